@@ -1,0 +1,73 @@
+package device
+
+import (
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spdrmlr/spdrmlr/internal/seam"
+)
+
+// ChunkSize is how many n×n matrices go to one call. It depends on no data set's length, so one compiled graph
+// serves all. On a CPU it is just enough to hide a call's cost, which keeps the padding of small groups small.
+func (t Target) ChunkSize(n int) int {
+	entries := 1 << 14
+	if platform, _ := seam.Plugin(t.Backend); platform != "cpu" {
+		entries = 1 << 21
+	}
+	size := 16
+	for size < 4096 && size*n*n < entries {
+		size *= 2
+	}
+	for size > 1 && size*n*n > 1<<21 {
+		size /= 2
+	}
+	return size * t.Devices
+}
+
+// InChunks calls work for consecutive ranges that cover 0 to count, several at a time, until one fails or ctx ends.
+func (t Target) InChunks(ctx context.Context, count, size int, work func(from, to int) error) error {
+	if count > 0 && count <= size && ctx.Err() == nil {
+		return work(0, count) // a single prediction should not wait for another goroutine
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	if t.Devices > 1 {
+		group.SetLimit(1) // every call has all the devices
+	}
+	for from := 0; from < count && running.Err() == nil; from += size {
+		group.Go(func() error { return work(from, min(from+size, count)) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// Matrices are Count matrices of Size×Size, made when they are needed.
+type Matrices struct {
+	Count, Size int
+	At          func(i int) []float64
+}
+
+// Listed wraps n×n matrices that are at hand.
+func Listed(matrices [][]float64, n int) Matrices {
+	return Matrices{len(matrices), n, func(i int) []float64 { return matrices[i] }}
+}
+
+// Map runs the program on matrices, its first input, and returns one row of its first output for each.
+func (p *Program) Map(ctx context.Context, matrices Matrices, variables Variables, shared ...Input) ([][]float64, error) {
+	size, rows := p.target.ChunkSize(matrices.Size), make([][]float64, matrices.Count)
+	err := p.target.InChunks(ctx, matrices.Count, size, func(from, to int) error {
+		for i := from; i < to; i++ {
+			rows[i] = matrices.At(i)
+		}
+		outputs, err := p.Run(variables, append([]Input{Split(Stack(rows[from:to], size, matrices.Size))}, shared...)...)
+		if err == nil {
+			copy(rows[from:to], outputs[0].Rows())
+		}
+		return err
+	})
+	return rows, err
+}

@@ -1,0 +1,90 @@
+package device
+
+import (
+	"slices"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/tensors"
+)
+
+// A Target is where programs run, and in which type.
+type Target struct {
+	Backend compute.Backend
+	DType   dtypes.DType
+	Devices int // at least 1
+}
+
+// Single is the target's first device alone.
+func (t Target) Single() Target {
+	t.Devices = 1
+	return t
+}
+
+// An Input is an Array, which every device gets whole, a Split, or a Value.
+type Input interface {
+	// place returns the input on the devices, and whether that is a copy for the caller to free.
+	place(t Target) (v Value, copied bool, err error)
+}
+
+// A Split is an array whose first axis is shared evenly among the devices.
+type Split Array
+
+// A Value stays on the devices, one tensor on each, until it is freed.
+type Value []*tensors.Tensor
+
+// Free releases the value.
+func (v Value) Free() { Free(v...) }
+
+// Put copies an Array or a Split to the devices.
+func (t Target) Put(input Input) (Value, error) {
+	v, _, err := input.place(t)
+	return v, err
+}
+
+func (v Value) place(Target) (Value, bool, error) { return v, false, nil }
+
+func (a Array) place(t Target) (Value, bool, error) {
+	return t.putEach(func(int) Array { return a })
+}
+
+func (s Split) place(t Target) (Value, bool, error) {
+	dims, size := slices.Clone(s.Dims), len(s.Data)/t.Devices
+	dims[0] /= t.Devices
+	return t.putEach(func(device int) Array { return Array{s.Data[device*size : (device+1)*size], dims} })
+}
+
+func (t Target) putEach(part func(device int) Array) (v Value, copied bool, err error) {
+	v = make(Value, t.Devices)
+	for device := range v {
+		if v[device], err = part(device).Tensor(t.Backend, device, t.DType); err != nil {
+			v.Free()
+			return nil, false, err
+		}
+	}
+	return v, true, nil
+}
+
+// Variables are the values of a program's GoMLX variables, by path.
+type Variables map[string]Value
+
+// PutAll copies named arrays to every device.
+func (t Target) PutAll(arrays map[string]Array) (Variables, error) {
+	variables := Variables{}
+	for path, array := range arrays {
+		value, err := t.Put(array)
+		if err != nil {
+			variables.Free()
+			return nil, err
+		}
+		variables[path] = value
+	}
+	return variables, nil
+}
+
+// Free releases every value.
+func (v Variables) Free() {
+	for _, value := range v {
+		value.Free()
+	}
+}

@@ -1,0 +1,124 @@
+// Package ops has the matrix operations and graph idioms that GoMLX lacks.
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/support/exceptions"
+)
+
+// Epsilon is the gap between 1 and the next number of a floating-point type.
+func Epsilon(dtype dtypes.DType) float64 {
+	if dtype == dtypes.Float32 {
+		return 0x1p-23
+	}
+	return 0x1p-52
+}
+
+// Finite holds for a number that is neither infinite nor NaN.
+func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+// CheckFloat panics unless x is float32 or float64.
+func CheckFloat(caller string, x *Node) {
+	if x.DType() != dtypes.Float32 && x.DType() != dtypes.Float64 {
+		exceptions.Panicf("%s: the input must be float32 or float64, got %s; use ConvertDType", caller, x.Shape())
+	}
+}
+
+// CheckSquare returns n for a float input of shape (…, n, n), and panics on any other.
+func CheckSquare(caller string, x *Node) int {
+	CheckFloat(caller, x)
+	if x.Rank() < 2 || x.Shape().Dim(-1) != x.Shape().Dim(-2) {
+		exceptions.Panicf("%s: the input must have shape (…, n, n), got %v", caller, x.Shape().Dimensions)
+	}
+	return x.Shape().Dim(-1)
+}
+
+// Dims returns x's dimensions with the last drop of them replaced by tail.
+func Dims(x *Node, drop int, tail ...int) []int {
+	return slices.Concat(x.Shape().Dimensions[:x.Rank()-drop], tail)
+}
+
+// Stacked flattens the leading axes of (…, n, m) into one.
+func Stacked(x *Node) *Node { return Reshape(x, -1, x.Shape().Dim(-2), x.Shape().Dim(-1)) }
+
+// Like gives y leading axes of size 1, so that it broadcasts against x.
+func Like(y, x *Node) *Node { return ExpandLeftToRank(y, x.Rank()) }
+
+// T transposes each matrix.
+func T(x *Node) *Node { return Transpose(x, x.Rank()-2, x.Rank()-1) }
+
+// Sym is (X + Xᵀ)/2.
+func Sym(x *Node) *Node { return MulScalar(Add(x, T(x)), 0.5) }
+
+// Product multiplies matrices that have the same leading axes.
+func Product(first *Node, rest ...*Node) *Node {
+	result := Stacked(first)
+	for _, factor := range rest {
+		result = Einsum("bij,bjk->bik", result, Stacked(factor))
+	}
+	return Reshape(result, Dims(first, 1, result.Shape().Dim(-1))...)
+}
+
+// Times multiplies the last axis of x by the one matrix w, as a single large product.
+func Times(x, w *Node) *Node {
+	flat := Einsum("ij,jk->ik", Reshape(x, -1, x.Shape().Dim(-1)), w)
+	return Reshape(flat, Dims(x, 1, w.Shape().Dim(1))...)
+}
+
+// Congruence is Wᵀ X W, for symmetric matrices X and one matrix W.
+func Congruence(x, w *Node) *Node { return Times(T(Times(x, w)), w) }
+
+// Indices returns the row and the column of every entry of an n×n matrix.
+func Indices(g *Graph, n int) (rows, columns *Node) {
+	shape := shapes.Make(dtypes.Int32, n, n)
+	return Iota(g, shape, 0), Iota(g, shape, 1)
+}
+
+// Mask broadcasts a comparison of row with column, such as GreaterThan for the strictly lower part, to x's shape.
+func Mask(x *Node, compare func(row, column *Node) *Node) *Node {
+	return BroadcastToDims(Like(compare(Indices(x.Graph(), x.Shape().Dim(-1))), x), x.Shape().Dimensions...)
+}
+
+// Keep zeroes the entries that fail a comparison of row with column.
+func Keep(x *Node, compare func(row, column *Node) *Node) *Node {
+	return Where(Mask(x, compare), x, ZerosLike(x))
+}
+
+// Eye returns identity matrices of x's shape.
+func Eye(x *Node) *Node { return ConvertDType(Mask(x, Equal), x.DType()) }
+
+// DiagonalOf returns the diagonals, (…, n), of matrices.
+func DiagonalOf(x *Node) *Node { return ReduceSum(Keep(x, Equal), -1) }
+
+// Trace returns the traces of matrices as (…, 1, 1).
+func Trace(x *Node) *Node { return Reshape(ReduceSum(DiagonalOf(x), -1), Dims(x, 2, 1, 1)...) }
+
+// Pairs spreads vectors (…, n) over matrices (…, n, n): entry ij of the results is v[i] and v[j].
+func Pairs(v *Node) (vi, vj *Node) {
+	dims := Dims(v, 0, v.Shape().Dim(-1))
+	return BroadcastToDims(ExpandAxes(v, v.Rank()), dims...), BroadcastToDims(ExpandAxes(v, v.Rank()-1), dims...)
+}
+
+// Triangle is n(n+1)/2, the number of free entries in a symmetric matrix.
+func Triangle(n int) int { return n * (n + 1) / 2 }
+
+// Side is the inverse of Triangle, or 0 where there is none.
+func Side(entries int) int {
+	if n := int(math.Sqrt(float64(2 * entries))); Triangle(n) == entries {
+		return n
+	}
+	return 0
+}
+
+// At removes an axis by taking one index of it.
+func At(x *Node, axis, index int) *Node {
+	return Reshape(SliceAxis(x, axis, AxisElem(index)), slices.Delete(Dims(x, 0), axis, axis+1)...)
+}
+
+// LowerHalf keeps the strictly lower triangle and half of the diagonal.
+func LowerHalf(x *Node) *Node { return Add(Keep(x, GreaterThan), MulScalar(Keep(x, Equal), 0.5)) }

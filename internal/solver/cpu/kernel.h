@@ -1,0 +1,108 @@
+// The operations of task.h on one tile. Each build_*.c compiles this for one instruction set, type and layout.
+#include "matrix.h"
+#include "transfer.h"
+#include "eigen.h"
+#include "logarithm.h"
+#include "cholesky.h"
+#include "product.h"
+
+typedef struct {
+  shape s;
+  int index, live;
+  vec *a, *b, *c;  // working matrices
+  vec *values, *rows;
+} tile;
+
+// Where the tile starts in an array of matrices, in an array of spectra, and in the basis, which stays in our layout.
+#define MATRICES(array) ((real*)(array) + (size_t)w.index * LANES * w.s.n * w.s.n)
+#define SPECTRA(array) ((real*)(array) + (size_t)w.index * LANES * w.s.n)
+#define BASIS(array) ((vec*)(array) + (size_t)w.index * w.s.n * w.s.stride)
+
+INLINE void load_symmetric(tile w, vec* m, const void* array) {
+  load(w.s, m, MATRICES(array), w.s.n, w.live);
+  symmetrise(w.s, m);
+}
+
+FUNCTION void run_decompose(const task* t, tile w) {
+  shape s = w.s;
+  vec* z = t->plan.operation == EIGENVALUES ? NULL : BASIS(t->out[1]);
+  load_symmetric(w, w.a, t->in[0]);
+  if (t->in[1]) {
+    load(s, w.c, t->in[1], s.n, 1);
+    transpose(s, w.c);
+    congruence(s, w.a, w.c, w.b);
+  }
+  decompose(s, w.a, w.values, z, w.rows);
+  store(s, SPECTRA(t->out[0]), w.values, 1, w.live);
+  if (t->plan.operation != DECOMPOSE_LOG) return;
+  log_spectrum(s, w.rows, w.values);
+  recompose(s, w.a, z, w.rows, w.b);
+  store(s, MATRICES(t->out[2]), w.a, s.n, w.live);
+}
+
+FUNCTION void run_pull_back(const task* t, tile w) {
+  shape s = w.s;
+  const vec* z = BASIS(t->in[0]);
+  load(s, w.values, SPECTRA(t->in[1]), 1, w.live);
+  load_symmetric(w, w.a, t->in[2]);
+  multiply(s, w.b, z, w.a, PLAIN);
+  transpose(s, w.b);
+  multiply(s, w.a, z, w.b, SYMMETRIC);
+  if (t->in[3]) {
+    load(s, w.b, MATRICES(t->in[3]), s.n, w.live);
+    for (int i = 0; i < s.n; i++)
+      for (int j = 0; j < s.width; j++) ROW(w.a, i)[j] *= ROW(w.b, i)[j];
+  } else {
+    weigh_by_log_slopes(s, w.a, w.values, w.rows);
+  }
+  if (t->plan.operation == PULL_BACK_FRAME) {
+    for (int i = 0; i < s.n; i++)
+      for (int j = 0; j < s.width; j++) ROW(w.a, i)[j] *= w.values[j];
+    multiply(s, w.b, w.a, z, PLAIN);
+    multiply(s, w.a, z, w.b, TRANSPOSE_A);
+    store_sum(s, (real*)t->out[0] + (size_t)w.index * s.n * s.n, w.a, w.live);
+    return;
+  }
+  congruence(s, w.a, z, w.b);
+  if (t->in[4]) {
+    load(s, w.c, t->in[4], s.n, 1);
+    congruence(s, w.a, w.c, w.b);
+  }
+  store(s, MATRICES(t->out[0]), w.a, s.n, w.live);
+}
+
+TARGET void KERNEL(const task* t, int index, void* scratch) {
+  if (t->plan.operation >= TIMES) {
+    if (LANES_LAYOUT) run_product(t, index, scratch);  // either layout would do
+    return;
+  }
+  shape s = {t->plan.n, (t->plan.n + PER_VEC - 1) / PER_VEC, t->plan.stride};
+  int left = t->plan.batch - index * LANES;
+  vec *a = scratch, *values = ROW(a, SCRATCH_MATRICES * s.n);
+  tile w = {s, index, left < LANES ? left : LANES, a, ROW(a, s.n), ROW(a, 2 * s.n), values, ROW(values, 1)};
+  switch (t->plan.operation) {
+    case EIGENVALUES:
+    case DECOMPOSE:
+    case DECOMPOSE_LOG:
+      run_decompose(t, w);
+      return;
+    case PULL_BACK:
+    case PULL_BACK_FRAME:
+      run_pull_back(t, w);
+      return;
+    case RECOMPOSE:
+      load(s, w.values, SPECTRA(t->in[1]), 1, w.live);
+      recompose(s, w.a, BASIS(t->in[0]), w.values, w.b);
+      break;
+    case CHOLESKY:
+      load_symmetric(w, w.a, t->in[0]);
+      cholesky(s, w.a);
+      break;
+    case CHOLESKY_GRADIENT:
+      load(s, w.b, MATRICES(t->in[0]), s.n, w.live);
+      load(s, w.c, MATRICES(t->in[1]), s.n, w.live);
+      cholesky_gradient(s, w.a, w.b, w.c);
+      break;
+  }
+  store(s, MATRICES(t->out[0]), w.a, s.n, w.live);
+}

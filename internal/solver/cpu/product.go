@@ -1,0 +1,34 @@
+package cpu
+
+// #include "task.h"
+import "C"
+
+import (
+	"github.com/gomlx/gomlx/core/graph"
+)
+
+// productLayout cuts the rows of a tall matrix into tiles that stay in the second-level cache.
+func productLayout(tall *graph.Node, columns int) layout {
+	const tileEntries, leastRows = 1 << 15, 16
+	l := layout{batch: tall.Shape().Dim(0), n: tall.Shape().Dim(1), stride: columns}
+	l.lanes = min(max(tileEntries/max(l.n, columns)/leastRows, 1)*leastRows, 512)
+	return l
+}
+
+// Times returns A W, for a tall A.
+func (s Solver) Times(a, w *graph.Node) *graph.Node {
+	l, width := productLayout(a, w.Shape().Dim(1)), s.width(a)
+	if spare := (width - l.stride%width) % width; spare > 0 {
+		w = graph.Pad(w, graph.ScalarZero(w.Graph(), w.DType()), graph.PadAxis{}, graph.PadAxis{End: spare})
+	}
+	return s.callWith(C.TIMES, l, [][]int{{l.batch, l.stride}}, a, w)[0]
+}
+
+// TransposedTimes returns Aᵀ B, for tall A and B.
+func (s Solver) TransposedTimes(a, b *graph.Node) *graph.Node {
+	if a.Shape().Dim(1) > b.Shape().Dim(1) { // vectors run along the rows of B
+		return graph.Transpose(s.TransposedTimes(b, a), 0, 1)
+	}
+	l := productLayout(a, b.Shape().Dim(1))
+	return sumOfTiles(s.callWith(C.TRANSPOSED_TIMES, l, [][]int{{l.tiles(), l.n, l.stride}}, a, b)[0])
+}

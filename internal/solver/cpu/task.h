@@ -1,0 +1,57 @@
+// What the FFI handler hands to a kernel. cpu.go builds the calls that arrive here.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+// Operands in brackets may be null. C is S X Sᵀ, or X without S; F is a function of C and G its gradient.
+enum operation {
+  EIGENVALUES,        // X               → λ
+  DECOMPOSE,          // X, [S]          → λ, basis
+  DECOMPOSE_LOG,      // X, [S]          → λ, basis, log C
+  RECOMPOSE,          // basis, f(λ)     → F
+  PULL_BACK,          // basis, λ, G, [K], [S] → the gradient at X; without K, that of log
+  PULL_BACK_FRAME,    // basis, λ, G, [K]      → Σ (the gradient at C) C, one sum to a tile
+  CHOLESKY,           // X               → L
+  CHOLESKY_GRADIENT,  // L, G            → the gradient at X
+  TIMES,              // A, W with its rows padded to whole vectors → A W
+  TRANSPOSED_TIMES,   // A, B            → Aᵀ B, one sum to a tile
+};
+
+enum instruction_set { BASELINE, AVX2, AVX512 };
+
+// The first operand of every call: int32 values in this order. product.h says what they mean for products.
+typedef struct {
+  int32_t operation, instruction_set;
+  int32_t lanes;   // matrices in a tile; 1 selects the layout that vectorises along rows
+  int32_t batch, n;
+  int32_t stride;  // vectors from one row of a working matrix to the next
+} plan;
+
+enum { MAX_OPERANDS = 5, MAX_RESULTS = 3 };
+
+typedef struct {
+  plan plan;
+  const void* in[MAX_OPERANDS];
+  void* out[MAX_RESULTS];
+} task;
+
+// A kernel's scratch holds this many working matrices, and then this many rows.
+enum { SCRATCH_MATRICES = 3, SCRATCH_ROWS = 80, MAX_VECTOR_BYTES = 64 };
+
+typedef void kernel(const task* t, int tile, void* scratch);
+
+// A pool lends threads. schedule returns 0 when it could not.
+typedef struct {
+  int threads;
+  int (*schedule)(void* owner, void (*run)(void*), void* data);
+  void* owner;
+} pool;
+
+// Runs every tile of t, on the calling thread and the pool's. Returns 0 when memory ran out.
+int spd_run(const task* t, kernel* k, pool helpers);
+
+kernel* spd_kernel(const plan* p, int is_float32);
+int spd_best_instruction_set(void);
+
+// Registers the FFI handler as name with the loaded plugin at path. Returns null, or why it could not.
+const char* spd_register(const char* path, const char* name);
