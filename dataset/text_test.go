@@ -1,0 +1,73 @@
+package dataset_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	. "github.com/spdrmlr/spdrmlr/internal/testkit"
+)
+
+func text(t *testing.T, content string) string { return WriteFile(t, "data.csv", []byte(content)) }
+
+func TestTablesAsPeopleSaveThem(t *testing.T) {
+	const clean = "label,a,b,c,d\nleft,2.5,1,1,3\nright,4,0.5,0.5,1\n"
+	want := read(t, text(t, clean), options{})
+	assert.Equal(t, [][]float64{{2.5, 1, 1, 3}, {4, 0.5, 0.5, 1}}, want.Matrices)
+	for name, content := range map[string]string{
+		"tabs":           strings.ReplaceAll(clean, ",", "\t"),
+		"decimal commas": strings.NewReplacer(",", ";", ".", ",").Replace(clean),
+		"Windows":        "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"letter case":    strings.Replace(clean, "label", " LABEL ", 1),
+		"empty rows":     strings.ReplaceAll(clean, "\n", "\n\n,,,,\n"),
+		"a title":        "Study 4, second export\n\n" + clean,
+		"an index":       ",label,a,b,c,d\n0,left,2.5,1,1,3\n1,right,4,0.5,0.5,1\n",
+		"ids":            "subject_id,a,b,c,d,label\n17,2.5,1,1,3,left\n18,4,0.5,0.5,1,right\n",
+		"no last end":    strings.TrimSpace(clean),
+	} {
+		got := read(t, text(t, content), options{})
+		assert.Equal(t, want.Matrices, got.Matrices, name)
+		assert.Equal(t, want.Labels, got.Labels, name)
+	}
+	refused(t, text(t, strings.Replace(clean, "2.5", "n.d.", 1)), options{}, "line 2", `"n.d."`)
+	refused(t, text(t, strings.Replace(clean, "left", "l\xe9ft", 1)), options{}, "line 2", "UTF-8")
+}
+
+func TestLabelsStayAsWritten(t *testing.T) {
+	for _, pair := range [][]string{{"769", "770"}, {"-1", "1"}, {"01A", "02A"}, {"hand/left", "hand/right"}, {"0027018", "27018"}, {"1.10", "1.1"}} {
+		set := read(t, text(t, "label,group,a\n"+pair[0]+","+pair[0]+",1\n"+pair[1]+","+pair[1]+",2\n"), options{})
+		assert.Equal(t, pair, set.Labels)
+		assert.Equal(t, pair, set.Groups)
+	}
+}
+
+func TestTriangleOrderIsNeverGuessed(t *testing.T) {
+	path := text(t, "0.7071,0.2,0.7071,0.3,0.5,0.7071\n")
+	refused(t, path, options{}, "--layout")
+	want := []float64{1, 0.2, 0.3, 0.2, 1, 0.5, 0.3, 0.5, 1}
+	Close(t, want, read(t, path, options{Layout: "nilearn"}).Matrices[0], 1e-4)
+	assert.Equal(t, want, read(t, text(t, "0.2,0.3,0.5\n"), options{Layout: "nilearn", UnitDiagonal: true}).Matrices[0])
+	assert.Equal(t, want, read(t, text(t, "1,0.2,0.3,1,0.5,1\n"), options{Layout: "upper"}).Matrices[0])
+}
+
+func TestPrecisionIsThePrintedDigits(t *testing.T) {
+	assert.InEpsilon(t, 1e-6, read(t, text(t, "1.000000 0.123456\n0.123456 1.000000\n"), options{}).Precision(), 0.1)
+	assert.Less(t, read(t, same("rows.csv"), options{}).Precision(), 1e-14)
+}
+
+func TestTableOfFilesNamesTheLineAndTheFile(t *testing.T) {
+	path := text(t, "file,label\na.tsv,x\nb.tsv,y\n")
+	beside := func(name, content string) {
+		require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), name), []byte(content), 0o644))
+	}
+	beside("a.tsv", "region\tV1\tM1\nV1\t1\t0.5\nM1\t0.5\t1\n")
+	refused(t, path, options{}, "line 3", "b.tsv")
+	beside("b.tsv", "region\tV1\tS1\nV1\t1\t0.5\nS1\t0.5\t1\n")
+	refused(t, path, options{}, "b.tsv", `"M1" is missing`)
+	beside("b.tsv", "region\tV1\tM1\nV1\t1\tNaN\nM1\tNaN\tNaN\n")
+	assert.Equal(t, []int{1}, read(t, path, options{DropChannels: []string{"M1"}}).Dropped)
+}
