@@ -1,0 +1,128 @@
+// Package testkit is what the tests of every package share: the backend, reference values and made-up data.
+package testkit
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/gomlx/compute"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+)
+
+// BackendName is the backend that tests run on.
+func BackendName() string { return cmp.Or(os.Getenv("SPDRMLR_BACKEND"), "cpu") }
+
+var open = sync.OnceValues(func() (compute.Backend, error) { return backend.Open(BackendName()) })
+
+// Backend fails the test when the backend does not open.
+func Backend(t testing.TB) compute.Backend {
+	t.Helper()
+	be, err := open()
+	require.NoError(t, err)
+	return be
+}
+
+// BothSolvers runs a test on the portable solver and on the best native one.
+func BothSolvers(t *testing.T, test func(t *testing.T)) {
+	onKernels(t, []string{"portable", "native"}, test)
+}
+
+// EverySolver runs a test on the portable solver and on each instruction set of this processor.
+func EverySolver(t *testing.T, test func(t *testing.T)) {
+	if BackendName() != "cpu" {
+		BothSolvers(t, test)
+		return
+	}
+	onKernels(t, solver.Kernels(), test)
+}
+
+func onKernels(t *testing.T, kernels []string, test func(t *testing.T)) {
+	for _, kernel := range kernels {
+		t.Run(kernel, func(t *testing.T) {
+			t.Setenv(solver.KernelVariable, kernel)
+			test(t)
+		})
+	}
+}
+
+// Testdata returns the path of a file under the project's testdata.
+func Testdata(parts ...string) string {
+	_, here, _, _ := runtime.Caller(0)
+	root := cmp.Or(os.Getenv("SPDRMLR_TESTDATA"), filepath.Join(filepath.Dir(here), "..", "..", "testdata"))
+	return filepath.Join(append([]string{root}, parts...)...)
+}
+
+// RealData returns the path of a file of a real data set, or skips the test.
+func RealData(t testing.TB, set, file string) string {
+	folder := os.Getenv("SPDRMLR_DATA")
+	if folder == "" {
+		t.Skip("SPDRMLR_DATA does not name the folder of real data sets")
+	}
+	return filepath.Join(folder, set, file)
+}
+
+// A Case is one entry of a file of reference values.
+type Case map[string]any
+
+// Golden reads a file of testdata/golden.
+func Golden(t testing.TB, name string) (cases []Case) {
+	data, err := os.ReadFile(Testdata("golden", name))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &cases))
+	require.NotEmpty(t, cases)
+	return cases
+}
+
+// Text returns a field as text.
+func (c Case) Text(key string) string { return fmt.Sprint(c[key]) }
+
+// Number returns a numeric field, or 0 without one.
+func (c Case) Number(key string) float64 {
+	number, _ := c[key].(float64)
+	return number
+}
+
+// Object returns a nested object.
+func (c Case) Object(key string) Case { return c[key].(map[string]any) }
+
+// Array returns a number or nested lists of numbers.
+func (c Case) Array(key string) (a device.Array) {
+	var walk func(value any, depth int)
+	walk = func(value any, depth int) {
+		list, ok := value.([]any)
+		if !ok {
+			a.Data = append(a.Data, value.(float64))
+			return
+		}
+		if depth == len(a.Dims) {
+			a.Dims = append(a.Dims, len(list))
+		}
+		for _, item := range list {
+			walk(item, depth+1)
+		}
+	}
+	walk(c[key], 0)
+	return a
+}
+
+// Close requires ‖got − want‖ ≤ tolerance·‖want‖, or ≤ tolerance where want is 0. NaN fails.
+func Close(t testing.TB, want, got []float64, tolerance float64, what ...any) {
+	t.Helper()
+	require.Len(t, got, len(want), fmt.Sprint(what...))
+	norm := floats.Norm(want, 2)
+	if miss := floats.Distance(want, got, 2) / cmp.Or(norm, 1); miss > tolerance || math.IsNaN(miss) {
+		t.Errorf("%s: relative error %.3g exceeds %.3g", fmt.Sprintln(what...), miss, tolerance)
+	}
+}

@@ -1,0 +1,42 @@
+package layers
+
+import (
+	"math"
+
+	"github.com/gomlx/compute/shapes"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/model/initializer"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+)
+
+// DirectionsVariable names a PerClassRMLR's directions, (K, n, n). Its points are ReferenceVariable, (K, n, n).
+const DirectionsVariable = "directions"
+
+// PerClassRMLR is the classifier of Z. Chen, Y. Song, R. Wang, X. Wu and N. Sebe, "RMLR: Extending Multinomial
+// Logistic Regression into General Geometries", NeurIPS 2024. Each class has a hyperplane, through its own
+// point and normal to its own direction, and no bias. See manifold.Geometry.HyperplaneLogits.
+type PerClassRMLR struct{ common[*PerClassRMLR] }
+
+// NewPerClassRMLR starts a layer from matrices (…, n, n) to logits (…, classes). Call Done to build it.
+// Points start at I, and directions symmetric and uniform on ±√6/n.
+func NewPerClassRMLR(scope *model.Scope, x *Node, classes int) *PerClassRMLR {
+	l := &PerClassRMLR{}
+	l.common = newCommon(l, "PerClassRMLR", scope, x, classes)
+	return l
+}
+
+// Done builds the layer and returns its logits.
+func (l *PerClassRMLR) Done() *Node {
+	n := ops.CheckSquare(l.name, l.x)
+	bound := math.Sqrt(6) / float64(n)
+	mirrored := func(g *Graph, shape shapes.Shape) *Node {
+		a := initializer.RandomUniformFn(l.scope, -bound, bound)(g, shape)
+		return Where(ops.Mask(a, GreaterOrEqual), a, ops.T(a))
+	}
+	points := variable(l.scope, ReferenceVariable, initializer.Zero, l.x, l.outputs, n, n)
+	directions := variable(l.scope, DirectionsVariable, mirrored, l.x, l.outputs, n, n)
+	l.penalise(directions)
+	return l.geometry(n).HyperplaneLogits(l.x, points.NodeValue(l.x), directions.NodeValue(l.x))
+}

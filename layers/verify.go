@@ -1,0 +1,135 @@
+package layers
+
+import (
+	"math"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Check is SPDRMLR's relative error against a result known in closed form.
+type Check struct {
+	Metric   manifold.Metric
+	Value    float64
+	Gradient float64 // at the input, along one direction
+}
+
+// Verify runs SPDRMLR with LEM, AIM, PEM and LCM on a backend, on an n×n matrix whose results are known.
+func Verify(be compute.Backend, dtype dtypes.DType, n int) ([]Check, error) {
+	problems := []knownProblem{
+		spectralProblem(manifold.LEM, n, math.Log, 0), spectralProblem(manifold.AIM, n, math.Log, 0),
+		spectralProblem(manifold.PEM, n, func(v float64) float64 { return 2 * math.Sqrt(v) }, 0.5), choleskyProblem(n),
+	}
+	checks := make([]Check, len(problems))
+	for i, p := range problems {
+		var err error
+		if checks[i], err = p.check(device.Target{Backend: be, DType: dtype, Devices: 1}); err != nil {
+			return nil, err
+		}
+	}
+	return checks, nil
+}
+
+func (p knownProblem) check(target device.Target) (Check, error) {
+	n, _ := p.x.Dims()
+	array := func(m mat.Matrix) device.Array { return device.Of(mat.DenseCopyOf(m).RawMatrix().Data, n, n) }
+	pack := target.Program(func(_ *model.Scope, in []*Node) []*Node {
+		return []*Node{InsertAxes(manifold.NewGeometry(p.metric).Vech(in[0]), 0)}
+	})
+	defer pack.Close()
+	weights, err := pack.Run(nil, array(p.normal))
+	if err != nil {
+		return Check{}, err
+	}
+	variables, err := target.PutAll(map[string]device.Array{"/" + ReferenceVariable: array(p.logP), "/" + WeightsVariable: weights[0], "/" + BiasesVariable: device.Zeros(1)})
+	if err != nil {
+		return Check{}, err
+	}
+	defer variables.Free()
+	layer := target.Program(func(scope *model.Scope, in []*Node) []*Node {
+		y := ReduceAllSum(NewSPDRMLR(scope, in[0], 1).Metric(p.metric).Theta(0.5).Done())
+		return []*Node{y, ReduceAllSum(Mul(Gradient(y, in[0])[0], in[1]))}
+	})
+	defer layer.Close()
+	got, err := layer.Run(variables, array(p.x), array(p.direction))
+	if err != nil {
+		return Check{}, err
+	}
+	return Check{p.metric, math.Abs(got[0].Data[0]/p.value - 1), math.Abs(got[1].Data[0]/p.slope - 1)}, nil
+}
+
+// A knownProblem has the value ⟨normal, Log_P(x)⟩, and that slope as x moves in the direction.
+type knownProblem struct {
+	metric                     manifold.Metric
+	x, direction, logP, normal mat.Matrix
+	value, slope               float64
+}
+
+func matrixOf(n int, entry func(i, j int) float64) *mat.Dense {
+	m := mat.NewDense(n, n, nil)
+	m.Apply(func(i, j int, _ float64) float64 { return entry(i, j) }, m)
+	return m
+}
+
+// fading is a symmetric matrix of positive entries, so that no sum below cancels.
+func fading(i, j int) float64 { return 1 / (1 + math.Abs(float64(i-j))) }
+
+// spectralProblem is made in a basis where X and P are diagonal, and turned by the sine transform.
+// f′(λ) is λ^(θ−1).
+func spectralProblem(metric manifold.Metric, n int, f func(float64) float64, theta float64) knownProblem {
+	p := knownProblem{metric: metric}
+	value := func(i int) float64 { return 2 + 8*float64(i)/float64(n) }
+	point := func(i int) float64 { return 1.5 - float64(i)/float64(n) }
+	for i := range n {
+		p.value += f(value(i)) - f(point(i))
+		for j := range n {
+			a, b, frame := value(i), value(j), 1.0
+			if metric == manifold.AIM {
+				a, b, frame = a/point(i), b/point(j), 1/math.Sqrt(point(i)*point(j))
+			}
+			divided := (f(a) - f(b)) / (a - b)
+			if i == j {
+				divided = math.Pow(a, theta-1)
+			}
+			p.slope += fading(i, j) * fading(i, j) * divided * frame
+		}
+	}
+	sines := matrixOf(n, func(i, j int) float64 {
+		return math.Sqrt(2/float64(n+1)) * math.Sin(math.Pi*float64((i+1)*(j+1))/float64(n+1))
+	})
+	turned := func(entry func(i, j int) float64) *mat.Dense {
+		var product mat.Dense
+		product.Product(sines, matrixOf(n, entry), sines)
+		return &product
+	}
+	onDiagonal := func(i, j int) float64 { return math.Floor(fading(i, j)) }
+	p.x = turned(func(i, j int) float64 { return onDiagonal(i, j) * value(i) })
+	p.logP = turned(func(i, j int) float64 { return onDiagonal(i, j) * math.Log(point(i)) })
+	p.normal = turned(fading)
+	p.direction = p.normal
+	return p
+}
+
+// choleskyProblem is made from the factor L, which moves along the normal.
+func choleskyProblem(n int) knownProblem {
+	lower := matrixOf(n, func(i, j int) float64 { return fading(i, j) * float64(min(1, max(0, i-j+1))) })
+	factor := matrixOf(n, func(i, j int) float64 { return 2 * math.Pow(lower.At(i, j), 2) })
+	var x, half, direction mat.Dense
+	x.Mul(factor, factor.T())
+	half.Mul(lower, factor.T())
+	direction.Add(&half, half.T())
+	p := knownProblem{metric: manifold.LCM, x: &x, direction: &direction, logP: mat.NewDense(n, n, nil), normal: lower}
+	for i := range n {
+		p.value, p.slope = p.value+math.Ln2, p.slope+0.5
+		for j := range i {
+			p.value, p.slope = p.value+lower.At(i, j)*factor.At(i, j), p.slope+lower.At(i, j)*lower.At(i, j)
+		}
+	}
+	return p
+}

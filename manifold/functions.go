@@ -1,0 +1,52 @@
+// Package manifold is the geometry of symmetric positive definite (SPD) matrices on GoMLX graph nodes:
+// matrix functions, metrics, the half-vectorisation, distance and mean. It has no variables.
+//
+// Matrices have shape (…, n, n), in float32 or float64, and are symmetrised first. Gradients are exact at
+// repeated eigenvalues. Functions that need a positive matrix floor its eigenvalues at ε·λmax, with zero slope
+// at the floor. A matrix that is zero, not finite, or has an eigenvalue below −8nε·λmax gives NaN, for itself
+// alone. Like all graph-building code, these functions panic on a wrong shape.
+package manifold
+
+import (
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+)
+
+func apply(caller string, f solver.Spectral, x *Node) *Node {
+	ops.CheckSquare(caller, x)
+	return solver.Apply(f, x, solver.Frame{})
+}
+
+// Logm is the matrix logarithm, U log(Λ) Uᵀ.
+func Logm(x *Node) *Node { return apply("Logm", logarithm, x) }
+
+// Expm is the matrix exponential, U exp(Λ) Uᵀ, of any symmetric matrix.
+func Expm(x *Node) *Node { return apply("Expm", exponential(1), x) }
+
+// Sqrtm is the SPD square root.
+func Sqrtm(x *Node) *Node { return apply("Sqrtm", power(0.5), x) }
+
+// InvSqrtm is the inverse of the SPD square root.
+func InvSqrtm(x *Node) *Node { return apply("InvSqrtm", power(-0.5), x) }
+
+// Powm is the matrix power, U Λ^θ Uᵀ.
+func Powm(x *Node, theta float64) *Node { return apply("Powm", power(theta), x) }
+
+// Rectify is U max(Λ, threshold) Uᵀ, for any symmetric matrix, with zero slope at and below the threshold.
+func Rectify(x *Node, threshold float64) *Node { return apply("Rectify", rectifier(threshold), x) }
+
+// Cholesky is the lower triangular L with X = L Lᵀ. It is NaN for a matrix that is not positive definite.
+func Cholesky(x *Node) *Node {
+	ops.CheckSquare("Cholesky", x)
+	return solver.Cholesky(x)
+}
+
+// powerUnlessOne spares the decomposition where a later step checks the matrix anyway.
+func powerUnlessOne(x *Node, theta float64) *Node {
+	if theta == 1 {
+		return x
+	}
+	return Powm(x, theta)
+}

@@ -1,0 +1,166 @@
+package manifold
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+)
+
+// A Metric names a Riemannian metric on SPD matrices. Each has a file of its own.
+type Metric string
+
+// formulas is what a metric's file provides. A point P is always passed as its symmetric logarithm.
+type formulas struct {
+	// log maps x (batch, n, n) to the tangent space at one point (n, n).
+	log func(x, logP *Node, theta float64) *Node
+	// hyperplanes gives logits (batch, K) for K points and directions (K, n, n).
+	hyperplanes  func(x, logP, direction *Node, theta float64) *Node
+	packing      packing
+	defaultTheta float64
+}
+
+var metrics = map[Metric]formulas{}
+
+// ParseMetric reads a metric's name in any letter case.
+func ParseMetric(name string) (Metric, error) {
+	metric := Metric(strings.ToUpper(name))
+	if _, ok := metrics[metric]; !ok {
+		return "", fmt.Errorf("unknown metric %q: choose one of %v", name, slices.Sorted(maps.Keys(metrics)))
+	}
+	return metric, nil
+}
+
+// A Geometry is a metric with its parameters. Start from NewGeometry.
+type Geometry struct {
+	Metric Metric `json:"metric"`
+	// Theta is the power θ. Log uses it for PEM and BWM, and HyperplaneLogits for all but LEM.
+	Theta float64 `json:"theta"`
+	// Alpha and Beta make the inner product α⟨U,V⟩ + β tr U tr V, with α > 0 and β > −α/n. LCM has neither.
+	Alpha float64 `json:"alpha"`
+	Beta  float64 `json:"beta"`
+}
+
+// NewGeometry returns the plain form of a metric: α = 1, β = 0, and θ = 1, or ½ for BWM.
+func NewGeometry(metric Metric) Geometry {
+	return Geometry{Metric: metric, Theta: metrics[metric].defaultTheta, Alpha: 1}
+}
+
+func (g Geometry) deformed() bool { return g.Alpha != 1 || g.Beta != 0 }
+
+// String gives the metric and the parameters that matter to Log, as in "PEM(θ=0.5)".
+func (g Geometry) String() string {
+	var parts []string
+	if g.Metric == PEM || g.Metric == BWM {
+		parts = append(parts, fmt.Sprintf("θ=%g", g.Theta))
+	}
+	if g.deformed() {
+		parts = append(parts, fmt.Sprintf("α=%g, β=%g", g.Alpha, g.Beta))
+	}
+	if parts == nil {
+		return string(g.Metric)
+	}
+	return fmt.Sprintf("%s(%s)", g.Metric, strings.Join(parts, ", "))
+}
+
+// Check reports why the parameters define no metric on n×n matrices.
+func (g Geometry) Check(n int) error {
+	_, known := metrics[g.Metric]
+	switch sum := g.Theta + g.Alpha + g.Beta; {
+	case !known:
+		return fmt.Errorf("unknown metric %q: choose one of %v", g.Metric, slices.Sorted(maps.Keys(metrics)))
+	case math.IsNaN(sum) || math.IsInf(sum, 0):
+		return fmt.Errorf("theta, alpha and beta must be finite, got %g, %g and %g", g.Theta, g.Alpha, g.Beta)
+	case g.Metric == BWM && g.Theta == 0:
+		return fmt.Errorf("BWM needs a theta other than 0; 0.5 is plain BWM")
+	case g.Metric == LCM && g.deformed():
+		return fmt.Errorf("LCM has no alpha or beta, got %g and %g; leave them at 1 and 0", g.Alpha, g.Beta)
+	case g.Alpha <= 0 || g.Alpha+float64(n)*g.Beta <= 0:
+		return fmt.Errorf("a metric needs alpha > 0 and beta > −alpha/n, got alpha %g and beta %g for n = %d", g.Alpha, g.Beta, n)
+	}
+	return nil
+}
+
+func (g Geometry) formulas(n int) formulas {
+	if err := g.Check(n); err != nil {
+		panic(err)
+	}
+	return metrics[g.Metric]
+}
+
+// Log maps matrices (…, n, n) to the tangent space at the point P = exp(sym(logP)), where logP is (n, n).
+// With logP of shape (c, n, n), x is (…, c, n, n) and each channel has its own point.
+// The formula is in the comment of each Metric.
+func (g Geometry) Log(x, logP *Node) *Node {
+	n := ops.CheckSquare("Log", x)
+	if logP.Rank() < 2 || logP.Rank() > min(3, x.Rank()) || !slices.Equal(ops.Dims(x, logP.Rank(), logP.Shape().Dimensions...), x.Shape().Dimensions) {
+		exceptions.Panicf("Log: the point's shape %v must be (n, n) or (c, n, n), and end the input's, %v", logP.Shape().Dimensions, x.Shape().Dimensions)
+	}
+	if logP.Rank() == 2 {
+		return Reshape(g.formulas(n).log(ops.Stacked(x), ops.Sym(logP), g.Theta), x.Shape().Dimensions...)
+	}
+	channels := make([]*Node, logP.Shape().Dim(0))
+	for c := range channels {
+		channels[c] = g.Log(ops.At(x, x.Rank()-3, c), ops.At(logP, 0, c))
+	}
+	return Stack(channels, x.Rank()-3)
+}
+
+// Vech takes tangent matrices (…, n, n) to vectors (…, n(n+1)/2) whose dot product is the metric's.
+// It is the package's Vech after the (α, β) map; for LCM it is the lower triangle by rows, as it stands.
+func (g Geometry) Vech(v *Node) *Node {
+	return g.formulas(ops.CheckSquare("Vech", v)).packing.pack(g.deform(v))
+}
+
+// Dual is the adjoint of Vech: Σ Dual(w) ∘ V = w · Vech(V). Moving a few weights is cheaper than moving a batch.
+func (g Geometry) Dual(w *Node) *Node {
+	return g.deform(g.formulas(ops.Side(w.Shape().Dim(-1))).packing.unpack(w))
+}
+
+// deform is V ← √α V + ((√(α + nβ) − √α)/n) tr(V) I.
+func (g Geometry) deform(v *Node) *Node {
+	if !g.deformed() {
+		return v
+	}
+	n, root := float64(v.Shape().Dim(-1)), math.Sqrt(g.Alpha)
+	return Add(MulScalar(v, root), Mul(MulScalar(ops.Trace(v), (math.Sqrt(g.Alpha+n*g.Beta)-root)/n), ops.Eye(v)))
+}
+
+// HyperplaneLogits scores matrices (…, n, n) against K hyperplanes, each through its own point
+// P = exp(sym(logP)) and normal to its own direction A = sym(direction), both (K, n, n). It returns (…, K).
+// This is the classifier of Chen, Song, Wang, Wu and Sebe (NeurIPS 2024). θ must not be 0, and BWM has no (α, β).
+func (g Geometry) HyperplaneLogits(x, logP, direction *Node) *Node {
+	n := ops.CheckSquare("HyperplaneLogits", x)
+	f := g.formulas(n)
+	switch dims := logP.Shape().Dimensions; {
+	case len(dims) != 3 || dims[1] != n || dims[2] != n || !logP.Shape().Equal(direction.Shape()):
+		exceptions.Panicf("HyperplaneLogits: points and directions must both be (K, %d, %d), got %v and %v", n, n, dims, direction.Shape().Dimensions)
+	case g.Theta == 0 && g.Metric != LEM:
+		exceptions.Panicf("the per-class %s needs a theta other than 0", g.Metric)
+	case g.Metric == BWM && g.deformed():
+		exceptions.Panicf("the per-class BWM has no alpha or beta; leave them at 1 and 0")
+	}
+	logits := f.hyperplanes(ops.Stacked(x), ops.Sym(logP), g.deform(g.deform(ops.Sym(direction))), g.Theta)
+	return Reshape(logits, ops.Dims(x, 2, logP.Shape().Dim(0))...)
+}
+
+// flatLogits is ⟨x − p, a⟩ for x (batch, n, n), and p and a (K, n, n).
+func flatLogits(x, p, a *Node) *Node {
+	return Sub(solver.Inner(x, a), InsertAxes(ReduceSum(Mul(p, a), 1, 2), 0))
+}
+
+// curvedLogits is ⟨tangent(k), a[k]⟩, where each class maps the batch for itself.
+func curvedLogits(a *Node, tangent func(class int) *Node) *Node {
+	logits := make([]*Node, a.Shape().Dim(0))
+	for k := range logits {
+		logits[k] = solver.Inner(tangent(k), SliceAxis(a, 0, AxisElem(k)))
+	}
+	return Concatenate(logits, 1)
+}

@@ -1,0 +1,17 @@
+package manifold
+
+import (
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+)
+
+// LEM is the log-Euclidean metric: Log is log X − log P.
+const LEM Metric = "LEM"
+
+func init() { metrics[LEM] = formulas{log: lemLog, hyperplanes: lemHyperplanes, defaultTheta: 1} }
+
+func lemLog(x, logP *Node, _ float64) *Node { return Sub(Logm(x), ops.Like(logP, x)) }
+
+// lemHyperplanes is ⟨log X − log P, A⟩.
+func lemHyperplanes(x, logP, a *Node, _ float64) *Node { return flatLogits(Logm(x), logP, a) }

@@ -1,0 +1,195 @@
+package manifold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/model"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+)
+
+// A Mean is the affine-invariant Fréchet mean G of some matrices.
+type Mean struct {
+	Matrix []float64 // n×n, by rows
+	// Residual is ‖mean log(G^-½ X G^-½)‖, which bounds the distance to the true mean.
+	Residual  float64
+	Converged bool
+	Steps     int
+}
+
+// FrechetMean returns the mean of matrices (N, n, n), to about the precision of their dtype.
+// It takes a tensor, not a node, because the number of steps depends on the data.
+func FrechetMean(ctx context.Context, be compute.Backend, x *tensors.Tensor) (Mean, error) {
+	matrices, err := device.Read(x)
+	if err != nil || x.Rank() != 3 || x.Shape().Dim(1) != x.Shape().Dim(2) {
+		return Mean{}, fmt.Errorf("FrechetMean: the input must be float32 or float64 of shape (N, n, n), got %s", x.Shape())
+	}
+	averager := NewAverager(be, x.DType(), 1)
+	defer averager.Close()
+	return averager.Mean(ctx, matrices.Rows(), math.Pow(ops.Epsilon(x.DType()), 0.7))
+}
+
+// An Averager finds many Fréchet means with one compilation. Many goroutines may use it at once.
+type Averager struct {
+	target     device.Target
+	logs, move *device.Program
+}
+
+// NewAverager computes in dtype, on that many of the backend's devices. Call Close when done.
+func NewAverager(be compute.Backend, dtype dtypes.DType, devices int) *Averager {
+	target := device.Target{Backend: be, DType: dtype, Devices: max(devices, 1)}
+	return &Averager{
+		target: target,
+		// Σ weight · log(A X Aᵀ), where A whitens the current mean.
+		logs: target.Program(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
+			logs := solver.Apply(logarithm, in[0], solver.Frame{Matrix: in[2]})
+			return []*graph.Node{device.Total(graph.Einsum("b,bij->ij", in[1], logs))}
+		}),
+		// A ← exp(−V/2) A and its inverse. Moving A this way also transports V, so steps can be compared.
+		move: target.Single().Program(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
+			step := powerFrame(in[2], -0.5)
+			return []*graph.Node{ops.Times(step.Matrix, in[0]), ops.Times(in[1], step.Inverse)}
+		}),
+	}
+}
+
+// Close frees the compiled graphs.
+func (a *Averager) Close() {
+	a.logs.Close()
+	a.move.Close()
+}
+
+const (
+	maxMeanSteps = 200
+	// The residual has reached rounding when this many steps do not lower it.
+	meanPatience = 5
+)
+
+// Mean averages n×n matrices, each given by rows, until the residual is at most tolerance or stops falling.
+// It starts at the arithmetic mean and takes Barzilai and Borwein's step, since a fixed one diverges on
+// dispersed matrices.
+func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance float64) (Mean, error) {
+	whiten, colour, err := arithmeticFrame(matrices)
+	if err != nil {
+		return Mean{}, err
+	}
+	n := whiten.Dims[0]
+	chunks, err := a.upload(matrices, n)
+	defer chunks.free()
+	if err != nil {
+		return Mean{}, err
+	}
+	best, tau := Mean{Residual: math.Inf(1)}, 1.0
+	var bestColour, previous []float64
+	for step := 0; step <= min(best.Steps+meanPatience, maxMeanSteps); step++ {
+		direction, err := a.meanLog(ctx, chunks, whiten)
+		if err != nil {
+			return Mean{}, err
+		}
+		if residual := floats.Norm(direction, 2); residual < best.Residual {
+			best, bestColour = Mean{Residual: residual, Steps: step, Converged: residual <= tolerance}, colour.Data
+		} else if bestColour == nil {
+			return Mean{}, errNoMean
+		}
+		if best.Converged {
+			break
+		}
+		if previous != nil {
+			// The curvature is at least 1 everywhere, so no step need exceed 1.
+			tau /= max(1-floats.Dot(direction, previous)/floats.Dot(previous, previous), tau)
+		}
+		previous = direction
+		moved, err := a.move.Run(nil, whiten, colour, device.Of(floats.ScaleTo(make([]float64, n*n), tau, direction), n, n))
+		if err != nil {
+			return Mean{}, err
+		}
+		whiten, colour = moved[0], moved[1]
+	}
+	var mean mat.SymDense
+	mean.SymOuterK(1, mat.NewDense(n, n, bestColour))
+	best.Matrix = mat.DenseCopyOf(&mean).RawMatrix().Data
+	return best, nil
+}
+
+var errNoMean = errors.New("the matrices have no Fréchet mean: one of them is not finite or not positive definite")
+
+// arithmeticFrame returns L⁻¹ and L, where L Lᵀ is the arithmetic mean.
+func arithmeticFrame(matrices [][]float64) (whiten, colour device.Array, err error) {
+	if len(matrices) == 0 || len(matrices[0]) == 0 {
+		return whiten, colour, errors.New("there are no matrices to average")
+	}
+	n := int(math.Sqrt(float64(len(matrices[0]))))
+	sum := make([]float64, n*n)
+	for i, matrix := range matrices {
+		if len(matrix) != n*n {
+			return whiten, colour, fmt.Errorf("matrix %d has %d entries, not the %d×%[3]d of the first", i, len(matrix), n)
+		}
+		floats.AddScaled(sum, 1/float64(len(matrices)), matrix)
+	}
+	var cholesky mat.Cholesky
+	if !cholesky.Factorize(mat.NewSymDense(n, sum)) {
+		return whiten, colour, errNoMean
+	}
+	var factor, inverse mat.TriDense
+	cholesky.LTo(&factor)
+	_ = inverse.InverseTri(&factor) // its error only warns of a large condition number
+	return device.Of(mat.DenseCopyOf(&inverse).RawMatrix().Data, n, n), device.Of(mat.DenseCopyOf(&factor).RawMatrix().Data, n, n), nil
+}
+
+// chunks are matrices with their weights, kept on the devices for all the steps.
+type chunks [][2]device.Value
+
+func (c chunks) free() {
+	for _, chunk := range c {
+		chunk[0].Free()
+		chunk[1].Free()
+	}
+}
+
+func (a *Averager) upload(matrices [][]float64, n int) (all chunks, err error) {
+	size := a.target.ChunkSize(n)
+	for from := 0; from < len(matrices); from += size {
+		stack, weights := device.Zeros(size, n, n), device.Zeros(size)
+		for i := range size {
+			copy(stack.Row(i), matrices[min(from+i, len(matrices)-1)]) // a repeat whitens as safely as the rest
+			if from+i < len(matrices) {
+				weights.Data[i] = 1 / float64(len(matrices))
+			}
+		}
+		x, errX := a.target.Put(device.Split(stack))
+		w, errW := a.target.Put(device.Split(weights))
+		if all, err = append(all, [2]device.Value{x, w}), errors.Join(errX, errW); err != nil {
+			break
+		}
+	}
+	return all, err
+}
+
+func (a *Averager) meanLog(ctx context.Context, all chunks, whiten device.Array) ([]float64, error) {
+	parts := make([][]float64, len(all))
+	err := a.target.InChunks(ctx, len(all), 1, func(i, _ int) error {
+		outputs, err := a.logs.Run(nil, all[i][0], all[i][1], whiten)
+		if err == nil {
+			parts[i] = outputs[0].Data[:len(whiten.Data)]
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range parts[1:] { // in order, so that the result does not depend on the threads
+		floats.Add(parts[0], part)
+	}
+	return parts[0], nil
+}

@@ -1,0 +1,38 @@
+package manifold
+
+import (
+	"math"
+
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+)
+
+// PEM is the power-Euclidean metric: Log is (X^θ − P^θ)/θ, and LEM's at θ = 0.
+const PEM Metric = "PEM"
+
+func init() { metrics[PEM] = formulas{log: pemLog, hyperplanes: pemHyperplanes, defaultTheta: 1} }
+
+func pemLog(x, logP *Node, theta float64) *Node {
+	if theta == 0 {
+		return lemLog(x, logP, theta)
+	}
+	x, p := pemChart(x, logP, theta)
+	return Sub(x, ops.Like(p, x))
+}
+
+// pemHyperplanes is ⟨X^θ − P^θ, A⟩/θ.
+func pemHyperplanes(x, logP, a *Node, theta float64) *Node {
+	x, p := pemChart(x, logP, theta)
+	return flatLogits(x, p, a)
+}
+
+// pemChart returns X^θ/θ and P^θ/θ, up to one constant. At small θ both are near I/θ and would cancel,
+// so that is left out; at larger θ leaving it out would swamp matrices of small scale.
+func pemChart(x, logP *Node, theta float64) (chartX, chartP *Node) {
+	if math.Abs(theta) < 0.1 {
+		return apply("PEM", boxCox(theta), x), apply("PEM", boxCoxOfExp(theta), logP)
+	}
+	overTheta := powerFamily(func(v *Node) *Node { return DivScalar(PowScalar(v, theta), theta) }, theta, 1)
+	return apply("PEM", overTheta, x), DivScalar(Expm(MulScalar(logP, theta)), theta)
+}

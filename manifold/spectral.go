@@ -1,0 +1,139 @@
+package manifold
+
+// Functions of eigenvalues, each with its divided differences (f(a) − f(b))/(a − b) in a form that does not
+// cancel. No form takes a logarithm or an exponential for each pair, which XLA computes slowly on a CPU.
+
+import (
+	"math"
+
+	"github.com/gomlx/compute/dtypes"
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+)
+
+var logarithm = func() solver.Spectral {
+	f := powerFamily(Log, 0, 1)
+	f.IsLog = true
+	return f
+}()
+
+// power is λ^θ.
+func power(theta float64) solver.Spectral {
+	return powerFamily(func(v *Node) *Node { return PowScalar(v, theta) }, theta, theta)
+}
+
+// boxCox is (λ^θ − 1)/θ, accurate for the smallest θ.
+func boxCox(theta float64) solver.Spectral {
+	return powerFamily(func(v *Node) *Node { return DivScalar(Expm1(MulScalar(Log(v), theta)), theta) }, theta, 1)
+}
+
+// powerFamily is any f on positive eigenvalues with f′(λ) = factor · λ^(θ−1). With u = ½ log(a/b),
+//
+//	(a^θ − b^θ)/(θ(a − b)) = (ab)^((θ−1)/2) · sinhc(θu)/sinhc(u).
+func powerFamily(f func(*Node) *Node, theta, factor float64) solver.Spectral {
+	return solver.Spectral{
+		Values: func(values *Node) *Node { return f(atLeast(values, floorOf(values))) },
+		Slopes: func(values *Node) *Node {
+			floor := floorOf(values)
+			floored := atLeast(values, floor)
+			u := MulScalar(Log(Div(floored, ReduceAndKeep(floored, ReduceMax, -1))), 0.5)
+			wi, wj := ops.Pairs(PowScalar(floored, (theta-1)/2))
+			ratio := sinhcOfGaps(MulScalar(u, theta)).over(sinhcOfGaps(u)).times(floorSlopes(values, floor))
+			return Mul(Mul(MulScalar(wi, factor), wj), ratio.value())
+		},
+	}
+}
+
+// floorOf returns ε·λmax as (batch, 1), or NaN for a matrix that has no logarithm.
+func floorOf(values *Node) *Node {
+	eps, n := ops.Epsilon(values.DType()), float64(values.Shape().Dim(-1))
+	high, low := ReduceAndKeep(values, ReduceMax, -1), ReduceAndKeep(values, ReduceMin, -1)
+	positive := LogicalAnd(GreaterThan(high, ZerosLike(high)), GreaterOrEqual(low, MulScalar(high, -8*n*eps)))
+	return Where(positive, MulScalar(high, eps), Scalar(values.Graph(), values.DType(), math.NaN()))
+}
+
+// atLeast is max(values, floor), but NaN if either is: XLA's Max drops NaN on a CPU.
+func atLeast(values, floor *Node) *Node {
+	return Where(GreaterThan(values, floor), values, Add(floor, Sub(values, values)))
+}
+
+// rectifier is max(λ, threshold).
+func rectifier(threshold float64) solver.Spectral {
+	return solver.Spectral{
+		Values: func(values *Node) *Node { return atLeast(values, Scalar(values.Graph(), values.DType(), threshold)) },
+		Slopes: func(values *Node) *Node {
+			return floorSlopes(values, Scalar(values.Graph(), values.DType(), threshold)).value()
+		},
+	}
+}
+
+// floorSlopes are the divided differences of max(λ, floor).
+func floorSlopes(values, floor *Node) fraction {
+	a, b := ops.Pairs(values)
+	fa, fb := ops.Pairs(atLeast(values, floor))
+	above, _ := ops.Pairs(ConvertDType(GreaterThan(values, floor), values.DType()))
+	rise, run := Sub(fa, fb), Sub(a, b)
+	plain := Equal(rise, run) // both above the floor, or equal
+	return fraction{Where(plain, above, rise), Where(plain, OnesLike(run), run)}
+}
+
+// exponential is exp(tλ).
+func exponential(t float64) solver.Spectral {
+	return solver.Spectral{
+		Values: func(values *Node) *Node { return Exp(MulScalar(values, t)) },
+		Slopes: func(values *Node) *Node { return MulScalar(expSlopes(MulScalar(values, t)), t) },
+	}
+}
+
+// boxCoxOfExp is (exp(θλ) − 1)/θ.
+func boxCoxOfExp(theta float64) solver.Spectral {
+	return solver.Spectral{
+		Values: func(values *Node) *Node { return DivScalar(Expm1(MulScalar(values, theta)), theta) },
+		Slopes: func(values *Node) *Node { return expSlopes(MulScalar(values, theta)) },
+	}
+}
+
+// expSlopes uses (eᵃ − eᵇ)/(a − b) = e^(a/2) e^(b/2) sinhc((a − b)/2) where a and b are close.
+func expSlopes(values *Node) *Node {
+	a, b := ops.Pairs(values)
+	ra, rb := ops.Pairs(Exp(MulScalar(values, 0.5)))
+	gap := Sub(a, b)
+	series, near := sinhcSeries(MulScalar(gap, 0.5))
+	return Where(near, Mul(Mul(ra, rb), series), Div(Sub(Square(ra), Square(rb)), gap))
+}
+
+// sinhcOfGaps is sinh(x)/x for every x = u[i] − u[j].
+func sinhcOfGaps(u *Node) fraction {
+	ui, uj := ops.Pairs(u)
+	upI, upJ := ops.Pairs(Exp(u))
+	downI, downJ := ops.Pairs(Exp(Neg(u)))
+	gap := Sub(ui, uj)
+	series, near := sinhcSeries(gap)
+	return fraction{Where(near, series, Sub(Mul(upI, downJ), Mul(upJ, downI))), Where(near, OnesLike(gap), Add(gap, gap))}
+}
+
+// sinhcSeries is Σ x²ᵏ/(2k + 1)!, exact to rounding where near: at |x| = ½ the first term left out is below ε.
+func sinhcSeries(x *Node) (series, near *Node) {
+	terms := 6
+	if x.DType() == dtypes.Float32 {
+		terms = 3
+	}
+	square, series := Square(x), OnesLike(x)
+	for k := terms; k > 0; k-- {
+		series = AddScalar(Mul(series, MulScalar(square, 1/float64(2*k*(2*k+1)))), 1)
+	}
+	return series, LessThan(square, Scalar(x.Graph(), x.DType(), 0.25))
+}
+
+// A fraction puts off its division, so that a product of several costs one.
+type fraction struct{ numerator, denominator *Node }
+
+func (f fraction) times(g fraction) fraction {
+	return fraction{Mul(f.numerator, g.numerator), Mul(f.denominator, g.denominator)}
+}
+
+func (f fraction) over(g fraction) fraction { return f.times(fraction{g.denominator, g.numerator}) }
+
+func (f fraction) value() *Node { return Div(f.numerator, f.denominator) }
