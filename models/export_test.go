@@ -1,0 +1,4 @@
+package models
+
+// Compilations counts the graphs of the plain classifier.
+func (m *Model) Compilations() int { return m.plain.program.Compilations() }
