@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+func calibrateCommand(a *app) *cobra.Command {
+	var out string
+	command := &cobra.Command{
+		Use:   "calibrate MODEL DATA --group NAME --out FILE",
+		Short: "Store the mean of a new subject's or session's unlabelled matrices",
+		Long: "Store the mean of a new subject's or session's unlabelled matrices, for --group NAME to recentre on.\n" +
+			"They must mix the classes about as the training set did: the mean of one class alone can be worse than none.",
+		Args: takes(2, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			if out == "" || a.predicting.Group == "" {
+				return errors.New("usage: spdrmlr " + command.Use)
+			}
+			if err := a.checkOutput("--out", out, args[1]); err != nil {
+				return err
+			}
+			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error {
+				calibrated, warnings, err := m.Calibrate(command.Context(), set, a.predicting)
+				if err != nil {
+					return err
+				}
+				defer calibrated.Close()
+				if a.warn(append(set.Warnings, warnings...)...); len(set.Labels) > 0 && len(counted(set.Labels)) == 1 {
+					a.warn("these matrices all have one label: the mean of one class alone can be worse than no calibration")
+				}
+				if err := calibrated.Save(out); err != nil {
+					return err
+				}
+				a.say("saved in %s, with the mean of the group %q; name it with --group to use it", out, a.predicting.Group)
+				return nil
+			})
+		},
+	}
+	command.Flags().StringVar(&a.predicting.Group, "group", "", "the `NAME` to store the mean under")
+	command.Flags().StringVar(&out, "out", "", "the calibrated model's `FILE`, which may be MODEL")
+	a.dataFlags(command.Flags())
+	return command
+}

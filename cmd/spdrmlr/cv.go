@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+func cvCommand(a *app) *cobra.Command {
+	var options train.Options
+	var protocol train.Protocol
+	command := &cobra.Command{
+		Use:   "cv DATA",
+		Short: "Estimate fairly, by nested cross-validation, how train's model does on new data",
+		Args:  takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.crossValidate(command.Context(), args[0], options, protocol)
+		},
+	}
+	flags := command.Flags()
+	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
+		if strings.EqualFold(text, "groups") {
+			protocol.Folds = train.ByGroups
+		} else if protocol.Folds, err = strconv.Atoi(text); err != nil || protocol.Folds < 2 {
+			return errors.New("give a number from 2, or groups")
+		}
+		return nil
+	})
+	flags.IntVar(&protocol.Calibration, "calibration", 0, "recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
+	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
+	a.reportFlag(flags)
+	a.jsonFlag(flags)
+	trainingFlags(flags, &options)
+	a.dataFlags(flags)
+	return command
+}
+
+func (a *app) crossValidate(ctx context.Context, path string, options train.Options, protocol train.Protocol) error {
+	if err := a.checkOutput("--report", a.report, path); err != nil {
+		return err
+	}
+	set, err := dataset.Open(path, a.reading)
+	if err != nil {
+		return err
+	}
+	if err := a.openBackend(); err != nil {
+		return err
+	}
+	v, err := train.CrossValidate(ctx, a.be, set, a.completed(options), protocol)
+	if err != nil {
+		return err
+	}
+	if a.warn(v.Warnings...); !a.json {
+		a.say("%s", v.Protocol)
+		a.printTable(foldsTable(v))
+		if a.printEvaluation(v.Evaluation); v.Permutations > 0 {
+			a.say("%s", pValueLine(v))
+		}
+	} else if err := a.printJSON(v); err != nil {
+		return err
+	}
+	return a.writeReport(ctx, reportOn{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary, protocol: v.Protocol + "."})
+}
+
+func pValueLine(v *train.Validation) string {
+	return "p = " + quantity(v.PValue) + ", from " + strconv.Itoa(v.Permutations) + " permutations"
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/spf13/cobra"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/layers"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+func doctorCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Show the plugin, devices and solver, and check the layer against known results",
+		Args:  takes(0, 0),
+		RunE:  func(command *cobra.Command, _ []string) error { return a.doctor(command.Context()) },
+	}
+	a.jsonFlag(command.Flags())
+	return command
+}
+
+// A checkup is the worst of the metrics' relative errors at one size.
+type checkup struct {
+	DType    string      `json:"dtype"`
+	Size     int         `json:"size"`
+	Solver   string      `json:"solver"`
+	Value    train.Score `json:"value_error,omitzero"`
+	Gradient train.Score `json:"gradient_error,omitzero"`
+	OK       bool        `json:"ok"`
+}
+
+func (a *app) doctor(ctx context.Context) error {
+	if err := a.openBackend(); err != nil {
+		return err
+	}
+	info, err := backend.Describe(a.be, dtypes.Float32, 1)
+	if err != nil {
+		return err
+	}
+	types, sizes := []dtypes.DType{dtypes.Float32, dtypes.Float64}, []int{5, 40}
+	switch info.Platform {
+	case "tpu":
+		types = types[:1]
+	case "cuda":
+		sizes = append(sizes, 128) // each of these has a kernel of its own
+	}
+	checkups, healthy := []checkup{}, true
+	for _, dtype := range types {
+		for _, n := range sizes {
+			c, err := a.checkUp(dtype, n)
+			if err = errors.Join(err, ctx.Err()); err != nil {
+				return err
+			}
+			checkups, healthy = append(checkups, c), healthy && c.OK
+		}
+	}
+	if a.json {
+		err = a.printJSON(struct {
+			backend.Info
+			Checks []checkup `json:"checks"`
+			OK     bool      `json:"ok"`
+		}{info, checkups, healthy})
+	} else {
+		a.printCheckups(info, checkups)
+	}
+	if !healthy {
+		return errors.New("the layer gives wrong results on this device; try SPDRMLR_KERNEL=portable, or --backend cpu")
+	}
+	return err
+}
+
+func (a *app) checkUp(dtype dtypes.DType, n int) (checkup, error) {
+	info, err := backend.Describe(a.be, dtype, n)
+	if err != nil {
+		return checkup{}, err
+	}
+	checks, err := layers.Verify(a.be, dtype, n)
+	c := checkup{DType: strings.ToLower(dtype.String()), Size: n, Solver: info.Solver}
+	for _, check := range checks {
+		c.Value, c.Gradient = max(c.Value, train.Score(check.Value)), max(c.Gradient, train.Score(check.Gradient))
+	}
+	c.OK = max(c.Value, c.Gradient) < map[dtypes.DType]train.Score{dtypes.Float32: 1e-4, dtypes.Float64: 1e-11}[dtype]
+	return c, err
+}
+
+func (a *app) printCheckups(info backend.Info, checkups []checkup) {
+	solver := fmt.Sprintf("%s (%s)", info.Solver, info.Kernel)
+	if info.WhyPortable != "" {
+		solver = "portable, because " + info.WhyPortable
+	}
+	a.say("spdrmlr %s", version())
+	a.printTable(report.Table{Rows: [][]string{{"backend", info.Platform}, {"plugin", info.Plugin}, {"devices", fmt.Sprint(info.Devices)}, {"solver", solver}}})
+	a.say("The layer's worst relative error, over LEM, AIM, PEM and LCM, against known results:")
+	t := report.Table{Header: []string{"dtype", "n", "solver", "values", "gradients", ""}}
+	for _, c := range checkups {
+		verdict := map[bool]string{true: "ok", false: "WRONG"}[c.OK]
+		t.Rows = append(t.Rows, []string{c.DType, fmt.Sprint(c.Size), c.Solver, fmt.Sprintf("%.0e", c.Value), fmt.Sprintf("%.0e", c.Gradient), verdict})
+	}
+	a.printTable(t)
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+)
+
+func exportCommand(a *app) *cobra.Command {
+	var out string
+	command := &cobra.Command{
+		Use:   "export MODEL --out FILE",
+		Short: "Write a state_dict for SPD Learn's SPDRMLR, and print the conditioning to apply first",
+		Args:  takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if out == "" {
+				return errors.New("usage: spdrmlr " + command.Use)
+			}
+			if err := a.checkOutput("--out", out, args...); err != nil {
+				return err
+			}
+			m, err := a.loadModel(args[0])
+			if err != nil {
+				return err
+			}
+			defer m.Close()
+			instructions, err := m.ExportTorch(out)
+			if err == nil {
+				a.say("# The state_dict is in %q.\n%s", out, instructions)
+			}
+			return err
+		},
+	}
+	command.Flags().StringVar(&out, "out", "", "the `FILE`: for torch.load if it ends in .pt or .pth, and otherwise safetensors")
+	return command
+}

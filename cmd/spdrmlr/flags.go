@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/spf13/pflag"
+
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+func (a *app) dataFlags(flags *pflag.FlagSet) {
+	o := &a.reading
+	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, or a column or row of text")
+	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects, which folds never split")
+	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names")
+	flags.StringVar(&o.XKey, "x-key", "", "the matrices' `KEY` in an npz or MATLAB file (default X, or the only array that fits)")
+	flags.StringVar(&o.YKey, "y-key", "", "the labels' `KEY` (default y, or the only array that fits)")
+	flags.StringVar(&o.GroupsKey, "groups-key", "", "the groups' `KEY` (default groups)")
+	flags.StringVar(&o.LabelColumn, "label-column", "", "the labels' `COLUMN` in a table, or several targets with commas (default label)")
+	flags.StringVar(&o.GroupColumn, "group-column", "", "the groups' `COLUMN` (default group)")
+	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of the sessions to recentre by (default the groups)")
+	flags.StringVar(&o.Axes, "axes", "", "the `ORDER` of the axes: Nnn or nnN for matrices, Nct or ctN for trials")
+	flags.StringVar(&o.Layout, "layout", "", "the `ORDER` of a triangle: upper, lower or nilearn")
+	flags.BoolVar(&o.UnitDiagonal, "unit-diagonal", false, "the triangle leaves out a diagonal of ones")
+	flags.StringVar((*string)(&o.Estimator), "estimator", "", "the `NAME` of the covariance of trials: scm, oas or lwf (default scm, or oas for short trials)")
+	flags.StringSliceVar(&o.DropChannels, "drop-channels", nil, "`CHANNELS` to leave out, by name or index from 0, with commas")
+	flags.BoolVar(&a.predicting.SkipBad, "skip-bad", false, "carry on without bad matrices")
+	flags.Func("max-memory", "the memory to stay within, a `SIZE` such as 2GB (default 3/4 of the machine's)", func(text string) error {
+		bytes, err := humanize.ParseBytes(text)
+		if o.MaxMemory = int64(bytes); err != nil || bytes == 0 || bytes > math.MaxInt64 {
+			return errors.New("give a size such as 500MB or 2GB")
+		}
+		return nil
+	})
+}
+
+func (a *app) jsonFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&a.json, "json", false, "print one JSON object")
+}
+
+func (a *app) reportFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&a.report, "report", "", "write a page of scores and charts to `FILE.html`")
+}
+
+func (a *app) groupFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&a.predicting.Group, "group", "", "the `NAME` of the group, with a stored mean, whose data this is")
+}
+
+// numberOrAuto sets *value to a number, or to nil for "auto".
+func numberOrAuto(value **float64) func(string) error {
+	return func(text string) error {
+		if *value = nil; strings.EqualFold(text, "auto") {
+			return nil
+		}
+		number, err := strconv.ParseFloat(text, 64)
+		if *value = &number; err != nil {
+			return errors.New("give a number, such as 0.5 or 1e-3, or auto")
+		}
+		return nil
+	}
+}
+
+func geometryFlags(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
+	flags.Func("metric", metricUsage, func(text string) (err error) {
+		if o.Metric = ""; !strings.EqualFold(text, "auto") {
+			o.Metric, err = manifold.ParseMetric(text)
+		}
+		return err
+	})
+	flags.Func("theta", "the power `T` of PEM and BWM, and of a per-class model (default 1, or 0.5 for BWM; a search tries PEM at 0.25 and 0.5)", numberOrAuto(&o.Theta))
+	o.Alpha = 1
+	flags.Func("alpha", "`A` in the inner product A·⟨U,V⟩ + B·tr U·tr V (default 1)", func(text string) (err error) {
+		if o.Alpha, err = strconv.ParseFloat(text, 64); err != nil || o.Alpha <= 0 {
+			return errors.New("alpha must be a positive number")
+		}
+		return nil
+	})
+	flags.Float64Var(&o.Beta, "beta", 0, "`B` in that inner product")
+}
+
+func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
+	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet or mdm")
+	flags.StringVar(&o.Task, "task", "classify", "classify or regress")
+	geometryFlags(flags, o, "the metric `M`: LEM, LCM, AIM, PEM, BWM or auto (default auto)")
+	flags.Func("l2", "the penalty `L` on the weights, or auto (default auto)", numberOrAuto(&o.L2))
+	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
+	flags.StringVar(&o.Recenter, "recenter", "auto", "whiten each group by its own mean: auto, on or off")
+	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
+	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8")
+	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")
+	flags.StringVar(&o.Checkpoint, "checkpoint", "", "the `DIR` in which a network saves its progress, and from which it resumes")
+	flags.IntVar(&o.BatchSize, "batch-size", 0, "train in mini-batches of `N` (chosen when needed)")
+	flags.IntVar(&o.Epochs, "epochs", 0, "pass over the data `N` times, or for a network at most that (chosen when needed)")
+	flags.Func("dtype", "the `TYPE` to compute in: float32 or float64 (default float64, or float32 on a TPU)", func(text string) error {
+		var known bool
+		if o.DType, known = map[string]dtypes.DType{"float32": dtypes.Float32, "float64": dtypes.Float64}[strings.ToLower(text)]; !known {
+			return errors.New("choose float32 or float64")
+		}
+		return nil
+	})
+	flags.IntVar(&o.Devices, "devices", 1, "share each batch among `N` devices")
+	flags.Uint64Var(&o.Seed, "seed", 0, "the seed `S`: one seed gives one result")
+}
+
+// completed adds what the shared flags say to the options of training.
+func (a *app) completed(o train.Options) train.Options {
+	o.SkipBad, o.MaxMemory, o.Progress = a.predicting.SkipBad, a.reading.MaxMemory, a.progress()
+	return o
+}

@@ -1,0 +1,192 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/spf13/cobra"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+func inspectCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "inspect DATA|MODEL",
+		Short: "Tell how data is read and what train would do about it, or what a model holds",
+		Args:  takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			spec, err := models.ReadSpec(args[0])
+			if errors.Is(err, models.ErrNotAModel) {
+				return a.inspectData(command.Context(), args[0])
+			}
+			if err != nil {
+				return err
+			}
+			return a.inspectModel(spec)
+		},
+	}
+	a.jsonFlag(command.Flags())
+	a.dataFlags(command.Flags())
+	return command
+}
+
+type count struct {
+	Name  string `json:"name"`
+	Count int    `json:"count"`
+}
+
+// counted lists names in the order in which they first appear.
+func counted(names []string) []count {
+	counts, places := []count{}, map[string]int{}
+	for _, name := range names {
+		if _, seen := places[name]; !seen {
+			places[name], counts = len(counts), append(counts, count{Name: name})
+		}
+		counts[places[name]].Count++
+	}
+	return counts
+}
+
+func (c count) String() string { return fmt.Sprintf("%s (%d)", c.Name, c.Count) }
+
+func listed[T any](items []T) string {
+	const most = 40
+	var words []string
+	for _, item := range items[:min(len(items), most)] {
+		words = append(words, fmt.Sprint(item))
+	}
+	switch {
+	case len(items) == 0:
+		return "none"
+	case len(items) > most:
+		words = append(words, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(words, ", ")
+}
+
+type badMatrix struct {
+	Index  int    `json:"index"`
+	Reason string `json:"reason"`
+}
+
+type dataJSON struct {
+	Kind      string            `json:"kind"`
+	Read      []string          `json:"read"`
+	Matrices  int               `json:"matrices"`
+	Size      int               `json:"size"`
+	Precision float64           `json:"precision"`
+	Estimator dataset.Estimator `json:"estimator,omitempty"`
+	Channels  []string          `json:"channels,omitempty"`
+	Classes   []count           `json:"classes"`
+	Groups    []count           `json:"groups"`
+	// Scale is the mean power of the weakest and the strongest channel, and Rank the lowest and the highest.
+	Scale           [2]float64  `json:"scale"`
+	Rank            [2]int      `json:"rank"`
+	ConditionNumber train.Score `json:"condition,omitzero"`
+	Shrinkage       float64     `json:"shrinkage"`
+	Bad             []badMatrix `json:"bad"`
+	Warnings        []string    `json:"warnings"`
+}
+
+func (a *app) inspectData(ctx context.Context, path string) error {
+	set, err := dataset.Open(path, a.reading)
+	if err != nil {
+		return err
+	}
+	if err := a.openBackend(); err != nil {
+		return err
+	}
+	inspector := models.NewInspector(a.be, dtypes.Float64, 1)
+	defer inspector.Close()
+	found, err := inspector.Inspect(ctx, set)
+	if err != nil {
+		return err
+	}
+	c := found.Conditioning
+	d := dataJSON{
+		Kind: "data", Read: set.Notes, Matrices: set.Len(), Size: set.Size, Precision: set.Precision(), Estimator: set.Estimator, Channels: set.Channels,
+		Classes: counted(set.Labels), Groups: counted(set.Groups), Scale: [2]float64{math.Pow(slices.Max(c.Scale), -2), math.Pow(slices.Min(c.Scale), -2)},
+		Rank: [2]int{min(c.Rank, found.HighestRank), found.HighestRank}, ConditionNumber: train.Score(found.ConditionNumber), Shrinkage: c.Shrinkage, Bad: []badMatrix{},
+		Warnings: append([]string{}, slices.Concat(set.Warnings, found.Remedies, train.Advice(set))...),
+	}
+	for _, fault := range found.Faults {
+		d.Bad = append(d.Bad, badMatrix{set.Place(fault.Row), fault.Error()})
+	}
+	if len(d.Bad) > 0 {
+		d.Warnings = append(d.Warnings, "it would stop at the bad matrices, unless --skip-bad leaves them out")
+	}
+	if a.json {
+		return a.printJSON(d)
+	}
+	a.printData(path, d, len(c.Kept))
+	return nil
+}
+
+func (a *app) printData(path string, d dataJSON, kept int) {
+	a.say("%s: %d matrices of %d×%[3]d", path, d.Matrices, d.Size)
+	a.printTable(report.Table{Rows: [][]string{
+		{"read as", strings.Join(d.Read, "; ")},
+		{"classes", listed(d.Classes)},
+		{"groups", listed(d.Groups)},
+		{"channel names", listed(d.Channels)},
+		{"scale", fmt.Sprintf("the channels' mean power is %.3g to %.3g, stored to a precision of %.1g", d.Scale[0], d.Scale[1], d.Precision)},
+		{"rank", fmt.Sprintf("%s of %d", strings.Join(slices.Compact([]string{fmt.Sprint(d.Rank[0]), fmt.Sprint(d.Rank[1])}), " to "), kept)},
+		{"condition", fmt.Sprintf("%.3g, the median once each channel has unit power", d.ConditionNumber)},
+		{"bad matrices", fmt.Sprint(len(d.Bad))},
+	}})
+	for _, bad := range d.Bad {
+		a.say("    %s", bad.Reason)
+	}
+	a.say("What train would do:\n  - scale each channel to unit mean power")
+	for _, warning := range d.Warnings {
+		a.say("  - %s", warning)
+	}
+}
+
+func (a *app) inspectModel(spec models.Spec) error {
+	if a.json {
+		winner := spec.Plain
+		if spec.Recentred != nil {
+			winner = *spec.Recentred
+		}
+		return a.printJSON(struct {
+			What          string `json:"kind"`
+			FormatVersion int    `json:"format_version"`
+			Size          int    `json:"size"`
+			models.Architecture
+			models.Spec
+		}{"model", models.FormatVersion, spec.Conditioning.Size, winner, spec})
+	}
+	c, summary := spec.Conditioning, summaryOf(spec)
+	rows := [][]string{{"model", spec.Plain.String() + ", in " + spec.DType}}
+	if spec.Recentred != nil {
+		rows = append(rows, []string{"recentred model", spec.Recentred.String()})
+	}
+	rows = append(rows,
+		[]string{map[bool]string{false: "classes", true: "targets"}[spec.Classes == nil], listed(spec.Outputs())},
+		[]string{"channel names", listed(c.Channels)},
+		[]string{"conditioning", fmt.Sprintf("%d of %d channels kept and scaled, shrinkage %g, lowest rank in training %d", len(c.Kept), c.Size, c.Shrinkage, c.Rank)},
+		[]string{"groups with a mean", listed(spec.Groups)})
+	if spec.Estimator != "" {
+		rows = append(rows, []string{"estimator", string(spec.Estimator)})
+	}
+	a.say("a model of %d×%[1]d matrices, in format %d", c.Size, models.FormatVersion)
+	if a.printTable(report.Table{Rows: rows}); summary == nil {
+		a.say("It was imported, not trained here.")
+		return nil
+	}
+	a.say("Trained on %d matrices: %s, class weights %s, seed %d, converged %t.", summary.Matrices, summary.Winner, summary.ClassWeight, summary.Seed, summary.Converged)
+	a.printSearch(summary, spec.Classes == nil)
+	for _, warning := range summary.Warnings {
+		a.say("  - %s", warning)
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+// Command spdrmlr trains and runs classifiers of symmetric positive definite matrices.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+)
+
+const (
+	exitFailed, exitInterrupted = 1, 130
+	// XLA cannot be interrupted while it compiles. Every file is written atomically, so leaving then is safe.
+	interruptGrace = 700 * time.Millisecond
+)
+
+func main() {
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		time.Sleep(interruptGrace)
+		os.Exit(explain(os.Stderr, ctx.Err()))
+	})
+	os.Exit(explain(os.Stderr, run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)))
+}
+
+// explain prints an error, and returns the exit status.
+func explain(stderr io.Writer, err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "spdrmlr: interrupted")
+		return exitInterrupted
+	}
+	fmt.Fprintln(stderr, "spdrmlr:", printable(err.Error()))
+	return exitFailed
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (err error) {
+	defer guard.Catch(&err)
+	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr}
+	root := &cobra.Command{
+		Use:           "spdrmlr",
+		Short:         "Classify covariance matrices with Riemannian multinomial logistic regression",
+		Example:       "  spdrmlr train --example\n  spdrmlr train data.npz --out model.safetensors\n  spdrmlr predict model.safetensors new.npz",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(trainCommand(a), predictCommand(a), evaluateCommand(a), cvCommand(a), inspectCommand(a),
+		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a))
+	for _, command := range root.Commands() {
+		command.Flags().SortFlags = false
+		command.Flags().StringVar(&a.backendName, "backend", "cpu", "cpu, cuda, tpu or auto")
+		command.Flags().StringVar(&a.plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return root.ExecuteContext(ctx)
+}
+
+// takes accepts from least to most arguments, and otherwise shows the usage line.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("usage: %s; got the arguments %q", command.UseLine(), args)
+		}
+		return nil
+	}
+}

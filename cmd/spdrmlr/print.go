@@ -1,0 +1,71 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/spdrmlr/spdrmlr/internal/report"
+)
+
+// printable keeps a file's text from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stdout, printable(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func (a *app) printTable(t report.Table) {
+	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	for _, row := range slices.Concat([][]string{t.Header}, t.Rows) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.ReplaceAll(printable(cell), "\n", " ")
+		}
+		if len(cells) > 0 {
+			fmt.Fprintln(w, "  "+strings.Join(cells, "\t"))
+		}
+	}
+	_ = w.Flush() // like every other line for people, it is lost if stdout is
+}
+
+// progress draws a bar on a terminal, and otherwise names each stage.
+func (a *app) progress() func(stage string, done, total int) {
+	file, ok := a.stderr.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return func(stage string, done, _ int) {
+			if done == 0 {
+				fmt.Fprintln(a.stderr, stage)
+			}
+		}
+	}
+	var bar *progressbar.ProgressBar
+	return func(stage string, done, total int) {
+		if done == 0 {
+			bar = progressbar.NewOptions(max(total, 1), progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(stage), progressbar.OptionSetWidth(20),
+				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
+		}
+		_ = bar.Set(done)
+	}
+}

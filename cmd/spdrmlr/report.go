@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gomlx/compute/dtypes"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+// reportOn is what a report is about. The summary and the validation may be nil.
+type reportOn struct {
+	subject    *dataset.Set
+	evaluation *train.Evaluation
+	summary    *train.Summary
+	validation *train.Validation
+	protocol   string
+}
+
+func (a *app) writeReport(ctx context.Context, on reportOn) error {
+	if a.report == "" {
+		return nil
+	}
+	explanation, err := on.evaluation.Explain(ctx, a.be)
+	if err != nil {
+		return err
+	}
+	info, err := backend.Describe(a.be, dtypes.Float32, on.subject.Size)
+	if err != nil {
+		return err
+	}
+	page := report.Page{Title: "spdrmlr on " + on.subject.Name(), Subtitle: fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)}
+	warnings := a.warnings
+	if on.summary != nil && on.validation == nil {
+		page.Subtitle += ", by " + on.summary.Winner.String()
+		warnings = slices.Concat(slices.DeleteFunc(slices.Clone(on.summary.Warnings), func(w string) bool { return slices.Contains(warnings, w) }), warnings)
+	}
+	if len(warnings) == 0 {
+		warnings = []string{"None."}
+	}
+	page.Sections = slices.Concat(on.scoreSections(explanation), on.trainingSections(), []report.Section{
+		tangentSection(on.evaluation, explanation),
+		patternSection(on.evaluation, explanation),
+		{Title: "Warnings", Items: warnings},
+		{Title: "To reproduce", Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", version(), info.Platform, info.Solver), Code: commandLine(a.args)},
+	})
+	if err := page.Write(a.report); err != nil {
+		return fmt.Errorf("cannot write %s: %w", a.report, err)
+	}
+	fmt.Fprintln(a.stderr, "report in", a.report)
+	return nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// commandLine quotes the arguments for a POSIX shell.
+func commandLine(args []string) string {
+	words := []string{"spdrmlr"}
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,72 @@
+// Package report writes a page of tables and charts as one HTML file that needs nothing else.
+// All text is escaped, wherever it came from.
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"regexp"
+
+	"github.com/google/renameio/v2"
+)
+
+// A Page is a whole report.
+type Page struct {
+	Title, Subtitle string
+	Sections        []Section
+}
+
+// A Section shows whichever of its parts are set, in this order.
+type Section struct {
+	Title, Note string
+	Wide        bool // it takes both columns
+	Table       Table
+	Charts      []Chart
+	Items       []string
+	Code        string
+}
+
+// A Table has a header, and rows whose first cell names them.
+type Table struct {
+	Header []string
+	Rows   [][]string
+	// Shades, if set, has a value from 0 to 1 for each cell after a row's first.
+	Shades [][]float64
+}
+
+// Style colours a cell by its shade.
+func (t Table) Style(row, column int) template.CSS {
+	if t.Shades == nil || column == 0 {
+		return ""
+	}
+	shade, ink := t.Shades[row][column-1], "inherit"
+	if shade > 0.6 {
+		ink = "white"
+	}
+	return template.CSS(fmt.Sprintf("background: rgba(0, 94, 160, %.2f); color: %s; text-align: center", shade, ink))
+}
+
+var backquoted = regexp.MustCompile("`([^`]+)`")
+
+// prose escapes text, and then sets what is in backquotes as code.
+func prose(text string) template.HTML {
+	return template.HTML(backquoted.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
+}
+
+//go:embed page.html
+var source string
+
+// Write replaces the file at path, atomically.
+func (p Page) Write(path string) error {
+	page, err := template.New("page").Funcs(template.FuncMap{"colour": cssColour, "prose": prose}).Parse(source)
+	if err != nil {
+		return err
+	}
+	var html bytes.Buffer
+	if err := page.Execute(&html, p); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, html.Bytes(), 0o644)
+}
