@@ -1,0 +1,114 @@
+// Command bench runs spdrmlr and its peers in turn, and prints tables of ratios.
+//
+//	pip install -r bench/requirements.txt
+//	go run ./bench [-python python3] [suite ...]
+//
+// With no suite it runs them all. Those on real data need SPDRMLR_DATA; see docs/accuracy.md.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gomlx/compute"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+)
+
+var (
+	python      = flag.String("python", "python3", "a Python with bench/requirements.txt installed")
+	backendName = flag.String("backend", "cpu", "our backend; the peers run on the CPU")
+	rounds      = flag.Int("rounds", 5, "how many times each side runs, in turn")
+	only        = flag.String("only", "", "in the steps suite, the rows whose name has this text")
+)
+
+type suite struct {
+	name      string
+	needsData bool
+	run       func(*bench)
+}
+
+var suites = []suite{
+	{"steps", false, (*bench).steps},
+	{"predict", false, (*bench).predict},
+	{"train", false, (*bench).train},
+	{"search", true, (*bench).search},
+	{"accuracy", true, (*bench).accuracy},
+	{"heads", true, (*bench).heads},
+	{"large", false, (*bench).large},
+}
+
+// A bench is one run. Its methods panic on any failure.
+type bench struct {
+	be      compute.Backend
+	scratch string
+	peers   map[string]*peer
+}
+
+func main() {
+	flag.Parse()
+	if err := run(flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(names []string) (err error) {
+	defer guard.Catch(&err)
+	for _, name := range names {
+		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
+			return fmt.Errorf("there is no suite %q; flags go before suites", name)
+		}
+	}
+	b := &bench{be: must(backend.Open(*backendName)), scratch: must(os.MkdirTemp("", "spdrmlr-bench")), peers: map[string]*peer{}}
+	defer os.RemoveAll(b.scratch)
+	fmt.Printf("%d cores, %s/%s, %s backend\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, *backendName)
+	for _, s := range suites {
+		switch {
+		case len(names) > 0 && !slices.Contains(names, s.name):
+		case s.needsData && os.Getenv("SPDRMLR_DATA") == "":
+			fmt.Printf("\nThe suite %s is skipped: SPDRMLR_DATA does not name the folder of real data sets.\n", s.name)
+		default:
+			s.run(b)
+		}
+	}
+	return nil
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// source returns a path relative to this folder.
+func source(path string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), path)
+}
+
+func header(title string, columns ...string) {
+	fmt.Printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+}
+
+func row(cells ...string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
+
+func figure(value float64) string {
+	if value >= 100 {
+		return fmt.Sprintf("%.0f", value)
+	}
+	return fmt.Sprintf("%.3g", value)
+}
+
+func times(ratio float64) string { return fmt.Sprintf("%.1f×", ratio) }

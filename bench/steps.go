@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/train/loss"
+	"github.com/gomlx/gomlx/ml/train/optimizer"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+var stepRows = []work{
+	{Kind: "AIM", Batch: 256, N: 8}, {Kind: "AIM", Batch: 256, N: 22}, {Kind: "AIM", Batch: 64, N: 64},
+	{Kind: "AIM", Batch: 32, N: 128}, {Kind: "AIM", Batch: 8, N: 400},
+	{Kind: "LEM", Batch: 256, N: 22}, {Kind: "PEM", Batch: 256, N: 22}, {Kind: "LCM", Batch: 256, N: 22}, {Kind: "SPDNet", Batch: 256, N: 22},
+}
+
+// An AIM step's usual count of operations to a matrix, over n³: 9 to decompose, and 2 for each of seven products.
+const aimOperations = 23
+
+// steps times a training step on each vector instruction set of this processor.
+func (b *bench) steps() {
+	kernels := []string{"native"}
+	if all := solver.Kernels(); *backendName == "cpu" {
+		kernels = all[min(2, len(all)-1):]
+	}
+	header("A training step: forward, backward and Adam, in milliseconds. LEM, PEM and LCM include the gradient to the input.",
+		"step", "dtype", "SPD Learn", "JAX", "solver", "spdrmlr", "against the faster", "against SPD Learn", "share of peak")
+	for _, w := range stepRows {
+		for _, w.DType = range []string{"float32", "float64"} {
+			if name := fmt.Sprintf("%s, %d of %d×%[3]d", w.Kind, w.Batch, w.N); strings.Contains(name, *only) {
+				b.stepRows(name, w, kernels)
+			}
+		}
+	}
+}
+
+func (b *bench) stepRows(name string, w work, kernels []string) {
+	dtype, timers := dtypes.MapOfNames[w.DType], []timer{b.peerTimer("step_spd_learn.py", w)}
+	if w.Kind != "SPDNet" {
+		timers = append(timers, b.peerTimer("step_jax.py", w))
+	}
+	peers, solvers := len(timers), []string(nil)
+	defer os.Unsetenv(solver.KernelVariable)
+	for _, kernel := range kernels {
+		check(os.Setenv(solver.KernelVariable, kernel))
+		timers, solvers = append(timers, ownTimer(b.trainingStep(w, dtype))), append(solvers, must(backend.Describe(b.be, dtype, w.N)).Solver)
+	}
+	medians, jax := inTurn(*rounds, timers...), "–"
+	if peers > 1 {
+		jax = figure(medians[1])
+	}
+	for i, own := range medians[peers:] {
+		share := "–"
+		if peak := peakOperations(solvers[i], dtype); w.Kind == "AIM" && peak > 0 {
+			share = fmt.Sprintf("%.0f%% of %.0f GFLOP/s", 100*aimOperations*float64(w.Batch*w.N*w.N*w.N)/(own/1e3)/peak, peak/1e9)
+		}
+		row(name, w.DType, figure(medians[0]), jax, solvers[i], figure(own), times(slices.Min(medians[:peers])/own), times(medians[0]/own), share)
+	}
+}
+
+// trainingStep is one compiled call, as a user of the layer would write it, with the data on the device.
+func (b *bench) trainingStep(w work, dtype dtypes.DType) func() {
+	architecture := models.Architecture{Kind: models.SPDNet, Geometry: manifold.NewGeometry(manifold.LEM), Dims: []int{16, 8}}
+	if w.Kind != "SPDNet" {
+		architecture = models.Architecture{Kind: models.RMLR, Geometry: manifold.Geometry{Metric: manifold.Metric(w.Kind), Theta: 0.5, Alpha: 1}}
+	}
+	set, classOf := synthetic(w.Batch, w.N, 0), make([]int32, w.Batch)
+	for i := range classOf {
+		classOf[i] = int32(i % classes)
+	}
+	x, labels := must(device.Stack(set.Matrices, w.Batch, w.N).Tensor(b.be, 0, dtype)), tensors.FromFlatDataAndDimensions(classOf, w.Batch, 1)
+	adam := optimizer.Adam().Done()
+	step := must(model.NewExec(b.be, model.NewStore(), func(scope *model.Scope, x, labels *graph.Node) []*graph.Node {
+		value := graph.ReduceAllMean(loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{labels}, []*graph.Node{architecture.Build(scope, x, classes)}))
+		results := []*graph.Node{value}
+		if w.Kind != "AIM" && w.Kind != "SPDNet" {
+			results = append(results, graph.Gradient(value, x)...)
+		}
+		adam.UpdateGraph(scope, x.Graph(), value)
+		return results
+	}))
+	return func() {
+		results := must(step.Call(x, labels))
+		if value := must(device.Read(results[0])).Data[0]; !(value < 100) {
+			panic(fmt.Errorf("%v: the loss is %g", w, value))
+		}
+		device.Free(results...)
+	}
+}

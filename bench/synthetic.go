@@ -1,0 +1,76 @@
+package main
+
+import (
+	"archive/zip"
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+)
+
+const classes = 4
+
+// covariance is that of 2n normal samples, in which the class's own channel is a little louder.
+// Matrix i is of class i mod 4.
+func covariance(i, n int, seed uint64) []float64 {
+	random, trial := rand.New(rand.NewPCG(seed, uint64(i))), make([][]float64, n)
+	for channel := range trial {
+		trial[channel] = make([]float64, 2*n)
+		for t := range trial[channel] {
+			trial[channel][t] = random.NormFloat64()
+		}
+	}
+	floats.Scale(1.25, trial[i%classes])
+	return must(dataset.SCM.Covariance(trial))
+}
+
+func synthetic(count, n int, seed uint64) *dataset.Set {
+	set := &dataset.Set{Size: n}
+	for i := range count {
+		set.Matrices, set.Labels = append(set.Matrices, covariance(i, n, seed)), append(set.Labels, strconv.Itoa(i%classes))
+	}
+	return set
+}
+
+// writeNpy writes float64 an item at a time, so that the file may outgrow memory.
+func writeNpy(to io.Writer, count int, itemShape string, item func(i int) []float64) {
+	w := bufio.NewWriter(to)
+	must(fmt.Fprintf(w, "\x93NUMPY\x01\x00\x76\x00%-117s\n", fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d,%s), }", count, itemShape)))
+	for i := range count {
+		check(binary.Write(w, binary.LittleEndian, item(i)))
+	}
+	check(w.Flush())
+}
+
+func writeSynthetic(create func(name string) io.Writer, count, n int, seed uint64) {
+	writeNpy(create("X.npy"), count, fmt.Sprintf(" %d, %[1]d", n), func(i int) []float64 { return covariance(i, n, seed) })
+	writeNpy(create("y.npy"), count, "", func(i int) []float64 { return []float64{float64(i % classes)} })
+}
+
+func (b *bench) npz(count, n int, seed uint64) string {
+	path := filepath.Join(b.scratch, fmt.Sprintf("%dx%d_%d.npz", count, n, seed))
+	file := must(os.Create(path))
+	archive := zip.NewWriter(file)
+	writeSynthetic(func(name string) io.Writer { return must(archive.CreateHeader(&zip.FileHeader{Name: name})) }, count, n, seed)
+	check(archive.Close())
+	check(file.Close())
+	return path
+}
+
+// npy returns the arguments that name the matrices and their labels.
+func (b *bench) npy(count, n int) []string {
+	var paths []string
+	writeSynthetic(func(name string) io.Writer {
+		paths = append(paths, filepath.Join(b.scratch, fmt.Sprint(count, name)))
+		return must(os.Create(paths[len(paths)-1]))
+	}, count, n, 0)
+	return []string{paths[0], "--labels", paths[1]}
+}
