@@ -35,11 +35,8 @@ func (e *engine) newDesign(ctx context.Context, v *view, g manifold.Geometry, lo
 	if err != nil {
 		return nil, err
 	}
-	d := &design{view: v, logP: logP, centre: make([]float64, ops.Triangle(v.n)), features: features}
 	_, weights := v.fittedLabels(v.fitted)
-	for i, weight := range weights.Data {
-		floats.AddScaled(d.centre, weight, features[i])
-	}
+	d := &design{view: v, logP: logP, centre: combined(features[:v.fitted], weights.Data), features: features}
 	for i, row := range features {
 		if floats.Sub(row, d.centre); i < v.fitted {
 			d.scale += weights.Data[i] * floats.Dot(row, row)
@@ -109,9 +106,7 @@ func (d *design) expanded(w device.Array) device.Array {
 	_ = d.factor.SliceTri(0, d.fitted).(*mat.TriDense).SolveTo(&mix, true, short.T()) // its error only warns of a large condition number
 	full := device.Zeros(w.Dims[0], len(d.centre))
 	for k, row := range full.Rows() {
-		for i := range d.fitted {
-			floats.AddScaled(row, mix.At(i, k), d.features[i])
-		}
+		copy(row, combined(d.features[:d.fitted], mat.Col(nil, k, &mix)))
 	}
 	return full
 }

@@ -98,15 +98,6 @@ func responses(outputs [][]float64, k int, logits bool) []float64 {
 	return values
 }
 
-// combined is Σ weights[i]·rows[i].
-func combined(rows [][]float64, weights []float64) []float64 {
-	sum := make([]float64, len(rows[0]))
-	for i, row := range rows {
-		floats.AddScaled(sum, weights[i], row)
-	}
-	return sum
-}
-
 // pattern is G^½ u, where u is the leading eigenvector of the covariance of the tangent matrices with the responses.
 func (e *engine) pattern(d *design, responses []float64) (Pattern, error) {
 	both, err := e.compute("pattern", func(in []*graph.Node) *graph.Node {

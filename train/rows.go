@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
@@ -13,6 +15,15 @@ func column(rows [][]float64, k int) []float64 {
 		values[i] = row[k]
 	}
 	return values
+}
+
+// combined is Σ weights[i]·rows[i].
+func combined(rows [][]float64, weights []float64) []float64 {
+	sum := make([]float64, len(rows[0]))
+	for i, row := range rows {
+		floats.AddScaled(sum, weights[i], row)
+	}
+	return sum
 }
 
 // without returns the rows below count that are not among the sorted ones.
