@@ -71,8 +71,9 @@ func examplesFor(spec models.Spec, set *dataset.Set) (x examples, warnings []str
 			err = fmt.Errorf("%s has %d targets, but the model predicts %d: %q", set.Name(), len(x.values[0]), len(x.outputs), x.outputs)
 		}
 		if err == nil && slices.Equal(distinct(set.TargetNames), distinct(x.outputs)) {
+			order := indicesIn(set.TargetNames, x.outputs)
 			for row, values := range x.values {
-				x.values[row] = lists.Pick(values, indicesIn(set.TargetNames, x.outputs))
+				x.values[row] = lists.Pick(values, order)
 			}
 		}
 		return x, nil, err
