@@ -46,7 +46,14 @@ func explain(stderr io.Writer, err error) int {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (err error) {
 	defer guard.Catch(&err)
-	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr}
+	root := rootCommand(&app{args: args, stdin: stdin, stdout: stdout, stderr: stderr})
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return root.ExecuteContext(ctx)
+}
+
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "spdrmlr",
 		Short:         "Classify covariance matrices with Riemannian multinomial logistic regression",
@@ -65,10 +72,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.SetArgs(append([]string{}, args...))
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-	return root.ExecuteContext(ctx)
+	return root
 }
 
 // takes accepts from least to most arguments, and otherwise shows the usage line.
