@@ -1,10 +1,13 @@
 // The symmetric eigenproblem: scaling, Householder's reduction, then implicit QL with Wilkinson's shift.
 #include "tridiagonal.h"
 
-enum {
-  MAX_SWEEPS_PER_VALUE = 60,                // two or three are usual
-  QUEUED_SWEEPS = LANES_LAYOUT ? 4 : 32,  // applied together, so that a block of z is fetched once for all
-};
+// Two or three are usual. A test sets it lower, since no matrix is known to need so many.
+#ifndef MAX_SWEEPS_PER_VALUE
+#define MAX_SWEEPS_PER_VALUE 60
+#endif
+
+// Sweeps are applied together, so that a block of z is fetched once for all.
+enum { QUEUED_SWEEPS = LANES_LAYOUT ? 4 : 32 };
 
 // Sweep k rotates rows top[k] + 1 down to bottom[k]. Its cosines and sines are rows 2k and 2k + 1 of angles.
 typedef struct {
@@ -102,6 +105,7 @@ INLINE elem normalise(shape s, vec* a) {
 }
 
 // Sets one row of values, in no order, and the rows of z to the eigenvectors, unless z is null. Destroys a.
+// A matrix whose iteration does not converge gets NaN for its values.
 FUNCTION void decompose(shape s, vec* a, vec* values, vec* z, vec* spare_rows) {
   elem *d = (elem*)values, *e = (elem*)spare_rows, *beta = (elem*)ROW(spare_rows, 1);
   flag* live = (flag*)ROW(spare_rows, 2);
@@ -111,9 +115,13 @@ FUNCTION void decompose(shape s, vec* a, vec* values, vec* z, vec* spare_rows) {
   tridiagonalise(s, a, d, e, beta, queue.angles);
   if (z) form_basis(s, z, a, beta);
   for (int bottom = 0; bottom < s.n - 1; bottom++)
-    for (int sweep = 0; sweep < MAX_SWEEPS_PER_VALUE; sweep++) {
+    for (int sweep = 0;; sweep++) {
       int top = find_block(s.n, d, e, bottom, live), k = queue.count;
       if (top < bottom) break;
+      if (sweep == MAX_SWEEPS_PER_VALUE) {
+        scale = choose(LIVE(bottom), ELEM(NAN), scale);
+        break;
+      }
       chase(d, e, top, bottom, live, (elem*)ROW(queue.angles, 2 * k), (elem*)ROW(queue.angles, 2 * k + 1));
       queue.top[k] = top, queue.bottom[k] = bottom;
       if (++queue.count == QUEUED_SWEEPS) rotate(s, z, &queue);

@@ -1,0 +1,119 @@
+// Runs every operation of every build of the kernel, on buffers of just the size that XLA would give, with threads and without XLA.
+// It is for the sanitisers. It prints how many matrices got NaN for their eigenvalues, of how many, and fails if any got wrong ones.
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "../task.h"
+
+static int is_float32, decomposed, unconverged;
+
+static void put(void* array, size_t i, double value) {
+  if (is_float32) ((float*)array)[i] = value;
+  else ((double*)array)[i] = value;
+}
+
+static double get(const void* array, size_t i) { return is_float32 ? ((const float*)array)[i] : ((const double*)array)[i]; }
+
+static void* noise(size_t count) {
+  void* array = malloc(count * (is_float32 ? sizeof(float) : sizeof(double)));
+  for (size_t i = 0; i < count; i++) put(array, i, rand() / (double)RAND_MAX - .5);
+  return array;
+}
+
+// One helper thread for each call, which is joined after it.
+static struct { pthread_t thread; void (*run)(void*); void* data; } helper;
+
+static void* help(void* unused) {
+  helper.run(helper.data);
+  return unused;
+}
+
+static int schedule(void* owner, void (*run)(void*), void* data) {
+  helper.run = run, helper.data = data;
+  return !owner && pthread_create(&helper.thread, NULL, help, NULL) == 0;
+}
+
+static void run(plan p, int operation, task t) {
+  t.plan = p, t.plan.operation = operation;
+  helper.run = NULL;
+  if (!spd_run(&t, spd_kernel(&p, is_float32), (pool){2, schedule, NULL})) exit(2);
+  if (helper.run) pthread_join(helper.thread, NULL);
+}
+
+// Every second matrix is diagonal, and needs no iteration whatever its neighbours in a vector do.
+static void* positive_matrices(int batch, int n) {
+  void* x = noise((size_t)batch * n * n);
+  for (int k = 0; k < batch; k++)
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j <= i; j++) {
+        size_t lower = ((size_t)k * n + i) * n + j, upper = ((size_t)k * n + j) * n + i;
+        double value = i == j ? n + get(x, lower) : k % 2 ? 0 : get(x, lower);
+        put(x, lower, value), put(x, upper, value);
+      }
+  return x;
+}
+
+// The squares of the eigenvalues sum to those of the entries.
+static void check_values(const void* x, const void* values, int batch, int n) {
+  for (int k = 0; k < batch; k++) {
+    double of_entries = 0, of_values = 0;
+    for (int i = 0; i < n * n; i++) of_entries += pow(get(x, (size_t)k * n * n + i), 2);
+    for (int i = 0; i < n; i++) of_values += pow(get(values, (size_t)k * n + i), 2);
+    decomposed++;
+    if (isnan(of_values) && k % 2 == 0) unconverged++;
+    else if (!(fabs(of_values / of_entries - 1) < (is_float32 ? 1e-5 : 1e-13))) exit(3);
+  }
+}
+
+// The layouts are those of cpu.go and product.go.
+static void exercise_spectra(int set, int width, int batch, int n, int lanes) {
+  int stride = lanes > 1 ? n : (n + width - 1) / width, tiles = (batch + lanes - 1) / lanes;
+  if (lanes == 1 && stride % 8 == 0) stride++;
+  plan p = {0, set, lanes, batch, n, stride};
+  size_t entries = (size_t)batch * n * n;
+  void *x = positive_matrices(batch, n), *frame = positive_matrices(1, n), *gradient = noise(entries), *slopes = noise(entries);
+  void *values = noise((size_t)batch * n), *basis = noise((size_t)tiles * n * stride * width);
+  void *result = noise(entries), *factor = noise(entries), *sums = noise((size_t)tiles * n * n);
+  run(p, EIGENVALUES, (task){.in = {x}, .out = {values}});
+  check_values(x, values, batch, n);
+  run(p, DECOMPOSE, (task){.in = {x}, .out = {values, basis}});
+  run(p, DECOMPOSE_LOG, (task){.in = {x, frame}, .out = {values, basis, result}});
+  run(p, RECOMPOSE, (task){.in = {basis, values}, .out = {result}});
+  run(p, PULL_BACK, (task){.in = {basis, values, gradient}, .out = {result}});
+  run(p, PULL_BACK, (task){.in = {basis, values, gradient, slopes, frame}, .out = {result}});
+  run(p, PULL_BACK_FRAME, (task){.in = {basis, values, gradient}, .out = {sums}});
+  run(p, CHOLESKY, (task){.in = {x}, .out = {factor}});
+  run(p, CHOLESKY_GRADIENT, (task){.in = {factor, gradient}, .out = {result}});
+  put(x, 0, NAN), put(x, entries - 1, INFINITY);
+  run(p, DECOMPOSE_LOG, (task){.in = {x}, .out = {values, basis, result}});
+  run(p, CHOLESKY, (task){.in = {x}, .out = {factor}});
+  void* all[] = {x, frame, gradient, slopes, values, basis, result, factor, sums};
+  for (size_t i = 0; i < sizeof all / sizeof *all; i++) free(all[i]);
+}
+
+static void exercise_products(int set, int width, int rows, int depth, int columns) {
+  const int tile = 16, padded = (columns + width - 1) / width * width, tiles = (rows + tile - 1) / tile;
+  plan p = {0, set, tile, rows, depth, columns};
+  void *a = noise((size_t)rows * depth), *w = noise((size_t)depth * padded), *b = noise((size_t)rows * columns);
+  void* sums = noise((size_t)tiles * depth * columns);
+  run(p, TIMES, (task){.in = {a, w}, .out = {b}});
+  run(p, TRANSPOSED_TIMES, (task){.in = {a, b}, .out = {sums}});
+  free(a), free(w), free(b), free(sums);
+}
+
+int main(void) {
+  const int sizes[] = {1, 2, 3, 5, 8, 15, 16, 17, 22, 33, 48, 49, 64, 65, 129}, batches[] = {1, 3, 17};
+  for (int set = BASELINE; set <= spd_best_instruction_set(); set++)
+    for (is_float32 = 0; is_float32 < 2; is_float32++)
+      for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++)
+        for (size_t b = 0; b < sizeof batches / sizeof *batches; b++) {
+          int width = (16 << set) / (is_float32 ? 4 : 8), n = sizes[s], batch = batches[b];
+          if (n <= 48) exercise_spectra(set, width, batch, n, width);
+          if (n <= 48 || batch < 17) exercise_spectra(set, width, batch, n, 1);
+          exercise_products(set, width, batch * n, n, batch);
+          exercise_products(set, width, batch, 7, n);
+        }
+  printf("%d of %d\n", unconverged, decomposed);
+}
