@@ -1,0 +1,44 @@
+package format
+
+import (
+	"bytes"
+	"io"
+	"strings"
+)
+
+// A Container is a file of named arrays.
+type Container struct {
+	Format  string
+	Entries []Entry
+}
+
+// An Entry is one array of a container, which is decoded only if it is used.
+type Entry struct {
+	Key     string
+	Dims    []int
+	Numeric bool
+	Ragged  bool // it has Items
+	Load    func() (Array, error)
+}
+
+// String lists the keys and their shapes, for a message.
+func (c Container) String() string {
+	const most = 40
+	var keys []string
+	for _, e := range c.Entries[:min(len(c.Entries), most)] {
+		keys = append(keys, e.Key+" "+Shape(e.Dims))
+	}
+	return "the file holds " + strings.Join(keys, ", ")
+}
+
+// StartsWith holds for a file that begins with one of the given marks.
+func StartsWith(file io.ReaderAt, marks ...string) bool {
+	for _, mark := range marks {
+		head := make([]byte, len(mark))
+		count, _ := file.ReadAt(head, 0) // a file that cannot be read starts with nothing
+		if bytes.Equal(head[:count], []byte(mark)) {
+			return true
+		}
+	}
+	return false
+}
