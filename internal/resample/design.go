@@ -1,0 +1,113 @@
+// Package resample divides rows into folds, and shuffles their labels, in the ways that the design of a study allows.
+// It deals in row numbers, and knows nothing of models.
+package resample
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// A Design says which rows belong together. Rows are in the order of their recording.
+type Design struct {
+	// Labels numbers each row's class or, when they are Continuous, its targets.
+	Labels     []int
+	Continuous bool
+	// Groups and Sessions are nil, or name each row's. A session is one within its group.
+	Groups, Sessions []string
+	// Originals has the first row that holds the same matrix as each. It may be nil if no two are the same.
+	Originals []int
+	// Serial holds when neighbouring rows are more alike than others of their label; see NeighboursAreAlike.
+	Serial bool
+
+	// recorded has the true labels once Labels are shuffled, since those tell where the runs are.
+	recorded []int
+}
+
+// Relabelled returns the design in which each row has the label of the row that from names.
+func (d Design) Relabelled(from []int) Design {
+	d.recorded, d.Labels = d.Labels, lists.Pick(d.Labels, from)
+	return d
+}
+
+func (d Design) len() int { return len(d.Labels) }
+
+func (d Design) original(row int) int {
+	if d.Originals == nil {
+		return row
+	}
+	return d.Originals[row]
+}
+
+// GroupRows lists the rows of each group, or nothing where there are fewer than two.
+func (d Design) GroupRows() [][]int {
+	if groups := lists.Partition(d.Groups); len(groups) > 1 {
+		return groups
+	}
+	return nil
+}
+
+// HasOneLabel holds when the rows share a label.
+func (d Design) HasOneLabel(rows []int) bool { return lists.Alike(d.Labels, rows) }
+
+// mostlyLabelledByGroup holds when most groups have one label, as subjects have one diagnosis.
+func (d Design) mostlyLabelledByGroup() bool {
+	groups := d.GroupRows()
+	return 2*lists.Count(groups, d.HasOneLabel) > len(groups)
+}
+
+// GroupsRepeatLabels holds when each class is just one group, which no fold could then both train on and hold out.
+func (d Design) GroupsRepeatLabels() bool {
+	groups := d.GroupRows()
+	return !d.Continuous && groups != nil && lists.Count(groups, d.HasOneLabel) == len(groups) && len(lists.Distinct(d.Labels)) == len(groups)
+}
+
+// runs cuts rows wherever the label changes. The windows of one recording lie in one run.
+func (d Design) runs(rows []int) (runs [][]int) {
+	changes := func(labels []int, i int) bool { return labels != nil && labels[rows[i+1]] != labels[rows[i]] }
+	start := 0
+	for i := range rows {
+		if i+1 == len(rows) || changes(d.Labels, i) || changes(d.recorded, i) {
+			runs = append(runs, rows[start:i+1:i+1])
+			start = i + 1
+		}
+	}
+	return runs
+}
+
+func singly(rows []int) [][]int { return slices.Collect(slices.Chunk(rows, 1)) }
+
+// distinctRows leaves out the copies of earlier rows.
+func (d Design) distinctRows() []int {
+	return lists.Where(d.len(), func(row int) bool { return d.original(row) == row })
+}
+
+// withCopies adds each copy to the part that has its original, and sorts the parts.
+func (d Design) withCopies(parts [][]int) [][]int {
+	partOf := make([]int, d.len())
+	for part, rows := range parts {
+		for _, row := range rows {
+			partOf[row] = part
+		}
+	}
+	whole := make([][]int, len(parts))
+	for row := range d.len() {
+		part := partOf[d.original(row)]
+		whole[part] = append(whole[part], row)
+	}
+	return whole
+}
+
+// Units divides the rows into those that can be taken as independent, and says what they are.
+func (d Design) Units() (units [][]int, name string) {
+	if groups := d.GroupRows(); groups != nil {
+		return groups, "groups"
+	}
+	if sessions := lists.Partition(d.Sessions); len(sessions) > 1 {
+		return sessions, "sessions"
+	}
+	if d.Serial && !d.Continuous {
+		return d.withCopies(d.runs(d.distinctRows())), "runs of one label"
+	}
+	return d.withCopies(singly(d.distinctRows())), "matrices"
+}

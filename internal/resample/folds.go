@@ -1,0 +1,94 @@
+package resample
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// A Fold is the rows to train on and the rows that are held out, each in order.
+type Fold struct{ Train, Held []int }
+
+// Folds returns up to count folds that hold out every row once: whole groups dealt in turn or, without groups, each class
+// cut into contiguous blocks. Neighbours in a recording are alike, so shuffled folds would flatter.
+func (d Design) Folds(count int) []Fold {
+	if groups := d.GroupRows(); groups != nil {
+		return d.holdingOut(d.deal(groups, count))
+	}
+	return d.holdingOut(d.withCopies(d.blocks(d.distinctRows(), count)))
+}
+
+// deal sorts groups by their class first, where they have one, so that every fold gets its share of each.
+func (d Design) deal(groups [][]int, count int) [][]int {
+	if !d.Continuous && d.mostlyLabelledByGroup() {
+		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Labels[a[0]], d.Labels[b[0]]) })
+	}
+	held := make([][]int, count)
+	for i, rows := range groups {
+		held[i%count] = append(held[i%count], rows...)
+	}
+	return held
+}
+
+// blocks cuts each class among the rows into count contiguous blocks, and returns the rows of every class's first block,
+// of every second, and so on. Where rows are serial it cuts between runs, if the class has enough of them.
+func (d Design) blocks(rows []int, count int) [][]int {
+	classes := [][]int{rows}
+	if !d.Continuous {
+		classes = lists.Split(rows, d.Labels)
+	}
+	runsOf := map[int][][]int{}
+	if d.Serial && !d.Continuous {
+		for _, run := range d.runs(rows) {
+			runsOf[d.Labels[run[0]]] = append(runsOf[d.Labels[run[0]]], run)
+		}
+	}
+	held := make([][]int, count)
+	for _, class := range classes {
+		pieces := runsOf[d.Labels[class[0]]]
+		if len(pieces) < 2 {
+			pieces = singly(class)
+		}
+		for i, piece := range pieces {
+			block := i * count / len(pieces)
+			held[block] = append(held[block], piece...)
+		}
+	}
+	return held
+}
+
+// holdingOut makes a fold of each list of rows. It trains on all others, less the copies of a held matrix.
+func (d Design) holdingOut(held [][]int) (folds []Fold) {
+	for _, rows := range held {
+		if len(rows) > 0 && len(rows) < d.len() {
+			folds = append(folds, d.fold(lists.Range(0, d.len()), rows))
+		}
+	}
+	return folds
+}
+
+// fold holds some rows out from among others.
+func (d Design) fold(among, held []int) Fold {
+	isHeld := make([]bool, d.len())
+	for _, row := range held {
+		isHeld[d.original(row)] = true
+	}
+	return Fold{
+		Train: lists.Keep(among, func(row int) bool { return !isHeld[d.original(row)] }),
+		Held:  slices.Sorted(slices.Values(held)),
+	}
+}
+
+// Scorable leaves out the held rows whose class the training rows lack. Their loss is large and arbitrary.
+func (d Design) Scorable(fold Fold) Fold {
+	if d.Continuous {
+		return fold
+	}
+	trained := map[int]bool{}
+	for _, row := range fold.Train {
+		trained[d.Labels[row]] = true
+	}
+	fold.Held = lists.Keep(fold.Held, func(row int) bool { return trained[d.Labels[row]] })
+	return fold
+}

@@ -1,0 +1,51 @@
+package score
+
+import (
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// WithinFolds makes balanced accuracy and AUC compare outcomes only with others of their fold, and then average the folds by
+// their size. folds lists the outcomes of each. It does nothing, and returns false, unless most are in folds of several classes.
+//
+// Pooled, those scores also measure how each fold's model leans against how its held-out classes are mixed. Two sites of
+// opposite mix score far from chance that way, on noise.
+func WithinFolds(outcomes []Outcome, folds [][]int) bool {
+	mixed := lists.Keep(folds, func(rows []int) bool { return len(byClass(lists.Pick(outcomes, rows))) > 1 })
+	if 2*len(slices.Concat(mixed...)) <= len(slices.Concat(folds...)) {
+		return false
+	}
+	for fold, rows := range folds {
+		for _, places := range byClass(lists.Pick(outcomes, rows)) {
+			for _, row := range lists.Pick(rows, places) {
+				outcomes[row].fold = fold
+				outcomes[row].weight = float64(len(rows)) / float64(len(places))
+			}
+		}
+	}
+	return true
+}
+
+// FoldsDiffer holds when some class's share of some fold is further from its share of all than a stratified split leaves it.
+func FoldsDiffer(outcomes []Outcome, folds [][]int) bool {
+	const leeway = 0.05
+	shares := func(outcomes []Outcome) map[int]float64 {
+		share := map[int]float64{}
+		for _, o := range outcomes {
+			share[o.Class] += 1 / float64(len(outcomes))
+		}
+		return share
+	}
+	overall := shares(lists.Pick(outcomes, slices.Concat(folds...)))
+	for _, rows := range folds {
+		own := shares(lists.Pick(outcomes, rows))
+		for class, share := range overall {
+			if math.Abs(own[class]-share) > max(leeway, 1/float64(len(rows))) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,159 @@
+// Package score measures predictions against the truth: scores, their intervals and p-values. It is plain arithmetic.
+package score
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// An Outcome is all that the scores need to know of one prediction, however many classes there are.
+type Outcome struct {
+	Class, Predicted int
+	// Loss is −log of the true class's probability, and Margin class 1's logit less class 0's. Either may be NaN.
+	Loss, Margin float64
+	// Truth and Estimate are a regression's targets.
+	Truth, Estimate []float64
+
+	// WithinFolds sets these.
+	fold   int
+	weight float64
+}
+
+// Classified is the outcome of logits for a row of a class. A class past the logits is one that the model does not know.
+func Classified(class int, logits []float64) Outcome {
+	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), weight: 1}
+	if class >= len(logits) {
+		return o
+	}
+	o.Loss = floats.LogSumExp(logits) - logits[class]
+	if len(logits) == 2 {
+		o.Margin = logits[1] - logits[0]
+	}
+	return o
+}
+
+// Regressed is the outcome of an estimate.
+func Regressed(truth, estimate []float64) Outcome {
+	return Outcome{Truth: truth, Estimate: estimate, weight: 1}
+}
+
+func (o Outcome) hit() float64 {
+	if o.Predicted == o.Class {
+		return 1
+	}
+	return 0
+}
+
+// Scores are NaN where they do not apply. Package train's Scores explain each.
+type Scores struct {
+	Accuracy, Chance                 float64
+	BalancedAccuracy, BalancedChance float64
+	AUC, LogLoss                     float64
+	R2, MAE                          float64
+}
+
+// None has no score.
+func None() Scores {
+	nan := math.NaN()
+	return Scores{nan, nan, nan, nan, nan, nan, nan, nan}
+}
+
+// Of scores one or more outcomes.
+func Of(outcomes []Outcome) Scores {
+	s := None()
+	if outcomes[0].Truth != nil {
+		targets := lists.Map(lists.Range(0, len(outcomes[0].Truth)), func(k int) Scores { return OfTarget(outcomes, k) })
+		s.R2 = stat.Mean(lists.Map(targets, func(t Scores) float64 { return t.R2 }), nil)
+		s.MAE = stat.Mean(lists.Map(targets, func(t Scores) float64 { return t.MAE }), nil)
+		return s
+	}
+	hits, classes := lists.Map(outcomes, Outcome.hit), byClass(outcomes)
+	commonest := slices.MaxFunc(classes, func(a, b []int) int { return len(a) - len(b) })
+	s.Accuracy = stat.Mean(hits, nil)
+	s.Chance = float64(len(commonest)) / float64(len(outcomes))
+	s.BalancedAccuracy = meanOverClasses(outcomes, hits)
+	s.BalancedChance = 1 / float64(len(classes))
+	s.LogLoss = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), nil)
+	if ranked, placed := placements(outcomes); ranked != nil {
+		s.AUC = meanOverClasses(lists.Pick(outcomes, ranked), lists.Pick(placed, ranked))
+	}
+	return s
+}
+
+// OfTarget scores one of a regression's targets. R² is NaN for a target that does not vary.
+func OfTarget(outcomes []Outcome, k int) Scores {
+	truth := lists.Map(outcomes, func(o Outcome) float64 { return o.Truth[k] })
+	estimates := lists.Map(outcomes, func(o Outcome) float64 { return o.Estimate[k] })
+	s := None()
+	s.MAE = floats.Distance(truth, estimates, 1) / float64(len(truth))
+	if floats.Min(truth) < floats.Max(truth) {
+		s.R2 = stat.RSquaredFrom(estimates, truth, nil)
+	}
+	return s
+}
+
+func byClass(outcomes []Outcome) [][]int {
+	return lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.Class }))
+}
+
+func weightsOf(outcomes []Outcome) []float64 {
+	return lists.Map(outcomes, func(o Outcome) float64 { return o.weight })
+}
+
+// meanOverClasses averages a value of each outcome within each class, and then over the classes.
+func meanOverClasses(outcomes []Outcome, values []float64) float64 {
+	weights := weightsOf(outcomes)
+	return stat.Mean(lists.Map(byClass(outcomes), func(rows []int) float64 {
+		return stat.Mean(lists.Pick(values, rows), lists.Pick(weights, rows))
+	}), nil)
+}
+
+// placements gives each outcome of two classes the share of the other class, in its fold, that it is rightly ranked against.
+// Their mean in either class is the area under the ROC curve. ranked lists the outcomes that have one.
+func placements(outcomes []Outcome) (ranked []int, placed []float64) {
+	if slices.ContainsFunc(outcomes, func(o Outcome) bool { return math.IsNaN(o.Margin) }) {
+		return nil, nil
+	}
+	placed = make([]float64, len(outcomes))
+	for _, rows := range lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.fold })) {
+		var margins [2][]float64
+		for _, row := range rows {
+			margins[outcomes[row].Class] = append(margins[outcomes[row].Class], outcomes[row].Margin)
+		}
+		if margins[0] == nil || margins[1] == nil {
+			continue
+		}
+		slices.Sort(margins[0])
+		slices.Sort(margins[1])
+		for _, row := range rows {
+			o := outcomes[row]
+			if placed[row] = shareBelow(margins[1-o.Class], o.Margin); o.Class == 0 {
+				placed[row] = 1 - placed[row]
+			}
+		}
+		ranked = append(ranked, rows...)
+	}
+	return ranked, placed
+}
+
+// shareBelow counts a tie as half.
+func shareBelow(sorted []float64, value float64) float64 {
+	below, _ := slices.BinarySearch(sorted, value)
+	notAbove, _ := slices.BinarySearchFunc(sorted, value, func(other, value float64) int { return cmp.Or(cmp.Compare(other, value), -1) })
+	return float64(below+notAbove) / float64(2*len(sorted))
+}
+
+// Confusion counts the outcomes of each true class, a row each, by their predicted class.
+func Confusion(outcomes []Outcome, classes int) [][]int {
+	counts := slices.Collect(slices.Chunk(make([]int, classes*classes), classes))
+	for _, o := range outcomes {
+		counts[o.Class][o.Predicted]++
+	}
+	return counts
+}
