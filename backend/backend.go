@@ -21,7 +21,7 @@ var platforms = []string{"tpu", "cuda", "cpu"}
 
 // Open returns the backend "cpu", "cuda" or "tpu", or with "auto" the first of tpu, cuda and cpu that opens.
 // A device that is absent is an error. TF32 is off, since it leaves float32 products three good digits.
-// Call Finalize on the backend when done.
+// The environment is left as it was found. Call Finalize on the backend when done.
 func Open(name string) (compute.Backend, error) { return OpenPlugin(name, "") }
 
 // OpenPlugin is Open with the PJRT plugin in the given file, which must be for the named platform unless
@@ -61,10 +61,7 @@ func load(name, path string) (compute.Backend, error) {
 	if strings.Contains(path, ",") {
 		return nil, fmt.Errorf("%s: go-xla cannot load a plugin whose path has a comma; move it or link to it", path)
 	}
-	if _, set := os.LookupEnv("GOPJRT_CUDA_CHECKS"); !set {
-		_ = os.Setenv("GOPJRT_CUDA_CHECKS", "0") // they report missing libraries that a JAX install does have
-	}
-	defer compileQuickly(file)()
+	defer setEnvironmentFor(file)()
 	be, err := xla.NewWithOptions(path+",tf32=false", nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the %s backend with the plugin %s; is the file whole, and the device present? %w", name, path, err)

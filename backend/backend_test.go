@@ -64,3 +64,14 @@ func TestWheelIsCheckedAndUnpacked(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "the plugin", string(content))
 }
+
+func TestTheEnvironmentIsLeftAsItWasFound(t *testing.T) {
+	for range 2 {
+		before := os.Environ()
+		be, err := Open("cpu")
+		require.NoError(t, err)
+		be.Finalize()
+		assert.ElementsMatch(t, before, os.Environ())
+		t.Setenv("XLA_FLAGS", "")
+	}
+}

@@ -20,7 +20,7 @@ func findPlugin(platform string) (string, error) {
 	}
 	libraries, err := installer.DefaultHomeLibPath()
 	if err != nil {
-		return "", fmt.Errorf("no folder to keep the XLA plugin in; set HOME, or name a plugin with --plugin: %w", err)
+		return "", fmt.Errorf("no folder to keep the XLA plugin in; set HOME, or name a plugin with backend.OpenPlugin: %w", err)
 	}
 	folder := filepath.Join(libraries, "go-xla")
 	if wheel, ok := cpuWheels[runtime.GOOS+"/"+runtime.GOARCH]; ok && platform == "cpu" {
@@ -36,13 +36,15 @@ func findPlugin(platform string) (string, error) {
 	}
 	if install != nil {
 		if err := install(folder, false, installer.Quiet); err != nil {
-			return "", fmt.Errorf("cannot download the %s plugin: put pjrt_c_api_%[1]s_plugin.so in %s, or name it with --plugin: %w", platform, folder, err)
+			return "", fmt.Errorf("cannot download the %s plugin: put pjrt_c_api_%[1]s_plugin.so in %s, or name it with backend.OpenPlugin: %w",
+				platform, folder, err)
 		}
 	}
 	if path := installedPlugin(platform); path != "" {
 		return path, nil
 	}
-	return "", fmt.Errorf("no %s device was found on this machine: use --backend cpu, or name the device's PJRT plugin with --plugin", platform)
+	return "", fmt.Errorf(`no %s device was found on this machine: use backend.Open("cpu"), `+
+		"or name the device's PJRT plugin with backend.OpenPlugin", platform)
 }
 
 // installedPlugin searches where go-xla does. It prefers the plain name, then the last version.

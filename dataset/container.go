@@ -1,164 +1,85 @@
 package dataset
 
+// Finding the data among the named arrays of an npz or MATLAB file.
+
 import (
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/npy"
 )
 
-// A container is a file of named arrays.
-type container struct {
-	format  string
-	entries []entry
-}
-
-type entry struct {
-	key     string
-	dims    []int
-	numeric bool
-	load    func() (array, error)
-}
-
-func (c container) String() string {
-	keys := make([]string, len(c.entries))
-	for i, e := range c.entries {
-		keys[i] = e.key + " " + shapeText(e.dims)
-	}
-	return "the file holds " + strings.Join(keys[:min(len(keys), 40)], ", ")
-}
-
-// only returns the one entry that passes the first test that any passes. With several, it returns none.
-func (c container) only(tests ...func(entry) bool) (found *entry, several bool) {
-	for _, test := range tests {
-		passed := slices.DeleteFunc(slices.Clone(c.entries), func(e entry) bool { return !test(e) })
-		if len(passed) == 1 {
-			return &passed[0], false
-		}
-		if len(passed) > 1 {
-			return nil, true
-		}
-	}
-	return nil, false
-}
-
-// find returns the entry that the user chose, or else one with a usual name, or else the only one that fits.
-func (c container) find(flag, chosen string, usual []string, fits ...func(entry) bool) (*entry, error) {
-	if chosen != "" {
-		usual, fits = []string{chosen}, nil
-	}
-	var tests []func(entry) bool
-	for _, name := range usual {
-		tests = append(tests,
-			func(e entry) bool { return e.key == name },
-			func(e entry) bool { return strings.EqualFold(e.key, name) },
-			func(e entry) bool { return strings.HasSuffix(strings.ToLower(e.key), "."+strings.ToLower(name)) })
-	}
-	e, several := c.only(append(tests, fits...)...)
-	switch {
-	case several:
-		return nil, fmt.Errorf("several arrays fit, so choose one with %s; %s", flag, c)
-	case e == nil && chosen != "":
-		return nil, fmt.Errorf("%s %s: there is no such key; %s", flag, chosen, c)
-	}
-	return e, nil
-}
-
-// take loads and uses an entry, unless it is nil.
-func (e *entry) take(what string, set *Set, use func(array) error) error {
-	if e == nil {
-		return nil
-	}
-	a, err := e.load()
-	if err == nil {
-		set.note("%s from the key %s %s", what, e.key, shapeText(e.dims))
-		err = use(a)
-	}
+func (r *reading) readContainer(c format.Container) error {
+	r.set.note("%s", c.Format)
+	own := sheetOfContainer(r.set.Source, c)
+	r.sheets[0] = own
+	data, err := r.dataIn(own)
 	if err != nil {
-		return fmt.Errorf("%s: %w", e.key, err)
+		return err
+	}
+	r.set.note("the data from the key %s %s", data.where, format.Shape(data.Dims))
+	if data.axes != "" && r.Axes == "" {
+		r.Axes = string(data.axes)
+	}
+	if err := r.takeArray(data.Array); err != nil {
+		return fmt.Errorf("%s: %w", data.where, err)
+	}
+	if data.channels != nil {
+		r.set.Channels = data.channels
 	}
 	return nil
 }
 
-func (r *reading) readContainer(c container, err error) error {
-	if err != nil {
-		return err
+// dataIn takes a container's matrices or trials, and the names of their channels.
+func (o Options) dataIn(keys *sheet) (data item, err error) {
+	x, channels := fieldTripIn(keys)
+	if x != nil && (o.XKey == "" || x.isNamed(o.XKey)) {
+		data.axes = "Nct"
+	} else if x, channels, err = o.usualKeysIn(keys); err != nil {
+		return data, err
 	}
-	if r.LabelColumn != "" || r.GroupColumn != "" {
-		return fmt.Errorf("this is not a table: choose its arrays with --y-key and --groups-key; %s", c)
+	data.where = x.Key
+	if data.Array, err = x.take(); err != nil || channels == nil {
+		return data, err
 	}
-	r.set.note("%s", c.format)
-	x, err := c.find("--x-key", r.XKey, []string{"X"},
-		func(e entry) bool { return e.numeric && len(e.dims) == 3 },
-		func(e entry) bool { return e.numeric && !isVector(e.dims) })
+	data.channels, err = channels.takeNames()
+	return data, err
+}
+
+func (o Options) usualKeysIn(keys *sheet) (x, channels *field, err error) {
+	x, err = keys.find("Options.XKey", o.XKey, []string{"X"},
+		func(f *field) bool { return f.Numeric && len(f.Dims) == 3 || f.Ragged },
+		func(f *field) bool { return f.Numeric && len(f.Dims) == 4 },
+		func(f *field) bool { return f.Numeric && !format.IsVector(f.Dims) },
+		func(f *field) bool { return f.Numeric && o.Layout != "" && format.Count(f.Dims) > 1 })
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if x == nil {
-		return fmt.Errorf("no array looks like matrices; name one with --x-key, or %s; %s", saveAsArrays, c)
+		return nil, nil, fmt.Errorf("no array looks like matrices; name one with Options.XKey, or %s; %s", npy.SaveAsArrays, keys.contents)
 	}
-	if err := x.take("matrices", r.set, r.takeMatrices); err != nil {
-		return err
-	}
-	used, err := r.takeNames(c)
-	if err != nil || r.Labels != "" {
-		return err
-	}
-	y, err := c.find("--y-key", r.YKey, []string{"y", "labels", "label"}, func(e entry) bool {
-		return e.key != x.key && !slices.Contains(used, e.key) && isVector(e.dims) && count(e.dims) == float64(r.set.Len())
-	})
-	if y == nil && r.YKey == "" { // prediction needs none
-		if r.set.whyNoLabels = err; err == nil {
-			r.set.whyNoLabels = fmt.Errorf("name them with --y-key, or give --labels FILE; %s", c)
-		}
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return y.take("labels", r.set, r.takeLabels)
+	channels, err = keys.find("Options.Channels", "", []string{"channels", "ch_names"})
+	return x, channels, err
 }
 
-// takeNames reads the groups, sessions and channels, and returns their keys.
-func (r *reading) takeNames(c container) (used []string, err error) {
-	sessionsKey := r.RecenterBy
-	if r.sessionsInFile() {
-		sessionsKey = ""
-	}
-	for _, names := range []struct {
-		what, flag, chosen string
-		usual              []string
-		into               *[]string
-	}{
-		{"groups", "--groups-key", r.GroupsKey, []string{"groups", "group"}, &r.set.Groups},
-		{"sessions", "--recenter-by", sessionsKey, nil, &r.set.Sessions},
-		{"channel names", "--channels FILE", "", []string{"channels", "ch_names"}, &r.set.Channels},
-	} {
-		e, err := c.find(names.flag, names.chosen, names.usual)
-		if err == nil {
-			err = e.take(names.what, r.set, func(a array) (err error) {
-				used = append(used, e.key)
-				*names.into, err = a.names()
-				return err
-			})
+// fieldTripIn finds a FieldTrip structure, whose trial holds channels by time and whose label names the channels.
+// It sets aside the fields that only describe the recording, so that none is taken for the labels.
+func fieldTripIn(keys *sheet) (trials, channels *field) {
+	for _, f := range keys.fields {
+		prefix, isTrial := strings.CutSuffix(f.Key, "trial")
+		at := slices.IndexFunc(keys.fields, func(other *field) bool { return other.Key == prefix+"label" && !other.Numeric })
+		if !isTrial || at < 0 || format.IsVector(f.Dims) && !f.Ragged {
+			continue
 		}
-		if err != nil {
-			return nil, err
-		}
+		channels = keys.fields[at]
+		keys.fields = slices.DeleteFunc(keys.fields, func(other *field) bool {
+			name, inside := strings.CutPrefix(other.Key, prefix)
+			name, _, _ = strings.Cut(name, ".")
+			return inside && slices.Contains([]string{"time", "fsample", "sampleinfo", "cfg", "hdr", "elec", "grad"}, name)
+		})
+		return f, channels
 	}
-	return used, nil
-}
-
-func (r *reading) sessionsInFile() bool {
-	info, err := os.Stat(r.RecenterBy)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// refuseKeys keeps an option that chooses nothing from passing unnoticed.
-func (r *reading) refuseKeys() error {
-	if r.XKey+r.YKey+r.GroupsKey != "" {
-		return errors.New("this file has no keys: --x-key, --y-key and --groups-key are for npz and MATLAB files")
-	}
-	return nil
+	return nil, nil
 }

@@ -1,96 +1,91 @@
 package dataset
 
 import (
-	"fmt"
 	"io"
 	"slices"
 
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/npy"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
-// A diskArray is an npy file whose items are read when asked for.
+// A diskArray is an npy file whose rows are read when asked for.
 type diskArray struct {
-	header npyHeader
+	header npy.Header
 	form   form
-	limit  float64
+	limit  float64 // bytes of memory
 }
 
-// Enough items to judge symmetry by.
-const sampleItems = 16
-
 func (r *reading) readNpy(file *io.SectionReader) error {
-	if err := r.refuseKeys(); err != nil {
-		return err
-	}
-	h, err := readNpyHeader(file, file.Size())
+	h, err := npy.ReadHeader(file, file.Size())
 	if err != nil {
 		return err
 	}
-	r.set.note("npy, shape %s", shapeText(h.dims))
-	if h.itemsAreContiguous(r.Axes) {
-		disk := &diskArray{header: h, limit: r.budget.limit}
-		sample, err := disk.read(file, lists.Range(0, min(sampleItems, h.dims[0])))
+	r.set.note("npy, shape %s", format.Shape(h.Dims))
+	if !rowsAreContiguous(h, axes(r.Axes)) {
+		a, err := h.Read(file, r.budget)
 		if err != nil {
 			return err
 		}
-		if disk.form, err = r.chooseForm(sample, h.dims); err != nil {
-			return err
-		}
-		r.set.disk, r.set.Index = disk, lists.Range(0, h.dims[0])
-		return r.describe(disk.form, sample)
+		return r.takeArray(a)
 	}
-	a, err := h.read(file, r.budget)
+	disk := &diskArray{header: h, limit: r.budget.Limit}
+	sample, err := disk.read(file, lists.Range(0, min(sampleItems, h.Dims[0])))
 	if err != nil {
 		return err
 	}
-	return r.takeMatrices(a)
+	if r.form, err = r.formOf(sample, h.Dims); err != nil {
+		return err
+	}
+	disk.form = r.form
+	r.form.describe(r.set, r.Options)
+	r.set.disk, r.set.Index = disk, lists.Range(0, h.Dims[0])
+	return nil
 }
 
-// itemsAreContiguous holds when the first axis counts the items, whatever else the array turns out to be.
-func (h npyHeader) itemsAreContiguous(axes string) bool {
-	if !h.numeric() || h.fortran || len(h.dims) < 2 || count(h.dims) == 0 || axes == "nnN" || axes == "ctN" {
+// rowsAreContiguous holds when the first axis counts the rows, whatever else the array turns out to be.
+func rowsAreContiguous(h npy.Header, given axes) bool {
+	switch {
+	case !h.Numeric() || h.Fortran || len(h.Dims) < 2 || format.Count(h.Dims) == 0:
 		return false
+	case given != "":
+		return given[0] == 'N' && len(given) == len(h.Dims)
 	}
-	if len(h.dims) == 2 {
-		return axes == "" && h.dims[0] != h.dims[1]
-	}
-	return axes != "" || h.dims[0] != h.dims[1]
+	return h.Dims[0] != h.Dims[1]
 }
 
-func (d *diskArray) read(file *io.SectionReader, items []int) (array, error) {
-	h := d.header
-	h.dims = slices.Concat([]int{len(items)}, h.dims[1:])
-	size := int64(count(h.dims[1:])) * int64(h.element.bytes)
-	var runs []io.Reader
-	for from := 0; from < len(items); {
-		to := from + 1
-		for to < len(items) && items[to] == items[to-1]+1 {
-			to++
-		}
-		runs, from = append(runs, io.NewSectionReader(file, h.start+int64(items[from])*size, int64(to-from)*size)), to
-	}
-	return h.read(io.MultiReader(runs...), &budget{limit: d.limit})
+func (d *diskArray) read(file io.ReaderAt, rows []int) (format.Array, error) {
+	return d.header.ReadItems(file, rows, &format.Budget{Limit: d.limit})
 }
 
-// Load returns the set with its matrices in memory, which is the set itself unless it is OnDisk.
+// Trials are kept beside their covariances while they take no more than this share of the memory.
+const trialsShare = 0.25
+
+// Load returns the set with its rows in memory, which is the set itself unless it is OnDisk.
 func (s *Set) Load() (*Set, error) {
 	if s.disk == nil {
 		return s, nil
 	}
 	loaded := *s
 	loaded.disk = nil
-	if err := (&budget{limit: s.disk.limit}).spend(float64(s.Bytes())); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.Source, err)
-	}
-	// Long trials are far larger than their covariances, so they pass through memory a few at a time.
-	const pieceElements = 1 << 21
+	rowLength := int(format.Count(s.disk.header.Dims[1:]))
+	keepsTrials := 8*float64(rowLength)*float64(s.Len()) <= trialsShare*s.disk.limit
 	err := withFile(s.Source, func(file *io.SectionReader) error {
-		for items := range slices.Chunk(s.Index, max(1, pieceElements/int(count(s.disk.header.dims[1:])))) {
-			a, err := s.disk.read(file, items)
+		if err := (&format.Budget{Limit: s.disk.limit}).Spend(float64(s.Bytes())); err != nil {
+			return err
+		}
+		// Long trials are far larger than their covariances, so they pass through memory a few at a time.
+		const numbersAtOnce = 1 << 21
+		for rows := range slices.Chunk(s.Index, max(1, numbersAtOnce/rowLength)) {
+			a, err := s.disk.read(file, rows)
 			if err != nil {
 				return err
 			}
-			loaded.Matrices = append(loaded.Matrices, s.disk.form.matrices(a)...)
+			matrices, trials := s.disk.form.rows(a)
+			loaded.Matrices = append(loaded.Matrices, matrices...)
+			if keepsTrials {
+				loaded.Trials = append(loaded.Trials, trials...)
+			}
 		}
 		return nil
 	})
@@ -104,13 +99,14 @@ func (s *Set) EachPiece(use func(first int, piece *Set) error) error {
 		return use(0, s)
 	}
 	const mostBytes = 16 << 20
-	size := max(1, int(min(mostBytes, s.disk.limit/8))/(8*s.Size*s.Size))
+	rowBytes := 8 * max(s.Size*s.Size, int(format.Count(s.disk.header.Dims[1:])))
+	size := max(1, int(min(mostBytes, s.disk.limit/8))/rowBytes)
 	for rows := range slices.Chunk(lists.Range(0, s.Len()), size) {
 		piece, err := s.Subset(rows).Load()
-		if err == nil {
-			err = use(rows[0], piece)
-		}
 		if err != nil {
+			return err
+		}
+		if err := use(rows[0], piece); err != nil {
 			return err
 		}
 	}

@@ -27,6 +27,6 @@ func readExample(name string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{set: &Set{Source: "the example's " + name}, budget: &budget{limit: 1 << 30}}
-	return r.set, r.readMatrices(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	r := newReading("the example's "+name, Options{MaxMemory: 1 << 30})
+	return r.set, r.read(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 }

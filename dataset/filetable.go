@@ -1,5 +1,7 @@
 package dataset
 
+// A table that names a file for each row.
+
 import (
 	"cmp"
 	"fmt"
@@ -9,133 +11,121 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // resolve reads a path from a table, which may have been written on Windows, relative to the table's folder.
 func (r *reading) resolve(path string) string {
-	if path = strings.ReplaceAll(path, `\`, "/"); filepath.IsAbs(path) {
+	path = strings.ReplaceAll(path, `\`, "/")
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(r.set.Source), path)
 }
 
-func (r *reading) filesExist(first string) bool {
-	_, err := os.Stat(r.resolve(first))
+func (r *reading) fileExists(path string) bool {
+	_, err := os.Stat(r.resolve(path))
 	return err == nil
 }
 
-// readFiles reads the matrix that each row names.
-func (r *reading) readFiles(t *table, column int) error {
-	s := r.set
-	s.Files = t.cells(column)
-	s.note("each matrix from the file that its row names")
-	for i, name := range s.Files {
-		if name == "" {
-			return fmt.Errorf("line %d names no file; fill it in, or remove the row", t.lines[i])
-		}
-		if err := withFile(r.resolve(name), r.appendFile); err != nil {
-			return fmt.Errorf("line %d (paths are relative to the table's folder): %w", t.lines[i], err)
-		}
+func (r *reading) readFiles(t *table.Table, column int) error {
+	files := t.Cells(column)
+	if row := slices.Index(files, ""); row >= 0 {
+		return fmt.Errorf("line %d names no file; fill it in, or remove the row", t.Lines[row])
 	}
-	return nil
+	r.set.Files = files
+	r.set.note("each row from the file that it names")
+	return r.takeItems(len(files), func(i int) (it item, err error) {
+		err = withFile(r.resolve(files[i]), func(file *io.SectionReader) (err error) {
+			it, err = r.readItem(file)
+			return err
+		})
+		if err != nil {
+			return it, fmt.Errorf("line %d (paths are relative to the table's folder): %w", t.Lines[i], err)
+		}
+		it.where = fmt.Sprintf("line %d (%s)", t.Lines[i], files[i])
+		return it, nil
+	})
 }
 
-func (r *reading) appendFile(file *io.SectionReader) error {
-	one := &reading{Options: r.Options, set: &Set{}, budget: &budget{limit: r.budget.limit, spent: r.budget.spent}}
-	a, channels, err := readOneMatrix(file, one.budget)
-	if err != nil {
-		return err
+// readItem reads one row's own file, in any format.
+func (r *reading) readItem(file *io.SectionReader) (item, error) {
+	passing := *r.budget // only what is kept of the file stays spent
+	c, err := decode(file, &passing, true)
+	switch {
+	case err != nil:
+		return item{}, err
+	case c.container != nil:
+		return r.dataIn(sheetOfContainer("", *c.container))
+	case c.table != nil:
+		return r.itemOfTable(c.table)
 	}
-	if len(a.dims) == 2 && a.dims[0] == a.dims[1] && r.Layout == "" && r.Axes == "" {
-		// Symmetry is left to the check of each matrix, which --skip-bad can pass over.
-		a.dims, one.Axes = []int{1, a.dims[0], a.dims[0]}, "Nnn"
-	} else if isVector(a.dims) {
-		a.dims = []int{int(count(a.dims))}
-	}
-	if err := one.takeMatrices(a); err != nil {
-		return fmt.Errorf("its %s numbers are not one square matrix: %w", shapeText(a.dims), err)
-	}
-	s, found := r.set, one.set
-	if len(channels) != found.Size {
-		channels = nil
-	}
-	if s.Matrices == nil {
-		s.Size, s.Estimator, s.Warnings, r.complex = found.Size, found.Estimator, found.Warnings, one.complex
-	}
-	if found.Len() != 1 || found.Size != s.Size {
-		return fmt.Errorf("it holds %d of %d×%[2]d, where each file needs one matrix of the first file's %d×%[3]d", found.Len(), found.Size, s.Size)
-	}
-	if s.Channels == nil {
-		s.Channels = channels
-	}
-	matrix, err := reordered(found.Matrices[0], channels, s.Channels)
-	s.Matrices, s.Epsilon = append(s.Matrices, matrix), max(s.Epsilon, found.Epsilon)
-	return cmp.Or(err, r.budget.spend(float64(8*len(matrix))))
+	a, err := npy.Read(c.npy, &passing)
+	return item{Array: a}, err
 }
 
-// readOneMatrix reads an npy file, or text whose first row and one column may name the channels.
-func readOneMatrix(file *io.SectionReader, b *budget) (a array, channels []string, err error) {
-	if startsWith(file, npyMagic) {
-		a, err = readNpyArray(file, b)
-		return a, nil, err
+// blockOf returns the block of a text file that the options name, or else the correlations of AFNI's .netcc, or nil.
+func (o Options) blockOf(t *table.Table) *table.Table { return t.Block(cmp.Or(o.XKey, "CC")) }
+
+// itemOfTable reads text as one matrix or series, whose header or one column may name the channels.
+func (o Options) itemOfTable(t *table.Table) (it item, err error) {
+	if block := o.blockOf(t); block != nil {
+		it.Array, err = block.Numbers(lists.Range(0, block.Width()))
+		if t.Lines[0] < block.Lines[0] {
+			it.channels = unlessNumbers(t.Rows[0])
+		}
+		return it, err
 	}
-	t, err := readTable(file, b, true)
-	if err != nil {
-		return a, nil, err
-	}
-	cornered := t.rows[0][0] == "" && len(t.rows) == t.width() && filled(t.rows[0]) == t.width()-1
-	if len(t.rows) > 1 && (cornered || t.startsWithHeader()) {
-		if err := t.takeHeader(0); err != nil {
-			return a, nil, err
+	if hasHeader, warning := headsOneItem(t); hasHeader {
+		it.warning = warning
+		if err := t.TakeHeader(0); err != nil {
+			return it, err
 		}
 	}
-	columns := lists.Range(0, t.width())
-	for len(columns) > len(t.rows)+1 && t.isText(columns[len(columns)-1]) && t.isText(0) { // notes beside the matrix
-		columns = columns[:len(columns)-1]
+	columns, rowNames := numberColumnsOfItem(t)
+	header := lists.Pick(t.Header, columns)
+	if order, err := positions(header, rowNames); err == nil && len(order) == len(columns) { // the columns follow the rows
+		columns = lists.Pick(columns, order)
 	}
-	if len(columns) == len(t.rows)+1 && (t.header != nil || t.isText(0)) {
-		namesColumn := max(0, slices.IndexFunc(columns, t.isText))
-		channels, columns = t.cells(namesColumn), slices.Delete(columns, namesColumn, namesColumn+1)
+	if it.Array, err = t.Numbers(columns); err != nil || format.Count(it.Dims) == 0 {
+		return it, cmp.Or(err, fmt.Errorf("it has no columns of numbers; it starts with %s", t.FirstLine()))
 	}
-	if t.header != nil {
-		header := lists.Pick(t.header, columns)
-		if order, err := positions(header, channels); channels != nil && err == nil {
-			columns = lists.Pick(columns, order)
-		} else if channels == nil || isNumber(channels[0]) {
-			channels = header
-		}
+	switch {
+	case unlessNumbers(rowNames) != nil:
+		it.channels, it.axes = rowNames, "Nct"
+	case unlessNumbers(header) != nil:
+		it.channels, it.axes = header, "Ntc"
 	}
-	a, err = t.numbers(columns)
-	return a, channelsOf(channels, len(channels)), err
+	return it, nil
 }
 
-// positions returns where each wanted name stands among those at hand, which may differ in letter case.
-func positions(have, want []string) ([]int, error) {
-	order := make([]int, len(want))
-	for i, name := range want {
-		if order[i] = slices.Index(have, name); order[i] < 0 {
-			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(other, name) })
-		}
-		if order[i] < 0 {
-			return nil, fmt.Errorf("the channel %q is missing; there are %s", name, abbreviate(have))
-		}
+// headsOneItem holds when the first row names or numbers the columns. Where it may instead be a sample, there is a warning.
+func headsOneItem(t *table.Table) (is bool, warning string) {
+	first := t.Rows[0]
+	switch {
+	case len(t.Rows) == 1:
+		return false, ""
+	case t.StartsWithHeader(), first[0] == "" && t.IsText(0):
+		return true, ""
+	case !table.IsNumbering(first) || !slices.ContainsFunc(t.Rows[1], func(cell string) bool { return strings.ContainsAny(cell, ".,") }):
+		return false, ""
+	case len(t.Rows) == t.Width()+1 || first[0] == "":
+		return true, ""
 	}
-	return order, nil
+	return true, "a first row of rising whole numbers, above fractions, is taken to number the channels and not as a sample"
 }
 
-// Positions returns the index of each named channel.
-func (s *Set) Positions(channels []string) ([]int, error) { return positions(s.Channels, channels) }
-
-// reordered lists a matrix's channels as the first file did.
-func reordered(matrix []float64, have, want []string) ([]float64, error) {
-	if have == nil || slices.Equal(have, want) {
-		return matrix, nil
+// numberColumnsOfItem returns the columns of the matrix or series, and the names of its rows if a column has them.
+func numberColumnsOfItem(t *table.Table) (columns []int, rowNames []string) {
+	columns = lists.Where(t.Width(), func(column int) bool { return !t.IsText(column) })
+	if names := slices.IndexFunc(lists.Range(0, t.Width()), t.IsText); names >= 0 {
+		return columns, t.Cells(names)
 	}
-	order, err := positions(have, want)
-	result := make([]float64, 0, len(matrix))
-	for _, row := range order {
-		result = append(result, lists.Pick(matrix[row*len(order):], order)...)
+	if t.Header != nil && (isIndexName(t.Header[0]) || t.Width() == len(t.Rows)+1 && table.IsNumbering(t.Cells(0))) {
+		return columns[1:], t.Cells(0)
 	}
-	return result, err
+	return columns, nil
 }

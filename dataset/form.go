@@ -5,173 +5,113 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
-// A form is how an array holds its matrices.
+// A form is how an array holds its rows.
 type form struct {
-	n         int  // before a complex matrix is doubled
-	itemsLast bool // the last axis counts the items, not the first
-	samples   int  // of each trial; 0 for matrices
+	axes      axes // empty when the numbers are in the rows' order already
+	n         int  // channels of one band, before a complex matrix is doubled
+	bands     int  // 0 without any
+	isComplex bool
+	epsilon   float64
+
+	samples   int // of each trial; 0 for matrices
 	estimator Estimator
-	triangle  *triangle
+	triangle  *triangle // for matrices of which only half is listed
+	mending   mending
 }
 
-const axisHint = "check the order of the axes: give --axes Nnn or nnN for matrices, or Nct or ctN for trials of channels by time"
-
-// takeMatrices fills the set from a whole array.
-func (r *reading) takeMatrices(a array) error {
-	f, err := r.chooseForm(a, a.dims)
-	if err != nil {
-		return err
-	}
-	if err := r.describe(f, a); err != nil {
-		return err
-	}
-	if f.samples > 0 || f.triangle != nil || f.itemsLast || r.complex {
-		if err := r.budget.spend(count(a.dims) / float64(f.itemSize()) * float64(8*r.set.Size*r.set.Size)); err != nil {
-			return err
-		}
-	}
-	r.set.Matrices = f.matrices(a)
-	return nil
-}
-
-// chooseForm interprets an array of the given shape, of which a may be just the first items.
-func (r *reading) chooseForm(a array, dims []int) (form, error) {
-	trials := r.Axes == "Nct" || r.Axes == "ctN"
+// formOf interprets an array of the given shape, of which a may be just the first items.
+func (o Options) formOf(a format.Array, dims []int) (f form, err error) {
 	switch {
-	case a.real == nil:
-		return form{}, errors.New("it holds text or objects, not numbers; " + saveAsArrays)
-	case len(dims) == 0 || len(dims) > 3:
-		return form{}, fmt.Errorf("the shape %s is not matrices (N, n, n), trials (N, channels, time) or rows (N, values)", shapeText(dims))
-	case len(dims) == 3 && r.Layout != "":
-		return form{}, fmt.Errorf("--layout is for triangles in rows, but the shape is %s", shapeText(dims))
-	case len(dims) == 3:
-		return r.stackForm(a, dims)
-	case len(dims) == 2 && trials:
-		return r.trialForm(dims[0], dims[1], false), nil
-	case r.Layout != "":
-		return r.triangleForm(dims[len(dims)-1])
-	case len(dims) == 2 && dims[0] == dims[1] && a.symmetricShare(dims[0], false) > 0:
-		return form{n: dims[0]}, nil
+	case a.Real == nil:
+		return f, errors.New("it holds text or objects, not numbers; " + npy.SaveAsArrays)
+	case len(dims) == 0 || len(dims) > 4:
+		return f, fmt.Errorf("the shape %s is not matrices (N, n, n), trials (N, channels, time), rows (N, values) or a filter bank",
+			format.Shape(dims))
+	case len(dims) > 2:
+		f, err = o.formOfStack(a, dims)
+	case len(dims) == 2 && axes(o.Axes).has('t') && !axes(o.Axes).has('b'): // one trial
+		o.Axes = "N" + strings.Replace(o.Axes, "N", "", 1)
+		f, err = o.formOfStack(a, []int{1, dims[0], dims[1]})
+	default:
+		f, err = o.formOfRows(a, dims)
 	}
+	if err != nil {
+		return f, err
+	}
+	f.isComplex, f.epsilon = a.Imag != nil, a.Epsilon
+	if f.size() > MaxSize {
+		return f, fmt.Errorf("the matrices would be %d×%[1]d, past the limit of %d; %s", f.size(), MaxSize, axesHint)
+	}
+	f.mending, err = o.mendingFor(f, a)
+	return f, err
+}
+
+func (o Options) formOfStack(a format.Array, dims []int) (form, error) {
+	x, err := o.axesOfStack(a, dims)
+	if err != nil {
+		return form{}, err
+	}
+	ordered := lists.Pick(dims, x.order())
+	f := form{axes: x, n: ordered[len(ordered)-2]}
+	if x.has('b') && ordered[1] > 1 {
+		f.bands = ordered[1]
+	}
+	if x.has('t') {
+		f.samples = ordered[len(ordered)-1]
+		f.estimator = o.Estimator.forTrial(f.n, f.samples)
+	}
+	return f, nil
+}
+
+// formOfRows interprets one matrix, or rows that each list a matrix or a triangle.
+func (o Options) formOfRows(a format.Array, dims []int) (form, error) {
 	width := dims[len(dims)-1]
-	if n := int(math.Sqrt(float64(width))); n*n == width && a.symmetricShare(n, false) >= 0.5 {
-		return form{n: n}, nil
+	holdsSquares := func(n int) bool {
+		a.Dims = []int{len(a.Real) / (n * n), n, n}
+		return axes("Nnn").squareShare(a, a.Dims) >= 0.5 && (n > 1 || o.Layout == "")
 	}
-	if len(dims) == 2 && dims[0] == dims[1] {
-		return form{}, fmt.Errorf("matrix 0, of shape %s, is not symmetric; %s. If each row is a triangle, %s", shapeText(dims), axisHint, layoutChoices)
+	isSquare, root := len(dims) == 2 && dims[0] == width, int(math.Sqrt(float64(width)))
+	switch {
+	case o.Layout == "nilearn":
+		return o.formOfTriangles(width)
+	case isSquare && holdsSquares(width):
+		return form{n: width}, nil
+	case root*root == width && holdsSquares(root):
+		return form{n: root}, nil
+	case o.Layout != "":
+		return o.formOfTriangles(width)
+	case isSquare:
+		return form{}, fmt.Errorf("matrix 0, of shape %s, is not symmetric; %s. If each row is a triangle, %s",
+			format.Shape(dims), axesHint, layoutChoices)
 	}
 	return form{}, fmt.Errorf("rows of %d values are not symmetric n×n matrices. If they are triangles, whose order is never guessed, %s. "+
-		"If not, look for a missing or extra column", width, layoutChoices)
+		"If the file is one series, give Options.Axes = Ntc for time by channels, or Nct. Otherwise look for a missing or extra column",
+		width, layoutChoices)
 }
 
-func (r *reading) stackForm(a array, dims []int) (form, error) {
-	first, last := dims[1] == dims[2], dims[0] == dims[1]
-	switch {
-	case r.Axes == "Nct":
-		return r.trialForm(dims[1], dims[2], false), nil
-	case r.Axes == "ctN":
-		return r.trialForm(dims[0], dims[1], true), nil
-	case r.Axes == "Nnn" && first, r.Axes == "nnN" && last:
-		return form{n: dims[1], itemsLast: r.Axes == "nnN"}, nil
-	case r.Axes != "":
-		return form{}, fmt.Errorf("--axes %s does not fit the shape %s", r.Axes, shapeText(dims))
+// parts is 2 for complex numbers, and otherwise 1.
+func (f form) parts() int {
+	if f.isComplex {
+		return 2
 	}
-	var asFirst, asLast float64
-	if first {
-		asFirst = a.symmetricShare(dims[1], false)
-	}
-	if last {
-		asLast = a.symmetricShare(dims[1], true)
-	}
-	switch {
-	case asFirst > 0 && asFirst == asLast && dims[0] > 1:
-		return form{}, fmt.Errorf("the shape %s is symmetric both ways; give --axes Nnn if the first axis counts the matrices, or --axes nnN if the last does", shapeText(dims))
-	case asFirst > 0 || asLast > 0:
-		return form{n: dims[1], itemsLast: asLast > asFirst}, nil
-	case first || last && r.Estimator == "":
-		return form{}, fmt.Errorf("in the shape %s, matrix 0 is not symmetric, and nor is any other; %s", shapeText(dims), axisHint)
-	}
-	return r.trialForm(dims[1], dims[2], false), nil
+	return 1
 }
 
-func (r *reading) trialForm(channels, samples int, itemsLast bool) form {
-	return form{n: channels, itemsLast: itemsLast, samples: samples, estimator: r.Estimator.forTrial(channels, samples)}
-}
+// size is the side of the real matrix that each row becomes.
+func (f form) size() int { return f.n * f.parts() * max(1, f.bands) }
 
-// symmetricShare is the share of the array's first n×n matrices that are symmetric, or Hermitian.
-func (a array) symmetricShare(n int, itemsLast bool) float64 {
-	total := len(a.real) / (n * n)
-	items, symmetric := min(total, sampleItems), 0
-	for k := range items {
-		at := func(i, j int) int { return (k*n+i)*n + j }
-		if itemsLast {
-			at = func(i, j int) int { return (i*n+j)*total + k }
-		}
-		if _, _, found := a.asymmetry(n, at); !found {
-			symmetric++
-		}
-	}
-	return float64(symmetric) / float64(items)
-}
-
-func (a array) asymmetry(n int, at func(i, j int) int) (row, column int, found bool) {
-	tolerance := max(1e-5, 16*a.epsilon)
-	for i := range n {
-		for j := range i {
-			gap := math.Abs(a.real[at(i, j)] - a.real[at(j, i)])
-			if a.imag != nil {
-				gap += math.Abs(a.imag[at(i, j)] + a.imag[at(j, i)])
-			}
-			if gap > 0 && gap > tolerance*math.Sqrt(math.Abs(a.real[at(i, i)]))*math.Sqrt(math.Abs(a.real[at(j, j)])) {
-				return j, i, true
-			}
-		}
-	}
-	return 0, 0, false
-}
-
-// ErrAsymmetric is the error of CheckSymmetric.
-var ErrAsymmetric = errors.New("is not symmetric")
-
-// CheckSymmetric reports an entry of matrix i that differs from its mirror image by more than rounding.
-func (s *Set) CheckSymmetric(i int) error {
-	x, n := s.Matrices[i], s.Size
-	if row, column, found := (array{real: x, epsilon: s.Epsilon}).asymmetry(n, func(i, j int) int { return i*n + j }); found {
-		return fmt.Errorf("%s %w: entry (%d, %d) is %g but (%d, %d) is %g; %s", s.Where(i), ErrAsymmetric, row, column, x[row*n+column], column, row, x[column*n+row], axisHint)
-	}
-	return nil
-}
-
-// describe records the form in the set.
-func (r *reading) describe(f form, a array) error {
-	s := r.set
-	s.Size, s.Epsilon, s.Estimator, r.complex = f.n, a.epsilon, f.estimator, a.imag != nil
-	if r.complex {
-		s.Size *= 2
-		s.Warnings = append(s.Warnings, fmt.Sprintf("the %d×%[1]d matrices are complex: each A + iB becomes the real %d×%[2]d matrix [[A, −B], [B, A]]", f.n, s.Size))
-	}
-	if s.Size > MaxSize {
-		return fmt.Errorf("the matrices would be %d×%[1]d, past the limit of %d; %s", s.Size, MaxSize, axisHint)
-	}
-	switch {
-	case f.samples > 0:
-		// Rounding in a signal enters its covariance squared.
-		s.Epsilon = max(a.epsilon*a.epsilon, 4*epsilon64)
-		s.note("trials of %d channels by %d samples, made into covariances by %s", f.n, f.samples, f.estimator)
-		if f.samples <= f.n && r.Estimator == "" {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("the trials have %d channels but only %d samples, so their covariances are estimated by OAS", f.n, f.samples))
-		}
-	case f.triangle != nil:
-		s.note("each row is a triangle of a %d×%[1]d matrix, in the layout %s", f.n, f.triangle.layout)
-	case f.itemsLast:
-		s.note("the last axis counts the matrices")
-	}
-	return nil
-}
-
-func (f form) itemSize() int {
+// blockLength is how many of the array's numbers make one band of one row.
+func (f form) blockLength() int {
 	switch {
 	case f.triangle != nil:
 		return f.triangle.length(f.n)
@@ -181,40 +121,116 @@ func (f form) itemSize() int {
 	return f.n * f.n
 }
 
-func (f form) matrices(a array) (matrices [][]float64) {
-	if f.itemsLast {
-		a = a.permuted(2, 0, 1)
+// keepsTrials holds when a row is one real trial, from which a model may make another matrix than its covariance.
+func (f form) keepsTrials() bool { return f.samples > 0 && f.bands == 0 && !f.isComplex }
+
+// cost is the memory that the rows of an array take beyond its own.
+func (f form) cost(a format.Array) float64 {
+	if f.samples == 0 && f.triangle == nil && f.size() == f.n && slices.IsSorted(f.axes.order()) {
+		return 0
 	}
-	size := f.itemSize()
-	for item := range slices.Chunk(a.real, size) {
-		var imag []float64
-		if a.imag != nil {
-			imag = a.imag[len(matrices)*size:][:size]
-		}
-		switch {
-		case f.samples > 0:
-			item = covariance(item, imag, f.n, f.estimator)
-		case f.triangle != nil:
-			item = realForm(f.triangle.fill(item, f.n, 1), f.triangle.fill(imag, f.n, -1), f.n)
-		default:
-			item = realForm(item, imag, f.n)
-		}
-		matrices = append(matrices, item)
-	}
-	return matrices
+	return 8 * float64(len(a.Real)/f.blockLength()/max(1, f.bands)) * float64(f.size()*f.size())
 }
 
-// realForm returns [[A, −B], [B, A]], the real matrix that acts as A + iB does, or A when there is no B.
-func realForm(a, b []float64, n int) []float64 {
-	if b == nil {
-		return a
+// blocks cuts an array into the real and imaginary numbers of each band of each row. The second are nil for a real array.
+func (f form) blocks(a format.Array) (re, im [][]float64) {
+	if len(a.Dims) == len(f.axes)-1 { // one trial
+		a.Dims = slices.Insert(slices.Clone(a.Dims), 0, 1)
 	}
-	x := make([]float64, 4*n*n)
-	for i := range n {
-		for j := range n {
-			top, bottom := i*2*n+j, (n+i)*2*n+j
-			x[top], x[top+n], x[bottom], x[bottom+n] = a[i*n+j], -b[i*n+j], b[i*n+j], a[i*n+j]
-		}
+	a = a.Permuted(f.axes.order()...)
+	re = slices.Collect(slices.Chunk(a.Real, f.blockLength()))
+	if a.Imag == nil {
+		return re, make([][]float64, len(re))
 	}
-	return x
+	return re, slices.Collect(slices.Chunk(a.Imag, f.blockLength()))
+}
+
+// rows returns the matrices of an array, and the trials behind them if it keepsTrials. They may share its numbers.
+func (f form) rows(a format.Array) (matrices [][]float64, trials [][][]float64) {
+	re, im := f.blocks(a)
+	blocks := make([][]float64, len(re))
+	for i := range blocks {
+		blocks[i] = f.block(re[i], im[i])
+	}
+	for bands := range slices.Chunk(blocks, max(1, f.bands)) {
+		matrices = append(matrices, matrix.BlockDiagonal(bands))
+	}
+	if f.keepsTrials() {
+		trials = lists.Map(re, f.trial)
+	}
+	return matrices, trials
+}
+
+func (f form) trial(numbers []float64) [][]float64 {
+	return slices.Collect(slices.Chunk(numbers, f.samples))
+}
+
+// block returns the real matrix of one band.
+func (f form) block(re, im []float64) []float64 {
+	switch {
+	case f.samples > 0 && im != nil:
+		return signal.ComplexCovariance(f.trial(re), f.trial(im), f.estimator.shrinkage())
+	case f.samples > 0:
+		return signal.Covariance(f.trial(re), f.estimator.shrinkage())
+	case f.triangle != nil:
+		re, im = f.triangle.fill(re, f.n, 1), f.triangle.fill(im, f.n, -1)
+	}
+	f.mending.apply(re, im)
+	return matrix.Real(re, im)
+}
+
+// describe records the form in a set.
+func (f form) describe(s *Set, o Options) {
+	s.Size, s.Bands, s.Epsilon, s.Estimator = f.size(), f.bands, f.precision(), f.estimator
+	if f.isComplex {
+		s.warn("the %d×%[1]d matrices are complex: each A + iB becomes the real %d×%[2]d matrix [[A, −B], [B, A]]", f.n, 2*f.n)
+	}
+	switch {
+	case f.samples > 0:
+		s.note("trials of %d channels by %d samples, made into covariances by %s", f.n, f.samples, f.estimator)
+	case f.triangle != nil:
+		s.note("each row is a triangle of a %d×%[1]d matrix, in the layout %s", f.n, f.triangle.layout)
+	case f.axes == "nnN":
+		s.note("the last axis counts the matrices")
+	}
+	if f.bands > 0 {
+		s.note("a filter bank: each of its %d bands is a block of %d×%[2]d on the diagonal", f.bands, f.n*f.parts())
+	}
+	f.mending.describe(s)
+	if f.samples > 0 && f.samples <= f.n && o.Estimator == "" {
+		s.warn("the trials have %d channels but only %d samples, so their covariances are estimated by OAS", f.n, f.samples)
+	}
+	if f.samples > 0 && f.samples < f.n && o.Axes == "" {
+		s.warn("%s: if the series are time by channels, as nilearn's are, give Options.Axes = Ntc", s.Name())
+	}
+}
+
+// precision is that of the matrices.
+func (f form) precision() float64 {
+	switch {
+	case f.samples > 0: // rounding in a signal enters its covariance squared
+		return max(f.epsilon*f.epsilon, 4*format.Epsilon64)
+	case f.mending.fisherZ:
+		return max(f.epsilon, 4*format.Epsilon64)
+	}
+	return f.epsilon
+}
+
+// takeArray fills the set from a whole array.
+func (r *reading) takeArray(a format.Array) (err error) {
+	if a.Items != nil {
+		return r.takeItems(len(a.Items), func(i int) (item, error) { return item{Array: a.Items[i], where: fmt.Sprint("cell ", i)}, nil })
+	}
+	if r.form, err = r.formOf(a, a.Dims); err != nil {
+		return err
+	}
+	if r.form.samples == 1 {
+		return problem.Option("Options.Axes", r.form.axes, "that leaves each trial one sample, which has no covariance")
+	}
+	if err := r.budget.Spend(r.form.cost(a)); err != nil {
+		return err
+	}
+	r.form.describe(r.set, r.Options)
+	r.set.Matrices, r.set.Trials = r.form.rows(a)
+	return nil
 }

@@ -1,31 +1,42 @@
 package dataset
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/pbnjay/memory"
+
+	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
 // Options say how to read a file. The zero value reads whatever explains itself.
 // Each field is the command's flag of the same name.
 type Options struct {
 	// Labels, Groups and Channels name files, npy or text, that take the place of what the data holds.
+	// A table that has the data's ids is joined by them, and any other is taken in order.
 	Labels, Groups, Channels string
 	// XKey, YKey and GroupsKey choose arrays of an npz or MATLAB file. A struct's field is "struct.field".
 	XKey, YKey, GroupsKey string
 	// LabelColumn and GroupColumn choose a table's columns. Several regression targets are separated by commas.
 	LabelColumn, GroupColumn string
+	// IDColumn is the column or key that says who each row is. The default is one named like participant_id or id.
+	IDColumn string
+	// NoGroups leaves the rows without groups, whatever the file holds.
+	NoGroups bool
 	// RecenterBy is the key, column or file of the Sessions.
 	RecenterBy string
-	// Axes is "Nnn" or "nnN" for matrices, and "Nct" or "ctN" for trials of channels by time.
+	// Missing lists the codes that stand for a missing label or group, such as -9999 or NA. Training finds the plain ones
+	// by itself, unless the list holds the empty code.
+	Missing []string
+	// Axes has a letter for each axis: N counts the rows, nn are a matrix's, c and t a trial's channels and time, and b
+	// the bands of a filter bank. Examples are "Nnn", "nnN", "Nct", "Ntc" and "Nctb".
 	Axes string
-	// Layout is the order of a triangle: "upper" or "lower", by rows, or "nilearn".
+	// Layout is the order of a triangle: "upper" or "lower", by rows, or "nilearn". Of a square matrix it is the half that is filled.
 	Layout string
-	// UnitDiagonal says that the triangle leaves out a diagonal of ones.
+	// UnitDiagonal says that a diagonal of ones was left out, zeroed or blanked.
 	UnitDiagonal bool
+	// FisherZ says that the entries are the arctanh of correlations.
+	FisherZ bool
 	// Estimator makes covariances of trials. The default is SCM, or OAS when there are too few samples.
 	Estimator Estimator
 	// DropChannels lists channels to leave out, by name or by index from 0.
@@ -38,26 +49,16 @@ type Options struct {
 func DefaultMaxMemory() int64 { return int64(memory.TotalMemory() / 4 * 3) }
 
 func (o *Options) normalise() error {
-	o.Layout, o.Estimator = strings.ToLower(o.Layout), Estimator(strings.ToLower(string(o.Estimator)))
+	o.Layout = strings.ToLower(o.Layout)
+	o.Estimator = Estimator(strings.ToLower(string(o.Estimator)))
 	switch {
-	case !slices.Contains([]string{"", "Nnn", "nnN", "Nct", "ctN"}, o.Axes):
-		return fmt.Errorf("--axes %s: choose Nnn or nnN for matrices, and Nct or ctN for trials; N counts them, and letter case matters", o.Axes)
+	case o.Axes != "" && !axes(o.Axes).valid():
+		return problem.Option("Options.Axes", o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
+			"N counts them, b may stand for bands, and letter case matters")
 	case !slices.Contains([]string{"", "upper", "lower", "nilearn"}, o.Layout):
-		return fmt.Errorf("--layout %s: %s", o.Layout, layoutChoices)
-	case o.UnitDiagonal && o.Layout == "":
-		return fmt.Errorf("--unit-diagonal is for triangles: %s", layoutChoices)
+		return problem.Option("Options.Layout", o.Layout, "%s", layoutChoices)
+	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
+		return problem.Option("Options.NoGroups", nil, "another option names the groups; give one or the other")
 	}
 	return o.Estimator.check()
-}
-
-// A budget is the memory that reading one data set may still take.
-type budget struct{ limit, spent float64 }
-
-// spend is called before bytes are allocated. They are a float because a header's claim may overflow any integer.
-func (b *budget) spend(bytes float64) error {
-	if b.spent += bytes; b.spent > b.limit {
-		return fmt.Errorf("it needs at least %s in memory, past the limit of %s; raise --max-memory, or save the matrices as a C-ordered npy, which is read in pieces",
-			humanize.SIWithDigits(b.spent, 1, "B"), humanize.SIWithDigits(b.limit, 1, "B"))
-	}
-	return nil
 }

@@ -1,17 +1,18 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/matlab"
+	"github.com/spdrmlr/spdrmlr/internal/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
 // Read reads a whole file. Its content decides the format, not its name.
@@ -29,110 +30,127 @@ func Open(path string, options Options) (*Set, error) {
 	if err := options.normalise(); err != nil {
 		return nil, err
 	}
-	r := &reading{Options: options, set: &Set{Source: path}, budget: &budget{limit: float64(cmp.Or(options.MaxMemory, DefaultMaxMemory()))}}
-	if err := withFile(path, r.readMatrices); err != nil {
+	r := newReading(path, options)
+	if err := withFile(path, r.read); err != nil {
 		return nil, err
 	}
-	if r.set.Sessions != nil {
-		r.set.SessionsKey = r.RecenterBy
-	}
-	if err := r.readSideFiles(); err != nil {
-		return nil, err
-	}
-	if r.complex && 2*len(r.set.Channels) == r.set.Size {
-		for _, name := range slices.Clone(r.set.Channels) {
-			r.set.Channels = append(r.set.Channels, name+" (imaginary)")
-		}
-	}
-	if err := r.set.Check(); err != nil {
-		return nil, err
-	}
-	return r.set, r.dropChannels()
+	return r.set, nil
 }
 
 // A reading is one call of Open.
 type reading struct {
 	Options
-	set     *Set
-	budget  *budget
-	complex bool
+	budget *format.Budget
+	set    *Set
+	form   form
+	// sheets hold what is known about the rows. The first is the data's own, and any others come from side tables.
+	sheets []*sheet
+}
+
+func newReading(source string, o Options) *reading {
+	return &reading{
+		Options: o,
+		budget:  &format.Budget{Limit: float64(cmp.Or(o.MaxMemory, DefaultMaxMemory()))},
+		set:     &Set{Source: source, Missing: slices.Clone(o.Missing)},
+		sheets:  []*sheet{{source: source}},
+	}
+}
+
+func (r *reading) read(file *io.SectionReader) error {
+	if err := r.readData(file); err != nil {
+		return err
+	}
+	return r.finish()
+}
+
+// finish gives the rows their identities, and the channels their names.
+func (r *reading) finish() error {
+	for _, step := range []func() error{r.identifyRows, r.readChannels, r.settleChannels, r.set.Check} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	r.set.warnOfTriggers()
+	return nil
 }
 
 // withFile puts the path in front of any error, or panic, of read.
 func withFile(path string, read func(file *io.SectionReader) error) (err error) {
+	defer func() { err = aboutFile(path, err) }()
+	defer guard.Catch(&err)
 	info, err := os.Stat(path)
-	if err != nil {
-		return err
+	if unfound, ok := errors.AsType[*os.PathError](err); ok {
+		return unfound.Err
 	}
 	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is a folder or a pipe; name a file", path)
+		return errors.New("it is a folder or a pipe; name a file")
+	}
+	if info.Size() == 0 {
+		return errors.New("the file is empty; export it again")
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-		}
-	}()
-	defer guard.Catch(&err)
-	if info.Size() == 0 {
-		return errors.New("the file is empty; export it again")
-	}
 	return read(io.NewSectionReader(file, 0, info.Size()))
 }
 
-func startsWith(file *io.SectionReader, magic string) bool {
-	head := make([]byte, len(magic))
-	count, _ := file.ReadAt(head, 0)
-	return bytes.Equal(head[:count], []byte(magic))
-}
-
-func (r *reading) readMatrices(file *io.SectionReader) error {
-	switch {
-	case startsWith(file, npyMagic):
-		return r.readNpy(file)
-	case startsWith(file, "PK\x03\x04"), startsWith(file, "PK\x05\x06"):
-		return r.readContainer(npzEntries(file, r.budget))
-	case startsWith(file, "MATLAB 7.3"), startsWith(file, "\x89HDF"):
-		return errors.New("this is a MATLAB v7.3 or HDF5 file; in MATLAB, load it and save it again with `save -v7`")
-	case startsWith(file, "MATLAB 5"):
-		return r.readContainer(matlabEntries(file, r.budget))
-	case startsWith(file, "\x80"):
-		return errors.New("this is a Python pickle, which is not read; " + saveAsArrays)
-	}
-	t, err := readTable(file, r.budget, true)
-	if err != nil {
+// aboutFile makes a DataError of any error that is not one already.
+func aboutFile(path string, err error) error {
+	if _, named := err.(*DataError); named || err == nil { //nolint:errorlint // one that is wrapped names another file
 		return err
 	}
-	return r.readRows(t)
+	return problem.Data(path, "%w", err)
 }
 
-func (r *reading) dropChannels() error {
-	s := r.set
-	for _, name := range r.DropChannels {
-		name = strings.TrimSpace(name)
-		channel := slices.Index(s.Channels, name)
-		if index, err := strconv.Atoi(name); channel < 0 && err == nil && index < s.Size {
-			channel = index
-		}
-		if channel < 0 {
-			return fmt.Errorf("%s has no channel %q to drop; give an index from 0 to %d, or one of the names %s", s.Source, name, s.Size-1, abbreviate(s.Channels))
-		}
-		s.Dropped = append(s.Dropped, channel)
-		if r.complex {
-			s.Dropped = append(s.Dropped, (channel+s.Size/2)%s.Size)
-		}
-	}
-	return nil
+// contents are a file as its format gives it. One of the fields is set.
+type contents struct {
+	npy       *io.SectionReader
+	container *format.Container
+	table     *table.Table
 }
 
-func abbreviate(names []string) string {
-	const shown = 12
-	if len(names) > shown {
-		return fmt.Sprintf("%q and %d more", names[:shown], len(names)-shown)
+// decode tells the formats apart. Text is split at spaces too, if bySpaces.
+func decode(file *io.SectionReader, budget *format.Budget, bySpaces bool) (c contents, err error) {
+	var container format.Container
+	switch {
+	case format.StartsWith(file, npy.Magic):
+		c.npy = file
+	case npy.IsZip(file):
+		container, err = npy.Archive(file, budget)
+		c.container = &container
+	case format.StartsWith(file, matlab.Magic):
+		container, err = matlab.Variables(file, budget)
+		c.container = &container
+	case format.StartsWith(file, "MATLAB 7.3", "\x89HDF"):
+		err = errors.New("this is a MATLAB v7.3 or HDF5 file; in MATLAB, load it and save it again with `save -v7`")
+	case format.StartsWith(file, "\xd0\xcf\x11\xe0"):
+		err = errors.New("this is an Excel workbook or another Office file; save it as CSV")
+	case format.StartsWith(file, "\x80"):
+		err = errors.New("this is a Python pickle, which is not read; " + npy.SaveAsArrays)
+	default:
+		c.table, err = table.Read(file, budget, bySpaces)
 	}
-	return fmt.Sprintf("%q", names)
+	return c, err
+}
+
+// readData fills in the matrices or trials, and the first sheet.
+func (r *reading) readData(file *io.SectionReader) error {
+	c, err := decode(file, r.budget, true)
+	switch {
+	case err != nil:
+		return err
+	case c.container != nil:
+		return r.readContainer(*c.container)
+	case c.table != nil:
+		return r.readText(c.table)
+	case r.XKey != "":
+		return errNoKeys("Options.XKey", r.XKey)
+	}
+	return r.readNpy(c.npy)
+}
+
+func errNoKeys(option, key string) error {
+	return problem.Option(option, key, "this file has no keys, which only npz and MATLAB files do")
 }

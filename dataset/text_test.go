@@ -47,7 +47,7 @@ func TestLabelsStayAsWritten(t *testing.T) {
 
 func TestTriangleOrderIsNeverGuessed(t *testing.T) {
 	path := text(t, "0.7071,0.2,0.7071,0.3,0.5,0.7071\n")
-	refused(t, path, options{}, "--layout")
+	refused(t, path, options{}, "Options.Layout")
 	want := []float64{1, 0.2, 0.3, 0.2, 1, 0.5, 0.3, 0.5, 1}
 	Close(t, want, read(t, path, options{Layout: "nilearn"}).Matrices[0], 1e-4)
 	assert.Equal(t, want, read(t, text(t, "0.2,0.3,0.5\n"), options{Layout: "nilearn", UnitDiagonal: true}).Matrices[0])
@@ -70,4 +70,38 @@ func TestTableOfFilesNamesTheLineAndTheFile(t *testing.T) {
 	refused(t, path, options{}, "b.tsv", `"M1" is missing`)
 	beside("b.tsv", "region\tV1\tM1\nV1\t1\tNaN\nM1\tNaN\tNaN\n")
 	assert.Equal(t, []int{1}, read(t, path, options{DropChannels: []string{"M1"}}).Dropped)
+}
+
+func TestNoRowOfNumbersIsAHeaderOrATitle(t *testing.T) {
+	for _, word := range []string{"group", "label", "file", "class", "participant_id"} {
+		rows := strings.Repeat("solo,2.5,1,1,3\n", 7) + strings.Repeat(word+",4,1,1,2\n", 3)
+		for _, content := range []string{"condition,x0,x1,x2,x3\n" + rows, rows, word + ",4,1,1,2\n" + rows[len("solo,2.5,1,1,3\n"):]} {
+			assert.Equal(t, 10, read(t, text(t, content), options{}).Len(), content)
+		}
+	}
+	assert.Equal(t, 3, read(t, text(t, "# 1,2.5,1,1,3\n#2,4,1,1,2\nc,4,1,1,2\n"), options{}).Len())
+	assert.Equal(t, 3, read(t, text(t, "a,2.5,,,\nb,4,1,1,2\nc,4,1,1,2\n"), options{}).Len())
+	refused(t, text(t, "a 2.5 1 1\nb 4 1 1 2\nc 4 1 1 2\n"), options{}, "line 1")
+}
+
+func TestAMatrixIsReadWholeWhateverItsChannelsAreCalled(t *testing.T) {
+	for _, header := range []string{"C3,Cz,C4", "C4,Cz,C3", "x,y,z", "ch3,ch1,ch2", "id,run,label"} {
+		set := read(t, text(t, header+"\n4,1,0.5\n1,3,0.25\n0.5,0.25,2\n"), options{})
+		assert.Equal(t, [][]float64{{4, 1, 0.5, 1, 3, 0.25, 0.5, 0.25, 2}}, set.Matrices, header)
+		assert.Equal(t, strings.Split(header, ","), set.Channels)
+	}
+}
+
+func TestAThousandsSeparatorIsNoDecimalComma(t *testing.T) {
+	for content, want := range map[string]float64{
+		"a\tb\tc\td\n1,030\t0.5\t0.5\t2\n":   1030,
+		"a,b,c,d\n\"1,030.5\",0.5,0.5,2\n":   1030.5,
+		"a;b;c;d\n1,030;0,5;0,5;2\n":         1.03,
+		"a,b,c,d\n\"1,030,000\",0.5,0.5,2\n": 1030000,
+	} {
+		assert.InDelta(t, want, read(t, text(t, content), options{}).Matrices[0][0], 0, content)
+	}
+	refused(t, text(t, "a,b,c,d\n\"1,030\",5,5,2\n"), options{}, `"1,030"`, "thousands")
+	refused(t, text(t, "a;b;c;d\n1,030;5;5;980\n"), options{}, `"1,030"`, "thousands")
+	refused(t, text(t, "a;b;c;d\n1.030;0,5;0,5;2\n"), options{}, "decimal marks")
 }

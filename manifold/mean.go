@@ -41,33 +41,27 @@ func FrechetMean(ctx context.Context, be compute.Backend, x *tensors.Tensor) (Me
 }
 
 // An Averager finds many Fréchet means with one compilation. Many goroutines may use it at once.
-type Averager struct {
-	target     device.Target
-	logs, move *device.Program
-}
+type Averager struct{ target device.Target }
 
 // NewAverager computes in dtype, on that many of the backend's devices. Call Close when done.
 func NewAverager(be compute.Backend, dtype dtypes.DType, devices int) *Averager {
-	target := device.Target{Backend: be, DType: dtype, Devices: max(devices, 1)}
-	return &Averager{
-		target: target,
-		// Σ weight · log(A X Aᵀ), where A whitens the current mean.
-		logs: target.Program(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
-			logs := solver.Apply(logarithm, in[0], solver.Frame{Matrix: in[2]})
-			return []*graph.Node{device.Total(graph.Einsum("b,bij->ij", in[1], logs))}
-		}),
-		// A ← exp(−V/2) A and its inverse. Moving A this way also transports V, so steps can be compared.
-		move: target.Single().Program(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
-			step := powerFrame(in[2], -0.5)
-			return []*graph.Node{ops.Times(step.Matrix, in[0]), ops.Times(in[1], step.Inverse)}
-		}),
-	}
+	return &Averager{device.Target{Backend: be, DType: dtype, Devices: max(devices, 1)}}
 }
 
-// Close frees the compiled graphs.
-func (a *Averager) Close() {
-	a.logs.Close()
-	a.move.Close()
+// Close does nothing, as the compiled graphs are the backend's.
+func (a *Averager) Close() {}
+
+// weighedLogs is Σ weight · log(A X Aᵀ), where A whitens the current mean.
+func weighedLogs(_ *model.Scope, in []*graph.Node) []*graph.Node {
+	x, weights, whiten := in[0], in[1], in[2]
+	logs := solver.Apply(logarithm, x, solver.Frame{Matrix: whiten})
+	return []*graph.Node{device.Total(graph.Einsum("b,bij->ij", weights, logs))}
+}
+
+// movedFrame is A ← exp(−V/2) A and its inverse. Moving A this way also transports V, so steps can be compared.
+func movedFrame(_ *model.Scope, in []*graph.Node) []*graph.Node {
+	whiten, colour, step := in[0], in[1], powerFrame(in[2], -0.5)
+	return []*graph.Node{ops.Times(step.Matrix, whiten), ops.Times(colour, step.Inverse)}
 }
 
 const (
@@ -90,6 +84,8 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 	if err != nil {
 		return Mean{}, err
 	}
+	move, giveBack := a.target.Single().Borrow(movedFrame, "move a mean", n)
+	defer giveBack()
 	best, tau := Mean{Residual: math.Inf(1)}, 1.0
 	var bestColour, previous []float64
 	for step := 0; step <= min(best.Steps+meanPatience, maxMeanSteps); step++ {
@@ -110,7 +106,7 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 			tau /= max(1-floats.Dot(direction, previous)/floats.Dot(previous, previous), tau)
 		}
 		previous = direction
-		moved, err := a.move.Run(nil, whiten, colour, device.Of(floats.ScaleTo(make([]float64, n*n), tau, direction), n, n))
+		moved, err := move.Run(nil, whiten, colour, device.Of(floats.ScaleTo(make([]float64, n*n), tau, direction), n, n))
 		if err != nil {
 			return Mean{}, err
 		}
@@ -177,9 +173,11 @@ func (a *Averager) upload(matrices [][]float64, n int) (all chunks, err error) {
 }
 
 func (a *Averager) meanLog(ctx context.Context, all chunks, whiten device.Array) ([]float64, error) {
+	logs, giveBack := a.target.Borrow(weighedLogs, "mean of logarithms", whiten.Dims[0])
+	defer giveBack()
 	parts := make([][]float64, len(all))
 	err := a.target.InChunks(ctx, len(all), 1, func(i, _ int) error {
-		outputs, err := a.logs.Run(nil, all[i][0], all[i][1], whiten)
+		outputs, err := logs.Run(nil, all[i][0], all[i][1], whiten)
 		if err == nil {
 			parts[i] = outputs[0].Data[:len(whiten.Data)]
 		}

@@ -1,4 +1,4 @@
 package models
 
 // Compilations counts the graphs of the plain classifier.
-func (m *Model) Compilations() int { return m.plain.program.Compilations() }
+func (m *Model) Compilations() int { return m.predictors[len(m.predictors)-1].Compilations() }

@@ -1,25 +1,18 @@
 package models
 
 import (
-	"errors"
 	"fmt"
-	"math"
-	"slices"
-	"strconv"
-	"strings"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 // What makes a matrix bad. Use errors.Is to tell them apart.
 var (
-	ErrNotFinite  = errors.New("is not finite")
-	ErrZero       = errors.New("is all zero")
+	ErrNotFinite  = stage.ErrNotFinite
+	ErrZero       = stage.ErrZero
 	ErrAsymmetric = dataset.ErrAsymmetric
-	ErrIndefinite = errors.New("is not positive semi-definite")
+	ErrIndefinite = stage.ErrIndefinite
 )
 
 // A Fault is a bad matrix.
@@ -37,15 +30,36 @@ func (f Fault) Unwrap() error { return f.Err }
 // Faults are the bad matrices of a set, in order.
 type Faults []Fault
 
+// faultsOf takes an error or nil for each row from the first on.
+func faultsOf(first int, errs []error) (faults Faults) {
+	for row, err := range errs {
+		if err != nil {
+			faults = append(faults, Fault{first + row, err})
+		}
+	}
+	return faults
+}
+
 // Refuse returns nil without faults, and otherwise the error that names the first and the remedy.
 func (f Faults) Refuse() error {
 	switch len(f) {
 	case 0:
 		return nil
 	case 1:
-		return fmt.Errorf("%w; --skip-bad carries on without it", f[0])
+		return fmt.Errorf("%w; Options.SkipBad carries on without it", f[0])
 	}
-	return fmt.Errorf("%w; %d more are bad: `spdrmlr inspect` lists them, and --skip-bad carries on without them", f[0], len(f)-1)
+	return fmt.Errorf("%w; %d more are bad: models.Inspector lists them, and Options.SkipBad carries on without them", f[0], len(f)-1)
+}
+
+// RefuseAmong is Refuse for a set of that many rows. It does not advise skipping when that would leave none.
+func (f Faults) RefuseAmong(rows int) error {
+	switch {
+	case len(f) == 0 || len(f) < rows:
+		return f.Refuse()
+	case rows == 1:
+		return f[0]
+	}
+	return fmt.Errorf("%w. Every one of the %d matrices is bad", f[0], rows)
 }
 
 // Skipped returns the warnings that say the matrices were left out.
@@ -55,93 +69,7 @@ func (f Faults) Skipped() (warnings []string) {
 		warnings = append(warnings, "skipped: "+fault.Error())
 	}
 	if len(f) > listed {
-		warnings = append(warnings, fmt.Sprintf("skipped %d more bad matrices, which `spdrmlr inspect` lists", len(f)-listed))
+		warnings = append(warnings, fmt.Sprintf("skipped %d more bad matrices, which models.Inspector lists", len(f)-listed))
 	}
 	return warnings
-}
-
-// screen finds the faults that take no decomposition to see.
-func (c Conditioning) screen(set *dataset.Set, row int) error {
-	matrix, size := set.Matrices[row], 0.0
-	for _, i := range c.Kept {
-		for _, j := range c.Kept {
-			size += math.Abs(matrix[i*c.Size+j]) * 0x1p-30 // no sum of finite entries overflows
-		}
-	}
-	switch {
-	case !ops.Finite(size):
-		return fmt.Errorf("%s %w: %s", set.Where(row), ErrNotFinite, c.whereNotFinite(set, matrix))
-	case size == 0:
-		return fmt.Errorf("%s %w", set.Where(row), ErrZero)
-	}
-	return set.CheckSymmetric(row)
-}
-
-// whereNotFinite names the channels that have no values, or else the first entry.
-func (c Conditioning) whereNotFinite(set *dataset.Set, matrix []float64) (where string) {
-	var names, flags []string
-	for _, i := range c.Kept {
-		count := 0
-		for _, j := range c.Kept {
-			if value := matrix[i*c.Size+j]; !ops.Finite(value) {
-				if count++; where == "" {
-					where = fmt.Sprintf("entry (%d, %d) is %g", i, j, value)
-				}
-			}
-		}
-		if count >= max(2, len(c.Kept)-1) {
-			names, flags = append(names, set.ChannelName(i)), append(flags, strconv.Itoa(i))
-		}
-	}
-	if names == nil || 2*len(names) > len(c.Kept) {
-		return where
-	}
-	return fmt.Sprintf("there are no values for %s, which --drop-channels %s removes", strings.Join(names, " and "), strings.Join(flags, ","))
-}
-
-const (
-	// leastShrinkage is what any singular matrix calls for.
-	leastShrinkage = 0.001
-	// No rounding explains an eigenvalue this far below zero, relative to the largest.
-	mostRounding = 0.05
-)
-
-// A spectrum is what a matrix's eigenvalues say of it, after scaling and before shrinkage.
-type spectrum struct {
-	rank       int
-	lowest     float64 // λmin/λmax
-	indefinite bool
-	shrinkage  float64 // that it calls for
-}
-
-// diagnose takes the eigenvalues of a conditioned matrix whose entries have the relative precision epsilon.
-func (c Conditioning) diagnose(shrunk []float64, epsilon float64) (s spectrum) {
-	n := float64(len(shrunk))
-	mean := floats.Sum(shrunk) / n
-	unshrunk := func(value float64) float64 { return (value - c.Shrinkage*mean) / (1 - c.Shrinkage) }
-	low, high := unshrunk(slices.Min(shrunk)), unshrunk(slices.Max(shrunk))
-	s.lowest, s.indefinite = low/math.Abs(high), !(mean > 0 && low >= -min(8*n*epsilon, mostRounding)*high)
-	for _, value := range shrunk {
-		if unshrunk(value) > min(n*epsilon, mostRounding)*high {
-			s.rank++
-		}
-	}
-	if s.rank < len(shrunk) {
-		s.shrinkage = min(max(leastShrinkage, -4*low/mean), 0.9) // enough to lift what rounding made negative
-	}
-	return s
-}
-
-// outgrows holds for a matrix that the conditioning's own shrinkage does not make safely positive.
-func (s spectrum) outgrows(c Conditioning) bool { return s.shrinkage > 2*c.Shrinkage }
-
-func (s spectrum) fault(set *dataset.Set, row int) error {
-	switch {
-	case !s.indefinite:
-		return nil
-	case math.IsNaN(s.lowest):
-		return fmt.Errorf("%s %w once it is scaled as the training set was: check its units", set.Where(row), ErrNotFinite)
-	}
-	return fmt.Errorf("%s %w: its lowest eigenvalue is %.3g times its highest, so it is no covariance (was the diagonal zeroed, or were the entries transformed?)",
-		set.Where(row), ErrIndefinite, s.lowest)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/statedict"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -59,7 +61,7 @@ func TestDamagedOrNewerFileIsRefused(t *testing.T) {
 		"damaged":         good[:len(good)/2],
 		"upgrade spdrmlr": bytes.Replace(good, []byte(`"spdrmlr_format":"1"`), []byte(`"spdrmlr_format":"9"`), 1),
 		"not a model":     []byte("label,x\n"),
-		"spdrmlr import":  ReadFile(t, Testdata("golden", "torch", "aim.safetensors")),
+		"ImportTorch":     ReadFile(t, Testdata("golden", "torch", "aim.safetensors")),
 	} {
 		_, err := models.Load(Backend(t), WriteFile(t, "model.bin", data))
 		assert.ErrorContains(t, err, phrase)
@@ -119,4 +121,13 @@ func FuzzLoad(f *testing.F) {
 			m.Close()
 		}
 	})
+}
+
+func TestAnSPDNetsWeightsAreNamed(t *testing.T) {
+	data, err := statedict.EncodeSafetensors(statedict.Arrays{
+		"bimap.parametrizations.weight.original": device.Zeros(4, 4), "classifier.weight": device.Zeros(2, 10), "classifier.bias": device.Zeros(2),
+	}, nil)
+	require.NoError(t, err)
+	_, err = models.ImportTorch(Backend(t), WriteFile(t, "net.safetensors", data), manifold.NewGeometry(manifold.LEM), "")
+	assert.ErrorContains(t, err, "weights of an SPDNet")
 }

@@ -10,9 +10,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 // PredictOptions are the command's flags of the same names.
@@ -21,6 +24,9 @@ type PredictOptions struct {
 	Group string
 	// SkipBad leaves a bad matrix's Prediction empty, instead of failing.
 	SkipBad bool
+	// Prior converts the probabilities, and so the labels, to other shares of the classes: "train" for the training set's,
+	// or a list such as "0.9,0.1" or "rest=0.9,move=0.1".
+	Prior string
 }
 
 // A Prediction is the answer for one matrix. Its slices follow Spec.Outputs.
@@ -40,146 +46,158 @@ type Predictions struct {
 
 var errClosed = errors.New("the model is closed")
 
-// Predict answers for every matrix of a set, in chunks. A set on disk is never loaded whole.
-// No matrix affects another's answer.
-func (m *Model) Predict(ctx context.Context, set *dataset.Set, options PredictOptions) (result *Predictions, err error) {
+// Predict answers for every row of a set, in chunks. A set on disk is never loaded whole. No row affects another's answer.
+func (m *Model) Predict(ctx context.Context, set *dataset.Set, options PredictOptions) (*Predictions, error) {
+	var all []Prediction
+	result, err := m.PredictEach(ctx, set, options, func(_ int, rows []Prediction) error {
+		all = append(all, rows...)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Rows = all
+	return result, nil
+}
+
+// PredictEach is Predict for more answers than memory holds. It hands them to use a piece at a time, in order and with the row
+// at which each piece starts, and leaves the result's Rows empty. A bad matrix is an error only at the end.
+func (m *Model) PredictEach(ctx context.Context, set *dataset.Set, options PredictOptions, use func(first int, rows []Prediction) error,
+) (_ *Predictions, err error) {
 	defer guard.Catch(&err)
 	m.mutex.RLock()
 	defer m.mutex.RUnlock()
-	if m.closed {
+	if m.predictors == nil {
 		return nil, errClosed
 	}
 	if err := set.Check(); err != nil {
 		return nil, err
 	}
-	p := &predicting{Model: m, rows: make([]Prediction, set.Len()), notes: make([]rowNote, set.Len()), epsilon: max(set.Precision(), ops.Epsilon(m.target.DType))}
-	if p.conditioning, err = m.spec.Conditioning.alignedTo(set); err != nil {
+	p := &predicting{Model: m, env: m.env(ctx)}
+	if p.shift, err = m.spec.priorShift(options.Prior); err != nil {
 		return nil, err
 	}
-	if p.groups, err = m.groupsOf(set, options.Group); err != nil {
+	if set, err = m.spec.asGroup(set, options.Group); err != nil {
 		return nil, err
 	}
-	if err := set.EachPiece(func(first int, piece *dataset.Set) error { return p.predictPiece(ctx, first, piece) }); err != nil {
-		return nil, err
-	}
-	result = p.summarise(set)
-	if !options.SkipBad && result.Faults != nil {
-		return nil, result.Faults.Refuse()
-	}
-	return result, nil
-}
-
-// PredictMatrix answers for one matrix, given by rows, in a single row of Predictions. group may be empty.
-func (m *Model) PredictMatrix(matrix []float64, group string) (*Predictions, error) {
-	set := &dataset.Set{Size: int(math.Sqrt(float64(len(matrix)))), Matrices: [][]float64{matrix}}
-	result, err := m.predictOne(set, group)
-	if errors.Is(err, ErrIndefinite) { // nothing tells its precision, and it may only be singular in float32 or in six digits
-		set.Epsilon = 1e-6
-		return m.predictOne(set, group)
-	}
-	return result, err
-}
-
-// PredictWindow is PredictMatrix for a signal with one slice of samples to each channel. The model's estimator
-// makes its covariance.
-func (m *Model) PredictWindow(window [][]float64, group string) (*Predictions, error) {
-	matrix, err := m.spec.Estimator.Covariance(window)
+	err = inPieces(set, len(m.spec.Outputs()), func(first int, piece *dataset.Set) error {
+		rows, err := p.predictPiece(first, piece)
+		if err != nil {
+			return err
+		}
+		return use(first, rows)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return m.predictOne(&dataset.Set{Size: len(window), Matrices: [][]float64{matrix}, Epsilon: 0x1p-50}, group)
-}
-
-func (m *Model) predictOne(set *dataset.Set, group string) (*Predictions, error) {
-	set.Source = "the input"
-	result, err := m.Predict(context.Background(), set, PredictOptions{Group: group, SkipBad: true})
-	if err == nil && result.Faults != nil {
-		return nil, result.Faults[0].Err
+	if !options.SkipBad && p.result.Faults != nil {
+		return nil, p.result.Faults.RefuseAmong(set.Len())
 	}
-	return result, err
+	p.result.Warnings = p.warnings(set, options)
+	return &p.result, nil
 }
 
-// Warm compiles what single predictions need, so that the first is as quick as the rest. group may be empty.
-func (m *Model) Warm(group string) error {
-	_, err := m.PredictMatrix(device.Identity(m.spec.Conditioning.Size).Data, group)
-	return err
-}
-
-// predicting is one call of Predict.
-type predicting struct {
-	*Model
-	conditioning Conditioning
-	epsilon      float64
-	groups       []int
-	rows         []Prediction
-	notes        []rowNote
-}
-
-type rowNote struct {
-	fault  error
-	rank   int
-	power  float64
-	shrunk bool // beyond the model's own shrinkage
-}
-
-func (p *predicting) predictPiece(ctx context.Context, first int, piece *dataset.Set) error {
-	byGroup := map[int][]int{}
-	for i := range piece.Matrices {
-		byGroup[p.groups[first+i]] = append(byGroup[p.groups[first+i]], i)
-	}
-	size := p.target.ChunkSize(len(p.conditioning.Kept))
-	var chunks [][]int
-	for _, rows := range byGroup {
-		chunks = slices.AppendSeq(chunks, slices.Chunk(rows, size))
-	}
-	return p.target.InChunks(ctx, len(chunks), 1, func(i, _ int) error {
-		return p.predictChunk(p.conditioning, first, piece, chunks[i], size)
+// inPieces is EachPiece, with a set in memory cut up too, as the stages and the answers copy it.
+func inPieces(set *dataset.Set, outputs int, use func(first int, piece *dataset.Set) error) error {
+	const mostNumbers, batch = 1 << 20, 64 // whole batches need no padding
+	size := batch * max(1, mostNumbers/(set.Size*set.Size+2*outputs)/batch)
+	return set.EachPiece(func(first int, piece *dataset.Set) error {
+		if piece.Len() <= size {
+			return use(first, piece)
+		}
+		for rows := range slices.Chunk(lists.Range(0, piece.Len()), size) {
+			if err := use(first+rows[0], piece.Subset(rows)); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
-// predictChunk takes rows of one group.
-func (p *predicting) predictChunk(c Conditioning, first int, piece *dataset.Set, rows []int, size int) error {
-	route, err := p.routeOf(p.groups[first+rows[0]])
-	if err != nil {
-		return err
-	}
-	matrices := make([][]float64, len(rows))
-	for k, i := range rows {
-		matrices[k] = c.Apply(piece.Matrices[i])
-	}
-	answers, err := route.run(matrices, len(c.Kept), size)
-	if err != nil {
-		return err
-	}
-	outputs := len(p.spec.Classes) + len(p.spec.Targets)
-	for k, i := range rows {
-		answer, note := answers.Row(k), &p.notes[first+i]
-		s := c.diagnose(answer[2*outputs:], p.epsilon)
-		note.rank, note.power = s.rank, c.power(piece.Matrices[i])
-		if note.fault = c.screen(piece, i); note.fault == nil {
-			note.fault = s.fault(piece, i)
-		}
-		switch sum := floats.Sum(answer[:outputs]); {
-		case note.fault != nil:
-		case s.outgrows(c) && !note.shrunk:
-			note.shrunk = true
-			if err := p.predictChunk(c.withShrinkage(s.shrinkage), first, piece, []int{i}, size); err != nil {
-				return err
-			}
-		case !ops.Finite(sum):
-			note.fault = fmt.Errorf("%s %w in the model's %s arithmetic: check its units and its rank", piece.Where(i), ErrNotFinite, p.spec.DType)
-		default:
-			p.rows[first+i] = p.prediction(slices.Clone(answer[:2*outputs]))
-		}
-	}
-	return nil
+// predicting is one call of PredictEach.
+type predicting struct {
+	*Model
+	env     job.Env
+	shift   []float64 // of the logits, toward the prior
+	result  Predictions
+	remarks stage.Remarks
 }
 
-func (m *Model) prediction(answer []float64) Prediction {
-	count := len(answer) / 2
-	result := Prediction{Outputs: answer[:count:count]}
-	if m.spec.Classes != nil {
-		result.Label, result.Probabilities = m.spec.Classes[floats.MaxIdx(result.Outputs)], answer[count:]
+// predictPiece hands each row to the first pipeline that serves it.
+func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, error) {
+	answers, faults := make([]Prediction, piece.Len()), make([]error, piece.Len())
+	taken := make([]bool, piece.Len())
+	for i, pipeline := range p.pipelines {
+		served := pipeline.Serves(piece)
+		rows := lists.Where(piece.Len(), func(row int) bool { return served[row] && !taken[row] })
+		if rows == nil {
+			continue
+		}
+		outputs, found, err := p.run(i, piece.Subset(rows))
+		if err != nil {
+			return nil, err
+		}
+		for k, row := range rows {
+			taken[row], faults[row] = true, found[k]
+			if found[k] == nil {
+				answers[row] = p.prediction(outputs[k])
+			}
+		}
 	}
-	return result
+	p.result.Faults = append(p.result.Faults, faultsOf(first, faults)...)
+	return answers, nil
+}
+
+// run takes rows through one pipeline, and returns the outputs or the fault of each.
+func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, faults []error, err error) {
+	stages, found := p.pipelines[pipeline].Stages, stage.NewFindings(rows.Len())
+	prepared, err := stages.Transform(p.env, rows, found)
+	if err != nil {
+		return nil, nil, err
+	}
+	if outputs, err = p.predictors[pipeline].Outputs(p.env, prepared); err != nil {
+		return nil, nil, err
+	}
+	_, recentring := stage.Find[*stage.Recentring](stages)
+	for row, output := range outputs {
+		if found.Faults[row] == nil && !ops.Finite(floats.Sum(output)) {
+			found.Faults[row] = problem.Row(rows, row, "%w in the model's %s arithmetic: check its units and its rank", ErrNotFinite, p.spec.DType)
+		}
+		if found.Faults[row] == nil && recentring >= 0 {
+			p.result.Recentred++
+		}
+	}
+	for _, remark := range found.Remarks {
+		p.remarks.Add(remark)
+	}
+	return outputs, found.Faults, nil
+}
+
+func (p *predicting) prediction(outputs []float64) Prediction {
+	if p.spec.Classes == nil {
+		return Prediction{Outputs: outputs}
+	}
+	if p.shift != nil {
+		floats.Add(outputs, p.shift)
+	}
+	total := floats.LogSumExp(outputs)
+	return Prediction{
+		Outputs:       outputs,
+		Label:         p.spec.Classes[floats.MaxIdx(outputs)],
+		Probabilities: lists.Map(outputs, func(logit float64) float64 { return math.Exp(logit - total) }),
+	}
+}
+
+func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string {
+	warnings := slices.Concat(p.result.Faults.Skipped(), p.remarks.Warnings(set))
+	if plain := set.Len() - len(p.result.Faults) - p.result.Recentred; plain > 0 && p.spec.Groups != nil {
+		warnings = append(warnings, fmt.Sprintf("%s: %d matrices are of no group whose mean is stored, so they are not recentred and the plain "+
+			"classifier serves them; PredictOptions.Group names one of %s, and Model.Calibrate adds another",
+			set.Name(), plain, lists.Quote(p.spec.Groups)))
+	}
+	if options.Prior == "" && p.spec.hidesImbalance() {
+		warnings = append(warnings, "the model's probabilities assume equal classes, which its training set did not have; "+
+			"PredictOptions.Prior = train, or a list of shares, converts them")
+	}
+	return warnings
 }

@@ -22,7 +22,11 @@ import (
 )
 
 func fixed(metric manifold.Metric) train.Options {
-	return train.Options{Metric: metric, Theta: new(0.5), L2: new(1e-3), FixedReference: true}
+	options := train.Options{Metric: metric, L2: new(1e-3), FixedReference: true}
+	if metric == manifold.PEM {
+		options.Theta = new(0.5)
+	}
+	return options
 }
 
 func fit(t testing.TB, set *dataset.Set, options train.Options) (*models.Model, *train.Summary) {
@@ -113,7 +117,7 @@ func TestBadMatricesAreNamed(t *testing.T) {
 	_, err := m.Predict(t.Context(), spoiled, models.PredictOptions{})
 	assert.ErrorContains(t, err, "made: matrix 3 is all zero; 3 more are bad")
 	_, _, err = train.Fit(t.Context(), Backend(t), spoiled, fixed(manifold.LEM))
-	assert.ErrorContains(t, err, "--skip-bad")
+	assert.ErrorContains(t, err, "Options.SkipBad")
 
 	got, err := m.Predict(t.Context(), spoiled, models.PredictOptions{SkipBad: true})
 	require.NoError(t, err)
@@ -129,7 +133,8 @@ func TestBadMatricesAreNamed(t *testing.T) {
 	options.SkipBad = true
 	_, summary := fit(t, spoiled, options)
 	assert.Equal(t, 36, summary.Matrices)
-	assert.Len(t, summary.Warnings, 4)
+	assert.Len(t, summary.Warnings, 5)
+	assert.Contains(t, summary.Warnings[4], `4 of 20 "1", 0 of 20 "0"`)
 
 	_, err = m.PredictMatrix(device.Identity(3).Data, "")
 	assert.ErrorContains(t, err, "3×3 matrices, but the model takes 2×2")
@@ -157,7 +162,7 @@ func TestCalibrationRestoresAMixedSession(t *testing.T) {
 		m, _ := fit(t, random.Gaussian(400, 8, 128), options)
 		assert.Less(t, accuracy(t, m, session, ""), 0.8)
 		_, err := m.Predict(t.Context(), session, models.PredictOptions{Group: "new"})
-		assert.ErrorContains(t, err, "spdrmlr calibrate")
+		assert.ErrorContains(t, err, "Model.Calibrate")
 
 		calibrated := func(rows ...int) *models.Model {
 			unlabelled := session.Subset(rows)

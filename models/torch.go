@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,20 +13,22 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/statedict"
-	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // The keys of SPD Learn's SPDRMLR.
-const torchReference, torchWeight, torchBias = "parametrizations.reference.original", "linear.weight", "linear.bias"
-
-var torchKeys = map[string]string{
-	torchReference: plainPrefix + referencePath,
-	torchWeight:    plainPrefix + "/" + layers.WeightsVariable,
-	torchBias:      plainPrefix + "/" + layers.BiasesVariable,
-}
+const (
+	torchReference = "parametrizations.reference.original"
+	torchWeight    = "linear.weight"
+	torchBias      = "linear.bias"
+)
 
 // ImportTorch reads the state_dict of SPD Learn's SPDRMLR, from safetensors or from torch.save, and runs nothing
 // from the file. The geometry is the layer's, which a state_dict does not hold; like SPD Learn, it reads BWM's
@@ -35,81 +38,67 @@ func ImportTorch(be compute.Backend, path string, geometry manifold.Geometry, pr
 	if err != nil {
 		return nil, err
 	}
-	all, n, err := layerOf(state, prefix)
+	weights, err := layerOf(state, prefix)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, problem.Data(path, "%w", err)
 	}
 	if geometry.Metric == manifold.BWM && geometry.Theta == 1 {
 		geometry.Theta = 0.5
 	}
-	spec := Spec{Plain: Architecture{Kind: RMLR, Geometry: geometry}, Conditioning: unchanged(n, nil), NumericLabels: true, DType: "float64"}
-	for class := range all[torchKeys[torchBias]].Data {
-		spec.Classes = append(spec.Classes, strconv.Itoa(class))
-	}
-	return newModel(be, spec, all)
+	n, classes := weights[head.ReferencePath].Dims[0], weights[head.BiasesPath].Dims[0]
+	spec := Spec{Classes: lists.Map(lists.Range(0, classes), strconv.Itoa), NumericLabels: true, DType: "float64"}
+	return Assemble(be, spec, pipeline.Fitted{{
+		Stages: stage.List{&stage.Covariance{}, &stage.Conditioner{Conditioning: stage.Unchanged(n, nil)}},
+		Head:   head.Head{Architecture: Architecture{Kind: RMLR, Geometry: geometry}, Weights: weights},
+	}})
 }
 
-func layerOf(state arrays, prefix string) (all arrays, n int, err error) {
+// The modules of SPD Learn's networks have names like these.
+var networkKey = regexp.MustCompile(`(?i)bimap|reeig|logeig|spdnet|spdbnorm|parametrizations\.weight`)
+
+func layerOf(state arrays, prefix string) (arrays, error) {
 	if prefix != "" && !strings.HasSuffix(prefix, ".") {
 		prefix += "."
 	}
 	w, b, o := state[prefix+torchWeight], state[prefix+torchBias], state[prefix+torchReference]
-	if len(w.Dims) != 2 {
-		keys := slices.Sorted(maps.Keys(state))
-		return nil, 0, fmt.Errorf("there is no matrix %q; give --prefix what stands before %s among the keys %q", prefix+torchWeight, torchWeight, keys[:min(len(keys), 40)])
-	}
-	switch n = ops.Side(w.Dims[1]); {
+	keys := slices.Sorted(maps.Keys(state))
+	hasLayer := slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, torchReference) })
+	switch {
+	case !hasLayer && slices.ContainsFunc(keys, networkKey.MatchString):
+		return nil, fmt.Errorf("these are the weights of an SPDNet, or of another network of BiMap layers (%s), and only those of an SPDRMLR layer "+
+			"can be imported; train an SPDNet here with Options.Model = spdnet", lists.Quote(keys))
+	case len(w.Dims) != 2:
+		return nil, fmt.Errorf("there is no matrix %q; give as the layer's prefix what stands before %s among the keys %s",
+			prefix+torchWeight, torchWeight, lists.Quote(keys))
 	case o.Data == nil:
-		return nil, 0, fmt.Errorf("there is no %q: the layer took tangent input, so it is no model of SPD matrices by itself", prefix+torchReference)
-	case n == 0 || w.Dims[0] == 0 || len(o.Data) != n*n || len(b.Data) != w.Dims[0]:
-		return nil, 0, fmt.Errorf("the shapes %v, %v and %v are not the (K, n(n+1)/2), (K) and (n, n) of a layer with one channel", w.Dims, b.Dims, o.Dims)
+		return nil, fmt.Errorf("there is no %q: the layer took tangent input, so it is no model of SPD matrices by itself", prefix+torchReference)
 	}
-	if sum := floats.Sum(slices.Concat(w.Data, b.Data, o.Data)); !ops.Finite(sum) {
-		return nil, 0, errors.New("the weights are not finite; their training diverged")
+	n := ops.Side(w.Dims[1])
+	if n == 0 || w.Dims[0] == 0 || len(o.Data) != n*n || len(b.Data) != w.Dims[0] {
+		return nil, fmt.Errorf("the shapes %v, %v and %v are not the (K, n(n+1)/2), (K) and (n, n) of a layer with one channel", w.Dims, b.Dims, o.Dims)
 	}
-	return arrays{torchKeys[torchWeight]: w, torchKeys[torchBias]: device.Of(b.Data, len(b.Data)), torchKeys[torchReference]: device.Of(o.Data, n, n)}, n, nil
+	if !ops.Finite(floats.Sum(slices.Concat(w.Data, b.Data, o.Data))) {
+		return nil, errors.New("the weights are not finite; their training diverged")
+	}
+	return arrays{head.WeightsPath: w, head.BiasesPath: device.Of(b.Data, len(b.Data)), head.ReferencePath: device.Of(o.Data, n, n)}, nil
 }
 
 // ExportTorch writes the plain classifier as a state_dict for SPD Learn's SPDRMLR: for torch.load if the name ends
-// in .pt or .pth, and otherwise as safetensors. It returns what the caller must do to get this model's outputs.
+// in .pt or .pth, and otherwise as safetensors. It returns Python that computes this model's outputs from that file
+// with PyTorch alone.
 func (m *Model) ExportTorch(path string) (instructions string, err error) {
 	switch a := m.spec.Plain; {
 	case a.Kind != RMLR:
-		return "", fmt.Errorf("SPD Learn's SPDRMLR cannot hold a %s model; train one with --model rmlr", a.Kind)
+		return "", problem.Data("the model", "SPD Learn's SPDRMLR cannot hold a %s model; train one with Options.Model = rmlr", a.Kind)
 	case a.Metric == manifold.BWM && a.Theta == 1:
-		return "", errors.New("SPD Learn reads BWM's θ = 1 as ½, so it cannot hold this model; train with another --theta")
+		return "", problem.Data("the model", "SPD Learn reads BWM's θ = 1 as ½, so it cannot hold this model; train with another Options.Theta")
 	}
-	state := arrays{}
-	for key, name := range torchKeys {
-		state[key] = m.arrays[name]
+	weights := m.pipelines[len(m.pipelines)-1].Head.Weights
+	data, err := statedict.EncodeFor(path, arrays{
+		torchReference: weights[head.ReferencePath], torchWeight: weights[head.WeightsPath], torchBias: weights[head.BiasesPath],
+	})
+	if err != nil {
+		return "", err
 	}
-	data, err := statedict.EncodeFor(path, state)
-	if err == nil {
-		err = writeFile(path, data)
-	}
-	return m.spec.torchInstructions(), err
-}
-
-func (s Spec) torchInstructions() string {
-	c, g := s.Conditioning, s.Plain.Geometry
-	list := func(values any) string { return strings.ReplaceAll(fmt.Sprint(values), " ", ", ") }
-	lines := []string{
-		fmt.Sprintf("# Load it into an SPDRMLR of size %d with %d outputs, metric %s, theta %g, alpha %g and beta %g.", len(c.Kept), len(s.Outputs()), g.Metric, g.Theta, g.Alpha, g.Beta),
-		fmt.Sprintf("# The outputs are %q.", s.Outputs()),
-	}
-	if s.Estimator != "" {
-		lines = append(lines, fmt.Sprintf("# Estimate covariances by %s, from centred trials, dividing by the number of samples.", s.Estimator))
-	}
-	if s.Groups != nil {
-		lines = append(lines, "# These are the weights for data of no known group: recentring is not exported.")
-	}
-	lines = append(lines,
-		"# Apply this conditioning to the matrices X first:",
-		"kept = "+list(c.Kept),
-		fmt.Sprintf("scale = torch.tensor(%s, dtype=X.dtype)", list(c.Scale)),
-		"X = X[..., kept, :][..., kept] * scale[:, None] * scale")
-	if c.Shrinkage > 0 {
-		lines = append(lines, fmt.Sprintf("X = (1 - %v) * X + %[1]v * X.diagonal(0, -2, -1).mean(-1)[..., None, None] * torch.eye(%d)", c.Shrinkage, len(c.Kept)))
-	}
-	return strings.Join(lines, "\n")
+	return m.spec.torchCode(path), writeFile(path, data)
 }

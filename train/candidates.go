@@ -1,12 +1,12 @@
 package train
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
-	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -42,92 +42,61 @@ func (c Candidate) String() string {
 	return fmt.Sprintf("%s, l2 %g", c.Family(), c.L2)
 }
 
-// searches holds when there are candidates to compare.
-func (e *engine) searches() bool {
-	return e.Model == models.RMLR && (e.Metric == "" || e.L2 == nil) || e.isNetwork() && e.Metric == ""
+// UnmarshalJSON reads a score that was left out as NaN.
+func (c *Candidate) UnmarshalJSON(data []byte) error {
+	type plain Candidate
+	*c = c.scoredBy(score.Tally{}, false)
+	return json.Unmarshal(data, (*plain)(c))
 }
 
-// fixedL2 is the penalty wherever it is not searched: in networks, and while a reference is learned.
-func (e *engine) fixedL2() float64 {
-	switch {
-	case e.L2 != nil:
-		return *e.L2
-	case e.isNetwork():
-		return 1e-4
-	}
-	return 1e-3
+// scoredBy gives the empty tally's NaN to a candidate that is not scored.
+func (c Candidate) scoredBy(held score.Tally, balanced bool) Candidate {
+	c.Accuracy, c.LogLoss, c.R2 = Score(held.Accuracy()), Score(held.LogLoss(balanced)), Score(held.R2())
+	return c
 }
 
-// penalties fall, so that each fit starts near its optimum.
-func (e *engine) penalties() []float64 {
-	if e.L2 != nil || e.Model != models.RMLR {
-		return []float64{e.fixedL2()}
-	}
-	return []float64{1e-1, 1e-2, 1e-3, 1e-4, 1e-5}
+func (c Candidate) isScored() bool { return !c.Accuracy.IsZero() || !c.R2.IsZero() }
+
+func (c Candidate) choice() head.Choice {
+	return head.Choice{Architecture: c.Architecture, L2: c.L2, LearnedReference: c.LearnedReference}
 }
 
-// geometries are those that the options leave open, the safest first.
-func (e *engine) geometries() (all []manifold.Geometry) {
-	metrics := []manifold.Metric{manifold.LEM, manifold.AIM, manifold.LCM, manifold.PEM}
-	switch {
-	case e.Metric != "":
-		metrics = []manifold.Metric{e.Metric}
-	case e.Model == models.MDM:
-		metrics = []manifold.Metric{manifold.AIM}
-	case e.Model == models.SPDNet:
-		metrics = metrics[:2]
-	case e.Alpha != 1 || e.Beta != 0:
-		metrics = slices.Delete(metrics, 2, 3)
+// loss is what candidates are compared by: the log-loss, as accuracy is too coarse to choose by, or else −R².
+func (c Candidate) loss() Score {
+	if c.LogLoss.IsZero() {
+		return -c.R2
 	}
-	for _, metric := range metrics {
-		g := manifold.NewGeometry(metric)
-		g.Alpha, g.Beta = e.Alpha, e.Beta
-		thetas := []float64{g.Theta}
-		switch hasTheta := metric == manifold.PEM || metric == manifold.BWM || e.Model == models.PerClass; {
-		case hasTheta && e.Theta != nil:
-			thetas[0] = *e.Theta
-		case metric == manifold.PEM && e.searches():
-			thetas = []float64{0.25, 0.5}
-		}
-		for _, g.Theta = range thetas {
-			all = append(all, g)
-		}
-	}
-	return all
+	return c.LogLoss
 }
 
-// A reference is worth learning with this many matrices to each feature.
-const matricesPerFeature = 10
-
-// candidates lists the families to try on that many n×n matrices. A learned reference follows its held one.
-func (e *engine) candidates(n, matrices int) (all []Candidate, err error) {
-	for _, g := range e.geometries() {
-		c := Candidate{Architecture: models.Architecture{Kind: e.Model, Geometry: g, Dims: e.Dims, BatchNorm: e.BatchNorm}, L2: e.fixedL2()}
-		c.Accuracy, c.LogLoss, c.R2, c.LearnedReference = noScore, noScore, noScore, e.isNetwork()
-		if e.Model == models.SPDNet && len(c.Dims) == 0 {
-			c.Dims = []int{min(n, max(16, n/2))}
-		}
-		err = cmp.Or(err, c.Check(n))
-		learns := e.Model == models.RMLR && curved(g.Metric) && !e.FixedReference
-		if !learns || e.searches() {
-			all = append(all, c)
-		}
-		if c.LearnedReference = true; learns && (!e.searches() || matrices >= matricesPerFeature*ops.Triangle(n)) {
-			all = append(all, c)
-		}
-	}
-	return all, err
+// beats never holds for a candidate without a score, and always against one.
+func (c Candidate) beats(other Candidate) bool {
+	return !c.loss().IsZero() && (other.loss().IsZero() || c.loss() < other.loss())
 }
 
-// best returns the recentred or plain candidate with the lowest held-out loss, or nil.
-func best(candidates []Candidate, recentred bool) (winner *Candidate) {
+// best is the place of the first candidate that no other beats.
+func best(candidates []Candidate) (winner int) {
 	for i, c := range candidates {
-		if c.Recentred == recentred && (winner == nil || c.beats(*winner)) {
-			winner = &candidates[i]
+		if c.beats(candidates[winner]) {
+			winner = i
 		}
 	}
 	return winner
 }
 
-// beats compares log-loss, not accuracy, which is too coarse to choose by.
-func (c Candidate) beats(other Candidate) bool { return c.LogLoss < other.LogLoss || c.R2 > other.R2 }
+// finalists are the candidates for each of the model's pipelines, in the order that rows try them: the recentred one, if it is
+// asked for or wins, and the plain one. Networks are compared as they are fitted, so they all go on.
+func (o Options) finalists(candidates []Candidate) [][]Candidate {
+	narrow := func(recentred bool) []Candidate {
+		all := lists.Keep(candidates, func(c Candidate) bool { return c.Recentred == recentred })
+		if all == nil || o.isNetwork() {
+			return all
+		}
+		return []Candidate{all[best(all)]}
+	}
+	plain, recentred := narrow(false), narrow(true)
+	if recentred != nil && (o.Recenter == on || recentred[0].beats(plain[0])) {
+		return [][]Candidate{recentred, plain}
+	}
+	return [][]Candidate{plain}
+}

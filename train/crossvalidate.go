@@ -1,31 +1,21 @@
 package train
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 )
-
-// ByGroups is the number of folds that holds out each group in turn.
-const ByGroups = -1
-
-// A Protocol says how to cross-validate. The zero value is five folds.
-type Protocol struct {
-	Folds int
-	// Calibration recentres each held-out session on its first so many matrices, without their labels, and scores the rest.
-	Calibration int
-	// Permutations repeats everything that many times with shuffled labels, for a p-value.
-	Permutations int
-}
 
 // A Validation scores every held-out prediction of the folds together.
 type Validation struct {
@@ -50,156 +40,105 @@ type Fold struct {
 // repeated inside each fold, and no group is ever split.
 func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol) (_ *Validation, err error) {
 	defer guard.Catch(&err)
-	e, err := newEngine(be, options)
+	env, options, err := options.start(ctx, be)
 	if err != nil {
 		return nil, err
 	}
-	defer e.close()
-	x, _, err := e.admit(ctx, set)
+	s, err := admit(env, set, options)
 	if err != nil {
 		return nil, err
 	}
-	if protocol, err = e.settle(protocol, x); err != nil {
-		return nil, err
-	}
-	advance := e.stage("cross-validating", protocol.Folds*(1+protocol.Permutations))
-	e.Progress = nil // the folds' own stages would hide the whole
-	result, err := e.validate(ctx, x, protocol, advance)
+	design, err := s.task.DesignForFolds(s.Set)
 	if err != nil {
 		return nil, err
 	}
-	result.Warnings = append(result.Warnings, e.warnings...)
-	if result.Permutations = protocol.Permutations; protocol.Permutations > 0 {
-		result.PValue, err = e.pValue(ctx, x, protocol, result.Scores, advance)
+	if protocol, err = protocol.checked(s, design); err != nil {
+		return nil, err
 	}
-	return result, err
-}
+	options.Recenter = protocol.recentring(options, design)
+	if _, err := options.recentres(s); err != nil {
+		return nil, err
+	}
+	folds, err := protocol.planFolds(s, design)
+	if err != nil {
+		return nil, err
+	}
 
-// settle checks a protocol against the data, and decides the recentring.
-func (e *engine) settle(p Protocol, x examples) (Protocol, error) {
-	groups := len(x.groupRows())
-	switch {
-	case p.Calibration < 0 || p.Permutations < 0 || p.Folds < ByGroups || p.Folds == 1:
-		return p, errors.New("--folds must be at least 2, and --calibration and --permutations positive")
-	case groups == 0 && (p.Folds == ByGroups || p.Calibration > 0):
-		return p, fmt.Errorf("%s: --folds groups and --calibration need two or more groups; name them with --groups, --groups-key or --group-column", x.Name())
-	case p.Folds > x.Len() || groups > 0 && p.Folds > groups:
-		return p, fmt.Errorf("%s has too few groups or matrices (%d) for %d folds; give fewer", x.Name(), cmp.Or(groups, x.Len()), p.Folds)
-	case p.Folds == ByGroups:
-		p.Folds = groups
+	advance := env.Begin("cross-validating", len(folds.folds)*(1+protocol.Permutations))
+	run, err := runFolds(env, s, folds.folds, options, protocol, advance)
+	if err != nil {
+		return nil, err
 	}
-	p.Folds = len(x.folds(cmp.Or(p.Folds, defaultFolds)))
-	if groups == 0 {
-		e.warn(x.tinyClasses(p.Folds)...)
-	} else {
-		e.warn(x.tinyClasses(min(p.Folds, defaultFolds))...)
+	v := run.validation(env, design)
+	v.Protocol = protocol.describe(s, design, folds, options)
+	if run.withinFolds {
+		v.Protocol += "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
 	}
-	// A held-out group has no stored mean, so a recentred classifier serves only if the protocol gives it one.
-	if e.Recenter == "auto" && groups > 0 {
-		if e.Recenter = "off"; p.Calibration > 0 {
-			e.Recenter = "on"
-		}
-	}
-	_, err := e.triesRecentring(x)
-	return p, err
-}
-
-func (e *engine) describe(p Protocol, x examples) string {
-	text := fmt.Sprintf("%d folds of contiguous blocks of each class", p.Folds)
-	switch {
-	case x.groupRows() != nil:
-		text = fmt.Sprintf("%d folds of whole groups", p.Folds)
-	case x.class == nil:
-		text = fmt.Sprintf("%d folds of contiguous blocks", p.Folds)
-	}
-	if e.searches() {
-		text += ", with the search nested in each"
-	}
-	switch {
-	case p.Calibration > 0 && e.Recenter == "on":
-		return text + fmt.Sprintf("; calibration: each held-out session is recentred on its first %d matrices (never their labels), and the rest are scored", p.Calibration)
-	case p.Calibration > 0:
-		return text + fmt.Sprintf("; the first %d matrices of each held-out session are not scored, and nothing is recentred", p.Calibration)
-	case e.Recenter == "on" && x.Recordings() != nil:
-		return text + "; each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
-	}
-	return text + "; no held-out matrix is used to fit anything"
-}
-
-func (e *engine) validate(ctx context.Context, x examples, p Protocol, advance func()) (*Validation, error) {
-	result, outputs, recentred := &Validation{Protocol: e.describe(p, x), PValue: noScore}, make([][]float64, x.Len()), 0
-	answered := func(rows []int) []int {
-		return slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return outputs[row] == nil })
-	}
-	for _, held := range x.folds(p.Folds) {
-		summary, count, err := e.runFold(ctx, x, held, p.Calibration, outputs)
-		if err != nil {
+	if protocol.Permutations > 0 {
+		if err := v.permute(env, run, design, options, protocol, advance); err != nil {
 			return nil, err
 		}
-		if rows := answered(held); len(rows) > 0 {
-			result.Folds = append(result.Folds, Fold{x.subset(rows).scores(lists.Pick(outputs, rows)), distinct(lists.Pick(x.Groups, held)), summary.Winner, summary})
-		}
-		recentred += count
+	}
+	v.Warnings = env.Warnings()
+	return v, nil
+}
+
+// A run is one pass over the folds.
+type run struct {
+	*record
+	folds   []resample.Fold
+	results []foldResult
+	// withinFolds holds when the scores compare rows only with others of their fold; see score.WithinFolds.
+	withinFolds bool
+}
+
+func runFolds(env job.Env, s study, folds []resample.Fold, o Options, p Protocol, advance func()) (*run, error) {
+	r := &run{record: newRecord(s), folds: folds, results: make([]foldResult, len(folds))}
+	atOnce := s.fitsAtOnce(o)
+	if o.searches() || o.isNetwork() { // which keep the cores busy themselves
+		atOnce = 1
+	}
+	err := env.Each(len(folds), atOnce, func(env job.Env, i int) (err error) {
+		env.Log = &job.Log{} // a fold's own progress would hide the whole's
+		r.results[i], err = r.runFold(env, folds[i], o, p)
 		advance()
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	rows := answered(lists.Range(0, x.Len()))
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s: nothing is left to score; it needs more matrices, or a smaller --calibration", x.Name())
+	if !slices.Contains(r.answered, true) {
+		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller Protocol.Calibration")
 	}
-	result.Evaluation = newEvaluation(x.subset(rows), lists.Pick(outputs, rows))
-	result.Recentred = recentred
-	return result, nil
+	r.compareWithinFolds()
+	return r, nil
 }
 
-var errOneLabel = errors.New("a fold would train on one label alone; cross-validation needs each class in two or more groups, or folds")
-
-// runFold fills in the outputs of the held rows that are scored, and counts those that were recentred.
-func (e *engine) runFold(ctx context.Context, x examples, held []int, calibration int, outputs [][]float64) (_ *Summary, recentred int, err error) {
-	fitted := without(x.Len(), held)
-	if x.alike(fitted) {
-		return nil, 0, fmt.Errorf("%s: %w", x.Name(), errOneLabel)
+// compareWithinFolds acts if the folds differ in their classes' shares, or their models in how they weighted those.
+func (r *run) compareWithinFolds() {
+	if r.task.Regression {
+		return
 	}
-	conditioning, err := e.conditioningOf(ctx, x.subset(fitted))
-	if err != nil {
-		return nil, 0, err
+	held := lists.Map(r.folds, func(fold resample.Fold) []int { return r.answeredAmong(fold.Held) })
+	weightings := lists.Distinct(lists.Map(r.results, func(result foldResult) string { return result.summary.ClassWeight }))
+	if len(weightings) > 1 || score.FoldsDiffer(r.outcomes, held) {
+		r.withinFolds = score.WithinFolds(r.outcomes, held)
 	}
-	m, summary, err := e.fit(ctx, x.subset(fitted), conditioning)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer m.Close()
-	names := lists.Pick(x.recordings(), held)
-	for _, places := range partition(names) {
-		rows, name := lists.Pick(held, places), names[places[0]]
-		if len(rows) <= calibration {
-			e.warn(fmt.Sprintf("the session %q has no matrices beyond the %d for calibration, and is not scored", name, calibration))
-			continue
-		}
-		predictions, err := e.predictSession(ctx, m, x.Subset(rows[:cmp.Or(calibration, len(rows))]), x.Subset(rows[calibration:]), name)
-		if err != nil {
-			return nil, 0, err
-		}
-		for i, row := range rows[calibration:] {
-			outputs[row] = predictions.Rows[i].Outputs
-		}
-		e.warn(predictions.Faults.Skipped()...)
-		recentred += predictions.Recentred
-	}
-	return summary, recentred, nil
 }
 
-func (e *engine) predictSession(ctx context.Context, m *models.Model, calibration, scored *dataset.Set, name string) (*models.Predictions, error) {
-	options := models.PredictOptions{SkipBad: true}
-	if e.Recenter == "on" {
-		if options.Group = name; !slices.Contains(m.Spec().Groups, name) {
-			calibrated, warnings, err := m.Calibrate(ctx, calibration, options)
-			if err != nil {
-				return nil, err
-			}
-			defer calibrated.Close()
-			m = calibrated
-			e.warn(warnings...)
+func (r *run) validation(env job.Env, design resample.Design) *Validation {
+	v := &Validation{Evaluation: r.evaluation(design), PValue: Score(math.NaN())}
+	env.Warn(r.task.TinyClasses(r.Set, min(len(r.folds), defaultFolds))...)
+	for i, result := range r.results {
+		env.Warn(result.warnings...)
+		if ratio := r.classRatio(); result.summary.ClassWeight == balanced && ratio >= 2 {
+			env.Warn(balancingWarning(ratio))
+		}
+		v.Recentred += result.recentred
+		if outcomes := r.outcomesOf(r.folds[i].Held); len(outcomes) > 0 {
+			groups := task.Sorted(lists.Pick(r.Groups, r.folds[i].Held))
+			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: result.summary.Winner, Summary: result.summary})
 		}
 	}
-	return m.Predict(ctx, scored, options)
+	return v
 }

@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // An Evaluation is the scores of predictions, overall and in parts.
 type Evaluation struct {
 	Scores
+	Interval Interval `json:"interval"`
 	// Confusion counts the matrices of each true class, a row each, by their predicted class.
 	Classes   []string `json:"classes,omitempty"`
 	Confusion [][]int  `json:"confusion,omitempty"`
@@ -24,8 +26,21 @@ type Evaluation struct {
 	Recentred int      `json:"recentred_matrices"`
 	Warnings  []string `json:"warnings"`
 
-	truth   examples
+	// The rows that Explain shows, and the model's outputs for them.
+	shown   study
 	outputs [][]float64
+}
+
+// An Interval has the ends of a 95% interval for each score, and says how they were found.
+type Interval struct {
+	Low    Scores `json:"low"`
+	High   Scores `json:"high"`
+	Method string `json:"method"`
+}
+
+// Intervals returns the parts of the Interval. It counts independent units, such as people, and not their matrices.
+func (e *Evaluation) Intervals() (low, high Scores, method string) {
+	return e.Interval.Low, e.Interval.High, e.Interval.Method
 }
 
 // A Part is the scores of one group or one target.
@@ -35,82 +50,60 @@ type Part struct {
 }
 
 // Evaluate scores a model on a labelled set. A label that the model does not know counts as an error.
-func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options models.PredictOptions) (*Evaluation, error) {
-	if err := set.CheckLabelled(); err != nil {
-		return nil, err
-	}
-	x, warnings, err := examplesFor(m.Spec(), set)
+func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options models.PredictOptions) (_ *Evaluation, err error) {
+	defer guard.Catch(&err)
+	s, warnings, err := studyFor(m.Spec(), set, options)
 	if err != nil {
 		return nil, err
 	}
-	predictions, err := m.Predict(ctx, set, options)
+	record := newRecord(s)
+	predictions, err := record.predict(ctx, m, lists.Range(0, s.Len()), options)
 	if err != nil {
 		return nil, err
 	}
-	rows := without(set.Len(), rowsOf(predictions.Faults))
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("every matrix is bad: %w", predictions.Faults[0])
+	if len(predictions.Faults) == s.Len() {
+		return nil, predictions.Faults.RefuseAmong(s.Len())
 	}
-	result := newEvaluation(x.subset(rows), lists.Pick(outputsOf(predictions), rows))
-	result.Recentred, result.Warnings = predictions.Recentred, append(result.Warnings, slices.Concat(set.Warnings, warnings, predictions.Warnings)...)
+	result := record.evaluation(s.task.Design(s.Set))
+	result.Recentred = predictions.Recentred
+	result.Warnings = append(result.Warnings,
+		slices.Concat(set.Warnings, warnings, predictions.Warnings, skippedByClass(s.Set, predictions.Faults))...)
 	return result, nil
 }
 
-func outputsOf(predictions *models.Predictions) [][]float64 {
-	outputs := make([][]float64, len(predictions.Rows))
-	for i, row := range predictions.Rows {
-		outputs[i] = row.Outputs
+// studyFor reads a set's labels as those of a model's outputs.
+func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions) (s study, warnings []string, err error) {
+	reading := task.Reading{Regression: spec.Classes == nil, Skip: options.SkipBad, Known: spec.Classes}
+	if s.Set, warnings, err = reading.Labelled(set); err != nil {
+		return s, nil, err
 	}
-	return outputs
+	if reading.Regression {
+		s.task = task.Regressing(spec.Outputs())
+		s.Targets, err = targetsInOrder(s.Set, spec.Targets)
+		return s, warnings, err
+	}
+	labels := task.Sorted(s.Labels)
+	unknown := lists.Keep(labels, func(label string) bool { return !slices.Contains(spec.Classes, label) })
+	if len(unknown) == len(labels) || len(unknown) > task.MaxClasses {
+		return s, nil, problem.Data(s.Name(), "the labels %s are not the model's classes, %s; label it as the training set was",
+			lists.Quote(unknown), lists.Quote(spec.Classes))
+	}
+	if unknown != nil {
+		warnings = append(warnings, fmt.Sprintf("%s: the model does not know the labels %s, so their matrices count as errors",
+			s.Name(), lists.Quote(unknown)))
+	}
+	s.task = task.Classifying(slices.Concat(spec.Classes, unknown))
+	return s, warnings, nil
 }
 
-func examplesFor(spec models.Spec, set *dataset.Set) (x examples, warnings []string, err error) {
-	x = examples{Set: set, outputs: spec.Outputs()}
-	if spec.Classes == nil {
-		if x.values, err = targetsOf(set); err == nil && len(x.values[0]) != len(x.outputs) {
-			err = fmt.Errorf("%s has %d targets, but the model predicts %d: %q", set.Name(), len(x.values[0]), len(x.outputs), x.outputs)
-		}
-		if err == nil && slices.Equal(distinct(set.TargetNames), distinct(x.outputs)) {
-			order := indicesIn(set.TargetNames, x.outputs)
-			for row, values := range x.values {
-				x.values[row] = lists.Pick(values, order)
-			}
-		}
-		return x, nil, err
+// targetsInOrder matches a set's targets to a model's by name, if they have the same names.
+func targetsInOrder(set *dataset.Set, names []string) ([][]float64, error) {
+	if len(set.Targets[0]) != len(names) {
+		return nil, problem.Data(set.Name(), "it has %d targets, but the model predicts %d: %q", len(set.Targets[0]), len(names), names)
 	}
-	labels := distinct(set.Labels)
-	unknown := slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return slices.Contains(spec.Classes, label) })
-	const shown = 12
-	if len(unknown) == len(labels) || len(unknown) > maxClasses {
-		return x, nil, fmt.Errorf("%s: the labels %q are not the model's classes, %q; label it as the training set was", set.Name(), unknown[:min(len(unknown), shown)], spec.Classes)
+	if !slices.Equal(task.Sorted(set.TargetNames), task.Sorted(names)) {
+		return set.Targets, nil
 	}
-	if len(unknown) > 0 {
-		warnings = []string{fmt.Sprintf("%s: the model does not know the labels %q, so their matrices count as errors", set.Name(), unknown[:min(len(unknown), shown)])}
-	}
-	x.outputs = append(x.outputs, unknown...)
-	x.class = indicesIn(x.outputs, set.Labels)
-	return x, warnings, nil
-}
-
-func newEvaluation(x examples, outputs [][]float64) *Evaluation {
-	result := &Evaluation{Scores: x.scores(outputs), Warnings: []string{}, truth: x, outputs: outputs}
-	for _, rows := range x.groupRows() {
-		result.Groups = append(result.Groups, Part{x.Groups[rows[0]], x.subset(rows).scores(lists.Pick(outputs, rows))})
-	}
-	if x.class == nil {
-		for k, name := range x.outputs {
-			part := Part{name, result.Scores}
-			part.R2, part.MAE = regressionScores(column(x.values, k), column(outputs, k))
-			result.Targets = append(result.Targets, part)
-		}
-		return result
-	}
-	result.Classes, result.Confusion = x.outputs, make([][]int, len(x.outputs))
-	for class := range result.Confusion {
-		result.Confusion[class] = make([]int, len(x.outputs))
-	}
-	for row, class := range x.class {
-		result.Confusion[class][floats.MaxIdx(outputs[row])]++
-	}
-	return result
+	order := lists.Map(names, func(name string) int { return slices.Index(set.TargetNames, name) })
+	return lists.Map(set.Targets, func(targets []float64) []float64 { return lists.Pick(targets, order) }), nil
 }

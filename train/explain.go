@@ -2,19 +2,23 @@ package train
 
 import (
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/gomlx/compute"
-	"github.com/gomlx/gomlx/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -43,94 +47,102 @@ type Pattern struct {
 	Stronger bool
 }
 
-// Explain computes the evaluation's Explanation.
+// Explain computes the evaluation's Explanation. One that was read from JSON has no matrices, and cannot.
 func (e *Evaluation) Explain(ctx context.Context, be compute.Backend) (_ *Explanation, err error) {
 	defer guard.Catch(&err)
-	const mostPoints, mostBytes = 1000, 128 << 20
-	rows := sample(e.Count, min(mostPoints, max(20, mostBytes/(8*e.truth.Size*e.truth.Size))), 0)
-	x, err := e.truth.subset(rows).loaded()
+	if len(e.outputs) == 0 {
+		return nil, errors.New("this evaluation does not hold its matrices, so it cannot be explained")
+	}
+	env, _, err := Options{}.start(ctx, be)
 	if err != nil {
 		return nil, err
 	}
-	engine, err := newEngine(be, Options{})
+	loaded, err := e.shown.Load()
 	if err != nil {
 		return nil, err
 	}
-	defer engine.close()
-	conditioning, err := engine.conditioningOf(ctx, x)
+	stages, rows, err := stage.Recipe{stage.FitCovariance, stage.FitConditioning}.Fit(env, loaded)
 	if err != nil {
 		return nil, err
 	}
-	engine.capacity = math.MaxInt32 // nothing is fitted, so the features need no factor
-	v, err := engine.newView(ctx, x, conditioning, lists.Range(0, x.Len()), nil)
+	vectors, colour, err := tangentsAtMean(env, rows.Matrices)
 	if err != nil {
 		return nil, err
 	}
-	d, err := engine.heldDesign(ctx, v, manifold.NewGeometry(manifold.AIM))
-	if err != nil {
-		return nil, err
+	conditioner, _ := stage.Find[*stage.Conditioner](stages)
+	result := &Explanation{Channels: lists.Pick(loaded.Channels, conditioner.Kept), Kept: conditioner.Kept}
+	if e.shown.task.Regression {
+		result.Truth, result.Predicted = rows.Targets, e.outputs
+	} else {
+		result.Class = e.shown.task.Classes(rows)
 	}
-	outputs := lists.Pick(e.outputs, rows)
-	result := &Explanation{Class: x.class, Channels: lists.Pick(x.Channels, conditioning.Kept), Kept: conditioning.Kept}
-	if x.class == nil {
-		result.Truth, result.Predicted = x.values, outputs
-	}
-	result.Points, result.Shares = principalPlane(d.features)
-	for k := range outputs[0] {
-		pattern, err := engine.pattern(d, responses(outputs, k, x.class != nil))
-		if pattern.Name = x.outputs[k]; err != nil {
+	result.Points, result.Shares = principalPlane(vectors)
+	for k, responses := range e.responses() {
+		pattern, err := patternOf(head.Combine(vectors, responses), colour)
+		if err != nil {
 			return nil, err
 		}
+		pattern.Name = e.shown.task.Outputs[k]
 		result.Patterns = append(result.Patterns, pattern)
 	}
 	return result, nil
 }
 
-// responses are one output's values, as probabilities if they are logits, less their mean.
-func responses(outputs [][]float64, k int, logits bool) []float64 {
-	values := column(outputs, k)
-	for i := range values {
-		if logits {
-			values[i] = math.Exp(values[i] - floats.LogSumExp(outputs[i]))
-		}
+// tangentsAtMean returns AIM's tangent vectors at the mean G, and G^½.
+func tangentsAtMean(env job.Env, matrices [][]float64) (vectors [][]float64, colour []float64, err error) {
+	mean, err := riemann.Mean(env, matrices)
+	if err != nil {
+		return nil, nil, err
 	}
-	floats.AddConst(-stat.Mean(values, nil), values)
-	return values
+	logMean, err := riemann.Log.Of(env, mean)
+	if err != nil {
+		return nil, nil, err
+	}
+	if vectors, err = riemann.Tangents(env, manifold.NewGeometry(manifold.AIM), matrices, riemann.Square(logMean)); err != nil {
+		return nil, nil, err
+	}
+	colour, err = riemann.Sqrt.Of(env, mean)
+	return vectors, colour, err
 }
 
-// pattern is G^½ u, where u is the leading eigenvector of the covariance of the tangent matrices with the responses.
-func (e *engine) pattern(d *design, responses []float64) (Pattern, error) {
-	both, err := e.compute("pattern", func(in []*graph.Node) *graph.Node {
-		return graph.Stack([]*graph.Node{manifold.Unvech(in[0]), manifold.Sqrtm(in[1])}, 0)
-	}, device.Of(combined(d.features, responses), ops.Triangle(d.n)), device.Of(d.mean, d.n, d.n))
+// responses has each output's values over the shown rows, as probabilities if they are logits, less their mean.
+func (e *Evaluation) responses() [][]float64 {
+	outputs := e.outputs
+	if !e.shown.task.Regression {
+		outputs = lists.Map(outputs, func(logits []float64) []float64 {
+			total := floats.LogSumExp(logits)
+			return lists.Map(logits, func(logit float64) float64 { return math.Exp(logit - total) })
+		})
+	}
+	return lists.Map(lists.Range(0, len(outputs[0])), func(k int) []float64 {
+		values := lists.Column(outputs, k)
+		floats.AddConst(-stat.Mean(values, nil), values)
+		return values
+	})
+}
+
+// patternOf is G^½ u, where u is the leading eigenvector of the covariance of the tangent matrices with a response.
+// That comes as a tangent vector.
+func patternOf(covariance, colour []float64) (Pattern, error) {
+	values, vectors, err := riemann.Decompose(matrix.Unvech(covariance))
 	if err != nil {
 		return Pattern{}, err
 	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(mat.NewSymDense(d.n, both.Row(0)), true) {
-		return Pattern{}, errNotFinite
-	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	values, leading := eigen.Values(nil), d.n-1
-	if -values[0] > values[leading] {
-		leading = 0
-	}
-	gains := combined(device.Of(both.Row(1), d.n, d.n).Rows(), mat.Col(nil, leading, &vectors))
-	largest := floats.Max(gains)
-	if -floats.Min(gains) > largest {
-		largest = floats.Min(gains)
-	}
-	floats.Scale(1/largest, gains)
+	leading := largestInSize(values)
+	gains := head.Combine(riemann.Square(colour).Rows(), mat.Col(nil, leading, vectors))
+	floats.Scale(1/gains[largestInSize(gains)], gains)
 	return Pattern{Gains: gains, Stronger: values[leading] > 0}, nil
 }
 
-// principalPlane finds two principal axes by power iteration, which takes them out of the rows.
+func largestInSize(values []float64) int { return floats.MaxIdx(lists.Map(values, math.Abs)) }
+
+// principalPlane finds two principal axes by power iteration, taking each out of a copy of the rows.
 func principalPlane(rows [][]float64) (points [][2]float64, shares [2]float64) {
 	const iterations, tiny = 40, 1e-300
-	points, scores, total := make([][2]float64, len(rows)), make([]float64, len(rows)), tiny
+	points = make([][2]float64, len(rows))
+	scores, total := make([]float64, len(rows)), tiny
 	random := rand.New(rand.NewPCG(0, 0))
-	rows = padded(rows, len(rows), len(rows[0])).Rows()
+	rows = lists.Map(rows, slices.Clone)
 	for _, row := range rows {
 		total += floats.Dot(row, row)
 	}
@@ -140,7 +152,7 @@ func principalPlane(rows [][]float64) (points [][2]float64, shares [2]float64) {
 		}
 		var axis []float64
 		for range iterations {
-			axis = combined(rows, scores)
+			axis = head.Combine(rows, scores)
 			floats.Scale(1/(floats.Norm(axis, 2)+tiny), axis)
 			for i, row := range rows {
 				scores[i] = floats.Dot(row, axis)

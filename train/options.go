@@ -2,8 +2,8 @@ package train
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -11,7 +11,11 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 
+	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -21,7 +25,8 @@ import (
 // Whatever is set leaves the search, and setting both Metric and L2 skips it.
 type Options struct {
 	Model models.Kind // the default is models.RMLR
-	Task  string      // "classify", the default, or "regress"
+	// Task is "classify" or "regress". The default classifies, but refuses labels that look like measurements or ids.
+	Task string
 
 	Metric      manifold.Metric
 	Theta, L2   *float64 // as in L2: new(1e-3)
@@ -32,7 +37,8 @@ type Options struct {
 	Recenter string
 	// ClassWeight is "none" or "balanced". The default is balanced once a class has four times another's matrices.
 	ClassWeight string
-	SkipBad     bool
+	// SkipBad leaves out the rows whose matrix is bad or whose label is missing, instead of failing.
+	SkipBad bool
 
 	Dims       []int // of an SPDNet's blocks
 	BatchNorm  bool
@@ -49,44 +55,76 @@ type Options struct {
 	Progress func(stage string, done, total int)
 }
 
-const regress = "regress"
+// The values of the options that are words.
+const (
+	classify, regress = "classify", "regress"
+	auto, on, off     = "auto", "on", "off"
+	balanced          = "balanced"
+)
 
 func (o Options) isNetwork() bool { return o.Model == models.PerClass || o.Model == models.SPDNet }
 
-// normalised fills in the defaults that need no data, and checks the rest.
-func (o Options) normalised(be compute.Backend) (Options, error) {
-	o.Model, o.Devices = cmp.Or(models.Kind(strings.ToLower(string(o.Model))), models.RMLR), cmp.Or(o.Devices, 1)
-	o.Task, o.Recenter, o.ClassWeight = cmp.Or(strings.ToLower(o.Task), "classify"), cmp.Or(strings.ToLower(o.Recenter), "auto"), strings.ToLower(o.ClassWeight)
-	o.Alpha, o.MaxMemory = cmp.Or(o.Alpha, 1), cmp.Or(o.MaxMemory, dataset.DefaultMaxMemory())
+// start fills in the defaults that need no data, checks the rest, and returns what the work runs with.
+func (o Options) start(ctx context.Context, be compute.Backend) (env job.Env, _ Options, err error) {
+	if be == nil {
+		return env, o, errors.New("there is no backend; open one with backend.Open")
+	}
 	if platform, _ := seam.Plugin(be); platform == "tpu" {
 		o.DType = cmp.Or(o.DType, dtypes.Float32)
 	}
-	o.DType = cmp.Or(o.DType, dtypes.Float64)
-	if o.Metric != "" {
-		var err error
-		if o.Metric, err = manifold.ParseMetric(string(o.Metric)); err != nil {
-			return o, err
-		}
+	if o, err = o.withDefaults(); err != nil {
+		return env, o, err
 	}
-	return o, cmp.Or(o.checkValues(be), o.checkCombination())
+	if err := cmp.Or(o.checkValues(be), o.checkCombination()); err != nil {
+		return env, o, err
+	}
+	if _, err := backend.Describe(be, o.DType, 1); err != nil {
+		return env, o, err
+	}
+	env = job.Env{Context: ctx, Target: device.Target{Backend: be, DType: o.DType, Devices: o.Devices}, Log: &job.Log{Progress: o.Progress}}
+	env.Warn(o.ignored()...)
+	return env, o, nil
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.Model = cmp.Or(models.Kind(strings.ToLower(string(o.Model))), models.RMLR)
+	o.Task, o.ClassWeight = strings.ToLower(o.Task), strings.ToLower(o.ClassWeight)
+	o.Recenter = cmp.Or(strings.ToLower(o.Recenter), auto)
+	o.Alpha = cmp.Or(o.Alpha, 1)
+	o.Dims = slices.Clone(o.Dims)
+	o.MaxMemory = cmp.Or(o.MaxMemory, dataset.DefaultMaxMemory())
+	o.DType, o.Devices = cmp.Or(o.DType, dtypes.Float64), cmp.Or(o.Devices, 1)
+	if o.Metric == "" {
+		return o, nil
+	}
+	metric, err := manifold.ParseMetric(string(o.Metric))
+	if err != nil {
+		return o, problem.Option("Options.Metric", o.Metric, "%v", err)
+	}
+	o.Metric = metric
+	return o, nil
 }
 
 func (o Options) checkValues(be compute.Backend) error {
 	switch {
-	case o.Task != "classify" && o.Task != regress:
-		return fmt.Errorf("--task %s: choose classify or regress", o.Task)
-	case !slices.Contains([]string{"auto", "on", "off"}, o.Recenter):
-		return fmt.Errorf("--recenter %s: choose auto, on or off", o.Recenter)
-	case !slices.Contains([]string{"", "none", "balanced"}, o.ClassWeight):
-		return fmt.Errorf("--class-weight %s: choose none or balanced", o.ClassWeight)
+	case !slices.Contains([]string{"", classify, regress}, o.Task):
+		return problem.Option("Options.Task", o.Task, "choose classify or regress")
+	case !slices.Contains([]string{auto, on, off}, o.Recenter):
+		return problem.Option("Options.Recenter", o.Recenter, "choose auto, on or off")
+	case !slices.Contains([]string{"", "none", balanced}, o.ClassWeight):
+		return problem.Option("Options.ClassWeight", o.ClassWeight, "choose none or balanced")
 	case o.L2 != nil && (!(*o.L2 >= 0) || math.IsInf(*o.L2, 0)):
-		return fmt.Errorf("--l2 %g: give a finite number that is not negative, or auto", *o.L2)
+		return problem.Option("Options.L2", *o.L2, "give a finite number that is not negative, or leave it to the search")
 	case o.DType != dtypes.Float32 && o.DType != dtypes.Float64:
-		return fmt.Errorf("--dtype %s: choose float32 or float64", o.DType)
-	case o.BatchSize < 0 || o.Epochs < 0 || o.MaxMemory < 0:
-		return errors.New("--batch-size, --epochs and --max-memory must be positive")
+		return problem.Option("Options.DType", o.DType, "choose float32 or float64")
+	case o.BatchSize < 0:
+		return problem.Option("Options.BatchSize", o.BatchSize, "it must be positive")
+	case o.Epochs < 0:
+		return problem.Option("Options.Epochs", o.Epochs, "it must be positive")
+	case o.MaxMemory < 0:
+		return problem.Option("Options.MaxMemory", o.MaxMemory, "it must be positive")
 	case o.Devices < 1 || o.Devices > be.NumDevices():
-		return fmt.Errorf("--devices %d: this backend has %d", o.Devices, be.NumDevices())
+		return problem.Option("Options.Devices", o.Devices, "this backend has %d", be.NumDevices())
 	}
 	return nil
 }
@@ -94,15 +132,35 @@ func (o Options) checkValues(be compute.Backend) error {
 func (o Options) checkCombination() error {
 	switch {
 	case o.Task == regress && (o.Model == models.PerClass || o.Model == models.MDM):
-		return fmt.Errorf("--model %s only classifies; regress with rmlr or spdnet", o.Model)
-	case o.Task == regress && o.ClassWeight == "balanced":
-		return errors.New("--class-weight is for classes, not for --task regress")
+		return problem.Option("Options.Model", o.Model, "it only classifies; regress with rmlr or spdnet")
+	case o.Task == regress && o.ClassWeight == balanced:
+		return problem.Option("Options.ClassWeight", nil, "it is for classes, not for Options.Task = regress")
 	case o.Checkpoint != "" && !o.isNetwork():
-		return errors.New("--checkpoint is for the networks: --model spdnet or per-class")
+		return problem.Option("Options.Checkpoint", nil, "it is for the networks: Options.Model = spdnet or per-class")
 	case o.BatchNorm && o.Devices > 1:
-		return errors.New("--batch-norm needs its whole batch on one device; leave out --devices")
+		return problem.Option("Options.BatchNorm", nil, "it needs its whole batch on one device; leave out Options.Devices")
 	case o.FixedReference && o.isNetwork():
-		return errors.New("--fixed-reference is for --model rmlr; a network always learns its references")
+		return problem.Option("Options.FixedReference", nil, "it is for Options.Model = rmlr; a network always learns its references")
 	}
 	return nil
+}
+
+// ignored warns of each option that is set, but that the others leave nothing to do.
+func (o Options) ignored() (warnings []string) {
+	ignore := func(isSet bool, option, because string) {
+		if isSet {
+			warnings = append(warnings, option+" is ignored, as "+because)
+		}
+	}
+	usesTheta := slices.ContainsFunc(o.metrics(), o.hasTheta)
+	ignore(o.Theta != nil && !usesTheta, "Options.Theta", "it is the power of PEM and BWM, and this model uses neither")
+	if o.Model == models.MDM {
+		const because = "MDM only finds the mean of each class"
+		ignore(o.Epochs > 0, "Options.Epochs", because)
+		ignore(o.BatchSize > 0, "Options.BatchSize", because)
+		ignore(o.L2 != nil, "Options.L2", because)
+		ignore(o.ClassWeight != "", "Options.ClassWeight", because)
+		ignore(o.FixedReference, "Options.FixedReference", because)
+	}
+	return warnings
 }

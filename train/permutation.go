@@ -1,49 +1,45 @@
 package train
 
 import (
-	"context"
-	"errors"
+	"math"
 	"math/rand/v2"
 
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 )
 
-// pValue repeats the validation with shuffled labels.
-func (e *engine) pValue(ctx context.Context, x examples, p Protocol, observed Scores, advance func()) (Score, error) {
-	random, asGood := rand.New(rand.NewPCG(e.Seed, 0)), 0
-	for range p.Permutations {
-		result, err := e.validate(ctx, x.shuffled(random), p, advance)
-		if err != nil && !errors.Is(err, errOneLabel) {
-			return noScore, err
-		}
-		if err != nil || result.BalancedAccuracy >= observed.BalancedAccuracy || result.R2 >= observed.R2 { // an unusable shuffle counts against us
-			asGood++
-		}
+// permute repeats the whole validation with shuffled labels, and sets the p-value.
+func (v *Validation) permute(env job.Env, observed *run, design resample.Design, o Options, p Protocol, advance func()) error {
+	shuffler, random := design.Shuffler(), rand.New(rand.NewPCG(o.Seed, 0))
+	if shuffler.IsCoarse() {
+		env.Warnf("the labels come in so few groups or runs that they can fall in only about %.0f ways, so p cannot be small, whatever the data",
+			shuffler.Ways())
 	}
-	return Score(1+asGood) / Score(1+p.Permutations), nil
+	if !shuffler.ByRuns {
+		v.Protocol += "; the labels lie in a few long runs whose neighbours are no more alike than other rows, so single rows are shuffled"
+	}
+	shuffled := make([]float64, p.Permutations)
+	for i := range shuffled {
+		from, s := shuffler.Shuffle(random), observed.study
+		relabelled := *s.Set
+		relabelled.Labels, relabelled.Targets = lists.Pick(s.Labels, from), lists.Pick(s.Targets, from)
+		s.Set = &relabelled
+
+		shuffled[i] = math.NaN() // a shuffle that cannot be validated counts against the claim
+		folds, err := p.planFolds(s, design.Relabelled(from))
+		if _, unusable := o.recentres(s); err != nil || unusable != nil {
+			continue
+		}
+		r, err := runFolds(env, s, folds.folds, o, p, advance)
+		if err != nil {
+			return err
+		}
+		shuffled[i] = r.headline()
+	}
+	v.PValue, v.Permutations = Score(score.PValue(observed.headline(), shuffled)), p.Permutations
+	return nil
 }
 
-// shuffled moves labels only as they could have fallen: among whole groups where each has one label,
-// and otherwise within each recording.
-func (x examples) shuffled(random *rand.Rand) examples {
-	from := make([]int, x.Len())
-	if groups := x.groupRows(); x.labelledByGroup() {
-		for i, other := range random.Perm(len(groups)) {
-			for _, row := range groups[i] {
-				from[row] = groups[other][0]
-			}
-		}
-	} else {
-		blocks := x.groupRows()
-		if blocks == nil || x.Sessions != nil {
-			blocks = partition(x.recordings())
-		}
-		for _, rows := range blocks {
-			for i, other := range random.Perm(len(rows)) {
-				from[rows[i]] = rows[other]
-			}
-		}
-	}
-	x.class, x.values = lists.Pick(x.class, from), lists.Pick(x.values, from)
-	return x
-}
+func (r *run) headline() float64 { return score.Of(r.outcomesOf(lists.Range(0, r.Len()))).Headline() }

@@ -1,21 +1,14 @@
 package train
 
 import (
-	"math"
-	"slices"
+	"encoding/json"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/integrate"
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 )
 
-// A Score is NaN where it does not apply, and JSON then leaves it out.
+// A Score is NaN where it does not apply. JSON leaves it out then, and reading that JSON gives NaN again.
 type Score float64
-
-var noScore = Score(math.NaN())
 
 // IsZero tells encoding/json that the score does not apply.
 func (s Score) IsZero() bool { return !ops.Finite(float64(s)) }
@@ -38,57 +31,21 @@ type Scores struct {
 	MAE Score `json:"mae,omitzero"`
 }
 
-// scores takes logits or predicted targets. Classes past the logits' are those that the model does not know.
-func (x examples) scores(outputs [][]float64) Scores {
-	s := Scores{len(outputs), noScore, noScore, noScore, noScore, noScore, noScore, noScore, noScore}
-	if x.class == nil {
-		s.R2, s.MAE = 0, 0
-		for k := range x.outputs {
-			r2, mae := regressionScores(column(x.values, k), column(outputs, k))
-			s.R2, s.MAE = s.R2+r2/Score(len(x.outputs)), s.MAE+mae/Score(len(x.outputs))
-		}
-		return s
+func scoresOf(count int, s score.Scores) Scores {
+	return Scores{
+		Count:    count,
+		Accuracy: Score(s.Accuracy), Chance: Score(s.Chance),
+		BalancedAccuracy: Score(s.BalancedAccuracy), BalancedChance: Score(s.BalancedChance),
+		AUC: Score(s.AUC), LogLoss: Score(s.LogLoss),
+		R2: Score(s.R2), MAE: Score(s.MAE),
 	}
-	counts, hits := x.counts(), make([]float64, len(x.outputs))
-	for row, class := range x.class {
-		if floats.MaxIdx(outputs[row]) == class {
-			hits[class]++
-		}
-	}
-	var recalls []float64
-	for class, count := range counts {
-		if count > 0 {
-			recalls = append(recalls, hits[class]/float64(count))
-		}
-	}
-	s.Accuracy, s.Chance = Score(floats.Sum(hits))/Score(s.Count), Score(slices.Max(counts))/Score(s.Count)
-	s.BalancedAccuracy, s.BalancedChance = Score(stat.Mean(recalls, nil)), 1/Score(len(recalls))
-	if len(x.outputs) == len(outputs[0]) {
-		if s.LogLoss = x.logLoss(outputs, nil); len(x.outputs) == 2 && len(recalls) == 2 {
-			s.AUC = x.auc(outputs)
-		}
-	}
-	return s
 }
 
-func regressionScores(truth, predicted []float64) (r2, mae Score) {
-	return Score(stat.RSquaredFrom(predicted, truth, nil)), Score(floats.Distance(truth, predicted, 1) / float64(len(truth)))
-}
+func measure(outcomes []score.Outcome) Scores { return scoresOf(len(outcomes), score.Of(outcomes)) }
 
-func (x examples) logLoss(logits [][]float64, classWeights []float64) Score {
-	losses := make([]float64, len(logits))
-	for row, class := range x.class {
-		losses[row] = floats.LogSumExp(logits[row]) - logits[row][class]
-	}
-	return Score(stat.Mean(losses, lists.Pick(classWeights, x.class)))
-}
-
-func (x examples) auc(logits [][]float64) Score {
-	margins, positive := make([]float64, len(logits)), make([]bool, len(logits))
-	for row, class := range x.class {
-		margins[row], positive[row] = logits[row][1]-logits[row][0], class == 1
-	}
-	stat.SortWeightedLabeled(margins, positive, nil)
-	hitRates, falseRates, _ := stat.ROC(nil, margins, positive, nil)
-	return Score(integrate.Trapezoidal(falseRates, hitRates))
+// UnmarshalJSON reads a score that was left out as NaN.
+func (s *Scores) UnmarshalJSON(data []byte) error {
+	type plain Scores
+	*s = scoresOf(0, score.None())
+	return json.Unmarshal(data, (*plain)(s))
 }

@@ -1,151 +1,119 @@
 package train
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// A foldResult is every candidate's outputs for one fold's held-out rows.
-type foldResult struct {
-	rows       []int
-	candidates []Candidate
-	outputs    [][][]float64
-}
+const defaultFolds = 5
 
-// search scores each family at each penalty out of fold, plain and perhaps recentred. It returns nothing
-// for data that no fold can score.
-func (e *engine) search(ctx context.Context, x examples, families []Candidate, recentre bool) ([]Candidate, error) {
-	folds := x.folds(defaultFolds)
-	results, passes := make([]foldResult, len(folds)), 1
-	if recentre {
-		passes = 2
+// search returns each candidate at each penalty, with its scores out of fold.
+// It returns them as they are when there is nothing to choose, and networks too, which are compared as they are fitted.
+func search(env job.Env, rows training, candidates []Candidate, o Options) ([]Candidate, error) {
+	if o.Model != models.RMLR || !o.searches() {
+		return candidates, nil
 	}
-	advance := e.stage("searching", len(folds)*len(families)*passes)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(e.foldsAtOnce(x))
-	for i, held := range folds {
-		group.Go(func() (err error) {
-			defer guard.Catch(&err)
-			results[i], err = e.searchFold(ctx, x, held, families, recentre, advance)
-			return err
-		})
+	design := rows.task.Design(rows.Set)
+	folds := usable(design, design.Folds(defaultFolds))
+	if folds == nil {
+		env.Warnf("no fold can be scored, as no class is in two of them, so there is no search: the model is %s", candidates[0])
+		return candidates, nil
 	}
-	if err := group.Wait(); err != nil {
+	advance := env.Begin("searching", len(folds)*len(candidates))
+	byFold := make([][][]score.Tally, len(folds)) // by fold, candidate and penalty
+	err := env.Roughly().Each(len(folds), rows.fitsAtOnce(o), func(env job.Env, i int) (err error) {
+		byFold[i], err = tryInFold(env, rows, folds[i], candidates, o, advance)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
-	results = slices.DeleteFunc(results, func(r foldResult) bool { return r.rows == nil })
-	if len(results) == 0 {
-		e.warn(fmt.Sprintf("no fold can be scored, as no class is in two of them, so there is no search: the model is %s", families[0]))
-		return nil, nil
-	}
-	candidates := results[0].candidates
-	for i := range candidates {
-		var rows []int
-		var outputs [][]float64
-		for _, r := range results {
-			rows, outputs = append(rows, r.rows...), append(outputs, r.outputs[i]...)
+	var scored []Candidate
+	for i, c := range candidates {
+		for k, l2 := range o.penalties() {
+			var held score.Tally
+			for _, tallies := range byFold {
+				held.Add(tallies[i][k])
+			}
+			c.L2 = l2
+			scored = append(scored, c.scoredBy(held, rows.balanced))
 		}
-		candidates[i].score(x.subset(rows), outputs)
 	}
-	return candidates, nil
+	return scored, nil
 }
 
-// foldsAtOnce lets one fold's features and compilations overlap another's steps, where memory allows.
-func (e *engine) foldsAtOnce(x examples) int {
+// usable keeps the folds that have something to learn, and of their held rows those that could have been learned.
+func usable(design resample.Design, folds []resample.Fold) []resample.Fold {
+	return lists.Keep(lists.Map(folds, design.Scorable), func(fold resample.Fold) bool {
+		return len(fold.Held) > 0 && !design.HasOneLabel(fold.Train)
+	})
+}
+
+// fitsAtOnce lets one fold's features and compilations overlap another's steps, where memory allows.
+func (s study) fitsAtOnce(o Options) int {
 	const smallBytes = 32 << 20 // beyond this a single fold keeps every core busy
-	if e.Devices > 1 || x.Bytes() > smallBytes {
+	if s.Bytes() > smallBytes {
 		return 1
 	}
-	return max(1, min(defaultFolds, int(e.MaxMemory/(memoryOverhead*x.Bytes()))))
+	return max(1, min(defaultFolds, int(o.MaxMemory/(s.bytesPerRow()*int64(s.Len())))))
 }
 
-func (c *Candidate) score(x examples, outputs [][]float64) {
-	s := x.scores(outputs)
-	if c.Accuracy, c.LogLoss, c.R2 = s.Accuracy, s.LogLoss, s.R2; x.balanced {
-		c.LogLoss = x.logLoss(outputs, x.coding().classWeights)
-	}
-}
-
-func (e *engine) searchFold(ctx context.Context, x examples, held []int, families []Candidate, recentre bool, advance func()) (r foldResult, err error) {
-	fitted := without(x.Len(), held)
-	if held = x.scorable(fitted, held); len(held) == 0 {
-		return r, nil
-	}
-	conditioning, err := e.conditioningOf(ctx, x.subset(fitted))
-	if err != nil {
-		return r, err
-	}
-	v, err := e.newView(ctx, x, conditioning, fitted, held)
-	if err != nil {
-		return r, err
-	}
-	r.rows = held
-	if err := e.searchView(ctx, v, families, false, &r, advance); err != nil || !recentre {
-		return r, err
-	}
-	if v, _, _, err = e.recentred(ctx, v); err != nil {
-		return r, err
-	}
-	return r, e.searchView(ctx, v, families, true, &r, advance)
-}
-
-// scorable leaves out the held rows whose class the fitted rows lack. Their loss is large and arbitrary.
-func (x examples) scorable(fitted, held []int) []int {
-	if x.class == nil {
-		return held
-	}
-	counts := x.subset(fitted).counts()
-	return slices.DeleteFunc(slices.Clone(held), func(row int) bool { return counts[x.class[row]] == 0 })
-}
-
-// searchView learns a reference, which has a trainer of its own, while the other families are fitted.
-func (e *engine) searchView(ctx context.Context, v *view, families []Candidate, recentred bool, r *foldResult, advance func()) error {
-	fits, learning := make([][]fit, len(families)), errgroup.Group{}
-	var held *design
-	var err error
-	for i := 0; i < len(families) && err == nil; i++ {
-		c := families[i]
-		if !c.LearnedReference {
-			held, err = e.heldDesign(ctx, v, c.Geometry)
+// tryInFold scores each candidate at each penalty. Those that have the same stages share one fit of them.
+func tryInFold(env job.Env, rows training, fold resample.Fold, candidates []Candidate, o Options, advance func()) ([][]score.Tally, error) {
+	tallies := make([][]score.Tally, len(candidates))
+	for _, alike := range lists.Partition(lists.Map(candidates, func(c Candidate) bool { return c.Recentred })) {
+		p, err := rows.inFold(env, candidates[alike[0]], fold)
+		if err != nil {
+			return nil, err
 		}
-		d := held
-		fitFamily := func() (err error) {
-			defer guard.Catch(&err)
-			if c.LearnedReference {
-				d, _, err = e.learnedDesign(ctx, d, c.Geometry)
-			}
-			if err == nil {
-				fits[i], err = e.minimise(ctx, d, e.penalties()...)
+		distinct := lists.Keep(alike, func(i int) bool { return twinOf(candidates, i) == i })
+		// A learned reference has a trainer of its own, so it runs beside the others.
+		err = env.Each(len(distinct), min(2, rows.fitsAtOnce(o)), func(env job.Env, k int) (err error) {
+			plan := head.RMLRPlan{Choice: candidates[distinct[k]].choice(), ReferenceL2: o.fixedL2()}
+			tallies[distinct[k]], err = p.TryRMLR(env, plan, o.penalties())
+			advance()
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range alike {
+			if twin := twinOf(candidates, i); twin != i {
+				tallies[i] = tallies[twin]
 				advance()
 			}
-			return err
-		}
-		switch {
-		case err != nil:
-		case recentred && c.Metric == manifold.AIM && i > 0 && families[i-1].Metric == manifold.LEM: // at the identity they are one
-			fits[i] = fits[i-1]
-			advance()
-		case c.LearnedReference && e.foldsAtOnce(v.examples) > 1:
-			learning.Go(fitFamily)
-		default:
-			err = fitFamily()
 		}
 	}
-	if err := cmp.Or(learning.Wait(), err); err != nil {
-		return err
+	return tallies, nil
+}
+
+// inFold fits a candidate's stages to a fold's training rows, and takes the held rows through them.
+func (t training) inFold(env job.Env, c Candidate, fold resample.Fold) (*head.Problem, error) {
+	stages, train, err := stagesOf(c, t).Fit(env, t.Subset(fold.Train))
+	if err != nil {
+		return nil, err
 	}
-	for i, c := range families {
-		for k, l2 := range e.penalties() {
-			c.L2, c.Recentred = l2, recentred
-			r.candidates, r.outputs = append(r.candidates, c), append(r.outputs, fits[i][k].held)
-		}
+	held, err := stages.Meeting(env, t.Subset(fold.Held))
+	return t.problem(c, train, held), err
+}
+
+// twinOf returns the place of a candidate that fits the same model as the one at i, or else i.
+// After recentring the mean is the identity, where AIM is LEM.
+func twinOf(candidates []Candidate, i int) int {
+	c := candidates[i]
+	if !c.Recentred || c.Metric != manifold.AIM || c.LearnedReference {
+		return i
 	}
-	return nil
+	c.Metric = manifold.LEM
+	if twin := slices.IndexFunc(candidates, func(other Candidate) bool { return other.Family() == c.Family() }); twin >= 0 {
+		return twin
+	}
+	return i
 }

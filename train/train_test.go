@@ -193,7 +193,7 @@ func TestRegressionRecoversAPlantedTarget(t *testing.T) {
 		ages.Labels = append(ages.Labels, strconv.Itoa(int(3*targets[0])))
 	}
 	_, _, err := train.Fit(t.Context(), Backend(t), ages, train.Options{})
-	assert.ErrorContains(t, err, "--task regress")
+	assert.ErrorContains(t, err, "Options.Task = regress")
 }
 
 func TestDevicesGiveTheOneDeviceModel(t *testing.T) {

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 
 	"github.com/gomlx/compute"
-	"github.com/google/renameio/v2"
 
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
@@ -23,6 +21,7 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	spelling       spelling
 
 	backendName, plugin string
 	be                  compute.Backend
@@ -35,8 +34,9 @@ type app struct {
 
 func (a *app) openBackend() (err error) {
 	defer guard.Catch(&err)
-	// XLA's buffers are beyond Go's sight, and get the other half.
-	debug.SetMemoryLimit(max(cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())/2, 128<<20))
+	// XLA's buffers are beyond Go's sight, and get the other half of what the program itself leaves.
+	const program, least = 250 << 20, 96 << 20
+	debug.SetMemoryLimit(max((cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())-program)/2, least))
 	a.be, err = backend.OpenPlugin(a.backendName, a.plugin)
 	return err
 }
@@ -48,6 +48,29 @@ func (a *app) loadModel(path string) (*models.Model, error) {
 	return models.Load(a.be, path)
 }
 
+// readWith reads DATA, and says at once what there is to say of it, before any long work.
+func (a *app) readWith(open func(string, dataset.Options) (*dataset.Set, error), path string) (*dataset.Set, error) {
+	set, err := open(path, a.reading)
+	if err != nil {
+		return nil, err
+	}
+	a.warn(set.Warnings...)
+	if a.reading.Estimator != "" && set.Estimator == "" {
+		a.warn("--estimator is ignored, as " + path + " holds matrices and not trials")
+	}
+	return set, nil
+}
+
+// readBesideBackend opens the backend meanwhile: both take a while, on one core each.
+func (a *app) readBesideBackend(read func() error) error {
+	opened := make(chan error, 1)
+	go func() { opened <- a.openBackend() }()
+	if err := read(); err != nil {
+		return err
+	}
+	return <-opened
+}
+
 // withModelAndData runs a command whose arguments are MODEL and DATA.
 func (a *app) withModelAndData(args []string, use func(*models.Model, *dataset.Set) error) error {
 	m, err := a.loadModel(args[0])
@@ -55,7 +78,7 @@ func (a *app) withModelAndData(args []string, use func(*models.Model, *dataset.S
 		return err
 	}
 	defer m.Close()
-	set, err := m.Open(args[1], a.reading)
+	set, err := a.readWith(m.Open, args[1])
 	if err != nil {
 		return err
 	}
@@ -64,7 +87,7 @@ func (a *app) withModelAndData(args []string, use func(*models.Model, *dataset.S
 
 // warn says each thing once, and keeps it for the JSON and the report.
 func (a *app) warn(warnings ...string) {
-	for _, warning := range warnings {
+	for _, warning := range a.spelling.all(warnings) {
 		if !slices.Contains(a.warnings, warning) {
 			a.warnings = append(a.warnings, warning)
 			fmt.Fprintln(a.stderr, "warning:", printable(warning))
@@ -73,27 +96,6 @@ func (a *app) warn(warnings ...string) {
 }
 
 func (a *app) allWarnings() []string { return append([]string{}, a.warnings...) }
-
-// checkOutput finds out, before any long work, whether a file can be written without destroying one that is read.
-func (a *app) checkOutput(flag, path string, inputs ...string) error {
-	if path == "" {
-		return nil
-	}
-	existing, statErr := os.Stat(path)
-	if statErr == nil && !existing.Mode().IsRegular() {
-		return fmt.Errorf("%s %s: that is a folder or a device; name a file", flag, path)
-	}
-	for _, input := range append(inputs, a.reading.Labels, a.reading.Groups, a.reading.Channels, a.plugin) {
-		if info, err := os.Stat(input); filepath.Clean(input) == filepath.Clean(path) || err == nil && statErr == nil && os.SameFile(info, existing) {
-			return fmt.Errorf("%s %s would overwrite a file that this command needs; choose another name", flag, path)
-		}
-	}
-	trial, err := renameio.TempFile(filepath.Dir(path), path)
-	if err != nil {
-		return fmt.Errorf("%s %s: cannot write in the folder %s; create it, or choose another", flag, path, filepath.Dir(path))
-	}
-	return trial.Cleanup()
-}
 
 func version() string {
 	info, ok := debug.ReadBuildInfo()

@@ -21,7 +21,7 @@ func calibrateCommand(a *app) *cobra.Command {
 			if out == "" || a.predicting.Group == "" {
 				return errors.New("usage: spdrmlr " + command.Use)
 			}
-			if err := a.checkOutput("--out", out, args[1]); err != nil {
+			if err := a.checkOutput(modelOutput, out, args[1]); err != nil {
 				return err
 			}
 			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error {
@@ -30,7 +30,8 @@ func calibrateCommand(a *app) *cobra.Command {
 					return err
 				}
 				defer calibrated.Close()
-				if a.warn(append(set.Warnings, warnings...)...); len(set.Labels) > 0 && len(counted(set.Labels)) == 1 {
+				a.warn(warnings...)
+				if len(counted(set.Labels)) == 1 {
 					a.warn("these matrices all have one label: the mean of one class alone can be worse than no calibration")
 				}
 				if err := calibrated.Save(out); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -42,30 +43,39 @@ func cvCommand(a *app) *cobra.Command {
 }
 
 func (a *app) crossValidate(ctx context.Context, path string, options train.Options, protocol train.Protocol) error {
-	if err := a.checkOutput("--report", a.report, path); err != nil {
+	if err := a.checkOutput(reportOutput, a.report, path); err != nil {
 		return err
 	}
-	set, err := dataset.Open(path, a.reading)
+	var set *dataset.Set
+	err := a.readBesideBackend(func() (err error) {
+		set, err = a.readWith(dataset.Open, path)
+		return err
+	})
 	if err != nil {
-		return err
-	}
-	if err := a.openBackend(); err != nil {
 		return err
 	}
 	v, err := train.CrossValidate(ctx, a.be, set, a.completed(options), protocol)
 	if err != nil {
 		return err
 	}
-	if a.warn(v.Warnings...); !a.json {
-		a.say("%s", v.Protocol)
-		a.printTable(foldsTable(v))
-		if a.printEvaluation(v.Evaluation); v.Permutations > 0 {
-			a.say("%s", pValueLine(v))
-		}
-	} else if err := a.printJSON(v); err != nil {
+	a.warn(v.Warnings...)
+	v.Warnings = a.allWarnings()
+	printed := a.printValidation(v)
+	page := reportOn{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary, protocol: v.Protocol + "."}
+	return cmp.Or(a.writeReport(ctx, page), printed)
+}
+
+func (a *app) printValidation(v *train.Validation) error {
+	if a.json {
+		return a.printJSON(v)
+	}
+	a.say("%s", v.Protocol)
+	a.printTable(foldsTable(v))
+	if err := a.printEvaluation(v.Evaluation); err != nil || v.Permutations == 0 {
 		return err
 	}
-	return a.writeReport(ctx, reportOn{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary, protocol: v.Protocol + "."})
+	a.say("%s", pValueLine(v))
+	return nil
 }
 
 func pValueLine(v *train.Validation) string {

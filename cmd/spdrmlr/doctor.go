@@ -86,7 +86,8 @@ func (a *app) checkUp(dtype dtypes.DType, n int) (checkup, error) {
 	for _, check := range checks {
 		c.Value, c.Gradient = max(c.Value, train.Score(check.Value)), max(c.Gradient, train.Score(check.Gradient))
 	}
-	c.OK = max(c.Value, c.Gradient) < map[dtypes.DType]train.Score{dtypes.Float32: 1e-4, dtypes.Float64: 1e-11}[dtype]
+	tolerances := map[dtypes.DType]train.Score{dtypes.Float32: 1e-4, dtypes.Float64: 1e-11}
+	c.OK = max(c.Value, c.Gradient) < tolerances[dtype]
 	return c, err
 }
 
@@ -96,12 +97,14 @@ func (a *app) printCheckups(info backend.Info, checkups []checkup) {
 		solver = "portable, because " + info.WhyPortable
 	}
 	a.say("spdrmlr %s", version())
-	a.printTable(report.Table{Rows: [][]string{{"backend", info.Platform}, {"plugin", info.Plugin}, {"devices", fmt.Sprint(info.Devices)}, {"solver", solver}}})
+	a.printTable(report.Table{Rows: [][]string{
+		{"backend", info.Platform}, {"plugin", info.Plugin}, {"devices", fmt.Sprint(info.Devices)}, {"solver", solver},
+	}})
 	a.say("The layer's worst relative error, over LEM, AIM, PEM and LCM, against known results:")
 	t := report.Table{Header: []string{"dtype", "n", "solver", "values", "gradients", ""}}
 	for _, c := range checkups {
-		verdict := map[bool]string{true: "ok", false: "WRONG"}[c.OK]
-		t.Rows = append(t.Rows, []string{c.DType, fmt.Sprint(c.Size), c.Solver, fmt.Sprintf("%.0e", c.Value), fmt.Sprintf("%.0e", c.Gradient), verdict})
+		value, gradient := fmt.Sprintf("%.0e", c.Value), fmt.Sprintf("%.0e", c.Gradient)
+		t.Rows = append(t.Rows, []string{c.DType, fmt.Sprint(c.Size), c.Solver, value, gradient, either(c.OK, "ok", "WRONG")})
 	}
 	a.printTable(t)
 }

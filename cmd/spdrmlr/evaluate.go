@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 
 	"github.com/spf13/cobra"
@@ -16,28 +18,28 @@ func evaluateCommand(a *app) *cobra.Command {
 		Short: "Score a model on labelled data",
 		Args:  takes(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := a.checkOutput("--report", a.report, args...); err != nil {
+			if err := a.checkOutput(reportOutput, a.report, args...); err != nil {
 				return err
 			}
-			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error {
-				evaluation, err := train.Evaluate(command.Context(), m, set, a.predicting)
-				if err != nil {
-					return err
-				}
-				if a.warn(evaluation.Warnings...); !a.json {
-					a.printEvaluation(evaluation)
-				} else if err := a.printJSON(evaluation); err != nil {
-					return err
-				}
-				return a.writeReport(command.Context(), reportOn{subject: set, evaluation: evaluation, summary: summaryOf(m.Spec())})
-			})
+			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error { return a.evaluate(command.Context(), m, set) })
 		},
 	}
-	a.groupFlag(command.Flags())
+	a.predictingFlags(command.Flags())
 	a.reportFlag(command.Flags())
 	a.jsonFlag(command.Flags())
 	a.dataFlags(command.Flags())
 	return command
+}
+
+func (a *app) evaluate(ctx context.Context, m *models.Model, set *dataset.Set) error {
+	evaluation, err := train.Evaluate(ctx, m, set, a.predicting)
+	if err != nil {
+		return err
+	}
+	a.warn(evaluation.Warnings...)
+	evaluation.Warnings = a.allWarnings()
+	printed := a.printEvaluation(evaluation)
+	return cmp.Or(a.writeReport(ctx, reportOn{subject: set, evaluation: evaluation, summary: summaryOf(m.Spec())}), printed)
 }
 
 // summaryOf is nil for a model that was imported.

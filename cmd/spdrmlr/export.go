@@ -10,13 +10,13 @@ func exportCommand(a *app) *cobra.Command {
 	var out string
 	command := &cobra.Command{
 		Use:   "export MODEL --out FILE",
-		Short: "Write a state_dict for SPD Learn's SPDRMLR, and print the conditioning to apply first",
+		Short: "Write a state_dict for SPD Learn's SPDRMLR, and print PyTorch code that uses it",
 		Args:  takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if out == "" {
 				return errors.New("usage: spdrmlr " + command.Use)
 			}
-			if err := a.checkOutput("--out", out, args...); err != nil {
+			if err := a.checkOutput(weightsOutput, out, args...); err != nil {
 				return err
 			}
 			m, err := a.loadModel(args[0])

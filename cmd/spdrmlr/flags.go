@@ -16,26 +16,35 @@ import (
 
 func (a *app) dataFlags(flags *pflag.FlagSet) {
 	o := &a.reading
-	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, or a column or row of text")
+	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, a column or row of text, or a table to join by id")
 	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects, which folds never split")
 	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names")
 	flags.StringVar(&o.XKey, "x-key", "", "the matrices' `KEY` in an npz or MATLAB file (default X, or the only array that fits)")
 	flags.StringVar(&o.YKey, "y-key", "", "the labels' `KEY` (default y, or the only array that fits)")
-	flags.StringVar(&o.GroupsKey, "groups-key", "", "the groups' `KEY` (default groups)")
+	flags.StringVar(&o.GroupsKey, "groups-key", "", "the groups' `KEY` (default groups, or else a repeated id of people)")
 	flags.StringVar(&o.LabelColumn, "label-column", "", "the labels' `COLUMN` in a table, or several targets with commas (default label)")
-	flags.StringVar(&o.GroupColumn, "group-column", "", "the groups' `COLUMN` (default group)")
+	flags.StringVar(&o.GroupColumn, "group-column", "", "the groups' `COLUMN` (default group, or else a repeated id of people)")
+	flags.StringVar(&o.IDColumn, "id-column", "", "the `COLUMN` or key that says who each row is (default one like participant_id or id)")
+	flags.BoolVar(&o.NoGroups, "no-groups", false, "take the rows as independent, whatever groups or people the file names")
 	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of the sessions to recentre by (default the groups)")
-	flags.StringVar(&o.Axes, "axes", "", "the `ORDER` of the axes: Nnn or nnN for matrices, Nct or ctN for trials")
-	flags.StringVar(&o.Layout, "layout", "", "the `ORDER` of a triangle: upper, lower or nilearn")
-	flags.BoolVar(&o.UnitDiagonal, "unit-diagonal", false, "the triangle leaves out a diagonal of ones")
-	flags.StringVar((*string)(&o.Estimator), "estimator", "", "the `NAME` of the covariance of trials: scm, oas or lwf (default scm, or oas for short trials)")
+	flags.Func("missing", "a `CODE` that stands for a missing label, such as -9999, or several with commas", func(text string) error {
+		o.Missing = append(o.Missing, strings.Split(text, ",")...)
+		return nil
+	})
+	flags.StringVar(&o.Axes, "axes", "", "the `ORDER` of the axes: Nnn or nnN for matrices, Nct, Ntc or ctN for trials, and b for bands")
+	flags.StringVar(&o.Layout, "layout", "", "the `ORDER` of a triangle, or the half of a matrix that is filled: upper, lower or nilearn")
+	flags.BoolVar(&o.UnitDiagonal, "unit-diagonal", false, "a diagonal of ones was left out, zeroed or blanked")
+	flags.BoolVar(&o.FisherZ, "fisher-z", false, "the entries are Fisher z values, to be turned back into correlations")
+	flags.StringVar((*string)(&o.Estimator), "estimator", "",
+		"the `NAME` of the covariance of trials: scm, oas or lwf (default scm, or oas for short trials)")
 	flags.StringSliceVar(&o.DropChannels, "drop-channels", nil, "`CHANNELS` to leave out, by name or index from 0, with commas")
-	flags.BoolVar(&a.predicting.SkipBad, "skip-bad", false, "carry on without bad matrices")
+	flags.BoolVar(&a.predicting.SkipBad, "skip-bad", false, "carry on without the rows whose matrix is bad or whose label is missing")
 	flags.Func("max-memory", "the memory to stay within, a `SIZE` such as 2GB (default 3/4 of the machine's)", func(text string) error {
 		bytes, err := humanize.ParseBytes(text)
-		if o.MaxMemory = int64(bytes); err != nil || bytes == 0 || bytes > math.MaxInt64 {
+		if err != nil || bytes == 0 || bytes > math.MaxInt64 {
 			return errors.New("give a size such as 500MB or 2GB")
 		}
+		o.MaxMemory = int64(bytes)
 		return nil
 	})
 }
@@ -48,32 +57,38 @@ func (a *app) reportFlag(flags *pflag.FlagSet) {
 	flags.StringVar(&a.report, "report", "", "write a page of scores and charts to `FILE.html`")
 }
 
-func (a *app) groupFlag(flags *pflag.FlagSet) {
+func (a *app) predictingFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.predicting.Group, "group", "", "the `NAME` of the group, with a stored mean, whose data this is")
+	flags.StringVar(&a.predicting.Prior, "prior", "",
+		"convert the probabilities to these `SHARES` of the classes: train for the training set's, or a list such as 0.9,0.1")
 }
 
 // numberOrAuto sets *value to a number, or to nil for "auto".
 func numberOrAuto(value **float64) func(string) error {
 	return func(text string) error {
-		if *value = nil; strings.EqualFold(text, "auto") {
+		if strings.EqualFold(text, "auto") {
+			*value = nil
 			return nil
 		}
 		number, err := strconv.ParseFloat(text, 64)
-		if *value = &number; err != nil {
+		if err != nil {
 			return errors.New("give a number, such as 0.5 or 1e-3, or auto")
 		}
+		*value = &number
 		return nil
 	}
 }
 
 func geometryFlags(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 	flags.Func("metric", metricUsage, func(text string) (err error) {
-		if o.Metric = ""; !strings.EqualFold(text, "auto") {
+		o.Metric = ""
+		if !strings.EqualFold(text, "auto") {
 			o.Metric, err = manifold.ParseMetric(text)
 		}
 		return err
 	})
-	flags.Func("theta", "the power `T` of PEM and BWM, and of a per-class model (default 1, or 0.5 for BWM; a search tries PEM at 0.25 and 0.5)", numberOrAuto(&o.Theta))
+	flags.Func("theta", "the power `T` of PEM and BWM, and of a per-class model (default 1, or 0.5 for BWM; a search tries PEM at 0.25 and 0.5)",
+		numberOrAuto(&o.Theta))
 	o.Alpha = 1
 	flags.Func("alpha", "`A` in the inner product A·⟨U,V⟩ + B·tr U·tr V (default 1)", func(text string) (err error) {
 		if o.Alpha, err = strconv.ParseFloat(text, 64); err != nil || o.Alpha <= 0 {
@@ -86,7 +101,7 @@ func geometryFlags(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 
 func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet or mdm")
-	flags.StringVar(&o.Task, "task", "classify", "classify or regress")
+	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
 	geometryFlags(flags, o, "the metric `M`: LEM, LCM, AIM, PEM, BWM or auto (default auto)")
 	flags.Func("l2", "the penalty `L` on the weights, or auto (default auto)", numberOrAuto(&o.L2))
 	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
@@ -98,10 +113,11 @@ func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
 	flags.IntVar(&o.BatchSize, "batch-size", 0, "train in mini-batches of `N` (chosen when needed)")
 	flags.IntVar(&o.Epochs, "epochs", 0, "pass over the data `N` times, or for a network at most that (chosen when needed)")
 	flags.Func("dtype", "the `TYPE` to compute in: float32 or float64 (default float64, or float32 on a TPU)", func(text string) error {
-		var known bool
-		if o.DType, known = map[string]dtypes.DType{"float32": dtypes.Float32, "float64": dtypes.Float64}[strings.ToLower(text)]; !known {
+		dtype, known := map[string]dtypes.DType{"float32": dtypes.Float32, "float64": dtypes.Float64}[strings.ToLower(text)]
+		if !known {
 			return errors.New("choose float32 or float64")
 		}
+		o.DType = dtype
 		return nil
 	})
 	flags.IntVar(&o.Devices, "devices", 1, "share each batch among `N` devices")

@@ -22,10 +22,14 @@ func importCommand(a *app) *cobra.Command {
 				return errors.New("usage: spdrmlr " + command.Use + "; a state_dict does not hold the metric or theta")
 			}
 			geometry := manifold.NewGeometry(layer.Metric)
-			if geometry.Alpha, geometry.Beta = layer.Alpha, layer.Beta; layer.Theta != nil {
+			geometry.Alpha, geometry.Beta = layer.Alpha, layer.Beta
+			if layer.Theta != nil {
 				geometry.Theta = *layer.Theta
 			}
-			if err := errors.Join(a.checkOutput("--out", out, args...), a.openBackend()); err != nil {
+			if layer.Theta != nil && layer.Metric != manifold.PEM && layer.Metric != manifold.BWM {
+				a.warn("--theta is ignored, as it is the power of PEM and BWM")
+			}
+			if err := errors.Join(a.checkOutput(modelOutput, out, args...), a.openBackend()); err != nil {
 				return err
 			}
 			m, err := models.ImportTorch(a.be, args[0], geometry, prefix)
@@ -36,7 +40,8 @@ func importCommand(a *app) *cobra.Command {
 			if err := m.Save(out); err != nil {
 				return err
 			}
-			a.say("saved in %s: %s on %d×%[3]d matrices, with the classes %s", out, m.Spec().Plain, m.Spec().Conditioning.Size, listed(m.Spec().Classes))
+			spec := m.Spec()
+			a.say("saved in %s: %s on %d×%[3]d matrices, with the classes %s", out, spec.Plain, spec.Conditioning.Size, listed(spec.Classes))
 			return nil
 		},
 	}

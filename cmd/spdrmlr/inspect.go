@@ -1,17 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gomlx/compute/dtypes"
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/report"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -30,7 +33,7 @@ func inspectCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.inspectModel(spec)
+			return a.inspectModel(args[0], spec)
 		},
 	}
 	a.jsonFlag(command.Flags())
@@ -45,14 +48,7 @@ type count struct {
 
 // counted lists names in the order in which they first appear.
 func counted(names []string) []count {
-	counts, places := []count{}, map[string]int{}
-	for _, name := range names {
-		if _, seen := places[name]; !seen {
-			places[name], counts = len(counts), append(counts, count{Name: name})
-		}
-		counts[places[name]].Count++
-	}
-	return counts
+	return lists.Map(lists.Partition(names), func(rows []int) count { return count{names[rows[0]], len(rows)} })
 }
 
 func (c count) String() string { return fmt.Sprintf("%s (%d)", c.Name, c.Count) }
@@ -87,6 +83,7 @@ type dataJSON struct {
 	Channels  []string          `json:"channels,omitempty"`
 	Classes   []count           `json:"classes"`
 	Groups    []count           `json:"groups"`
+	Unused    []string          `json:"unused"`
 	// Scale is the mean power of the weakest and the strongest channel, and Rank the lowest and the highest.
 	Scale           [2]float64  `json:"scale"`
 	Rank            [2]int      `json:"rank"`
@@ -97,12 +94,18 @@ type dataJSON struct {
 }
 
 func (a *app) inspectData(ctx context.Context, path string) error {
-	set, err := dataset.Open(path, a.reading)
+	var set *dataset.Set
+	err := a.readBesideBackend(func() (err error) {
+		set, err = dataset.Open(path, a.reading)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if err := a.openBackend(); err != nil {
-		return err
+	if set.Bytes() < cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())/4 { // so that its duplicates are found
+		if set, err = set.Load(); err != nil {
+			return err
+		}
 	}
 	inspector := models.NewInspector(a.be, dtypes.Float64, 1)
 	defer inspector.Close()
@@ -110,35 +113,48 @@ func (a *app) inspectData(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	c := found.Conditioning
-	d := dataJSON{
-		Kind: "data", Read: set.Notes, Matrices: set.Len(), Size: set.Size, Precision: set.Precision(), Estimator: set.Estimator, Channels: set.Channels,
-		Classes: counted(set.Labels), Groups: counted(set.Groups), Scale: [2]float64{math.Pow(slices.Max(c.Scale), -2), math.Pow(slices.Min(c.Scale), -2)},
-		Rank: [2]int{min(c.Rank, found.HighestRank), found.HighestRank}, ConditionNumber: train.Score(found.ConditionNumber), Shrinkage: c.Shrinkage, Bad: []badMatrix{},
-		Warnings: append([]string{}, slices.Concat(set.Warnings, found.Remedies, train.Advice(set))...),
-	}
-	for _, fault := range found.Faults {
-		d.Bad = append(d.Bad, badMatrix{set.Place(fault.Row), fault.Error()})
-	}
-	if len(d.Bad) > 0 {
-		d.Warnings = append(d.Warnings, "it would stop at the bad matrices, unless --skip-bad leaves them out")
-	}
+	d := a.describeData(set, found)
 	if a.json {
 		return a.printJSON(d)
 	}
-	a.printData(path, d, len(c.Kept))
+	a.printData(path, d, len(found.Conditioning.Kept))
 	return nil
+}
+
+func (a *app) describeData(set *dataset.Set, found *models.Inspection) dataJSON {
+	c := found.Conditioning
+	d := dataJSON{
+		Kind: "data", Read: set.Notes, Matrices: set.Len(), Size: set.Size, Precision: set.Precision(), Estimator: set.Estimator,
+		Channels: set.Channels, Classes: counted(set.Labels), Groups: counted(set.Groups), Unused: append([]string{}, set.Unused...),
+		Scale:           [2]float64{math.Pow(slices.Max(c.Scale), -2), math.Pow(slices.Min(c.Scale), -2)},
+		Rank:            [2]int{min(c.Rank, found.HighestRank), found.HighestRank},
+		ConditionNumber: train.Score(found.ConditionNumber), Shrinkage: c.Shrinkage, Bad: []badMatrix{},
+	}
+	warnings := slices.Concat(set.Warnings, found.Remedies, train.Advice(set))
+	for _, fault := range found.Faults {
+		d.Bad = append(d.Bad, badMatrix{set.Place(fault.Row), a.spelling.of(fault.Error())})
+	}
+	switch {
+	case len(d.Bad) == set.Len():
+		warnings = append(warnings, "it would stop, as every matrix is bad")
+	case len(d.Bad) > 0:
+		warnings = append(warnings, "it would stop at the bad matrices, unless --skip-bad leaves them out")
+	}
+	d.Warnings = append([]string{}, a.spelling.all(warnings)...)
+	return d
 }
 
 func (a *app) printData(path string, d dataJSON, kept int) {
 	a.say("%s: %d matrices of %d×%[3]d", path, d.Matrices, d.Size)
+	ranks := strings.Join(lists.Map(slices.Compact(d.Rank[:]), strconv.Itoa), " to ")
 	a.printTable(report.Table{Rows: [][]string{
 		{"read as", strings.Join(d.Read, "; ")},
 		{"classes", listed(d.Classes)},
 		{"groups", listed(d.Groups)},
 		{"channel names", listed(d.Channels)},
+		{"unused keys and columns", listed(d.Unused)},
 		{"scale", fmt.Sprintf("the channels' mean power is %.3g to %.3g, stored to a precision of %.1g", d.Scale[0], d.Scale[1], d.Precision)},
-		{"rank", fmt.Sprintf("%s of %d", strings.Join(slices.Compact([]string{fmt.Sprint(d.Rank[0]), fmt.Sprint(d.Rank[1])}), " to "), kept)},
+		{"rank", fmt.Sprintf("%s of %d", ranks, kept)},
 		{"condition", fmt.Sprintf("%.3g, the median once each channel has unit power", d.ConditionNumber)},
 		{"bad matrices", fmt.Sprint(len(d.Bad))},
 	}})
@@ -149,44 +165,4 @@ func (a *app) printData(path string, d dataJSON, kept int) {
 	for _, warning := range d.Warnings {
 		a.say("  - %s", warning)
 	}
-}
-
-func (a *app) inspectModel(spec models.Spec) error {
-	if a.json {
-		winner := spec.Plain
-		if spec.Recentred != nil {
-			winner = *spec.Recentred
-		}
-		return a.printJSON(struct {
-			What          string `json:"kind"`
-			FormatVersion int    `json:"format_version"`
-			Size          int    `json:"size"`
-			models.Architecture
-			models.Spec
-		}{"model", models.FormatVersion, spec.Conditioning.Size, winner, spec})
-	}
-	c, summary := spec.Conditioning, summaryOf(spec)
-	rows := [][]string{{"model", spec.Plain.String() + ", in " + spec.DType}}
-	if spec.Recentred != nil {
-		rows = append(rows, []string{"recentred model", spec.Recentred.String()})
-	}
-	rows = append(rows,
-		[]string{map[bool]string{false: "classes", true: "targets"}[spec.Classes == nil], listed(spec.Outputs())},
-		[]string{"channel names", listed(c.Channels)},
-		[]string{"conditioning", fmt.Sprintf("%d of %d channels kept and scaled, shrinkage %g, lowest rank in training %d", len(c.Kept), c.Size, c.Shrinkage, c.Rank)},
-		[]string{"groups with a mean", listed(spec.Groups)})
-	if spec.Estimator != "" {
-		rows = append(rows, []string{"estimator", string(spec.Estimator)})
-	}
-	a.say("a model of %d×%[1]d matrices, in format %d", c.Size, models.FormatVersion)
-	if a.printTable(report.Table{Rows: rows}); summary == nil {
-		a.say("It was imported, not trained here.")
-		return nil
-	}
-	a.say("Trained on %d matrices: %s, class weights %s, seed %d, converged %t.", summary.Matrices, summary.Winner, summary.ClassWeight, summary.Seed, summary.Converged)
-	a.printSearch(summary, spec.Classes == nil)
-	for _, warning := range summary.Warnings {
-		a.say("  - %s", warning)
-	}
-	return nil
 }

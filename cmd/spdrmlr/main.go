@@ -23,6 +23,7 @@ const (
 )
 
 func main() {
+	signal.Ignore(syscall.SIGPIPE) // so that files are still written once the reader of stdout has left
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		time.Sleep(interruptGrace)
@@ -46,18 +47,25 @@ func explain(stderr io.Writer, err error) int {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (err error) {
 	defer guard.Catch(&err)
-	root := rootCommand(&app{args: args, stdin: stdin, stdout: stdout, stderr: stderr})
+	printed := &checkedWriter{Writer: stdout}
+	a := &app{args: args, stdin: stdin, stdout: printed, stderr: stderr}
+	root := rootCommand(a)
 	root.SetArgs(append([]string{}, args...))
-	root.SetOut(stdout)
+	root.SetOut(printed)
 	root.SetErr(stderr)
-	return root.ExecuteContext(ctx)
+	if err := printed.outcome(root.ExecuteContext(ctx)); err != nil {
+		return spelledError{a.spelling.of(err.Error()), err}
+	}
+	return nil
 }
 
 func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "spdrmlr",
-		Short:         "Classify covariance matrices with Riemannian multinomial logistic regression",
-		Example:       "  spdrmlr train --example\n  spdrmlr train data.npz --out model.safetensors\n  spdrmlr predict model.safetensors new.npz",
+		Use:   "spdrmlr",
+		Short: "Classify covariance matrices with Riemannian multinomial logistic regression",
+		Example: "  spdrmlr train --example\n" +
+			"  spdrmlr train data.npz --out model.safetensors\n" +
+			"  spdrmlr predict model.safetensors new.npz",
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -65,10 +73,11 @@ func rootCommand(a *app) *cobra.Command {
 	root.AddCommand(trainCommand(a), predictCommand(a), evaluateCommand(a), cvCommand(a), inspectCommand(a),
 		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a))
 	for _, command := range root.Commands() {
-		command.Flags().SortFlags = false
+		command.SetUsageFunc(printUsage)
 		command.Flags().StringVar(&a.backendName, "backend", "cpu", "cpu, cuda, tpu or auto")
 		command.Flags().StringVar(&a.plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
 	}
+	a.spelling = spellingOf(root)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})

@@ -16,6 +16,18 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 
+// With this variable set, the test binary is the command, for the tests that need a process of their own.
+const asCommand = "SPDRMLR_TEST_AS_COMMAND"
+
+var thisProgram, _ = os.Executable()
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
+	m.Run()
+}
+
 func same(name string) string { return testkit.Testdata("formats", "same", name) }
 
 var savedModel = testkit.Testdata("models", "v1_rmlr.safetensors")

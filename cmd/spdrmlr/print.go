@@ -26,6 +26,13 @@ func printable(text string) string {
 	}, text)
 }
 
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
 func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.stdout, printable(fmt.Sprintf(format, args...)))
 }
@@ -47,7 +54,7 @@ func (a *app) printTable(t report.Table) {
 			fmt.Fprintln(w, "  "+strings.Join(cells, "\t"))
 		}
 	}
-	_ = w.Flush() // like every other line for people, it is lost if stdout is
+	_ = w.Flush() // stdout keeps its own error
 }
 
 // progress draws a bar on a terminal, and otherwise names each stage.
@@ -63,7 +70,8 @@ func (a *app) progress() func(stage string, done, total int) {
 	var bar *progressbar.ProgressBar
 	return func(stage string, done, total int) {
 		if done == 0 {
-			bar = progressbar.NewOptions(max(total, 1), progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(stage), progressbar.OptionSetWidth(20),
+			bar = progressbar.NewOptions(max(total, 1),
+				progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(stage), progressbar.OptionSetWidth(20),
 				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
 		}
 		_ = bar.Set(done)

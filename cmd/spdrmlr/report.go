@@ -11,6 +11,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/report"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -36,11 +37,11 @@ func (a *app) writeReport(ctx context.Context, on reportOn) error {
 	if err != nil {
 		return err
 	}
-	page := report.Page{Title: "spdrmlr on " + on.subject.Name(), Subtitle: fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)}
+	page := report.Page{Subject: on.subject.Name(), Subtitle: fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)}
 	warnings := a.warnings
 	if on.summary != nil && on.validation == nil {
 		page.Subtitle += ", by " + on.summary.Winner.String()
-		warnings = slices.Concat(slices.DeleteFunc(slices.Clone(on.summary.Warnings), func(w string) bool { return slices.Contains(warnings, w) }), warnings)
+		warnings = lists.Distinct(slices.Concat(a.spelling.all(on.summary.Warnings), warnings))
 	}
 	if len(warnings) == 0 {
 		warnings = []string{"None."}
@@ -49,7 +50,10 @@ func (a *app) writeReport(ctx context.Context, on reportOn) error {
 		tangentSection(on.evaluation, explanation),
 		patternSection(on.evaluation, explanation),
 		{Title: "Warnings", Items: warnings},
-		{Title: "To reproduce", Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", version(), info.Platform, info.Solver), Code: commandLine(a.args)},
+		{
+			Title: "To reproduce", Code: commandLine(a.args),
+			Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", version(), info.Platform, info.Solver),
+		},
 	})
 	if err := page.Write(a.report); err != nil {
 		return fmt.Errorf("cannot write %s: %w", a.report, err)

@@ -13,16 +13,15 @@ import (
 
 func (on reportOn) scoreSections(x *train.Explanation) []report.Section {
 	e := on.evaluation
-	low, high, method := e.Intervals()
 	scores := report.Section{Title: "Scores", Note: on.protocol, Table: report.Table{Header: []string{"", "score", "95% interval", "chance"}}}
 	for _, m := range measuresOf(e.Scores) {
-		row := []string{m.name, m.format(m.of(e.Scores)), m.format(m.of(low)) + " to " + m.format(m.of(high)), "–"}
+		row := []string{m.name, m.format(m.of(e.Scores)), m.interval(e), "–"}
 		if m.chance != nil {
 			row[3] = m.format(m.chance(e.Scores))
 		}
 		scores.Table.Rows = append(scores.Table.Rows, row)
 	}
-	scores.Items = []string{"Intervals: " + method + "."}
+	scores.Items = []string{"The intervals are " + e.Interval.Method + "."}
 	if v := on.validation; v != nil && v.Permutations > 0 {
 		scores.Items = append(scores.Items, pValueLine(v)+".")
 	}
@@ -42,7 +41,11 @@ func (on reportOn) scoreSections(x *train.Explanation) []report.Section {
 
 func errorsSection(e *train.Evaluation, x *train.Explanation) report.Section {
 	if e.Confusion != nil {
-		return report.Section{Title: "Confusion matrix", Note: "Counts, shaded by their share of the true class.", Wide: len(e.Classes) > 12, Table: confusionTable(e)}
+		section := report.Section{Title: "Confusion matrix", Table: errorsTable(e)}
+		if len(e.Classes) <= mostClassesShown {
+			section.Note, section.Wide = "Counts, shaded by their share of the true class.", len(e.Classes) > 12
+		}
+		return section
 	}
 	section := report.Section{Title: "Predictions", Wide: len(e.Targets) > 1, Table: partsTable("target", e.Scores, e.Targets)}
 	for k, target := range e.Targets {
@@ -51,7 +54,8 @@ func errorsSection(e *train.Evaluation, x *train.Explanation) report.Section {
 			dots.X, dots.Y = append(dots.X, x.Truth[i][k]), append(dots.Y, x.Predicted[i][k])
 		}
 		ends := []float64{slices.Min(dots.X), slices.Max(dots.X)}
-		section.Charts = append(section.Charts, report.Chart{Caption: target.Name, XLabel: "true", YLabel: "predicted", Series: []report.Series{dots, {Mark: report.Dashes, X: ends, Y: ends}}})
+		series := []report.Series{dots, {Mark: report.Dashes, X: ends, Y: ends}}
+		section.Charts = append(section.Charts, report.Chart{Caption: target.Name, XLabel: "true", YLabel: "predicted", Series: series})
 	}
 	return section
 }
@@ -63,18 +67,19 @@ func groupsSection(e *train.Evaluation) report.Section {
 		section.Table = partsTable("group", e.Scores, e.Groups)
 		return section
 	}
-	measures := measuresOf(e.Scores)
-	m := measures[0]
+	shown := measuresOf(e.Scores)
+	m := shown[0]
 	if e.Confusion == nil { // R² needs targets that vary within the group
-		m = measures[len(measures)-1]
+		m = shown[len(shown)-1]
 	}
 	chart, bars := report.Chart{XLabel: "group", YLabel: m.name}, report.Series{Mark: report.Bars}
 	for _, group := range e.Groups {
 		chart.Names, bars.Y = append(chart.Names, group.Name), append(bars.Y, float64(m.of(group.Scores)))
 	}
-	if chart.Series = []report.Series{bars}; m.chance != nil {
-		chance := float64(m.chance(e.Scores))
-		chart.Series = append(chart.Series, report.Series{Name: "chance", Mark: report.Dashes, X: []float64{-0.5, float64(len(bars.Y)) - 0.5}, Y: []float64{chance, chance}})
+	chart.Series = []report.Series{bars}
+	if m.chance != nil {
+		chance, ends := float64(m.chance(e.Scores)), []float64{-0.5, float64(len(bars.Y)) - 0.5}
+		chart.Series = append(chart.Series, report.Series{Name: "chance", Mark: report.Dashes, X: ends, Y: []float64{chance, chance}})
 	}
 	section.Charts = []report.Chart{chart}
 	return section
@@ -90,7 +95,8 @@ func (on reportOn) trainingSections() (sections []report.Section) {
 	}
 	if len(s.Candidates) > 0 {
 		section := searchSection(s, on.evaluation.Confusion == nil)
-		if section.Title += where; on.validation != nil {
+		section.Title += where
+		if on.validation != nil {
 			section.Note = "Each fold searches for itself, on its training rows alone."
 		}
 		sections = append(sections, section)
@@ -106,7 +112,8 @@ func (on reportOn) trainingSections() (sections []report.Section) {
 }
 
 func searchSection(s *train.Summary, regression bool) report.Section {
-	chart, height := report.Chart{XLabel: "l2", YLabel: "held-out log-loss", LogX: true}, func(c train.Candidate) float64 { return float64(c.LogLoss) }
+	chart := report.Chart{XLabel: "l2", YLabel: "held-out log-loss", LogX: true}
+	height := func(c train.Candidate) float64 { return float64(c.LogLoss) }
 	if regression {
 		chart.YLabel, height = "held-out R²", func(c train.Candidate) float64 { return float64(c.R2) }
 	}
@@ -119,11 +126,13 @@ func searchSection(s *train.Summary, regression bool) report.Section {
 		if family[0].Recentred {
 			series.Mark = report.Dashes
 		}
-		chart.Series, chart.Names, bars.Y = append(chart.Series, series), append(chart.Names, strconv.Itoa(i+1)), append(bars.Y, series.Y[0])
+		chart.Series = append(chart.Series, series)
+		chart.Names, bars.Y = append(chart.Names, strconv.Itoa(i+1)), append(bars.Y, series.Y[0])
 	}
 	section := report.Section{Title: "The search", Note: optimismNote}
 	if len(grouped) < len(s.Candidates) {
-		chart.Names, chart.Series = nil, append(chart.Series, report.Series{Name: "winner", Mark: report.Marker, X: []float64{s.Winner.L2}, Y: []float64{height(s.Winner)}})
+		winner := report.Series{Name: "winner", Mark: report.Marker, X: []float64{s.Winner.L2}, Y: []float64{height(s.Winner)}}
+		chart.Names, chart.Series = nil, append(chart.Series, winner)
 	} else { // one penalty makes no line
 		for i, series := range chart.Series {
 			section.Items = append(section.Items, fmt.Sprintf("%d: %s", i+1, series.Name))
@@ -136,8 +145,11 @@ func searchSection(s *train.Summary, regression bool) report.Section {
 
 func tangentSection(e *train.Evaluation, x *train.Explanation) report.Section {
 	names, kinds := e.Classes, x.Class
-	if kinds == nil {
+	switch {
+	case kinds == nil:
 		names, kinds = thirds(e.Targets[0].Name, x.Truth)
+	case len(names) > mostClassesShown: // more than there are colours
+		names, kinds = []string{""}, make([]int, len(kinds))
 	}
 	axis := func(k int) string { return fmt.Sprintf("axis %d (%.0f%% of the variance)", k+1, 100*x.Shares[k]) }
 	chart := report.Chart{XLabel: axis(0), YLabel: axis(1)}
@@ -164,19 +176,24 @@ func thirds(name string, targets [][]float64) (names []string, kinds []int) {
 
 func patternSection(e *train.Evaluation, x *train.Explanation) report.Section {
 	section := report.Section{Title: "Patterns over the channels", Wide: true,
-		Note: "The source whose power varies most with each prediction. A bar is its amplitude in a channel, relative to that channel's own; the overall sign is arbitrary."}
+		Note: "The source whose power varies most with each prediction. " +
+			"A bar is its amplitude in a channel, relative to that channel's own; the overall sign is arbitrary."}
+	if len(x.Patterns) > mostClassesShown {
+		section.Items = []string{fmt.Sprintf("These are the first %d of %d.", mostClassesShown, len(x.Patterns))}
+	}
 	names := x.Channels
 	if names == nil {
 		for _, channel := range x.Kept {
 			names = append(names, strconv.Itoa(channel))
 		}
 	}
-	for _, pattern := range x.Patterns {
-		caption := fmt.Sprintf("%s: this source is %s", pattern.Name, map[bool]string{true: "stronger", false: "weaker"}[pattern.Stronger])
+	for _, pattern := range x.Patterns[:min(len(x.Patterns), mostClassesShown)] {
+		caption := fmt.Sprintf("%s: this source is %s", pattern.Name, either(pattern.Stronger, "stronger", "weaker"))
 		if e.Confusion == nil {
 			caption += " as it rises"
 		}
-		section.Charts = append(section.Charts, report.Chart{Caption: caption, Names: names, Small: true, Series: []report.Series{{Mark: report.Bars, Y: pattern.Gains}}})
+		bars := []report.Series{{Mark: report.Bars, Y: pattern.Gains}}
+		section.Charts = append(section.Charts, report.Chart{Caption: caption, Names: names, Small: true, Series: bars})
 	}
 	return section
 }

@@ -8,9 +8,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -22,7 +26,7 @@ func streamCommand(a *app) *cobra.Command {
 		Short: "Answer each JSON line of stdin at once, for live use",
 		Long: "Answer each JSON line of stdin at once, for live use.\n" +
 			"A line is a list of rows: a matrix if it is square, and otherwise a window of channels by time.\n" +
-			`{"matrix": …} or {"window": …} says which, and may carry an "id", which comes back.`,
+			`{"matrix": …} or {"window": …} says which. It may carry an "id", which comes back, its "channels" and its "group".`,
 		Args: takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			m, err := a.loadModel(args[0])
@@ -30,21 +34,24 @@ func streamCommand(a *app) *cobra.Command {
 				return err
 			}
 			defer m.Close()
-			if err := m.Warm(a.predicting.Group); err != nil {
+			if err := a.warm(m); err != nil {
 				return err
 			}
 			fmt.Fprintln(a.stderr, "ready")
 			return a.stream(m)
 		},
 	}
-	a.groupFlag(command.Flags())
+	a.predictingFlags(command.Flags())
 	return command
 }
 
-type streamInput struct {
-	ID     json.RawMessage `json:"id"`
-	Matrix json.RawMessage `json:"matrix"`
-	Window json.RawMessage `json:"window"`
+// warm compiles what the first line needs, and tries the flags on the model.
+func (a *app) warm(m *models.Model) error {
+	n := m.Spec().Conditioning.Size
+	if _, err := m.PredictOne(&dataset.Set{Size: n, Matrices: [][]float64{device.Identity(n).Data}}, a.predicting); err != nil {
+		return err
+	}
+	return m.Warm(a.predicting.Group)
 }
 
 type streamOutput struct {
@@ -70,13 +77,14 @@ func (a *app) stream(m *models.Model) error {
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
 			continue
 		}
-		output, err := answer(m, line, a.predicting.Group)
-		if err != nil {
-			output.Error = fmt.Sprintf("line %d: %v", number, err)
-		} else if slices.Equal(output.Warnings, said) {
+		output, err := answer(m, line, a.predicting)
+		switch {
+		case err != nil:
+			output.Error = fmt.Sprintf("line %d: %s", number, a.spelling.of(err.Error()))
+		case slices.Equal(output.Warnings, said):
 			output.Warnings = nil
-		} else {
-			said = output.Warnings
+		default:
+			said, output.Warnings = output.Warnings, a.spelling.all(output.Warnings)
 		}
 		if err := a.printJSON(output); err != nil {
 			return err
@@ -98,52 +106,57 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 	return line, nil
 }
 
-var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or {"matrix": rows} or {"window": rows}`)
-
-func answer(m *models.Model, line []byte, group string) (output streamOutput, err error) {
-	if len(line) > maxLineBytes {
-		return output, fmt.Errorf("the line is longer than %d MB", maxLineBytes>>20)
+func answer(m *models.Model, line []byte, options models.PredictOptions) (output streamOutput, err error) {
+	request, err := parseRequest(line)
+	if output.ID = request.id; err != nil {
+		return output, err
 	}
-	var input streamInput
-	if line[0] == '{' {
-		if json.Unmarshal(line, &input) != nil || (input.Matrix == nil) == (input.Window == nil) {
-			return streamOutput{ID: input.ID}, errNotRows
-		}
-		line, output.ID = slices.Concat(input.Matrix, input.Window), input.ID
+	spec := m.Spec()
+	warnings := request.obey(spec, &options)
+	predictions, err := m.PredictOne(request.set, options)
+	if errors.Is(err, models.ErrAsymmetric) {
+		err = errors.New(`the matrix is not symmetric; if it is a window with as many samples as channels, send {"window": rows}`)
 	}
-	var rows [][]float64
-	if json.Unmarshal(line, &rows) != nil || len(rows) == 0 || bytes.Contains(line, []byte("null")) { // which would be read as 0
-		return output, errNotRows
-	}
-	predictions, err := predictRows(m, rows, input, group)
 	if err != nil {
 		return output, err
 	}
-	spec, row, named := m.Spec(), predictions.Rows[0], map[string]float64{}
-	values := row.Outputs
-	if output.Warnings, output.Values = predictions.Warnings, named; spec.Classes != nil {
-		values, output.Label, output.Probabilities, output.Values = row.Probabilities, row.Label, named, nil
+	output.Warnings = append(warnings, predictions.Warnings...)
+	row := predictions.Rows[0]
+	if spec.Classes == nil {
+		output.Values = byName(spec.Targets, row.Outputs)
+		return output, nil
 	}
+	output.Label, output.Probabilities = row.Label, byName(spec.Classes, row.Probabilities)
 	if spec.NumericLabels {
 		output.Label = json.Number(row.Label)
-	}
-	for i, name := range spec.Outputs() {
-		named[name] = values[i]
 	}
 	return output, nil
 }
 
-func predictRows(m *models.Model, rows [][]float64, said streamInput, group string) (*models.Predictions, error) {
-	square := !slices.ContainsFunc(rows, func(row []float64) bool { return len(row) != len(rows) })
-	switch {
-	case said.Matrix != nil && !square:
-		return nil, fmt.Errorf("the matrix has %d rows, not all of that length", len(rows))
-	case said.Window != nil || !square:
-		return m.PredictWindow(rows, group)
+// obey sets the options to the line's group, and warns of whatever else in the line has no effect.
+func (r request) obey(spec models.Spec, options *models.PredictOptions) (warnings []string) {
+	if r.unknown != nil {
+		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored; a line may have matrix or window, id, channels and group",
+			lists.Quote(r.unknown)))
 	}
-	predictions, err := m.PredictMatrix(slices.Concat(rows...), group)
-	if errors.Is(err, models.ErrAsymmetric) {
-		err = errors.New(`the matrix is not symmetric; if it is a window with as many samples as channels, send {"window": rows}`)
+	if r.set.Channels != nil && spec.Conditioning.Channels == nil {
+		warnings = append(warnings, "the model does not know its channels' names, so they are taken in the order of its training")
 	}
-	return predictions, err
+	if r.group == "" {
+		return warnings
+	}
+	options.Group = r.group
+	if !slices.ContainsFunc(spec.Groups, func(stored string) bool { return stored == r.group || strings.HasSuffix(stored, "/"+r.group) }) {
+		options.Group = ""
+		warnings = append(warnings, fmt.Sprintf("the model has no mean for the group %q; Model.Calibrate stores one", r.group))
+	}
+	return warnings
+}
+
+func byName(names []string, values []float64) map[string]float64 {
+	named := make(map[string]float64, len(names))
+	for i, name := range names {
+		named[name] = values[i]
+	}
+	return named
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/report"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -36,17 +37,29 @@ type measure struct {
 	format func(train.Score) string
 }
 
+func always(value train.Score) func(train.Scores) train.Score {
+	return func(train.Scores) train.Score { return value }
+}
+
+var measures = []measure{
+	{
+		name: "accuracy", format: percent,
+		of:     func(s train.Scores) train.Score { return s.Accuracy },
+		chance: func(s train.Scores) train.Score { return s.Chance },
+	},
+	{
+		name: "balanced accuracy", format: percent,
+		of:     func(s train.Scores) train.Score { return s.BalancedAccuracy },
+		chance: func(s train.Scores) train.Score { return s.BalancedChance },
+	},
+	{name: "ROC AUC", format: decimal, of: func(s train.Scores) train.Score { return s.AUC }, chance: always(0.5)},
+	{name: "R²", format: decimal, of: func(s train.Scores) train.Score { return s.R2 }, chance: always(0)},
+	{name: "mean absolute error", format: quantity, of: func(s train.Scores) train.Score { return s.MAE }},
+}
+
+// measuresOf are those that apply.
 func measuresOf(s train.Scores) []measure {
-	always := func(value train.Score) func(train.Scores) train.Score {
-		return func(train.Scores) train.Score { return value }
-	}
-	return slices.DeleteFunc([]measure{
-		{"accuracy", func(s train.Scores) train.Score { return s.Accuracy }, func(s train.Scores) train.Score { return s.Chance }, percent},
-		{"balanced accuracy", func(s train.Scores) train.Score { return s.BalancedAccuracy }, func(s train.Scores) train.Score { return s.BalancedChance }, percent},
-		{"ROC AUC", func(s train.Scores) train.Score { return s.AUC }, always(0.5), decimal},
-		{"R²", func(s train.Scores) train.Score { return s.R2 }, always(0), decimal},
-		{"mean absolute error", func(s train.Scores) train.Score { return s.MAE }, nil, quantity},
-	}, func(m measure) bool { return m.of(s).IsZero() })
+	return lists.Keep(measures, func(m measure) bool { return !m.of(s).IsZero() })
 }
 
 // scoresLine is like "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
@@ -63,13 +76,13 @@ func scoresLine(prefix string, s train.Scores) string {
 }
 
 func partsTable(what string, whole train.Scores, parts []train.Part) report.Table {
-	t, measures := report.Table{Header: []string{what, "matrices"}}, measuresOf(whole)
-	for _, m := range measures {
+	t, shown := report.Table{Header: []string{what, "matrices"}}, measuresOf(whole)
+	for _, m := range shown {
 		t.Header = append(t.Header, m.name)
 	}
 	for _, part := range parts {
 		row := []string{part.Name, strconv.Itoa(part.Count)}
-		for _, m := range measures {
+		for _, m := range shown {
 			row = append(row, m.format(m.of(part.Scores)))
 		}
 		t.Rows = append(t.Rows, row)
@@ -80,7 +93,8 @@ func partsTable(what string, whole train.Scores, parts []train.Part) report.Tabl
 func foldsTable(v *train.Validation) report.Table {
 	parts := make([]train.Part, len(v.Folds))
 	for i, fold := range v.Folds {
-		if parts[i] = (train.Part{Name: strconv.Itoa(i + 1), Scores: fold.Scores}); len(fold.Groups) == 1 {
+		parts[i] = train.Part{Name: strconv.Itoa(i + 1), Scores: fold.Scores}
+		if len(fold.Groups) == 1 {
 			parts[i].Name += " (" + fold.Groups[0] + ")"
 		}
 	}
@@ -92,17 +106,41 @@ func foldsTable(v *train.Validation) report.Table {
 	return t
 }
 
-func confusionTable(e *train.Evaluation) report.Table {
+// Beyond this many classes nobody reads a table or a chart for each.
+const mostClassesShown = 40
+
+// errorsTable is the confusion matrix or, with too many classes for that, its largest errors.
+func errorsTable(e *train.Evaluation) report.Table {
+	if len(e.Classes) > mostClassesShown {
+		return commonestErrors(e)
+	}
 	t := report.Table{Header: append([]string{"true \\ predicted"}, e.Classes...)}
 	for class, counts := range e.Confusion {
-		row, shades, total := []string{e.Classes[class]}, make([]float64, len(counts)), 0
+		total := 0
 		for _, count := range counts {
-			row, total = append(row, strconv.Itoa(count)), total+count
+			total += count
 		}
-		for i, count := range counts {
-			shades[i] = float64(count) / float64(max(total, 1))
+		t.Rows = append(t.Rows, append([]string{e.Classes[class]}, lists.Map(counts, strconv.Itoa)...))
+		t.Shades = append(t.Shades, lists.Map(counts, func(count int) float64 { return float64(count) / float64(max(total, 1)) }))
+	}
+	return t
+}
+
+func commonestErrors(e *train.Evaluation) report.Table {
+	const shown = 20
+	type cell struct{ truth, predicted, count int }
+	var errors []cell
+	for truth, counts := range e.Confusion {
+		for predicted, count := range counts {
+			if count > 0 && predicted != truth {
+				errors = append(errors, cell{truth, predicted, count})
+			}
 		}
-		t.Rows, t.Shades = append(t.Rows, row), append(t.Shades, shades)
+	}
+	slices.SortStableFunc(errors, func(a, b cell) int { return b.count - a.count })
+	t := report.Table{Header: []string{"commonest errors: true", "predicted", "matrices"}}
+	for _, c := range errors[:min(len(errors), shown)] {
+		t.Rows = append(t.Rows, []string{e.Classes[c.truth], e.Classes[c.predicted], strconv.Itoa(c.count)})
 	}
 	return t
 }
@@ -130,7 +168,8 @@ func candidatesTable(s *train.Summary, regression bool) report.Table {
 			if c.String() == s.Winner.String() {
 				cell += " *"
 			}
-			if row = append(row, cell); i == 0 {
+			row = append(row, cell)
+			if i == 0 {
 				t.Header = append(t.Header, fmt.Sprint(c.L2))
 			}
 		}
@@ -145,7 +184,7 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 	if len(s.Candidates) == 0 {
 		return
 	}
-	a.say("Held-out %s of each candidate; * wins:", map[bool]string{false: "log-loss (and accuracy)", true: "R²"}[regression])
+	a.say("Held-out %s of each candidate; * wins:", either(regression, "R²", "log-loss (and accuracy)"))
 	a.printTable(candidatesTable(s, regression))
 	a.say(optimismNote)
 }
@@ -156,12 +195,26 @@ func (a *app) printRecentred(e *train.Evaluation) {
 	}
 }
 
-func (a *app) printEvaluation(e *train.Evaluation) {
+func (a *app) printEvaluation(e *train.Evaluation) error {
+	if a.json {
+		return a.printJSON(e)
+	}
 	a.say("%s", scoresLine("", e.Scores))
 	a.printRecentred(e)
+	a.say("%s", intervalsLine(e))
 	if e.Confusion != nil {
-		a.printTable(confusionTable(e))
+		a.printTable(errorsTable(e))
 	} else if len(e.Targets) > 1 {
 		a.printTable(partsTable("target", e.Scores, e.Targets))
 	}
+	return nil
+}
+
+func (m measure) interval(e *train.Evaluation) string {
+	return m.format(m.of(e.Interval.Low)) + " to " + m.format(m.of(e.Interval.High))
+}
+
+func intervalsLine(e *train.Evaluation) string {
+	parts := lists.Map(measuresOf(e.Scores), func(m measure) string { return m.name + " " + m.interval(e) })
+	return fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, strings.Join(parts, ", "))
 }

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
+	"slices"
+	"strings"
 
-	"github.com/gomlx/compute/dtypes"
 	"github.com/spf13/cobra"
 
-	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -20,11 +22,13 @@ const defaultModelFile, previousModelFile = "model.safetensors", "model.previous
 
 type trainRun struct {
 	*app
-	options                     train.Options
-	example                     bool
-	out                         string
-	test, testLabels, testGroup string
-	keepsPrevious               bool
+	options                      train.Options
+	example                      bool
+	out                          string
+	test, testLabels, testGroups string
+	keepsPrevious                bool
+
+	set, testSet *dataset.Set
 }
 
 func trainCommand(a *app) *cobra.Command {
@@ -40,7 +44,7 @@ func trainCommand(a *app) *cobra.Command {
 	flags.BoolVar(&r.example, "example", false, "use the embedded Japanese Vowels data; saves only with --out")
 	flags.StringVar(&r.test, "test", "", "`DATA` to score the model on, read with the same flags")
 	flags.StringVar(&r.testLabels, "test-labels", "", "--labels `FILE` for the test data")
-	flags.StringVar(&r.testGroup, "test-groups", "", "--groups `FILE` for the test data")
+	flags.StringVar(&r.testGroups, "test-groups", "", "--groups `FILE` for the test data")
 	flags.StringVar(&r.out, "out", "", "the model's `FILE` (default "+defaultModelFile+")")
 	a.reportFlag(flags)
 	a.jsonFlag(flags)
@@ -56,16 +60,11 @@ func (r *trainRun) run(ctx context.Context, args []string) error {
 	if err := r.checkOutputs(args); err != nil {
 		return err
 	}
-	opened := make(chan error, 1)
-	go func() { opened <- r.openBackend() }() // both take a while, on one core each
-	set, test, err := r.read(args)
-	if err == nil {
-		err = <-opened
-	}
-	if err != nil {
+	r.warnOfIgnoredFlags()
+	if err := r.readBesideBackend(func() error { return r.read(args) }); err != nil {
 		return err
 	}
-	m, summary, err := train.Fit(ctx, r.be, set, r.completed(r.options))
+	m, summary, err := train.Fit(ctx, r.be, r.set, r.completed(r.options))
 	if err != nil {
 		return err
 	}
@@ -74,151 +73,122 @@ func (r *trainRun) run(ctx context.Context, args []string) error {
 	if err := r.save(m); err != nil {
 		return err
 	}
-	onTrain, err := train.Evaluate(ctx, m, set, r.predicting)
-	var onTest *train.Evaluation
-	if err == nil && test != nil {
-		if onTest, err = train.Evaluate(ctx, m, test, r.predicting); err == nil {
-			r.warn(onTest.Warnings...)
-		}
-	}
+	onTrain, onTest, err := r.score(ctx, m)
 	if err != nil && r.out != "" {
 		return fmt.Errorf("the model is saved in %s, but was not scored: %w", r.out, err)
 	}
 	if err != nil {
 		return err
 	}
-	if err := r.print(m.Spec(), summary, onTrain, onTest); err != nil {
-		return err
-	}
-	page := reportOn{subject: test, evaluation: onTest, summary: summary}
-	if test == nil {
-		page = reportOn{subject: set, evaluation: onTrain, summary: summary,
+	printed := r.print(m.Spec(), summary, onTrain, onTest)
+	page := reportOn{subject: r.testSet, evaluation: onTest, summary: summary}
+	if onTest == nil {
+		page = reportOn{subject: r.set, evaluation: onTrain, summary: summary,
 			protocol: "These are the matrices that the model was trained on, so the scores are optimistic: --test or `spdrmlr cv` gives fair ones."}
 	}
-	return r.writeReport(ctx, page)
+	return cmp.Or(r.writeReport(ctx, page), printed)
 }
 
 func (r *trainRun) checkOutputs(args []string) error {
+	inputs, out := append([]string{r.test, r.testLabels, r.testGroups}, args...), modelOutput
 	if r.out == "" && !r.example {
 		r.out = defaultModelFile
 		if _, err := os.Stat(r.out); err == nil {
 			r.keepsPrevious = true
-			fmt.Fprintf(r.stderr, "%s already exists: when training ends it will be replaced, and kept as %s. --out names another file\n", r.out, previousModelFile)
+			fmt.Fprintf(r.stderr, "%s already exists: when training ends it will be replaced, and kept as %s. --out names another file\n",
+				r.out, previousModelFile)
 		}
 	}
-	inputs := append([]string{r.test, r.testLabels, r.testGroup}, args...)
-	return cmp.Or(r.checkOutput("--out", r.out, inputs...), r.checkOutput("--report", r.report, append(inputs, r.out)...))
+	outputs := []string{r.out}
+	if r.keepsPrevious {
+		out.isOwn = func(string) bool { return true } // whatever it is, it is kept
+		outputs = append(outputs, previousModelFile)
+		if err := r.checkOutput(output{"keeping the old model as", "a model", isModel}, previousModelFile, inputs...); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(r.checkOutput(out, r.out, inputs...), r.checkOutput(reportOutput, r.report, slices.Concat(inputs, outputs)...))
+}
+
+func (r *trainRun) warnOfIgnoredFlags() {
+	if r.test == "" && r.testLabels != "" {
+		r.warn("--test-labels is ignored, as there is no --test")
+	}
+	if r.test == "" && r.testGroups != "" {
+		r.warn("--test-groups is ignored, as there is no --test")
+	}
+	if r.reading.RecenterBy != "" && strings.EqualFold(r.options.Recenter, "off") {
+		r.warn("--recenter-by is ignored, as --recenter is off")
+	}
+	if r.example && r.test == "" && !reflect.DeepEqual(r.reading, dataset.Options{MaxMemory: r.reading.MaxMemory}) {
+		r.warn("the flags for reading data are ignored, as --example reads no file")
+	}
 }
 
 // read opens the test data too, so that its faults come to light before training.
-func (r *trainRun) read(args []string) (set, test *dataset.Set, err error) {
+func (r *trainRun) read(args []string) (err error) {
 	if r.example {
 		fmt.Fprintln(r.stderr, "data:", dataset.ExampleCredit)
-		set, test, err = dataset.Example()
+		r.set, r.testSet, err = dataset.Example()
 	} else {
-		set, err = dataset.Open(args[0], r.reading)
+		r.set, err = r.readWith(dataset.Open, args[0])
 	}
 	if err != nil || r.test == "" {
-		return set, test, err
+		return err
 	}
-	options := r.reading
-	options.Labels, options.Groups, options.Estimator = r.testLabels, r.testGroup, cmp.Or(set.Estimator, options.Estimator)
-	if options.RecenterBy = set.SessionsKey; r.reading.Labels != "" && r.testLabels == "" {
-		options.LabelColumn, options.GroupColumn = "", ""
+	if r.testSet, err = dataset.Open(r.test, r.testOptions()); err != nil {
+		return err
 	}
-	if test, err = dataset.Open(r.test, options); err == nil {
-		if err = test.CheckLabelled(); err != nil {
-			err = fmt.Errorf("%w (for --test, the flags are --test-labels and --test-groups)", err)
-		}
+	set, test := r.set, r.testSet
+	if len(test.Labels) == 0 && len(test.Targets) == 0 {
+		return fmt.Errorf("%w (for --test, the flags are --test-labels and --test-groups)", test.CheckLabelled())
 	}
-	if err == nil && test.Size != set.Size && (test.Channels == nil || set.Channels == nil) {
-		err = fmt.Errorf("%s has %d×%[2]d matrices, but %s has %d×%[4]d; test on the channels that are trained on", test.Name(), test.Size, set.Name(), set.Size)
+	if test.Size != set.Size && (test.Channels == nil || set.Channels == nil) {
+		return fmt.Errorf("%s has %d×%[2]d matrices, but %s has %d×%[4]d; test on the channels that are trained on",
+			test.Name(), test.Size, set.Name(), set.Size)
 	}
-	return set, test, err
+	if people := test.Covariates[set.GroupsKey]; test.Groups == nil && people != nil { // who may have one row each here
+		test.Groups = people
+	}
+	reading := task.Reading{Regression: strings.EqualFold(r.options.Task, "regress"), Skip: r.predicting.SkipBad, Known: set.Labels}
+	if _, _, err := reading.Labelled(test); err != nil {
+		return err
+	}
+	overlap, err := task.Overlap(set, test)
+	r.warn(overlap...)
+	return err
+}
+
+// testOptions are the data's, but for the side files and what belongs to them.
+func (r *trainRun) testOptions() dataset.Options {
+	o := r.reading
+	o.Labels, o.Groups = r.testLabels, r.testGroups
+	o.Estimator, o.RecenterBy = cmp.Or(r.set.Estimator, o.Estimator), r.set.SessionsKey
+	if r.reading.Labels != "" && r.testLabels == "" {
+		o.LabelColumn, o.GroupColumn = "", ""
+	}
+	return o
 }
 
 func (r *trainRun) save(m *models.Model) error {
-	if r.out == "" {
+	switch {
+	case r.out == "":
 		return nil
-	}
-	if r.keepsPrevious {
-		if err := os.Rename(r.out, previousModelFile); err != nil {
-			return err
-		}
+	case r.keepsPrevious:
+		return saveKeeping(m, r.out, previousModelFile)
 	}
 	return m.Save(r.out)
 }
 
-type trainJSON struct {
-	models.Architecture
-	L2               float64 `json:"l2"`
-	LearnedReference bool    `json:"learned_reference"`
-	Recentred        bool    `json:"recentred"`
-	ClassWeight      string  `json:"class_weight"`
-	Backend          string  `json:"backend"`
-	Kernel           string  `json:"kernel"`
-	DType            string  `json:"dtype"`
-	Converged        bool    `json:"converged"`
-
-	// These are null where they do not apply.
-	TrainAccuracy *train.Score `json:"train_accuracy"`
-	TestAccuracy  *train.Score `json:"test_accuracy"`
-	CVAccuracy    *train.Score `json:"cv_accuracy"`
-	CVLogLoss     *train.Score `json:"cv_log_loss"`
-
-	TrainR2  *train.Score `json:"train_r2,omitempty"`
-	TrainMAE *train.Score `json:"train_mae,omitempty"`
-	TestR2   *train.Score `json:"test_r2,omitempty"`
-	TestMAE  *train.Score `json:"test_mae,omitempty"`
-	CVR2     *train.Score `json:"cv_r2,omitempty"`
-
-	Test       *train.Evaluation `json:"test,omitempty"`
-	Candidates []train.Candidate `json:"candidates"`
-	Note       string            `json:"note,omitempty"`
-	Out        string            `json:"out,omitempty"`
-	Warnings   []string          `json:"warnings"`
-}
-
-func orNull(s train.Score) *train.Score {
-	if s.IsZero() {
-		return nil
+// score leaves onTest nil without test data.
+func (r *trainRun) score(ctx context.Context, m *models.Model) (onTrain, onTest *train.Evaluation, err error) {
+	if onTrain, err = train.Evaluate(ctx, m, r.set, r.predicting); err != nil || r.testSet == nil {
+		return onTrain, nil, err
 	}
-	return &s
-}
-
-func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *train.Evaluation) error {
-	info, err := backend.Describe(r.be, dtypes.MapOfNames[spec.DType], len(spec.Conditioning.Kept))
-	if err != nil {
-		return err
+	if onTest, err = train.Evaluate(ctx, m, r.testSet, r.predicting); err != nil {
+		return nil, nil, err
 	}
-	if w := s.Winner; r.json {
-		result := trainJSON{
-			Architecture: w.Architecture, L2: w.L2, LearnedReference: w.LearnedReference, Recentred: w.Recentred, ClassWeight: s.ClassWeight,
-			Backend: info.Platform, Kernel: info.Kernel, DType: spec.DType, Converged: s.Converged,
-			TrainAccuracy: orNull(onTrain.Accuracy), TrainR2: orNull(onTrain.R2), TrainMAE: orNull(onTrain.MAE),
-			CVAccuracy: orNull(w.Accuracy), CVLogLoss: orNull(w.LogLoss), CVR2: orNull(w.R2),
-			Test: onTest, Candidates: s.Candidates, Out: r.out, Warnings: r.allWarnings(),
-		}
-		if onTest != nil {
-			result.TestAccuracy, result.TestR2, result.TestMAE = orNull(onTest.Accuracy), orNull(onTest.R2), orNull(onTest.MAE)
-		}
-		if len(s.Candidates) > 0 {
-			result.Note = optimismNote
-		}
-		return r.printJSON(result)
-	}
-	r.printSearch(s, spec.Classes == nil)
-	r.say("model: %s (%s on %s, %s solver)", s.Winner, spec.DType, info.Platform, info.Solver)
-	if s.Winner.Recentred {
-		r.say("for groups with no stored mean: %s", s.Plain)
-	}
-	r.say("%s", scoresLine("train ", onTrain.Scores))
-	if onTest != nil {
-		r.say("%s", scoresLine("test ", onTest.Scores))
-		r.printRecentred(onTest)
-	}
-	if r.out != "" {
-		r.say("saved in %s", r.out)
-	}
-	return nil
+	r.warn(onTest.Warnings...)
+	onTest.Warnings = r.spelling.all(onTest.Warnings)
+	return onTrain, onTest, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 )
 
@@ -26,8 +27,21 @@ func (t Target) ChunkSize(n int) int {
 	return size * t.Devices
 }
 
+// BatchSize is the ChunkSize, or one of two smaller sizes for so few matrices. Any use of a program thus compiles few graphs.
+func (t Target) BatchSize(count, n int) int {
+	size := t.ChunkSize(n)
+	for _, smaller := range []int{8, 1} {
+		if count <= smaller && t.Devices == 1 {
+			size = min(size, smaller)
+		}
+	}
+	return size
+}
+
 // InChunks calls work for consecutive ranges that cover 0 to count, several at a time, until one fails or ctx ends.
-func (t Target) InChunks(ctx context.Context, count, size int, work func(from, to int) error) error {
+// A panic in work comes back as an error.
+func (t Target) InChunks(ctx context.Context, count, size int, work func(from, to int) error) (err error) {
+	defer guard.Catch(&err)
 	if count > 0 && count <= size && ctx.Err() == nil {
 		return work(0, count) // a single prediction should not wait for another goroutine
 	}
@@ -37,7 +51,7 @@ func (t Target) InChunks(ctx context.Context, count, size int, work func(from, t
 		group.SetLimit(1) // every call has all the devices
 	}
 	for from := 0; from < count && running.Err() == nil; from += size {
-		group.Go(func() error { return work(from, min(from+size, count)) })
+		guard.Go(group, func() error { return work(from, min(from+size, count)) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -58,7 +72,7 @@ func Listed(matrices [][]float64, n int) Matrices {
 
 // Map runs the program on matrices, its first input, and returns one row of its first output for each.
 func (p *Program) Map(ctx context.Context, matrices Matrices, variables Variables, shared ...Input) ([][]float64, error) {
-	size, rows := p.target.ChunkSize(matrices.Size), make([][]float64, matrices.Count)
+	size, rows := p.target.BatchSize(matrices.Count, matrices.Size), make([][]float64, matrices.Count)
 	err := p.target.InChunks(ctx, matrices.Count, size, func(from, to int) error {
 		for i := from; i < to; i++ {
 			rows[i] = matrices.At(i)

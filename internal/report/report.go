@@ -7,6 +7,8 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
+	"io"
+	"os"
 	"regexp"
 
 	"github.com/google/renameio/v2"
@@ -14,8 +16,8 @@ import (
 
 // A Page is a whole report.
 type Page struct {
-	Title, Subtitle string
-	Sections        []Section
+	Subject, Subtitle string
+	Sections          []Section
 }
 
 // A Section shows whichever of its parts are set, in this order.
@@ -57,6 +59,18 @@ func prose(text string) template.HTML {
 
 //go:embed page.html
 var source string
+
+// IsPage holds for a file that Write wrote, going by its title.
+func IsPage(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	const enough = 1024
+	head, _ := io.ReadAll(io.LimitReader(file, enough)) // what cannot be read is no page
+	return bytes.HasPrefix(head, []byte("<!doctype html>")) && bytes.Contains(head, []byte("<title>spdrmlr on "))
+}
 
 // Write replaces the file at path, atomically.
 func (p Page) Write(path string) error {

@@ -4,8 +4,8 @@ package statedict
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"os"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
 // Arrays are values by name.
@@ -31,7 +32,7 @@ func Read(path string) (Arrays, error) {
 	}
 	arrays, err := decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: cannot read the weights (%w); save them with torch.save(layer.state_dict(), file) or as safetensors", path, err)
+		return nil, problem.Data(path, "cannot read the weights (%w); save them with torch.save(layer.state_dict(), file) or as safetensors", err)
 	}
 	return arrays, nil
 }
@@ -44,9 +45,15 @@ func decode(data []byte) (arrays Arrays, err error) {
 	return arrays, err
 }
 
+// IsForTorchLoad holds for a name that ends in .pt or .pth.
+func IsForTorchLoad(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".pt" || extension == ".pth"
+}
+
 // EncodeFor chooses the format by the name of the file.
 func EncodeFor(path string, arrays Arrays) ([]byte, error) {
-	if extension := strings.ToLower(filepath.Ext(path)); extension == ".pt" || extension == ".pth" {
+	if IsForTorchLoad(path) {
 		return encodeTorch(arrays)
 	}
 	return EncodeSafetensors(arrays, nil)
@@ -61,6 +68,24 @@ func IsSafetensors(path string) (bool, error) {
 	defer file.Close()
 	head, err := io.ReadAll(io.LimitReader(file, 9))
 	return bytes.HasSuffix(head, []byte("\x00\x00\x00{")), err
+}
+
+// Metadata reads only the header of a safetensors file. Any other file has none.
+func Metadata(path string) (map[string]string, error) {
+	if is, err := IsSafetensors(path); !is {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	const lengthBytes, longest = 8, 100 << 20
+	var header struct {
+		Metadata map[string]string `json:"__metadata__"`
+	}
+	_ = json.NewDecoder(io.NewSectionReader(file, lengthBytes, longest)).Decode(&header) // a damaged header has none either
+	return header.Metadata, nil
 }
 
 // EncodeSafetensors writes float64.

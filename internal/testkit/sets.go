@@ -1,11 +1,8 @@
 package testkit
 
 import (
-	"encoding/binary"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"testing"
 
@@ -107,6 +104,7 @@ func Formats() []Format {
 	formats := []Format{
 		{"plain.npz", dataset.Options{}}, {"compressed.npz", dataset.Options{}}, {"unnamed.npz", dataset.Options{}}, {"objects.npz", dataset.Options{}},
 		{"keys.npz", dataset.Options{XKey: "covs", YKey: "target", GroupsKey: "subject"}}, {"trials.npz", dataset.Options{}},
+		{"scalars.npz", dataset.Options{}}, {"strings.npz", dataset.Options{}}, {"fieldtrip.mat", dataset.Options{}},
 		{"upper.npz", dataset.Options{Layout: "upper"}},
 		{"plain.npy", dataset.Options{Labels: same("labels.npy")}}, {"fortran.npy", dataset.Options{Labels: same("labels.txt")}},
 		{"big_endian.npy", dataset.Options{Labels: same("labels_row.txt")}}, {"flat.npy", dataset.Options{Labels: same("labels.csv"), Groups: same("labels.csv")}},
@@ -124,10 +122,7 @@ func Formats() []Format {
 
 // WriteNpy saves a set's matrices, and returns them as a set that is on disk.
 func WriteNpy(t testing.TB, set *dataset.Set) *dataset.Set {
-	header := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d, %d, %[2]d), }", set.Len(), set.Size)
-	data, err := binary.Append(fmt.Appendf(nil, "\x93NUMPY\x01\x00\x76\x00%-117s\n", header), binary.LittleEndian, slices.Concat(set.Matrices...))
-	require.NoError(t, err)
-	onDisk, err := dataset.Open(WriteFile(t, "X.npy", data), dataset.Options{})
+	onDisk, err := dataset.Open(WriteFile(t, "X.npy", Npy(Matrices(set))), dataset.Options{})
 	require.NoError(t, err)
 	onDisk.Labels, onDisk.Groups = set.Labels, set.Groups
 	return onDisk

@@ -3,6 +3,9 @@
 Those in same/ hold one data set: 12 matrices 4×4, labelled 769 and 770 in turn, in three groups.
 """
 
+import warnings
+import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -54,11 +57,25 @@ def write_numpy(same: Path) -> None:
     pd.DataFrame({"label": y, "group": groups}).to_csv(same / "labels.csv", index=False)
 
 
+def write_scalars(same: Path) -> None:
+    def objects(items: Iterable[Any]) -> Array:
+        return np.array(list(items), object)
+
+    np.savez(same / "scalars.npz", X=X, y=objects(y), groups=objects(groups), right=objects(y == 770))
+    with warnings.catch_warnings(action="ignore"):
+        np.savez(same / "strings.npz", X=X, y=y.astype(np.dtypes.StringDType()))
+
+
 def write_matlab(same: Path) -> None:
     last, column = X.transpose(1, 2, 0), y[:, None].astype(float)
     savemat(same / "v5.mat", {"X": last, "y": column, "groups": groups})
     savemat(same / "v7.mat", {"covs": last, "labels": y.astype(str).astype(object)}, do_compression=True)
     savemat(same / "struct.mat", {"study": {"covs": last, "events": {"kind": column}, "rate": 250.0}}, do_compression=True)
+    cells = np.empty((1, 12), object)
+    cells[0] = [np.tile(trial, 1 + i % 3) for i, trial in enumerate(trials)]  # of three lengths, with the same covariances
+    names = np.array(CHANNELS, object)[:, None]
+    fieldtrip = {"trial": cells, "label": names, "trialinfo": column, "fsample": 250.0, "cfg": {"trials": np.arange(12.0)}}
+    savemat(same / "fieldtrip.mat", {"data": fieldtrip}, do_compression=True)
     savemat(same / "eeglab.mat", {"EEG": {"data": trials.transpose(1, 2, 0)}, "y": y})
 
 
@@ -88,6 +105,8 @@ def write_odd(odd: Path) -> None:
     np.save(odd / "complex.npy", np.array([[[2, 1 + 0.5j], [1 - 0.5j, 3]]]))
     np.save(odd / "pickled.npy", np.array([{"X": X[0]}], object))
     np.save(odd / "ambiguous.npy", np.fromfunction(lambda i, j, k: 1 / (1 + i + j + k), (4, 4, 4)))
+    with zipfile.ZipFile(odd / "labels.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
     savemat(odd / "one.mat", {"X": X[0]})
     savemat(odd / "cube.mat", {"X": X[:4].transpose(1, 2, 0)})
     savemat(odd / "complex.mat", {"X": np.load(odd / "complex.npy")[0]})
@@ -102,6 +121,7 @@ def write_odd(odd: Path) -> None:
 
 if __name__ == "__main__":
     write_numpy(folder("same"))
+    write_scalars(folder("same"))
     write_matlab(folder("same"))
     write_text(folder("same"))
     write_odd(folder("odd"))

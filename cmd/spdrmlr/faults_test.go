@@ -1,0 +1,263 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	. "github.com/spdrmlr/spdrmlr/internal/testkit"
+)
+
+// cohortFiles writes 60 people as a table of files, and their diagnoses in another order.
+func cohortFiles(t *testing.T, change func(x []float64)) (scans, participants string) {
+	cohort := Seed(1).Cohort(60)
+	scanLines, participantLines := "participant_id,file\n", "participant_id\tage\tgroup\n"
+	for row, other := range Seed(2).Perm(60) {
+		scanLines += fmt.Sprintf("%s,%d.npy\n", cohort.IDs[row], row)
+		participantLines += fmt.Sprintf("%s\t%d\t%s\n", cohort.IDs[other], 20+other, cohort.Labels[other])
+	}
+	scans = WriteFile(t, "scans.csv", []byte(scanLines))
+	for row, x := range cohort.Matrices {
+		change(x)
+		WriteBeside(t, scans, fmt.Sprint(row, ".npy"), Npy(device.Of(x, 6, 6)))
+	}
+	return scans, WriteBeside(t, scans, "participants.tsv", []byte(participantLines))
+}
+
+func warningsIn(result map[string]any) []string {
+	return lists.Map(result["warnings"].([]any), func(warning any) string { return warning.(string) })
+}
+
+func refusal(t *testing.T, args ...string) string {
+	t.Helper()
+	stdout, _, err := attempt(t.Context(), "", args...)
+	require.Error(t, err, args)
+	assert.Empty(t, stdout)
+	return err.Error()
+}
+
+func TestACohortFromFilesToPredictions(t *testing.T) {
+	scans, participants := cohortFiles(t, func([]float64) {})
+	data, model := []string{scans, "--labels", participants, "--label-column", "group"}, filepath.Join(t.TempDir(), "model")
+	result := object(t, quickly(append([]string{"cv"}, data...)...)...)
+	assert.InDelta(t, 1, result["accuracy"], 0)
+	assert.Empty(t, result["warnings"])
+	assert.Equal(t, []any{"age"}, object(t, append([]string{"inspect"}, data...)...)["unused"])
+
+	result = object(t, quickly(slices.Concat([]string{"train"}, data, []string{"--out", model, "--test", scans, "--test-labels", participants})...)...)
+	Said(t, warningsIn(result), "60 of its 60", "duplicates")
+	rows := table(t, "predict", model, scans, "--with-ids")
+	assert.Equal(t, []string{"id", "label", "control", "patient"}, rows[0])
+	assert.Equal(t, []string{"sub-003", "patient"}, rows[4][:2])
+	assert.Equal(t, rows[4][1:], table(t, "predict", model, scans)[4])
+	assert.Equal(t, "11", table(t, "predict", savedModel, same("plain.npy"), "--with-ids")[12][0])
+}
+
+func TestTheAdviceOnAZeroedDiagonalWorks(t *testing.T) {
+	scans, participants := cohortFiles(t, func(x []float64) {
+		for i := range 6 {
+			x[7*i] = 0
+		}
+	})
+	args := quickly("cv", scans, "--labels", participants, "--label-column", "group")
+	message := refusal(t, args...)
+	assert.Contains(t, message, "diagonal is zero or blank: if these are correlations, --unit-diagonal")
+	assert.NotContains(t, message, "--skip-bad")
+	assert.InDelta(t, 1, object(t, append(args, "--unit-diagonal")...)["accuracy"], 0)
+}
+
+func TestWarningsReachStderrAndTheJSON(t *testing.T) {
+	set := Seed(1).Gaussian(24, 2, 64)
+	set.Labels[0] = "-7"
+	people := slices.Repeat([]string{"anna", "Anna", "bo", "cy"}, 6)
+	data := WriteNpz(t, Keys{"X": Matrices(set), "y": set.Labels, "subject": people})
+	flags := []string{"--missing", "-7", "--skip-bad", "--estimator", "oas", "--theta", "2", "--json"}
+	for _, command := range [][]string{{"cv", data}, {"train", data, "--test-labels", "y.txt", "--out", filepath.Join(t.TempDir(), "model")}} {
+		stdout, stderr := spdrmlr(t, quickly(append(command, flags...)...)...)
+		var result map[string]any
+		require.NoError(t, json.Unmarshal([]byte(stdout), &result))
+		phrases := []string{"--no-groups", `"Anna" "anna"`, `code "-7"`, "--estimator is ignored", "--theta is ignored"}
+		if command[0] == "train" {
+			phrases = append(phrases, "--test-labels is ignored")
+		}
+		for _, phrase := range phrases {
+			Said(t, warningsIn(result), phrase)
+			Said(t, strings.Split(stderr, "\n"), phrase)
+		}
+	}
+}
+
+func TestAnOutputReplacesOnlyItsOwnKind(t *testing.T) {
+	scans, participants := cohortFiles(t, func([]float64) {})
+	t.Chdir(filepath.Dir(scans))
+	train := func(flags ...string) []string {
+		return quickly(append([]string{"train", scans, "--labels", participants, "--label-column", "group"}, flags...)...)
+	}
+	WriteBeside(t, scans, "empty", nil)
+	WriteBeside(t, scans, "other.html", []byte("<!doctype html><title>my thesis</title>"))
+	require.NoError(t, os.Symlink(".", "here"))
+	for range 2 {
+		spdrmlr(t, train("--out", "empty", "--report", "page.html")...)
+		spdrmlr(t, "export", "empty", "--out", "weights.pt")
+	}
+	before := ReadFile(t, "empty")
+	for _, args := range [][]string{
+		train("--out", "3.npy"), train("--report", "3.npy"), train("--out", "here/participants.tsv"), train("--out", "page.html"),
+		train("--report", "other.html"), train("--out", "new", "--report", "empty"), train("--out", "new", "--report", "here/./new"),
+		{"export", savedModel, "--out", "empty"}, {"export", "empty", "--out", "scans.csv"},
+		{"import", "weights.pt", "--metric", "LEM", "--out", "weights.pt"}, {"calibrate", "empty", scans, "--group", "g", "--out", "7.npy"},
+		{"evaluate", "empty", scans, "--report", "weights.pt"},
+	} {
+		assert.Contains(t, refusal(t, args...), "would overwrite")
+	}
+	assert.Equal(t, before, ReadFile(t, "empty"))
+}
+
+type failingWriter struct{ err error }
+
+func (w failingWriter) Write([]byte) (int, error) { return 0, w.err }
+
+func TestAFailedStdoutIsAnErrorAndCostsNoReport(t *testing.T) {
+	for cause, fails := range map[error]bool{syscall.ENOSPC: true, syscall.EPIPE: false} {
+		page := filepath.Join(t.TempDir(), "page.html")
+		for _, args := range [][]string{
+			quickly("cv", same("plain.npz"), "--report", page), {"evaluate", savedModel, same("plain.npz"), "--json"},
+			{"predict", savedModel, same("plain.npz")}, {"inspect", savedModel},
+		} {
+			err := run(t.Context(), append(args, "--backend", BackendName()), nil, failingWriter{cause}, io.Discard)
+			assert.Equal(t, fails, err != nil, "%v: %v", args, err)
+		}
+		assert.FileExists(t, page)
+	}
+}
+
+func TestAFullDiskLeavesTheOldModel(t *testing.T) {
+	t.Chdir(t.TempDir())
+	args := quickly("train", same("plain.npz"))
+	spdrmlr(t, args...)
+	old := ReadFile(t, defaultModelFile)
+
+	for _, args := range [][]string{args, append(args, "--out", defaultModelFile)} {
+		limited := exec.Command("sh", append([]string{"-c", `ulimit -f 1 && exec "$0" "$@"`, thisProgram}, args...)...)
+		limited.Env = append(os.Environ(), asCommand+"=1")
+		printed, _ := limited.CombinedOutput()
+		assert.Equal(t, exitFailed, limited.ProcessState.ExitCode())
+		assert.Contains(t, string(printed), "file too large")
+	}
+	assert.Equal(t, old, ReadFile(t, defaultModelFile))
+	left, err := os.ReadDir(".")
+	require.NoError(t, err)
+	assert.Len(t, left, 1)
+}
+
+func streamed(t *testing.T, model string, lines ...string) (answers []streamOutput) {
+	stdout, _, err := attempt(t.Context(), strings.Join(lines, "\n"), "stream", model)
+	require.NoError(t, err)
+	for line := range strings.Lines(stdout) {
+		var answer streamOutput
+		require.NoError(t, json.Unmarshal([]byte(line), &answer))
+		answers = append(answers, answer)
+	}
+	require.Len(t, answers, len(lines))
+	return answers
+}
+
+func TestAStreamLineIsObeyed(t *testing.T) {
+	const x, reversed = `"matrix":[[4,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,0,1]]`, `"matrix":[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,0,4]]`
+	answers := streamed(t, savedModel,
+		"{"+x+"}", "{"+reversed+`,"channels":["Pz","C4","Cz","C3"]}`, "{"+x+`,"group":"s1"}`, "{"+x+`,"group":"nobody"}`,
+		"{"+x+`,"chanels":[]}`, `{"id":"NaN 7","window":[[1,NaN,2],[1,2,-Infinity]]}`, `{"id":8,`+x+`,"channels":["a","b","c","d"]}`)
+	assert.Equal(t, answers[0].Probabilities, answers[1].Probabilities)
+	assert.NotEqual(t, answers[0].Probabilities, answers[2].Probabilities)
+	assert.Empty(t, answers[2].Warnings)
+	Said(t, answers[3].Warnings, `"nobody"`, "`spdrmlr calibrate`")
+	Said(t, answers[4].Warnings, `"chanels"`)
+	assert.Equal(t, []string{`"NaN 7"`, "8"}, []string{string(answers[5].ID), string(answers[6].ID)})
+	assert.Contains(t, answers[5].Error, "finite")
+	assert.Contains(t, answers[6].Error, `"C3" is missing`)
+
+	calibrated := Testdata("models", "v1_calibrated.safetensors")
+	Said(t, streamed(t, calibrated, "{"+x+"}")[0].Warnings, "--group", `"s2"`)
+	_, stderr := spdrmlr(t, "predict", calibrated, same("plain.npy"))
+	assert.Contains(t, stderr, "--group")
+}
+
+func FuzzRequest(f *testing.F) {
+	f.Add([]byte(`{"id":1,"window":[[1,NaN],[2,3]],"channels":["a","b"],"group":3}`))
+	f.Add([]byte(`[[1,0],[0,1]]`))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		if len(line) == 0 {
+			return
+		}
+		r, err := parseRequest(line)
+		require.True(t, r.id == nil || json.Valid(r.id))
+		require.True(t, err != nil || r.set.Len() == 1)
+	})
+}
+
+func TestInspectGivesTheFilesOwnFormat(t *testing.T) {
+	assert.InDelta(t, 1, object(t, "inspect", savedModel)["format_version"], 0)
+	calibrated := filepath.Join(t.TempDir(), "model")
+	spdrmlr(t, "calibrate", savedModel, same("plain.npy"), "--group", "new", "--out", calibrated)
+	stdout, _ := spdrmlr(t, "inspect", calibrated)
+	assert.Contains(t, stdout, "in format 2")
+}
+
+func TestManyClassesKeepTheReportSmall(t *testing.T) {
+	set := Seed(1).Gaussian(300, 2, 16)
+	set.Labels = lists.Map(lists.Range(0, 300), func(row int) string { return fmt.Sprint(row % 100) })
+	page := filepath.Join(t.TempDir(), "page.html")
+	_, stderr := spdrmlr(t, quickly("train", WriteSet(t, set), "--task", "classify", "--max-memory", "2MB", "--epochs", "1",
+		"--out", filepath.Join(t.TempDir(), "model"), "--report", page)...)
+	assert.Contains(t, stderr, "a sample of 156", "the logits count toward the memory")
+	assert.Contains(t, string(ReadFile(t, page)), "commonest errors")
+	assert.Less(t, strings.Count(string(ReadFile(t, page)), "<svg"), 50)
+}
+
+func TestHelpHasEveryFlagWithTheCommonFirst(t *testing.T) {
+	for _, command := range rootCommand(&app{}).Commands() {
+		help, _ := spdrmlr(t, command.Name(), "--help")
+		command.Flags().VisitAll(func(f *pflag.Flag) { assert.Contains(t, help, "  --"+f.Name+" ", command.Name()) })
+	}
+	help, _ := spdrmlr(t, "train", "--help")
+	assert.Regexp(t, `(?s)Common flags:\s+--out .*The model:.*--metric.*The machine:.*--backend`, help)
+}
+
+func TestTheLibraryNamesOptionsThatTheCommandCanSpell(t *testing.T) {
+	a, flagLike := &app{}, regexp.MustCompile("[ \"(]--[a-z]|`spdrmlr ")
+	rootCommand(a)
+	checkFile := func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "environment.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+		for node := range ast.Preorder(file) {
+			if text, ok := node.(*ast.BasicLit); ok && text.Kind == token.STRING {
+				assert.NotRegexp(t, flagLike, text.Value, path)
+				assert.NotRegexp(t, optionName, a.spelling.of(text.Value), path)
+			}
+		}
+		return err
+	}
+	for _, folder := range []string{"backend", "dataset", "internal", "layers", "manifold", "models", "train"} {
+		require.NoError(t, filepath.WalkDir(filepath.Join("..", "..", folder), checkFile))
+	}
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+func (a *app) inspectModel(path string, spec models.Spec) error {
+	version, err := models.FileVersion(path)
+	if err != nil {
+		return err
+	}
+	if !a.json {
+		a.printModel(spec, version)
+		return nil
+	}
+	winner := spec.Plain
+	if spec.Recentred != nil {
+		winner = *spec.Recentred
+	}
+	if spec.Training != nil {
+		spec.Training = []byte(a.spelling.of(string(spec.Training)))
+	}
+	return a.printJSON(struct {
+		What          string `json:"kind"`
+		FormatVersion int    `json:"format_version"`
+		Size          int    `json:"size"`
+		models.Architecture
+		models.Spec
+	}{"model", version, spec.Conditioning.Size, winner, spec})
+}
+
+func (a *app) printModel(spec models.Spec, version int) {
+	c, regression := spec.Conditioning, spec.Classes == nil
+	rows := [][]string{{"model", spec.Plain.String() + ", in " + spec.DType}}
+	if spec.Recentred != nil {
+		rows = append(rows, []string{"recentred model", spec.Recentred.String()})
+	}
+	conditioning := fmt.Sprintf("%d of %d channels kept and scaled, shrinkage %g, lowest rank in training %d",
+		len(c.Kept), c.Size, c.Shrinkage, c.Rank)
+	rows = append(rows,
+		[]string{either(regression, "targets", "classes"), listed(spec.Outputs())},
+		[]string{"channel names", listed(c.Channels)},
+		[]string{"conditioning", conditioning},
+		[]string{"groups with a mean", listed(spec.Groups)})
+	if spec.Estimator != "" {
+		rows = append(rows, []string{"estimator", string(spec.Estimator)})
+	}
+	a.say("a model of %d×%[1]d matrices, in format %d", c.Size, version)
+	a.printTable(report.Table{Rows: rows})
+
+	s := summaryOf(spec)
+	if s == nil {
+		a.say("It was imported, not trained here.")
+		return
+	}
+	a.say("Trained on %d matrices: %s, class weights %s, seed %d, converged %t.", s.Matrices, s.Winner, s.ClassWeight, s.Seed, s.Converged)
+	a.printSearch(s, regression)
+	for _, warning := range a.spelling.all(s.Warnings) {
+		a.say("  - %s", warning)
+	}
+}

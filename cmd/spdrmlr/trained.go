@@ -1,0 +1,86 @@
+package main
+
+// What train prints.
+
+import (
+	"github.com/gomlx/compute/dtypes"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+type trainJSON struct {
+	models.Architecture
+	L2               float64 `json:"l2"`
+	LearnedReference bool    `json:"learned_reference"`
+	Recentred        bool    `json:"recentred"`
+	ClassWeight      string  `json:"class_weight"`
+	Backend          string  `json:"backend"`
+	Kernel           string  `json:"kernel"`
+	DType            string  `json:"dtype"`
+	Converged        bool    `json:"converged"`
+
+	// These are null where they do not apply.
+	TrainAccuracy *train.Score `json:"train_accuracy"`
+	TestAccuracy  *train.Score `json:"test_accuracy"`
+	CVAccuracy    *train.Score `json:"cv_accuracy"`
+	CVLogLoss     *train.Score `json:"cv_log_loss"`
+
+	TrainR2  *train.Score `json:"train_r2,omitempty"`
+	TrainMAE *train.Score `json:"train_mae,omitempty"`
+	TestR2   *train.Score `json:"test_r2,omitempty"`
+	TestMAE  *train.Score `json:"test_mae,omitempty"`
+	CVR2     *train.Score `json:"cv_r2,omitempty"`
+
+	Test       *train.Evaluation `json:"test,omitempty"`
+	Candidates []train.Candidate `json:"candidates"`
+	Note       string            `json:"note,omitempty"`
+	Out        string            `json:"out,omitempty"`
+	Warnings   []string          `json:"warnings"`
+}
+
+func orNull(s train.Score) *train.Score {
+	if s.IsZero() {
+		return nil
+	}
+	return &s
+}
+
+func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *train.Evaluation) error {
+	info, err := backend.Describe(r.be, dtypes.MapOfNames[spec.DType], len(spec.Conditioning.Kept))
+	if err != nil {
+		return err
+	}
+	if r.json {
+		w := s.Winner
+		result := trainJSON{
+			Architecture: w.Architecture, L2: w.L2, LearnedReference: w.LearnedReference, Recentred: w.Recentred, ClassWeight: s.ClassWeight,
+			Backend: info.Platform, Kernel: info.Kernel, DType: spec.DType, Converged: s.Converged,
+			TrainAccuracy: orNull(onTrain.Accuracy), TrainR2: orNull(onTrain.R2), TrainMAE: orNull(onTrain.MAE),
+			CVAccuracy: orNull(w.Accuracy), CVLogLoss: orNull(w.LogLoss), CVR2: orNull(w.R2),
+			Test: onTest, Candidates: s.Candidates, Out: r.out, Warnings: r.allWarnings(),
+		}
+		if onTest != nil {
+			result.TestAccuracy, result.TestR2, result.TestMAE = orNull(onTest.Accuracy), orNull(onTest.R2), orNull(onTest.MAE)
+		}
+		if len(s.Candidates) > 0 {
+			result.Note = optimismNote
+		}
+		return r.printJSON(result)
+	}
+	r.printSearch(s, spec.Classes == nil)
+	r.say("model: %s (%s on %s, %s solver)", s.Winner, spec.DType, info.Platform, info.Solver)
+	if s.Winner.Recentred {
+		r.say("for groups with no stored mean: %s", s.Plain)
+	}
+	r.say("%s", scoresLine("train ", onTrain.Scores))
+	if onTest != nil {
+		r.say("%s", scoresLine("test ", onTest.Scores))
+		r.printRecentred(onTest)
+	}
+	if r.out != "" {
+		r.say("saved in %s", r.out)
+	}
+	return nil
+}

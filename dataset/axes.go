@@ -1,0 +1,122 @@
+package dataset
+
+// Finding out what each axis of an array stands for.
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// axes has a letter for each axis of an array; see Options.Axes.
+type axes string
+
+const axesHint = "check the order of the axes: give Options.Axes = Nnn or nnN for matrices, and Nct, Ntc or ctN only if they are signals over time"
+
+// Enough matrices to judge an array by.
+const sampleItems = 16
+
+func (x axes) valid() bool {
+	letters := []byte(x)
+	slices.Sort(letters)
+	return slices.Contains([]string{"Nnn", "Nct", "Nbnn", "Nbct"}, string(letters))
+}
+
+func (x axes) has(letter byte) bool { return strings.IndexByte(string(x), letter) >= 0 }
+
+// order lists the axes as the rows want them: N, the bands if there are any, and then the two of a matrix or a trial.
+func (x axes) order() (order []int) {
+	for _, letter := range []byte("Nbnct") {
+		order = append(order, lists.Where(len(x), func(axis int) bool { return x[axis] == letter })...)
+	}
+	return order
+}
+
+// fits holds for a shape with an axis for each letter, and whose matrices are square.
+func (x axes) fits(dims []int) bool {
+	return len(x) == len(dims) && (!x.has('n') || dims[strings.Index(string(x), "n")] == dims[strings.LastIndex(string(x), "n")])
+}
+
+// sample returns the first few matrices that the array would hold under these axes, complex ones in their real form.
+func (x axes) sample(a format.Array) (matrices [][]float64) {
+	dims, strides := lists.Pick(a.Dims, x.order()), lists.Pick(format.Strides(a.Dims), x.order())
+	last := len(dims) - 1
+	gather := func(values []float64, start int) (gathered []float64) {
+		for i := 0; i < dims[last] && values != nil; i++ {
+			for j := range dims[last] {
+				gathered = append(gathered, values[start+i*strides[last-1]+j*strides[last]])
+			}
+		}
+		return gathered
+	}
+	for item := range min(dims[0], sampleItems) {
+		matrices = append(matrices, matrix.Real(gather(a.Real, item*strides[0]), gather(a.Imag, item*strides[0])))
+	}
+	return matrices
+}
+
+// squareShare is the share of the first matrices that are symmetric, or have only one triangle filled.
+func (x axes) squareShare(a format.Array, dims []int) float64 {
+	if !x.fits(dims) {
+		return 0
+	}
+	sample := x.sample(a)
+	return float64(lists.Count(sample, func(m []float64) bool {
+		_, _, asymmetric := matrix.Asymmetry(m, a.Epsilon)
+		return !asymmetric || matrix.Side(m) > 2 && matrix.FilledTriangle(m) != ""
+	})) / float64(len(sample))
+}
+
+// axesOfStack interprets an array of three or four axes, of which a may be just the first items.
+// The symmetric pair of axes marks matrices, and an array that has none holds trials.
+func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
+	if o.Axes != "" {
+		if !axes(o.Axes).fits(dims) {
+			return "", problem.Option("Options.Axes", o.Axes, "that does not fit the shape %s", format.Shape(dims))
+		}
+		return axes(o.Axes), nil
+	}
+	usual, other := axes("Nnn"), axes("nnN")
+	if len(dims) == 4 {
+		usual, other = "Nbnn", "Nnnb"
+	}
+	usualShare, otherShare := usual.squareShare(a, dims), other.squareShare(a, dims)
+	switch {
+	case usualShare > 0 && usualShare == otherShare && dims[1] > 1:
+		return "", fmt.Errorf("the shape %s is symmetric both ways; give Options.Axes = %s or Options.Axes = %s, where N counts the matrices",
+			format.Shape(dims), usual, other)
+	case usualShare > 0 && usualShare >= otherShare:
+		return usual, nil
+	case otherShare > 0:
+		return other, nil
+	case len(dims) == 4:
+		return axesOfFilterBank(dims)
+	case usual.fits(dims) || other.fits(dims) && o.Estimator == "":
+		return "", fmt.Errorf("in the shape %s, matrix 0 is not symmetric, and nor is any other; %s", format.Shape(dims), axesHint)
+	}
+	return "Nct", checkOrientation(dims)
+}
+
+// axesOfFilterBank knows MOABB's order by its long third axis.
+func axesOfFilterBank(dims []int) (axes, error) {
+	if dims[2] > dims[1] && dims[2] > dims[3] && dims[0] != dims[1] {
+		return "Nctb", nil
+	}
+	return "", fmt.Errorf("the shape %s may be a filter bank; say which axis is which with Options.Axes: N for the rows, b for the bands, and "+
+		"nn for a matrix or c and t for channels and time, as in Nbct, Nctb or nnbN", format.Shape(dims))
+}
+
+// checkOrientation refuses trials with so many more channels than samples that they are more likely the other way round.
+func checkOrientation(dims []int) error {
+	const farMore = 8
+	if channels, samples := dims[1], dims[2]; channels >= farMore*samples {
+		return fmt.Errorf("the shape %s would be trials of %d channels and only %d samples: give Options.Axes = Ntc if it is time by channels, "+
+			"Options.Axes = ctN if the last axis counts the trials, or Options.Axes = Nct if that is right", format.Shape(dims), channels, samples)
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package dataset
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// ChannelName names a channel for a message.
+func (s *Set) ChannelName(channel int) string {
+	if s.Channels != nil {
+		return fmt.Sprintf("channel %d (%s)", channel, s.Channels[channel])
+	}
+	return fmt.Sprintf("channel %d", channel)
+}
+
+// Positions returns the index of each named channel.
+func (s *Set) Positions(channels []string) ([]int, error) { return positions(s.Channels, channels) }
+
+// positions returns where each wanted name stands among those at hand, which may differ in letter case.
+func positions(have, want []string) ([]int, error) {
+	order := make([]int, len(want))
+	for i, name := range want {
+		order[i] = slices.Index(have, name)
+		if order[i] < 0 {
+			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(other, name) })
+		}
+		if order[i] < 0 {
+			return nil, fmt.Errorf("the channel %q is missing; there are %s", name, lists.Quote(have))
+		}
+	}
+	return order, nil
+}
+
+func (s *Set) checkChannels() error {
+	if s.Channels != nil && len(s.Channels) != s.Size {
+		return problem.Data(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give Options.Axes",
+			len(s.Channels), s.Size)
+	}
+	for i, name := range s.Channels {
+		if slices.Contains(s.Channels[:i], name) {
+			return problem.Data(s.Name(), "two channels are named %q; give each its own name with Options.Channels = FILE", name)
+		}
+	}
+	return nil
+}
+
+// unlessNumbers returns names, or nil if they only number the channels.
+func unlessNumbers(names []string) []string {
+	if lists.Count(names, table.IsNumber) == len(names) {
+		return nil
+	}
+	return names
+}
+
+// channelsOfPairs finds the names of n channels in a header of their pairs, such as C3-C3, C3-Cz, ….
+func channelsOfPairs(header []string, n int) (channels []string) {
+	for _, name := range header {
+		half := len(name) / 2
+		if len(name) > 2 && name[:half] == name[half+1:] && strings.ContainsAny(name[half:half+1], "-_:|~ ./*") {
+			channels = append(channels, name[:half])
+		}
+	}
+	if len(channels) != n {
+		return nil
+	}
+	return unlessNumbers(channels)
+}
+
+// settleChannels drops what the options say, and names the copies that each of the file's channels has in the matrices:
+// one for each band, and another for its imaginary part.
+func (r *reading) settleChannels() error {
+	s, n := r.set, r.form.n
+	if len(s.Channels) != n {
+		return r.dropChannels(s.Size) // they have no names, or each copy has one
+	}
+	if err := r.dropChannels(n); err != nil {
+		return err
+	}
+	names := s.Channels
+	s.Channels = nil
+	for band := range max(1, s.Bands) {
+		for _, part := range []string{"", " (imaginary)"}[:r.form.parts()] {
+			if s.Bands > 0 {
+				part = fmt.Sprintf(" (band %d)%s", band+1, part)
+			}
+			s.Channels = append(s.Channels, lists.Map(names, func(name string) string { return name + part })...)
+		}
+	}
+	return nil
+}
+
+// dropChannels takes names, or indices below count, and drops every copy of each.
+func (r *reading) dropChannels(count int) error {
+	s := r.set
+	for _, name := range r.DropChannels {
+		name = strings.TrimSpace(name)
+		channel := -1
+		if found, err := s.Positions([]string{name}); err == nil {
+			channel = found[0]
+		} else if index, err := strconv.Atoi(name); err == nil && index < s.Size {
+			channel = index
+		}
+		if channel < 0 {
+			return problem.Option("Options.DropChannels", name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
+				s.Source, name, count-1, lists.Quote(s.Channels))
+		}
+		for twin := channel % r.form.n; twin < s.Size; twin += r.form.n {
+			s.Dropped = append(s.Dropped, twin)
+		}
+	}
+	return nil
+}
+
+// The names that amplifiers and MNE give a channel of events.
+var triggerName = regexp.MustCompile(
+	`(?i)^(sti[ _-]?\d+|(stim(ulus|uli)?|trig(ger)?s?|trg|status|markers?|mrk|events?|annotations?|labels?|ttl)([ _-]?(\d+|ch(an(nel)?)?|codes?))?)$`)
+
+// warnOfTriggers names a channel that would hand a model the answer.
+func (s *Set) warnOfTriggers() {
+	for channel, name := range s.Channels {
+		name, _, _ = strings.Cut(name, " (")
+		if triggerName.MatchString(strings.TrimSpace(name)) && !slices.Contains(s.Dropped, channel) {
+			s.warn("%s: the channel %q is named like a trigger, which holds the labels and would make every score meaningless; "+
+				"leave it out with Options.DropChannels, or export only the data channels", s.Name(), name)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// The errors that a user can mend, from this package and from models and train. Find them with errors.As.
+type (
+	// An OptionError is an option that is wrong by itself, beside another, or for the data at hand. Its fields are
+	// Option, a name such as "Options.Axes", Value and Reason.
+	OptionError = problem.OptionError
+	// A DataError is a file or a set that cannot be used as it is. Its fields are Source, Row, which is the matrix's
+	// place from 0 or else −1, and Err.
+	DataError = problem.DataError
+)
+
+// ErrAsymmetric is the error of CheckSymmetric.
+var ErrAsymmetric = errors.New("is not symmetric")
+
+// Check reports a set whose parts do not agree in size.
+func (s *Set) Check() error {
+	if s == nil || s.Len() == 0 {
+		return problem.Data("the data", "there are no matrices")
+	}
+	if s.Size < 1 || s.Size > MaxSize {
+		return problem.Data(s.Name(), "the matrices are %d×%[1]d, and n must be from 1 to %d", s.Size, MaxSize)
+	}
+	if s.Bands < 0 || s.Bands > 0 && s.Size%s.Bands != 0 {
+		return problem.Data(s.Name(), "matrices of %d×%[1]d cannot hold %d equal bands", s.Size, s.Bands)
+	}
+	if err := s.checkColumns(); err != nil {
+		return err
+	}
+	return cmp.Or(s.checkRows(), s.checkChannels())
+}
+
+func (s *Set) checkColumns() error {
+	for _, column := range []struct {
+		name  string
+		count int
+	}{
+		{"matrices", len(s.Matrices)}, {"labels", len(s.Labels)}, {"targets", len(s.Targets)}, {"groups", len(s.Groups)},
+		{"sessions", len(s.Sessions)}, {"files", len(s.Files)}, {"indices", len(s.Index)},
+	} {
+		if column.count != 0 && column.count != s.Len() {
+			return problem.Data(s.Name(), "there are %d matrices of %d×%[2]d but %d %s; if the axes were misread, give Options.Axes",
+				s.Len(), s.Size, column.count, column.name)
+		}
+	}
+	if s.disk == nil && len(s.Matrices) == 0 && len(s.Trials) != s.Len() {
+		return problem.Data(s.Name(), "there are no matrices")
+	}
+	return nil
+}
+
+func (s *Set) checkRows() error {
+	for i, x := range s.Matrices {
+		if len(x) != s.Size*s.Size {
+			return problem.Row(s, i, "has %d entries, not %d×%[2]d", len(x), s.Size)
+		}
+	}
+	if s.Matrices != nil {
+		return nil
+	}
+	for i, trial := range s.Trials {
+		if err := checkTrial(trial); err != nil {
+			return problem.Row(s, i, "is a trial that %w", err)
+		}
+		if len(trial) != s.Size {
+			return problem.Row(s, i, "is a trial of %d channels, not %d", len(trial), s.Size)
+		}
+	}
+	return nil
+}
+
+// CheckLabelled is Check, and also says why the set has no labels, or which one is missing.
+func (s *Set) CheckLabelled() error {
+	if err := s.Check(); err != nil {
+		return err
+	}
+	if len(s.Labels) == 0 && len(s.Targets) == 0 {
+		return problem.Data(s.Name(), "it has no labels: %w", cmp.Or(s.whyNoLabels, errors.New("give them with Options.Labels = FILE")))
+	}
+	for _, column := range []struct {
+		name   string
+		values []string
+	}{{"label", s.Labels}, {"group", s.Groups}, {"session", s.Sessions}} {
+		if row := slices.Index(column.values, ""); row >= 0 {
+			return problem.Row(s, row, "has no %s; fill it in, or remove the row", column.name)
+		}
+		if column.name != "label" && column.values != nil && len(column.values) == 0 {
+			return problem.Data(s.Name(), "the list of %ss is empty; give one for each matrix, or nil for none", column.name)
+		}
+	}
+	return nil
+}
+
+// CheckSymmetric reports an entry of matrix i that differs from its mirror image by more than rounding.
+func (s *Set) CheckSymmetric(i int) error {
+	x, n := s.Matrices[i], s.Size
+	row, column, found := matrix.Asymmetry(x, s.Epsilon)
+	switch {
+	case !found:
+		return nil
+	case matrix.FilledTriangle(x) != "" && n > 2:
+		return problem.Row(s, i, "%w: %s", ErrAsymmetric, matrix.Recognise(x))
+	}
+	return problem.Row(s, i, "%w: entry (%d, %d) is %g but (%d, %d) is %g; %s",
+		ErrAsymmetric, row, column, x[row*n+column], column, row, x[column*n+row], axesHint)
+}

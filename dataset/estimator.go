@@ -1,0 +1,67 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
+)
+
+// An Estimator makes a covariance of a trial. With Z the trial less each channel's mean, all start from
+// S = Z Zᵀ/T and return (1 − ρ) S + ρ μ I, where μ = tr S/n.
+type Estimator string
+
+// The estimators. The empty one is SCM, or OAS when a trial has no more samples than channels.
+const (
+	SCM Estimator = "scm" // the sample covariance: ρ = 0
+	OAS Estimator = "oas" // oracle approximating shrinkage
+	LWF Estimator = "lwf" // Ledoit and Wolf's shrinkage
+)
+
+func (e Estimator) check() error {
+	if !slices.Contains([]Estimator{"", SCM, OAS, LWF}, e) {
+		return problem.Option("Options.Estimator", e, "choose scm, oas or lwf")
+	}
+	return nil
+}
+
+func (e Estimator) forTrial(channels, samples int) Estimator {
+	switch {
+	case e != "":
+		return e
+	case samples <= channels:
+		return OAS
+	}
+	return SCM
+}
+
+func (e Estimator) shrinkage() signal.Shrinkage {
+	switch e {
+	case OAS:
+		return signal.OAS
+	case LWF:
+		return signal.LedoitWolf
+	}
+	return nil
+}
+
+// Covariance returns the n×n covariance, by rows, of a trial with one slice of samples to each channel.
+func (e Estimator) Covariance(trial [][]float64) ([]float64, error) {
+	if err := checkTrial(trial); err != nil {
+		return nil, problem.Data("the trial", "it %w", err)
+	}
+	return signal.Covariance(trial, e.forTrial(len(trial), len(trial[0])).shrinkage()), e.check()
+}
+
+func checkTrial(trial [][]float64) error {
+	if len(trial) == 0 || len(trial) > MaxSize || len(trial[0]) < 2 {
+		return fmt.Errorf("needs 1 to %d channels and at least 2 samples", MaxSize)
+	}
+	for i, channel := range trial {
+		if len(channel) != len(trial[0]) {
+			return fmt.Errorf("has %d samples in channel %d, but %d in channel 0", len(channel), i, len(trial[0]))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package dataset
+
+// Rows that come one at a time, from a table of files or a cell array, and may differ in length.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+)
+
+// An item is the numbers of one row: a matrix, a triangle or a series.
+type item struct {
+	format.Array
+	channels []string
+	axes     axes   // where its file tells them
+	where    string // for a message
+	warning  string
+}
+
+func (it item) isSquareMatrix() bool {
+	stack := it.Array
+	stack.Dims = append([]int{1}, it.Dims...)
+	return axes("Nnn").squareShare(stack, stack.Dims) > 0
+}
+
+// isSeries holds for an array of two axes that can be neither a matrix nor a list of one's entries.
+func (it item) isSeries() bool {
+	return len(it.Dims) == 2 && it.Dims[0] != it.Dims[1] && !format.IsVector(it.Dims)
+}
+
+// takeItems fills the set with count items, which it fetches one at a time.
+func (r *reading) takeItems(count int, fetch func(i int) (item, error)) error {
+	options := r.Options
+	first, err := fetch(0)
+	if err != nil {
+		return err
+	}
+	if options.Axes == "" && first.isSeries() {
+		if options.Axes, err = axesOfSeries(first, count, fetch); err != nil {
+			return err
+		}
+	}
+	estimators, err := r.appendItems(options, count, fetch)
+	if err != nil || len(estimators) == 1 {
+		return err
+	}
+	// Were only the short series shrunk, a model could tell them from the long ones.
+	options.Estimator = OAS
+	r.set.Matrices, r.set.Trials = nil, nil
+	r.set.warn("some series have no more samples than channels, so all covariances are estimated by OAS")
+	_, err = r.appendItems(options, count, fetch)
+	return err
+}
+
+// axesOfSeries takes the channels to be the axis that has names, or else the one that is as long in every series.
+func axesOfSeries(first item, count int, fetch func(i int) (item, error)) (string, error) {
+	if first.axes != "" {
+		return string(first.axes), nil
+	}
+	if at := slices.Index(first.Dims, len(first.channels)); at >= 0 {
+		return []string{"Nct", "Ntc"}[at], nil
+	}
+	for i := 1; i < count; i++ {
+		other, err := fetch(i)
+		switch {
+		case err != nil:
+			return "", err
+		case len(other.Dims) != 2:
+		case other.Dims[0] != first.Dims[0]:
+			return "Ntc", nil
+		case other.Dims[1] != first.Dims[1]:
+			return "Nct", nil
+		}
+	}
+	return "", fmt.Errorf("%s: its %s numbers are not one square matrix. For a series, give Options.Axes = Ntc if it is time by channels, "+
+		"or Options.Axes = Nct if it is channels by time", first.where, format.Shape(first.Dims))
+}
+
+// appendItems returns the estimators that the items called for.
+func (r *reading) appendItems(o Options, count int, fetch func(i int) (item, error)) ([]Estimator, error) {
+	estimators, trialBytes := make([]Estimator, count), 0.0
+	for i := range count {
+		it, err := fetch(i)
+		if err != nil {
+			return nil, err
+		}
+		f, err := o.formOfItem(&it)
+		if err == nil {
+			err = r.appendItem(o, f, it)
+		}
+		if err != nil && it.where != "" {
+			err = fmt.Errorf("%s: %w", it.where, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		estimators[i] = f.estimator
+		trialBytes += 8 * float64(f.n*f.samples)
+		if trialBytes > trialsShare*r.budget.Limit {
+			r.set.Trials = nil
+		}
+	}
+	return lists.Distinct(estimators), nil
+}
+
+// formOfItem may give the item a first axis of one.
+func (o Options) formOfItem(it *item) (form, error) {
+	isSquare := len(it.Dims) == 2 && it.Dims[0] == it.Dims[1]
+	switch {
+	case format.IsVector(it.Dims):
+		it.Dims = []int{int(format.Count(it.Dims))}
+	case len(it.Dims) == len(o.Axes)-1:
+		o.Axes = "N" + strings.Replace(o.Axes, "N", "", 1)
+		it.Dims = append([]int{1}, it.Dims...)
+	case isSquare && o.Axes == "": // its symmetry is left to the check of each matrix, which can pass over a bad one
+		o.Axes = "Nnn"
+		it.Dims = append([]int{1}, it.Dims...)
+	}
+	return o.formOf(it.Array, it.Dims)
+}
+
+func (r *reading) appendItem(o Options, f form, it item) error {
+	s := r.set
+	matrices, trials := f.rows(it.Array)
+	if s.Matrices == nil {
+		r.form = f
+		f.describe(s, o)
+	}
+	switch {
+	case len(matrices) != 1 || f.size() != s.Size:
+		return fmt.Errorf("it holds %d of %d×%[2]d, where each row needs one matrix of the first one's %d×%[3]d", len(matrices), f.size(), s.Size)
+	case (f.samples > 0) != (r.form.samples > 0):
+		return errors.New("some rows are matrices and some are series; give all as one or the other")
+	case it.warning != "":
+		s.warn("%s: %s", s.Name(), it.warning)
+	}
+	if len(it.channels) != f.n {
+		it.channels = nil
+	}
+	if s.Channels == nil {
+		s.Channels = it.channels
+	}
+	if it.channels != nil && !slices.Equal(it.channels, s.Channels) {
+		order, err := positions(it.channels, s.Channels)
+		if err != nil || f.size() != f.n {
+			return cmp.Or(err, errors.New("its channels are not in the first one's order"))
+		}
+		matrices[0] = matrix.Pick(matrices[0], order)
+		trials = lists.Map(trials, func(trial [][]float64) [][]float64 { return lists.Pick(trial, order) })
+	}
+	s.Matrices, s.Trials = append(s.Matrices, matrices...), append(s.Trials, trials...)
+	s.Epsilon = max(s.Epsilon, f.precision())
+	return r.budget.Spend(float64(8 * len(matrices[0])))
+}

@@ -1,0 +1,94 @@
+package dataset
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// A mending gives back the matrix that a program saved only half of, or without its diagonal, or transformed.
+type mending struct {
+	filled                string // the triangle to mirror: "upper", "lower" or neither
+	unitDiagonal, fisherZ bool
+}
+
+// apply works in place. im may be nil.
+func (m mending) apply(re, im []float64) {
+	if m.filled != "" {
+		matrix.Mirror(re, m.filled == "upper", 1)
+		matrix.Mirror(im, m.filled == "upper", -1)
+	}
+	switch {
+	case m.fisherZ:
+		matrix.UndoFisherZ(re)
+	case m.unitDiagonal:
+		matrix.SetUnitDiagonal(re)
+	}
+}
+
+func (m mending) describe(s *Set) {
+	if m.filled != "" {
+		s.note("the %s triangle of each matrix is mirrored", m.filled)
+	}
+	switch {
+	case m.fisherZ:
+		s.note("Fisher z values are turned into correlations")
+	case m.unitDiagonal:
+		s.note("the diagonal is set to ones")
+	}
+}
+
+// mendingFor returns what the options ask for, unless most of the first matrices show that it would make nonsense of them.
+func (o Options) mendingFor(f form, a format.Array) (mending, error) {
+	m := mending{unitDiagonal: o.UnitDiagonal, fisherZ: o.FisherZ}
+	if f.triangle == nil {
+		m.filled = o.Layout
+	}
+	if f.samples > 0 && m != (mending{}) {
+		return m, errors.New("it holds trials, but Options.Layout, Options.UnitDiagonal and Options.FisherZ are for matrices")
+	}
+	if f.samples > 0 {
+		return m, nil
+	}
+	return m, m.check(f.unmendedSample(a))
+}
+
+// unmendedSample returns the real parts of the first matrices.
+func (f form) unmendedSample(a format.Array) (sample [][]float64) {
+	a.Imag = nil
+	if f.axes != "" {
+		return f.axes.sample(a)
+	}
+	for block := range slices.Chunk(a.Real[:min(len(a.Real), sampleItems*f.blockLength())], f.blockLength()) {
+		if f.triangle != nil {
+			block = f.triangle.fill(block, f.n, 1)
+		}
+		sample = append(sample, block)
+	}
+	return sample
+}
+
+func (m mending) check(sample [][]float64) error {
+	most := func(holds func([]float64) bool) bool { return 2*lists.Count(sample, holds) > len(sample) }
+	halfEmpty := func(x []float64) bool { return matrix.Side(x) > 2 && matrix.FilledTriangle(x) != "" }
+	hasVariances := func(x []float64) bool { return !matrix.HasNoVariances(x, m.fisherZ) }
+	switch {
+	case m.filled == "nilearn":
+		return problem.Option("Options.Layout", m.filled, "that is for triangles in rows, and these matrices are square")
+	case most(func(x []float64) bool { return halfEmpty(x) && matrix.FilledTriangle(x) != m.filled }):
+		first := slices.IndexFunc(sample, halfEmpty)
+		return errors.New("the matrices are not symmetric. Of the first, " + matrix.Recognise(sample[first]))
+	case m.unitDiagonal && !m.fisherZ && most(matrix.LooksLikeFisherZ):
+		return errors.New("the entries are no correlations, and look like Fisher z values: give Options.FisherZ, which also sets the diagonal")
+	case m.fisherZ && most(hasVariances):
+		return problem.Option("Options.FisherZ", nil, "the diagonal is not that of transformed correlations; "+
+			"if these are triangles that leave it out, give Options.UnitDiagonal too")
+	case m.unitDiagonal && most(hasVariances):
+		return problem.Option("Options.UnitDiagonal", nil, "the diagonal holds variances, which ones cannot stand in for")
+	}
+	return nil
+}

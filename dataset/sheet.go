@@ -1,0 +1,167 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// A sheet is what one file says about the rows: the keys of a container, or the columns of a table.
+type sheet struct {
+	source   string
+	noun     string // "key", "column", or nothing for a file that has neither
+	fields   []*field
+	contents string // for a message
+	lines    []int  // of a table's rows
+	// decimalComma holds for a table that may write its numbers so, by its separator and its first row.
+	decimalComma bool
+}
+
+// A field is one key or column. Once it has a part, such as that of the labels, it can have no other.
+type field struct {
+	format.Entry
+	used  bool
+	names []string // once they are read
+}
+
+func sheetOfContainer(source string, c format.Container) *sheet {
+	fields := lists.Map(c.Entries, func(e format.Entry) *field { return &field{Entry: e} })
+	return &sheet{source: source, noun: "key", fields: fields, contents: c.String()}
+}
+
+func sheetOfTable(source string, t *table.Table, columns []int) *sheet {
+	s := &sheet{source: source, noun: "column", contents: "the table starts with " + t.FirstLine(), lines: t.Lines}
+	hasPoint := func(cell string) bool { return strings.Contains(cell, ".") && table.IsNumber(cell) }
+	s.decimalComma = t.Separator != ',' && !slices.ContainsFunc(t.Rows[0], hasPoint)
+	for _, column := range columns {
+		name := fmt.Sprint("column ", column+1)
+		if t.Header != nil {
+			name = t.Header[column]
+		}
+		s.fields = append(s.fields, fieldOfText(name, t.Names(column)))
+	}
+	return s
+}
+
+func fieldOfText(name string, values []string) *field {
+	a := format.Array{Dims: []int{len(values)}, Text: values}
+	return &field{Entry: format.Entry{Key: name, Dims: a.Dims, Load: func() (format.Array, error) { return a, nil }}, names: values}
+}
+
+// isNamed takes any letter case, and a struct's field by its own name.
+func (f *field) isNamed(name string) bool {
+	name = strings.TrimSpace(name)
+	return strings.EqualFold(f.Key, name) || strings.HasSuffix(strings.ToLower(f.Key), "."+strings.ToLower(name))
+}
+
+// hasValueForEach holds for a row or column of that length.
+func (f *field) hasValueForEach(rows int) bool {
+	return format.IsVector(f.Dims) && format.Count(f.Dims) == float64(rows) && !f.Ragged
+}
+
+// read returns a row or column as text.
+func (f *field) read() ([]string, error) {
+	if f.names != nil {
+		return f.names, nil
+	}
+	a, err := f.Load()
+	if err == nil {
+		f.names, err = namesOf(a)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Key, err)
+	}
+	return f.names, nil
+}
+
+func namesOf(a format.Array) ([]string, error) {
+	if !format.IsVector(a.Dims) || a.Imag != nil || a.Items != nil {
+		return nil, fmt.Errorf("expected one row or column of real numbers or text, got the shape %s", format.Shape(a.Dims))
+	}
+	return a.Words(), nil
+}
+
+func (f *field) takeNames() ([]string, error) {
+	f.used = true
+	return f.read()
+}
+
+func (f *field) take() (format.Array, error) {
+	f.used = true
+	a, err := f.Load()
+	if err != nil {
+		return a, fmt.Errorf("%s: %w", f.Key, err)
+	}
+	return a, nil
+}
+
+// named returns the fields that have a name: those spelled just so, or else in another letter case, or else within a struct.
+func (s *sheet) named(name string) []*field {
+	name = strings.TrimSpace(name)
+	if exact := lists.Keep(s.fields, func(f *field) bool { return f.Key == name }); exact != nil && s.noun == "key" {
+		return exact
+	}
+	if folded := lists.Keep(s.fields, func(f *field) bool { return strings.EqualFold(f.Key, name) }); folded != nil || s.noun != "key" {
+		return folded
+	}
+	return lists.Keep(s.fields, func(f *field) bool { return f.isNamed(name) })
+}
+
+// find returns the field that an option chose. Without one it returns an unused field that has one of the usual names,
+// or else the only one that passes the first of the tests that any passes, or else nil.
+func (s *sheet) find(option, chosen string, usual []string, tests ...func(*field) bool) (*field, error) {
+	if chosen != "" {
+		found := s.named(chosen)
+		if found == nil {
+			return nil, problem.Option(option, chosen, "there is no such %s; %s", s.noun, s.contents)
+		}
+		return s.onlyOne(option, found)
+	}
+	for _, name := range usual {
+		if found := lists.Keep(s.named(name), (*field).isFree); found != nil {
+			return s.onlyOne(option, found)
+		}
+	}
+	for _, passes := range tests {
+		if found := lists.Keep(s.unused(), passes); found != nil {
+			return s.onlyOne(option, found)
+		}
+	}
+	return nil, nil
+}
+
+func (s *sheet) onlyOne(option string, found []*field) (*field, error) {
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case s.noun == "column" && strings.EqualFold(found[0].Key, found[1].Key):
+		return nil, fmt.Errorf("two columns are named %q; rename or remove one", found[0].Key)
+	}
+	return nil, fmt.Errorf("several %ss fit, so choose one with %s; %s", s.noun, option, s.contents)
+}
+
+func (f *field) isFree() bool { return !f.used }
+
+func (s *sheet) unused() []*field { return lists.Keep(s.fields, (*field).isFree) }
+
+// reorder makes row i of every column the one that stood at from[i], or empty where that is negative.
+func (s *sheet) reorder(from []int) {
+	s.lines = lists.Map(from, func(row int) int { return s.lines[max(row, 0)] })
+	for _, f := range s.fields {
+		values := f.names
+		*f = *fieldOfText(f.Key, lists.Map(from, func(row int) string {
+			if row < 0 {
+				return ""
+			}
+			return values[row]
+		}))
+	}
+}
+
+// has holds when one of the sheet's fields has the name.
+func (s *sheet) has(name string) bool { return name != "" && s.named(name) != nil }

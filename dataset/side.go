@@ -1,0 +1,193 @@
+package dataset
+
+// The files beside the data: of labels, groups, sessions and channel names.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// A sideFile has one value for each row, or for each channel.
+type sideFile struct {
+	what, path     string
+	option, chosen string   // that names its column, and what it says
+	usual          []string // names of that column
+	length         int      // how many values the data needs
+	perChannel     bool
+}
+
+func (r *reading) readLabelsFile() error {
+	if r.Labels == "" {
+		return nil
+	}
+	side := sideFile{what: "labels", path: r.Labels, option: "Options.LabelColumn", chosen: r.LabelColumn, usual: labelNames}
+	return r.readSideFile(side, r.takeLabelArray, r.takeLabelColumns)
+}
+
+func (r *reading) readGroupsFile() (err error) {
+	if r.Groups == "" {
+		return nil
+	}
+	usual := append([]string{"subject"}, groupNames...)
+	if lists.HasFold(groupNames, r.LabelColumn) {
+		usual = usual[:1]
+	}
+	r.set.Groups, err = r.readNamesFile(sideFile{what: "groups", path: r.Groups, option: "Options.GroupColumn", chosen: r.GroupColumn, usual: usual})
+	return err
+}
+
+func (r *reading) readChannels() (err error) {
+	if r.Channels != "" {
+		r.set.Channels, err = r.readNamesFile(sideFile{what: "channels", path: r.Channels, usual: channelNames, perChannel: true})
+	}
+	return err
+}
+
+func (r *reading) readNamesFile(side sideFile) (names []string, err error) {
+	fromArray := func(a format.Array) (err error) {
+		names, err = namesOf(a)
+		return err
+	}
+	fromColumns := func(_ *sheet, columns []*field) (err error) {
+		names, err = columns[0].takeNames()
+		return err
+	}
+	err = r.readSideFile(side, fromArray, fromColumns)
+	return names, err
+}
+
+// readSideFile hands over an npy file's array, or a table's columns in the order of the data's rows.
+func (r *reading) readSideFile(side sideFile, fromArray func(format.Array) error, fromColumns func(*sheet, []*field) error) error {
+	side.length = r.set.Len()
+	if side.perChannel {
+		side.length = r.form.n
+	}
+	r.set.note("%s from %s", side.what, side.path)
+	return withFile(side.path, func(file *io.SectionReader) error {
+		c, err := decode(file, r.budget, false)
+		switch {
+		case err != nil:
+			return err
+		case c.container != nil:
+			return errors.New("a side file is npy or text; save the one array with np.save, or save it as CSV")
+		case c.table != nil:
+			return r.readSideTable(side, c.table, fromColumns)
+		}
+		a, err := npy.Read(c.npy, r.budget)
+		if err != nil {
+			return err
+		}
+		length := int(format.Count(a.Dims))
+		if len(a.Dims) == 2 && (!format.IsVector(a.Dims) || side.length == 1) {
+			length = a.Dims[0]
+		}
+		return cmp.Or(fromArray(a), side.checkLength(length))
+	})
+}
+
+func (r *reading) readSideTable(side sideFile, t *table.Table, fromColumns func(*sheet, []*field) error) error {
+	if len(t.Rows) == 1 && side.length > 1 { // a row stands for a column
+		t.Rows = slices.Collect(slices.Chunk(t.Rows[0], 1))
+		t.Lines = slices.Repeat(t.Lines, len(t.Rows))
+	}
+	if row := side.headerRow(t, r.IDColumn); row >= 0 {
+		if err := t.TakeHeader(row); err != nil {
+			return err
+		}
+	}
+	s := sheetOfTable(side.path, t, lists.Range(0, t.Width()))
+	columns, err := side.columnsIn(s, t, r.IDColumn)
+	if err != nil {
+		return err
+	}
+	if !side.perChannel {
+		if err := r.join(s, columns); err != nil {
+			return err
+		}
+		r.sheets = append(r.sheets, s)
+	}
+	if err := side.checkLength(len(columns[0].names)); err != nil {
+		return err
+	}
+	return fromColumns(s, columns)
+}
+
+func (side sideFile) checkLength(length int) error {
+	if length == side.length {
+		return nil
+	}
+	return fmt.Errorf("it has %d %s where the data needs %d; look for a title, extra header rows or a missing line, "+
+		"give both files a column of ids, or give Options.Axes if the data's axes were misread", length, side.what, side.length)
+}
+
+// columnsIn returns the columns that the option names, or the one of a usual name, or else the only one that holds no ids.
+func (side sideFile) columnsIn(s *sheet, t *table.Table, idColumn string) (columns []*field, err error) {
+	if t.Width() == 1 {
+		return s.fields, nil
+	}
+	for name := range strings.SplitSeq(side.chosen, ",") {
+		f, err := s.find(side.option, name, side.usual)
+		if err != nil {
+			return nil, err
+		}
+		if f != nil {
+			columns = append(columns, f)
+		}
+	}
+	if columns != nil {
+		return columns, nil
+	}
+	columns = lists.Keep(s.fields, func(f *field) bool { return !isIDName(f.Key) && !strings.EqualFold(f.Key, idColumn) })
+	people := lists.Keep(s.fields, func(f *field) bool { return isPersonName(f.Key) })
+	switch {
+	case side.what == "groups" && len(people) == 1 && (len(columns) != 1 || column{field: people[0]}.repeats()):
+		return people, nil
+	case len(columns) == 1, side.what == "labels" && holdsSeveralTargets(t):
+		return columns, nil
+	}
+	remedy := fmt.Sprintf("name the %s' column %s", side.what, side.usual[0])
+	if side.option != "" {
+		remedy += ", or choose it with " + side.option
+	}
+	return nil, fmt.Errorf("it has %d columns, starting with %s; %s", t.Width(), t.FirstLine(), remedy)
+}
+
+// holdsSeveralTargets tells bare columns of numbers from one column that was split at its decimal commas.
+func holdsSeveralTargets(t *table.Table) bool {
+	hasPoint := slices.ContainsFunc(t.Rows[0], func(cell string) bool { return strings.Contains(cell, ".") })
+	return t.Header == nil && !slices.ContainsFunc(lists.Range(0, t.Width()), t.IsText) && (t.Separator != ',' || hasPoint)
+}
+
+// headerRow finds a known column name that no later row repeats, or else a first row that is one too many and unlike the rest.
+func (side sideFile) headerRow(t *table.Table, idColumn string) int {
+	const depth = 10
+	known := slices.Concat(side.usual, lists.Map(strings.Split(side.chosen, ","), strings.TrimSpace))
+	recurs := func(row, column int) bool { return slices.Contains(t.Cells(column)[row+1:], t.Rows[row][column]) }
+	for i, row := range t.Rows[:min(len(t.Rows), depth)] {
+		for j, cell := range row {
+			if cell == "" {
+				continue
+			}
+			namesIDs := t.Width() > 1 && (isIDName(cell) || strings.EqualFold(cell, idColumn)) && !slices.ContainsFunc(row, table.IsNumber)
+			namesValues := lists.HasFold(known, cell) && (i == 0 || len(t.Rows)-i-1 == side.length)
+			if (namesIDs || namesValues) && !recurs(i, j) {
+				return i
+			}
+		}
+	}
+	first, last := t.Rows[0], t.Width()-1
+	unlikeTheRest := !recurs(0, last) && (!table.IsNumber(first[last]) || t.IsText(last))
+	if len(t.Rows) == side.length+1 && (first[0] == "" || unlikeTheRest) {
+		return 0
+	}
+	return -1
+}

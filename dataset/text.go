@@ -1,0 +1,127 @@
+package dataset
+
+// A text file is one matrix or series, a table with a matrix in each row, or a table of files.
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+func (r *reading) readText(t *table.Table) error {
+	if one, isOne := r.wholeTableAsOne(*t); isOne {
+		r.set.note("one matrix or series, separated by %q", t.Separator)
+		return r.takeItems(1, func(int) (item, error) { return one, nil })
+	}
+	if row := t.FindHeader(append(r.namedColumns(), "label", "group", "file", "participant_id")); row >= 0 {
+		if err := t.TakeHeader(row); err != nil {
+			return err
+		}
+	}
+	r.set.note("a table of %d rows, separated by %q", len(t.Rows), t.Separator)
+	if t.Skipped > 0 {
+		r.set.note("lines above the table were skipped: %d", t.Skipped)
+	}
+	file, err := t.Column("file")
+	if err != nil {
+		return err
+	}
+	values := r.valueColumns(t)
+	// Beside columns of values, a file column only says where they came from.
+	const leastValues = 9
+	if file >= 0 && (r.Layout == "" && len(values) < leastValues || len(values) == 0 || r.fileExists(t.Rows[0][file])) {
+		r.sheets[0] = sheetOfTable(r.set.Source, t, lists.Range(0, t.Width()))
+		r.sheets[0].fields[file].used = true
+		return r.readFiles(t, file)
+	}
+	r.sheets[0] = sheetOfTable(r.set.Source, t, lists.Without(t.Width(), values))
+	return r.readRows(t, values)
+}
+
+// wholeTableAsOne holds for a table that is one square matrix, or with the axes of a trial, one series.
+func (o Options) wholeTableAsOne(t table.Table) (item, bool) {
+	isSeries := axes(o.Axes).has('t')
+	const mostRowsOfNames = 10
+	mayBeSquare := len(t.Rows) <= t.Width()+mostRowsOfNames && t.Width() <= len(t.Rows)+mostRowsOfNames
+	if !isSeries && !mayBeSquare && o.blockOf(&t) == nil {
+		return item{}, false
+	}
+	one, err := o.itemOfTable(&t)
+	if err != nil || isSeries {
+		return one, err == nil
+	}
+	return one, o.Layout != "nilearn" && one.Dims[0] > 1 && one.isSquareMatrix()
+}
+
+// readRows reads a table with a matrix in each row.
+func (r *reading) readRows(t *table.Table, values []int) error {
+	switch {
+	case r.XKey != "":
+		return errNoKeys("Options.XKey", r.XKey)
+	case len(values) == 0:
+		return fmt.Errorf("the table has no columns of numbers, and no column named file; it starts with %s", t.FirstLine())
+	case t.Header != nil && len(values) < t.Width():
+		r.set.note("the columns %s are not matrix entries", lists.Quote(lists.Pick(t.Header, lists.Without(t.Width(), values))))
+	}
+	a, err := t.Numbers(values)
+	if err != nil {
+		return err
+	}
+	if err := r.takeArray(a); err != nil {
+		return err
+	}
+	r.set.Channels = channelsOfPairs(lists.Pick(t.Header, values), r.form.n)
+	return nil
+}
+
+// namedColumns are those that the options give a part.
+func (o Options) namedColumns() []string {
+	named := append(strings.Split(o.LabelColumn, ","), o.GroupColumn, o.IDColumn, o.RecenterBy)
+	return lists.Keep(lists.Map(named, strings.TrimSpace), func(name string) bool { return name != "" })
+}
+
+// valueColumns returns the columns that hold matrix entries, in their order in the matrix.
+func (o Options) valueColumns(t *table.Table) []int {
+	described := slices.Concat(o.namedColumns(), labelNames, groupNames, []string{"file"})
+	columns := lists.Where(t.Width(), func(column int) bool {
+		return !t.IsText(column) && (t.Header == nil || !isIDName(t.Header[column]) && !lists.HasFold(described, t.Header[column]))
+	})
+	if t.Header == nil {
+		return columns
+	}
+	return numberedColumns(t.Header, columns)
+}
+
+var digitRun = regexp.MustCompile(`\d+`)
+
+// numberedColumns narrows the columns to those numbered as x0, x1, … are, if most are: a few plain words beside them, such
+// as age, are something else. Names like C3, Cz and C4 are no numbering.
+func numberedColumns(header []string, columns []int) []int {
+	numbers := map[int][]int{}
+	numbered := lists.Keep(columns, func(column int) bool {
+		for _, digits := range digitRun.FindAllString(header[column], -1) {
+			number, _ := strconv.Atoi(digits) // one too long to read is as good as any
+			numbers[column] = append(numbers[column], number)
+		}
+		return numbers[column] != nil
+	})
+	patterns := lists.Distinct(lists.Map(numbered, func(column int) string {
+		return strings.ToLower(digitRun.ReplaceAllString(header[column], "#"))
+	}))
+	const leastNumbered = 3
+	if len(patterns) != 1 || len(numbered) < leastNumbered || 2*len(numbered) <= len(columns) {
+		return columns
+	}
+	// One number to a name gives the order. Two may be meant by rows or by columns, so only a reversal is undone.
+	rising := func(a, b int) int { return slices.Compare(numbers[a], numbers[b]) }
+	falling := func(a, b int) int { return rising(b, a) }
+	if len(numbers[numbered[0]]) == 1 || slices.IsSortedFunc(numbered, falling) {
+		slices.SortStableFunc(numbered, rising)
+	}
+	return numbered
+}

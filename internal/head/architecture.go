@@ -1,0 +1,87 @@
+package head
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/layers"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Kind is a family of models.
+type Kind string
+
+// The kinds of model.
+const (
+	RMLR     Kind = "rmlr"      // one layers.SPDRMLR
+	PerClass Kind = "per-class" // one layers.PerClassRMLR
+	SPDNet   Kind = "spdnet"    // BiMap and ReEig blocks under a layers.SPDRMLR
+	MDM      Kind = "mdm"       // the nearest Fréchet mean
+)
+
+// An Architecture is a model's graph, without its weights.
+type Architecture struct {
+	Kind Kind `json:"model"`
+	manifold.Geometry
+	// Dims are the sizes that an SPDNet's blocks map to, and BatchNorm puts a batch norm in each.
+	Dims      []int `json:"dims,omitempty"`
+	BatchNorm bool  `json:"batch_norm,omitempty"`
+}
+
+// Check reports why the architecture cannot take n×n matrices.
+func (a Architecture) Check(n int) error {
+	switch {
+	case !slices.Contains([]Kind{RMLR, PerClass, SPDNet, MDM}, a.Kind):
+		return problem.Option("Options.Model", a.Kind, "choose rmlr, per-class, spdnet or mdm")
+	case a.Kind != SPDNet && (a.Dims != nil || a.BatchNorm):
+		return problem.Option("Options.Model", a.Kind, "Options.Dims and Options.BatchNorm are for Options.Model = spdnet")
+	case a.Kind == MDM && a.Geometry != manifold.NewGeometry(manifold.AIM):
+		return problem.Option("Options.Model", a.Kind,
+			"it uses the plain AIM distance, so leave out Options.Metric, Options.Theta, Options.Alpha and Options.Beta")
+	case a.Kind == PerClass && a.Theta == 0 && a.Metric != manifold.LEM:
+		return problem.Option("Options.Theta", 0, "Options.Model = per-class needs another")
+	}
+	for _, size := range a.Dims {
+		if size < 1 || size > n {
+			return problem.Option("Options.Dims", nil,
+				"a block cannot map %d×%[1]d matrices to %d×%[2]d; give sizes from 1 to %[1]d, none larger than the one before", n, size)
+		}
+		n = size
+	}
+	if err := a.Geometry.Check(n); err != nil {
+		return problem.Option("Options.Metric", a.Metric, "%v", err)
+	}
+	return nil
+}
+
+// String names the architecture in a few words.
+func (a Architecture) String() string {
+	switch {
+	case a.Kind == MDM:
+		return "mdm"
+	case a.Kind == SPDNet && a.BatchNorm:
+		return fmt.Sprintf("spdnet %v with batch norm, %s", a.Dims, a.Geometry)
+	case a.Kind == SPDNet:
+		return fmt.Sprintf("spdnet %v, %s", a.Dims, a.Geometry)
+	case a.Kind == PerClass:
+		return "per-class " + a.Geometry.String()
+	}
+	return a.Geometry.String()
+}
+
+// Build maps matrices (batch, n, n) to (batch, outputs). The last layer's variables are directly in scope.
+func (a Architecture) Build(scope *model.Scope, x *graph.Node, outputs int) *graph.Node {
+	switch a.Kind {
+	case MDM:
+		return nearestMean(scope, x, outputs)
+	case PerClass:
+		return layers.NewPerClassRMLR(scope, x, outputs).Metric(a.Metric).Theta(a.Theta).AlphaBeta(a.Alpha, a.Beta).Done()
+	case SPDNet:
+		x = spdNetBlocks(scope, x, a.Dims, a.BatchNorm)
+	}
+	return layers.NewSPDRMLR(scope, x, outputs).Metric(a.Metric).Theta(a.Theta).AlphaBeta(a.Alpha, a.Beta).Done()
+}

@@ -1,0 +1,76 @@
+package head
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+)
+
+// Batches says how to train in mini-batches.
+type Batches struct {
+	// Rows may be on disk, and more than the problem's own.
+	Rows *dataset.Set
+	// Prepare takes a loaded batch through the stages. It is nil if the rows have been through them.
+	Prepare func(*dataset.Set) (*dataset.Set, error)
+
+	Size, Epochs int // chosen when 0
+	Seed         uint64
+	// Checkpoint is the folder in which a network saves its progress, if any.
+	Checkpoint string
+}
+
+// sized sets the size to the user's, or else to the usual one, within what the rows and the memory allow.
+func (b Batches) sized(usual, capacity int) Batches {
+	b.Size = min(cmp.Or(b.Size, min(usual, max(2, capacity/2))), b.Rows.Len())
+	return b
+}
+
+func (b Batches) perEpoch() int { return b.Rows.Len() / b.Size }
+
+// each shuffles the rows for an epoch and passes full batches of matrices, targets and weights, reading one ahead.
+// The order depends on the seed and the epoch alone, so a resumed run repeats it.
+func (b Batches) each(env job.Env, c coding, epoch int, use func(data []device.Input) error) error {
+	order := rand.New(rand.NewPCG(b.Seed, uint64(epoch)+1)).Perm(b.Rows.Len())
+	ready := make(chan []device.Input, 1)
+	group, running := errgroup.WithContext(env)
+	guard.Go(group, func() error {
+		defer close(ready)
+		for rows := range slices.Chunk(order[:b.perEpoch()*b.Size], b.Size) {
+			batch, err := b.read(rows)
+			if err != nil {
+				return err
+			}
+			select {
+			case ready <- c.batch(batch, evenly(env, b.Size)):
+			case <-running.Done():
+				return env.Err()
+			}
+		}
+		return nil
+	})
+	guard.Go(group, func() error {
+		for data := range ready {
+			if err := use(data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func (b Batches) read(rows []int) (*dataset.Set, error) {
+	slices.Sort(rows)
+	batch, err := b.Rows.Subset(rows).Load()
+	if err != nil || b.Prepare == nil {
+		return batch, err
+	}
+	return b.Prepare(batch)
+}

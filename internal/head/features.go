@@ -1,0 +1,96 @@
+package head
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// features are a problem's tangent vectors at one reference, computed once for all the steps and penalties of the convex fit.
+// They are centred, and scaled by one factor to a mean ‖v‖² of 1, by the training rows alone.
+type features struct {
+	*Problem
+	coding coding
+	logP   device.Array
+	centre []float64
+	scale  float64
+	// vectors has the training rows, and then the held-out ones.
+	vectors [][]float64
+}
+
+// Curved holds for the metrics whose reference matters. In the others it only shifts the bias.
+func Curved(metric manifold.Metric) bool { return metric == manifold.AIM || metric == manifold.BWM }
+
+// atFixedReference has the reference at the Fréchet mean, or for a flat metric at the identity.
+func (p *Problem) atFixedReference(env job.Env, g manifold.Geometry) (*features, error) {
+	if !Curved(g.Metric) {
+		return p.featuresAt(env, g, device.Zeros(p.Train.Size, p.Train.Size))
+	}
+	logP, err := p.logMean(env)
+	if err != nil {
+		return nil, err
+	}
+	return p.featuresAt(env, g, logP)
+}
+
+func (p *Problem) featuresAt(env job.Env, g manifold.Geometry, logP device.Array) (*features, error) {
+	vectors, err := riemann.Tangents(env, g, slices.Concat(p.Train.Matrices, p.heldMatrices()), logP)
+	if err != nil {
+		return nil, err
+	}
+	f := &features{Problem: p, coding: p.coding(), logP: logP, vectors: vectors}
+	weights := f.coding.weights(p.Train, p.Train.Len()).Data
+	f.centre = Combine(vectors[:len(weights)], weights)
+	for _, v := range vectors {
+		floats.Sub(v, f.centre)
+	}
+	var variance float64
+	for row, weight := range weights {
+		variance += weight * floats.Dot(vectors[row], vectors[row])
+	}
+	if f.scale = cmp.Or(math.Sqrt(variance), 1); !ops.Finite(f.scale) {
+		return nil, errNotFinite
+	}
+	for _, v := range vectors {
+		floats.Scale(1/f.scale, v)
+		if !ops.Finite(floats.Sum(v)) { // a held-out row must not spoil the gradient
+			clear(v)
+		}
+	}
+	return f, nil
+}
+
+// layer folds the centre and the scale into W and b, in place, which leaves the weights of a plain SPDRMLR.
+func (f *features) layer(standardised arrays) arrays {
+	w, b := standardised[WeightsPath], standardised[BiasesPath]
+	for k, row := range w.Rows() {
+		floats.Scale(1/f.scale, row)
+		b.Data[k] -= floats.Dot(row, f.centre)
+	}
+	return f.coding.inOwnUnits(arrays{ReferencePath: f.logP, WeightsPath: w, BiasesPath: b})
+}
+
+// Combine is Σ weights[i]·rows[i].
+func Combine(rows [][]float64, weights []float64) []float64 {
+	sum := make([]float64, len(rows[0]))
+	for i, row := range rows {
+		floats.AddScaled(sum, weights[i], row)
+	}
+	return sum
+}
+
+func padded(rows [][]float64, height, width int) device.Array {
+	array := device.Zeros(height, width)
+	for i, row := range rows {
+		copy(array.Row(i), row)
+	}
+	return array
+}

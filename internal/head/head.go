@@ -1,0 +1,106 @@
+// Package head has what is optimised after the stages: the convex SPDRMLR fit, the networks and MDM, with L-BFGS and Adam
+// as optimisers in GoMLX's trainer. It also runs a fitted head.
+package head
+
+import (
+	"sync"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/layers"
+)
+
+// arrays are values by the path of their variable.
+type arrays = map[string]device.Array
+
+// The paths of the last layer's variables.
+const (
+	ReferencePath = "/" + layers.ReferenceVariable
+	WeightsPath   = "/" + layers.WeightsVariable
+	BiasesPath    = "/" + layers.BiasesVariable
+)
+
+// A Head is an architecture with its weights.
+type Head struct {
+	Architecture
+	Weights map[string]device.Array `json:"-"`
+}
+
+// A Choice is all that is decided about a head before it is fitted.
+type Choice struct {
+	Architecture
+	L2               float64
+	LearnedReference bool
+}
+
+// A Result is a head, and how training came to it.
+type Result struct {
+	Head
+	Held      score.Tally // of the problem's held-out rows
+	Curve     []float64   // the objective at each accepted step, or each epoch
+	HeldCurve []float64   // a network's loss on held-out rows
+	Converged bool
+}
+
+// A Problem is rows as the stages leave them, and what to learn from them. Many fits may share it at once.
+type Problem struct {
+	Task task.Task
+	// Train is fitted, and Held, which may be nil, is only scored.
+	Train, Held *dataset.Set
+	// Balanced gives every class the same say.
+	Balanced bool
+	// Capacity is the rows that Train and Held are padded to together, so that all folds share one compiled graph.
+	Capacity int
+
+	mutex sync.Mutex
+	mean  []float64
+}
+
+// Mean returns the Fréchet mean of the training rows, which is found once.
+func (p *Problem) Mean(env job.Env) (_ []float64, err error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.mean == nil {
+		p.mean, err = riemann.Mean(env, p.Train.Matrices)
+	}
+	return p.mean, err
+}
+
+// KnownMean returns the mean if some fit has needed it, and otherwise nil.
+func (p *Problem) KnownMean() []float64 {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.mean
+}
+
+// AssumeCentred spares the search for a mean that recentring has made the identity.
+func (p *Problem) AssumeCentred() { p.mean = device.Identity(p.Train.Size).Data }
+
+func (p *Problem) logMean(env job.Env) (device.Array, error) {
+	mean, err := p.Mean(env)
+	if err != nil {
+		return device.Array{}, err
+	}
+	logMean, err := riemann.Log.Of(env, mean)
+	return riemann.Square(logMean), err
+}
+
+func (p *Problem) heldMatrices() [][]float64 {
+	if p.Held == nil {
+		return nil
+	}
+	return p.Held.Matrices
+}
+
+// judge takes the last layer's outputs for the held-out rows, and may change them.
+func (p *Problem) judge(c coding, outputs [][]float64) score.Tally {
+	outcomes := make([]score.Outcome, len(p.heldMatrices()))
+	for row := range outcomes {
+		outcomes[row] = p.Task.Judge(p.Held, row, c.decode(outputs[row]))
+	}
+	return score.TallyOf(outcomes)
+}

@@ -1,0 +1,81 @@
+package head
+
+import (
+	"math"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+)
+
+// A span stands in for vectors Z that are far longer than they are many. The best weights lie in the span of the training rows,
+// so fitting on the short rows of L, where Z Zᵀ = L Lᵀ, is the same problem. A row of L depends on no later row of Z,
+// so the held-out rows, which come last, change nothing.
+type span struct {
+	training [][]float64
+	factor   *mat.TriDense
+}
+
+// spanOf takes the Gram matrix of vectors, of which the first so many are trained on. It is nil if that has no factor.
+func spanOf(gram *mat.SymDense, vectors [][]float64, trained int, epsilon float64) *span {
+	for i := range vectors { // centred rows are dependent, and so are repeated ones
+		gram.SetSym(i, i, gram.At(i, i)+1e4*epsilon*(1+gram.At(i, i)))
+	}
+	var cholesky mat.Cholesky
+	if !cholesky.Factorize(gram) {
+		return nil
+	}
+	s := &span{training: vectors[:trained], factor: &mat.TriDense{}}
+	cholesky.LTo(s.factor)
+	return s
+}
+
+// shortened returns what the layer is fitted on, padded to the capacity: the vectors themselves, or else the rows of their span.
+func (f *features) shortened(env job.Env) (device.Array, *span, error) {
+	const mostRows = 1000 // beyond which the factor costs more than it saves
+	whole := padded(f.vectors, f.Capacity, len(f.centre))
+	if len(f.centre) <= 3*f.Capacity || f.Capacity > mostRows {
+		return whole, nil, nil
+	}
+	gram, err := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) }).Once(env, "gram", whole)
+	if err != nil {
+		return whole, nil, err
+	}
+	filled := mat.NewSymDense(f.Capacity, gram.Data).SliceSym(0, len(f.vectors)).(*mat.SymDense)
+	s := spanOf(filled, f.vectors, f.Train.Len(), ops.Epsilon(env.DType))
+	if s == nil {
+		return whole, nil, nil
+	}
+	triangular := ops.Triangle(int(math.Sqrt(float64(2*f.Capacity))) + 1) // the layer takes no other length
+	return padded(s.rows(), f.Capacity, triangular), s, nil
+}
+
+// rows returns each vector's coordinates along the training rows.
+func (s *span) rows() [][]float64 {
+	raw := s.factor.RawTriangular()
+	rows := make([][]float64, raw.N)
+	for i := range rows {
+		rows[i] = raw.Data[i*raw.Stride:][:min(i+1, len(s.training))]
+	}
+	return rows
+}
+
+// expand takes weights on the short rows to weights on the vectors: W = w L⁻¹ Z. The nil span leaves them as they are.
+func (s *span) expand(w device.Array) device.Array {
+	if s == nil {
+		return w
+	}
+	outputs, trained := w.Dims[0], len(s.training)
+	short := mat.NewDense(outputs, w.Dims[1], w.Data).Slice(0, outputs, 0, trained)
+	var mix mat.Dense
+	_ = s.factor.SliceTri(0, trained).(*mat.TriDense).SolveTo(&mix, true, short.T()) // its error only warns of a large condition number
+	full := device.Zeros(outputs, len(s.training[0]))
+	for k, row := range full.Rows() {
+		copy(row, Combine(s.training, mat.Col(nil, k, &mix)))
+	}
+	return full
+}

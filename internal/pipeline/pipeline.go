@@ -1,0 +1,135 @@
+// Package pipeline joins stages to a head, and saves the two as JSON and arrays.
+package pipeline
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+)
+
+// A Pipeline is one way from a row to a prediction.
+type Pipeline struct {
+	Stages stage.List
+	Head   head.Head
+	// Mean is the Fréchet mean of the training rows as the head saw them, toward which a new group can be calibrated.
+	// It is absent where a stage recentres already, and in imported weights.
+	Mean device.Array
+}
+
+// Fitted are a model's pipelines. A row goes to the first that serves it, and the last serves all.
+type Fitted []Pipeline
+
+// Serves says, for each row, whether every stage takes it.
+func (p Pipeline) Serves(rows *dataset.Set) []bool {
+	served := slices.Repeat([]bool{true}, rows.Len())
+	for _, s := range p.Stages {
+		if selective, ok := s.(stage.Selective); ok {
+			for row, takes := range selective.Serves(rows) {
+				served[row] = served[row] && takes
+			}
+		}
+	}
+	return served
+}
+
+// Size is the side of the matrices that the head gets from rows of n channels, or why the parts do not fit.
+func (p Pipeline) Size(n int) (_ int, err error) {
+	for _, s := range p.Stages {
+		if n, err = s.Size(n); err != nil {
+			return 0, err
+		}
+	}
+	if p.Mean.Data != nil && !slices.Equal(p.Mean.Dims, []int{n, n}) {
+		return 0, fmt.Errorf("the mean does not fit %d×%[1]d matrices", n)
+	}
+	return n, p.Head.Check(n)
+}
+
+// Saved is a pipeline without its arrays.
+type Saved struct {
+	Stages []SavedStage `json:"stages"`
+	Head   head.Head    `json:"head"`
+}
+
+// A SavedStage is a stage's registered name, and its own JSON.
+type SavedStage struct {
+	Name     string          `json:"stage"`
+	Settings json.RawMessage `json:"settings"`
+}
+
+// arrays lists all but the head's, by their names within the pipeline.
+func (p *Pipeline) arrays() map[string]*device.Array {
+	all := map[string]*device.Array{"mean": &p.Mean}
+	for _, s := range p.Stages {
+		if holder, ok := s.(stage.WithArrays); ok {
+			for name, array := range holder.Arrays() {
+				all[s.Name()+"/"+name] = array
+			}
+		}
+	}
+	return all
+}
+
+// Save returns the pipelines' descriptions, and their arrays under names such as 0/recentring/means and 1/head/weights.
+func (f Fitted) Save() (saved []Saved, arrays map[string]device.Array, err error) {
+	arrays = map[string]device.Array{}
+	for i, p := range f {
+		stages := lists.Map(p.Stages, func(s stage.Stage) SavedStage { return SavedStage{Name: s.Name()} })
+		for k, s := range p.Stages {
+			if stages[k].Settings, err = json.Marshal(s); err != nil {
+				return nil, nil, err
+			}
+		}
+		saved = append(saved, Saved{stages, p.Head})
+		for name, array := range p.arrays() {
+			if array.Data != nil {
+				arrays[fmt.Sprintf("%d/%s", i, name)] = *array
+			}
+		}
+		for path, array := range p.Head.Weights {
+			arrays[fmt.Sprintf("%d/head%s", i, path)] = array
+		}
+	}
+	return saved, arrays, nil
+}
+
+// Restore is the inverse of Save.
+func Restore(saved []Saved, arrays map[string]device.Array) (f Fitted, err error) {
+	for i, one := range saved {
+		p := Pipeline{Head: one.Head}
+		p.Head.Weights = Under(fmt.Sprintf("%d/head", i), arrays)
+		for _, described := range one.Stages {
+			s, err := stage.New(described.Name)
+			if err != nil {
+				return nil, err
+			}
+			if err := json.Unmarshal(described.Settings, s); err != nil {
+				return nil, err
+			}
+			p.Stages = append(p.Stages, s)
+		}
+		for name, array := range p.arrays() {
+			*array = arrays[fmt.Sprintf("%d/%s", i, name)]
+		}
+		f = append(f, p)
+	}
+	return f, nil
+}
+
+// Under returns the arrays whose names start with a prefix and a slash, by the rest of their names from the slash on.
+func Under(prefix string, arrays map[string]device.Array) map[string]device.Array {
+	under := map[string]device.Array{}
+	for name, array := range arrays {
+		if strings.HasPrefix(name, prefix+"/") {
+			under[name[len(prefix):]] = array
+		}
+	}
+	return under
+}

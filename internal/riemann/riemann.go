@@ -1,0 +1,80 @@
+// Package riemann runs package manifold's graphs on matrices that lie on the host, each given by rows.
+package riemann
+
+import (
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Formula is a graph with one output and no variables.
+type Formula func(in []*graph.Node) *graph.Node
+
+func (f Formula) build(_ *model.Scope, in []*graph.Node) []*graph.Node { return []*graph.Node{f(in)} }
+
+// Once runs a formula on the first device. name must be the formula's alone.
+func (f Formula) Once(env job.Env, name string, inputs ...device.Array) (device.Array, error) {
+	var shapes [][]int
+	var given []device.Input
+	for _, input := range inputs {
+		shapes, given = append(shapes, input.Dims), append(given, input)
+	}
+	program, giveBack := env.Single().Borrow(f.build, name, shapes)
+	defer giveBack()
+	outputs, err := program.Run(nil, given...)
+	if err != nil {
+		return device.Array{}, err
+	}
+	return outputs[0], nil
+}
+
+// each runs a formula on chunks of matrices, its first input, and returns a row for each matrix.
+func (f Formula) each(env job.Env, key any, matrices device.Matrices, shared ...device.Input) ([][]float64, error) {
+	program, giveBack := env.Borrow(f.build, key, matrices.Size)
+	defer giveBack()
+	return program.Map(env, matrices, nil, shared...)
+}
+
+// Square wraps a matrix as an array.
+func Square(x []float64) device.Array { return device.Of(x, matrix.Side(x), matrix.Side(x)) }
+
+func listed(matrices [][]float64) device.Matrices {
+	return device.Listed(matrices, matrix.Side(matrices[0]))
+}
+
+// Mean returns the Fréchet mean.
+func Mean(env job.Env, matrices [][]float64) ([]float64, error) {
+	const roughly, tolerable = 1e-3, 1e-2
+	tolerance := max(1e-5, 1e3*ops.Epsilon(env.DType))
+	if env.Rough {
+		tolerance = roughly
+	}
+	mean, err := manifold.NewAverager(env.Backend, env.DType, env.Devices).Mean(env, matrices, tolerance)
+	if err == nil && mean.Residual > tolerable {
+		env.Warnf("a Fréchet mean did not converge (residual %.1g); try Options.DType = float64, or Options.Metric = LEM", mean.Residual)
+	}
+	return mean.Matrix, err
+}
+
+// Congruence returns Fᵀ X F for each matrix X.
+func Congruence(env job.Env, matrices [][]float64, frame []float64) ([][]float64, error) {
+	congruence := Formula(func(in []*graph.Node) *graph.Node { return solver.Congruence(in[0], in[1]) })
+	return congruence.each(env, "congruence", listed(matrices), Square(frame))
+}
+
+// Tangents returns the tangent vector of each matrix at the reference exp(logP).
+func Tangents(env job.Env, g manifold.Geometry, matrices [][]float64, logP device.Array) ([][]float64, error) {
+	tangent := Formula(func(in []*graph.Node) *graph.Node { return g.Vech(g.Log(in[0], in[1])) })
+	return tangent.each(env, g, listed(matrices), logP)
+}
+
+// Eigenvalues returns those of each matrix, in no order.
+func Eigenvalues(env job.Env, matrices device.Matrices) ([][]float64, error) {
+	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)
+}

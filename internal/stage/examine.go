@@ -1,0 +1,165 @@
+package stage
+
+// Finding the bad matrices, and the rank of the good ones.
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+)
+
+const (
+	// leastShrinkage is what any singular matrix calls for.
+	leastShrinkage = 0.001
+	// No rounding explains an eigenvalue this far below zero, relative to the largest.
+	mostRounding = 0.05
+	// Beyond this size the device's eigenvalues take less time than the host's Cholesky factor.
+	largestForCholesky = 128
+)
+
+// A spectrum is what a matrix's eigenvalues say of it, after scaling and before shrinkage.
+type spectrum struct {
+	rank       int
+	lowest     float64 // λmin/λmax, where the eigenvalues were needed
+	indefinite bool
+	shrinkage  float64 // that it calls for
+}
+
+// outgrows holds for a matrix that the conditioning's own shrinkage does not make safely positive.
+func (s spectrum) outgrows(c Conditioning) bool { return s.shrinkage > 2*c.Shrinkage }
+
+// examine sets the faults of rows that have none yet, and returns the spectra of the others.
+// If conditioned is not nil it receives their matrices, so that none is conditioned twice.
+func (c Conditioning) examine(env job.Env, rows *dataset.Set, faults []error, conditioned [][]float64) ([]spectrum, error) {
+	n, epsilon := len(c.Kept), max(rows.Precision(), ops.Epsilon(env.DType))
+	spectra := make([]spectrum, rows.Len())
+	err := eachRow(env, rows, func(row int) error {
+		if faults[row] == nil && conditioned != nil {
+			faults[row] = c.screen(rows, row)
+		}
+		if faults[row] != nil {
+			return nil
+		}
+		x := c.Apply(rows.Matrices[row])
+		if conditioned != nil {
+			conditioned[row] = x
+		}
+		if c.isPlainlyRegular(x, epsilon) {
+			spectra[row].rank = n
+		}
+		return nil
+	})
+	doubtful := lists.Where(rows.Len(), func(row int) bool { return faults[row] == nil && spectra[row].rank == 0 })
+	if err != nil || doubtful == nil {
+		return spectra, err
+	}
+	values, err := c.eigenvalues(env, rows, doubtful)
+	if err != nil {
+		return nil, err
+	}
+	for i, row := range doubtful {
+		if spectra[row] = c.diagnose(values[i], epsilon); spectra[row].indefinite {
+			faults[row] = c.whyIndefinite(rows, row, spectra[row])
+		}
+	}
+	return spectra, nil
+}
+
+// isPlainlyRegular holds for a conditioned matrix whose eigenvalues are not needed to see its full rank.
+// Its trace stands in for λmax, which is less.
+func (c Conditioning) isPlainlyRegular(x []float64, epsilon float64) bool {
+	n, power := float64(len(c.Kept)), matrix.Power(x)
+	if len(c.Kept) > largestForCholesky || !(power > 0) {
+		return false
+	}
+	return matrix.Exceeds(x, (c.Shrinkage+2*n*n*epsilon)*power)
+}
+
+func (c Conditioning) eigenvalues(env job.Env, set *dataset.Set, rows []int) ([][]float64, error) {
+	conditioned := func(i int) []float64 { return c.Apply(set.Matrices[rows[i]]) }
+	return riemann.Eigenvalues(env, device.Matrices{Count: len(rows), Size: len(c.Kept), At: conditioned})
+}
+
+// diagnose takes the eigenvalues of a conditioned matrix whose entries have the relative precision epsilon.
+func (c Conditioning) diagnose(shrunk []float64, epsilon float64) spectrum {
+	n := float64(len(shrunk))
+	mean := floats.Sum(shrunk) / n
+	values := lists.Map(shrunk, func(value float64) float64 { return (value - c.Shrinkage*mean) / (1 - c.Shrinkage) })
+	low, high := slices.Min(values), slices.Max(values)
+	s := spectrum{
+		rank:       lists.Count(values, func(value float64) bool { return value > min(n*epsilon, mostRounding)*high }),
+		lowest:     low / math.Abs(high),
+		indefinite: !(mean > 0 && low >= -min(8*n*epsilon, mostRounding)*high),
+	}
+	if s.rank < len(values) {
+		const most = 0.9
+		s.shrinkage = min(max(leastShrinkage, -4*low/mean), most) // enough to lift what rounding made negative
+	}
+	return s
+}
+
+func (c Conditioning) whyIndefinite(set *dataset.Set, row int, s spectrum) error {
+	if what := matrix.Recognise(matrix.Pick(set.Matrices[row], c.Kept)); what != "" {
+		return problem.Row(set, row, "%w: %s", ErrIndefinite, what)
+	}
+	if math.IsNaN(s.lowest) {
+		return problem.Row(set, row, "%w once it is scaled as the training set was: check its units", ErrNotFinite)
+	}
+	return problem.Row(set, row, "%w: its lowest eigenvalue is %.3g times its highest, so it is no covariance "+
+		"(are these partial or thresholded correlations, or were the entries transformed?)", ErrIndefinite, s.lowest)
+}
+
+// screen finds the faults that take no decomposition to see.
+func (c Conditioning) screen(set *dataset.Set, row int) error {
+	x := set.Matrices[row]
+	if len(c.Kept) < c.Size {
+		x = matrix.Pick(x, c.Kept)
+	}
+	var size float64
+	for _, value := range x {
+		size += math.Abs(value) * 0x1p-30 // so that no sum of finite entries overflows
+	}
+	switch {
+	case !ops.Finite(size):
+		return problem.Row(set, row, "%w: %s", ErrNotFinite, c.whereNotFinite(set, x))
+	case size == 0:
+		return problem.Row(set, row, "%w", ErrZero)
+	}
+	if err := set.CheckSymmetric(row); err != nil {
+		return err
+	}
+	if matrix.Power(x) == 0 { // every channel would be taken for a flat one
+		return c.whyIndefinite(set, row, spectrum{lowest: -1})
+	}
+	return nil
+}
+
+// whereNotFinite takes a matrix of the kept channels. It names the channels that have no values, or what the matrix looks like,
+// or else its first such entry.
+func (c Conditioning) whereNotFinite(set *dataset.Set, x []float64) string {
+	n, notFinite := len(c.Kept), func(value float64) bool { return !ops.Finite(value) }
+	empty := lists.Pick(c.Kept, lists.Where(n, func(i int) bool { return lists.Count(x[i*n:(i+1)*n], notFinite) >= max(2, n-1) }))
+	what := matrix.Recognise(x)
+	if len(empty) > 0 && 2*len(empty) <= n && matrix.FilledTriangle(x) == "" {
+		return fmt.Sprintf("there are no values for %s, which Options.DropChannels = %s removes",
+			strings.Join(lists.Map(empty, set.ChannelName), " and "), strings.Join(lists.Map(empty, strconv.Itoa), ","))
+	}
+	if what != "" {
+		return what
+	}
+	at := slices.IndexFunc(x, notFinite)
+	return fmt.Sprintf("entry (%d, %d) is %g", c.Kept[at/n], c.Kept[at%n], x[at])
+}

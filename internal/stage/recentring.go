@@ -1,0 +1,169 @@
+package stage
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+)
+
+// WholeSet names the one group of data that has none.
+const WholeSet = "training"
+
+// Recentring moves each group's Fréchet mean G to one point H: X ← Fᵀ X F, with F = G^-½ H^½.
+// It serves only the groups whose mean it holds.
+type Recentring struct {
+	// Groups are named "group/session" where the rows have both.
+	Groups []string `json:"groups"`
+	// Units has the training set's range of power, which is allowed around each group's own.
+	Units Units `json:"units"`
+
+	Means  device.Array `json:"-"` // (groups, n, n)
+	Centre device.Array `json:"-"` // H; without it, the identity
+
+	places sync.Once
+	place  map[string]int
+	frames sync.Map // a group's place → its F
+}
+
+func init() { register(func() Stage { return &Recentring{} }) }
+
+// FitRecentring finds the mean of each group, or of each session.
+func FitRecentring(env job.Env, training *dataset.Set) (Stage, error) {
+	units, err := FitUnits(env, training)
+	if err != nil {
+		return nil, err
+	}
+	return (&Recentring{Units: *units.(*Units)}).Adapt(env, training)
+}
+
+// Recordings names what each row is recentred with.
+func Recordings(rows *dataset.Set) []string {
+	if names := rows.Recordings(); len(names) > 0 {
+		return names
+	}
+	return slices.Repeat([]string{WholeSet}, rows.Len())
+}
+
+// Name implements Stage.
+func (*Recentring) Name() string { return "recentring" }
+
+// Arrays implements WithArrays.
+func (r *Recentring) Arrays() map[string]*device.Array {
+	return map[string]*device.Array{"means": &r.Means, "centre": &r.Centre}
+}
+
+// Size implements Stage.
+func (r *Recentring) Size(n int) (int, error) {
+	if !slices.Equal(r.Means.Dims, []int{len(r.Groups), n, n}) || r.Centre.Data != nil && !slices.Equal(r.Centre.Dims, []int{n, n}) {
+		return 0, fmt.Errorf("the means do not fit %d groups of %d×%[2]d matrices", len(r.Groups), n)
+	}
+	return n, nil
+}
+
+// placesOf returns each row's place among the Groups, or −1. A group's mean serves those of its sessions that have none.
+func (r *Recentring) placesOf(rows *dataset.Set) []int {
+	r.places.Do(func() {
+		r.place = map[string]int{}
+		for place, name := range r.Groups {
+			r.place[name] = place
+		}
+	})
+	places := make([]int, rows.Len())
+	for row, name := range Recordings(rows) {
+		place, known := r.place[name]
+		if !known && len(rows.Groups) > 0 {
+			place, known = r.place[rows.Groups[row]]
+		}
+		if places[row] = place; !known {
+			places[row] = -1
+		}
+	}
+	return places
+}
+
+// Serves implements Selective. Rows of no group are not taken for the WholeSet unasked.
+func (r *Recentring) Serves(rows *dataset.Set) []bool {
+	named := len(rows.Groups) > 0 || len(rows.Sessions) > 0
+	return lists.Map(r.placesOf(rows), func(place int) bool { return named && place >= 0 })
+}
+
+// Adapt implements Adaptive. It adds the mean of each group that has none.
+func (r *Recentring) Adapt(env job.Env, rows *dataset.Set) (Stage, error) {
+	places, names := r.placesOf(rows), Recordings(rows)
+	strangers := lists.Where(rows.Len(), func(row int) bool { return places[row] < 0 })
+	if strangers == nil {
+		return r, nil
+	}
+	groups := lists.Split(strangers, names)
+	means := make([][]float64, len(groups))
+	err := env.Each(len(groups), runtime.GOMAXPROCS(0), func(env job.Env, i int) (err error) {
+		means[i], err = riemann.Mean(env, lists.Pick(rows.Matrices, groups[i]))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.WithMeans(lists.Distinct(lists.Pick(names, strangers)), means), nil
+}
+
+// WithMeans returns a copy that has these groups' means too, in place of any that they had.
+func (r *Recentring) WithMeans(groups []string, means [][]float64) *Recentring {
+	names, all := slices.Clone(groups), slices.Clone(means)
+	for place, name := range r.Groups {
+		if !slices.Contains(groups, name) {
+			names, all = append(names, name), append(all, r.Means.Row(place))
+		}
+	}
+	return &Recentring{Groups: names, Units: r.Units, Means: device.Stack(all, len(all), matrix.Side(all[0])), Centre: r.Centre}
+}
+
+// Transform implements Stage.
+func (r *Recentring) Transform(env job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	places, matrices := r.placesOf(rows), make([][]float64, rows.Len())
+	groups := lists.Partition(places)
+	err := env.InChunks(env, len(groups), 1, func(i, _ int) error {
+		frame, err := r.frame(env, places[groups[i][0]])
+		if err != nil {
+			return err
+		}
+		moved, err := riemann.Congruence(env, lists.Pick(rows.Matrices, groups[i]), frame)
+		for k, row := range groups[i] {
+			matrices[row] = moved[k]
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(groups) && found != nil; i++ {
+		r.Units.check(rows, groups[i], matrix.Power(r.Means.Row(places[groups[i][0]])), found)
+	}
+	return withMatrices(rows, matrices, rows.Size), nil
+}
+
+func (r *Recentring) frame(env job.Env, place int) ([]float64, error) {
+	if frame, known := r.frames.Load(place); known {
+		return frame.([]float64), nil
+	}
+	frame, err := riemann.InvSqrt.Of(env, r.Means.Row(place))
+	if err != nil {
+		return nil, err
+	}
+	if r.Centre.Data != nil {
+		root, err := riemann.Sqrt.Of(env, r.Centre.Data)
+		if err != nil {
+			return nil, err
+		}
+		frame = riemann.Product(frame, root)
+	}
+	r.frames.Store(place, frame)
+	return frame, nil
+}

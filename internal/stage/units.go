@@ -1,0 +1,54 @@
+package stage
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+)
+
+// Units changes nothing. It remarks on matrices whose scale is far from the training set's, as volts are from microvolts.
+type Units struct {
+	// Power is the least, the median and the greatest tr(X)/n in training.
+	Power [3]float64 `json:"power"`
+}
+
+func init() { register(func() Stage { return &Units{} }) }
+
+// FitUnits measures the training rows.
+func FitUnits(_ job.Env, training *dataset.Set) (Stage, error) {
+	powers := lists.Map(training.Matrices, matrix.Power)
+	return &Units{[3]float64{slices.Min(powers), median(powers), slices.Max(powers)}}, nil
+}
+
+// Name implements Stage.
+func (*Units) Name() string { return "units" }
+
+// Size implements Stage.
+func (*Units) Size(n int) (int, error) { return n, nil }
+
+// Transform implements Stage.
+func (u *Units) Transform(_ job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	if found != nil {
+		u.check(rows, lists.Range(0, rows.Len()), u.Power[1], found)
+	}
+	return rows, nil
+}
+
+// check compares the median power of some rows with what is usual for them, allowing for the training set's range.
+func (u *Units) check(set *dataset.Set, rows []int, usual float64, found *Findings) {
+	const margin = 10
+	rows = lists.Keep(rows, found.good)
+	if rows == nil || !(u.Power[1] > 0) {
+		return
+	}
+	factor := median(lists.Map(lists.Pick(set.Matrices, rows), matrix.Power)) / usual
+	if factor < u.Power[0]/u.Power[1]/margin || factor > u.Power[2]/u.Power[1]*margin {
+		found.Remarks.Add(Remark{"units", len(rows),
+			fmt.Sprintf("are %.1e times the scale of the training set's, or %.1e times in amplitude: check the units", factor, math.Sqrt(factor))})
+	}
+}

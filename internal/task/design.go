@@ -1,0 +1,95 @@
+package task
+
+import (
+	"math"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+)
+
+// Design finds which of a set's rows belong together: by their labels, groups and sessions and, unless it is on disk,
+// by what their matrices show.
+func (t Task) Design(set *dataset.Set) resample.Design {
+	d := resample.Design{Labels: t.Numbered(set), Continuous: t.Regression, Groups: set.Groups, Sessions: set.Sessions}
+	if len(set.Matrices) > 0 {
+		d.Originals = originals(lists.Map(set.Matrices, fingerprint))
+		d.Serial = d.NeighboursAreAlike(func(row int) []float64 { return sketch(set.Matrices[row]) })
+	}
+	return d
+}
+
+// DesignForFolds is Design, and also reads a set on disk for its duplicates.
+func (t Task) DesignForFolds(set *dataset.Set) (resample.Design, error) {
+	d := t.Design(set)
+	if !set.OnDisk() {
+		return d, nil
+	}
+	prints, err := fingerprints(set)
+	d.Originals = originals(prints)
+	return d, err
+}
+
+// Numbered gives equal labels, or equal targets, one number.
+func (t Task) Numbered(set *dataset.Set) []int {
+	if !t.Regression {
+		return t.Classes(set)
+	}
+	numbers, _ := lists.Number(lists.Map(set.Targets, func(targets []float64) uint64 { return hash(targets, 0) }))
+	return numbers
+}
+
+// fingerprint is a number that a matrix's copies share, even those that were saved as float32.
+func fingerprint(x []float64) uint64 {
+	const beyondFloat32 = 52 - 23 // bits
+	return hash(x, beyondFloat32)
+}
+
+func fingerprints(set *dataset.Set) (prints []uint64, err error) {
+	err = set.EachPiece(func(_ int, piece *dataset.Set) error {
+		prints = append(prints, lists.Map(piece.Matrices, fingerprint)...)
+		return nil
+	})
+	return prints, err
+}
+
+// hash rounds off that many of each number's last bits.
+func hash(values []float64, rounded int) (sum uint64) {
+	const golden = 0x9e3779b97f4a7c15
+	half := uint64(1) << rounded >> 1
+	for _, value := range values {
+		sum = (sum ^ (math.Float64bits(value+0)+half)>>rounded) * golden
+		sum ^= sum >> 32
+	}
+	return sum
+}
+
+// originals returns the first row with each row's fingerprint, or nil if that is always the row itself.
+func originals(prints []uint64) []int {
+	firsts, all := make(map[uint64]int, len(prints)), make([]int, len(prints))
+	for row, mark := range prints {
+		if _, seen := firsts[mark]; !seen {
+			firsts[mark] = row
+		}
+		all[row] = firsts[mark]
+	}
+	if len(firsts) == len(prints) {
+		return nil
+	}
+	return all
+}
+
+// sketch describes a matrix by the log-power of a few channels, and their correlations.
+func sketch(x []float64) (features []float64) {
+	const enough = 12
+	n := matrix.Side(x)
+	channels := lists.Sample(n, enough, 0)
+	for k, i := range channels {
+		features = append(features, math.Log(x[i*n+i]))
+		for _, j := range channels[:k] {
+			features = append(features, x[i*n+j]/math.Sqrt(x[i*n+i])/math.Sqrt(x[j*n+j]))
+		}
+	}
+	return features
+}

@@ -1,0 +1,42 @@
+package models
+
+import (
+	"encoding/json"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+)
+
+// decodeFormat1 makes pipelines of a file that has the whole Spec, and the arrays plain/…, recentred/…, mean and group_means.
+func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, err error) {
+	var summary struct {
+		Training struct {
+			ClassWeight string `json:"class_weight"`
+		} `json:"training"`
+	}
+	if err := json.Unmarshal(text, &spec); err != nil {
+		return spec, nil, err
+	}
+	_ = json.Unmarshal(text, &summary) // prediction never needed it to be readable
+	spec.Balanced = summary.Training.ClassWeight == "balanced" || spec.Plain.Kind == MDM
+
+	covariance, conditioner := &stage.Covariance{Estimator: spec.Estimator}, &stage.Conditioner{Conditioning: spec.Conditioning}
+	units := &stage.Units{Power: spec.Conditioning.Power}
+	plain := pipeline.Pipeline{
+		Stages: stage.List{covariance, conditioner, units},
+		Head:   head.Head{Architecture: spec.Plain, Weights: pipeline.Under("plain", all)},
+		Mean:   all["mean"],
+	}
+	if len(spec.Groups) == 0 {
+		return spec, pipeline.Fitted{plain}, nil
+	}
+	recentring := &stage.Recentring{Groups: spec.Groups, Units: *units, Means: all["group_means"]}
+	known := pipeline.Pipeline{Stages: stage.List{covariance, conditioner, recentring}, Head: plain.Head}
+	if spec.Recentred == nil {
+		recentring.Centre = plain.Mean
+	} else {
+		known.Head = head.Head{Architecture: *spec.Recentred, Weights: pipeline.Under("recentred", all)}
+	}
+	return spec, pipeline.Fitted{known, plain}, nil
+}

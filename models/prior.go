@@ -1,0 +1,69 @@
+package models
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// hidesImbalance holds for a model whose probabilities assume equal classes, where it was, or may have been, trained on unequal ones.
+func (s Spec) hidesImbalance() bool {
+	if s.ClassCounts == nil {
+		return s.Balanced && s.Plain.Kind != MDM
+	}
+	return s.Balanced && slices.Max(s.ClassCounts) >= 2*slices.Min(s.ClassCounts)
+}
+
+// priorShift returns what to add to the logits for a prior, or nil. By Bayes's rule that is the logarithm of each class's share,
+// over the share that the model assumes.
+func (s Spec) priorShift(prior string) ([]float64, error) {
+	refuse := func(format string, args ...any) ([]float64, error) {
+		return nil, problem.Option("PredictOptions.Prior", prior, format, args...)
+	}
+	asTrained := strings.EqualFold(prior, "train")
+	switch {
+	case prior == "":
+		return nil, nil
+	case s.Classes == nil:
+		return refuse("a regression has no classes")
+	case asTrained && !s.Balanced:
+		return nil, nil
+	case s.ClassCounts == nil && asTrained:
+		return refuse("this model's file does not hold its training set's shares; list them, as in 0.9,0.1")
+	case s.ClassCounts == nil && !s.Balanced:
+		return refuse("this model's file does not hold the shares that it assumes; train it again")
+	}
+	counts := lists.Map(s.ClassCounts, func(count int) float64 { return float64(max(count, 1)) })
+	shares, ok := counts, true
+	if !asTrained {
+		shares, ok = s.parseShares(prior)
+	}
+	if !ok {
+		return refuse("give train, or a positive share for each of the classes %s, as in 0.9,0.1 or rest=0.9,move=0.1", lists.Quote(s.Classes))
+	}
+	shift := lists.Map(shares, math.Log)
+	for class := 0; class < len(shift) && !s.Balanced; class++ {
+		shift[class] -= math.Log(counts[class])
+	}
+	return shift, nil
+}
+
+// parseShares reads a number for each class, in their order or by their names. They need not sum to 1.
+func (s Spec) parseShares(list string) (shares []float64, ok bool) {
+	shares = make([]float64, len(s.Classes))
+	for class, item := range strings.Split(list, ",") {
+		if at := strings.LastIndex(item, "="); at >= 0 {
+			class, item = slices.Index(s.Classes, strings.TrimSpace(item[:at])), item[at+1:]
+		}
+		share, err := strconv.ParseFloat(strings.TrimSpace(item), 64)
+		if err != nil || !(share > 0) || math.IsInf(share, 0) || class < 0 || class >= len(shares) || shares[class] != 0 {
+			return nil, false
+		}
+		shares[class] = share
+	}
+	return shares, !slices.Contains(shares, 0)
+}

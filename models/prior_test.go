@@ -1,0 +1,48 @@
+package models_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	. "github.com/spdrmlr/spdrmlr/internal/testkit"
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+func TestAPriorConvertsTheProbabilities(t *testing.T) {
+	set := Seed(1).Gaussian(1800, 2, 8).Subset(lists.Where(1800, func(row int) bool { return row%2 == 0 || row%18 == 1 }))
+	meanOfRare := func(m *models.Model, prior string) (mean float64, warnings []string) {
+		predictions, err := m.Predict(t.Context(), set, models.PredictOptions{Prior: prior})
+		require.NoError(t, err)
+		for _, row := range predictions.Rows {
+			mean += row.Probabilities[1] / float64(set.Len())
+		}
+		return mean, predictions.Warnings
+	}
+	options := fixed(manifold.LEM)
+	balanced, summary := fit(t, set, options)
+	Said(t, summary.Warnings, "assume equal classes")
+	asEqual, warnings := meanOfRare(balanced, "")
+	assert.Greater(t, asEqual, 0.3)
+	Said(t, warnings, "assume equal classes")
+	for _, prior := range []string{"train", "0.9,0.1", "9, 1", "1=0.1,0=0.9"} {
+		mean, warnings := meanOfRare(balanced, prior)
+		assert.InDelta(t, 0.1, mean, 0.01, prior)
+		assert.Empty(t, warnings)
+	}
+
+	options.ClassWeight = "none"
+	plain, _ := fit(t, set, options)
+	mean, _ := meanOfRare(plain, "1,1")
+	assert.InDelta(t, asEqual, mean, 0.03)
+
+	for _, prior := range []string{"0.5", "1,0", "1,2,3", "x=1,0=1", "0=1,0=1", "even"} {
+		_, err := plain.Predict(t.Context(), set, models.PredictOptions{Prior: prior})
+		assert.ErrorContains(t, err, "a positive share for each", prior)
+	}
+	_, err := load(t, Testdata("models", "v1_shrunk.safetensors")).Predict(t.Context(), set, models.PredictOptions{Prior: "train"})
+	assert.ErrorContains(t, err, "list them")
+}

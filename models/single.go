@@ -1,0 +1,53 @@
+package models
+
+// One prediction at a time.
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+)
+
+const singleSource = "the input"
+
+// PredictMatrix answers for one matrix, given by rows, in a single row of Predictions. group may be empty.
+func (m *Model) PredictMatrix(matrix []float64, group string) (*Predictions, error) {
+	return m.PredictOne(setOfMatrix(matrix), PredictOptions{Group: group})
+}
+
+func setOfMatrix(x []float64) *dataset.Set {
+	return &dataset.Set{Source: singleSource, Size: matrix.Side(x), Matrices: [][]float64{x}}
+}
+
+// PredictWindow is PredictMatrix for a signal with one slice of samples to each channel. The model's estimator
+// makes its covariance.
+func (m *Model) PredictWindow(window [][]float64, group string) (*Predictions, error) {
+	set := &dataset.Set{Source: singleSource, Size: len(window), Trials: [][][]float64{window}}
+	return m.PredictOne(set, PredictOptions{Group: group})
+}
+
+// PredictOne is PredictMatrix or PredictWindow for a set of one row, which may name its channels.
+func (m *Model) PredictOne(set *dataset.Set, options PredictOptions) (*Predictions, error) {
+	result, err := m.Predict(context.Background(), set, options)
+	if errors.Is(err, ErrIndefinite) && set.Epsilon == 0 { // it may only be singular, in float32 or in six digits
+		rounded := *set
+		rounded.Epsilon = 1e-6
+		return m.Predict(context.Background(), &rounded, options)
+	}
+	return result, err
+}
+
+// Warm compiles what single predictions need, so that the first is as quick as the rest. group may be empty.
+func (m *Model) Warm(group string) error {
+	x := device.Identity(m.spec.Conditioning.Size).Data
+	if _, err := m.PredictMatrix(x, group); err != nil || m.spec.Conditioning.Shrinkage == 0 {
+		return err
+	}
+	clear(x) // such a model's matrices are singular, and need a graph for their eigenvalues too
+	x[m.spec.Conditioning.Kept[0]*(m.spec.Conditioning.Size+1)] = 1
+	_, err := m.PredictMatrix(x, group)
+	return err
+}

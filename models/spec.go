@@ -1,0 +1,104 @@
+package models
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+)
+
+type (
+	// A Kind is a family of models.
+	Kind = head.Kind
+
+	// An Architecture is a model's graph, without its weights. Its fields are Kind, a manifold.Geometry, Dims, which are
+	// the sizes that an SPDNet's blocks map to, and BatchNorm, which puts a batch norm in each block.
+	// Check(n) reports why it cannot take n×n matrices, and Build(scope, x, outputs) maps (batch, n, n) to (batch, outputs).
+	Architecture = head.Architecture
+
+	// Conditioning is what is done to every matrix before the first layer, as fitted to the training set. Of Size channels,
+	// named Channels, it keeps those in Kept and multiplies each by its Scale. It then takes X to (1 − ρ) X + ρ tr(X)/n I,
+	// where ρ is the Shrinkage. Apply(matrix) does all that. Rank is the lowest in the training set, and Power the least,
+	// median and greatest tr(X)/n after scaling.
+	Conditioning = stage.Conditioning
+)
+
+// The kinds of model.
+const (
+	RMLR     = head.RMLR     // one layers.SPDRMLR
+	PerClass = head.PerClass // one layers.PerClassRMLR
+	SPDNet   = head.SPDNet   // BiMap and ReEig blocks under a layers.SPDRMLR
+	MDM      = head.MDM      // the nearest Fréchet mean
+)
+
+// A Spec is everything about a model but its arrays.
+type Spec struct {
+	// Plain serves all data but that of the Groups, when there is a Recentred classifier for those.
+	Plain     Architecture  `json:"plain"`
+	Recentred *Architecture `json:"recentred,omitempty"`
+	// Groups have their mean stored. They are named "group/session" when RecenterBy is the sessions' key or column.
+	Groups     []string `json:"groups,omitempty"`
+	GroupBy    string   `json:"group_by,omitempty"` // the groups' key or column in training
+	RecenterBy string   `json:"recenter_by,omitempty"`
+
+	// A classifier has Classes, and a regressor Targets.
+	Classes       []string `json:"classes,omitempty"`
+	NumericLabels bool     `json:"numeric_labels,omitempty"`
+	Targets       []string `json:"targets,omitempty"`
+	// ClassCounts are those of the training set, if they are known. The probabilities assume those shares,
+	// or equal ones if the model is Balanced.
+	ClassCounts []int `json:"class_counts,omitempty"`
+	Balanced    bool  `json:"balanced,omitempty"`
+
+	Estimator    dataset.Estimator `json:"estimator,omitempty"` // for trials
+	Conditioning Conditioning      `json:"conditioning"`
+	DType        string            `json:"dtype"` // "float32" or "float64"
+	// Training is package train's summary. Prediction does not read it.
+	Training json.RawMessage `json:"training,omitempty"`
+}
+
+// Outputs names the classes or the targets.
+func (s Spec) Outputs() []string { return slices.Concat(s.Classes, s.Targets) }
+
+// describing fills in what the pipelines say, and checks that all fits together. The result shares nothing with the spec.
+func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
+	if (len(s.Classes) == 0) == (len(s.Targets) == 0) || s.ClassCounts != nil && len(s.ClassCounts) != len(s.Classes) {
+		return s, errors.New("a model has either classes or targets")
+	}
+	if len(fitted) == 0 {
+		return s, errors.New("a model needs a pipeline")
+	}
+	s.Classes, s.Targets, s.ClassCounts = slices.Clone(s.Classes), slices.Clone(s.Targets), slices.Clone(s.ClassCounts)
+	s.Training = slices.Clone(s.Training)
+
+	plain := fitted[len(fitted)-1]
+	covariance, _ := stage.Find[*stage.Covariance](plain.Stages)
+	conditioner, _ := stage.Find[*stage.Conditioner](plain.Stages)
+	if covariance == nil || conditioner == nil {
+		return s, errors.New("a model's last pipeline must take covariances and condition them")
+	}
+	s.Plain, s.Estimator, s.Conditioning = *architectureOf(plain), covariance.Estimator, conditioner.Conditioning
+	s.Recentred, s.Groups = nil, nil
+	for _, p := range slices.Backward(fitted) {
+		if _, err := p.Size(s.Conditioning.Size); err != nil {
+			return s, err
+		}
+		if recentring, _ := stage.Find[*stage.Recentring](p.Stages); recentring != nil {
+			s.Groups = recentring.Groups
+			if recentring.Centre.Data == nil { // or else it only leads to the plain classifier
+				s.Recentred = architectureOf(p)
+			}
+		}
+	}
+	return s, nil
+}
+
+func architectureOf(p pipeline.Pipeline) *Architecture {
+	a := p.Head.Architecture
+	a.Dims = slices.Clone(a.Dims)
+	return &a
+}

@@ -1,0 +1,66 @@
+package train
+
+// One fold of a cross-validation.
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+type foldResult struct {
+	summary   *Summary
+	recentred int // how many of the held rows were
+	warnings  []string
+}
+
+// runFold trains a model as Fit would, and records its answers for the held rows.
+func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol) (result foldResult, err error) {
+	m, summary, err := fit(env, r.subset(fold.Train), o)
+	if err != nil {
+		return result, err
+	}
+	defer m.Close()
+	names, sessions := stage.Recordings(r.Set), [][]int{fold.Held}
+	if o.Recenter == on || p.Calibration > 0 {
+		sessions = lists.Split(fold.Held, names)
+	}
+	for _, rows := range sessions {
+		name := names[rows[0]]
+		if len(rows) <= p.Calibration {
+			env.Warnf("the session %q has no matrices beyond the %d for calibration, and is not scored", name, p.Calibration)
+			continue
+		}
+		predictions, err := r.predictSession(env, m, name, rows, o, p)
+		if err != nil {
+			return result, err
+		}
+		env.Warn(predictions.Faults.Skipped()...)
+		result.recentred += predictions.Recentred
+	}
+	result.summary, result.warnings = summary, env.Warnings()
+	return result, nil
+}
+
+// predictSession calibrates the model first, if it is to recentre a session that it does not know.
+func (r *record) predictSession(env job.Env, m *models.Model, name string, rows []int, o Options, p Protocol) (*models.Predictions, error) {
+	options := models.PredictOptions{SkipBad: true}
+	if o.Recenter == on {
+		options.Group = name
+	}
+	if o.Recenter == on && !slices.Contains(m.Spec().Groups, name) {
+		calibrated, warnings, err := m.Calibrate(env, r.Subset(rows[:cmp.Or(p.Calibration, len(rows))]), options)
+		if err != nil {
+			return nil, err
+		}
+		defer calibrated.Close()
+		env.Warn(warnings...)
+		m = calibrated
+	}
+	return r.predict(env, m, rows[p.Calibration:], options)
+}

@@ -1,0 +1,153 @@
+package train
+
+// Which candidates the options leave open.
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// searches holds when there are candidates to compare.
+func (o Options) searches() bool {
+	return o.Model == models.RMLR && (o.Metric == "" || o.L2 == nil) || o.isNetwork() && o.Metric == ""
+}
+
+// fixedL2 is the penalty wherever it is not searched: in networks, and while a reference is learned.
+func (o Options) fixedL2() float64 {
+	switch {
+	case o.L2 != nil:
+		return *o.L2
+	case o.isNetwork():
+		return 1e-4
+	}
+	return 1e-3
+}
+
+// penalties fall, so that each fit starts near its optimum.
+func (o Options) penalties() []float64 {
+	if o.L2 != nil {
+		return []float64{*o.L2}
+	}
+	return []float64{1e-1, 1e-2, 1e-3, 1e-4, 1e-5}
+}
+
+// metrics has the safest first.
+func (o Options) metrics() []manifold.Metric {
+	switch {
+	case o.Metric != "":
+		return []manifold.Metric{o.Metric}
+	case o.Model == models.MDM:
+		return []manifold.Metric{manifold.AIM}
+	case o.Model == models.SPDNet:
+		return []manifold.Metric{manifold.LEM, manifold.AIM}
+	case o.Alpha != 1 || o.Beta != 0:
+		return []manifold.Metric{manifold.LEM, manifold.AIM, manifold.PEM}
+	}
+	return []manifold.Metric{manifold.LEM, manifold.AIM, manifold.LCM, manifold.PEM}
+}
+
+func (o Options) hasTheta(metric manifold.Metric) bool {
+	return metric == manifold.PEM || metric == manifold.BWM || o.Model == models.PerClass && metric != manifold.LEM
+}
+
+func (o Options) geometries() (all []manifold.Geometry) {
+	for _, metric := range o.metrics() {
+		g := manifold.NewGeometry(metric)
+		g.Alpha, g.Beta = o.Alpha, o.Beta
+		thetas := []float64{g.Theta}
+		switch {
+		case o.hasTheta(metric) && o.Theta != nil:
+			thetas = []float64{*o.Theta}
+		case metric == manifold.PEM && o.searches():
+			thetas = []float64{0.25, 0.5}
+		}
+		for _, theta := range thetas {
+			g.Theta = theta
+			all = append(all, g)
+		}
+	}
+	return all
+}
+
+// heads lists the heads to try on that many n×n matrices, each at the fixed penalty.
+func (o Options) heads(n, matrices int) (all []Candidate, err error) {
+	const matricesPerFeature = 10 // from which a reference is worth learning
+	for _, g := range o.geometries() {
+		c := Candidate{L2: o.fixedL2(), LearnedReference: o.isNetwork()}.scoredBy(score.Tally{}, false)
+		c.Architecture = models.Architecture{Kind: o.Model, Geometry: g, Dims: slices.Clone(o.Dims), BatchNorm: o.BatchNorm}
+		if o.Model == models.SPDNet && len(c.Dims) == 0 {
+			c.Dims = []int{min(n, max(16, n/2))}
+		}
+		if err := c.Check(n); err != nil {
+			return nil, err
+		}
+		learned := c
+		learned.LearnedReference = true
+		switch mayLearn := o.Model == models.RMLR && head.Curved(g.Metric) && !o.FixedReference; {
+		case mayLearn && !o.searches():
+			all = append(all, learned)
+		case mayLearn && matrices >= matricesPerFeature*ops.Triangle(n):
+			all = append(all, c, learned)
+		default:
+			all = append(all, c)
+		}
+	}
+	return all, nil
+}
+
+// candidates lists every head after every list of stages.
+func (o Options) candidates(env job.Env, rows training) ([]Candidate, error) {
+	plain, err := o.heads(rows.channels, rows.Len())
+	if err != nil {
+		return nil, err
+	}
+	whole := rows.study
+	whole.Set = rows.all
+	recentres, err := o.recentres(whole)
+	if err != nil || !recentres {
+		return plain, err
+	}
+	if len(rows.Recordings()) == 0 {
+		env.Warnf("the data has no groups, so it is recentred as one, named %q", stage.WholeSet)
+	}
+	recentred := lists.Map(plain, func(c Candidate) Candidate {
+		c.Recentred = true
+		return c
+	})
+	return append(plain, recentred...), nil
+}
+
+// inBatches holds when an SPDRMLR is to be trained in mini-batches.
+func (o Options) inBatches(s study) bool {
+	return o.Model == models.RMLR && (s.exceedsMemory() || o.BatchSize > 0 || o.Epochs > 0)
+}
+
+// recentres says whether a recentred classifier is to be fitted or, with auto, searched for.
+func (o Options) recentres(s study) (bool, error) {
+	if o.Recenter == off {
+		return false, nil
+	}
+	names, labels := stage.Recordings(s.Set), s.task.Numbered(s.Set)
+	recordings := lists.Partition(names)
+	pure := slices.IndexFunc(recordings, func(rows []int) bool { return lists.Alike(labels, rows) })
+	switch {
+	case o.Recenter == auto:
+		return o.searches() && o.Model == models.RMLR && !o.inBatches(s) && len(recordings) > 1 && pure < 0, nil
+	case pure >= 0:
+		return false, problem.Data(s.Name(), "the group %q has only one label, which recentring would erase; "+
+			"leave out Options.Recenter = on and Protocol.Calibration, or give Options.RecenterBy", names[recordings[pure][0]])
+	case s.exceedsMemory() || o.inBatches(s):
+		return false, problem.Option("Options.Recenter", on, "recentring needs the matrices in memory; "+
+			"raise Options.MaxMemory and leave out Options.BatchSize and Options.Epochs, or turn it off")
+	}
+	return true, nil
+}

@@ -1,0 +1,49 @@
+package train
+
+// A type that embeds Scores inherits their UnmarshalJSON, which would read nothing else. So each has its own.
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+)
+
+// ownMethod hides an inherited UnmarshalJSON from encoding/json, as the field of that name.
+type ownMethod struct{}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (p *Part) UnmarshalJSON(data []byte) error {
+	type plain Part
+	return cmp.Or(p.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {
+		*plain
+		UnmarshalJSON ownMethod `json:"-"`
+	}{plain: (*plain)(p)}))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (f *Fold) UnmarshalJSON(data []byte) error {
+	type plain Fold
+	return cmp.Or(f.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {
+		*plain
+		UnmarshalJSON ownMethod `json:"-"`
+	}{plain: (*plain)(f)}))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (e *Evaluation) UnmarshalJSON(data []byte) error {
+	type plain Evaluation
+	return cmp.Or(e.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {
+		*plain
+		UnmarshalJSON ownMethod `json:"-"`
+	}{plain: (*plain)(e)}))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (v *Validation) UnmarshalJSON(data []byte) error {
+	type plain Validation
+	v.Evaluation, v.PValue = &Evaluation{}, Score(math.NaN())
+	return cmp.Or(v.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {
+		*plain
+		UnmarshalJSON ownMethod `json:"-"`
+	}{plain: (*plain)(v)}))
+}

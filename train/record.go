@@ -1,0 +1,96 @@
+package train
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// A record keeps how each row of a study was predicted, but the outputs themselves only for a few: with many classes they
+// would outgrow the matrices. Goroutines may fill in different rows at once.
+type record struct {
+	study
+	answered []bool
+	outcomes []score.Outcome
+	shown    []int       // the rows that Explain shows
+	outputs  [][]float64 // of those
+}
+
+func newRecord(s study) *record {
+	const mostShown, fewestShown, mostBytes = 1000, 20, 128 << 20
+	shown := lists.Sample(s.Len(), min(mostShown, max(fewestShown, mostBytes/(8*s.Size*s.Size))), 0)
+	return &record{
+		study: s, answered: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
+		shown: shown, outputs: make([][]float64, len(shown)),
+	}
+}
+
+// predict has a model answer some rows, and returns what it says besides.
+func (r *record) predict(ctx context.Context, m *models.Model, rows []int, options models.PredictOptions) (*models.Predictions, error) {
+	return m.PredictEach(ctx, r.Subset(rows), options, func(first int, answers []models.Prediction) error {
+		for i, answer := range answers {
+			if answer.Outputs == nil {
+				continue
+			}
+			row := rows[first+i]
+			r.answered[row], r.outcomes[row] = true, r.task.Judge(r.Set, row, answer.Outputs)
+			if place, isShown := slices.BinarySearch(r.shown, row); isShown {
+				r.outputs[place] = slices.Clone(answer.Outputs)
+			}
+		}
+		return nil
+	})
+}
+
+func (r *record) answeredAmong(rows []int) []int {
+	return lists.Keep(rows, func(row int) bool { return r.answered[row] })
+}
+
+// outcomesOf passes over the rows that have none.
+func (r *record) outcomesOf(rows []int) []score.Outcome {
+	return lists.Pick(r.outcomes, r.answeredAmong(rows))
+}
+
+// evaluation scores the answered rows, of which there must be some.
+func (r *record) evaluation(design resample.Design) *Evaluation {
+	rows := r.answeredAmong(lists.Range(0, r.Len()))
+	outcomes := r.outcomesOf(rows)
+	e := &Evaluation{Scores: measure(outcomes), Interval: r.interval(design, rows), Warnings: []string{}}
+
+	places := lists.Where(len(r.shown), func(place int) bool { return r.outputs[place] != nil })
+	e.shown, e.outputs = r.subset(lists.Pick(r.shown, places)), lists.Pick(r.outputs, places)
+	for _, group := range design.GroupRows() {
+		if own := r.outcomesOf(group); len(own) > 0 {
+			e.Groups = append(e.Groups, Part{r.Groups[group[0]], measure(own)})
+		}
+	}
+	if !r.task.Regression {
+		e.Classes, e.Confusion = slices.Clone(r.task.Outputs), score.Confusion(outcomes, len(r.task.Outputs))
+		return e
+	}
+	for k, name := range r.task.Outputs {
+		e.Targets = append(e.Targets, Part{name, scoresOf(len(outcomes), score.OfTarget(outcomes, k))})
+	}
+	return e
+}
+
+func (r *record) interval(design resample.Design, rows []int) Interval {
+	units, name := design.Units()
+	unitOf := make([]int, r.Len())
+	for unit, own := range units {
+		for _, row := range own {
+			unitOf[row] = unit
+		}
+	}
+	unitOf = lists.Pick(unitOf, rows)
+	low, high := score.Intervals(r.outcomesOf(rows), unitOf)
+	return Interval{
+		Low: scoresOf(len(rows), low), High: scoresOf(len(rows), high),
+		Method: fmt.Sprintf("over %d %s, taken as independent", len(lists.Distinct(unitOf)), name),
+	}
+}

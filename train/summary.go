@@ -1,0 +1,77 @@
+package train
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/pipeline"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// A Summary tells how a model was trained. The model's file keeps it, as its Spec's Training.
+type Summary struct {
+	// Winner is the candidate that was fitted. If it is recentred, Plain serves groups with no stored mean.
+	// Their held-out scores are optimistic, since they were chosen for them; CrossValidate gives fair ones.
+	Winner     Candidate   `json:"winner"`
+	Plain      Candidate   `json:"plain"`
+	Candidates []Candidate `json:"candidates"` // empty if nothing was held out
+
+	Matrices    int    `json:"matrices"`
+	ClassWeight string `json:"class_weight"`
+	Seed        uint64 `json:"seed"`
+	Converged   bool   `json:"converged"`
+	// Curve is the objective at each step or epoch, and HeldOutCurve a network's log-loss or 1 − R².
+	Curve        []float64 `json:"curve,omitempty"`
+	HeldOutCurve []float64 `json:"held_out_curve,omitempty"`
+	Warnings     []string  `json:"warnings"`
+}
+
+// assemble makes a model of the finals, which are in the order that rows try them, and sums up its training.
+func assemble(env job.Env, rows training, searched []Candidate, finals []final, o Options) (*models.Model, *Summary, error) {
+	winner, plain := finals[0], finals[len(finals)-1]
+	summary := &Summary{
+		Winner: winner.Candidate, Plain: plain.Candidate, Curve: winner.curve, HeldOutCurve: winner.heldCurve,
+		Candidates: append([]Candidate{}, lists.Keep(searched, Candidate.isScored)...),
+		Matrices:   rows.admitted, ClassWeight: "none", Seed: o.Seed, Converged: true,
+	}
+	for _, f := range slices.Backward(finals) {
+		summary.Candidates = append(summary.Candidates, f.rivals...)
+		summary.Converged = summary.Converged && f.converged
+	}
+	if rows.balanced {
+		summary.ClassWeight = balanced
+	}
+	if !summary.Converged {
+		env.Warn("training stopped before it converged; a larger Options.L2 helps, or for a network more Options.Epochs")
+	}
+	summary.Warnings = env.Warnings()
+
+	spec, err := specOf(rows, summary, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err := models.Assemble(env.Backend, spec, lists.Map(finals, func(f final) pipeline.Pipeline { return f.pipeline }))
+	if err != nil {
+		return nil, nil, err
+	}
+	return m, summary, nil
+}
+
+// specOf has what the pipelines do not say themselves.
+func specOf(rows training, summary *Summary, o Options) (spec models.Spec, err error) {
+	spec.DType = strings.ToLower(o.DType.String())
+	if rows.task.Regression {
+		spec.Targets = rows.task.Outputs
+	} else {
+		spec.Classes, spec.NumericLabels, spec.ClassCounts = rows.task.Outputs, rows.NumericLabels, rows.task.Counts(rows.all)
+		spec.Balanced = rows.balanced || o.Model == models.MDM
+	}
+	if summary.Winner.Recentred {
+		spec.GroupBy, spec.RecenterBy = rows.GroupsKey, rows.SessionsKey
+	}
+	spec.Training, err = json.Marshal(summary)
+	return spec, err
+}

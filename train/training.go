@@ -1,0 +1,83 @@
+package train
+
+import (
+	"fmt"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// training is the rows that one model is fitted on, in memory, and what is decided from them alone.
+type training struct {
+	study
+	// all has the same rows, or else the rest too, perhaps on disk, if memory holds only a sample.
+	all      *dataset.Set
+	admitted int // how many rows there were, with the outliers
+	channels int // that the conditioning keeps
+	balanced bool
+	// fitConditioning knows that of these rows already.
+	fitConditioning stage.Fitter
+}
+
+func (s study) forTraining(env job.Env, o Options) (t training, err error) {
+	found := s.inspection
+	if found == nil {
+		if found, err = stage.Inspect(env, s.Set); err != nil {
+			return t, err
+		}
+	}
+	t = training{study: s, admitted: s.Len(), channels: len(found.Conditioning.Kept), balanced: s.isBalanced(o)}
+	if outliers := s.outliersAmong(found.Wild); outliers != nil {
+		t.study = s.subset(lists.Without(s.Len(), outliers))
+	}
+	t.all = t.Set
+	if t.exceedsMemory() {
+		if t.Set, err = t.Subset(lists.Sample(t.Len(), t.capacity, o.Seed)).Load(); err != nil {
+			return t, err
+		}
+		env.Warn(samplingWarning(t.Len(), o))
+	}
+	if t.all.OnDisk() { // whose duplicates nothing has looked for yet
+		env.Warn(task.Duplicates(t.Set)...)
+	}
+	t.fitConditioning = stage.FitConditioningOf(t.Set, found.Conditioning)
+	return t, nil
+}
+
+// outliersAmong keeps the wild rows of a class that is mostly like them, as a seizure's may be.
+func (s study) outliersAmong(wild []int) (outliers []int) {
+	if wild == nil || s.task.Regression {
+		return wild
+	}
+	counts := s.task.Counts(s.Set)
+	for _, rows := range lists.Split(wild, s.Labels) {
+		if 2*len(rows) < counts[s.task.Class(s.Set, rows[0])] {
+			outliers = append(outliers, rows...)
+		}
+	}
+	return outliers
+}
+
+func samplingWarning(size int, o Options) string {
+	const cause = "a fit on all the matrices would exceed Options.MaxMemory, so "
+	if o.Model == models.MDM {
+		return fmt.Sprintf(cause+"each mean is that of a sample, of %d in all", size)
+	}
+	return fmt.Sprintf(cause+"a sample of %d gives the start, and training goes on in mini-batches", size)
+}
+
+func (t training) isSample() bool { return t.all != t.Set }
+
+// problem is what a head is fitted to. held may be nil.
+func (t training) problem(c Candidate, train, held *dataset.Set) *head.Problem {
+	p := &head.Problem{Task: t.task, Train: train, Held: held, Balanced: t.balanced, Capacity: t.capacity}
+	if c.Recentred {
+		p.AssumeCentred()
+	}
+	return p
+}
