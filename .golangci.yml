@@ -1,14 +1,46 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, gocritic, unconvert, unparam]
+  enable: [depguard, errorlint, gocritic, lll, unconvert, unparam]
   settings:
     gocritic:
       disabled-checks: [appendAssign, exitAfterDefer, ifElseChain]
+    lll:
+      line-length: 140
     staticcheck:
       # GoMLX's graph code is written with a dot import, so that formulas read as formulas.
       checks: [all, -ST1001]
+    # Imports point down the list in docs/pipeline.md.
+    depguard:
+      rules:
+        plain-go:
+          files: ["**/dataset/*.go", "**/internal/{format,signal,resample,score,task,matrix,problem,lists}/**", "!$test"]
+          deny:
+            - {pkg: github.com/gomlx, desc: these packages need no backend}
+            - {pkg: github.com/spdrmlr/spdrmlr/internal/device, desc: these packages need no backend}
+            - {pkg: github.com/spdrmlr/spdrmlr/internal/ops, desc: these packages need no backend}
+        below-dataset:
+          files: ["**/internal/{format,signal,resample,score,matrix,problem,lists,device,solver,seam,ops}/**", "**/{layers,manifold,backend}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: these packages know nothing of rows}
+        stages-and-heads:
+          files: ["**/internal/{stage,head}/**", "!$test"]
+          deny:
+            - {pkg: github.com/spdrmlr/spdrmlr/internal/stage, desc: only a pipeline joins the two}
+            - {pkg: github.com/spdrmlr/spdrmlr/internal/head, desc: only a pipeline joins the two}
+        below-models:
+          files: ["**/internal/**", "**/{dataset,layers,manifold,backend}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/spdrmlr/spdrmlr/models, desc: models stands on these packages}
+            - {pkg: github.com/spdrmlr/spdrmlr/train, desc: train stands on these packages}
+        below-train:
+          files: ["**/models/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/spdrmlr/spdrmlr/train, desc: a program that only predicts needs no training}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The limit holds for the code from a file to a score. Formulas and tests' tables may run longer.
+      - {linters: [lll], path: '_test\.go$|^(bench|layers|manifold)/|^internal/(solver|seam|statedict|testkit|report)/'}
 formatters:
   enable: [gofmt]

@@ -28,8 +28,10 @@ const (
 type wheel struct{ file, sha256 string }
 
 var cpuWheels = map[string]wheel{
-	"linux/amd64": {"xla_cpu_pjrt-0.0.1-py3-none-manylinux_2_27_x86_64.whl", "55837b6b7b47daa717f2d9a5a03563ea0ceaa338d06a81a1e2d3f060d960decc"},
-	"linux/arm64": {"xla_cpu_pjrt-0.0.1-py3-none-manylinux_2_27_aarch64.whl", "8f613be6e891858f40d64f9799319502fff42689661944fc18a6ffd8210b30c9"},
+	"linux/amd64": {"xla_cpu_pjrt-0.0.1-py3-none-manylinux_2_27_x86_64.whl",
+		"55837b6b7b47daa717f2d9a5a03563ea0ceaa338d06a81a1e2d3f060d960decc"},
+	"linux/arm64": {"xla_cpu_pjrt-0.0.1-py3-none-manylinux_2_27_aarch64.whl",
+		"8f613be6e891858f40d64f9799319502fff42689661944fc18a6ffd8210b30c9"},
 }
 
 func (w wheel) install(path string) error {

@@ -16,7 +16,8 @@ import (
 // axes has a letter for each axis of an array; see Options.Axes.
 type axes string
 
-const axesHint = "check the order of the axes: give Options.Axes = Nnn or nnN for matrices, and Nct, Ntc or ctN only if they are signals over time"
+const axesHint = "check the order of the axes: give Options.Axes = Nnn or nnN for matrices, " +
+	"and Nct, Ntc or ctN only if they are signals over time"
 
 // Enough matrices to judge an array by.
 const sampleItems = 16
@@ -107,8 +108,8 @@ func axesOfFilterBank(dims []int) (axes, error) {
 	if dims[2] > dims[1] && dims[2] > dims[3] && dims[0] != dims[1] {
 		return "Nctb", nil
 	}
-	return "", fmt.Errorf("the shape %s may be a filter bank; say which axis is which with Options.Axes: N for the rows, b for the bands, and "+
-		"nn for a matrix or c and t for channels and time, as in Nbct, Nctb or nnbN", format.Shape(dims))
+	return "", fmt.Errorf("the shape %s may be a filter bank; say which axis is which with Options.Axes: N for the rows, "+
+		"b for the bands, and nn for a matrix or c and t for channels and time, as in Nbct, Nctb or nnbN", format.Shape(dims))
 }
 
 // checkOrientation refuses trials with so many more channels than samples that they are more likely the other way round.

@@ -120,7 +120,8 @@ func (r *reading) dropChannels(count int) error {
 
 // The names that amplifiers and MNE give a channel of events.
 var triggerName = regexp.MustCompile(
-	`(?i)^(sti[ _-]?\d+|(stim(ulus|uli)?|trig(ger)?s?|trg|status|markers?|mrk|events?|annotations?|labels?|ttl)([ _-]?(\d+|ch(an(nel)?)?|codes?))?)$`)
+	`(?i)^(sti[ _-]?\d+|(stim(ulus|uli)?|trig(ger)?s?|trg|status|markers?|mrk|events?|annotations?|labels?|ttl)` +
+		`([ _-]?(\d+|ch(an(nel)?)?|codes?))?)$`)
 
 // warnOfTriggers names a channel that would hand a model the answer.
 func (s *Set) warnOfTriggers() {

@@ -10,7 +10,8 @@ import (
 var exampleFiles embed.FS
 
 // ExampleCredit names the source of Example.
-const ExampleCredit = "Japanese Vowels, by M. Kudo, J. Toyama and M. Shimbo (UCI Machine Learning Repository, doi:10.24432/C5NS47, CC BY 4.0)"
+const ExampleCredit = "Japanese Vowels, by M. Kudo, J. Toyama and M. Shimbo " +
+	"(UCI Machine Learning Repository, doi:10.24432/C5NS47, CC BY 4.0)"
 
 // Example returns the official split of a small real data set: which of nine speakers said a vowel, from the
 // 12×12 second moments of its cepstra. See ExampleCredit.

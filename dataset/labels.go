@@ -28,7 +28,8 @@ func (r *reading) takeOwnLabels() error {
 		return err
 	}
 	if columns == nil {
-		r.set.whyNoLabels = fmt.Errorf("no column is named label; name one with Options.LabelColumn, or give Options.Labels = FILE; %s", own.contents)
+		r.set.whyNoLabels = fmt.Errorf("no column is named label; name one with Options.LabelColumn, or give Options.Labels = FILE; %s",
+			own.contents)
 		return nil
 	}
 	return r.takeLabelColumns(own, columns)
@@ -41,7 +42,8 @@ func (r *reading) takeLabelsThatFit() error {
 		return nil
 	}
 	fits := func(f *field) bool {
-		return f.hasValueForEach(r.set.Len()) && !(r.IDColumn != "" && f.isNamed(r.IDColumn))
+		isID := r.IDColumn != "" && f.isNamed(r.IDColumn)
+		return f.hasValueForEach(r.set.Len()) && !isID
 	}
 	y, err := own.find("Options.YKey", "", nil, func(f *field) bool { return fits(f) && !isIDName(f.Key) }, fits)
 	switch {

@@ -18,7 +18,8 @@ var (
 // These match a name in lower case, without its struct, spaces or punctuation.
 var (
 	personName = regexp.MustCompile(
-		`^((src|anon)?(participant|subject|subj|sub|patient|person|user|volunteer|individual|animal|speaker)s?(ids?|idx|code|name|number|num|no|nr|key)?` +
+		`^((src|anon)?(participant|subject|subj|sub|patient|person|user|volunteer|individual|animal|speaker)s?` +
+			`(ids?|idx|code|name|number|num|no|nr|key)?` +
 			`|(pid|ptid|sid|rid|eid)s?)$`)
 	occasionName = regexp.MustCompile(`^(session|ses|visit|run|scan|recording|trial|epoch)s?(ids?|number|num|no)?$`)
 	punctuation  = regexp.MustCompile(`[^a-z0-9]`)

@@ -41,7 +41,8 @@ func (r *reading) readGroupsFile() (err error) {
 	if lists.HasFold(groupNames, r.LabelColumn) {
 		usual = usual[:1]
 	}
-	r.set.Groups, err = r.readNamesFile(sideFile{what: "groups", path: r.Groups, option: "Options.GroupColumn", chosen: r.GroupColumn, usual: usual})
+	file := sideFile{what: "groups", path: r.Groups, option: "Options.GroupColumn", chosen: r.GroupColumn, usual: usual}
+	r.set.Groups, err = r.readNamesFile(file)
 	return err
 }
 

@@ -73,7 +73,7 @@ func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options Predict
 	if slices.Contains(m.spec.Groups, options.Group) {
 		warnings = append(warnings, fmt.Sprintf("the stored mean of the group %q is replaced", options.Group))
 	}
-	calibrated, err := Assemble(m.target.Backend, m.spec, pipelines)
+	calibrated, err := assemble(m.target.Backend, m.spec, pipelines)
 	return calibrated, warnings, err
 }
 

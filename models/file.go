@@ -88,7 +88,7 @@ func Load(be compute.Backend, path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Assemble(be, spec, fitted)
+	return assemble(be, spec, fitted)
 }
 
 // ReadSpec describes a model file, with no need of a backend.

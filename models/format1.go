@@ -21,11 +21,12 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 	_ = json.Unmarshal(text, &summary) // prediction never needed it to be readable
 	spec.Balanced = summary.Training.ClassWeight == "balanced" || spec.Plain.Kind == MDM
 
-	covariance, conditioner := &stage.Covariance{Estimator: spec.Estimator}, &stage.Conditioner{Conditioning: spec.Conditioning}
+	covariance := &stage.Covariance{Estimator: spec.Estimator}
+	conditioner := &stage.Conditioner{Conditioning: stage.Conditioning(spec.Conditioning)}
 	units := &stage.Units{Power: spec.Conditioning.Power}
 	plain := pipeline.Pipeline{
 		Stages: stage.List{covariance, conditioner, units},
-		Head:   head.Head{Architecture: spec.Plain, Weights: pipeline.Under("plain", all)},
+		Head:   head.Head{Architecture: spec.Plain.ofHead(), Weights: pipeline.Under("plain", all)},
 		Mean:   all["mean"],
 	}
 	if len(spec.Groups) == 0 {
@@ -36,7 +37,7 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 	if spec.Recentred == nil {
 		recentring.Centre = plain.Mean
 	} else {
-		known.Head = head.Head{Architecture: *spec.Recentred, Weights: pipeline.Under("recentred", all)}
+		known.Head = head.Head{Architecture: spec.Recentred.ofHead(), Weights: pipeline.Under("recentred", all)}
 	}
 	return spec, pipeline.Fitted{known, plain}, nil
 }

@@ -55,8 +55,8 @@ func (in *Inspector) Inspect(ctx context.Context, set *dataset.Set) (_ *Inspecti
 		return nil, err
 	}
 	result := &Inspection{
-		Conditioning: found.Conditioning, Faults: faultsOf(0, found.Faults), Singular: len(found.Singular), HighestRank: found.HighestRank,
-		Remedies: append(found.Remedies, outliers...),
+		Conditioning: Conditioning(found.Conditioning), Faults: faultsOf(0, found.Faults),
+		Singular: len(found.Singular), HighestRank: found.HighestRank, Remedies: append(found.Remedies, outliers...),
 	}
 	result.ConditionNumber, err = found.ConditionNumber(env, set)
 	return result, err
@@ -69,7 +69,7 @@ func (in *Inspector) Condition(ctx context.Context, c Conditioning, set *dataset
 	if err := set.Check(); err != nil {
 		return nil, nil, err
 	}
-	stages := stage.List{&stage.Covariance{Estimator: set.Estimator}, &stage.Conditioner{Conditioning: c}}
+	stages := stage.List{&stage.Covariance{Estimator: set.Estimator}, &stage.Conditioner{Conditioning: stage.Conditioning(c)}}
 	return throughStages(job.Env{Context: ctx, Target: in.target}, stages, set)
 }
 

@@ -36,7 +36,12 @@ type Model struct {
 
 // Assemble is how package train hands over what it has fitted. Programs use train.Fit, Load or ImportTorch.
 // What the spec says of the pipelines is filled in from them.
-func Assemble(be compute.Backend, spec Spec, fitted pipeline.Fitted) (*Model, error) {
+func Assemble(be compute.Backend, spec Spec, fitted device.Fitted) (*Model, error) {
+	pipelines, _ := fitted.Pipelines.(pipeline.Fitted) // having none is refused
+	return assemble(be, spec, pipelines)
+}
+
+func assemble(be compute.Backend, spec Spec, fitted pipeline.Fitted) (*Model, error) {
 	if be == nil {
 		return nil, errors.New("there is no backend; open one with backend.Open")
 	}

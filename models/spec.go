@@ -6,34 +6,28 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
-type (
-	// A Kind is a family of models.
-	Kind = head.Kind
+// Conditioning is what is done to every matrix before the first layer, as fitted to the training set:
+// keep some channels, scale each to unit mean power, and shrink toward the identity if any matrix was singular.
+type Conditioning struct {
+	Size     int      `json:"size"`               // of the input
+	Channels []string `json:"channels,omitempty"` // of the input
+	Kept     []int    `json:"kept"`
+	// Scale has a factor for each kept channel: entry (i, j) is multiplied by Scale[i]·Scale[j].
+	Scale []float64 `json:"scale"`
+	// Shrinkage is ρ in (1 − ρ) X + ρ tr(X)/n I.
+	Shrinkage float64 `json:"shrinkage"`
+	// Rank is the lowest in the training set, and Power the least, median and greatest tr(X)/n after scaling.
+	// Prediction warns of data that departs from them.
+	Rank  int        `json:"rank"`
+	Power [3]float64 `json:"power"`
+}
 
-	// An Architecture is a model's graph, without its weights. Its fields are Kind, a manifold.Geometry, Dims, which are
-	// the sizes that an SPDNet's blocks map to, and BatchNorm, which puts a batch norm in each block.
-	// Check(n) reports why it cannot take n×n matrices, and Build(scope, x, outputs) maps (batch, n, n) to (batch, outputs).
-	Architecture = head.Architecture
-
-	// Conditioning is what is done to every matrix before the first layer, as fitted to the training set. Of Size channels,
-	// named Channels, it keeps those in Kept and multiplies each by its Scale. It then takes X to (1 − ρ) X + ρ tr(X)/n I,
-	// where ρ is the Shrinkage. Apply(matrix) does all that. Rank is the lowest in the training set, and Power the least,
-	// median and greatest tr(X)/n after scaling.
-	Conditioning = stage.Conditioning
-)
-
-// The kinds of model.
-const (
-	RMLR     = head.RMLR     // one layers.SPDRMLR
-	PerClass = head.PerClass // one layers.PerClassRMLR
-	SPDNet   = head.SPDNet   // BiMap and ReEig blocks under a layers.SPDRMLR
-	MDM      = head.MDM      // the nearest Fréchet mean
-)
+// Apply returns the conditioned form of a Size×Size matrix, both by rows.
+func (c Conditioning) Apply(matrix []float64) []float64 { return stage.Conditioning(c).Apply(matrix) }
 
 // A Spec is everything about a model but its arrays.
 type Spec struct {
@@ -81,7 +75,7 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 	if covariance == nil || conditioner == nil {
 		return s, errors.New("a model's last pipeline must take covariances and condition them")
 	}
-	s.Plain, s.Estimator, s.Conditioning = *architectureOf(plain), covariance.Estimator, conditioner.Conditioning
+	s.Plain, s.Estimator, s.Conditioning = *architectureOf(plain.Head), covariance.Estimator, Conditioning(conditioner.Conditioning)
 	s.Recentred, s.Groups = nil, nil
 	for _, p := range slices.Backward(fitted) {
 		if _, err := p.Size(s.Conditioning.Size); err != nil {
@@ -90,15 +84,9 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 		if recentring, _ := stage.Find[*stage.Recentring](p.Stages); recentring != nil {
 			s.Groups = recentring.Groups
 			if recentring.Centre.Data == nil { // or else it only leads to the plain classifier
-				s.Recentred = architectureOf(p)
+				s.Recentred = architectureOf(p.Head)
 			}
 		}
 	}
 	return s, nil
-}
-
-func architectureOf(p pipeline.Pipeline) *Architecture {
-	a := p.Head.Architecture
-	a.Dims = slices.Clone(a.Dims)
-	return &a
 }

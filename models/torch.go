@@ -47,9 +47,9 @@ func ImportTorch(be compute.Backend, path string, geometry manifold.Geometry, pr
 	}
 	n, classes := weights[head.ReferencePath].Dims[0], weights[head.BiasesPath].Dims[0]
 	spec := Spec{Classes: lists.Map(lists.Range(0, classes), strconv.Itoa), NumericLabels: true, DType: "float64"}
-	return Assemble(be, spec, pipeline.Fitted{{
+	return assemble(be, spec, pipeline.Fitted{{
 		Stages: stage.List{&stage.Covariance{}, &stage.Conditioner{Conditioning: stage.Unchanged(n, nil)}},
-		Head:   head.Head{Architecture: Architecture{Kind: RMLR, Geometry: geometry}, Weights: weights},
+		Head:   head.Head{Architecture: head.Architecture{Kind: head.RMLR, Geometry: geometry}, Weights: weights},
 	}})
 }
 
@@ -65,8 +65,8 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 	hasLayer := slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, torchReference) })
 	switch {
 	case !hasLayer && slices.ContainsFunc(keys, networkKey.MatchString):
-		return nil, fmt.Errorf("these are the weights of an SPDNet, or of another network of BiMap layers (%s), and only those of an SPDRMLR layer "+
-			"can be imported; train an SPDNet here with Options.Model = spdnet", lists.Quote(keys))
+		return nil, fmt.Errorf("these are the weights of an SPDNet, or of another network of BiMap layers (%s), and only those of "+
+			"an SPDRMLR layer can be imported; train an SPDNet here with Options.Model = spdnet", lists.Quote(keys))
 	case len(w.Dims) != 2:
 		return nil, fmt.Errorf("there is no matrix %q; give as the layer's prefix what stands before %s among the keys %s",
 			prefix+torchWeight, torchWeight, lists.Quote(keys))
@@ -75,7 +75,8 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 	}
 	n := ops.Side(w.Dims[1])
 	if n == 0 || w.Dims[0] == 0 || len(o.Data) != n*n || len(b.Data) != w.Dims[0] {
-		return nil, fmt.Errorf("the shapes %v, %v and %v are not the (K, n(n+1)/2), (K) and (n, n) of a layer with one channel", w.Dims, b.Dims, o.Dims)
+		return nil, fmt.Errorf("the shapes %v, %v and %v are not the (K, n(n+1)/2), (K) and (n, n) of a layer with one channel",
+			w.Dims, b.Dims, o.Dims)
 	}
 	if !ops.Finite(floats.Sum(slices.Concat(w.Data, b.Data, o.Data))) {
 		return nil, errors.New("the weights are not finite; their training diverged")

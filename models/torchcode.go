@@ -42,7 +42,8 @@ func (s Spec) torchCode(path string) string {
 		line("X = (1 - %v) * X + %[1]v * X.diagonal(0, -2, -1).mean(-1)[..., None, None] * torch.eye(%d)", c.Shrinkage, n)
 	}
 
-	line("\n# The layer. Instead of what follows, the file also loads into the SPDRMLR of SPD Learn, which no release has yet (0.2.1 does not):")
+	line("\n# The layer. Instead of what follows, the file also loads into the SPDRMLR of SPD Learn, " +
+		"which no release has yet (0.2.1 does not):")
 	line("# of size %d with %d outputs, metric %s, theta %g, alpha %g and beta %g.", n, len(s.Outputs()), g.Metric, g.Theta, g.Alpha, g.Beta)
 	if statedict.IsForTorchLoad(path) {
 		line("state = torch.load(%q)", path)

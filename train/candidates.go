@@ -58,7 +58,8 @@ func (c Candidate) scoredBy(held score.Tally, balanced bool) Candidate {
 func (c Candidate) isScored() bool { return !c.Accuracy.IsZero() || !c.R2.IsZero() }
 
 func (c Candidate) choice() head.Choice {
-	return head.Choice{Architecture: c.Architecture, L2: c.L2, LearnedReference: c.LearnedReference}
+	a := head.Architecture{Kind: head.Kind(c.Kind), Geometry: c.Geometry, Dims: c.Dims, BatchNorm: c.BatchNorm}
+	return head.Choice{Architecture: a, L2: c.L2, LearnedReference: c.LearnedReference}
 }
 
 // loss is what candidates are compared by: the log-loss, as accuracy is too coarse to choose by, or else −R².

@@ -38,7 +38,8 @@ type Fold struct {
 
 // CrossValidate estimates how well Fit's model does on new data. All that Fit does, the search included, is
 // repeated inside each fold, and no group is ever split.
-func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol) (_ *Validation, err error) {
+func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol,
+) (_ *Validation, err error) {
 	defer guard.Catch(&err)
 	env, options, err := options.start(ctx, be)
 	if err != nil {

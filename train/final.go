@@ -41,7 +41,7 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 			f.Candidate = f.rivals[best(f.rivals)]
 		}
 	case o.Model == models.MDM:
-		result, err = p.FitMDM(env, f.Architecture)
+		result, err = p.FitMDM(env, plan.Architecture)
 	case rows.isSample() || o.inBatches(rows.study):
 		result, err = p.FitRMLR(env, plan, &batches)
 	default:
@@ -83,7 +83,8 @@ func batchesOf(env job.Env, rows training, stages stage.List, prepared *dataset.
 }
 
 // fitNetworks trains each candidate with one fold held out. It returns the best one's result, and all with their scores.
-func fitNetworks(env job.Env, rows training, batches head.Batches, candidates []Candidate) (winner head.Result, scored []Candidate, err error) {
+func fitNetworks(env job.Env, rows training, batches head.Batches, candidates []Candidate,
+) (winner head.Result, scored []Candidate, err error) {
 	fold, err := stoppingFold(rows)
 	if err != nil {
 		return winner, nil, err

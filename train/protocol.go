@@ -26,7 +26,8 @@ type Protocol struct {
 // checked settles the number of folds, and refuses what the data cannot do.
 func (p Protocol) checked(s study, design resample.Design) (Protocol, error) {
 	groups := len(design.GroupRows())
-	const nameGroups = "that needs two or more groups, which %s does not have; name them with Options.Groups, Options.GroupsKey or Options.GroupColumn"
+	const nameGroups = "that needs two or more groups, which %s does not have; " +
+		"name them with Options.Groups, Options.GroupsKey or Options.GroupColumn"
 	largest := len(slices.MaxFunc(lists.Partition(stage.Recordings(s.Set)), func(a, b []int) int { return len(a) - len(b) }))
 	switch {
 	case p.Folds < ByGroups || p.Folds == 1:
@@ -76,9 +77,11 @@ func (p Protocol) planFolds(s study, design resample.Design) (plan, error) {
 	folds, evened := design.Evened(design.Folds(p.Folds))
 	switch {
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return len(fold.Train) == 0 }):
-		return plan{}, problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own; remove the copies")
+		return plan{}, problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own; "+
+			"remove the copies")
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return design.HasOneLabel(fold.Train) }):
-		return plan{}, problem.Data(s.Name(), "a fold would train on one label alone; cross-validation needs each class in two or more groups, or folds")
+		return plan{}, problem.Data(s.Name(), "a fold would train on one label alone; "+
+			"cross-validation needs each class in two or more groups, or folds")
 	case usable(design, folds) == nil:
 		return plan{}, problem.Data(s.Name(), "no class has matrices both to train on and to hold out; "+
 			"cross-validation needs at least two of each class, in different groups if there are any")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
@@ -53,7 +54,8 @@ func assemble(env job.Env, rows training, searched []Candidate, finals []final, 
 	if err != nil {
 		return nil, nil, err
 	}
-	m, err := models.Assemble(env.Backend, spec, lists.Map(finals, func(f final) pipeline.Pipeline { return f.pipeline }))
+	pipelines := pipeline.Fitted(lists.Map(finals, func(f final) pipeline.Pipeline { return f.pipeline }))
+	m, err := models.Assemble(env.Backend, spec, device.Fitted{Pipelines: pipelines})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -268,3 +268,9 @@ func TestPatternsPointAtThePlantedSource(t *testing.T) {
 		assert.Equal(t, class == 1, pattern.Stronger)
 	}
 }
+
+func TestTheManualShowsTodaysRecipe(t *testing.T) {
+	_, recipe, found := strings.Cut(string(ReadFile(t, "train.go")), "// stagesOf lists")
+	require.True(t, found)
+	assert.Contains(t, string(ReadFile(t, filepath.Join("..", "docs", "pipeline.md"))), recipe)
+}

@@ -1,6 +1,7 @@
-"""Whole jobs in pyRiemann and scikit-learn: train_pyriemann.py tangent|mdm|search TRAIN.npz [TEST.npz]
+"""Whole jobs in pyRiemann and scikit-learn: train_pyriemann.py tangent|each|mdm|search TRAIN.npz [TEST.npz]
 
-Prints the test accuracy as JSON. `search` is spdrmlr's search, less the learned reference, which pyRiemann lacks.
+Prints the test accuracy as JSON. `each` fits one model to each group.
+`search` is spdrmlr's search, less the learned reference, which pyRiemann lacks.
 """
 
 import json
@@ -80,11 +81,22 @@ def search(train: Data, test: Data) -> float:
     return float(np.mean(held_logits(vectors, both["y"], fitted, [PENALTIES[k]])[0].argmax(1) == test["y"]))
 
 
+def model_for_each(train: Data, test: Data) -> float:
+    hits = 0
+    for group in np.unique(test["groups"]):
+        fitted, tested = train["groups"] == group, test["groups"] == group
+        pipeline = make_pipeline(TangentSpace(), LogisticRegression()).fit(train["X"][fitted], train["y"][fitted])
+        hits += int(np.sum(pipeline.predict(test["X"][tested]) == test["y"][tested]))
+    return hits / len(test["y"])
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     job, files = sys.argv[1], [dict(np.load(path)) for path in sys.argv[2:]]
     if job == "search":
         accuracy = search(files[0], files[1])
+    elif job == "each":
+        accuracy = model_for_each(files[0], files[1])
     else:
         pipeline = MDM() if job == "mdm" else make_pipeline(TangentSpace(), LogisticRegression())
         pipeline.fit(files[0]["X"], files[0]["y"])

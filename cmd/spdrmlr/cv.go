@@ -33,7 +33,8 @@ func cvCommand(a *app) *cobra.Command {
 		}
 		return nil
 	})
-	flags.IntVar(&protocol.Calibration, "calibration", 0, "recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
+	flags.IntVar(&protocol.Calibration, "calibration", 0,
+		"recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
 	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
 	a.reportFlag(flags)
 	a.jsonFlag(flags)

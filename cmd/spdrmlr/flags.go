@@ -87,7 +87,8 @@ func geometryFlags(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 		}
 		return err
 	})
-	flags.Func("theta", "the power `T` of PEM and BWM, and of a per-class model (default 1, or 0.5 for BWM; a search tries PEM at 0.25 and 0.5)",
+	flags.Func("theta",
+		"the power `T` of PEM and BWM, and of a per-class model (default 1, or 0.5 for BWM; a search tries PEM at 0.25 and 0.5)",
 		numberOrAuto(&o.Theta))
 	o.Alpha = 1
 	flags.Func("alpha", "`A` in the inner product A·⟨U,V⟩ + B·tr U·tr V (default 1)", func(text string) (err error) {

@@ -27,7 +27,8 @@ func predictCommand(a *app) *cobra.Command {
 			})
 		},
 	}
-	command.Flags().BoolVar(&withIDs, "with-ids", false, "put each row's id first: from its id column, or else its file, or else its index from 0")
+	command.Flags().BoolVar(&withIDs, "with-ids", false,
+		"put each row's id first: from its id column, or else its file, or else its index from 0")
 	a.predictingFlags(command.Flags())
 	a.dataFlags(command.Flags())
 	return command

@@ -37,7 +37,8 @@ func (a *app) writeReport(ctx context.Context, on reportOn) error {
 	if err != nil {
 		return err
 	}
-	page := report.Page{Subject: on.subject.Name(), Subtitle: fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)}
+	subtitle := fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)
+	page := report.Page{Subject: on.subject.Name(), Subtitle: subtitle}
 	warnings := a.warnings
 	if on.summary != nil && on.validation == nil {
 		page.Subtitle += ", by " + on.summary.Winner.String()

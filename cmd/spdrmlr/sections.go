@@ -26,8 +26,8 @@ func (on reportOn) scoreSections(x *train.Explanation) []report.Section {
 		scores.Items = append(scores.Items, pValueLine(v)+".")
 	}
 	if e.Recentred > 0 && on.validation == nil {
-		scores.Items = append(scores.Items, fmt.Sprintf("%d matrices were recentred on their group's stored mean, which training or `spdrmlr calibrate` "+
-			"took from matrices, never from labels. Scoring itself fitted nothing.", e.Recentred))
+		scores.Items = append(scores.Items, fmt.Sprintf("%d matrices were recentred on their group's stored mean, which training or "+
+			"`spdrmlr calibrate` took from matrices, never from labels. Scoring itself fitted nothing.", e.Recentred))
 	}
 	sections := []report.Section{scores, errorsSection(e, x)}
 	if on.validation != nil {

@@ -69,7 +69,7 @@ func (n *network) train(env job.Env, s *stepper) (err error) {
 	}
 	epochs := cmp.Or(n.batches.Epochs, maxEpochs)
 	patience := max(patientEpochs, patientSteps/n.batches.perEpoch())
-	advance := env.Begin("training "+n.Architecture.String(), epochs-len(n.Curve))
+	advance := env.Begin("training "+n.String(), epochs-len(n.Curve))
 	for len(n.Curve) < epochs && n.Halvings < halvings {
 		if err := n.runEpoch(env, s); err != nil {
 			return err

@@ -41,7 +41,8 @@ func (f *features) shortened(env job.Env) (device.Array, *span, error) {
 	if len(f.centre) <= 3*f.Capacity || f.Capacity > mostRows {
 		return whole, nil, nil
 	}
-	gram, err := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) }).Once(env, "gram", whole)
+	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) })
+	gram, err := gramOf.Once(env, "gram", whole)
 	if err != nil {
 		return whole, nil, err
 	}

@@ -13,20 +13,16 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
-// Conditioning is what is done to every matrix before the first layer, as fitted to the training set:
-// keep some channels, scale each to unit mean power, and shrink toward the identity if any matrix was singular.
+// Conditioning keeps some channels, scales each to unit mean power, and shrinks toward the identity.
+// models.Conditioning explains the fields, and converts to this type.
 type Conditioning struct {
-	Size     int      `json:"size"`               // of the input
-	Channels []string `json:"channels,omitempty"` // of the input
-	Kept     []int    `json:"kept"`
-	// Scale has a factor for each kept channel: entry (i, j) is multiplied by Scale[i]·Scale[j].
-	Scale []float64 `json:"scale"`
-	// Shrinkage is ρ in (1 − ρ) X + ρ tr(X)/n I.
-	Shrinkage float64 `json:"shrinkage"`
-	// Rank is the lowest in the training set, and Power the least, median and greatest tr(X)/n after scaling.
-	// Prediction warns of data that departs from them.
-	Rank  int        `json:"rank"`
-	Power [3]float64 `json:"power"`
+	Size      int        `json:"size"`
+	Channels  []string   `json:"channels,omitempty"`
+	Kept      []int      `json:"kept"`
+	Scale     []float64  `json:"scale"`
+	Shrinkage float64    `json:"shrinkage"`
+	Rank      int        `json:"rank"`
+	Power     [3]float64 `json:"power"`
 }
 
 // Apply returns the conditioned form of a Size×Size matrix, both by rows.

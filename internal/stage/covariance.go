@@ -41,7 +41,8 @@ func (*Covariance) Size(n int) (int, error) { return n, nil }
 func (c *Covariance) Transform(env job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
 	if rows.Matrices != nil || rows.OnDisk() {
 		if found != nil && rows.Estimator != "" && c.Estimator != "" && rows.Estimator != c.Estimator {
-			found.Remarks.Add(Remark{"estimator", rows.Len(), fmt.Sprintf("were estimated by %s, but the model's by %s", rows.Estimator, c.Estimator)})
+			found.Remarks.Add(Remark{"estimator", rows.Len(),
+				fmt.Sprintf("were estimated by %s, but the model's by %s", rows.Estimator, c.Estimator)})
 		}
 		return rows, nil
 	}

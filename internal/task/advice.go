@@ -55,8 +55,8 @@ func Duplicates(set *dataset.Set) []string {
 	if copies == nil {
 		return nil
 	}
-	warning := fmt.Sprintf("%s: %d of %d matrices are duplicates of earlier ones (matrix %d repeats matrix %d); no fold has a copy on both sides",
-		set.Name(), len(copies), set.Len(), set.Place(copies[0]), set.Place(first[copies[0]]))
+	warning := fmt.Sprintf("%s: %d of %d matrices are duplicates of earlier ones (matrix %d repeats matrix %d); "+
+		"no fold has a copy on both sides", set.Name(), len(copies), set.Len(), set.Place(copies[0]), set.Place(first[copies[0]]))
 	isRelabelled := func(row int) bool { return set.Labels != nil && set.Labels[row] != set.Labels[first[row]] }
 	if relabelled := lists.Count(copies, isRelabelled); relabelled > 0 {
 		warning += fmt.Sprintf(". %d of them have another label than their original", relabelled)

@@ -25,12 +25,14 @@ const (
 // isWordForMissing holds for what R, SAS, SPSS, Stata, pandas and spreadsheets write.
 func isWordForMissing(label string) bool {
 	label = strings.TrimSpace(label)
-	return table.IsMissing(label) || lists.HasFold([]string{".", "?", "??", "--", "n.a.", "n.d.", "#null!", "#value!", "#div/0!", "<undefined>", "<missing>"}, label)
+	marks := []string{".", "?", "??", "--", "n.a.", "n.d.", "#null!", "#value!", "#div/0!", "<undefined>", "<missing>"}
+	return table.IsMissing(label) || lists.HasFold(marks, label)
 }
 
 // isDoubtfulWord holds for what people type, which may also be a class's name.
 func isDoubtfulWord(label string) bool {
-	return lists.HasFold([]string{"-", "–", "missing", "unknown", "unk", "none", "nil", "nd", "not available", "not applicable"}, strings.TrimSpace(label))
+	words := []string{"-", "–", "missing", "unknown", "unk", "none", "nil", "nd", "not available", "not applicable"}
+	return lists.HasFold(words, strings.TrimSpace(label))
 }
 
 // Surveys and databases fill a field with one digit: -9999, 999, 88, -999.9, 9998.

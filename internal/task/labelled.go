@@ -125,8 +125,9 @@ func (g *gaps) weigh(what, value string, rows []int, suspicion suspicion) {
 		g.guessed = true
 		g.mark(what, value, rows)
 	case suspicion == possible && !trusting:
-		g.warnings = append(g.warnings, fmt.Sprintf("%s: the %s %q, in %d of %d rows, may be a code for a missing value, and is taken as a real one; "+
-			"if it is a code, give Options.Missing = %[3]s and Options.SkipBad", g.set.Name(), what, value, len(rows), g.set.Len()))
+		g.warnings = append(g.warnings, fmt.Sprintf("%s: the %s %q, in %d of %d rows, may be a code for a missing value, "+
+			"and is taken as a real one; if it is a code, give Options.Missing = %[3]s and Options.SkipBad",
+			g.set.Name(), what, value, len(rows), g.set.Len()))
 	}
 }
 
