@@ -42,7 +42,7 @@ var (
 func split(text string, bySpaces bool) (*Table, error) {
 	lines := strings.Split(text, "\n")
 	sample := lastLines(lines)
-	t := &Table{Separator: separatorOf(sample, bySpaces)}
+	t := &Table{Separator: separatorOf(sample, bySpaces && !isListOfText(lines, sample))}
 	for i, line := range lines {
 		if len(sample) > 0 && t.isComment(line, sample[0]) {
 			t.comments = append(t.comments, comment{strings.Trim(line, "# \t"), i + 1})
@@ -57,6 +57,12 @@ func split(text string, bySpaces bool) (*Table, error) {
 		text = strings.Join(lines, "\n")
 	}
 	return t, t.splitAtSeparator(text)
+}
+
+// isListOfText holds for text under a heading of one word, such as the paths of files, whose spaces separate nothing.
+func isListOfText(lines, sample []string) bool {
+	first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
+	return len(sample) > 1 && len(strings.Fields(lines[first])) == 1 && !mostlyNumbers(strings.Fields(sample[0]))
 }
 
 // lastLines returns a few lines from the end, where no title can be, with the last one first.
