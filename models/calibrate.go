@@ -2,17 +2,18 @@ package models
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // asGroup returns the rows as those of one stored group, if one is named. A session's name alone will do, where only one group
@@ -21,21 +22,28 @@ func (s Spec) asGroup(set *dataset.Set, name string) (*dataset.Set, error) {
 	if name == "" {
 		return set, nil
 	}
-	if !slices.Contains(s.Groups, name) {
+	if !slices.Contains(s.Groups, name) && !slices.Contains(s.People, name) {
 		sessions := lists.Keep(s.Groups, func(full string) bool { return strings.HasSuffix(full, "/"+name) })
 		if len(sessions) != 1 {
 			return nil, problem.Option("PredictOptions.Group", name,
-				"the model has no mean for that group, only for %s: store one with Model.Calibrate, or name no group", lists.Quote(s.Groups))
+				"the model has no mean for that group, only for %s: store one with Model.Calibrate, or name no group", lists.Quote(s.known()))
 		}
 		name = sessions[0]
 	}
-	named := *set
-	named.Groups, named.Sessions = slices.Repeat([]string{name}, set.Len()), nil
-	return &named, nil
+	return named(set, name), nil
+}
+
+func named(set *dataset.Set, group string) *dataset.Set {
+	rows := *set
+	rows.Groups, rows.Sessions = slices.Repeat([]string{group}, set.Len()), nil
+	return &rows
 }
 
 // Calibrate returns a new model that also holds the Fréchet mean of a set, as that of options.Group, and any warnings.
 // It reads no labels, and assumes that the set mixes the classes about as the training set did.
+//
+// With options.Supervised it reads the labels too, and gives the group a head of its own. One row to a class will do,
+// and a class that is missing keeps the weights that it had.
 func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options PredictOptions) (_ *Model, warnings []string, err error) {
 	defer guard.Catch(&err)
 	if options.Group == "" {
@@ -44,51 +52,108 @@ func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options Predict
 	if err := set.Check(); err != nil {
 		return nil, nil, err
 	}
-	pipelines, err := m.withRecentring()
-	if err != nil {
+	c := &calibration{env: m.env(ctx), spec: m.spec, PredictOptions: options, pipelines: slices.Clone(m.pipelines)}
+	c.env.Log = &job.Log{}
+	if c.set = named(set, options.Group); c.Supervised {
+		if err := c.readLabels(); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := c.recentre(); err != nil {
 		return nil, nil, err
 	}
-	stages := slices.Clone(pipelines[0].Stages)
-	recentring, at := stage.Find[*stage.Recentring](stages)
-	matrices, faults, err := throughStages(m.env(ctx), stages[:at], set)
-	if err != nil {
-		return nil, nil, err
+	if c.Supervised {
+		if err := c.teach(); err != nil {
+			return nil, nil, err
+		}
 	}
-	if faults != nil && (!options.SkipBad || len(faults) == set.Len()) {
-		return nil, nil, faults.RefuseAmong(set.Len())
-	}
-	matrices = lists.Keep(matrices, func(x []float64) bool { return x != nil })
-	mean, err := manifold.NewAverager(m.target.Backend, m.target.DType, 1).Mean(ctx, matrices, 1e-8)
-	if err != nil {
-		return nil, nil, problem.Data(set.Name(), "%w", err)
-	}
-	stages[at] = recentring.WithMeans([]string{options.Group}, [][]float64{mean.Matrix})
-	pipelines[0].Stages = stages
-
-	warnings = faults.Skipped()
-	if enough := max(10, 2*len(m.spec.Classes)); len(matrices) < enough {
-		warnings = append(warnings, fmt.Sprintf("a mean of %d matrices can do more harm than good: give at least %d, with every class among them",
-			len(matrices), enough))
-	}
-	if slices.Contains(m.spec.Groups, options.Group) {
-		warnings = append(warnings, fmt.Sprintf("the stored mean of the group %q is replaced", options.Group))
-	}
-	calibrated, err := assemble(m.target.Backend, m.spec, pipelines)
-	return calibrated, warnings, err
+	calibrated, err := assemble(m.target.Backend, m.spec, c.pipelines)
+	return calibrated, append([]string(nil), c.env.Warnings()...), err
 }
 
-// withRecentring returns a copy of the pipelines in which the first recentres. A model that has no such one gets one that moves
-// a group's mean to the training set's, ahead of the plain classifier.
-func (m *Model) withRecentring() (pipeline.Fitted, error) {
-	if m.spec.Groups != nil {
-		return slices.Clone(m.pipelines), nil
+// A calibration is one call of Calibrate. It changes its own copy of the pipelines.
+type calibration struct {
+	PredictOptions
+	env       job.Env
+	spec      Spec
+	set       *dataset.Set
+	pipelines pipeline.Fitted
+	// taking lists the pipelines whose embedding, if they have one, takes every row.
+	taking []int
+}
+
+// recentre stores the group's mean in every pipeline that recentres and may come to serve it.
+func (c *calibration) recentre() error {
+	if err := c.ensureRecentring(); err != nil {
+		return err
 	}
-	plain := m.pipelines[0]
-	units, at := stage.Find[*stage.Units](plain.Stages)
-	if plain.Mean.Data == nil || units == nil {
-		return nil, problem.Data("the model", "it was imported and does not know its training set's mean, so it cannot be calibrated")
+	for _, i := range c.taking {
+		p := &c.pipelines[i]
+		recentring, at := stage.Find[*stage.Recentring](p.Stages)
+		if recentring == nil || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.Group) {
+			continue
+		}
+		rows, err := c.through(p.Stages[:at])
+		if err != nil {
+			return err
+		}
+		mean, err := riemann.MeanWithin(c.env, rows.Matrices, 1e-8)
+		if err != nil {
+			return problem.Data(c.set.Name(), "%w", err)
+		}
+		p.Stages = slices.Clone(p.Stages)
+		p.Stages[at] = recentring.WithMeans([]string{c.Group}, [][]float64{mean})
+		if enough := max(10, 2*len(c.spec.Classes)); rows.Len() < enough && !c.Supervised {
+			c.env.Warnf("a mean of %d matrices can do more harm than good: give at least %d, with every class among them", rows.Len(), enough)
+		}
 	}
-	known := pipeline.Pipeline{Stages: slices.Clone(plain.Stages), Head: plain.Head}
-	known.Stages[at] = &stage.Recentring{Units: *units, Centre: plain.Mean}
-	return append(pipeline.Fitted{known}, m.pipelines...), nil
+	if slices.Contains(c.spec.Groups, c.Group) {
+		c.env.Warnf("the stored mean of the group %q is replaced", c.Group)
+	}
+	return nil
+}
+
+// ensureRecentring sees to it that the pipeline for strangers like these rows recentres. Ahead of one that does not, it puts a
+// copy that moves a group's mean to the training set's.
+func (c *calibration) ensureRecentring() error {
+	taking, err := c.pipelines.Taking(c.set)
+	if err != nil {
+		return err
+	}
+	if embedder := c.pipelines.Embedder(); len(taking) < len(c.pipelines) {
+		c.env.Warnf("%s: the model's embedding, %s, needs %s, so only its plain classifier is calibrated",
+			c.set.Name(), embedder.Name(), embedder.Needs())
+	}
+	first := taking[slices.IndexFunc(taking, func(i int) bool { return c.pipelines[i].Head.People == nil })]
+	shared := c.pipelines[first]
+	if c.taking = taking; shared.Recentres() {
+		return nil
+	}
+	units, at := stage.Find[*stage.Units](shared.Stages)
+	if shared.Mean.Data == nil || units == nil {
+		return problem.Data("the model", "it was imported and does not know its training set's mean, so it cannot be calibrated")
+	}
+	known := pipeline.Pipeline{Stages: slices.Clone(shared.Stages), Head: shared.Head}
+	known.Stages[at] = &stage.Recentring{Units: *units, Centre: shared.Mean}
+	c.pipelines = slices.Insert(c.pipelines, first, known)
+	c.taking, err = c.pipelines.Taking(c.set)
+	return err
+}
+
+// through returns the good rows as the stages leave them.
+func (c *calibration) through(stages stage.List) (*dataset.Set, error) {
+	matrices, faults, err := throughStages(c.env, stages, c.set)
+	if err != nil {
+		return nil, err
+	}
+	if faults != nil && (!c.SkipBad || len(faults) == c.set.Len()) {
+		return nil, faults.RefuseAmong(c.set.Len())
+	}
+	c.env.Warn(faults.Skipped()...)
+	good := lists.Where(len(matrices), func(row int) bool { return matrices[row] != nil })
+	labelled := c.set.Subset(good)
+	return &dataset.Set{
+		Source: c.set.Source, Size: matrix.Side(matrices[good[0]]), Matrices: lists.Pick(matrices, good),
+		Labels: labelled.Labels, Targets: labelled.Targets,
+	}, nil
 }

@@ -13,6 +13,10 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 	var summary struct {
 		Training struct {
 			ClassWeight string `json:"class_weight"`
+			Matrices    int    `json:"matrices"`
+			Winner      struct {
+				L2 float64 `json:"l2"`
+			} `json:"winner"`
 		} `json:"training"`
 	}
 	if err := json.Unmarshal(text, &spec); err != nil {
@@ -29,6 +33,7 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 		Head:   head.Head{Architecture: spec.Plain.ofHead(), Weights: pipeline.Under("plain", all)},
 		Mean:   all["mean"],
 	}
+	plain.Head.Stiffness = head.Stiffness(summary.Training.Winner.L2, summary.Training.Matrices, 0)
 	if len(spec.Groups) == 0 {
 		return spec, pipeline.Fitted{plain}, nil
 	}
@@ -37,7 +42,7 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 	if spec.Recentred == nil {
 		recentring.Centre = plain.Mean
 	} else {
-		known.Head = head.Head{Architecture: spec.Recentred.ofHead(), Weights: pipeline.Under("recentred", all)}
+		known.Head.Architecture, known.Head.Weights = spec.Recentred.ofHead(), pipeline.Under("recentred", all)
 	}
 	return spec, pipeline.Fitted{known, plain}, nil
 }

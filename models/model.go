@@ -55,7 +55,7 @@ func assemble(be compute.Backend, spec Spec, fitted pipeline.Fitted) (*Model, er
 	}
 	for i, p := range fitted {
 		m.pipelines[i].Head.Dims = slices.Clone(p.Head.Dims)
-		n, _ := p.Size(spec.Conditioning.Size) // describing has checked it
+		n, _ := p.Size(spec.Conditioning.Size, len(spec.Outputs())) // describing has checked it
 		predictor, err := p.Head.Predictor(m.env(context.Background()), n, len(spec.Outputs()))
 		if err != nil {
 			m.Close()

@@ -27,6 +27,8 @@ type PredictOptions struct {
 	// Prior converts the probabilities, and so the labels, to other shares of the classes: "train" for the training set's,
 	// or a list such as "0.9,0.1" or "rest=0.9,move=0.1".
 	Prior string
+	// Supervised lets Calibrate use the labels.
+	Supervised bool
 }
 
 // A Prediction is the answer for one matrix. Its slices follow Spec.Outputs.
@@ -121,12 +123,14 @@ type predicting struct {
 	shift   []float64 // of the logits, toward the prior
 	result  Predictions
 	remarks stage.Remarks
+	// strangers counts the good rows that got neither a mean nor a head of their own, for want of a known group.
+	strangers int
 }
 
 // predictPiece hands each row to the first pipeline that serves it.
 func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, error) {
 	answers, faults := make([]Prediction, piece.Len()), make([]error, piece.Len())
-	taken := make([]bool, piece.Len())
+	taken, embeddable := make([]bool, piece.Len()), p.embeddable(piece)
 	for i, pipeline := range p.pipelines {
 		served := pipeline.Serves(piece)
 		rows := lists.Where(piece.Len(), func(row int) bool { return served[row] && !taken[row] })
@@ -139,13 +143,32 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 		}
 		for k, row := range rows {
 			taken[row], faults[row] = true, found[k]
-			if found[k] == nil {
-				answers[row] = p.prediction(outputs[k])
+			if found[k] != nil {
+				continue
+			}
+			answers[row] = p.prediction(outputs[k])
+			if pipeline.Recentres() {
+				p.result.Recentred++
+			} else if pipeline.Head.People == nil && embeddable[row] {
+				p.strangers++
 			}
 		}
 	}
 	p.result.Faults = append(p.result.Faults, faultsOf(first, faults)...)
 	return answers, nil
+}
+
+// embeddable says for each row whether the model's embedding, if it has one, can take it, and remarks on the others.
+func (p *predicting) embeddable(piece *dataset.Set) []bool {
+	embedder := p.pipelines.Embedder()
+	if embedder == nil {
+		return slices.Repeat([]bool{true}, piece.Len())
+	}
+	taken := embedder.Serves(piece)
+	p.remarks.Add(stage.Remark{Topic: "embedding", Rows: lists.Count(taken, func(is bool) bool { return !is }),
+		Text: fmt.Sprintf("get the plain classifier, which may be much weaker: the model's embedding, %s, needs %s",
+			embedder.Name(), embedder.Needs())})
+	return taken
 }
 
 // run takes rows through one pipeline, and returns the outputs or the fault of each.
@@ -158,13 +181,9 @@ func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, 
 	if outputs, err = p.predictors[pipeline].Outputs(p.env, prepared); err != nil {
 		return nil, nil, err
 	}
-	_, recentring := stage.Find[*stage.Recentring](stages)
 	for row, output := range outputs {
 		if found.Faults[row] == nil && !ops.Finite(floats.Sum(output)) {
 			found.Faults[row] = problem.Row(rows, row, "%w in the model's %s arithmetic: check its units and its rank", ErrNotFinite, p.spec.DType)
-		}
-		if found.Faults[row] == nil && recentring >= 0 {
-			p.result.Recentred++
 		}
 	}
 	for _, remark := range found.Remarks {
@@ -190,10 +209,10 @@ func (p *predicting) prediction(outputs []float64) Prediction {
 
 func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string {
 	warnings := slices.Concat(p.result.Faults.Skipped(), p.remarks.Warnings(set))
-	if plain := set.Len() - len(p.result.Faults) - p.result.Recentred; plain > 0 && p.spec.Groups != nil {
+	if p.strangers > 0 && p.spec.known() != nil {
 		warnings = append(warnings, fmt.Sprintf("%s: %d matrices are of no group whose mean is stored, so they are not recentred and the plain "+
 			"classifier serves them; PredictOptions.Group names one of %s, and Model.Calibrate adds another",
-			set.Name(), plain, lists.Quote(p.spec.Groups)))
+			set.Name(), p.strangers, lists.Quote(p.spec.known())))
 	}
 	if options.Prior == "" && p.spec.hidesImbalance() {
 		warnings = append(warnings, "the model's probabilities assume equal classes, which its training set did not have; "+

@@ -5,6 +5,7 @@ package models
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
@@ -22,8 +23,8 @@ func setOfMatrix(x []float64) *dataset.Set {
 	return &dataset.Set{Source: singleSource, Size: matrix.Side(x), Matrices: [][]float64{x}}
 }
 
-// PredictWindow is PredictMatrix for a signal with one slice of samples to each channel. The model's estimator
-// makes its covariance.
+// PredictWindow is PredictMatrix for a signal with one slice of samples to each channel. The model's embedding
+// or its estimator makes the matrix.
 func (m *Model) PredictWindow(window [][]float64, group string) (*Predictions, error) {
 	set := &dataset.Set{Source: singleSource, Size: len(window), Trials: [][][]float64{window}}
 	return m.PredictOne(set, PredictOptions{Group: group})
@@ -42,6 +43,9 @@ func (m *Model) PredictOne(set *dataset.Set, options PredictOptions) (*Predictio
 
 // Warm compiles what single predictions need, so that the first is as quick as the rest. group may be empty.
 func (m *Model) Warm(group string) error {
+	if err := m.warmEmbedding(group); err != nil {
+		return err
+	}
 	x := device.Identity(m.spec.Conditioning.Size).Data
 	if _, err := m.PredictMatrix(x, group); err != nil || m.spec.Conditioning.Shrinkage == 0 {
 		return err
@@ -49,5 +53,21 @@ func (m *Model) Warm(group string) error {
 	clear(x) // such a model's matrices are singular, and need a graph for their eigenvalues too
 	x[m.spec.Conditioning.Kept[0]*(m.spec.Conditioning.Size+1)] = 1
 	_, err := m.PredictMatrix(x, group)
+	return err
+}
+
+// warmEmbedding predicts a window of noise.
+func (m *Model) warmEmbedding(group string) error {
+	embedder := m.pipelines.Embedder()
+	if embedder == nil {
+		return nil
+	}
+	random, window := rand.New(rand.NewPCG(0, 0)), make([][]float64, m.spec.Conditioning.Size)
+	for channel := range window {
+		for range embedder.Samples() {
+			window[channel] = append(window[channel], random.NormFloat64())
+		}
+	}
+	_, err := m.PredictWindow(window, group)
 	return err
 }

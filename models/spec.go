@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
@@ -38,6 +39,10 @@ type Spec struct {
 	Groups     []string `json:"groups,omitempty"`
 	GroupBy    string   `json:"group_by,omitempty"` // the groups' key or column in training
 	RecenterBy string   `json:"recenter_by,omitempty"`
+	// People are the groups that have a head of their own.
+	People []string `json:"people,omitempty"`
+	// Embedding is the matrix that a trial becomes: plain, mean, delays, evoked or bands. Plain takes covariances in any case.
+	Embedding string `json:"embedding"`
 
 	// A classifier has Classes, and a regressor Targets.
 	Classes       []string `json:"classes,omitempty"`
@@ -58,6 +63,9 @@ type Spec struct {
 // Outputs names the classes or the targets.
 func (s Spec) Outputs() []string { return slices.Concat(s.Classes, s.Targets) }
 
+// known lists the groups that have a mean or a head.
+func (s Spec) known() []string { return lists.Distinct(slices.Concat(s.Groups, s.People)) }
+
 // describing fills in what the pipelines say, and checks that all fits together. The result shares nothing with the spec.
 func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 	if (len(s.Classes) == 0) == (len(s.Targets) == 0) || s.ClassCounts != nil && len(s.ClassCounts) != len(s.Classes) {
@@ -76,17 +84,29 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 		return s, errors.New("a model's last pipeline must take covariances and condition them")
 	}
 	s.Plain, s.Estimator, s.Conditioning = *architectureOf(plain.Head), covariance.Estimator, Conditioning(conditioner.Conditioning)
-	s.Recentred, s.Groups = nil, nil
-	for _, p := range slices.Backward(fitted) {
-		if _, err := p.Size(s.Conditioning.Size); err != nil {
+	if plain.Head.People != nil || slices.ContainsFunc(plain.Stages, isSelective) {
+		return s, errors.New("a model's last pipeline must serve every row")
+	}
+	s.Recentred, s.Groups, s.People, s.Embedding = nil, nil, nil, stage.Plain
+	if embedder := fitted.Embedder(); embedder != nil {
+		s.Embedding = embedder.Name()
+	}
+	for _, p := range fitted {
+		if _, err := p.Size(s.Conditioning.Size, len(s.Outputs())); err != nil {
 			return s, err
 		}
+		s.People = lists.Distinct(append(s.People, p.Head.People...))
 		if recentring, _ := stage.Find[*stage.Recentring](p.Stages); recentring != nil {
-			s.Groups = recentring.Groups
-			if recentring.Centre.Data == nil { // or else it only leads to the plain classifier
+			s.Groups = lists.Distinct(append(s.Groups, recentring.Groups...))
+			if s.Recentred == nil && recentring.Centre.Data == nil { // or else it only leads to the plain classifier
 				s.Recentred = architectureOf(p.Head)
 			}
 		}
 	}
 	return s, nil
+}
+
+func isSelective(s stage.Stage) bool {
+	_, is := s.(stage.Selective)
+	return is
 }

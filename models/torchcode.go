@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/statedict"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -31,8 +32,11 @@ func (s Spec) torchCode(path string) string {
 	if s.Estimator != "" {
 		line("# Estimate covariances by %s, from centred trials, dividing by the number of samples.", s.Estimator)
 	}
-	if s.Groups != nil {
-		line("# These are the weights for data of no known group: recentring is not exported.")
+	if s.known() != nil {
+		line("# These are the weights for data of no known group: recentring is not exported, nor are people's own heads.")
+	}
+	if s.Embedding != stage.Plain {
+		line("# These are the weights for plain covariances, which may be much weaker: the embedding, %s, is not exported.", s.Embedding)
 	}
 	line("import torch\n\n# The conditioning.")
 	line("kept = %s", list(c.Kept))

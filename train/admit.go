@@ -23,6 +23,8 @@ type study struct {
 	capacity int
 	// inspection is that of exactly these rows, or nil.
 	inspection *stage.Inspection
+	// embeddedSize is that of the matrices that the trials become, if it is known.
+	embeddedSize int
 }
 
 func (s study) subset(rows []int) study {
@@ -34,7 +36,10 @@ func (s study) subset(rows []int) study {
 func (s study) exceedsMemory() bool { return s.OnDisk() || s.Len() > s.capacity }
 
 // bytesPerRow is about what a fit in memory takes: eight copies of each matrix or, with many classes, sixteen of its logits.
-func (s study) bytesPerRow() int64 { return 8 * int64(max(8*s.Size*s.Size, 16*len(s.task.Outputs))) }
+func (s study) bytesPerRow() int64 {
+	n := max(s.Size, s.embeddedSize)
+	return 8 * int64(max(8*n*n, 16*len(s.task.Outputs)))
+}
 
 // admit checks a set, leaves out its bad rows if asked to, and loads it if it fits.
 func admit(env job.Env, set *dataset.Set, o Options) (study, error) {

@@ -21,6 +21,9 @@ import (
 type Validation struct {
 	*Evaluation
 	Protocol string `json:"protocol"` // in words
+	// Split is the Protocol's, and Question what the scores answer.
+	Split    string `json:"split"`
+	Question string `json:"question"`
 	Folds    []Fold `json:"folds"`
 	// PValue is the share of shuffles, the true labels among them, that scored as well: in balanced accuracy, or R².
 	PValue       Score `json:"p_value,omitzero"`
@@ -37,7 +40,7 @@ type Fold struct {
 }
 
 // CrossValidate estimates how well Fit's model does on new data. All that Fit does, the search included, is
-// repeated inside each fold, and no group is ever split.
+// repeated inside each fold, and no group is split unless the protocol says so.
 func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol,
 ) (_ *Validation, err error) {
 	defer guard.Catch(&err)
@@ -56,10 +59,10 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	if protocol, err = protocol.checked(s, design); err != nil {
 		return nil, err
 	}
-	options.Recenter = protocol.recentring(options, design)
-	if _, err := options.recentres(s); err != nil {
+	if options, err = protocol.adapted(env, options, s, design); err != nil {
 		return nil, err
 	}
+	env.Warn(protocol.unscored(s, design)...)
 	folds, err := protocol.planFolds(s, design)
 	if err != nil {
 		return nil, err
@@ -71,7 +74,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 		return nil, err
 	}
 	v := run.validation(env, design)
-	v.Protocol = protocol.describe(s, design, folds, options)
+	v.Protocol, v.Split, v.Question = protocol.describe(s, design, folds, options), protocol.Split, protocol.question(design)
 	if run.withinFolds {
 		v.Protocol += "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
 	}

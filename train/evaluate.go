@@ -79,7 +79,7 @@ func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions)
 	}
 	if reading.Regression {
 		s.task = task.Regressing(spec.Outputs())
-		s.Targets, err = targetsInOrder(s.Set, spec.Targets)
+		s.Targets, err = task.TargetsInOrder(s.Set, spec.Targets)
 		return s, warnings, err
 	}
 	labels := task.Sorted(s.Labels)
@@ -94,16 +94,4 @@ func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions)
 	}
 	s.task = task.Classifying(slices.Concat(spec.Classes, unknown))
 	return s, warnings, nil
-}
-
-// targetsInOrder matches a set's targets to a model's by name, if they have the same names.
-func targetsInOrder(set *dataset.Set, names []string) ([][]float64, error) {
-	if len(set.Targets[0]) != len(names) {
-		return nil, problem.Data(set.Name(), "it has %d targets, but the model predicts %d: %q", len(set.Targets[0]), len(names), names)
-	}
-	if !slices.Equal(task.Sorted(set.TargetNames), task.Sorted(names)) {
-		return set.Targets, nil
-	}
-	order := lists.Map(names, func(name string) int { return slices.Index(set.TargetNames, name) })
-	return lists.Map(set.Targets, func(targets []float64) []float64 { return lists.Pick(targets, order) }), nil
 }

@@ -42,7 +42,7 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 		}
 	case o.Model == models.MDM:
 		result, err = p.FitMDM(env, plan.Architecture)
-	case rows.isSample() || o.inBatches(rows.study):
+	case rows.inBatches:
 		result, err = p.FitRMLR(env, plan, &batches)
 	default:
 		advance := env.Begin("fitting "+f.String(), 1)
@@ -54,7 +54,7 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 	}
 	f.curve, f.heldCurve, f.converged = result.Curve, result.HeldCurve, result.Converged
 	f.pipeline = pipeline.Pipeline{Stages: stages, Head: result.Head}
-	if !f.Recentred {
+	if !f.Recentred && !f.Personal {
 		mean, err := meanForCalibration(env, p)
 		f.pipeline.Mean = riemann.Square(mean)
 		return f, err
@@ -68,7 +68,7 @@ func meanForCalibration(env job.Env, p *head.Problem) ([]float64, error) {
 	if mean := p.KnownMean(); mean != nil {
 		return mean, nil
 	}
-	return riemann.Mean(env.Roughly(), lists.Pick(p.Train.Matrices, lists.Sample(p.Train.Len(), enough, 0)))
+	return riemann.MeanOfBlocks(env.Roughly(), lists.Pick(p.Train.Matrices, lists.Sample(p.Train.Len(), enough, 0)), p.Blocks)
 }
 
 // batchesOf takes each batch through the stages as it is read, unless all the rows have been through them.

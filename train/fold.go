@@ -27,7 +27,7 @@ func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol)
 	}
 	defer m.Close()
 	names, sessions := stage.Recordings(r.Set), [][]int{fold.Held}
-	if o.Recenter == on || p.Calibration > 0 {
+	if p.recentresSessions(o) || p.Calibration > 0 {
 		sessions = lists.Split(fold.Held, names)
 	}
 	for _, rows := range sessions {
@@ -47,13 +47,16 @@ func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol)
 	return result, nil
 }
 
+// recentresSessions holds when each held-out session needs a mean. Within groups, the training rows give it.
+func (p Protocol) recentresSessions(o Options) bool { return o.Recenter == on && p.Split != within }
+
 // predictSession calibrates the model first, if it is to recentre a session that it does not know.
 func (r *record) predictSession(env job.Env, m *models.Model, name string, rows []int, o Options, p Protocol) (*models.Predictions, error) {
-	options := models.PredictOptions{SkipBad: true}
-	if o.Recenter == on {
+	options := models.PredictOptions{SkipBad: true, Supervised: p.Supervised}
+	if p.recentresSessions(o) {
 		options.Group = name
 	}
-	if o.Recenter == on && !slices.Contains(m.Spec().Groups, name) {
+	if p.recentresSessions(o) && !slices.Contains(m.Spec().Groups, name) {
 		calibrated, warnings, err := m.Calibrate(env, r.Subset(rows[:cmp.Or(p.Calibration, len(rows))]), options)
 		if err != nil {
 			return nil, err

@@ -40,6 +40,17 @@ func (o Options) penalties() []float64 {
 	return []float64{1e-1, 1e-2, 1e-3, 1e-4, 1e-5}
 }
 
+// penaltiesBeyond carries the grid on for a winner at its edge.
+func (o Options) penaltiesBeyond(winner float64) []float64 {
+	switch grid := o.penalties(); {
+	case len(grid) > 1 && winner == grid[0]:
+		return []float64{10, 1}
+	case len(grid) > 1 && winner == grid[len(grid)-1]:
+		return []float64{1e-6, 1e-7}
+	}
+	return nil
+}
+
 // metrics has the safest first.
 func (o Options) metrics() []manifold.Metric {
 	switch {
@@ -82,7 +93,7 @@ func (o Options) geometries() (all []manifold.Geometry) {
 func (o Options) heads(n, matrices int) (all []Candidate, err error) {
 	const matricesPerFeature = 10 // from which a reference is worth learning
 	for _, g := range o.geometries() {
-		c := Candidate{L2: o.fixedL2(), LearnedReference: o.isNetwork()}.scoredBy(score.Tally{}, false)
+		c := Candidate{L2: o.fixedL2(), Embedding: stage.Plain, LearnedReference: o.isNetwork()}.scoredBy(score.Tally{}, false)
 		c.Architecture = models.Architecture{Kind: o.Model, Geometry: g, Dims: slices.Clone(o.Dims), BatchNorm: o.BatchNorm}
 		if o.Model == models.SPDNet && len(c.Dims) == 0 {
 			c.Dims = []int{min(n, max(16, n/2))}
@@ -104,26 +115,33 @@ func (o Options) heads(n, matrices int) (all []Candidate, err error) {
 	return all, nil
 }
 
-// candidates lists every head after every list of stages.
-func (o Options) candidates(env job.Env, rows training) ([]Candidate, error) {
-	plain, err := o.heads(rows.channels, rows.Len())
-	if err != nil {
-		return nil, err
+// headsAfter lists the heads to try after an embedding. Its matrices are large, so their reference is not learned.
+func (o Options) headsAfter(e stage.Embedding, rows training) ([]Candidate, error) {
+	size := e.Size(rows.channels, rows.contrasts())
+	if e.Kind != stage.Plain {
+		o.FixedReference = true
 	}
-	whole := rows.study
-	whole.Set = rows.all
-	recentres, err := o.recentres(whole)
+	heads, err := o.heads(size, rows.Len())
+	return lists.Map(heads, func(c Candidate) Candidate { return c.embeddedAs(e) }), err
+}
+
+// candidates lists the shared classifiers: every head after every list of stages.
+func (o Options) candidates(env job.Env, rows training, e stage.Embedding) (plain []Candidate, err error) {
+	for _, e := range lists.Distinct([]stage.Embedding{{Kind: stage.Plain}, e}) {
+		heads, err := o.headsAfter(e, rows)
+		if err != nil {
+			return nil, err
+		}
+		plain = append(plain, heads...)
+	}
+	recentres, err := o.recentres(rows.whole())
 	if err != nil || !recentres {
 		return plain, err
 	}
 	if len(rows.Recordings()) == 0 {
 		env.Warnf("the data has no groups, so it is recentred as one, named %q", stage.WholeSet)
 	}
-	recentred := lists.Map(plain, func(c Candidate) Candidate {
-		c.Recentred = true
-		return c
-	})
-	return append(plain, recentred...), nil
+	return append(plain, changed(plain, func(c *Candidate) { c.Recentred = true })...), nil
 }
 
 // inBatches holds when an SPDRMLR is to be trained in mini-batches.
@@ -136,15 +154,13 @@ func (o Options) recentres(s study) (bool, error) {
 	if o.Recenter == off {
 		return false, nil
 	}
-	names, labels := stage.Recordings(s.Set), s.task.Numbered(s.Set)
-	recordings := lists.Partition(names)
-	pure := slices.IndexFunc(recordings, func(rows []int) bool { return lists.Alike(labels, rows) })
+	pure, recordings := s.pureRecording(), lists.Distinct(s.Recordings())
 	switch {
 	case o.Recenter == auto:
-		return o.searches() && o.Model == models.RMLR && !o.inBatches(s) && len(recordings) > 1 && pure < 0, nil
-	case pure >= 0:
+		return o.searches() && o.Model == models.RMLR && !o.inBatches(s) && len(recordings) > 1 && pure == "", nil
+	case pure != "":
 		return false, problem.Data(s.Name(), "the group %q has only one label, which recentring would erase; "+
-			"leave out Options.Recenter = on and Protocol.Calibration, or give Options.RecenterBy", names[recordings[pure][0]])
+			"leave out Options.Recenter = on and Protocol.Calibration, or give Options.RecenterBy", pure)
 	case s.exceedsMemory() || o.inBatches(s):
 		return false, problem.Option("Options.Recenter", on, "recentring needs the matrices in memory; "+
 			"raise Options.MaxMemory and leave out Options.BatchSize and Options.Epochs, or turn it off")

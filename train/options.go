@@ -35,6 +35,10 @@ type Options struct {
 	FixedReference bool
 	// Recenter is "auto", the default, "on" or "off".
 	Recenter string
+	// Personal gives each group a head of its own, beside the shared one: "auto", the default, "on" or "off".
+	Personal string
+	// Embedding is the matrix that a trial becomes: "auto", the default, "plain", "mean", "delays", "evoked" or "bands".
+	Embedding string
 	// ClassWeight is "none" or "balanced". The default is balanced once a class has four times another's matrices.
 	ClassWeight string
 	// SkipBad leaves out the rows whose matrix is bad or whose label is missing, instead of failing.
@@ -53,6 +57,9 @@ type Options struct {
 
 	// Progress, if set, hears how much of a stage is done. It is called from one goroutine at a time.
 	Progress func(stage string, done, total int)
+
+	// knownOnly holds when no stranger will be predicted, so that their classifiers need no search.
+	knownOnly bool
 }
 
 // The values of the options that are words.
@@ -90,6 +97,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.Model = cmp.Or(models.Kind(strings.ToLower(string(o.Model))), models.RMLR)
 	o.Task, o.ClassWeight = strings.ToLower(o.Task), strings.ToLower(o.ClassWeight)
 	o.Recenter = cmp.Or(strings.ToLower(o.Recenter), auto)
+	o.Personal, o.Embedding = cmp.Or(strings.ToLower(o.Personal), auto), cmp.Or(strings.ToLower(o.Embedding), auto)
 	o.Alpha = cmp.Or(o.Alpha, 1)
 	o.Dims = slices.Clone(o.Dims)
 	o.MaxMemory = cmp.Or(o.MaxMemory, dataset.DefaultMaxMemory())
@@ -111,6 +119,10 @@ func (o Options) checkValues(be compute.Backend) error {
 		return problem.Option("Options.Task", o.Task, "choose classify or regress")
 	case !slices.Contains([]string{auto, on, off}, o.Recenter):
 		return problem.Option("Options.Recenter", o.Recenter, "choose auto, on or off")
+	case !slices.Contains([]string{auto, on, off}, o.Personal):
+		return problem.Option("Options.Personal", o.Personal, "choose auto, on or off")
+	case o.Embedding != auto && variantsOf(o.Embedding) == nil:
+		return problem.Option("Options.Embedding", o.Embedding, "choose auto, plain, mean, delays, evoked or bands")
 	case !slices.Contains([]string{"", "none", balanced}, o.ClassWeight):
 		return problem.Option("Options.ClassWeight", o.ClassWeight, "choose none or balanced")
 	case o.L2 != nil && (!(*o.L2 >= 0) || math.IsInf(*o.L2, 0)):

@@ -4,30 +4,36 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // ByGroups is the number of folds that holds out each group in turn.
 const ByGroups = -1
 
-// A Protocol says how to cross-validate. The zero value is five folds.
+// A Protocol says how to cross-validate. The zero value is five folds of whole groups.
 type Protocol struct {
+	// Split is what is held out: "groups", the default, for whole groups; "within" for contiguous blocks inside each group;
+	// or "sessions" for each session of a group in turn, with the group's others in training.
+	Split string
 	Folds int
-	// Calibration recentres each held-out session on its first so many matrices, without their labels, and scores the rest.
+	// Calibration recentres each held-out session on its first so many matrices, and scores the rest.
+	// Their labels are not read, unless it is Supervised.
 	Calibration int
+	Supervised  bool
 	// Permutations repeats everything that many times with shuffled labels, for a p-value.
 	Permutations int
 }
 
-// checked settles the number of folds, and refuses what the data cannot do.
+// checked settles the split and the number of folds, and refuses what the data cannot do.
 func (p Protocol) checked(s study, design resample.Design) (Protocol, error) {
-	groups := len(design.GroupRows())
-	const nameGroups = "that needs two or more groups, which %s does not have; " +
-		"name them with Options.Groups, Options.GroupsKey or Options.GroupColumn"
+	p.Split = cmp.Or(strings.ToLower(p.Split), byGroups)
 	largest := len(slices.MaxFunc(lists.Partition(stage.Recordings(s.Set)), func(a, b []int) int { return len(a) - len(b) }))
 	switch {
 	case p.Folds < ByGroups || p.Folds == 1:
@@ -36,33 +42,42 @@ func (p Protocol) checked(s study, design resample.Design) (Protocol, error) {
 		return p, problem.Option("Protocol.Calibration", p.Calibration, "it must be positive")
 	case p.Permutations < 0:
 		return p, problem.Option("Protocol.Permutations", p.Permutations, "it must be positive")
-	case groups == 0 && p.Folds == ByGroups:
-		return p, problem.Option("Protocol.Folds", "groups", nameGroups, s.Name())
-	case groups == 0 && p.Calibration > 0:
-		return p, problem.Option("Protocol.Calibration", p.Calibration, nameGroups, s.Name())
+	case p.Supervised && p.Calibration == 0:
+		return p, problem.Option("Protocol.Supervised", nil, "it needs Protocol.Calibration, the number of labelled matrices to learn from")
 	case p.Calibration >= largest:
 		return p, problem.Option("Protocol.Calibration", p.Calibration,
 			"that leaves nothing to score, as no group or session of %s has more than %d matrices; give fewer", s.Name(), largest)
-	case p.Folds > cmp.Or(groups, s.Len()):
-		return p, problem.Option("Protocol.Folds", p.Folds,
-			"%s has too few groups or matrices (%d) for %d folds; give fewer", s.Name(), cmp.Or(groups, s.Len()), p.Folds)
-	case p.Folds == ByGroups:
-		p.Folds = groups
+	case p.Split == byGroups:
+		return p.checkedForGroups(s, design)
+	case p.Split == within || p.Split == bySessions:
+		return p.checkedForKnownGroups(s, design)
 	}
-	p.Folds = cmp.Or(p.Folds, defaultFolds)
-	return p, nil
+	return p, problem.Option("Protocol.Split", p.Split, "choose groups, within or sessions")
 }
 
-// recentring is what Options.Recenter comes to. A held-out group has no stored mean, so a recentred classifier serves it
-// only if the protocol gives it one.
-func (p Protocol) recentring(o Options, design resample.Design) string {
+// adapted returns the options that the protocol calls for. A held-out group has no stored mean or head, so those serve it only
+// if the protocol gives it one.
+func (p Protocol) adapted(env job.Env, o Options, s study, design resample.Design) (Options, error) {
+	strangers := p.Split == byGroups && design.GroupRows() != nil
 	switch {
-	case o.Recenter != auto || design.GroupRows() == nil:
-		return o.Recenter
-	case p.Calibration > 0:
-		return on
+	case p.Supervised && (o.Recenter == off || o.Model != models.RMLR):
+		return o, problem.Option("Protocol.Supervised", nil, "it recentres and teaches an SPDRMLR; leave out Options.Recenter and Options.Model")
+	case o.Recenter == auto && p.Calibration > 0:
+		o.Recenter = on
+	case o.Recenter == auto && strangers:
+		o.Recenter = off
 	}
-	return off
+	switch o.knownOnly = p.Supervised || p.Split != byGroups; {
+	case strangers && !p.Supervised:
+		if o.Personal == on {
+			env.Warn("Options.Personal is ignored, as held-out groups are strangers; Protocol.Split = within scores known ones")
+		}
+		o.Personal = off
+	case p.Split != byGroups && o.Personal == auto && !o.searches() && o.whyNotPersonal(s) == nil:
+		o.Personal = on // those who ask about known people fit a model to each
+	}
+	_, err := o.recentres(s)
+	return o, err
 }
 
 // A plan is the folds of one cross-validation.
@@ -74,7 +89,7 @@ type plan struct {
 
 // planFolds refuses folds of which one could learn nothing, or none could be scored.
 func (p Protocol) planFolds(s study, design resample.Design) (plan, error) {
-	folds, evened := design.Evened(design.Folds(p.Folds))
+	folds, evened := design.Evened(p.cut(design))
 	switch {
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return len(fold.Train) == 0 }):
 		return plan{}, problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own; "+
@@ -91,14 +106,9 @@ func (p Protocol) planFolds(s study, design resample.Design) (plan, error) {
 
 // describe says in words what was run.
 func (p Protocol) describe(s study, design resample.Design, folds plan, o Options) string {
-	text := fmt.Sprintf("%d folds of ", len(folds.folds))
-	switch {
-	case design.GroupRows() != nil:
-		text += "whole groups"
-	case s.task.Regression:
-		text += "contiguous blocks"
-	default:
-		text += "contiguous blocks of each class"
+	text := fmt.Sprintf("%d folds of %s", len(folds.folds), p.heldOut(design))
+	if o.Personal == on {
+		text += ", with a head for each group"
 	}
 	if o.searches() {
 		text += ", with the search nested in each"
@@ -107,12 +117,15 @@ func (p Protocol) describe(s study, design resample.Design, folds plan, o Option
 		text += "; every fold trains on as many of each class, so that its class balance does not tell which is held out"
 	}
 	switch {
+	case p.Supervised:
+		return text + fmt.Sprintf("; supervised calibration: each held-out session is recentred on its first %d matrices and taught "+
+			"their labels, and the rest are scored", p.Calibration)
 	case p.Calibration > 0 && o.Recenter == on:
 		return text + fmt.Sprintf("; calibration: each held-out session is recentred on its first %d matrices (never their labels), "+
 			"and the rest are scored", p.Calibration)
 	case p.Calibration > 0:
 		return text + fmt.Sprintf("; the first %d matrices of each held-out session are not scored, and nothing is recentred", p.Calibration)
-	case o.Recenter == on && len(s.Recordings()) > 0:
+	case o.Recenter == on && len(s.Recordings()) > 0 && p.Split != within:
 		return text + "; each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
 	}
 	return text + "; no held-out matrix is used to fit anything"

@@ -19,6 +19,13 @@ type Summary struct {
 	Winner     Candidate   `json:"winner"`
 	Plain      Candidate   `json:"plain"`
 	Candidates []Candidate `json:"candidates"` // empty if nothing was held out
+	// Fitted has every classifier of the model, from the Winner to Plain. A row takes the first that serves it.
+	Fitted []Candidate `json:"fitted,omitempty"`
+	// Embeddings has each one that was tried, at its best penalty.
+	Embeddings []Candidate `json:"embeddings,omitempty"`
+	// WithinGroups are the personal candidates and their shared rivals, scored on later or earlier rows of groups that they know.
+	// The personal ones are among the Candidates too, if one of them won.
+	WithinGroups []Candidate `json:"within_groups,omitempty"`
 
 	Matrices    int    `json:"matrices"`
 	ClassWeight string `json:"class_weight"`
@@ -31,16 +38,20 @@ type Summary struct {
 }
 
 // assemble makes a model of the finals, which are in the order that rows try them, and sums up its training.
-func assemble(env job.Env, rows training, searched []Candidate, finals []final, o Options) (*models.Model, *Summary, error) {
+func assemble(env job.Env, rows training, s search, finals []final, o Options) (*models.Model, *Summary, error) {
 	winner, plain := finals[0], finals[len(finals)-1]
 	summary := &Summary{
 		Winner: winner.Candidate, Plain: plain.Candidate, Curve: winner.curve, HeldOutCurve: winner.heldCurve,
-		Candidates: append([]Candidate{}, lists.Keep(searched, Candidate.isScored)...),
-		Matrices:   rows.admitted, ClassWeight: "none", Seed: o.Seed, Converged: true,
+		Candidates: append([]Candidate{}, lists.Keep(s.shared, Candidate.isScored)...),
+		Fitted:     lists.Map(finals, func(f final) Candidate { return f.Candidate }), Embeddings: s.embeddings, WithinGroups: s.withinGroups,
+		Matrices: rows.admitted, ClassWeight: "none", Seed: o.Seed, Converged: true,
 	}
 	for _, f := range slices.Backward(finals) {
 		summary.Candidates = append(summary.Candidates, f.rivals...)
 		summary.Converged = summary.Converged && f.converged
+	}
+	if winner.Personal {
+		summary.Candidates = append(summary.Candidates, lists.Keep(s.withinGroups, func(c Candidate) bool { return c.Personal })...)
 	}
 	if rows.balanced {
 		summary.ClassWeight = balanced
@@ -71,7 +82,7 @@ func specOf(rows training, summary *Summary, o Options) (spec models.Spec, err e
 		spec.Classes, spec.NumericLabels, spec.ClassCounts = rows.task.Outputs, rows.NumericLabels, rows.task.Counts(rows.all)
 		spec.Balanced = rows.balanced || o.Model == models.MDM
 	}
-	if summary.Winner.Recentred {
+	if slices.ContainsFunc(summary.Fitted, func(c Candidate) bool { return c.Recentred || c.Personal }) {
 		spec.GroupBy, spec.RecenterBy = rows.GroupsKey, rows.SessionsKey
 	}
 	spec.Training, err = json.Marshal(summary)

@@ -35,7 +35,13 @@ func Fit(ctx context.Context, be compute.Backend, set *dataset.Set, options Opti
 // stagesOf lists what is done to a row before a candidate's head sees it.
 func stagesOf(c Candidate, rows training) stage.Recipe {
 	recipe := stage.Recipe{stage.FitCovariance, rows.fitConditioning}
-	if c.Recentred {
+	if c.isEmbedded() {
+		recipe = stage.Recipe{stage.FitCovariance, stage.Standardising(rows.fitConditioning), c.embedding().Fit, stage.FitConditioning}
+	}
+	switch {
+	case c.Recentred && c.Personal:
+		return append(recipe, stage.FitRecentringOfPeople)
+	case c.Recentred:
 		return append(recipe, stage.FitRecentring)
 	}
 	return append(recipe, stage.FitUnits)
@@ -49,27 +55,28 @@ func fit(env job.Env, all study, o Options) (*models.Model, *Summary, error) {
 		return nil, nil, err
 	}
 
-	// The search: each candidate's stages and head are fitted in each fold, and scored on the rows held out.
-	candidates, err := o.candidates(env, rows)
-	if err != nil {
-		return nil, nil, err
-	}
-	if candidates, err = search(env, rows, candidates, o); err != nil {
-		return nil, nil, err
+	// The search, in steps: which matrix a trial becomes, a head for each person, and the classifiers that all share.
+	// Each candidate's stages and head are fitted in each fold, and scored on the rows held out.
+	var s search
+	for _, step := range []func(job.Env, training, Options) error{s.chooseEmbedding, s.choosePersonal, s.chooseShared} {
+		if err := step(env, rows, o); err != nil {
+			return nil, nil, err
+		}
 	}
 
-	// The model: the best candidate for known groups and the best for strangers, each fitted to all the rows.
+	// The model: a pipeline for each finalist, fitted to all the rows that it is for. A row takes the first that serves it.
 	var finals []final
-	for _, finalists := range o.finalists(candidates) {
-		stages, prepared, err := stagesOf(finalists[0], rows).Fit(env, rows.Set)
+	for _, rivals := range s.finalists {
+		own := rows.servedBy(rivals[0])
+		stages, prepared, err := stagesOf(rivals[0], own).Fit(env, own.Set)
 		if err != nil {
 			return nil, nil, err
 		}
-		f, err := fitHead(env, rows, stages, prepared, finalists, o)
+		f, err := fitHead(env, own, stages, prepared, rivals, o)
 		if err != nil {
 			return nil, nil, err
 		}
 		finals = append(finals, f)
 	}
-	return assemble(env, rows, candidates, finals, o)
+	return assemble(env, rows, s, finals, o)
 }

@@ -20,6 +20,8 @@ type training struct {
 	admitted int // how many rows there were, with the outliers
 	channels int // that the conditioning keeps
 	balanced bool
+	// inBatches holds for an SPDRMLR that is trained in mini-batches.
+	inBatches bool
 	// fitConditioning knows that of these rows already.
 	fitConditioning stage.Fitter
 }
@@ -45,6 +47,7 @@ func (s study) forTraining(env job.Env, o Options) (t training, err error) {
 	if t.all.OnDisk() { // whose duplicates nothing has looked for yet
 		env.Warn(task.Duplicates(t.Set)...)
 	}
+	t.inBatches = o.Model == models.RMLR && t.isSample() || o.inBatches(t.study)
 	t.fitConditioning = stage.FitConditioningOf(t.Set, found.Conditioning)
 	return t, nil
 }
@@ -73,9 +76,35 @@ func samplingWarning(size int, o Options) string {
 
 func (t training) isSample() bool { return t.all != t.Set }
 
+// whole is the study of all the rows, of which these may be a sample.
+func (t training) whole() study {
+	t.Set = t.all
+	return t.study
+}
+
+// only keeps some of the rows, which must be no sample.
+func (t training) only(rows []int) training {
+	if len(rows) < t.Len() {
+		t.study = t.subset(rows)
+		t.all, t.capacity = t.Set, len(rows)
+	}
+	return t
+}
+
+// contrasts is how many classes an embedding tells apart. A regression's are thirds.
+func (t training) contrasts() int {
+	if t.task.Regression {
+		return 3
+	}
+	return len(t.task.Outputs)
+}
+
 // problem is what a head is fitted to. held may be nil.
 func (t training) problem(c Candidate, train, held *dataset.Set) *head.Problem {
 	p := &head.Problem{Task: t.task, Train: train, Held: held, Balanced: t.balanced, Capacity: t.capacity}
+	if c.isEmbedded() && c.Kind == models.RMLR && !t.inBatches {
+		p.Blocks = train.Bands
+	}
 	if c.Recentred {
 		p.AssumeCentred()
 	}

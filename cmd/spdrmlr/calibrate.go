@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -13,9 +14,10 @@ func calibrateCommand(a *app) *cobra.Command {
 	var out string
 	command := &cobra.Command{
 		Use:   "calibrate MODEL DATA --group NAME --out FILE",
-		Short: "Store the mean of a new subject's or session's unlabelled matrices",
+		Short: "Adapt a model to a new subject or session, with or without labels",
 		Long: "Store the mean of a new subject's or session's unlabelled matrices, for --group NAME to recentre on.\n" +
-			"They must mix the classes about as the training set did: the mean of one class alone can be worse than none.",
+			"They must mix the classes about as the training set did: the mean of one class alone can be worse than none.\n" +
+			"With --supervised their labels teach the group a head of its own. One trial to a class will do.",
 		Args: takes(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			if out == "" || a.predicting.Group == "" {
@@ -31,19 +33,36 @@ func calibrateCommand(a *app) *cobra.Command {
 				}
 				defer calibrated.Close()
 				a.warn(warnings...)
-				if len(counted(set.Labels)) == 1 {
-					a.warn("these matrices all have one label: the mean of one class alone can be worse than no calibration")
-				}
+				a.adviseOnLabels(m.Spec(), set)
 				if err := calibrated.Save(out); err != nil {
 					return err
 				}
-				a.say("saved in %s, with the mean of the group %q; name it with --group to use it", out, a.predicting.Group)
+				stored := either(a.predicting.Supervised, "a head for", "the mean of")
+				a.say("saved in %s, with %s the group %q; name it with --group to use it", out, stored, a.predicting.Group)
 				return nil
 			})
 		},
 	}
 	command.Flags().StringVar(&a.predicting.Group, "group", "", "the `NAME` to store the mean under")
+	command.Flags().BoolVar(&a.predicting.Supervised, "supervised", false, "learn from the labels too")
 	command.Flags().StringVar(&out, "out", "", "the calibrated model's `FILE`, which may be MODEL")
 	a.dataFlags(command.Flags())
 	return command
+}
+
+func (a *app) adviseOnLabels(spec models.Spec, set *dataset.Set) {
+	if a.predicting.Supervised || len(set.Labels)+len(set.Targets) == 0 {
+		return
+	}
+	if len(counted(set.Labels)) == 1 {
+		a.warn("these matrices all have one label: the mean of one class alone can be worse than no calibration")
+	}
+	if spec.Plain.Kind == models.RMLR {
+		a.hintAtLabels()
+	}
+}
+
+// hintAtLabels is no warning, as nothing is wrong.
+func (a *app) hintAtLabels() {
+	fmt.Fprintln(a.stderr, "hint: the calibration did not use the labels; --supervised learns from them, which often gains much more")
 }

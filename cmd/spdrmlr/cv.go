@@ -25,6 +25,8 @@ func cvCommand(a *app) *cobra.Command {
 		},
 	}
 	flags := command.Flags()
+	flags.StringVar(&protocol.Split, "split", "groups",
+		"what to hold out: groups for new people, within for more trials of known ones, or sessions for their new days")
 	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
 		if strings.EqualFold(text, "groups") {
 			protocol.Folds = train.ByGroups
@@ -35,6 +37,7 @@ func cvCommand(a *app) *cobra.Command {
 	})
 	flags.IntVar(&protocol.Calibration, "calibration", 0,
 		"recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
+	flags.BoolVar(&protocol.Supervised, "supervised", false, "let --calibration learn from those matrices' labels too")
 	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
 	a.reportFlag(flags)
 	a.jsonFlag(flags)
@@ -59,10 +62,14 @@ func (a *app) crossValidate(ctx context.Context, path string, options train.Opti
 	if err != nil {
 		return err
 	}
+	if protocol.Calibration > 0 && !protocol.Supervised {
+		a.hintAtLabels()
+	}
 	a.warn(v.Warnings...)
 	v.Warnings = a.allWarnings()
 	printed := a.printValidation(v)
-	page := reportOn{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary, protocol: v.Protocol + "."}
+	page := reportOn{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary,
+		protocol: v.Question + " " + v.Protocol + "."}
 	return cmp.Or(a.writeReport(ctx, page), printed)
 }
 
@@ -70,7 +77,7 @@ func (a *app) printValidation(v *train.Validation) error {
 	if a.json {
 		return a.printJSON(v)
 	}
-	a.say("%s", v.Protocol)
+	a.say("%s\n%s", v.Protocol, v.Question)
 	a.printTable(foldsTable(v))
 	if err := a.printEvaluation(v.Evaluation); err != nil || v.Permutations == 0 {
 		return err

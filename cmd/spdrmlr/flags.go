@@ -17,7 +17,7 @@ import (
 func (a *app) dataFlags(flags *pflag.FlagSet) {
 	o := &a.reading
 	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, a column or row of text, or a table to join by id")
-	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects, which folds never split")
+	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects")
 	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names")
 	flags.StringVar(&o.XKey, "x-key", "", "the matrices' `KEY` in an npz or MATLAB file (default X, or the only array that fits)")
 	flags.StringVar(&o.YKey, "y-key", "", "the labels' `KEY` (default y, or the only array that fits)")
@@ -26,7 +26,7 @@ func (a *app) dataFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.GroupColumn, "group-column", "", "the groups' `COLUMN` (default group, or else a repeated id of people)")
 	flags.StringVar(&o.IDColumn, "id-column", "", "the `COLUMN` or key that says who each row is (default one like participant_id or id)")
 	flags.BoolVar(&o.NoGroups, "no-groups", false, "take the rows as independent, whatever groups or people the file names")
-	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of the sessions to recentre by (default the groups)")
+	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of the sessions, to recentre or split by (default the groups)")
 	flags.Func("missing", "a `CODE` that stands for a missing label, such as -9999, or several with commas", func(text string) error {
 		o.Missing = append(o.Missing, strings.Split(text, ",")...)
 		return nil
@@ -107,6 +107,8 @@ func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
 	flags.Func("l2", "the penalty `L` on the weights, or auto (default auto)", numberOrAuto(&o.L2))
 	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
 	flags.StringVar(&o.Recenter, "recenter", "auto", "whiten each group by its own mean: auto, on or off")
+	flags.StringVar(&o.Personal, "personal", "auto", "give each group a head of its own: auto, on or off")
+	flags.StringVar(&o.Embedding, "embedding", "auto", "the matrix that a trial becomes: auto, plain, mean, delays, evoked or bands")
 	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8")
 	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")

@@ -10,10 +10,11 @@ import (
 
 // flagGroups has every flag, in the order of the help.
 var flagGroups = []struct{ title, flags string }{
-	{"Common flags", "out test example folds permutations calibration group with-ids prior prefix report json task labels groups skip-bad"},
+	{"Common flags", "out test example split folds permutations calibration supervised group with-ids prior prefix report json " +
+		"task labels groups skip-bad"},
 	{"Who each row is", "label-column group-column id-column y-key groups-key no-groups recenter-by missing test-labels test-groups"},
 	{"What the numbers are", "x-key axes layout unit-diagonal fisher-z estimator channels drop-channels"},
-	{"The model", "model metric l2 theta alpha beta fixed-reference recenter class-weight seed"},
+	{"The model", "model embedding personal metric l2 theta alpha beta fixed-reference recenter class-weight seed"},
 	{"Networks and mini-batches", "dims batch-norm checkpoint batch-size epochs"},
 	{"The machine", "backend plugin devices dtype max-memory"},
 }

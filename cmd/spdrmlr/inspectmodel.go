@@ -45,6 +45,12 @@ func (a *app) printModel(spec models.Spec, version int) {
 		[]string{"channel names", listed(c.Channels)},
 		[]string{"conditioning", conditioning},
 		[]string{"groups with a mean", listed(spec.Groups)})
+	if spec.People != nil {
+		rows = append(rows, []string{"groups with a head", listed(spec.People)})
+	}
+	if spec.Embedding != "plain" {
+		rows = append(rows, []string{"embedding of trials", spec.Embedding})
+	}
 	if spec.Estimator != "" {
 		rows = append(rows, []string{"estimator", string(spec.Estimator)})
 	}

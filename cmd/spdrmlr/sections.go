@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/report"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -101,6 +102,11 @@ func (on reportOn) trainingSections() (sections []report.Section) {
 		}
 		sections = append(sections, section)
 	}
+	if s.Embeddings != nil {
+		table := embeddingsTable(s, on.evaluation.Confusion == nil)
+		table.Header = []string{"", either(on.evaluation.Confusion == nil, "held-out R²", "held-out log-loss (and accuracy)")}
+		sections = append(sections, report.Section{Title: "Embeddings" + where, Table: table, Note: "Each under one quick head."})
+	}
 	if len(s.Curve) > 1 {
 		chart := report.Chart{XLabel: "step", YLabel: "loss", Series: []report.Series{{Name: "training objective", Y: s.Curve}}}
 		if s.HeldOutCurve != nil {
@@ -117,7 +123,11 @@ func searchSection(s *train.Summary, regression bool) report.Section {
 	if regression {
 		chart.YLabel, height = "held-out R²", func(c train.Candidate) float64 { return float64(c.R2) }
 	}
-	grouped, bars := families(s.Candidates), report.Series{Mark: report.Bars}
+	// Only those that were scored on the same folds can be compared, and a chart has few colours.
+	rivals := lists.Keep(s.Candidates, func(c train.Candidate) bool {
+		return c.Personal == s.Winner.Personal && c.Embedding == s.Winner.Embedding
+	})
+	grouped, bars := families(rivals), report.Series{Mark: report.Bars}
 	for i, family := range grouped {
 		series := report.Series{Name: family[0].Family()}
 		for _, c := range family {
@@ -130,7 +140,7 @@ func searchSection(s *train.Summary, regression bool) report.Section {
 		chart.Names, bars.Y = append(chart.Names, strconv.Itoa(i+1)), append(bars.Y, series.Y[0])
 	}
 	section := report.Section{Title: "The search", Note: optimismNote}
-	if len(grouped) < len(s.Candidates) {
+	if len(grouped) < len(rivals) {
 		winner := report.Series{Name: "winner", Mark: report.Marker, X: []float64{s.Winner.L2}, Y: []float64{height(s.Winner)}}
 		chart.Names, chart.Series = nil, append(chart.Series, winner)
 	} else { // one penalty makes no line

@@ -146,7 +146,8 @@ func (r request) obey(spec models.Spec, options *models.PredictOptions) (warning
 		return warnings
 	}
 	options.Group = r.group
-	if !slices.ContainsFunc(spec.Groups, func(stored string) bool { return stored == r.group || strings.HasSuffix(stored, "/"+r.group) }) {
+	isMeant := func(stored string) bool { return stored == r.group || strings.HasSuffix(stored, "/"+r.group) }
+	if !slices.ContainsFunc(spec.Groups, isMeant) && !slices.Contains(spec.People, r.group) {
 		options.Group = ""
 		warnings = append(warnings, fmt.Sprintf("the model has no mean for the group %q; Model.Calibrate stores one", r.group))
 	}

@@ -156,24 +156,36 @@ func families(candidates []train.Candidate) (grouped [][]train.Candidate) {
 	return grouped
 }
 
-func candidatesTable(s *train.Summary, regression bool) report.Table {
-	t := report.Table{Header: []string{"l2 ="}}
-	for i, family := range families(s.Candidates) {
-		row := []string{family[0].Family()}
+func heldOutScore(c train.Candidate, winner train.Candidate, regression bool) string {
+	cell := fmt.Sprintf("%s (%s)", decimal(c.LogLoss), percent(c.Accuracy))
+	if regression {
+		cell = decimal(c.R2)
+	}
+	if c.String() == winner.String() {
+		cell += " *"
+	}
+	return cell
+}
+
+// candidatesTable has a row for each family, and a column for each penalty that any was tried at.
+func candidatesTable(candidates []train.Candidate, winner train.Candidate, regression bool) report.Table {
+	penalties := lists.Distinct(lists.Map(candidates, func(c train.Candidate) float64 { return c.L2 }))
+	slices.Sort(penalties)
+	slices.Reverse(penalties)
+	t := report.Table{Header: append([]string{"l2 ="}, lists.Map(penalties, func(l2 float64) string { return fmt.Sprint(l2) })...)}
+	for _, family := range families(candidates) {
+		row := append([]string{family[0].Family()}, make([]string, len(penalties))...)
 		for _, c := range family {
-			cell := fmt.Sprintf("%s (%s)", decimal(c.LogLoss), percent(c.Accuracy))
-			if regression {
-				cell = decimal(c.R2)
-			}
-			if c.String() == s.Winner.String() {
-				cell += " *"
-			}
-			row = append(row, cell)
-			if i == 0 {
-				t.Header = append(t.Header, fmt.Sprint(c.L2))
-			}
+			row[1+slices.Index(penalties, c.L2)] = heldOutScore(c, winner, regression)
 		}
 		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+func embeddingsTable(s *train.Summary, regression bool) (t report.Table) {
+	for _, c := range s.Embeddings {
+		t.Rows = append(t.Rows, []string{c.String(), heldOutScore(c, train.Candidate{}, regression)})
 	}
 	return t
 }
@@ -184,8 +196,21 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 	if len(s.Candidates) == 0 {
 		return
 	}
-	a.say("Held-out %s of each candidate; * wins:", either(regression, "R²", "log-loss (and accuracy)"))
-	a.printTable(candidatesTable(s, regression))
+	measure := either(regression, "R²", "log-loss (and accuracy)")
+	if s.Embeddings != nil {
+		a.say("Held-out %s of each embedding, under one quick head:", measure)
+		a.printTable(embeddingsTable(s, regression))
+	}
+	if shared := lists.Keep(s.Candidates, func(c train.Candidate) bool { return !c.Personal }); shared != nil {
+		a.say("Held-out %s of each candidate%s:", measure, either(s.Winner.Personal, " for strangers", "; * wins"))
+		a.printTable(candidatesTable(shared, s.Winner, regression))
+	}
+	if s.Winner.Personal {
+		a.say("Held-out %s of each candidate for known groups, on folds within each; * wins:", measure)
+		a.printTable(candidatesTable(s.WithinGroups, s.Winner, regression))
+	} else if s.WithinGroups != nil {
+		a.say("A head for each group did no better than a shared one, on folds within each.")
+	}
 	a.say(optimismNote)
 }
 

@@ -15,6 +15,12 @@ type trainJSON struct {
 	L2               float64 `json:"l2"`
 	LearnedReference bool    `json:"learned_reference"`
 	Recentred        bool    `json:"recentred"`
+	Personal         bool    `json:"personal"`
+	Gamma            float64 `json:"gamma,omitempty"`
+	Embedding        string  `json:"embedding"`
+	Copies           int     `json:"copies,omitempty"`
+	Lag              int     `json:"lag,omitempty"`
+	Bands            int     `json:"bands,omitempty"`
 	ClassWeight      string  `json:"class_weight"`
 	Backend          string  `json:"backend"`
 	Kernel           string  `json:"kernel"`
@@ -33,11 +39,13 @@ type trainJSON struct {
 	TestMAE  *train.Score `json:"test_mae,omitempty"`
 	CVR2     *train.Score `json:"cv_r2,omitempty"`
 
-	Test       *train.Evaluation `json:"test,omitempty"`
-	Candidates []train.Candidate `json:"candidates"`
-	Note       string            `json:"note,omitempty"`
-	Out        string            `json:"out,omitempty"`
-	Warnings   []string          `json:"warnings"`
+	Test         *train.Evaluation `json:"test,omitempty"`
+	Candidates   []train.Candidate `json:"candidates"`
+	Embeddings   []train.Candidate `json:"embeddings,omitempty"`
+	WithinGroups []train.Candidate `json:"within_groups,omitempty"`
+	Note         string            `json:"note,omitempty"`
+	Out          string            `json:"out,omitempty"`
+	Warnings     []string          `json:"warnings"`
 }
 
 func orNull(s train.Score) *train.Score {
@@ -56,10 +64,12 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 		w := s.Winner
 		result := trainJSON{
 			Architecture: w.Architecture, L2: w.L2, LearnedReference: w.LearnedReference, Recentred: w.Recentred, ClassWeight: s.ClassWeight,
+			Personal: w.Personal, Gamma: w.Gamma, Embedding: w.Embedding, Copies: w.Copies, Lag: w.Lag, Bands: w.Bands,
 			Backend: info.Platform, Kernel: info.Kernel, DType: spec.DType, Converged: s.Converged,
 			TrainAccuracy: orNull(onTrain.Accuracy), TrainR2: orNull(onTrain.R2), TrainMAE: orNull(onTrain.MAE),
 			CVAccuracy: orNull(w.Accuracy), CVLogLoss: orNull(w.LogLoss), CVR2: orNull(w.R2),
-			Test: onTest, Candidates: s.Candidates, Out: r.out, Warnings: r.allWarnings(),
+			Test: onTest, Candidates: s.Candidates, Embeddings: s.Embeddings, WithinGroups: s.WithinGroups,
+			Out: r.out, Warnings: r.allWarnings(),
 		}
 		if onTest != nil {
 			result.TestAccuracy, result.TestR2, result.TestMAE = orNull(onTest.Accuracy), orNull(onTest.R2), orNull(onTest.MAE)
@@ -71,8 +81,8 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 	}
 	r.printSearch(s, spec.Classes == nil)
 	r.say("model: %s (%s on %s, %s solver)", s.Winner, spec.DType, info.Platform, info.Solver)
-	if s.Winner.Recentred {
-		r.say("for groups with no stored mean: %s", s.Plain)
+	for i, c := range s.Fitted[1:] {
+		r.say("%s: %s", whoFallsBack(s.Fitted[i], c), c)
 	}
 	r.say("%s", scoresLine("train ", onTrain.Scores))
 	if onTest != nil {
@@ -83,4 +93,17 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 		r.say("saved in %s", r.out)
 	}
 	return nil
+}
+
+// whoFallsBack says which rows go on from one classifier of a model to the next.
+func whoFallsBack(from, to train.Candidate) string {
+	switch {
+	case from.Personal && to.Recentred:
+		return "for groups that are calibrated without labels"
+	case from.Embedding != "plain" && to.Embedding == "plain" && (from.Recentred || from.Personal):
+		return "for matrices, and groups with no stored mean"
+	case from.Embedding != "plain" && to.Embedding == "plain":
+		return "for matrices, in place of trials"
+	}
+	return "for groups with no stored mean"
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 )
 
@@ -30,17 +31,44 @@ func (f *features) minimise(env job.Env, penalties ...float64) ([]Result, error)
 	if err != nil {
 		return nil, err
 	}
-	outputs := len(f.Task.Outputs)
-	s, giveBack := borrowStepper(env.Single(), f.loss().convex, lbfgs{}, "convex", f.loss(), rows.Dims, outputs)
+	results, err := f.solve(env, convexFit{
+		name: "convex", objective: f.loss().convex, start: f.zeroLayer(rows.Dims[1]),
+		data: []device.Array{rows, f.coding.targets(f.Train, f.Capacity), f.coding.weights(f.Train, f.Capacity)},
+		held: lists.Range(f.Train.Len(), len(f.vectors)),
+	}, penalties)
+	if err == nil && (!env.Rough || len(penalties) == 1) {
+		weights := results[len(results)-1].Weights
+		weights[WeightsPath] = f.expand(short, weights[WeightsPath])
+	}
+	return results, err
+}
+
+func (f *features) zeroLayer(width int) arrays {
+	return arrays{WeightsPath: device.Zeros(len(f.Task.Outputs), width), BiasesPath: device.Zeros(len(f.Task.Outputs))}
+}
+
+// A convexFit is an objective with all that it runs on.
+type convexFit struct {
+	name      string
+	objective objective
+	data      []device.Array // the vectors, the targets, the rows' weights, and whatever else the objective takes
+	start     arrays
+	held      []int // where the held-out rows are among the vectors
+}
+
+// solve returns a result for each penalty, and the last with its weights.
+func (f *features) solve(env job.Env, fit convexFit, penalties []float64) (results []Result, err error) {
+	var shapes [][]int
+	for _, array := range slices.Concat(fit.data, lists.Map(slices.Sorted(maps.Keys(fit.start)), fit.startOf)) {
+		shapes = append(shapes, array.Dims)
+	}
+	s, giveBack := borrowStepper(env.Single(), fit.objective, lbfgs{}, fit.name, f.loss(), shapes)
 	defer giveBack()
-	err = errors.Join(
-		s.put(rows, f.coding.targets(f.Train, f.Capacity), f.coding.weights(f.Train, f.Capacity)),
-		s.write(outputsScope, arrays{"/all": device.Zeros(f.Capacity, outputs)}))
-	if err != nil {
+	inputs := lists.Map(fit.data, func(array device.Array) device.Input { return array })
+	if err := errors.Join(s.put(inputs...), s.write(outputsScope, arrays{"/all": device.Zeros(fit.data[1].Dims...)})); err != nil {
 		return nil, err
 	}
-	weights := arrays{WeightsPath: device.Zeros(outputs, rows.Dims[1]), BiasesPath: device.Zeros(outputs)}
-	results := make([]Result, len(penalties))
+	weights, results := fit.start, make([]Result, len(penalties))
 	for i, l2 := range penalties {
 		if results[i], weights, err = s.descend(env, weights, l2); err != nil {
 			return nil, err
@@ -52,20 +80,24 @@ func (f *features) minimise(env job.Env, penalties ...float64) ([]Result, error)
 		if err != nil {
 			return nil, err
 		}
-		results[i].Held = f.judge(f.coding, all["/all"].Rows()[f.Train.Len():])
+		results[i].Held = f.judge(f.coding, lists.Pick(all["/all"].Rows(), fit.held))
 	}
-	if !env.Rough || len(penalties) == 1 {
-		weights[WeightsPath] = short.expand(weights[WeightsPath])
-		results[len(results)-1].Weights = weights
-	}
+	results[len(results)-1].Weights = weights
 	return results, nil
+}
+
+func (fit convexFit) startOf(path string) device.Array { return fit.start[path] }
+
+// shown leaves the outputs where solve reads them.
+func shown(scope *model.Scope, outputs *graph.Node) *graph.Node {
+	scope.Store().GetVariable(outputsScope + "/all").SetNodeValue(outputs)
+	return outputs
 }
 
 func (l loss) convex(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {
 	vectors, targets, rowWeights := data[0], data[1], data[2]
 	outputs := onFeatures(scope, vectors, targets.Shape().Dim(1))
-	scope.Store().GetVariable(outputsScope + "/all").SetNodeValue(outputs)
-	return l.penalised(scope, outputs, targets, rowWeights, l2)
+	return l.penalised(scope, shown(scope, outputs), targets, rowWeights, l2)
 }
 
 // descend runs L-BFGS from a start, and returns the weights that it accepted last.

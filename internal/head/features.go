@@ -42,10 +42,15 @@ func (p *Problem) atFixedReference(env job.Env, g manifold.Geometry) (*features,
 }
 
 func (p *Problem) featuresAt(env job.Env, g manifold.Geometry, logP device.Array) (*features, error) {
-	vectors, err := riemann.Tangents(env, g, slices.Concat(p.Train.Matrices, p.heldMatrices()), logP)
+	vectors, err := riemann.TangentsOfBlocks(env, g, slices.Concat(p.Train.Matrices, p.heldMatrices()), logP, p.Blocks)
 	if err != nil {
 		return nil, err
 	}
+	return p.standardised(vectors, logP)
+}
+
+// standardised works in place.
+func (p *Problem) standardised(vectors [][]float64, logP device.Array) (*features, error) {
 	f := &features{Problem: p, coding: p.coding(), logP: logP, vectors: vectors}
 	weights := f.coding.weights(p.Train, p.Train.Len()).Data
 	f.centre = Combine(vectors[:len(weights)], weights)
@@ -87,6 +92,7 @@ func Combine(rows [][]float64, weights []float64) []float64 {
 	return sum
 }
 
+// padded fills an array with rows, and cuts those that are too long.
 func padded(rows [][]float64, height, width int) device.Array {
 	array := device.Zeros(height, width)
 	for i, row := range rows {

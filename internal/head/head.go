@@ -22,12 +22,24 @@ const (
 	ReferencePath = "/" + layers.ReferenceVariable
 	WeightsPath   = "/" + layers.WeightsVariable
 	BiasesPath    = "/" + layers.BiasesVariable
+
+	// Each person's W and b, in the order of the People.
+	ownWeightsPath, ownBiasesPath = "/people" + WeightsPath, "/people" + BiasesPath
+	// How far each class's mean logits are from those of all training rows, a class to a row.
+	classLogitsPath = "/class_logits"
 )
 
 // A Head is an architecture with its weights.
 type Head struct {
 	Architecture
 	Weights map[string]device.Array `json:"-"`
+
+	// The rest is for an RMLR. Blocks, from 2 on, is how many lie on the matrices' diagonal, each with a tangent vector.
+	Blocks int `json:"blocks,omitempty"`
+	// People have weights of their own. A head that has any serves no one else.
+	People []string `json:"people,omitempty"`
+	// Stiffness is λN/γ: the penalty on a new person's departure from the shared weights, against their summed loss.
+	Stiffness float64 `json:"stiffness,omitempty"`
 }
 
 // A Choice is all that is decided about a head before it is fitted.
@@ -35,6 +47,8 @@ type Choice struct {
 	Architecture
 	L2               float64
 	LearnedReference bool
+	// Gamma, unless it is 0, gives each group weights of its own; see personal.go.
+	Gamma float64
 }
 
 // A Result is a head, and how training came to it.
@@ -55,6 +69,10 @@ type Problem struct {
 	Balanced bool
 	// Capacity is the rows that Train and Held are padded to together, so that all folds share one compiled graph.
 	Capacity int
+	// Width, unless it is 0, is the same for the length of the tangent vectors, so that several sizes of matrix share a graph.
+	Width int
+	// Blocks is the head's.
+	Blocks int
 
 	mutex sync.Mutex
 	mean  []float64
@@ -65,7 +83,7 @@ func (p *Problem) Mean(env job.Env) (_ []float64, err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.mean == nil {
-		p.mean, err = riemann.Mean(env, p.Train.Matrices)
+		p.mean, err = riemann.MeanOfBlocks(env, p.Train.Matrices, p.Blocks)
 	}
 	return p.mean, err
 }

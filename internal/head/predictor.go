@@ -21,6 +21,8 @@ type Predictor struct {
 	program   *device.Program
 	giveBack  func()
 	variables device.Variables
+	// linear stands in for the rest, for a head with blocks or people.
+	linear *linear
 }
 
 // framePath is a variable that no layer has: a matrix F, by which X ← Fᵀ X F comes first.
@@ -30,6 +32,11 @@ const framePath = "/frame"
 //
 // AIM at the reference P is LEM at the identity after whitening by P^-½. So no prediction has to decompose the reference.
 func (h Head) Predictor(env job.Env, n, outputs int) (*Predictor, error) {
+	if h.isLinear() {
+		return &Predictor{linear: newLinear(h)}, nil
+	}
+	h.Weights = maps.Clone(h.Weights)
+	delete(h.Weights, classLogitsPath)
 	logP := h.Weights[ReferencePath]
 	if h.Kind != RMLR || h.Metric != manifold.AIM || len(logP.Data) != n*n {
 		return h.onDevice(env, n, outputs)
@@ -38,7 +45,7 @@ func (h Head) Predictor(env job.Env, n, outputs int) (*Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.Metric, h.Weights = manifold.LEM, maps.Clone(h.Weights)
+	h.Metric = manifold.LEM
 	h.Weights[ReferencePath], h.Weights[framePath] = device.Zeros(n, n), riemann.Square(frame)
 	return h.onDevice(env, n, outputs)
 }
@@ -57,19 +64,29 @@ func (h Head) onDevice(env job.Env, n, outputs int) (*Predictor, error) {
 		}
 		return []*graph.Node{a.Build(scope, x, outputs)}
 	}, "predict", a, framed, n, outputs)
-	return &Predictor{program, giveBack, variables}, nil
+	return &Predictor{program: program, giveBack: giveBack, variables: variables}, nil
 }
 
 // Outputs returns the logits or the targets of each row.
 func (p *Predictor) Outputs(env job.Env, rows *dataset.Set) ([][]float64, error) {
+	if p.linear != nil {
+		return p.linear.outputs(env, rows)
+	}
 	return p.program.Map(env, device.Listed(rows.Matrices, rows.Size), p.variables)
 }
 
 // Compilations counts the graphs that serve it.
-func (p *Predictor) Compilations() int { return p.program.Compilations() }
+func (p *Predictor) Compilations() int {
+	if p.linear != nil {
+		return 0
+	}
+	return p.program.Compilations()
+}
 
 // Close frees the weights.
 func (p *Predictor) Close() {
-	p.variables.Free()
-	p.giveBack()
+	if p.linear == nil {
+		p.variables.Free()
+		p.giveBack()
+	}
 }

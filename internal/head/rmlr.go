@@ -3,6 +3,7 @@ package head
 // Fitting one SPDRMLR.
 
 import (
+	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/score"
@@ -29,7 +30,25 @@ func (p *Problem) TryRMLR(env job.Env, plan RMLRPlan, penalties []float64) ([]sc
 	if err != nil {
 		return nil, err
 	}
-	results, err := f.minimise(env, penalties...)
+	return f.try(env, plan.Gamma, penalties)
+}
+
+// TryVectors is TryRMLR on tangent vectors that are at hand, with the held-out rows' last. It changes them.
+func (p *Problem) TryVectors(env job.Env, vectors [][]float64, gamma float64, penalties []float64) ([]score.Tally, error) {
+	f, err := p.standardised(vectors, device.Array{})
+	if err != nil {
+		return nil, err
+	}
+	return f.try(env, gamma, penalties)
+}
+
+func (f *features) try(env job.Env, gamma float64, penalties []float64) (_ []score.Tally, err error) {
+	var results []Result
+	if gamma > 0 {
+		results, _, err = f.minimisePersonally(env, gamma, penalties)
+	} else {
+		results, err = f.minimise(env, penalties...)
+	}
 	return lists.Map(results, func(r Result) score.Tally { return r.Held }), err
 }
 
@@ -38,6 +57,9 @@ func (p *Problem) FitRMLR(env job.Env, plan RMLRPlan, batches *Batches) (Result,
 	f, learning, err := p.features(env, plan)
 	if err != nil {
 		return Result{}, err
+	}
+	if plan.Gamma > 0 {
+		return f.fitPersonally(env, plan.Choice)
 	}
 	results, err := f.minimise(env, plan.L2)
 	if err != nil {
@@ -52,6 +74,20 @@ func (p *Problem) FitRMLR(env job.Env, plan RMLRPlan, batches *Batches) (Result,
 	case plan.LearnedReference && plan.L2 == plan.ReferenceL2: // the last fit starts over, and only its end continues the curve
 		r.Curve = append(learning, r.Curve[len(r.Curve)-1])
 	}
-	r.Head = Head{Architecture: plan.Architecture, Weights: f.layer(r.Weights)}
+	r.Head = f.head(plan.Choice, r.Weights)
+	if batches != nil {
+		r.Stiffness = Stiffness(plan.L2, batches.Rows.Len(), 0)
+	}
 	return r, nil
+}
+
+// head takes the shared weights on the standardised features, and changes them.
+func (f *features) head(c Choice, standardised arrays) Head {
+	classLogits := f.classLogits(standardised[WeightsPath])
+	h := Head{Architecture: c.Architecture, Weights: f.layer(standardised), Blocks: f.Blocks}
+	h.Stiffness = Stiffness(c.L2, f.Train.Len(), c.Gamma)
+	if classLogits.Data != nil {
+		h.Weights[classLogitsPath] = classLogits
+	}
+	return h
 }

@@ -1,6 +1,7 @@
 package head
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -37,8 +38,8 @@ func spanOf(gram *mat.SymDense, vectors [][]float64, trained int, epsilon float6
 // shortened returns what the layer is fitted on, padded to the capacity: the vectors themselves, or else the rows of their span.
 func (f *features) shortened(env job.Env) (device.Array, *span, error) {
 	const mostRows = 1000 // beyond which the factor costs more than it saves
-	whole := padded(f.vectors, f.Capacity, len(f.centre))
-	if len(f.centre) <= 3*f.Capacity || f.Capacity > mostRows {
+	whole := padded(f.vectors, f.Capacity, layerWidth(max(len(f.centre), f.Width)))
+	if len(f.centre) <= cmp.Or(f.Width, 3*f.Capacity) || f.Capacity > mostRows {
 		return whole, nil, nil
 	}
 	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) })
@@ -51,8 +52,21 @@ func (f *features) shortened(env job.Env) (device.Array, *span, error) {
 	if s == nil {
 		return whole, nil, nil
 	}
-	triangular := ops.Triangle(int(math.Sqrt(float64(2*f.Capacity))) + 1) // the layer takes no other length
-	return padded(s.rows(), f.Capacity, triangular), s, nil
+	return padded(s.rows(), f.Capacity, layerWidth(f.Capacity)), s, nil
+}
+
+// layerWidth rounds a length up to a triangular number, as the layer takes no other.
+func layerWidth(length int) int {
+	n := int(math.Sqrt(float64(2 * length)))
+	if ops.Triangle(n) < length {
+		n++
+	}
+	return ops.Triangle(n)
+}
+
+// expand takes weights on what shortened returned to weights on the vectors.
+func (f *features) expand(s *span, w device.Array) device.Array {
+	return padded(s.expand(w).Rows(), w.Dims[0], len(f.centre))
 }
 
 // rows returns each vector's coordinates along the training rows.

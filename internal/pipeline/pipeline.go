@@ -26,9 +26,9 @@ type Pipeline struct {
 // Fitted are a model's pipelines. A row goes to the first that serves it, and the last serves all.
 type Fitted []Pipeline
 
-// Serves says, for each row, whether every stage takes it.
+// Serves says, for each row, whether every stage and the head take it.
 func (p Pipeline) Serves(rows *dataset.Set) []bool {
-	served := slices.Repeat([]bool{true}, rows.Len())
+	served := p.Head.Serves(rows)
 	for _, s := range p.Stages {
 		if selective, ok := s.(stage.Selective); ok {
 			for row, takes := range selective.Serves(rows) {
@@ -39,8 +39,36 @@ func (p Pipeline) Serves(rows *dataset.Set) []bool {
 	return served
 }
 
+// Recentres holds if one of its stages does.
+func (p Pipeline) Recentres() bool {
+	_, at := stage.Find[*stage.Recentring](p.Stages)
+	return at >= 0
+}
+
+// Embedder returns the first pipeline's that has one, or nil. All of a model's are of one kind, and take the same rows.
+func (f Fitted) Embedder() stage.Embedder {
+	for _, p := range f {
+		if embedder, at := stage.Find[stage.Embedder](p.Stages); at >= 0 {
+			return embedder
+		}
+	}
+	return nil
+}
+
+// Taking lists the pipelines that have no embedding, or one that takes every row of a set, which may be on disk.
+func (f Fitted) Taking(set *dataset.Set) (_ []int, err error) {
+	takesAll := true
+	if embedder := f.Embedder(); embedder != nil {
+		err = set.EachPiece(func(_ int, piece *dataset.Set) error {
+			takesAll = takesAll && !slices.Contains(embedder.Serves(piece), false)
+			return nil
+		})
+	}
+	return lists.Where(len(f), func(i int) bool { return takesAll || f[i:i+1].Embedder() == nil }), err
+}
+
 // Size is the side of the matrices that the head gets from rows of n channels, or why the parts do not fit.
-func (p Pipeline) Size(n int) (_ int, err error) {
+func (p Pipeline) Size(n, outputs int) (_ int, err error) {
 	for _, s := range p.Stages {
 		if n, err = s.Size(n); err != nil {
 			return 0, err
@@ -49,7 +77,7 @@ func (p Pipeline) Size(n int) (_ int, err error) {
 	if p.Mean.Data != nil && !slices.Equal(p.Mean.Dims, []int{n, n}) {
 		return 0, fmt.Errorf("the mean does not fit %d×%[1]d matrices", n)
 	}
-	return n, p.Head.Check(n)
+	return n, p.Head.CheckSizes(n, outputs)
 }
 
 // Saved is a pipeline without its arrays.

@@ -50,8 +50,8 @@ func (d Design) GroupRows() [][]int {
 // HasOneLabel holds when the rows share a label.
 func (d Design) HasOneLabel(rows []int) bool { return lists.Alike(d.Labels, rows) }
 
-// mostlyLabelledByGroup holds when most groups have one label, as subjects have one diagnosis.
-func (d Design) mostlyLabelledByGroup() bool {
+// MostlyLabelledByGroup holds when most groups have one label, as subjects have one diagnosis.
+func (d Design) MostlyLabelledByGroup() bool {
 	groups := d.GroupRows()
 	return 2*lists.Count(groups, d.HasOneLabel) > len(groups)
 }

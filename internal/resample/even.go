@@ -15,7 +15,7 @@ import (
 func (d Design) Evened(folds []Fold) (evened []Fold, changed bool) {
 	classes := len(lists.Distinct(d.Labels))
 	lacksAClass := func(f Fold) bool { return len(lists.Distinct(lists.Pick(d.Labels, f.Held))) < classes }
-	if d.Continuous || d.GroupRows() != nil && !d.mostlyLabelledByGroup() || !slices.ContainsFunc(folds, lacksAClass) {
+	if d.Continuous || d.GroupRows() != nil && !d.MostlyLabelledByGroup() || !slices.ContainsFunc(folds, lacksAClass) {
 		return folds, false
 	}
 	units := lists.Map(folds, func(f Fold) map[int][][]int { return d.unitsByClass(f.Train) })

@@ -21,7 +21,7 @@ func (d Design) Folds(count int) []Fold {
 
 // deal sorts groups by their class first, where they have one, so that every fold gets its share of each.
 func (d Design) deal(groups [][]int, count int) [][]int {
-	if !d.Continuous && d.mostlyLabelledByGroup() {
+	if !d.Continuous && d.MostlyLabelledByGroup() {
 		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Labels[a[0]], d.Labels[b[0]]) })
 	}
 	held := make([][]int, count)
@@ -91,4 +91,33 @@ func (d Design) Scorable(fold Fold) Fold {
 	}
 	fold.Held = lists.Keep(fold.Held, func(row int) bool { return trained[d.Labels[row]] })
 	return fold
+}
+
+// FoldsWithin returns up to count folds that cut each class of each group into contiguous blocks. They ask how a model does on
+// more rows of the groups that it knows.
+func (d Design) FoldsWithin(count int) []Fold {
+	held := make([][]int, count)
+	for _, rows := range lists.Split(d.distinctRows(), d.Groups) {
+		for i, block := range d.blocks(rows, count) {
+			held[i] = append(held[i], block...)
+		}
+	}
+	return d.holdingOut(d.withCopies(held))
+}
+
+// SessionRows lists the rows of each session of each group.
+func (d Design) SessionRows() [][][]int {
+	return lists.Map(lists.Split(lists.Range(0, d.len()), d.Groups), func(rows []int) [][]int { return lists.Split(rows, d.Sessions) })
+}
+
+// FoldsOfSessions holds out every group's first session, then its second, and so on, starting over after count.
+// A group that has only one session is always trained on.
+func (d Design) FoldsOfSessions(count int) []Fold {
+	held := make([][]int, count)
+	for _, sessions := range d.SessionRows() {
+		for i := 0; i < len(sessions) && len(sessions) > 1; i++ {
+			held[i%count] = append(held[i%count], sessions[i]...)
+		}
+	}
+	return d.holdingOut(held)
 }

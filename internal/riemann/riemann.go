@@ -50,11 +50,16 @@ func listed(matrices [][]float64) device.Matrices {
 
 // Mean returns the Fréchet mean.
 func Mean(env job.Env, matrices [][]float64) ([]float64, error) {
-	const roughly, tolerable = 1e-3, 1e-2
-	tolerance := max(1e-5, 1e3*ops.Epsilon(env.DType))
+	const roughly = 1e-3
 	if env.Rough {
-		tolerance = roughly
+		return MeanWithin(env, matrices, roughly)
 	}
+	return MeanWithin(env, matrices, max(1e-5, 1e3*ops.Epsilon(env.DType)))
+}
+
+// MeanWithin is Mean to a given residual.
+func MeanWithin(env job.Env, matrices [][]float64, tolerance float64) ([]float64, error) {
+	const tolerable = 1e-2
 	mean, err := manifold.NewAverager(env.Backend, env.DType, env.Devices).Mean(env, matrices, tolerance)
 	if err == nil && mean.Residual > tolerable {
 		env.Warnf("a Fréchet mean did not converge (residual %.1g); try Options.DType = float64, or Options.Metric = LEM", mean.Residual)

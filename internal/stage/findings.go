@@ -28,6 +28,25 @@ func NewFindings(rows int) *Findings { return &Findings{Faults: make([]error, ro
 // good holds for a row that no stage has found bad so far.
 func (f *Findings) good(row int) bool { return f == nil || f.Faults[row] == nil }
 
+// afresh shares the faults, and has no remarks yet.
+func (f *Findings) afresh() *Findings {
+	if f == nil {
+		return nil
+	}
+	return &Findings{Faults: f.Faults}
+}
+
+func (f *Findings) takeNewTopics(other *Findings) {
+	if f == nil {
+		return
+	}
+	for _, remark := range other.Remarks {
+		if !slices.ContainsFunc(f.Remarks, func(said Remark) bool { return said.Topic == remark.Topic }) {
+			f.Remarks = append(f.Remarks, remark)
+		}
+	}
+}
+
 // A Remark is something that a number of rows have, and that their user should know.
 type Remark struct {
 	Topic string

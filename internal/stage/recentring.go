@@ -23,7 +23,8 @@ type Recentring struct {
 	// Groups are named "group/session" where the rows have both.
 	Groups []string `json:"groups"`
 	// Units has the training set's range of power, which is allowed around each group's own.
-	Units Units `json:"units"`
+	Units  Units  `json:"units"`
+	Spread Spread `json:"spread"`
 
 	Means  device.Array `json:"-"` // (groups, n, n)
 	Centre device.Array `json:"-"` // H; without it, the identity
@@ -41,7 +42,37 @@ func FitRecentring(env job.Env, training *dataset.Set) (Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Recentring{Units: *units.(*Units)}).Adapt(env, training)
+	adapted, err := (&Recentring{Units: *units.(*Units)}).Adapt(env, training)
+	if err != nil || env.Rough {
+		return adapted, err
+	}
+	const enough = 256
+	r := adapted.(*Recentring)
+	sample, err := r.Transform(env, training.Subset(lists.Sample(training.Len(), enough, 0)), nil)
+	if err != nil {
+		return nil, err
+	}
+	r.Spread, err = spreadOf(env, sample.Matrices, r.Means.Rows())
+	return r, err
+}
+
+// FitRecentringOfPeople also gives each group the mean of its sessions' means, which serves a session that is new.
+func FitRecentringOfPeople(env job.Env, training *dataset.Set) (Stage, error) {
+	fitted, err := FitRecentring(env, training)
+	if err != nil || len(training.Sessions) == 0 {
+		return fitted, err
+	}
+	r := fitted.(*Recentring)
+	places, stored := r.placesOf(training), r.Means.Rows()
+	var means [][]float64
+	for _, rows := range lists.Partition(training.Groups) {
+		mean, err := riemann.MeanOfBlocks(env, lists.Pick(stored, lists.Distinct(lists.Pick(places, rows))), training.Bands)
+		if err != nil {
+			return nil, err
+		}
+		means = append(means, mean)
+	}
+	return r.WithMeans(lists.Distinct(training.Groups), means), nil
 }
 
 // Recordings names what each row is recentred with.
@@ -105,7 +136,7 @@ func (r *Recentring) Adapt(env job.Env, rows *dataset.Set) (Stage, error) {
 	groups := lists.Split(strangers, names)
 	means := make([][]float64, len(groups))
 	err := env.Each(len(groups), runtime.GOMAXPROCS(0), func(env job.Env, i int) (err error) {
-		means[i], err = riemann.Mean(env, lists.Pick(rows.Matrices, groups[i]))
+		means[i], err = riemann.MeanOfBlocks(env, lists.Pick(rows.Matrices, groups[i]), rows.Bands)
 		return err
 	})
 	if err != nil {
@@ -122,7 +153,8 @@ func (r *Recentring) WithMeans(groups []string, means [][]float64) *Recentring {
 			names, all = append(names, name), append(all, r.Means.Row(place))
 		}
 	}
-	return &Recentring{Groups: names, Units: r.Units, Means: device.Stack(all, len(all), matrix.Side(all[0])), Centre: r.Centre}
+	stacked := device.Stack(all, len(all), matrix.Side(all[0]))
+	return &Recentring{Groups: names, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
 }
 
 // Transform implements Stage.
@@ -140,13 +172,33 @@ func (r *Recentring) Transform(env job.Env, rows *dataset.Set, found *Findings) 
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && found != nil {
+		err = r.check(env, rows, matrices, places, found)
 	}
-	for i := 0; i < len(groups) && found != nil; i++ {
-		r.Units.check(rows, groups[i], matrix.Power(r.Means.Row(places[groups[i][0]])), found)
+	return withMatrices(rows, matrices, rows.Size), err
+}
+
+// check remarks on the groups whose rows are unlike those that gave their mean.
+func (r *Recentring) check(env job.Env, rows *dataset.Set, recentred [][]float64, places []int, found *Findings) error {
+	var astray []string
+	count := 0
+	for _, group := range lists.Partition(places) {
+		place := places[group[0]]
+		if !r.Units.check(rows, group, matrix.Power(r.Means.Row(place)), found) {
+			continue
+		}
+		far, err := r.Spread.areAstray(env, lists.Pick(recentred, lists.Keep(group, found.good)))
+		if err != nil {
+			return err
+		}
+		if far {
+			astray, count = append(astray, r.Groups[place]), count+len(group)
+		}
 	}
-	return withMatrices(rows, matrices, rows.Size), nil
+	if astray != nil {
+		found.Remarks.Add(astrayRemark(astray, count))
+	}
+	return nil
 }
 
 func (r *Recentring) frame(env job.Env, place int) ([]float64, error) {

@@ -60,12 +60,14 @@ func New(name string) (Stage, error) {
 // A List is stages in the order in which they apply.
 type List []Stage
 
-// Transform applies each in turn.
+// Transform applies each in turn. Of the stages that remark on one topic, the first is heard.
 func (l List) Transform(env job.Env, rows *dataset.Set, found *Findings) (_ *dataset.Set, err error) {
 	for _, s := range l {
-		if rows, err = s.Transform(env, rows, found); err != nil {
+		own := found.afresh()
+		if rows, err = s.Transform(env, rows, own); err != nil {
 			return nil, err
 		}
+		found.takeNewTopics(own)
 	}
 	return rows, nil
 }
@@ -117,6 +119,9 @@ func (l List) Meeting(env job.Env, held *dataset.Set) (_ *dataset.Set, err error
 // withMatrices returns the same rows with other matrices, all n×n.
 func withMatrices(rows *dataset.Set, matrices [][]float64, n int) *dataset.Set {
 	changed := *rows
+	if n != rows.Size {
+		changed.Bands = 0
+	}
 	changed.Matrices, changed.Size = matrices, n
 	changed.Trials, changed.Channels, changed.Dropped = nil, nil, nil
 	return &changed

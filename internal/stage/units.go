@@ -40,15 +40,17 @@ func (u *Units) Transform(_ job.Env, rows *dataset.Set, found *Findings) (*datas
 }
 
 // check compares the median power of some rows with what is usual for them, allowing for the training set's range.
-func (u *Units) check(set *dataset.Set, rows []int, usual float64, found *Findings) {
+func (u *Units) check(set *dataset.Set, rows []int, usual float64, found *Findings) (isUsual bool) {
 	const margin = 10
 	rows = lists.Keep(rows, found.good)
 	if rows == nil || !(u.Power[1] > 0) {
-		return
+		return true
 	}
 	factor := median(lists.Map(lists.Pick(set.Matrices, rows), matrix.Power)) / usual
 	if factor < u.Power[0]/u.Power[1]/margin || factor > u.Power[2]/u.Power[1]*margin {
 		found.Remarks.Add(Remark{"units", len(rows),
 			fmt.Sprintf("are %.1e times the scale of the training set's, or %.1e times in amplitude: check the units", factor, math.Sqrt(factor))})
+		return false
 	}
+	return true
 }

@@ -150,3 +150,15 @@ func Tally(set *dataset.Set, rows []int) string {
 	}
 	return text[len(", "):]
 }
+
+// TargetsInOrder matches a set's targets to a model's by name, if they have the same names.
+func TargetsInOrder(set *dataset.Set, names []string) ([][]float64, error) {
+	if len(set.Targets[0]) != len(names) {
+		return nil, problem.Data(set.Name(), "it has %d targets, but the model predicts %d: %q", len(set.Targets[0]), len(names), names)
+	}
+	if !slices.Equal(Sorted(set.TargetNames), Sorted(names)) {
+		return set.Targets, nil
+	}
+	order := lists.Map(names, func(name string) int { return slices.Index(set.TargetNames, name) })
+	return lists.Map(set.Targets, func(targets []float64) []float64 { return lists.Pick(targets, order) }), nil
+}

@@ -1,0 +1,112 @@
+package signal
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/dsp/window"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// A Band runs from one frequency up to another, both in cycles to a sample: times the sampling rate, they are in hertz.
+type Band [2]float64
+
+// Overlaps holds when two bands share some frequencies.
+func (b Band) Overlaps(other Band) bool { return b[0] < other[1] && other[0] < b[1] }
+
+// A Spectrum is the Fourier transform of a centred and tapered trial.
+type Spectrum struct {
+	length int // of the transform
+	// parts has a row for each channel, with the real and the imaginary part of each bin in turn.
+	parts [][]float64
+}
+
+// A transform is all that trials of one length share. It serves one at a time.
+type transform struct {
+	fft     *fourier.FFT
+	taper   []float64
+	samples []float64
+	bins    []complex128
+}
+
+var transforms sync.Pool
+
+func transformFor(samples int) *transform {
+	if t, ok := transforms.Get().(*transform); ok && len(t.taper) == samples {
+		return t
+	}
+	const taperedShare = 0.25
+	length := FastLength(samples)
+	taper := window.Tukey{Alpha: taperedShare}.Transform(slices.Repeat([]float64{1}, samples))
+	floats.Scale(1/floats.Norm(taper, 2), taper) // so that a bin's power does not depend on the trial's length
+	return &transform{fourier.NewFFT(length), taper, make([]float64, length), make([]complex128, length/2+1)}
+}
+
+// FastLength is the length to which a trial is padded with zeros. A large prime factor would make the transform quadratic.
+func FastLength(samples int) int {
+	for length := samples; ; length++ {
+		rest := length
+		for _, factor := range []int{2, 3, 5} {
+			for rest%factor == 0 {
+				rest /= factor
+			}
+		}
+		if rest == 1 {
+			return length
+		}
+	}
+}
+
+// SpectrumOf takes a trial of three or more samples.
+func SpectrumOf(trial [][]float64) Spectrum {
+	t := transformFor(len(trial[0]))
+	defer transforms.Put(t)
+	s := Spectrum{length: len(t.samples)}
+	for _, channel := range Centred(trial) {
+		floats.MulTo(t.samples[:len(channel)], channel, t.taper)
+		parts := make([]float64, 0, 2*len(t.bins))
+		for _, bin := range t.fft.Coefficients(t.bins, t.samples) {
+			parts = append(parts, real(bin), imag(bin))
+		}
+		s.parts = append(s.parts, parts)
+	}
+	return s
+}
+
+// within returns each channel's parts in a band, which has at least one bin.
+func (s Spectrum) within(b Band) [][]float64 {
+	bins := len(s.parts[0]) / 2
+	from := min(int(math.Round(b[0]*float64(s.length))), bins-1)
+	to := min(max(int(math.Round(b[1]*float64(s.length))), from+1), bins)
+	return lists.Map(s.parts, func(parts []float64) []float64 { return parts[2*from : 2*to] })
+}
+
+// Cospectrum is the real part of the cross-spectrum, averaged over a band and shrunk.
+func (s Spectrum) Cospectrum(b Band) []float64 {
+	z := s.within(b)
+	n, x := len(z), SecondMoment(z, len(z[0]), nil)
+	rho, power := bandShrinkage(n, len(z[0])), meanSquare(z)
+	floats.Scale(1-rho, x)
+	for i := range n {
+		x[i*n+i] += rho * power
+	}
+	return x
+}
+
+// bandShrinkage is greater where a band has few numbers for its channels. It is slight, and the same for every trial of
+// one length: OAS would shrink a narrow band's weak sources away.
+func bandShrinkage(channels, numbers int) float64 {
+	const priorNumbers = 0.02 // to a channel
+	return priorNumbers * float64(channels) / (priorNumbers*float64(channels) + float64(numbers))
+}
+
+func meanSquare(z [][]float64) (mean float64) {
+	for _, channel := range z {
+		mean += floats.Dot(channel, channel)
+	}
+	return mean / float64(len(z)*len(z[0]))
+}

@@ -1,0 +1,74 @@
+package signal
+
+// xDAWN, of Rivet, Souloumiac, Attina and Gibert (2009).
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// Filtered returns each filter's weighted sum of a trial's channels.
+func Filtered(trial, filters [][]float64) [][]float64 {
+	return lists.Map(filters, func(filter []float64) []float64 {
+		source := make([]float64, len(trial[0]))
+		mix(source, trial, filter)
+		return source
+	})
+}
+
+// MeanTrial averages trials of one shape.
+func MeanTrial(trials [][][]float64) [][]float64 {
+	return lists.Map(lists.Range(0, len(trials[0])), func(channel int) []float64 {
+		mean := make([]float64, len(trials[0][0]))
+		for _, trial := range trials {
+			floats.AddScaled(mean, 1/float64(len(trials)), trial[channel])
+		}
+		return mean
+	})
+}
+
+var errNoFilters = errors.New("the trials' covariance is not finite")
+
+// Xdawn returns the count filters of unit length that pass most of an evoked response's power for the signal's: the leading
+// generalised eigenvectors of their covariances. The signal's must be positive definite. Those directions in which it has less
+// than floor are left out, as an average reference leaves one with nothing in it, and so there may be fewer filters.
+func Xdawn(response [][]float64, signal []float64, count int, floor float64) ([][]float64, error) {
+	n := len(response)
+	values, vectors, ok := eigenRows(mat.NewSymDense(n, signal))
+	if !ok {
+		return nil, errNoFilters
+	}
+	var whitening [][]float64
+	for i := 0; i < n && (i == 0 || values[i] > floor); i++ {
+		whitening = append(whitening, floats.ScaleTo(vectors[i], 1/math.Sqrt(values[i]), vectors[i]))
+	}
+	_, directions, ok := eigenRows(mat.NewSymDense(len(whitening), Covariance(Filtered(response, whitening), nil)))
+	if !ok {
+		return nil, errNoFilters
+	}
+	filters := Filtered(whitening, directions[:min(count, len(directions))])
+	for _, filter := range filters {
+		floats.Scale(1/floats.Norm(filter, 2), filter)
+	}
+	return filters, nil
+}
+
+// eigenRows returns the eigenvalues, falling, and their vectors.
+func eigenRows(x *mat.SymDense) (values []float64, vectors [][]float64, ok bool) {
+	var eigen mat.EigenSym
+	if !eigen.Factorize(x, true) {
+		return nil, nil, false
+	}
+	var columns mat.Dense
+	eigen.VectorsTo(&columns)
+	for i, value := range slices.Backward(eigen.Values(nil)) {
+		values, vectors = append(values, value), append(vectors, mat.Col(nil, i, &columns))
+	}
+	return values, vectors, true
+}

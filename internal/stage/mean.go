@@ -1,0 +1,72 @@
+package stage
+
+import (
+	"errors"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// Mean embeds a trial with the covariance C and the mean m as [[C + m mᵀ, m], [mᵀ, 1]], for sensors whose level matters.
+type Mean struct {
+	// Level is the training set's mean, from which m is measured. An amplifier's offset would leave C to rounding.
+	Level []float64 `json:"level"`
+}
+
+func init() { register(func() Stage { return &Mean{} }) }
+
+func fitMean(training *dataset.Set) *Mean {
+	level := make([]float64, training.Size)
+	for _, trial := range training.Trials {
+		floats.AddScaled(level, 1/float64(training.Len()), meansOf(trial))
+	}
+	return &Mean{level}
+}
+
+func meansOf(trial [][]float64) []float64 {
+	return lists.Map(trial, func(channel []float64) float64 { return stat.Mean(channel, nil) })
+}
+
+// Name implements Stage.
+func (*Mean) Name() string { return WithMean }
+
+// Size implements Stage.
+func (s *Mean) Size(n int) (int, error) {
+	if len(s.Level) != n {
+		return 0, errors.New("the level does not fit its channels")
+	}
+	return n + 1, nil
+}
+
+// Needs implements Embedder.
+func (*Mean) Needs() string { return "trials" }
+
+// Samples implements Embedder.
+func (*Mean) Samples() int { return 2 }
+
+// Serves implements Selective.
+func (*Mean) Serves(rows *dataset.Set) []bool {
+	return lists.Map(TrialLengths(rows), func(samples int) bool { return samples > 0 })
+}
+
+// Transform implements Stage.
+func (s *Mean) Transform(env job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	n := rows.Size
+	return embed(env, rows, found, n+1, func(row int) ([]float64, error) {
+		m := meansOf(rows.Trials[row])
+		floats.Sub(m, s.Level)
+		m = append(m, 1)
+		x := make([]float64, (n+1)*(n+1))
+		for i := range n + 1 {
+			floats.ScaleTo(x[i*(n+1):][:n+1], m[i], m)
+		}
+		for i := range n {
+			floats.Add(x[i*(n+1):][:n], rows.Matrices[row][i*n:][:n])
+		}
+		return x, nil
+	})
+}

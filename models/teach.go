@@ -1,0 +1,66 @@
+package models
+
+// The part of a calibration that reads labels.
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/task"
+)
+
+func (s Spec) task() task.Task {
+	if s.Classes == nil {
+		return task.Regressing(s.Targets)
+	}
+	return task.Classifying(s.Classes)
+}
+
+// readLabels leaves the set with rows that have one of the model's classes, or its targets.
+func (c *calibration) readLabels() error {
+	if c.spec.Plain.Kind != RMLR {
+		return problem.Option("PredictOptions.Supervised", nil,
+			"a %s model cannot be taught; leave it out, or train one with Options.Model = rmlr", c.spec.Plain.Kind)
+	}
+	reading := task.Reading{Regression: c.spec.Classes == nil, Skip: c.SkipBad, Known: c.spec.Classes}
+	set, warnings, err := reading.Labelled(c.set)
+	if err != nil {
+		return err
+	}
+	c.env.Warn(warnings...)
+	if c.set = set; reading.Regression {
+		set.Targets, err = task.TargetsInOrder(set, c.spec.Targets)
+		return err
+	}
+	given := task.Sorted(set.Labels)
+	if unknown := lists.Keep(given, func(label string) bool { return !slices.Contains(c.spec.Classes, label) }); unknown != nil {
+		return problem.Data(set.Name(), "the labels %s are not among the model's classes, %s; label it as the training set was",
+			lists.Quote(unknown), lists.Quote(c.spec.Classes))
+	}
+	if missing := lists.Keep(c.spec.Classes, func(class string) bool { return !slices.Contains(given, class) }); missing != nil {
+		c.env.Warnf("%s: no row has the labels %s, so those classes are not taught", set.Name(), lists.Quote(missing))
+	}
+	return nil
+}
+
+// teach gives the group weights in the first pipeline that takes its rows. If that is a shared one, a copy of it gets them.
+func (c *calibration) teach() error {
+	first := c.taking[0]
+	p := c.pipelines[first]
+	rows, err := c.through(p.Stages)
+	if err != nil {
+		return err
+	}
+	lesson := &head.Problem{Task: c.spec.task(), Train: rows, Balanced: true}
+	if p.Head, err = lesson.Teach(c.env, p.Head, c.Group, p.Recentres()); err != nil {
+		return err
+	}
+	if c.pipelines[first].Head.People == nil {
+		c.pipelines = slices.Insert(c.pipelines, first, p)
+	} else {
+		c.pipelines[first] = p
+	}
+	return nil
+}

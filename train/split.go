@@ -1,0 +1,119 @@
+package train
+
+// The three ways to hold rows out, and the question that each answers.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+)
+
+// The values of Protocol.Split.
+const byGroups, within, bySessions = "groups", "within", "sessions"
+
+func (p Protocol) checkedForGroups(s study, design resample.Design) (Protocol, error) {
+	const nameGroups = "that needs two or more groups, which %s does not have; " +
+		"name them with Options.Groups, Options.GroupsKey or Options.GroupColumn"
+	switch groups := len(design.GroupRows()); {
+	case groups == 0 && p.Folds == ByGroups:
+		return p, problem.Option("Protocol.Folds", "groups", nameGroups, s.Name())
+	case groups == 0 && p.Calibration > 0:
+		return p, problem.Option("Protocol.Calibration", p.Calibration, nameGroups, s.Name())
+	case p.Folds > cmp.Or(groups, s.Len()):
+		return p, problem.Option("Protocol.Folds", p.Folds,
+			"%s has too few groups or matrices (%d) for %d folds; give fewer", s.Name(), cmp.Or(groups, s.Len()), p.Folds)
+	case p.Folds == ByGroups:
+		p.Folds = groups
+	}
+	p.Folds = cmp.Or(p.Folds, defaultFolds)
+	return p, nil
+}
+
+func (p Protocol) checkedForKnownGroups(s study, design resample.Design) (Protocol, error) {
+	sessions := slices.Max(lists.Map(design.SessionRows(), func(sessions [][]int) int { return len(sessions) }))
+	switch {
+	case p.Folds == ByGroups:
+		return p, problem.Option("Protocol.Folds", "groups", "Protocol.Split = %s holds out no whole group; give a number, or neither", p.Split)
+	case design.MostlyLabelledByGroup():
+		return p, problem.Option("Protocol.Split", p.Split, "most groups of %s have one label, so a model would need only to recognise "+
+			"the person; leave it out, to hold out whole groups", s.Name())
+	case p.Split == within && p.Calibration > 0:
+		return p, problem.Option("Protocol.Calibration", p.Calibration, "Protocol.Split = within holds out no new session; leave out one of them")
+	case p.Split == within && p.Folds > s.Len():
+		return p, problem.Option("Protocol.Folds", p.Folds, "%s has only %d matrices; give fewer", s.Name(), s.Len())
+	case p.Split == within:
+		p.Folds = cmp.Or(p.Folds, defaultFolds)
+	case sessions < 2:
+		return p, problem.Option("Protocol.Split", p.Split,
+			"no group of %s has two sessions; name the key, column or file of the sessions with Options.RecenterBy", s.Name())
+	case p.Folds > sessions:
+		return p, problem.Option("Protocol.Folds", p.Folds, "no group of %s has more than %d sessions; give fewer", s.Name(), sessions)
+	default:
+		p.Folds = cmp.Or(p.Folds, sessions)
+	}
+	return p, nil
+}
+
+func (p Protocol) cut(design resample.Design) []resample.Fold {
+	switch p.Split {
+	case within:
+		return design.FoldsWithin(p.Folds)
+	case bySessions:
+		return design.FoldsOfSessions(p.Folds)
+	}
+	return design.Folds(p.Folds)
+}
+
+// unscored warns of the groups that no fold holds out.
+func (p Protocol) unscored(s study, design resample.Design) []string {
+	single := lists.Keep(design.SessionRows(), func(sessions [][]int) bool { return len(sessions) == 1 })
+	if p.Split != bySessions || single == nil {
+		return nil
+	}
+	names := lists.Map(single, func(sessions [][]int) string { return s.Groups[sessions[0][0]] })
+	return []string{fmt.Sprintf("%s: the groups %s have one session, so they are trained on and not scored", s.Name(), lists.Quote(names))}
+}
+
+// heldOut completes "5 folds of".
+func (p Protocol) heldOut(design resample.Design) string {
+	blocks, grouped := "contiguous blocks of each class", design.GroupRows() != nil
+	if design.Continuous {
+		blocks = "contiguous blocks"
+	}
+	switch {
+	case p.Split == bySessions && grouped:
+		return "whole sessions, one of each group in turn"
+	case p.Split == bySessions:
+		return "whole sessions"
+	case p.Split == within && grouped:
+		return blocks + " within each group"
+	case grouped:
+		return "whole groups"
+	}
+	return blocks
+}
+
+func (p Protocol) question(design resample.Design) string {
+	var whose string
+	switch {
+	case p.Split == bySessions:
+		whose = "a new session of a person that it was trained on (cross-session)"
+	case design.GroupRows() == nil:
+		whose = "more trials like those that it was trained on, which says nothing of other people or days"
+	case p.Split == within:
+		whose = "more trials of the same people and sessions that it was trained on (within-subject)"
+	default:
+		whose = "a new person, or other group, that it was not trained on (cross-subject)"
+	}
+	switch {
+	case p.Supervised:
+		whose += fmt.Sprintf(", after %d labelled trials", p.Calibration)
+	case p.Calibration > 0:
+		whose += fmt.Sprintf(", after %d unlabelled trials", p.Calibration)
+	}
+	return "How well does the model do on " + whose + "?"
+}
