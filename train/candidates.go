@@ -99,10 +99,10 @@ func (c Candidate) choice() head.Choice {
 	return head.Choice{Architecture: a, L2: c.L2, LearnedReference: c.LearnedReference, Gamma: c.Gamma}
 }
 
-// loss is what candidates are compared by: the log-loss, as accuracy is too coarse to choose by, or else −R².
+// loss is what candidates are compared by: the log-loss, as accuracy is too coarse to choose by, or else 1 − R².
 func (c Candidate) loss() Score {
 	if c.LogLoss.IsZero() {
-		return -c.R2
+		return 1 - c.R2
 	}
 	return c.LogLoss
 }

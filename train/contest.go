@@ -84,8 +84,9 @@ func (c *contest) pooled(candidates []Candidate, penalties []float64, byFold [][
 
 // extended tries more penalties for a winner at the edge of their grid, and sets them beside its others.
 func (c *contest) extended(env job.Env, scored []Candidate, winner Candidate) ([]Candidate, error) {
-	penalties := c.options.penaltiesBeyond(winner.L2)
-	if penalties == nil {
+	family := lists.Keep(scored, func(other Candidate) bool { return other.Family() == winner.Family() })
+	penalties := c.options.penaltiesBeyond(winner.L2, lists.Map(family, func(other Candidate) float64 { return other.L2 }))
+	if len(penalties) == 0 {
 		return scored, nil
 	}
 	more, err := c.round(env, "extending the grid", []Candidate{winner}, penalties)
@@ -146,11 +147,15 @@ func (c *contest) problem(env job.Env, fold int, candidate Candidate) (*head.Pro
 	return p, nil
 }
 
+// isTwinOfLEM holds for AIM after recentring, since the mean is then the identity.
+func (c Candidate) isTwinOfLEM() bool {
+	return c.Recentred && c.Metric == manifold.AIM && !c.LearnedReference
+}
+
 // twinOf returns the place of a candidate that fits the same model as the one at i, or else i.
-// After recentring the mean is the identity, where AIM is LEM.
 func twinOf(candidates []Candidate, i int) int {
 	c := candidates[i]
-	if !c.Recentred || c.Metric != manifold.AIM || c.LearnedReference {
+	if !c.isTwinOfLEM() {
 		return i
 	}
 	c.Metric = manifold.LEM

@@ -3,6 +3,8 @@ package train
 // The step of the search that chooses which matrix a trial becomes.
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
@@ -93,13 +95,49 @@ func (s *search) chooseEmbedding(env job.Env, rows training, o Options) error {
 	if screen == nil {
 		return err
 	}
-	scored, err := screen.run(env)
-	if err != nil {
+	hasFour := func(e stage.Embedding) bool { return e.Copies == 4 }
+	if s.embeddings, err = screen.run(env, "comparing embeddings", slices.DeleteFunc(slices.Clone(embeddings), hasFour)); err != nil {
 		return err
 	}
-	for family := range slices.Chunk(scored, len(screen.penalties)) {
-		s.embeddings = append(s.embeddings, family[best(family)])
+	if four := lists.Keep(embeddings, hasFour); four != nil {
+		more, err := screen.run(env, "trying more delays", []stage.Embedding{spanningLike(four, s.embeddings)})
+		if s.embeddings = append(s.embeddings, more...); err != nil {
+			return err
+		}
 	}
-	s.embedding = s.embeddings[best(s.embeddings)].embedding()
+	s.embedding = withMostBands(s.embeddings).embedding()
 	return nil
+}
+
+// isFarBehind holds for a loss that neither chance nor another metric is likely to make up.
+func (c Candidate) isFarBehind(leader Candidate) bool {
+	const margin = 0.1
+	return leader.loss() < (1-margin)*c.loss()
+}
+
+// withMostBands is the best candidate or, if that has bands, the one with most that is not far behind it.
+// A band that is not needed costs little, and one that is missing costs a class.
+func withMostBands(scored []Candidate) Candidate {
+	leader := scored[best(scored)]
+	chosen := leader
+	for _, c := range scored {
+		if leader.Bands > 0 && c.Bands > chosen.Bands && c.isScored() && !c.isFarBehind(leader) {
+			chosen = c
+		}
+	}
+	return chosen
+}
+
+func (s *search) plainIsFarBehind() bool {
+	return s.embeddings != nil && !s.embeddings[0].isEmbedded() && s.embeddings[0].isFarBehind(s.embeddings[best(s.embeddings)])
+}
+
+// spanningLike picks, of delays with four copies, the one at half the lag that was best for two, which spans a little more.
+// Four copies take ten times as long, so only that one is tried.
+func spanningLike(four []stage.Embedding, scored []Candidate) stage.Embedding {
+	two := lists.Keep(scored, func(c Candidate) bool { return c.Copies == 2 })
+	distance := func(e stage.Embedding) float64 {
+		return math.Abs(math.Log2(float64(2*e.Lag) / float64(two[best(two)].Lag)))
+	}
+	return slices.MinFunc(four, func(a, b stage.Embedding) int { return cmp.Compare(distance(a), distance(b)) })
 }

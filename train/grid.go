@@ -32,21 +32,34 @@ func (o Options) fixedL2() float64 {
 	return 1e-3
 }
 
-// penalties fall, so that each fit starts near its optimum.
+// allPenalties fall, so that each fit starts near its optimum. Beyond them a model is constant, or a fit does not converge.
+var allPenalties = []float64{10, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7}
+
+// penalties are those that a search starts with.
 func (o Options) penalties() []float64 {
 	if o.L2 != nil {
 		return []float64{*o.L2}
 	}
-	return []float64{1e-1, 1e-2, 1e-3, 1e-4, 1e-5}
+	return allPenalties[2:7]
 }
 
-// penaltiesBeyond carries the grid on for a winner at its edge.
-func (o Options) penaltiesBeyond(winner float64) []float64 {
-	switch grid := o.penalties(); {
-	case len(grid) > 1 && winner == grid[0]:
-		return []float64{10, 1}
-	case len(grid) > 1 && winner == grid[len(grid)-1]:
-		return []float64{1e-6, 1e-7}
+// penaltiesAround lists a penalty between its neighbours, if it is searched.
+func (o Options) penaltiesAround(l2 float64) []float64 {
+	if o.L2 != nil {
+		return []float64{l2}
+	}
+	at := slices.Index(allPenalties, l2)
+	return allPenalties[max(at-1, 0):min(at+2, len(allPenalties))]
+}
+
+// penaltiesBeyond lists the next two for a winner at the edge of those that were tried.
+func (o Options) penaltiesBeyond(winner float64, tried []float64) []float64 {
+	switch at := slices.Index(allPenalties, winner); {
+	case o.L2 != nil:
+	case winner == slices.Max(tried):
+		return allPenalties[max(at-2, 0):at]
+	case winner == slices.Min(tried):
+		return allPenalties[at+1 : min(at+3, len(allPenalties))]
 	}
 	return nil
 }
@@ -115,13 +128,17 @@ func (o Options) heads(n, matrices int) (all []Candidate, err error) {
 	return all, nil
 }
 
-// headsAfter lists the heads to try after an embedding. Its matrices are large, so their reference is not learned.
+// headsAfter lists the heads to try after an embedding. Its matrices are large, so their reference is not learned,
+// and LCM, which seldom wins, is not searched.
 func (o Options) headsAfter(e stage.Embedding, rows training) ([]Candidate, error) {
 	size := e.Size(rows.channels, rows.contrasts())
 	if e.Kind != stage.Plain {
 		o.FixedReference = true
 	}
 	heads, err := o.heads(size, rows.Len())
+	if e.Kind != stage.Plain && len(heads) > 1 {
+		heads = lists.Keep(heads, func(c Candidate) bool { return c.Metric != manifold.LCM })
+	}
 	return lists.Map(heads, func(c Candidate) Candidate { return c.embeddedAs(e) }), err
 }
 
@@ -141,7 +158,8 @@ func (o Options) candidates(env job.Env, rows training, e stage.Embedding) (plai
 	if len(rows.Recordings()) == 0 {
 		env.Warnf("the data has no groups, so it is recentred as one, named %q", stage.WholeSet)
 	}
-	return append(plain, changed(plain, func(c *Candidate) { c.Recentred = true })...), nil
+	worthRecentring := lists.Keep(plain, func(c Candidate) bool { return c.embedding() == e || o.Recenter == on })
+	return append(plain, changed(worthRecentring, func(c *Candidate) { c.Recentred = true })...), nil
 }
 
 // inBatches holds when an SPDRMLR is to be trained in mini-batches.

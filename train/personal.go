@@ -3,6 +3,7 @@ package train
 // The step of the search that gives each person a head.
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
@@ -90,46 +91,48 @@ func (s *search) choosePersonal(env job.Env, rows training, o Options) error {
 	return nil
 }
 
-// personalRounds choose the metric, and then γ. Unless personal heads are insisted on, shared ones are tried as well.
+// personalRounds choose γ and the penalty under the first metric, and then the metric. Unless personal heads are insisted on,
+// a shared one is tried in between, and ends the search if it is better.
 func (c *contest) personalRounds(env job.Env, heads []Candidate) (scored []Candidate, err error) {
-	round := func(title string, candidates []Candidate) {
-		if err == nil && candidates != nil {
-			var more []Candidate
-			more, err = c.round(env, title, candidates, c.options.penalties())
+	leader, o := heads[0], c.options
+	round := func(title string, penalties []float64, candidates ...Candidate) {
+		if err != nil || len(candidates) == 0 {
+			return
+		}
+		var more []Candidate
+		if more, err = c.round(env, title, candidates, penalties); err == nil {
 			scored = append(scored, more...)
+			leader = scored[best(scored)]
 		}
 	}
-	leaderAt := func(gammas ...float64) []Candidate {
-		return lists.Map(gammas, func(gamma float64) Candidate {
-			leader := scored[best(scored)]
-			leader.Gamma = gamma
-			return leader
-		})
+	// A person's own weights feel the penalty as λ/(1 + γ), so a far greater γ calls for a greater λ.
+	tryGamma := func(gamma float64) {
+		candidate, penalties := leader, o.penaltiesAround(leader.L2)
+		if candidate.Gamma = gamma; gamma >= 10*leader.Gamma {
+			penalties = o.penaltiesAround(penalties[0])
+		}
+		round(fmt.Sprintf("trying personal heads with γ = %g", gamma), penalties, candidate)
 	}
-	if round("searching for personal heads", heads); err != nil {
+	round("searching for personal heads", o.penalties(), leader)
+	for _, onward := range [][]float64{{head.UsualGamma, 30, 300}, {head.UsualGamma, 1, 0.3, 0.1}} {
+		for i := 1; i < len(onward) && leader.Gamma == onward[i-1]; i++ { // for as long as that helps
+			tryGamma(onward[i])
+		}
+	}
+	if o.Personal != on {
+		shared := leader
+		shared.Personal, shared.Gamma = false, 0
+		round("trying a shared head on the same folds", o.penalties(), shared)
+	}
+	if err != nil || !leader.Personal {
+		return scored, err
+	}
+	others := changed(heads[1:], func(other *Candidate) { other.Gamma = leader.Gamma })
+	others = lists.Keep(others, func(other Candidate) bool { return !other.isTwinOfLEM() })
+	if round("trying personal heads with other metrics", o.penaltiesAround(leader.L2), others...); err != nil {
 		return nil, err
 	}
-	round("searching for how personal they should be", slices.Concat(leaderAt(0.3, 1, 30), c.sharedRivals(scored[best(scored)])))
-	beyond := map[float64][]float64{0.3: {0.1}, 30: {300}}
-	round("extending the grid", leaderAt(beyond[scored[best(scored)].Gamma]...))
-	if winner := scored[best(scored)]; err == nil && winner.Personal {
-		return c.extended(env, scored, winner)
-	}
-	return scored, err
-}
-
-func (c *contest) sharedRivals(personal Candidate) []Candidate {
-	if c.options.Personal == on {
-		return nil
-	}
-	shared := personal
-	shared.Personal, shared.Gamma = false, 0
-	if !shared.Recentred || c.options.Recenter == on {
-		return []Candidate{shared}
-	}
-	plain := shared
-	plain.Recentred = false
-	return []Candidate{shared, plain}
+	return c.extended(env, scored, leader)
 }
 
 // pureRecording names a group or session that has one label, which recentring would erase, if there is one.

@@ -20,15 +20,20 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
-// screenedRows is enough to rank by.
-const screenedRows = 800
+const (
+	screenedRows = 800 // are enough to rank by
+	// Trials that hold many numbers are slow to embed, and get only the folds that it takes to hold out so many.
+	manyNumbers, heldOfMany = 1 << 20, 170
+	// Vectors up to this long take less time to pad than a graph of their own takes to compile.
+	paddedWidth = 160
+)
 
 // A screen is a contest of one head after each embedding.
 type screen struct {
 	*contest
-	candidates []Candidate
-	penalties  []float64
-	width      int // of the tangent vectors, as they are fitted
+	quick     Candidate
+	penalties []float64
+	width     int // of the tangent vectors, as they are fitted
 }
 
 // newScreen asks the question that the model's first pipeline will have to answer. It is nil if no fold can be scored.
@@ -44,7 +49,7 @@ func newScreen(rows training, embeddings []stage.Embedding, o Options) (*screen,
 	quick, cut := heads[0], resample.Design.Folds
 	if personal {
 		rows = rows.ofPeople(somePeople(rows.people(), o.Seed))
-		quick.Personal, quick.Gamma, cut = true, head.UsualGamma, resample.Design.FoldsWithin
+		cut = resample.Design.FoldsWithin
 	}
 	if quick.Recentred, err = o.recentres(rows.study); err != nil {
 		return nil, err
@@ -55,15 +60,17 @@ func newScreen(rows training, embeddings []stage.Embedding, o Options) (*screen,
 	if s.contest == nil {
 		return nil, nil
 	}
-	s.penalties = s.penalties[:min(4, len(s.penalties))] // the least takes longest, and ranks no better
+	if len(rows.Trials[0][0])*rows.Size*rows.Len() > manyNumbers {
+		s.folds = s.folds[:min(len(s.folds), 1+heldOfMany*len(s.folds)/rows.Len())]
+	}
+	s.quick, s.penalties = quick, s.penalties[:min(4, len(s.penalties))] // the least takes longest, and ranks no better
 	for _, e := range embeddings {
-		s.candidates = append(s.candidates, quick.embeddedAs(e))
-		s.width = min(max(s.width, ops.Triangle(rows.sizedFor(e).embeddedSize)), rows.capacity)
+		s.width = min(max(s.width, ops.Triangle(rows.sizedFor(e).embeddedSize)), rows.capacity, paddedWidth)
 	}
 	return s, nil
 }
 
-// somePeople draws whole groups, as a sample of rows would leave each too few for a head. There are at least four.
+// somePeople draws whole groups, as a sample of rows would leave each too few. There are at least four.
 func somePeople(people [][]int, seed uint64) (some [][]int) {
 	count := 0
 	for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(people)) {
@@ -74,17 +81,18 @@ func somePeople(people [][]int, seed uint64) (some [][]int) {
 	return some
 }
 
-// run returns each candidate at each penalty, with its scores.
-func (s *screen) run(env job.Env) ([]Candidate, error) {
-	advance := env.Begin("comparing embeddings", len(s.folds)*len(s.candidates))
-	byFold := lists.Map(s.folds, func(resample.Fold) [][]score.Tally { return make([][]score.Tally, len(s.candidates)) })
+// run returns the head after each embedding at its best penalty, with its scores.
+func (s *screen) run(env job.Env, title string, embeddings []stage.Embedding) (scored []Candidate, err error) {
+	candidates := lists.Map(embeddings, s.quick.embeddedAs)
+	advance := env.Begin(title, len(s.folds)*len(candidates))
+	byFold := lists.Map(s.folds, func(resample.Fold) [][]score.Tally { return make([][]score.Tally, len(candidates)) })
 	// The vectors of the first bands are the start of those of more, so all counts of bands share one fit.
-	sharing := lists.Partition(lists.Map(s.candidates, func(c Candidate) stage.Embedding {
+	sharing := lists.Partition(lists.Map(candidates, func(c Candidate) stage.Embedding {
 		return stage.Embedding{Kind: c.Embedding, Copies: c.Copies, Lag: c.Lag}
 	}))
-	err := env.Roughly().Each(len(sharing), min(2, s.rows.fitsAtOnce(s.options)), func(env job.Env, i int) (err error) {
+	err = env.Roughly().Each(len(sharing), min(2, s.rows.fitsAtOnce(s.options)), func(env job.Env, i int) (err error) {
 		var vectors [][]float64
-		first := s.candidates[sharing[i][0]]
+		first := candidates[sharing[i][0]]
 		for fold := range s.folds {
 			if vectors == nil || first.embedding().UsesLabels() {
 				if vectors, err = s.vectors(env, first, s.folds[fold]); err != nil {
@@ -92,8 +100,8 @@ func (s *screen) run(env job.Env) ([]Candidate, error) {
 				}
 			}
 			for _, k := range sharing[i] {
-				length := len(vectors[0]) * max(1, s.candidates[k].Bands) / max(1, first.Bands)
-				if byFold[fold][k], err = s.try(env, s.candidates[k], s.folds[fold], vectors, length); err != nil {
+				length := len(vectors[0]) * max(1, candidates[k].Bands) / max(1, first.Bands)
+				if byFold[fold][k], err = s.try(env, candidates[k], s.folds[fold], vectors, length); err != nil {
 					return err
 				}
 				advance()
@@ -104,7 +112,10 @@ func (s *screen) run(env job.Env) ([]Candidate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.pooled(s.candidates, s.penalties, byFold), nil
+	for family := range slices.Chunk(s.pooled(candidates, s.penalties, byFold), len(s.penalties)) {
+		scored = append(scored, family[best(family)])
+	}
+	return scored, nil
 }
 
 // vectors returns the tangent vector of every row, after stages that are fitted to a fold's training rows. Those of an embedding
@@ -137,7 +148,7 @@ func (s *screen) try(env job.Env, c Candidate, fold resample.Fold, all [][]float
 		Task: s.rows.task, Train: s.rows.Subset(fold.Train), Held: s.rows.Subset(fold.Held),
 		Balanced: s.rows.balanced, Capacity: s.rows.capacity, Width: s.width,
 	}
-	return p.TryVectors(env, lists.Pick(vectors, slices.Concat(fold.Train, fold.Held)), c.Gamma, s.penalties)
+	return p.TryVectors(env, lists.Pick(vectors, slices.Concat(fold.Train, fold.Held)), s.penalties)
 }
 
 func centreEachGroup(vectors [][]float64, rows *dataset.Set) {

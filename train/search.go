@@ -27,6 +27,9 @@ func (s *search) chooseShared(env job.Env, rows training, o Options) (err error)
 	if s.shared, err = o.candidates(env, rows, s.embedding); err != nil {
 		return err
 	}
+	if s.plainIsFarBehind() { // and will serve only what the embedding cannot
+		s.shared = lists.Keep(s.shared, func(c Candidate) bool { return c.isEmbedded() || c.Geometry == s.shared[0].Geometry })
+	}
 	if o.Model == models.RMLR && o.searches() {
 		if err := s.scoreShared(env, rows.sizedFor(s.embedding), o, !personal); err != nil {
 			return err

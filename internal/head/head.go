@@ -69,7 +69,7 @@ type Problem struct {
 	Balanced bool
 	// Capacity is the rows that Train and Held are padded to together, so that all folds share one compiled graph.
 	Capacity int
-	// Width, unless it is 0, is the same for the length of the tangent vectors, so that several sizes of matrix share a graph.
+	// Width is the length that shorter tangent vectors are padded to, so that several sizes of matrix share a graph.
 	Width int
 	// Blocks is the head's.
 	Blocks int

@@ -33,13 +33,13 @@ func (p *Problem) TryRMLR(env job.Env, plan RMLRPlan, penalties []float64) ([]sc
 	return f.try(env, plan.Gamma, penalties)
 }
 
-// TryVectors is TryRMLR on tangent vectors that are at hand, with the held-out rows' last. It changes them.
-func (p *Problem) TryVectors(env job.Env, vectors [][]float64, gamma float64, penalties []float64) ([]score.Tally, error) {
+// TryVectors is TryRMLR for a shared head, on tangent vectors that are at hand, with the held-out rows' last. It changes them.
+func (p *Problem) TryVectors(env job.Env, vectors [][]float64, penalties []float64) ([]score.Tally, error) {
 	f, err := p.standardised(vectors, device.Array{})
 	if err != nil {
 		return nil, err
 	}
-	return f.try(env, gamma, penalties)
+	return f.try(env, 0, penalties)
 }
 
 func (f *features) try(env job.Env, gamma float64, penalties []float64) (_ []score.Tally, err error) {

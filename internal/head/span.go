@@ -1,7 +1,6 @@
 package head
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -39,7 +38,11 @@ func spanOf(gram *mat.SymDense, vectors [][]float64, trained int, epsilon float6
 func (f *features) shortened(env job.Env) (device.Array, *span, error) {
 	const mostRows = 1000 // beyond which the factor costs more than it saves
 	whole := padded(f.vectors, f.Capacity, layerWidth(max(len(f.centre), f.Width)))
-	if len(f.centre) <= cmp.Or(f.Width, 3*f.Capacity) || f.Capacity > mostRows {
+	longest := 3 * f.Capacity
+	if f.Width > 0 { // whose purpose is to compile few graphs
+		longest = f.Capacity
+	}
+	if len(f.centre) <= longest || f.Capacity > mostRows {
 		return whole, nil, nil
 	}
 	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) })

@@ -19,72 +19,101 @@ const NarrowestBand = 4
 
 // A BandSearch compares bands that are 4, 8, 16… bins wide and overlap by half.
 type BandSearch struct {
-	Bands   []Band
-	spectra []Spectrum
-	classes [][]int // the trials of each
-	// cells has, for each class and each half of a narrowest band, the sum of its trials' cospectra.
-	cells [][][]float64
-	cell  float64 // its width
+	Bands []Band
+	// classes has each one's trials, by their place in a cell.
+	classes [][]int
+	cells   []cell
+	step    float64 // the width of a cell
 }
 
-// NewBandSearch takes the spectra of trials, which it scales in place, and the trials of each of two or more classes.
-func NewBandSearch(spectra []Spectrum, classes [][]int) *BandSearch {
+// A cell is half of a narrowest band, with all trials' parts in it side by side.
+type cell struct {
+	parts [][]float64 // of each channel
+	ends  []int       // of each trial's
+	// powers has the sum of each trial's squares, and sums that of each class's cospectra.
+	powers []float64
+	sums   [][]float64
+}
+
+// NewBandSearch takes the spectra of the trials of each of two or more classes.
+func NewBandSearch(classes [][]Spectrum) *BandSearch {
 	const mostCells = 256
+	spectra := slices.Concat(classes...)
 	bins := slices.Min(lists.Map(spectra, func(s Spectrum) int { return s.length })) / 2
 	cellBins := max(NarrowestBand/2, (bins+mostCells-1)/mostCells)
-	cells := bins / cellBins
-	s := &BandSearch{spectra: spectra, classes: classes, cell: float64(cellBins) / float64(2*bins)}
-	for width := 2; width <= max(2, cells/4); width *= 2 {
-		for from := 0; from+width <= cells; from += width / 2 {
-			s.Bands = append(s.Bands, Band{float64(from) * s.cell, float64(from+width) * s.cell})
+	s := &BandSearch{cells: make([]cell, bins/cellBins), step: float64(cellBins) / float64(2*bins)}
+	for width := 2; width <= max(2, len(s.cells)/4); width *= 2 {
+		for from := 0; from+width <= len(s.cells); from += width / 2 {
+			s.Bands = append(s.Bands, s.band(from, from+width))
 		}
 	}
-	for _, spectrum := range spectra { // every trial gets the same power, so that no artefact decides
-		scale := 1 / math.Sqrt(meanSquare(spectrum.parts))
-		for _, channel := range spectrum.parts {
-			floats.Scale(scale, channel)
-		}
+	first := 0
+	for _, class := range classes {
+		s.classes, first = append(s.classes, lists.Range(first, first+len(class))), first+len(class)
 	}
-	s.cells = lists.Map(classes, func(trials []int) [][]float64 {
-		return lists.Map(lists.Range(0, cells), func(cell int) []float64 { return s.sumInCell(trials, cell) })
-	})
+	// Every trial gets the same power, so that no artefact decides.
+	scales := lists.Map(spectra, func(spectrum Spectrum) float64 { return 1 / math.Sqrt(meanSquare(spectrum.parts)) })
+	for i := range s.cells {
+		s.cells[i] = s.newCell(spectra, scales, s.band(i, i+1))
+	}
 	return s
 }
 
-// joined sets the trials' parts within a band side by side.
-func (s *BandSearch) joined(trials []int, b Band) [][]float64 {
-	z := make([][]float64, len(s.spectra[0].parts))
-	for _, trial := range trials {
-		for i, parts := range s.spectra[trial].within(b) {
-			z[i] = append(z[i], parts...)
-		}
+func (s *BandSearch) band(from, to int) Band { return Band{float64(from) * s.step, float64(to) * s.step} }
+
+func (s *BandSearch) newCell(spectra []Spectrum, scales []float64, b Band) (c cell) {
+	c.ends = []int{0}
+	for _, spectrum := range spectra {
+		from, to := spectrum.span(b)
+		c.ends = append(c.ends, c.ends[len(c.ends)-1]+to-from)
 	}
-	return z
+	c.powers = make([]float64, len(spectra))
+	for channel := range spectra[0].parts {
+		parts := make([]float64, 0, c.ends[len(spectra)])
+		for trial, spectrum := range spectra {
+			from, to := spectrum.span(b)
+			for _, part := range spectrum.parts[channel][from:to] {
+				parts = append(parts, scales[trial]*part)
+			}
+		}
+		c.parts = append(c.parts, parts)
+		c.addSquares(c.powers, parts)
+	}
+	c.sums = lists.Map(s.classes, func(trials []int) []float64 {
+		from, to := c.ends[trials[0]], c.ends[trials[0]+len(trials)]
+		return SecondMoment(lists.Map(c.parts, func(parts []float64) []float64 { return parts[from:to] }), 1, nil)
+	})
+	return c
 }
 
-func (s *BandSearch) sumInCell(trials []int, cell int) []float64 {
-	return SecondMoment(s.joined(trials, Band{float64(cell) * s.cell, float64(cell+1) * s.cell}), 1, nil)
+// addSquares adds to each trial's total those of its parts.
+func (c cell) addSquares(totals, parts []float64) {
+	for trial := range totals {
+		for _, part := range parts[c.ends[trial]:c.ends[trial+1]] {
+			totals[trial] += part * part
+		}
+	}
 }
 
 // Scores says, for each class, how well a band tells it from the others: the squared t statistic of the log-power of the
 // spatial filter in which its power differs most. Many goroutines may call it at once.
 func (s *BandSearch) Scores(b Band) []float64 {
-	scores := make([]float64, len(s.classes))
-	rho := bandShrinkage(len(s.spectra[0].parts), len(s.spectra[0].within(b)[0]))
-	filters := s.filters(b, rho)
-	if filters == nil {
-		return scores
+	cells := s.cells[int(math.Round(b[0]/s.step)):int(math.Round(b[1]/s.step))]
+	n, trials := len(cells[0].parts), len(cells[0].powers)
+	rho := bandShrinkage(n, len(cells)*cells[0].ends[1])
+	filters := s.filters(cells, rho)
+	powers := lists.Map(filters, func([]float64) []float64 { return make([]float64, trials) })
+	for _, c := range cells {
+		source := make([]float64, c.ends[trials])
+		for class, filter := range filters {
+			mix(source, c.parts, filter)
+			c.addSquares(powers[class], source)
+			floats.AddScaled(powers[class], rho/float64(n), c.powers)
+		}
 	}
-	logPowers := lists.Map(s.spectra, func(spectrum Spectrum) []float64 {
-		z := spectrum.within(b)
-		floor, source := rho*meanSquare(z), make([]float64, len(z[0]))
-		return lists.Map(filters, func(filter []float64) float64 {
-			mix(source, z, filter)
-			return math.Log(floats.Dot(source, source)/float64(len(source)) + floor)
-		})
-	})
-	for class := range scores {
-		if t2 := s.squaredT(lists.Column(logPowers, class), class); t2 > 0 { // and so not NaN
+	scores := make([]float64, len(s.classes))
+	for class := range filters {
+		if t2 := s.squaredT(lists.Map(powers[class], math.Log), class); t2 > 0 { // and so not NaN
 			scores[class] = t2
 		}
 	}
@@ -101,13 +130,13 @@ func mix(source []float64, channels [][]float64, weights []float64) {
 
 // filters returns, for each class with the mean cospectrum C, the leading eigenvector of A⁻¹(C − A), where A is that of all.
 // It is nil for a band with no power.
-func (s *BandSearch) filters(b Band, rho float64) [][]float64 {
-	n, all := len(s.spectra[0].parts), len(slices.Concat(s.classes...))
+func (s *BandSearch) filters(cells []cell, rho float64) [][]float64 {
+	n, all := len(cells[0].parts), len(cells[0].powers)
 	overall, means := mat.NewSymDense(n, nil), make([]*mat.SymDense, len(s.classes))
-	for class, cells := range s.cells {
+	for class := range s.classes {
 		sum := make([]float64, n*n)
-		for _, cell := range cells[int(math.Round(b[0]/s.cell)):int(math.Round(b[1]/s.cell))] {
-			floats.Add(sum, cell)
+		for _, c := range cells {
+			floats.Add(sum, c.sums[class])
 		}
 		floats.AddScaled(overall.RawSymmetric().Data, 1/float64(all), sum)
 		means[class] = mat.NewSymDense(n, floats.ScaleTo(sum, 1/float64(len(s.classes[class])), sum))
@@ -120,15 +149,16 @@ func (s *BandSearch) filters(b Band, rho float64) [][]float64 {
 		overall.SetSym(i, i, overall.At(i, i)+added)
 	}
 	var factor mat.Cholesky
-	if !factor.Factorize(overall) {
+	var inverse mat.SymDense
+	if !factor.Factorize(overall) || factor.InverseTo(&inverse) != nil {
 		return nil
 	}
-	return lists.Map(means, func(difference *mat.SymDense) []float64 { return leadingFilter(&factor, difference) })
+	return lists.Map(means, func(difference *mat.SymDense) []float64 { return leadingFilter(&inverse, difference) })
 }
 
 // leadingFilter iterates u ← A⁻¹ D u, which is quick where one source stands out, and it matters nowhere else.
-func leadingFilter(a *mat.Cholesky, d *mat.SymDense) []float64 {
-	const iterations = 12
+func leadingFilter(inverse, d *mat.SymDense) []float64 {
+	const iterations = 8
 	n := d.SymmetricDim()
 	u, product := mat.NewVecDense(n, nil), mat.NewVecDense(n, nil)
 	for i := range n {
@@ -136,7 +166,7 @@ func leadingFilter(a *mat.Cholesky, d *mat.SymDense) []float64 {
 	}
 	for range iterations {
 		product.MulVec(d, u)
-		_ = a.SolveVecTo(u, product) // its error only warns of a large condition number
+		u.MulVec(inverse, product)
 		u.ScaleVec(1/u.Norm(2), u)
 	}
 	return u.RawVector().Data

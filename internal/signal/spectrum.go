@@ -1,7 +1,6 @@
 package signal
 
 import (
-	"math"
 	"slices"
 	"sync"
 
@@ -40,14 +39,14 @@ func transformFor(samples int) *transform {
 		return t
 	}
 	const taperedShare = 0.25
-	length := FastLength(samples)
+	length := fastLength(samples)
 	taper := window.Tukey{Alpha: taperedShare}.Transform(slices.Repeat([]float64{1}, samples))
 	floats.Scale(1/floats.Norm(taper, 2), taper) // so that a bin's power does not depend on the trial's length
 	return &transform{fourier.NewFFT(length), taper, make([]float64, length), make([]complex128, length/2+1)}
 }
 
-// FastLength is the length to which a trial is padded with zeros. A large prime factor would make the transform quadratic.
-func FastLength(samples int) int {
+// fastLength is the length to which a trial is padded with zeros. A large prime factor would make the transform quadratic.
+func fastLength(samples int) int {
 	for length := samples; ; length++ {
 		rest := length
 		for _, factor := range []int{2, 3, 5} {
@@ -77,17 +76,17 @@ func SpectrumOf(trial [][]float64) Spectrum {
 	return s
 }
 
-// within returns each channel's parts in a band, which has at least one bin.
-func (s Spectrum) within(b Band) [][]float64 {
+// span says where a band lies among a channel's parts. It has at least one bin.
+func (s Spectrum) span(b Band) (from, to int) {
 	bins := len(s.parts[0]) / 2
-	from := min(int(math.Round(b[0]*float64(s.length))), bins-1)
-	to := min(max(int(math.Round(b[1]*float64(s.length))), from+1), bins)
-	return lists.Map(s.parts, func(parts []float64) []float64 { return parts[2*from : 2*to] })
+	first := min(int(b[0]*float64(s.length)+0.5), bins-1)
+	return 2 * first, 2 * min(max(int(b[1]*float64(s.length)+0.5), first+1), bins)
 }
 
 // Cospectrum is the real part of the cross-spectrum, averaged over a band and shrunk.
 func (s Spectrum) Cospectrum(b Band) []float64 {
-	z := s.within(b)
+	from, to := s.span(b)
+	z := lists.Map(s.parts, func(parts []float64) []float64 { return parts[from:to] })
 	n, x := len(z), SecondMoment(z, len(z[0]), nil)
 	rho, power := bandShrinkage(n, len(z[0])), meanSquare(z)
 	floats.Scale(1-rho, x)
