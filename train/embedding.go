@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -82,7 +83,7 @@ func (o Options) refuseEmbedding(rows training, shortest, longest int) error {
 	return refuse("the shortest trial of %s has %d samples, too few for it; give longer ones, or leave it out", rows.Name(), shortest)
 }
 
-// chooseEmbedding tries each under one quick head. The steps that follow search the heads.
+// chooseEmbedding tries them under a quick head. The steps that follow search the heads.
 func (s *search) chooseEmbedding(env job.Env, rows training, o Options) error {
 	embeddings, err := o.embeddings(rows)
 	if err != nil {
@@ -95,18 +96,60 @@ func (s *search) chooseEmbedding(env job.Env, rows training, o Options) error {
 	if screen == nil {
 		return err
 	}
+	if s.embeddings, err = screen.rounds(env, embeddings); err == nil {
+		s.embedding = withMostBands(s.embeddings).embedding()
+	}
+	return err
+}
+
+// rounds returns each embedding that it tries at its best.
+func (s *screen) rounds(env job.Env, embeddings []stage.Embedding) ([]Candidate, error) {
 	hasFour := func(e stage.Embedding) bool { return e.Copies == 4 }
-	if s.embeddings, err = screen.run(env, "comparing embeddings", slices.DeleteFunc(slices.Clone(embeddings), hasFour)); err != nil {
-		return err
+	first := slices.DeleteFunc(slices.Clone(embeddings), hasFour)
+	scored, err := s.run(env, "comparing embeddings", lists.Map(first, s.quick.embeddedAs))
+	if err != nil {
+		return nil, err
 	}
 	if four := lists.Keep(embeddings, hasFour); four != nil {
-		more, err := screen.run(env, "trying more delays", []stage.Embedding{spanningLike(four, s.embeddings)})
-		if s.embeddings = append(s.embeddings, more...); err != nil {
-			return err
+		more, err := s.run(env, "trying more delays", []Candidate{s.quick.embeddedAs(spanningLike(four, scored))})
+		if err != nil {
+			return nil, err
+		}
+		scored = append(scored, more...)
+	}
+	return scored, s.playOff(env, scored)
+}
+
+// playOff gives the best of each kind a second metric, where several are close, and keeps each one's better score.
+func (s *screen) playOff(env job.Env, scored []Candidate) error {
+	var near []int
+	for _, kind := range lists.Partition(lists.Map(scored, func(c Candidate) string { return c.Embedding })) {
+		if i := kind[best(lists.Pick(scored, kind))]; !scored[i].isFarBehind(scored[best(scored)]) {
+			near = append(near, i)
 		}
 	}
-	s.embedding = withMostBands(s.embeddings).embedding()
-	return nil
+	if len(near) < 2 || s.isSlow || s.options.Metric != "" {
+		return nil
+	}
+	again, err := s.run(env, "comparing the closest again", changed(lists.Pick(scored, near), func(c *Candidate) {
+		c.Metric, c.Theta = manifold.PEM, 0.25
+	}))
+	for k, c := range again {
+		if c.beats(scored[near[k]]) {
+			scored[near[k]] = c
+		}
+	}
+	return err
+}
+
+// spanningLike picks, of delays with four copies, the one at half the lag that was best for two, which spans a little more.
+// Four copies take ten times as long, so only that one is tried.
+func spanningLike(four []stage.Embedding, scored []Candidate) stage.Embedding {
+	two := lists.Keep(scored, func(c Candidate) bool { return c.Copies == 2 })
+	distance := func(e stage.Embedding) float64 {
+		return math.Abs(math.Log2(float64(2*e.Lag) / float64(two[best(two)].Lag)))
+	}
+	return slices.MinFunc(four, func(a, b stage.Embedding) int { return cmp.Compare(distance(a), distance(b)) })
 }
 
 // isFarBehind holds for a loss that neither chance nor another metric is likely to make up.
@@ -130,14 +173,4 @@ func withMostBands(scored []Candidate) Candidate {
 
 func (s *search) plainIsFarBehind() bool {
 	return s.embeddings != nil && !s.embeddings[0].isEmbedded() && s.embeddings[0].isFarBehind(s.embeddings[best(s.embeddings)])
-}
-
-// spanningLike picks, of delays with four copies, the one at half the lag that was best for two, which spans a little more.
-// Four copies take ten times as long, so only that one is tried.
-func spanningLike(four []stage.Embedding, scored []Candidate) stage.Embedding {
-	two := lists.Keep(scored, func(c Candidate) bool { return c.Copies == 2 })
-	distance := func(e stage.Embedding) float64 {
-		return math.Abs(math.Log2(float64(2*e.Lag) / float64(two[best(two)].Lag)))
-	}
-	return slices.MinFunc(four, func(a, b stage.Embedding) int { return cmp.Compare(distance(a), distance(b)) })
 }

@@ -34,6 +34,7 @@ type screen struct {
 	quick     Candidate
 	penalties []float64
 	width     int // of the tangent vectors, as they are fitted
+	isSlow    bool
 }
 
 // newScreen asks the question that the model's first pipeline will have to answer. It is nil if no fold can be scored.
@@ -60,7 +61,7 @@ func newScreen(rows training, embeddings []stage.Embedding, o Options) (*screen,
 	if s.contest == nil {
 		return nil, nil
 	}
-	if len(rows.Trials[0][0])*rows.Size*rows.Len() > manyNumbers {
+	if s.isSlow = len(rows.Trials[0][0])*rows.Size*rows.Len() > manyNumbers; s.isSlow {
 		s.folds = s.folds[:min(len(s.folds), 1+heldOfMany*len(s.folds)/rows.Len())]
 	}
 	s.quick, s.penalties = quick, s.penalties[:min(4, len(s.penalties))] // the least takes longest, and ranks no better
@@ -81,9 +82,8 @@ func somePeople(people [][]int, seed uint64) (some [][]int) {
 	return some
 }
 
-// run returns the head after each embedding at its best penalty, with its scores.
-func (s *screen) run(env job.Env, title string, embeddings []stage.Embedding) (scored []Candidate, err error) {
-	candidates := lists.Map(embeddings, s.quick.embeddedAs)
+// run returns each candidate at its best penalty, with its scores.
+func (s *screen) run(env job.Env, title string, candidates []Candidate) (scored []Candidate, err error) {
 	advance := env.Begin(title, len(s.folds)*len(candidates))
 	byFold := lists.Map(s.folds, func(resample.Fold) [][]score.Tally { return make([][]score.Tally, len(candidates)) })
 	// The vectors of the first bands are the start of those of more, so all counts of bands share one fit.

@@ -198,7 +198,7 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 	}
 	measure := either(regression, "R²", "log-loss (and accuracy)")
 	if s.Embeddings != nil {
-		a.say("Held-out %s of each embedding, under one quick head:", measure)
+		a.say("Held-out %s of each embedding, under a quick head:", measure)
 		a.printTable(embeddingsTable(s, regression))
 	}
 	if shared := lists.Keep(s.Candidates, func(c train.Candidate) bool { return !c.Personal }); shared != nil {
