@@ -33,11 +33,16 @@ const oneBLASThread = "OMP_NUM_THREADS=1"
 
 // An outcome is what a training command printed, and what it cost.
 type outcome struct {
-	TestAccuracy       float64 `json:"test_accuracy"`
+	TestAccuracy float64 `json:"test_accuracy"`
+	Test         struct {
+		AUC float64 `json:"roc_auc"`
+	} `json:"test"`
 	seconds, gigabytes float64
 }
 
 func (o outcome) percent() string { return fmt.Sprintf("%.1f", 100*o.TestAccuracy) }
+
+func (o outcome) auc() string { return fmt.Sprintf("%.1f", 100*o.Test.AUC) }
 
 func execute(program string, args ...string) (o outcome) {
 	var complaints strings.Builder
@@ -99,11 +104,11 @@ func onRealSet(set string, flags ...string) []string {
 }
 
 func (b *bench) search() {
-	header("`train` with no flags, against the same search in pyRiemann and scikit-learn, in seconds. The peer cannot learn a reference; --fixed-reference leaves that out.",
+	header("`train --personal off`, against the same search in pyRiemann and scikit-learn, in seconds. The peer cannot learn a reference; --fixed-reference leaves that out.",
 		"set", "peer", "spdrmlr", "ratio", "with --fixed-reference", "ratio")
 	for _, set := range []string{"myo_emg", "ssvep_exo", "eegmmidb_s001"} {
 		medians := inTurn(commandRounds(), pyriemannTimer("search", realFile(set, "train"), realFile(set, "test")),
-			b.ourTimer(onRealSet(set)...), b.ourTimer(onRealSet(set, "--fixed-reference")...))
+			b.ourTimer(onRealSet(set, "--personal", "off")...), b.ourTimer(onRealSet(set, "--personal", "off", "--fixed-reference")...))
 		row(set, figure(medians[0]), figure(medians[1]), times(medians[0]/medians[1]), figure(medians[2]), times(medians[0]/medians[2]))
 	}
 }

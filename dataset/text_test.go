@@ -105,3 +105,9 @@ func TestAThousandsSeparatorIsNoDecimalComma(t *testing.T) {
 	refused(t, text(t, "a;b;c;d\n1,030;5;5;980\n"), options{}, `"1,030"`, "thousands")
 	refused(t, text(t, "a;b;c;d\n1.030;0,5;0,5;2\n"), options{}, "decimal marks")
 }
+
+func TestAListOfPathsMayHoldSpaces(t *testing.T) {
+	list := text(t, "file\nday one.csv\n")
+	WriteBeside(t, list, "day one.csv", []byte("2 1\n1 2\n"))
+	assert.Equal(t, [][]float64{{2, 1, 1, 2}}, read(t, list, options{}).Matrices)
+}

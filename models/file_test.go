@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,10 +36,15 @@ func TestReleasedFormatsStillOpen(t *testing.T) {
 	require.Len(t, paths, len(want))
 	set, err := dataset.Read(Testdata("formats", "same", "plain.npz"), dataset.Options{})
 	require.NoError(t, err)
+	trials, err := dataset.Read(Testdata("models", "trials.npz"), dataset.Options{})
+	require.NoError(t, err)
 	for _, path := range paths {
-		m := load(t, path)
+		m, rows := load(t, path), trials
+		if strings.HasPrefix(filepath.Base(path), "v1_") {
+			rows = set.Subset([]int{0, 1})
+		}
 		var got []float64
-		for _, row := range predict(t, m, set.Subset([]int{0, 1})).Rows {
+		for _, row := range predict(t, m, rows).Rows {
 			if row.Probabilities == nil {
 				row.Probabilities = row.Outputs
 			}
@@ -130,4 +136,34 @@ func TestAnSPDNetsWeightsAreNamed(t *testing.T) {
 	require.NoError(t, err)
 	_, err = models.ImportTorch(Backend(t), WriteFile(t, "net.safetensors", data), manifold.NewGeometry(manifold.LEM), "")
 	assert.ErrorContains(t, err, "weights of an SPDNet")
+}
+
+func TestAModelOfFormat1CanBeTaught(t *testing.T) {
+	set, err := dataset.Read(Testdata("formats", "same", "plain.npz"), dataset.Options{})
+	require.NoError(t, err)
+	slices.Reverse(set.Labels) // which swaps the two classes
+	as := models.PredictOptions{Group: "contrary", Supervised: true}
+	taught, _, err := load(t, Testdata("models", "v1_rmlr.safetensors")).Calibrate(t.Context(), set, as)
+	require.NoError(t, err)
+	defer taught.Close()
+	predictions, err := taught.Predict(t.Context(), set, as)
+	require.NoError(t, err)
+	for row, prediction := range predictions.Rows {
+		assert.Equal(t, set.Labels[row], prediction.Label)
+	}
+}
+
+func TestNothingIsAnErrorAndNoCrash(t *testing.T) {
+	for _, name := range []string{"v1_rmlr", "v2_bands"} {
+		m := load(t, Testdata("models", name+".safetensors"))
+		_, ofMatrix := m.PredictMatrix(nil, "")
+		_, ofWindow := m.PredictWindow(nil, "")
+		_, ofChannels := m.PredictWindow(make([][]float64, 4), "")
+		_, ofSet := m.Predict(t.Context(), &dataset.Set{Size: 4}, models.PredictOptions{})
+		_, _, ofCalibration := m.Calibrate(t.Context(), nil, models.PredictOptions{Group: "a"})
+		for _, err := range []error{ofMatrix, ofWindow, ofChannels, ofSet, ofCalibration} {
+			var dataError *dataset.DataError
+			assert.ErrorAs(t, err, &dataError)
+		}
+	}
 }

@@ -27,7 +27,7 @@ func variantsOf(kind string) (variants []stage.Embedding) {
 		return []stage.Embedding{{Kind: kind, Bands: 4}, {Kind: kind, Bands: 2}, {Kind: kind, Bands: 1}}
 	case stage.WithDelays:
 		for _, copies := range []int{4, 2} {
-			for _, lag := range []int{2, 1, 4, 8} {
+			for _, lag := range []int{1, 2, 4, 8} {
 				variants = append(variants, stage.Embedding{Kind: kind, Copies: copies, Lag: lag})
 			}
 		}
@@ -74,7 +74,8 @@ func (o Options) refuseEmbedding(rows training, shortest, longest int) error {
 	case shortest == 0 && rows.Estimator == "":
 		return refuse("it needs trials of channels by time, and %s holds matrices; give the trials, or leave it out", rows.Name())
 	case shortest == 0:
-		return refuse("it needs real trials in one band, which take at most a quarter of Options.MaxMemory; those of %s are not such", rows.Name())
+		return refuse("it needs real trials in one band, which take at most a quarter of Options.MaxMemory; those of %s are not such",
+			rows.Name())
 	case takes:
 		return refuse("its matrices would exceed Options.MaxMemory; raise that, or give fewer trials")
 	case o.Embedding == stage.WithEvoked:

@@ -24,10 +24,15 @@ func testAccuracy(t *testing.T, name string, options train.Options) float64 {
 	return 100 * float64(evaluate(t, m, realSet(t, name, "test")).Accuracy)
 }
 
+// The bounds allow a trial or so for other processors' rounding.
 func TestRealDataWithNoFlags(t *testing.T) {
-	for name, least := range map[string]float64{"myo_emg": 85, "japanese_vowels": 98, "ssvep_exo": 69, "eegmmidb_s001": 65} {
+	for name, least := range map[string]float64{
+		"myo_emg": 98.2, "japanese_vowels": 98, "ssvep_exo": 75, "eegmmidb_s001": 65, "racket_sports": 80, "ssvep_wide": 60,
+	} {
 		assert.GreaterOrEqual(t, testAccuracy(t, name, train.Options{}), least, name)
 	}
+	m, _ := fit(t, realSet(t, "muse_p300", "train"), train.Options{})
+	assert.GreaterOrEqual(t, evaluate(t, m, realSet(t, "muse_p300", "test")).AUC, train.Score(0.74))
 }
 
 func TestRealDataMDMAgreesWithPyRiemann(t *testing.T) {

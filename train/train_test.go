@@ -17,6 +17,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -130,7 +131,7 @@ func TestSearchIsRepeatableAndKeepsBothClassifiers(t *testing.T) {
 	set, files := inSessions(Seed(1).Gaussian(120, 3, 128), 20, Seed(2)), [][]byte{}
 	for range 2 {
 		m, summary := fit(t, set, train.Options{})
-		assert.Len(t, summary.Candidates, 2*6*5)
+		assert.Len(t, lists.Keep(summary.Candidates, func(c train.Candidate) bool { return !c.Personal && c.L2 >= 1e-5 }), 2*6*5)
 		assert.True(t, summary.Winner.Recentred)
 		assert.Equal(t, 120, evaluate(t, m, set).Recentred)
 		strangers := *set
@@ -143,7 +144,7 @@ func TestSearchIsRepeatableAndKeepsBothClassifiers(t *testing.T) {
 	}
 	assert.Equal(t, files[0], files[1])
 
-	_, summary := fit(t, set, train.Options{L2: new(0.01), Theta: new(0.3), FixedReference: true, Recenter: "off"})
+	_, summary := fit(t, set, train.Options{L2: new(0.01), Theta: new(0.3), FixedReference: true, Recenter: "off", Personal: "off"})
 	assert.Len(t, summary.Candidates, 4)
 }
 

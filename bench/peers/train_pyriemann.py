@@ -1,6 +1,6 @@
-"""Whole jobs in pyRiemann and scikit-learn: train_pyriemann.py tangent|each|mdm|search TRAIN.npz [TEST.npz]
+"""Whole jobs in pyRiemann and scikit-learn: train_pyriemann.py JOB TRAIN.npz [TEST.npz]
 
-Prints the test accuracy as JSON. `each` fits one model to each group.
+Prints the test scores as JSON. The jobs are the PIPELINES, `each` and `each-mdm`, which fit one to each group, and `search`.
 `search` is spdrmlr's search, less the learned reference, which pyRiemann lacks.
 """
 
@@ -13,13 +13,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from pyriemann.classification import MDM
+from pyriemann.estimation import Covariances, ERPCovariances
 from pyriemann.geometry.base import invsqrtm, logm, powm
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import tangent_space, upper
 from pyriemann.tangentspace import TangentSpace
+from scipy.signal import butter, sosfiltfilt
 from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 Array: TypeAlias = NDArray[Any]
 Data = dict[str, Array]
@@ -81,11 +85,29 @@ def search(train: Data, test: Data) -> float:
     return float(np.mean(held_logits(vectors, both["y"], fitted, [PENALTIES[k]])[0].argmax(1) == test["y"]))
 
 
-def model_for_each(train: Data, test: Data) -> float:
+def covariances(x: Array) -> Array:
+    return x if x.shape[1] == x.shape[2] else Covariances().transform(x.astype(float))
+
+
+def around_flicker_rates(x: Array) -> Array:
+    """Stacks the trials of ssvep_wide as filtered around its three rates."""
+    bands = [butter(4, (rate - 1, rate + 1), "bandpass", fs=256, output="sos") for rate in (13, 17, 21)]
+    return covariances(np.concatenate([sosfiltfilt(band, x) for band in bands], axis=1))
+
+
+PIPELINES: dict[str, Callable[[], Any]] = {
+    "tangent": lambda: make_pipeline(FunctionTransformer(covariances), TangentSpace(), LogisticRegression()),
+    "mdm": MDM,
+    "erp": lambda: make_pipeline(ERPCovariances(estimator="oas"), TangentSpace(), LogisticRegression()),
+    "flicker": lambda: make_pipeline(FunctionTransformer(around_flicker_rates), TangentSpace(), LogisticRegression()),
+}
+
+
+def model_for_each(job: str, train: Data, test: Data) -> float:
     hits = 0
     for group in np.unique(test["groups"]):
         fitted, tested = train["groups"] == group, test["groups"] == group
-        pipeline = make_pipeline(TangentSpace(), LogisticRegression()).fit(train["X"][fitted], train["y"][fitted])
+        pipeline = PIPELINES[job]().fit(train["X"][fitted], train["y"][fitted])
         hits += int(np.sum(pipeline.predict(test["X"][tested]) == test["y"][tested]))
     return hits / len(test["y"])
 
@@ -93,15 +115,17 @@ def model_for_each(train: Data, test: Data) -> float:
 def main() -> None:
     warnings.simplefilter("ignore")
     job, files = sys.argv[1], [dict(np.load(path)) for path in sys.argv[2:]]
+    auc = 0.0
     if job == "search":
         accuracy = search(files[0], files[1])
-    elif job == "each":
-        accuracy = model_for_each(files[0], files[1])
+    elif job in ("each", "each-mdm"):
+        accuracy = model_for_each("tangent" if job == "each" else "mdm", files[0], files[1])
     else:
-        pipeline = MDM() if job == "mdm" else make_pipeline(TangentSpace(), LogisticRegression())
-        pipeline.fit(files[0]["X"], files[0]["y"])
+        pipeline = PIPELINES[job]().fit(files[0]["X"], files[0]["y"])
         accuracy = pipeline.score(files[1]["X"], files[1]["y"]) if files[1:] else 0
-    print(json.dumps({"test_accuracy": accuracy}))
+        if files[1:] and len(pipeline.classes_) == 2:
+            auc = roc_auc_score(files[1]["y"], pipeline.predict_proba(files[1]["X"])[:, 1])
+    print(json.dumps({"test_accuracy": accuracy, "test": {"roc_auc": auc}}))
 
 
 if __name__ == "__main__":

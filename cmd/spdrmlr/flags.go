@@ -26,7 +26,7 @@ func (a *app) dataFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.GroupColumn, "group-column", "", "the groups' `COLUMN` (default group, or else a repeated id of people)")
 	flags.StringVar(&o.IDColumn, "id-column", "", "the `COLUMN` or key that says who each row is (default one like participant_id or id)")
 	flags.BoolVar(&o.NoGroups, "no-groups", false, "take the rows as independent, whatever groups or people the file names")
-	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of the sessions, to recentre or split by (default the groups)")
+	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of sessions to recentre or split by (default the groups)")
 	flags.Func("missing", "a `CODE` that stands for a missing label, such as -9999, or several with commas", func(text string) error {
 		o.Missing = append(o.Missing, strings.Split(text, ",")...)
 		return nil

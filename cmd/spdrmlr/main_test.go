@@ -7,12 +7,15 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 
@@ -68,7 +71,7 @@ func TestExampleSavesNothingUnasked(t *testing.T) {
 		assert.NotNil(t, result[key], key)
 	}
 	assert.Greater(t, result["test_accuracy"], 0.98)
-	assert.Len(t, result["candidates"], 25)
+	assert.Len(t, result["candidates"], 27, "five metrics at five penalties, and two more for the winner")
 	assert.NoFileExists(t, defaultModelFile)
 }
 
@@ -186,4 +189,34 @@ func TestMistakesNameTheRemedy(t *testing.T) {
 		assert.ErrorContains(t, err, phrase)
 		assert.Empty(t, stdout)
 	}
+}
+
+func TestPeopleFromTrainingToTheStream(t *testing.T) {
+	t.Chdir(t.TempDir())
+	people := testkit.Seed(1).People(4, 30)
+	known, newcomer := testkit.WriteSet(t, people.Subset(lists.Range(0, 90))), testkit.WriteSet(t, people.Subset(lists.Range(90, 120)))
+	result := object(t, quickly("train", known, "--personal", "on", "--out", "m")...)
+	assert.Equal(t, []any{true, "plain"}, []any{result["personal"], result["embedding"]})
+	assert.Equal(t, "within", object(t, quickly("cv", known, "--split", "within")...)["split"])
+
+	_, said := spdrmlr(t, "calibrate", "m", newcomer, "--group", "anna", "--out", "anna")
+	assert.Contains(t, said, "--supervised")
+	_, said = spdrmlr(t, "calibrate", "m", newcomer, "--group", "anna", "--out", "anna", "--supervised")
+	assert.Empty(t, said)
+	assert.Greater(t, object(t, "evaluate", "anna", newcomer, "--group", "anna")["accuracy"], 0.95)
+}
+
+func TestAnEmbeddingReachesTheStream(t *testing.T) {
+	t.Chdir(t.TempDir())
+	set := testkit.Seed(1).Trials("evoked", 40, 64)
+	data := testkit.WriteNpz(t, testkit.Keys{"X": device.Of(slices.Concat(slices.Concat(set.Trials...)...), 40, 4, 64), "y": set.Labels})
+	assert.Equal(t, "evoked", object(t, quickly("train", data, "--embedding", "Evoked", "--out", "m", "--report", "r.html")...)["embedding"])
+	window, err := json.Marshal(set.Trials[1])
+	require.NoError(t, err)
+	stdout, _, err := attempt(t.Context(), string(window)+"\n[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,0,1]]\n", "stream", "m")
+	require.NoError(t, err)
+	lines := strings.Split(stdout, "\n")
+	assert.Contains(t, lines[0], table(t, "predict", "m", data)[2][2][:8])
+	assert.NotContains(t, lines[0], "warnings")
+	assert.Contains(t, lines[1], "plain classifier")
 }

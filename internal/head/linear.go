@@ -25,11 +25,12 @@ func (h Head) CheckSizes(n, outputs int) error {
 	blocks, people := max(1, h.Blocks), len(h.People)
 	features := blocks * ops.Triangle(n/blocks)
 	has := func(path string, dims ...int) bool { return slices.Equal(h.Weights[path].Dims, dims) }
+	sharedFit := has(ReferencePath, n, n) && has(WeightsPath, outputs, features) && has(BiasesPath, outputs)
+	ownFit := has(ownWeightsPath, people, outputs, features) && has(ownBiasesPath, people, outputs)
 	switch {
 	case h.Weights[classLogitsPath].Data != nil && !has(classLogitsPath, outputs, outputs),
-		h.isLinear() && (h.Kind != RMLR || n%blocks != 0),
-		h.isLinear() && !(has(ReferencePath, n, n) && has(WeightsPath, outputs, features) && has(BiasesPath, outputs)),
-		people > 0 && !(has(ownWeightsPath, people, outputs, features) && has(ownBiasesPath, people, outputs)):
+		h.isLinear() && (h.Kind != RMLR || n%blocks != 0 || !sharedFit),
+		people > 0 && !ownFit:
 		return errors.New("the weights do not fit their matrices, outputs or people")
 	}
 	return h.Check(n / blocks)

@@ -19,6 +19,9 @@ import (
 // UsualGamma is γ wherever it is not searched.
 const UsualGamma = 3
 
+// trust scales the shared logits for a stranger, of whom they are surer than they should be.
+const trust = 0.5
+
 // Stiffness is λN/γ, kept where a few rows can still move the weights and cannot send them to infinity.
 func Stiffness(l2 float64, rows int, gamma float64) float64 {
 	const softest, stiffest = 1e-4, 0.1
@@ -57,6 +60,9 @@ func (p *Problem) Teach(env job.Env, h Head, name string, recentred bool) (Head,
 	w, b := known.weightsOf(name)
 	if recentred {
 		b = p.unbiased(h, b)
+	}
+	if !p.Task.Regression && !h.Knows(name) {
+		w, b = floats.ScaleTo(make([]float64, len(w)), trust, w), floats.ScaleTo(make([]float64, len(b)), trust, b)
 	}
 	offsets := p.offsets(lists.Map(vectors, func(v []float64) []float64 { return affine(w, b, v) }))
 	f, err := p.standardised(vectors, h.Weights[ReferencePath])

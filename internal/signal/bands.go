@@ -59,7 +59,9 @@ func NewBandSearch(classes [][]Spectrum) *BandSearch {
 	return s
 }
 
-func (s *BandSearch) band(from, to int) Band { return Band{float64(from) * s.step, float64(to) * s.step} }
+func (s *BandSearch) band(from, to int) Band {
+	return Band{float64(from) * s.step, float64(to) * s.step}
+}
 
 func (s *BandSearch) newCell(spectra []Spectrum, scales []float64, b Band) (c cell) {
 	c.ends = []int{0}
