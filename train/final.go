@@ -34,6 +34,9 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 	p := rows.problem(f.Candidate, prepared, nil)
 	batches := batchesOf(env, rows, stages, prepared, o)
 	plan := head.RMLRPlan{Choice: f.choice(), ReferenceL2: o.fixedL2()}
+	if rows.isSample() { // which has one pipeline, so the batches can have this memory
+		clear(rows.Matrices)
+	}
 	var result head.Result
 	switch {
 	case o.isNetwork():

@@ -4,6 +4,7 @@ package riemann
 import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
@@ -69,6 +70,12 @@ func MeanWithin(env job.Env, matrices [][]float64, tolerance float64) ([]float64
 
 // Congruence returns Fᵀ X F for each matrix X.
 func Congruence(env job.Env, matrices [][]float64, frame []float64) ([][]float64, error) {
+	const largestAlone = 32 // that the host multiplies in less time than a call takes
+	if n := matrix.Side(frame); len(matrices) == 1 && n <= largestAlone {
+		var x mat.Dense
+		x.Mul(mat.NewDense(n, n, frame).T(), mat.NewDense(n, n, Product(matrices[0], frame)))
+		return [][]float64{x.RawMatrix().Data}, nil
+	}
 	congruence := Formula(func(in []*graph.Node) *graph.Node { return solver.Congruence(in[0], in[1]) })
 	return congruence.each(env, "congruence", listed(matrices), Square(frame))
 }

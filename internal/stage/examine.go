@@ -57,7 +57,9 @@ func (c Conditioning) examine(env job.Env, rows *dataset.Set, faults []error, co
 		if conditioned != nil {
 			conditioned[row] = x
 		}
-		if c.isPlainlyRegular(x, epsilon) {
+		if c.isPlainlyAsInTraining(x, epsilon) {
+			spectra[row].rank = c.Rank
+		} else if c.isPlainlyRegular(x, epsilon) {
 			spectra[row].rank = n
 		}
 		return nil
@@ -86,6 +88,18 @@ func (c Conditioning) isPlainlyRegular(x []float64, epsilon float64) bool {
 		return false
 	}
 	return matrix.Exceeds(x, (c.Shrinkage+2*n*n*epsilon)*power)
+}
+
+// isPlainlyAsInTraining is the same for a conditioning that shrinks: nothing is more negative than rounding explains, and the
+// rank is no lower than in training, since a submatrix has that.
+func (c Conditioning) isPlainlyAsInTraining(x []float64, epsilon float64) bool {
+	n, power := float64(len(c.Kept)), matrix.Power(x)
+	if c.Shrinkage == 0 || c.Rank < 1 || c.Rank > len(c.Kept) || len(c.Kept) > largestForCholesky || !(power > 0) {
+		return false
+	}
+	rounding := (1 - c.Shrinkage) * min(8*n*epsilon, c.Shrinkage/2, mostRounding)
+	return matrix.Exceeds(x, (c.Shrinkage-rounding)*power) &&
+		matrix.Exceeds(matrix.Pick(x, lists.Range(0, c.Rank)), (c.Shrinkage+2*n*n*epsilon)*power)
 }
 
 func (c Conditioning) eigenvalues(env job.Env, set *dataset.Set, rows []int) ([][]float64, error) {
