@@ -41,6 +41,6 @@ linters:
     presets: [std-error-handling]
     rules:
       # The limit holds for the code from a file to a score. Formulas and tests' tables may run longer.
-      - {linters: [lll], path: '_test\.go$|^(bench|layers|manifold)/|^internal/(solver|seam|statedict|testkit|report)/'}
+      - {linters: [lll], path: '_test\.go$|(^|/)(bench|layers|manifold)/|internal/(solver|seam|statedict|testkit|report)/'}
 formatters:
   enable: [gofmt]

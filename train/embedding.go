@@ -55,7 +55,10 @@ func (o Options) embeddings(rows training) ([]stage.Embedding, error) {
 	}
 	if o.Embedding == auto {
 		others := slices.Concat(lists.Map([]string{stage.WithMean, stage.WithDelays, stage.WithEvoked, stage.InBands}, variantsOf)...)
-		return append(plain, lists.Keep(others, func(e stage.Embedding) bool { return possible(e) && size(e) <= largestEmbedding })...), nil
+		return append(plain, lists.Keep(others, func(e stage.Embedding) bool {
+			_, err := o.headsAfter(e, rows) // a negative β bounds the size
+			return possible(e) && size(e) <= largestEmbedding && err == nil
+		})...), nil
 	}
 	variants := lists.Keep(variantsOf(o.Embedding), possible)
 	if variants == nil || rows.isSample() {

@@ -107,8 +107,11 @@ func (p Protocol) planFolds(s study, design resample.Design) (plan, error) {
 // describe says in words what was run.
 func (p Protocol) describe(s study, design resample.Design, folds plan, o Options) string {
 	text := fmt.Sprintf("%d folds of %s", len(folds.folds), p.heldOut(design))
-	if o.Personal == on {
+	switch knowsGroups := p.Split != byGroups && design.GroupRows() != nil; {
+	case o.Personal == on:
 		text += ", with a head for each group"
+	case knowsGroups && (o.Personal == off || o.Model != models.RMLR || !o.searches()):
+		text += ", with one head for all groups"
 	}
 	if o.searches() {
 		text += ", with the search nested in each"

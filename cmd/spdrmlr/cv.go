@@ -26,7 +26,7 @@ func cvCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&protocol.Split, "split", "groups",
-		"what to hold out: groups for new people, within for more trials of known ones, or sessions for their new days")
+		"the `UNIT` to hold out: groups for new people, within for more trials of known ones, or sessions for their new days")
 	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
 		if strings.EqualFold(text, "groups") {
 			protocol.Folds = train.ByGroups

@@ -108,7 +108,7 @@ func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
 	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
 	flags.StringVar(&o.Recenter, "recenter", "auto", "whiten each group by its own mean: auto, on or off")
 	flags.StringVar(&o.Personal, "personal", "auto", "give each group a head of its own: auto, on or off")
-	flags.StringVar(&o.Embedding, "embedding", "auto", "the matrix that a trial becomes: auto, plain, mean, delays, evoked or bands")
+	flags.StringVar(&o.Embedding, "embedding", "auto", "the `MATRIX` that a trial becomes: auto, plain, mean, delays, evoked or bands")
 	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8")
 	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")

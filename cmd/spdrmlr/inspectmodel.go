@@ -49,6 +49,7 @@ func (a *app) printModel(spec models.Spec, version int) {
 		rows = append(rows, []string{"groups with a head", listed(spec.People)})
 	}
 	if spec.Embedding != "plain" {
+		rows[0][0] = "model for matrices"
 		rows = append(rows, []string{"embedding of trials", spec.Embedding})
 	}
 	if spec.Estimator != "" {
