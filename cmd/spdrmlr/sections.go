@@ -105,7 +105,8 @@ func (on reportOn) trainingSections() (sections []report.Section) {
 	if s.Embeddings != nil {
 		table := embeddingsTable(s, on.evaluation.Confusion == nil)
 		table.Header = []string{"", either(on.evaluation.Confusion == nil, "held-out R²", "held-out log-loss (and accuracy)")}
-		sections = append(sections, report.Section{Title: "Embeddings" + where, Table: table, Note: "Each under a quick head."})
+		note := "Each under a quick head. The scatter and the patterns below show plain covariances, whichever won."
+		sections = append(sections, report.Section{Title: "Embeddings" + where, Wide: true, Table: table, Note: note})
 	}
 	if len(s.Curve) > 1 {
 		chart := report.Chart{XLabel: "step", YLabel: "loss", Series: []report.Series{{Name: "training objective", Y: s.Curve}}}

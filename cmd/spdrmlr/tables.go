@@ -185,7 +185,8 @@ func candidatesTable(candidates []train.Candidate, winner train.Candidate, regre
 
 func embeddingsTable(s *train.Summary, regression bool) (t report.Table) {
 	for _, c := range s.Embeddings {
-		t.Rows = append(t.Rows, []string{c.String(), heldOutScore(c, train.Candidate{}, regression)})
+		name := either(c.Embedding == "plain", "plain, ", "") + c.String()
+		t.Rows = append(t.Rows, []string{name, heldOutScore(c, train.Candidate{}, regression)})
 	}
 	return t
 }

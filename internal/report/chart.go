@@ -71,7 +71,7 @@ func (c Chart) SVG() (template.HTML, error) {
 		p.Add(marks)
 	}
 	if c.LogX && p.X.Min > 0 && p.X.Min < p.X.Max {
-		p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+		p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 1}
 	}
 	canvas := vgsvg.New(width, height)
 	p.Draw(draw.Crop(draw.New(canvas), 0, -4, 0, -4))
