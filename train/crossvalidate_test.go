@@ -23,6 +23,7 @@ func validate(t *testing.T, set *dataset.Set, options train.Options, protocol tr
 }
 
 func TestHeldOutMatricesChangeNothingThatIsFitted(t *testing.T) {
+	t.Parallel()
 	set := inGroups(Seed(1).Gaussian(90, 3, 32), 30)
 	replaced := Changed(set, func(i int, x []float64) []float64 {
 		if i < 30 { // of another scale, and singular
@@ -38,6 +39,7 @@ func TestHeldOutMatricesChangeNothingThatIsFitted(t *testing.T) {
 }
 
 func TestGroupsKeepOverlappingWindowsFromFlattering(t *testing.T) {
+	t.Parallel()
 	random, set := Seed(1), &dataset.Set{Size: 8}
 	for recording := range 60 {
 		mixing, signal := random.NearIdentity(8, 0.3), random.Normal(1, 8, 640)
@@ -58,6 +60,7 @@ func TestGroupsKeepOverlappingWindowsFromFlattering(t *testing.T) {
 }
 
 func TestPermutationsOfSubjects(t *testing.T) {
+	t.Parallel()
 	scans := Seed(1).Gaussian(40, 3, 256)
 	var order []int // each subject gets two scans of one class
 	for subject := range 20 {
@@ -76,6 +79,7 @@ func TestPermutationsOfSubjects(t *testing.T) {
 }
 
 func TestCalibrationProtocol(t *testing.T) {
+	t.Parallel()
 	set := inSessions(Seed(1).Gaussian(300, 4, 128), 50, Seed(2))
 	set.Sessions = set.Groups
 	set.Groups = slices.Concat(slices.Repeat([]string{"a"}, 100), slices.Repeat([]string{"b"}, 100), slices.Repeat([]string{"c"}, 100))

@@ -45,6 +45,7 @@ func covariances(t *testing.T, set *dataset.Set) *dataset.Set {
 }
 
 func TestEachEmbeddingSeesWhatACovarianceCannot(t *testing.T) {
+	t.Parallel()
 	for _, embedding := range embeddings {
 		set, test := Seed(1).Trials(embedding, 80, 128), Seed(2).Trials(embedding, 80, 128)
 		m, summary := fit(t, set, embedded(embedding))
@@ -69,6 +70,7 @@ func TestEachEmbeddingSeesWhatACovarianceCannot(t *testing.T) {
 }
 
 func TestTheSearchFindsTheEmbedding(t *testing.T) {
+	t.Parallel()
 	for _, embedding := range []string{"evoked", "bands"} {
 		m, summary := fit(t, Seed(1).Trials(embedding, 80, 128), train.Options{Metric: manifold.LEM})
 		assert.Greater(t, len(summary.Embeddings), 8)
@@ -79,6 +81,7 @@ func TestTheSearchFindsTheEmbedding(t *testing.T) {
 }
 
 func TestNoEmbeddingFindsAnythingInNoise(t *testing.T) {
+	t.Parallel()
 	for _, embedding := range embeddings {
 		var mean train.Score
 		for seed := range uint64(3) {
@@ -89,6 +92,7 @@ func TestNoEmbeddingFindsAnythingInNoise(t *testing.T) {
 }
 
 func TestEmbeddingsTakeAverageReferencesOffsetsAndAnyUnits(t *testing.T) {
+	t.Parallel()
 	recorded := func(set *dataset.Set) *dataset.Set {
 		for _, trial := range set.Trials {
 			for sample := range trial[0] {
@@ -111,6 +115,7 @@ func TestEmbeddingsTakeAverageReferencesOffsetsAndAnyUnits(t *testing.T) {
 }
 
 func TestRowsThatAnEmbeddingCannotTake(t *testing.T) {
+	t.Parallel()
 	set := Seed(1).Trials("evoked", 80, 128)
 	m, _ := fit(t, set, embedded("evoked"))
 	mixed := Seed(2).Trials("evoked", 8, 128)
@@ -137,6 +142,7 @@ func TestRowsThatAnEmbeddingCannotTake(t *testing.T) {
 }
 
 func TestEmbeddingsServeRegressionAndCalibration(t *testing.T) {
+	t.Parallel()
 	options := embedded("bands")
 	options.Task, options.Metric = "regress", manifold.AIM
 	m, _ := fit(t, Seed(1).Trials("bands", 80, 128), options)

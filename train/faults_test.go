@@ -29,6 +29,7 @@ func noise(seed uint64, count, n int) *dataset.Set {
 }
 
 func TestCleanDataGetsNoWarnings(t *testing.T) {
+	t.Parallel()
 	cohort := Seed(1).Cohort(60)
 	v := validate(t, cohort, fixed(manifold.LEM), train.Protocol{Permutations: 19})
 	assert.Empty(t, v.Warnings)
@@ -41,6 +42,7 @@ func TestCleanDataGetsNoWarnings(t *testing.T) {
 }
 
 func TestDuplicatesNeverFallOnBothSides(t *testing.T) {
+	t.Parallel()
 	tiled := noise(1, 40, 10).Subset(slices.Repeat(lists.Range(0, 40), 3))
 	for _, groups := range [][]string{nil, lists.Map(lists.Range(0, 120), func(row int) string { return strconv.Itoa(row / 6) })} {
 		tiled.Groups = groups
@@ -51,6 +53,7 @@ func TestDuplicatesNeverFallOnBothSides(t *testing.T) {
 }
 
 func TestGroupsThatRepeatTheLabel(t *testing.T) {
+	t.Parallel()
 	cohort := Seed(1).Cohort(60)
 	cohort.Groups = cohort.Labels
 	v := validate(t, cohort, fixed(manifold.LEM), train.Protocol{})
@@ -59,6 +62,7 @@ func TestGroupsThatRepeatTheLabel(t *testing.T) {
 }
 
 func TestSkippedMatricesAreCountedByClass(t *testing.T) {
+	t.Parallel()
 	cohort, options := Seed(1).Cohort(60), fixed(manifold.LEM)
 	spoil := func(bad func(row int) bool) *dataset.Set {
 		return Changed(cohort, func(row int, x []float64) []float64 {
@@ -82,6 +86,7 @@ func TestSkippedMatricesAreCountedByClass(t *testing.T) {
 }
 
 func TestLeavingOnePersonOutOfNoiseScoresChance(t *testing.T) {
+	t.Parallel()
 	const studies = 12
 	var auc, ofSites float64
 	for seed := range uint64(studies) {
@@ -102,6 +107,7 @@ func TestLeavingOnePersonOutOfNoiseScoresChance(t *testing.T) {
 }
 
 func TestBalancingIsDecidedInsideEachFold(t *testing.T) {
+	t.Parallel()
 	set := inGroups(noise(1, 90, 3), 30)
 	for row := range 60 { // the last group has as many of each, and the others 14:1
 		set.Labels[row] = strconv.Itoa(1 - min(row%15, 1))
@@ -111,6 +117,7 @@ func TestBalancingIsDecidedInsideEachFold(t *testing.T) {
 }
 
 func TestWhatCannotWorkIsRefusedBeforeTheWork(t *testing.T) {
+	t.Parallel()
 	emptyGroups, constant := noise(1, 20, 2), noise(1, 20, 2)
 	emptyGroups.Groups, constant.Labels = []string{}, slices.Repeat([]string{"5"}, 20)
 	oneToAClass := noise(1, 3, 2)
@@ -137,6 +144,7 @@ func TestWhatCannotWorkIsRefusedBeforeTheWork(t *testing.T) {
 }
 
 func TestOneLoudMatrixMovesNothingFar(t *testing.T) {
+	t.Parallel()
 	clean, test := Seed(1).Gaussian(200, 8, 200), Seed(2).Gaussian(200, 8, 200)
 	loud := AsFloat32(Changed(clean, func(row int, x []float64) []float64 {
 		if row == 5 {
@@ -159,6 +167,7 @@ func TestOneLoudMatrixMovesNothingFar(t *testing.T) {
 }
 
 func TestIgnoredOptionsAreSaid(t *testing.T) {
+	t.Parallel()
 	set := Seed(1).Gaussian(20, 2, 32)
 	_, summary := fit(t, set, train.Options{Metric: manifold.LEM, Theta: new(0.5), L2: new(1e-3)})
 	Said(t, summary.Warnings, "Options.Theta is ignored")
@@ -178,6 +187,7 @@ func roundTrip[T any](t *testing.T, value T) (again T) {
 }
 
 func TestResultsSurviveJSON(t *testing.T) {
+	t.Parallel()
 	set := inGroups(Seed(1).Gaussian(40, 2, 32), 10)
 	for _, task := range []string{"classify", "regress"} {
 		options := train.Options{Metric: manifold.LEM, Task: task}
@@ -197,6 +207,7 @@ func TestResultsSurviveJSON(t *testing.T) {
 }
 
 func TestAModelSharesNothingWithItsSummaryOrItsSet(t *testing.T) {
+	t.Parallel()
 	set := inGroups(Seed(1).Gaussian(40, 3, 32), 20)
 	set.Channels = []string{"a", "b", "c"}
 	options := train.Options{Model: models.SPDNet, Metric: manifold.LEM, Dims: []int{2}, Epochs: 1, Recenter: "on"}
@@ -211,6 +222,7 @@ func TestAModelSharesNothingWithItsSummaryOrItsSet(t *testing.T) {
 }
 
 func TestTrialsAloneTrainAsTheirCovariances(t *testing.T) {
+	t.Parallel()
 	read, err := dataset.Read(Testdata("formats", "same", "trials.npz"), dataset.Options{})
 	require.NoError(t, err)
 	trials := &dataset.Set{Size: read.Size, Trials: read.Trials, Labels: read.Labels}

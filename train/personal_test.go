@@ -25,6 +25,7 @@ func anonymous(set *dataset.Set) *dataset.Set {
 }
 
 func TestPersonalHeadsWinWherePeopleDiffer(t *testing.T) {
+	t.Parallel()
 	set, test := Seed(1).People(6, 30), Seed(2).People(6, 30)
 	m, summary := fit(t, set, train.Options{Metric: manifold.LEM})
 	assert.True(t, summary.Winner.Personal)
@@ -46,6 +47,7 @@ func TestPersonalHeadsWinWherePeopleDiffer(t *testing.T) {
 }
 
 func TestNothingIsPersonalWhereAGroupHasOneLabel(t *testing.T) {
+	t.Parallel()
 	set := Seed(1).People(6, 30)
 	for row := range 30 {
 		set.Labels[row] = "0"
@@ -61,6 +63,7 @@ func TestNothingIsPersonalWhereAGroupHasOneLabel(t *testing.T) {
 }
 
 func TestPersonalRegressionOfManyUnequalGroups(t *testing.T) {
+	t.Parallel()
 	options := personal
 	options.Task = "regress"
 	set := Seed(1).People(200, 12)
@@ -70,6 +73,7 @@ func TestPersonalRegressionOfManyUnequalGroups(t *testing.T) {
 }
 
 func TestTeachingANewPerson(t *testing.T) {
+	t.Parallel()
 	everyone := Seed(1).People(7, 30)
 	newcomer := anonymous(everyone.Subset(lists.Range(180, 210)))
 	released, err := models.Load(Backend(t), Testdata("models", "v1_mdm.safetensors"))
@@ -98,6 +102,7 @@ func TestTeachingANewPerson(t *testing.T) {
 }
 
 func TestAClassThatIsMissingIsStillPredicted(t *testing.T) {
+	t.Parallel()
 	alike := func(set *dataset.Set) *dataset.Set {
 		return set.Subset(lists.Where(set.Len(), func(row int) bool { return row/30%3 == 0 }))
 	}
@@ -116,6 +121,7 @@ func TestAClassThatIsMissingIsStillPredicted(t *testing.T) {
 }
 
 func TestEachSplitAnswersItsOwnQuestion(t *testing.T) {
+	t.Parallel()
 	set := Seed(1).People(6, 30)
 	set.Sessions = lists.Map(lists.Range(0, 180), func(row int) string { return fmt.Sprint("day", row%30/15) })
 	for _, c := range []struct {
@@ -145,6 +151,7 @@ func TestEachSplitAnswersItsOwnQuestion(t *testing.T) {
 }
 
 func TestAWinnerAtTheEdgeExtendsTheGrid(t *testing.T) {
+	t.Parallel()
 	_, summary := fit(t, Seed(1).People(1, 180), train.Options{Metric: manifold.LEM}) // whose classes are far apart
 	assert.Less(t, summary.Winner.L2, 1e-5)
 	assert.True(t, summary.Converged)

@@ -26,6 +26,7 @@ func testAccuracy(t *testing.T, name string, options train.Options) float64 {
 
 // The bounds allow a trial or so for other processors' rounding.
 func TestRealDataWithNoFlags(t *testing.T) {
+	t.Parallel()
 	for name, least := range map[string]float64{
 		"myo_emg": 98.2, "japanese_vowels": 98, "ssvep_exo": 75, "eegmmidb_s001": 65, "racket_sports": 80, "ssvep_wide": 60,
 	} {
@@ -36,17 +37,20 @@ func TestRealDataWithNoFlags(t *testing.T) {
 }
 
 func TestRealDataMDMAgreesWithPyRiemann(t *testing.T) {
+	t.Parallel()
 	for name, theirs := range map[string]float64{"myo_emg": 67.6, "japanese_vowels": 97.3, "ssvep_exo": 57.6, "ssvep_exo_mini": 75, "eegmmidb_s001": 58.3} {
 		assert.InDelta(t, theirs, testAccuracy(t, name, train.Options{Model: models.MDM}), 0.5, name)
 	}
 }
 
 func TestRealDataGainsFromALearnedReference(t *testing.T) {
+	t.Parallel()
 	assert.GreaterOrEqual(t, testAccuracy(t, "myo_emg", fixed(manifold.AIM)), 83.0)
 	assert.GreaterOrEqual(t, testAccuracy(t, "myo_emg", train.Options{Model: models.SPDNet}), 80.0)
 }
 
 func TestRealTrialsScoreAsTheirCovariances(t *testing.T) {
+	t.Parallel()
 	m, _ := fit(t, realSet(t, "ssvep_exo_mini", "train"), fixed(manifold.LEM))
 	matrices, trials := realSet(t, "ssvep_exo_mini", "test"), realSet(t, "ssvep_exo_mini", "test_trials")
 	assert.Equal(t, evaluate(t, m, matrices).Confusion, evaluate(t, m, trials).Confusion)

@@ -224,6 +224,7 @@ func TestTrainingFromDiskMatchesMemory(t *testing.T) {
 }
 
 func TestNetworksLearnTheExample(t *testing.T) {
+	t.Parallel()
 	set, test := example(t)
 	for _, options := range []train.Options{
 		{Model: models.SPDNet}, {Model: models.SPDNet, Metric: manifold.LEM, Dims: []int{11, 10}, BatchNorm: true}, {Model: models.PerClass, Metric: manifold.LEM}, {Model: models.MDM},

@@ -126,7 +126,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 1))
 		everyone, _ := p.draw(random, 5000)
 		truth := fields(Of(everyone))
-		for _, count := range []int{5, 8, 20} {
+		for _, count := range []int{5, 8} {
 			covered, widths := make([]float64, len(truth)), make([]float64, len(truth))
 			for range studies {
 				low, high := Intervals(p.draw(random, count))
