@@ -137,7 +137,9 @@ func (o Options) headsAfter(e stage.Embedding, rows training) ([]Candidate, erro
 	}
 	heads, err := o.heads(size, rows.Len())
 	if e.Kind != stage.Plain && len(heads) > 1 {
-		heads = lists.Keep(heads, func(c Candidate) bool { return c.Metric != manifold.LCM })
+		const largestForAIM = 64 // whose mean takes as long as all the other metrics
+		isLarge := size/max(1, e.Bands) > largestForAIM
+		heads = lists.Keep(heads, func(c Candidate) bool { return c.Metric != manifold.LCM && (c.Metric != manifold.AIM || !isLarge) })
 	}
 	return lists.Map(heads, func(c Candidate) Candidate { return c.embeddedAs(e) }), err
 }
