@@ -78,8 +78,12 @@ type calibration struct {
 	spec      Spec
 	set       *dataset.Set
 	pipelines pipeline.Fitted
-	// taking lists the pipelines whose embedding, if they have one, takes every row.
-	taking []int
+	embedsAll bool
+}
+
+// taking lists the pipelines whose embedding, if they have one, takes every row.
+func (c *calibration) taking() []int {
+	return lists.Where(len(c.pipelines), func(i int) bool { return c.embedsAll || c.pipelines[i:i+1].Embedder() == nil })
 }
 
 // recentre stores the group's mean in every pipeline that recentres and may come to serve it.
@@ -87,7 +91,7 @@ func (c *calibration) recentre() error {
 	if err := c.ensureRecentring(); err != nil {
 		return err
 	}
-	for _, i := range c.taking {
+	for _, i := range c.taking() {
 		p := &c.pipelines[i]
 		recentring, at := stage.Find[*stage.Recentring](p.Stages)
 		if recentring == nil || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.Group) {
@@ -115,18 +119,18 @@ func (c *calibration) recentre() error {
 
 // ensureRecentring sees to it that the pipeline for strangers like these rows recentres. Ahead of one that does not, it puts a
 // copy that moves a group's mean to the training set's.
-func (c *calibration) ensureRecentring() error {
-	taking, err := c.pipelines.Taking(c.set)
-	if err != nil {
+func (c *calibration) ensureRecentring() (err error) {
+	if c.embedsAll, err = c.pipelines.EmbedsAll(c.set); err != nil {
 		return err
 	}
-	if embedder := c.pipelines.Embedder(); len(taking) < len(c.pipelines) {
+	if embedder := c.pipelines.Embedder(); !c.embedsAll {
 		c.env.Warnf("%s: the model's embedding, %s, needs %s, so only its plain classifier is calibrated",
 			c.set.Name(), embedder.Name(), embedder.Needs())
 	}
+	taking := c.taking()
 	first := taking[slices.IndexFunc(taking, func(i int) bool { return c.pipelines[i].Head.People == nil })]
 	shared := c.pipelines[first]
-	if c.taking = taking; shared.Recentres() {
+	if shared.Recentres() {
 		return nil
 	}
 	units, at := stage.Find[*stage.Units](shared.Stages)
@@ -136,8 +140,7 @@ func (c *calibration) ensureRecentring() error {
 	known := pipeline.Pipeline{Stages: slices.Clone(shared.Stages), Head: shared.Head}
 	known.Stages[at] = &stage.Recentring{Units: *units, Centre: shared.Mean}
 	c.pipelines = slices.Insert(c.pipelines, first, known)
-	c.taking, err = c.pipelines.Taking(c.set)
-	return err
+	return nil
 }
 
 // through returns the good rows as the stages leave them.

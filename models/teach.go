@@ -47,7 +47,7 @@ func (c *calibration) readLabels() error {
 
 // teach gives the group weights in the first pipeline that takes its rows. If that is a shared one, a copy of it gets them.
 func (c *calibration) teach() error {
-	first := c.taking[0]
+	first := c.taking()[0]
 	p := c.pipelines[first]
 	rows, err := c.through(p.Stages)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // largestEmbedding bounds the rows of a matrix, and so the time.
@@ -41,7 +40,7 @@ func (t training) sizedFor(e stage.Embedding) training {
 // embeddings lists those that the options and the trials leave open.
 func (o Options) embeddings(rows training) ([]stage.Embedding, error) {
 	plain := variantsOf(stage.Plain)
-	if o.Embedding == stage.Plain || o.Embedding == auto && (o.Model != models.RMLR || !o.searches() || rows.inBatches) {
+	if o.Embedding == stage.Plain || o.Embedding == auto && (!o.searchesRMLR() || rows.inBatches) {
 		return plain, nil
 	}
 	lengths := stage.TrialLengths(rows.Set)
@@ -90,7 +89,7 @@ func (s *search) chooseEmbedding(env job.Env, rows training, o Options) error {
 	if err != nil {
 		return err
 	}
-	if s.embedding = embeddings[0]; len(embeddings) == 1 || o.Model != models.RMLR || !o.searches() {
+	if s.embedding = embeddings[0]; len(embeddings) == 1 || !o.searchesRMLR() {
 		return nil
 	}
 	screen, err := newScreen(rows, embeddings, o)

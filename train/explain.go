@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
@@ -78,7 +77,7 @@ func (e *Evaluation) Explain(ctx context.Context, be compute.Backend) (_ *Explan
 	}
 	result.Points, result.Shares = principalPlane(vectors)
 	for k, responses := range e.responses() {
-		pattern, err := patternOf(head.Combine(vectors, responses), colour)
+		pattern, err := patternOf(matrix.Combine(vectors, responses), colour)
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +128,7 @@ func patternOf(covariance, colour []float64) (Pattern, error) {
 		return Pattern{}, err
 	}
 	leading := largestInSize(values)
-	gains := head.Combine(riemann.Square(colour).Rows(), mat.Col(nil, leading, vectors))
+	gains := matrix.Combine(riemann.Square(colour).Rows(), mat.Col(nil, leading, vectors))
 	floats.Scale(1/gains[largestInSize(gains)], gains)
 	return Pattern{Gains: gains, Stronger: values[leading] > 0}, nil
 }
@@ -152,7 +151,7 @@ func principalPlane(rows [][]float64) (points [][2]float64, shares [2]float64) {
 		}
 		var axis []float64
 		for range iterations {
-			axis = head.Combine(rows, scores)
+			axis = matrix.Combine(rows, scores)
 			floats.Scale(1/(floats.Norm(axis, 2)+tiny), axis)
 			for i, row := range rows {
 				scores[i] = floats.Dot(row, axis)

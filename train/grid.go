@@ -21,6 +21,9 @@ func (o Options) searches() bool {
 	return o.Model == models.RMLR && (o.Metric == "" || o.L2 == nil) || o.isNetwork() && o.Metric == ""
 }
 
+// searchesRMLR holds when the search runs on folds, as a network's does not.
+func (o Options) searchesRMLR() bool { return o.Model == models.RMLR && o.searches() }
+
 // fixedL2 is the penalty wherever it is not searched: in networks, and while a reference is learned.
 func (o Options) fixedL2() float64 {
 	switch {
@@ -177,7 +180,7 @@ func (o Options) recentres(s study) (bool, error) {
 	pure, recordings := s.pureRecording(), lists.Distinct(s.Recordings())
 	switch {
 	case o.Recenter == auto:
-		return o.searches() && o.Model == models.RMLR && !o.inBatches(s) && len(recordings) > 1 && pure == "", nil
+		return o.searchesRMLR() && !o.inBatches(s) && len(recordings) > 1 && pure == "", nil
 	case pure != "":
 		return false, problem.Data(s.Name(), "the group %q has only one label, which recentring would erase; "+
 			"leave out Options.Recenter = on and Protocol.Calibration, or give Options.RecenterBy", pure)

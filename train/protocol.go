@@ -110,7 +110,7 @@ func (p Protocol) describe(s study, design resample.Design, folds plan, o Option
 	switch knowsGroups := p.Split != byGroups && design.GroupRows() != nil; {
 	case o.Personal == on:
 		text += ", with a head for each group"
-	case knowsGroups && (o.Personal == off || o.Model != models.RMLR || !o.searches()):
+	case knowsGroups && (o.Personal == off || !o.searchesRMLR()):
 		text += ", with one head for all groups"
 	}
 	if o.searches() {

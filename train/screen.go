@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
@@ -154,7 +155,7 @@ func (s *screen) try(env job.Env, c Candidate, fold resample.Fold, all [][]float
 func centreEachGroup(vectors [][]float64, rows *dataset.Set) {
 	for _, group := range lists.Partition(stage.Recordings(rows)) {
 		own := lists.Pick(vectors, group)
-		mean := head.Combine(own, slices.Repeat([]float64{1 / float64(len(own))}, len(own)))
+		mean := matrix.Average(own)
 		for _, v := range own {
 			floats.Sub(v, mean)
 		}

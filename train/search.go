@@ -4,7 +4,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // A search is what its steps have found so far. Each step has a file.
@@ -30,7 +29,7 @@ func (s *search) chooseShared(env job.Env, rows training, o Options) (err error)
 	if s.plainIsFarBehind() { // and will serve only what the embedding cannot
 		s.shared = lists.Keep(s.shared, func(c Candidate) bool { return c.isEmbedded() || c.Geometry == s.shared[0].Geometry })
 	}
-	if o.Model == models.RMLR && o.searches() {
+	if o.searchesRMLR() {
 		if err := s.scoreShared(env, rows.sizedFor(s.embedding), o, !personal); err != nil {
 			return err
 		}

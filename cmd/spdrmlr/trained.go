@@ -3,6 +3,8 @@ package main
 // What train prints.
 
 import (
+	"math"
+
 	"github.com/gomlx/compute/dtypes"
 
 	"github.com/spdrmlr/spdrmlr/backend"
@@ -11,21 +13,13 @@ import (
 )
 
 type trainJSON struct {
-	models.Architecture
-	L2               float64 `json:"l2"`
-	LearnedReference bool    `json:"learned_reference"`
-	Recentred        bool    `json:"recentred"`
-	Personal         bool    `json:"personal"`
-	Gamma            float64 `json:"gamma,omitempty"`
-	Embedding        string  `json:"embedding"`
-	Copies           int     `json:"copies,omitempty"`
-	Lag              int     `json:"lag,omitempty"`
-	Bands            int     `json:"bands,omitempty"`
-	ClassWeight      string  `json:"class_weight"`
-	Backend          string  `json:"backend"`
-	Kernel           string  `json:"kernel"`
-	DType            string  `json:"dtype"`
-	Converged        bool    `json:"converged"`
+	train.Candidate // the winner, less its scores, which have other keys here
+
+	ClassWeight string `json:"class_weight"`
+	Backend     string `json:"backend"`
+	Kernel      string `json:"kernel"`
+	DType       string `json:"dtype"`
+	Converged   bool   `json:"converged"`
 
 	// These are null where they do not apply.
 	TrainAccuracy *train.Score `json:"train_accuracy"`
@@ -48,6 +42,12 @@ type trainJSON struct {
 	Warnings     []string          `json:"warnings"`
 }
 
+func withoutScores(c train.Candidate) train.Candidate {
+	none := train.Score(math.NaN())
+	c.Accuracy, c.LogLoss, c.R2 = none, none, none
+	return c
+}
+
 func orNull(s train.Score) *train.Score {
 	if s.IsZero() {
 		return nil
@@ -63,8 +63,7 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 	if r.json {
 		w := s.Winner
 		result := trainJSON{
-			Architecture: w.Architecture, L2: w.L2, LearnedReference: w.LearnedReference, Recentred: w.Recentred, ClassWeight: s.ClassWeight,
-			Personal: w.Personal, Gamma: w.Gamma, Embedding: w.Embedding, Copies: w.Copies, Lag: w.Lag, Bands: w.Bands,
+			Candidate: withoutScores(w), ClassWeight: s.ClassWeight,
 			Backend: info.Platform, Kernel: info.Kernel, DType: spec.DType, Converged: s.Converged,
 			TrainAccuracy: orNull(onTrain.Accuracy), TrainR2: orNull(onTrain.R2), TrainMAE: orNull(onTrain.MAE),
 			CVAccuracy: orNull(w.Accuracy), CVLogLoss: orNull(w.LogLoss), CVR2: orNull(w.R2),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -53,7 +54,7 @@ func (p *Problem) featuresAt(env job.Env, g manifold.Geometry, logP device.Array
 func (p *Problem) standardised(vectors [][]float64, logP device.Array) (*features, error) {
 	f := &features{Problem: p, coding: p.coding(), logP: logP, vectors: vectors}
 	weights := f.coding.weights(p.Train, p.Train.Len()).Data
-	f.centre = Combine(vectors[:len(weights)], weights)
+	f.centre = matrix.Combine(vectors[:len(weights)], weights)
 	for _, v := range vectors {
 		floats.Sub(v, f.centre)
 	}
@@ -81,15 +82,6 @@ func (f *features) layer(standardised arrays) arrays {
 		b.Data[k] -= floats.Dot(row, f.centre)
 	}
 	return f.coding.inOwnUnits(arrays{ReferencePath: f.logP, WeightsPath: w, BiasesPath: b})
-}
-
-// Combine is Σ weights[i]·rows[i].
-func Combine(rows [][]float64, weights []float64) []float64 {
-	sum := make([]float64, len(rows[0]))
-	for i, row := range rows {
-		floats.AddScaled(sum, weights[i], row)
-	}
-	return sum
 }
 
 // padded fills an array with rows, and cuts those that are too long.

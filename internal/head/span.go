@@ -8,6 +8,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 )
@@ -93,7 +94,7 @@ func (s *span) expand(w device.Array) device.Array {
 	_ = s.factor.SliceTri(0, trained).(*mat.TriDense).SolveTo(&mix, true, short.T()) // its error only warns of a large condition number
 	full := device.Zeros(outputs, len(s.training[0]))
 	for k, row := range full.Rows() {
-		copy(row, Combine(s.training, mat.Col(nil, k, &mix)))
+		copy(row, matrix.Combine(s.training, mat.Col(nil, k, &mix)))
 	}
 	return full
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -37,7 +38,7 @@ func (f *features) classLogits(w device.Array) device.Array {
 	}
 	logits, overall := device.Zeros(classes, classes), make([]float64, classes)
 	for _, rows := range lists.Partition(f.Train.Labels) {
-		mean := Combine(lists.Pick(f.vectors, rows), slices.Repeat([]float64{1 / float64(len(rows))}, len(rows)))
+		mean := matrix.Average(lists.Pick(f.vectors, rows))
 		own := logits.Row(f.Task.Class(f.Train, rows[0]))
 		copy(own, affine(w.Data, own, mean))
 		floats.AddScaled(overall, float64(len(rows))/float64(f.Train.Len()), own)

@@ -55,16 +55,16 @@ func (f Fitted) Embedder() stage.Embedder {
 	return nil
 }
 
-// Taking lists the pipelines that have no embedding, or one that takes every row of a set, which may be on disk.
-func (f Fitted) Taking(set *dataset.Set) (_ []int, err error) {
-	takesAll := true
+// EmbedsAll holds unless there is an embedding that cannot take some row of a set, which may be on disk.
+func (f Fitted) EmbedsAll(set *dataset.Set) (all bool, err error) {
+	all = true
 	if embedder := f.Embedder(); embedder != nil {
 		err = set.EachPiece(func(_ int, piece *dataset.Set) error {
-			takesAll = takesAll && !slices.Contains(embedder.Serves(piece), false)
+			all = all && !slices.Contains(embedder.Serves(piece), false)
 			return nil
 		})
 	}
-	return lists.Where(len(f), func(i int) bool { return takesAll || f[i:i+1].Embedder() == nil }), err
+	return all, err
 }
 
 // Size is the side of the matrices that the head gets from rows of n channels, or why the parts do not fit.

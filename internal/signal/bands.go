@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
 // NarrowestBand is in Fourier bins.
@@ -108,7 +109,7 @@ func (s *BandSearch) Scores(b Band) []float64 {
 	for _, c := range cells {
 		source := make([]float64, c.ends[trials])
 		for class, filter := range filters {
-			mix(source, c.parts, filter)
+			matrix.CombineTo(source, c.parts, filter)
 			c.addSquares(powers[class], source)
 			floats.AddScaled(powers[class], rho/float64(n), c.powers)
 		}
@@ -120,14 +121,6 @@ func (s *BandSearch) Scores(b Band) []float64 {
 		}
 	}
 	return scores
-}
-
-// mix sets a source to the channels' weighted sum.
-func mix(source []float64, channels [][]float64, weights []float64) {
-	clear(source)
-	for i, channel := range channels {
-		floats.AddScaled(source, weights[i], channel)
-	}
 }
 
 // filters returns, for each class with the mean cospectrum C, the leading eigenvector of A⁻¹(C − A), where A is that of all.

@@ -11,25 +11,18 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
 // Filtered returns each filter's weighted sum of a trial's channels.
 func Filtered(trial, filters [][]float64) [][]float64 {
-	return lists.Map(filters, func(filter []float64) []float64 {
-		source := make([]float64, len(trial[0]))
-		mix(source, trial, filter)
-		return source
-	})
+	return lists.Map(filters, func(filter []float64) []float64 { return matrix.Combine(trial, filter) })
 }
 
 // MeanTrial averages trials of one shape.
 func MeanTrial(trials [][][]float64) [][]float64 {
 	return lists.Map(lists.Range(0, len(trials[0])), func(channel int) []float64 {
-		mean := make([]float64, len(trials[0][0]))
-		for _, trial := range trials {
-			floats.AddScaled(mean, 1/float64(len(trials)), trial[channel])
-		}
-		return mean
+		return matrix.Average(lists.Column(trials, channel))
 	})
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
@@ -27,10 +25,7 @@ func init() { register(func() Stage { return &Evoked{} }) }
 func filtersToAClass(classes int) int { return min(4, mostContrasts/classes) }
 
 func fitEvoked(training *dataset.Set) (Stage, error) {
-	overall := make([]float64, training.Size*training.Size)
-	for _, x := range training.Matrices {
-		floats.AddScaled(overall, 1/float64(training.Len()), x)
-	}
+	overall := matrix.Average(training.Matrices)
 	floor := 2 * leastShrinkage * matrix.Power(overall) // where the conditioning has put all that there is
 	var filters, responses [][]float64
 	classes := contrasts(training)

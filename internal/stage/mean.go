@@ -9,6 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
 // Mean embeds a trial with the covariance C and the mean m as [[C + m mᵀ, m], [mᵀ, 1]], for sensors whose level matters.
@@ -20,11 +21,7 @@ type Mean struct {
 func init() { register(func() Stage { return &Mean{} }) }
 
 func fitMean(training *dataset.Set) *Mean {
-	level := make([]float64, training.Size)
-	for _, trial := range training.Trials {
-		floats.AddScaled(level, 1/float64(training.Len()), meansOf(trial))
-	}
-	return &Mean{level}
+	return &Mean{matrix.Average(lists.Map(training.Trials, meansOf))}
 }
 
 func meansOf(trial [][]float64) []float64 {

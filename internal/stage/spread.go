@@ -58,10 +58,7 @@ func scatter(env job.Env, matrices [][]float64) (offset, variance float64, err e
 	if err != nil {
 		return 0, 0, err
 	}
-	mean, count := make([]float64, len(logs[0])), float64(len(logs))
-	for _, v := range logs {
-		floats.AddScaled(mean, 1/count, v)
-	}
+	mean, count := matrix.Average(logs), float64(len(logs))
 	for _, v := range logs {
 		distance := floats.Distance(v, mean, 2)
 		variance += distance * distance / (count - 1)
