@@ -28,9 +28,6 @@ func (b *bench) command() string {
 	return path
 }
 
-// On matrices this small, pyRiemann and scikit-learn are up to five times faster with one BLAS thread than with several.
-const oneBLASThread = "OMP_NUM_THREADS=1"
-
 // An outcome is what a training command printed, and what it cost.
 type outcome struct {
 	TestAccuracy float64 `json:"test_accuracy"`
@@ -48,7 +45,7 @@ func execute(program string, args ...string) (o outcome) {
 	var complaints strings.Builder
 	command, start := exec.Command(program, args...), time.Now()
 	if command.Stderr = &complaints; program == *python {
-		command.Env = append(os.Environ(), oneBLASThread)
+		command.Env = peerEnvironment("pyriemann")
 	}
 	printed, err := command.Output()
 	if err != nil {

@@ -26,6 +26,7 @@ var (
 	python      = flag.String("python", "python3", "a Python with bench/requirements.txt installed")
 	backendName = flag.String("backend", "cpu", "our backend; the peers run on the CPU")
 	rounds      = flag.Int("rounds", 5, "how many times each side runs, in turn")
+	release     = flag.String("release", "", "in the study suite, a git revision whose commands to time too")
 	only        = flag.String("only", "", "in the steps suite, the rows whose name has this text")
 )
 
@@ -36,6 +37,7 @@ type suite struct {
 }
 
 var suites = []suite{
+	{"study", false, (*bench).study},
 	{"steps", false, (*bench).steps},
 	{"predict", false, (*bench).predict},
 	{"train", false, (*bench).train},

@@ -27,7 +27,7 @@ func (b *bench) predict() {
 			m, _, err := train.Fit(context.Background(), b.be, set, options)
 			check(err)
 			one := func() { must(m.PredictMatrix(set.Matrices[0], "")) }
-			medians := inTurn(*rounds, b.peerTimer("predict_pyriemann.py", work{"predict", set.Len(), n, dtype}), ownTimer(one))
+			medians := inTurn(*rounds, b.peerTimer("predict_pyriemann.py", work{Kind: "predict", Batch: set.Len(), N: n, DType: dtype}), ownTimer(one))
 			direct, path := durations(3000, one), filepath.Join(b.scratch, "stream.safetensors")
 			check(m.Save(path))
 			m.Close()

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -50,16 +51,18 @@ func writeNpy(to io.Writer, count int, itemShape string, item func(i int) []floa
 	check(w.Flush())
 }
 
-func writeSynthetic(create func(name string) io.Writer, count, n int, seed uint64) {
-	writeNpy(create("X.npy"), count, fmt.Sprintf(" %d, %[1]d", n), func(i int) []float64 { return covariance(i, n, seed) })
-	writeNpy(create("y.npy"), count, "", func(i int) []float64 { return []float64{float64(i % classes)} })
+func (b *bench) npz(count, n int, seed uint64) string {
+	return b.write(fmt.Sprintf("%dx%d_%d.npz", count, n, seed), synthetic(count, n, seed))
 }
 
-func (b *bench) npz(count, n int, seed uint64) string {
-	path := filepath.Join(b.scratch, fmt.Sprintf("%dx%d_%d.npz", count, n, seed))
+// write saves a set whose labels are numbers as an npz.
+func (b *bench) write(name string, set *dataset.Set) string {
+	path := filepath.Join(b.scratch, name)
 	file := must(os.Create(path))
 	archive := zip.NewWriter(file)
-	writeSynthetic(func(name string) io.Writer { return must(archive.CreateHeader(&zip.FileHeader{Name: name})) }, count, n, seed)
+	create := func(name string) io.Writer { return must(archive.CreateHeader(&zip.FileHeader{Name: name})) }
+	writeNpy(create("X.npy"), set.Len(), fmt.Sprintf(" %d, %[1]d", set.Size), func(i int) []float64 { return set.Matrices[i] })
+	writeNpy(create("y.npy"), set.Len(), "", func(i int) []float64 { return []float64{must(strconv.ParseFloat(set.Labels[i], 64))} })
 	check(archive.Close())
 	check(file.Close())
 	return path
@@ -67,10 +70,9 @@ func (b *bench) npz(count, n int, seed uint64) string {
 
 // npy returns the arguments that name the matrices and their labels.
 func (b *bench) npy(count, n int) []string {
-	var paths []string
-	writeSynthetic(func(name string) io.Writer {
-		paths = append(paths, filepath.Join(b.scratch, fmt.Sprint(count, name)))
-		return must(os.Create(paths[len(paths)-1]))
-	}, count, n, 0)
-	return []string{paths[0], "--labels", paths[1]}
+	x, y := must(os.Create(filepath.Join(b.scratch, "X.npy"))), must(os.Create(filepath.Join(b.scratch, "y.npy")))
+	writeNpy(x, count, fmt.Sprintf(" %d, %[1]d", n), func(i int) []float64 { return covariance(i, n, 0) })
+	writeNpy(y, count, "", func(i int) []float64 { return []float64{float64(i % classes)} })
+	check(errors.Join(x.Close(), y.Close()))
+	return []string{x.Name(), "--labels", y.Name()}
 }

@@ -17,6 +17,8 @@ type work struct {
 	Batch int    `json:"batch"`
 	N     int    `json:"n"`
 	DType string `json:"dtype"`
+	File  string `json:"file"`
+	Jobs  int    `json:"jobs"`
 }
 
 // A peer is a Python process that waits for work. It ends when this one does.
@@ -25,16 +27,22 @@ type peer struct {
 	answers  io.Reader
 }
 
+// peerEnvironment gives a script its best BLAS: the one that OpenBLAS picks for the processor, whatever the machine sets.
+func peerEnvironment(script string) []string {
+	variables := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "OPENBLAS_") })
+	if strings.Contains(script, "pyriemann") { // which is up to five times faster on one thread, with matrices this small
+		variables = append(variables, "OMP_NUM_THREADS=1")
+	}
+	return append(variables, "JAX_PLATFORMS=cpu", "PYTHONWARNINGS=ignore")
+}
+
 // A timer measures once.
 type timer func() float64
 
 func (b *bench) peerTimer(script string, w work) timer {
 	if b.peers[script] == nil {
 		command := exec.Command(*python, "-B", source("peers/"+script))
-		command.Stderr, command.Env = os.Stderr, append(os.Environ(), "JAX_PLATFORMS=cpu")
-		if strings.Contains(script, "pyriemann") {
-			command.Env = append(command.Env, oneBLASThread)
-		}
+		command.Stderr, command.Env = os.Stderr, peerEnvironment(script)
 		b.peers[script] = &peer{must(command.StdinPipe()), must(command.StdoutPipe())}
 		check(command.Start())
 	}

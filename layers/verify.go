@@ -47,7 +47,7 @@ func (p knownProblem) check(target device.Target) (Check, error) {
 	if err != nil {
 		return Check{}, err
 	}
-	variables, err := target.PutAll(map[string]device.Array{"/" + ReferenceVariable: array(p.logP), "/" + WeightsVariable: weights[0], "/" + BiasesVariable: device.Zeros(1)})
+	variables, err := device.PutAll(target, map[string]device.Array{"/" + ReferenceVariable: array(p.logP), "/" + WeightsVariable: weights[0], "/" + BiasesVariable: device.Zeros(1)})
 	if err != nil {
 		return Check{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
@@ -55,7 +56,7 @@ func (a *Averager) Close() {}
 func weighedLogs(_ *model.Scope, in []*graph.Node) []*graph.Node {
 	x, weights, whiten := in[0], in[1], in[2]
 	logs := solver.Apply(logarithm, x, solver.Frame{Matrix: whiten})
-	return []*graph.Node{device.Total(graph.Einsum("b,bij->ij", weights, logs))}
+	return []*graph.Node{device.Total(solver.Combine(logs, weights))}
 }
 
 // movedFrame is A ← exp(−V/2) A and its inverse. Moving A this way also transports V, so steps can be compared.
@@ -79,17 +80,10 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 		return Mean{}, err
 	}
 	n := whiten.Dims[0]
-	chunks, err := a.upload(matrices, n)
-	defer chunks.free()
-	if err != nil {
-		return Mean{}, err
-	}
-	move, giveBack := a.target.Single().Borrow(movedFrame, "move a mean", n)
-	defer giveBack()
 	best, tau := Mean{Residual: math.Inf(1)}, 1.0
 	var bestColour, previous []float64
 	for step := 0; step <= min(best.Steps+meanPatience, maxMeanSteps); step++ {
-		direction, err := a.meanLog(ctx, chunks, whiten)
+		direction, err := a.meanLog(ctx, matrices, whiten)
 		if err != nil {
 			return Mean{}, err
 		}
@@ -106,16 +100,37 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 			tau /= max(1-floats.Dot(direction, previous)/floats.Dot(previous, previous), tau)
 		}
 		previous = direction
-		moved, err := move.Run(nil, whiten, colour, device.Of(floats.ScaleTo(make([]float64, n*n), tau, direction), n, n))
-		if err != nil {
+		if whiten, colour, err = a.moved(whiten, colour, floats.ScaleTo(make([]float64, n*n), tau, direction)); err != nil {
 			return Mean{}, err
 		}
-		whiten, colour = moved[0], moved[1]
 	}
 	var mean mat.SymDense
 	mean.SymOuterK(1, mat.NewDense(n, n, bestColour))
 	best.Matrix = mat.DenseCopyOf(&mean).RawMatrix().Data
 	return best, nil
+}
+
+// moved is movedFrame, on the host where that takes less time than the graph would to compile.
+func (a *Averager) moved(whiten, colour device.Array, step []float64) (_, _ device.Array, err error) {
+	const largestOnHost = 32
+	n := whiten.Dims[0]
+	if n > largestOnHost {
+		move, giveBack := a.target.Single().Borrow(movedFrame, "move a mean", n)
+		defer giveBack()
+		moved, err := move.Run(nil, whiten, colour, device.Of(step, n, n))
+		if err != nil {
+			return whiten, colour, err
+		}
+		return moved[0], moved[1], nil
+	}
+	values, vectors, err := matrix.Decompose(step)
+	if err != nil {
+		return whiten, colour, errNoMean
+	}
+	exp := func(t float64) []float64 {
+		return matrix.Recompose(values, vectors, func(value float64) float64 { return math.Exp(t * value) })
+	}
+	return device.Of(matrix.Product(exp(-0.5), whiten.Data), n, n), device.Of(matrix.Product(colour.Data, exp(0.5)), n, n), nil
 }
 
 var errNoMean = errors.New("the matrices have no Fréchet mean: one of them is not finite or not positive definite")
@@ -126,15 +141,13 @@ func arithmeticFrame(matrices [][]float64) (whiten, colour device.Array, err err
 		return whiten, colour, errors.New("there are no matrices to average")
 	}
 	n := int(math.Sqrt(float64(len(matrices[0]))))
-	sum := make([]float64, n*n)
-	for i, matrix := range matrices {
-		if len(matrix) != n*n {
-			return whiten, colour, fmt.Errorf("matrix %d has %d entries, not the %d×%[3]d of the first", i, len(matrix), n)
+	for i, x := range matrices {
+		if len(x) != n*n {
+			return whiten, colour, fmt.Errorf("matrix %d has %d entries, not the %d×%[3]d of the first", i, len(x), n)
 		}
-		floats.AddScaled(sum, 1/float64(len(matrices)), matrix)
 	}
 	var cholesky mat.Cholesky
-	if !cholesky.Factorize(mat.NewSymDense(n, sum)) {
+	if !cholesky.Factorize(mat.NewSymDense(n, matrix.Average(matrices))) {
 		return whiten, colour, errNoMean
 	}
 	var factor, inverse mat.TriDense
@@ -143,51 +156,28 @@ func arithmeticFrame(matrices [][]float64) (whiten, colour device.Array, err err
 	return device.Of(mat.DenseCopyOf(&inverse).RawMatrix().Data, n, n), device.Of(mat.DenseCopyOf(&factor).RawMatrix().Data, n, n), nil
 }
 
-// chunks are matrices with their weights, kept on the devices for all the steps.
-type chunks [][2]device.Value
-
-func (c chunks) free() {
-	for _, chunk := range c {
-		chunk[0].Free()
-		chunk[1].Free()
-	}
-}
-
-func (a *Averager) upload(matrices [][]float64, n int) (all chunks, err error) {
-	size := a.target.ChunkSize(n)
-	for from := 0; from < len(matrices); from += size {
-		stack, weights := device.Zeros(size, n, n), device.Zeros(size)
-		for i := range size {
-			copy(stack.Row(i), matrices[min(from+i, len(matrices)-1)]) // a repeat whitens as safely as the rest
-			if from+i < len(matrices) {
-				weights.Data[i] = 1 / float64(len(matrices))
-			}
-		}
-		x, errX := a.target.Put(device.Split(stack))
-		w, errW := a.target.Put(device.Split(weights))
-		if all, err = append(all, [2]device.Value{x, w}), errors.Join(errX, errW); err != nil {
-			break
-		}
-	}
-	return all, err
-}
-
-func (a *Averager) meanLog(ctx context.Context, all chunks, whiten device.Array) ([]float64, error) {
-	logs, giveBack := a.target.Borrow(weighedLogs, "mean of logarithms", whiten.Dims[0])
+// meanLog sends the matrices to the devices anew at each step, which costs little beside their decomposition and keeps no copy.
+func (a *Averager) meanLog(ctx context.Context, matrices [][]float64, whiten device.Array) ([]float64, error) {
+	n := whiten.Dims[0]
+	logs, giveBack := a.target.Borrow(weighedLogs, "mean of logarithms", n)
 	defer giveBack()
-	parts := make([][]float64, len(all))
-	err := a.target.InChunks(ctx, len(all), 1, func(i, _ int) error {
-		outputs, err := logs.Run(nil, all[i][0], all[i][1], whiten)
+	size := a.target.ChunkSize(n)
+	sums := make([][]float64, (len(matrices)+size-1)/size)
+	err := a.target.InChunks(ctx, len(matrices), size, func(from, to int) error {
+		chunk, weights := device.PaddedTo(size, matrices[from:to], n, n), device.Zeros(size)
+		chunk.Filler = matrices[from] // which whitens as safely as the rest
+		floats.AddConst(1/float64(len(matrices)), weights.Data[:to-from])
+		outputs, err := logs.Run(nil, chunk, device.Split(weights), whiten)
 		if err == nil {
-			parts[i] = outputs[0].Data[:len(whiten.Data)]
+			sums[from/size] = outputs[0].Data[:n*n]
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range parts[1:] { // in order, so that the result does not depend on the threads
-		floats.Add(parts[0], part)
+	for _, sum := range sums[1:] { // in order, so that the result does not depend on the threads
+		floats.Add(sums[0], sum)
 	}
-	return parts[0], nil
+	return sums[0], nil
 }

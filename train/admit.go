@@ -19,7 +19,7 @@ import (
 type study struct {
 	*dataset.Set
 	task task.Task
-	// capacity is the most rows that a fit holds in memory. Every fold is padded to it, so that all have one shape.
+	// capacity is the most rows that a fit holds in memory.
 	capacity int
 	// inspection is that of exactly these rows, or nil.
 	inspection *stage.Inspection
@@ -34,12 +34,6 @@ func (s study) subset(rows []int) study {
 
 // exceedsMemory holds for rows of which a fit can hold only a sample.
 func (s study) exceedsMemory() bool { return s.OnDisk() || s.Len() > s.capacity }
-
-// bytesPerRow is about what a fit in memory takes: eight copies of each matrix or, with many classes, sixteen of its logits.
-func (s study) bytesPerRow() int64 {
-	n := max(s.Size, s.embeddedSize)
-	return 8 * int64(max(8*n*n, 16*len(s.task.Outputs)))
-}
 
 // admit checks a set, leaves out its bad rows if asked to, and loads it if it fits.
 func admit(env job.Env, set *dataset.Set, o Options) (study, error) {

@@ -44,15 +44,6 @@ func usable(design resample.Design, folds []resample.Fold) []resample.Fold {
 	})
 }
 
-// fitsAtOnce lets one fold's features and compilations overlap another's steps, where memory allows.
-func (s study) fitsAtOnce(o Options) int {
-	const smallBytes = 32 << 20 // beyond this a single fold keeps every core busy
-	if s.Bytes() > smallBytes {
-		return 1
-	}
-	return max(1, min(defaultFolds, int(o.MaxMemory/(s.bytesPerRow()*int64(s.Len())))))
-}
-
 // round returns each candidate at each penalty, with its scores.
 func (c *contest) round(env job.Env, title string, candidates []Candidate, penalties []float64) ([]Candidate, error) {
 	advance := env.Begin(title, len(c.folds)*len(candidates))

@@ -68,7 +68,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 		return nil, err
 	}
 
-	advance := env.Begin("cross-validating", len(folds.folds)*(1+protocol.Permutations))
+	advance := env.Begin("cross-validating", len(folds.folds))
 	run, err := runFolds(env, s, folds.folds, options, protocol, advance)
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 		v.Protocol += "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
 	}
 	if protocol.Permutations > 0 {
-		if err := v.permute(env, run, design, options, protocol, advance); err != nil {
+		if err := newPermutation(run, design, folds, options, protocol).test(env, v); err != nil {
 			return nil, err
 		}
 	}
@@ -98,11 +98,7 @@ type run struct {
 
 func runFolds(env job.Env, s study, folds []resample.Fold, o Options, p Protocol, advance func()) (*run, error) {
 	r := &run{record: newRecord(s), folds: folds, results: make([]foldResult, len(folds))}
-	atOnce := s.fitsAtOnce(o)
-	if o.searches() || o.isNetwork() { // which keep the cores busy themselves
-		atOnce = 1
-	}
-	err := env.Each(len(folds), atOnce, func(env job.Env, i int) (err error) {
+	err := env.Each(len(folds), s.foldsAtOnce(o), func(env job.Env, i int) (err error) {
 		env.Log = &job.Log{} // a fold's own progress would hide the whole's
 		r.results[i], err = r.runFold(env, folds[i], o, p)
 		advance()
@@ -114,18 +110,17 @@ func runFolds(env job.Env, s study, folds []resample.Fold, o Options, p Protocol
 	if !slices.Contains(r.answered, true) {
 		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller Protocol.Calibration")
 	}
-	r.compareWithinFolds()
+	r.compareWithinFolds(lists.Map(r.results, func(result foldResult) bool { return result.summary.ClassWeight == balanced }))
 	return r, nil
 }
 
 // compareWithinFolds acts if the folds differ in their classes' shares, or their models in how they weighted those.
-func (r *run) compareWithinFolds() {
+func (r *run) compareWithinFolds(balanced []bool) {
 	if r.task.Regression {
 		return
 	}
 	held := lists.Map(r.folds, func(fold resample.Fold) []int { return r.answeredAmong(fold.Held) })
-	weightings := lists.Distinct(lists.Map(r.results, func(result foldResult) string { return result.summary.ClassWeight }))
-	if len(weightings) > 1 || score.FoldsDiffer(r.outcomes, held) {
+	if len(lists.Distinct(balanced)) > 1 || score.FoldsDiffer(r.outcomes, held) {
 		r.withinFolds = score.WithinFolds(r.outcomes, held)
 	}
 }

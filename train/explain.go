@@ -123,7 +123,7 @@ func (e *Evaluation) responses() [][]float64 {
 // patternOf is G^½ u, where u is the leading eigenvector of the covariance of the tangent matrices with a response.
 // That comes as a tangent vector.
 func patternOf(covariance, colour []float64) (Pattern, error) {
-	values, vectors, err := riemann.Decompose(matrix.Unvech(covariance))
+	values, vectors, err := matrix.Decompose(matrix.Unvech(covariance))
 	if err != nil {
 		return Pattern{}, err
 	}

@@ -1,5 +1,7 @@
 package train
 
+// The permutation test.
+
 import (
 	"math"
 	"math/rand/v2"
@@ -10,36 +12,78 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/score"
 )
 
-// permute repeats the whole validation with shuffled labels, and sets the p-value.
-func (v *Validation) permute(env job.Env, observed *run, design resample.Design, o Options, p Protocol, advance func()) error {
-	shuffler, random := design.Shuffler(), rand.New(rand.NewPCG(o.Seed, 0))
-	if shuffler.IsCoarse() {
-		env.Warnf("the labels come in so few groups or runs that they can fall in only about %.0f ways, so p cannot be small, whatever the data",
-			shuffler.Ways())
+// A permutation repeats an observed run with shuffled labels.
+type permutation struct {
+	*run
+	design   resample.Design
+	options  Options
+	protocol Protocol
+
+	shuffler resample.Shuffler
+	random   *rand.Rand
+	// keepsFolds holds when every shuffle has the observed run's.
+	keepsFolds bool
+}
+
+func newPermutation(observed *run, design resample.Design, folds plan, o Options, p Protocol) *permutation {
+	t := &permutation{run: observed, design: design, options: o, protocol: p}
+	t.shuffler, t.random = design.Shuffler(), rand.New(rand.NewPCG(o.Seed, 0))
+	if !design.FoldsFollowLabels(p.Split == within) {
+		t.keepsFolds = true
+	} else if inFolds, plenty := t.shuffler.Within(folds.folds); plenty && !folds.evened {
+		t.shuffler, t.keepsFolds = inFolds, true
 	}
-	if !shuffler.ByRuns {
+	return t
+}
+
+// test sets the validation's p-value.
+func (t *permutation) test(env job.Env, v *Validation) (err error) {
+	if t.shuffler.IsCoarse() {
+		env.Warnf("the labels come in so few groups or runs that they can fall in only about %.0f ways, so p cannot be small, whatever the data",
+			t.shuffler.Ways())
+	}
+	if !t.shuffler.ByRuns {
 		v.Protocol += "; the labels lie in a few long runs whose neighbours are no more alike than other rows, so single rows are shuffled"
 	}
-	shuffled := make([]float64, p.Permutations)
-	for i := range shuffled {
-		from, s := shuffler.Shuffle(random), observed.study
-		relabelled := *s.Set
-		relabelled.Labels, relabelled.Targets = lists.Pick(s.Labels, from), lists.Pick(s.Targets, from)
-		s.Set = &relabelled
+	scoreAll := t.scoreAnew
+	if t.sharesFeatures() {
+		scoreAll = t.scoreOnFeatures
+	}
+	observed, shuffled, err := scoreAll(env)
+	v.PValue, v.Permutations = Score(score.PValue(observed, shuffled)), t.protocol.Permutations
+	return err
+}
 
-		shuffled[i] = math.NaN() // a shuffle that cannot be validated counts against the claim
-		folds, err := p.planFolds(s, design.Relabelled(from))
-		if _, unusable := o.recentres(s); err != nil || unusable != nil {
+// scoreAnew runs the whole validation for each shuffle.
+func (t *permutation) scoreAnew(env job.Env) (observed float64, shuffled []float64, err error) {
+	advance := env.Begin("permuting", len(t.folds)*t.protocol.Permutations)
+	shuffled = make([]float64, t.protocol.Permutations)
+	for i := range shuffled {
+		from := t.shuffler.Shuffle(t.random)
+		s, design := t.relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
+		folds := t.folds
+		if !t.keepsFolds {
+			folds, _ = design.Evened(t.protocol.cut(design))
+		}
+		if _, err := t.options.recentres(s); err != nil || checkFolds(s, design, folds) != nil {
+			shuffled[i] = math.NaN() // a shuffle that cannot be validated counts against the claim
 			continue
 		}
-		r, err := runFolds(env, s, folds.folds, o, p, advance)
+		r, err := runFolds(env, s, folds, t.options, t.protocol, advance)
 		if err != nil {
-			return err
+			return 0, nil, err
 		}
 		shuffled[i] = r.headline()
 	}
-	v.PValue, v.Permutations = Score(score.PValue(observed.headline(), shuffled)), p.Permutations
-	return nil
+	return t.headline(), shuffled, nil
+}
+
+// relabelled returns some rows, each with the label of the row that from names.
+func (s study) relabelled(rows, from []int) study {
+	givers, all := lists.Pick(from, rows), s.Set
+	s = s.subset(rows)
+	s.Labels, s.Targets = lists.Pick(all.Labels, givers), lists.Pick(all.Targets, givers)
+	return s
 }
 
 func (r *run) headline() float64 { return score.Of(r.outcomesOf(lists.Range(0, r.Len()))).Headline() }

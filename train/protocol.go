@@ -87,21 +87,25 @@ type plan struct {
 	evened bool
 }
 
-// planFolds refuses folds of which one could learn nothing, or none could be scored.
 func (p Protocol) planFolds(s study, design resample.Design) (plan, error) {
 	folds, evened := design.Evened(p.cut(design))
+	return plan{folds, evened}, checkFolds(s, design, folds)
+}
+
+// checkFolds refuses folds of which one could learn nothing, or none could be scored.
+func checkFolds(s study, design resample.Design, folds []resample.Fold) error {
 	switch {
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return len(fold.Train) == 0 }):
-		return plan{}, problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own; "+
+		return problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own; "+
 			"remove the copies")
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return design.HasOneLabel(fold.Train) }):
-		return plan{}, problem.Data(s.Name(), "a fold would train on one label alone; "+
+		return problem.Data(s.Name(), "a fold would train on one label alone; "+
 			"cross-validation needs each class in two or more groups, or folds")
 	case usable(design, folds) == nil:
-		return plan{}, problem.Data(s.Name(), "no class has matrices both to train on and to hold out; "+
+		return problem.Data(s.Name(), "no class has matrices both to train on and to hold out; "+
 			"cross-validation needs at least two of each class, in different groups if there are any")
 	}
-	return plan{folds, evened}, nil
+	return nil
 }
 
 // describe says in words what was run.

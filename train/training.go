@@ -17,8 +17,9 @@ type training struct {
 	study
 	// all has the same rows, or else the rest too, perhaps on disk, if memory holds only a sample.
 	all      *dataset.Set
-	admitted int // how many rows there were, with the outliers
-	channels int // that the conditioning keeps
+	admitted int   // how many rows there were, with the outliers
+	outliers []int // among those
+	channels int   // that the conditioning keeps
 	balanced bool
 	// inBatches holds for an SPDRMLR that is trained in mini-batches.
 	inBatches bool
@@ -34,8 +35,8 @@ func (s study) forTraining(env job.Env, o Options) (t training, err error) {
 		}
 	}
 	t = training{study: s, admitted: s.Len(), channels: len(found.Conditioning.Kept), balanced: s.isBalanced(o)}
-	if outliers := s.outliersAmong(found.Wild); outliers != nil {
-		t.study = s.subset(lists.Without(s.Len(), outliers))
+	if t.outliers = s.outliersAmong(found.Wild); t.outliers != nil {
+		t.study = s.subset(lists.Without(s.Len(), t.outliers))
 	}
 	t.all = t.Set
 	if t.exceedsMemory() {

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 CLASSES = 4
 LEAST_SECONDS, LEAST_CALLS = 0.3, 3
+# A call that takes this long is timed once, and one that takes ten times as long needs no warming up.
+LONG_SECONDS = 2
 
 Call = Callable[[], object]
 
@@ -23,25 +25,29 @@ class Work:
     batch: int
     n: int
     dtype: str
+    file: str
+    jobs: int
 
     def matrices(self) -> NDArray[np.floating]:
         signals = np.random.default_rng(0).standard_normal((self.batch, self.n, 2 * self.n))
         return np.asarray(signals @ signals.transpose(0, 2, 1) / (2 * self.n), self.dtype)
 
 
-def serve(prepare: Callable[[Work], Call]) -> None:
-    @cache
-    def warmed(work: Work) -> Call:
-        call = prepare(work)
-        call()
-        call()
-        return call
+def seconds_of(call: Call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
+
+def serve(prepare: Callable[[Work], Call]) -> None:
+    prepared = cache(prepare)
+    warm: set[Work] = set()
     for line in sys.stdin:
-        call = warmed(Work(**json.loads(line)))
-        seconds: list[float] = []
-        while len(seconds) < LEAST_CALLS or sum(seconds) < LEAST_SECONDS:
-            start = time.perf_counter()
-            call()
-            seconds.append(time.perf_counter() - start)
+        work = Work(**json.loads(line))
+        seconds = [seconds_of(prepared(work))]
+        if work not in warm and seconds[0] < 10 * LONG_SECONDS:
+            seconds = []
+        warm.add(work)
+        while sum(seconds) < LEAST_SECONDS or len(seconds) < LEAST_CALLS and sum(seconds) < LONG_SECONDS:
+            seconds.append(seconds_of(prepared(work)))
         print(1e3 * statistics.median(seconds), flush=True)

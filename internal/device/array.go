@@ -22,12 +22,15 @@ type Array struct {
 func Of(data []float64, dims ...int) Array { return Array{data, dims} }
 
 // Zeros allocates an array.
-func Zeros(dims ...int) Array {
+func Zeros(dims ...int) Array { return Array{make([]float64, Size(dims)), dims} }
+
+// Size is how many numbers an array of those dimensions holds.
+func Size(dims []int) int {
 	size := 1
 	for _, dim := range dims {
 		size *= dim
 	}
-	return Array{make([]float64, size), dims}
+	return size
 }
 
 // Identity returns the n×n identity matrix.

@@ -38,6 +38,21 @@ func (t Target) BatchSize(count, n int) int {
 	return size
 }
 
+// PartSize is how many of count vectors go to one call. There are few sizes, so that sets of about one length share a graph.
+func (t Target) PartSize(count int) int {
+	sizes := []int{32, 256, 2048}
+	if platform, _ := seam.Plugin(t.Backend); platform != "cpu" {
+		sizes = []int{256, 4096, 32768}
+	}
+	switch {
+	case count <= sizes[0]:
+		return sizes[0]
+	case count <= sizes[2]:
+		return sizes[1]
+	}
+	return sizes[2]
+}
+
 // InChunks calls work for consecutive ranges that cover 0 to count, several at a time, until one fails or ctx ends.
 // A panic in work comes back as an error.
 func (t Target) InChunks(ctx context.Context, count, size int, work func(from, to int) error) (err error) {
@@ -77,7 +92,11 @@ func (p *Program) Map(ctx context.Context, matrices Matrices, variables Variable
 		for i := from; i < to; i++ {
 			rows[i] = matrices.At(i)
 		}
-		outputs, err := p.Run(variables, append([]Input{Split(Stack(rows[from:to], size, matrices.Size))}, shared...)...)
+		chunk := PaddedTo(size, rows[from:to], matrices.Size, matrices.Size)
+		if to-from < size {
+			chunk.Filler = Identity(matrices.Size).Data // which every solver takes
+		}
+		outputs, err := p.Run(variables, append([]Input{chunk}, shared...)...)
 		if err == nil {
 			copy(rows[from:to], outputs[0].Rows())
 		}

@@ -21,7 +21,7 @@ func (t Target) Single() Target {
 	return t
 }
 
-// An Input is an Array, which every device gets whole, a Split, or a Value.
+// An Input is an Array, which every device gets whole, a Split, a Padded or a Value.
 type Input interface {
 	// place returns the input on the devices, and whether that is a copy for the caller to free.
 	place(t Target) (v Value, copied bool, err error)
@@ -36,7 +36,7 @@ type Value []*tensors.Tensor
 // Free releases the value.
 func (v Value) Free() { Free(v...) }
 
-// Put copies an Array or a Split to the devices.
+// Put copies an input to the devices.
 func (t Target) Put(input Input) (Value, error) {
 	v, _, err := input.place(t)
 	return v, err
@@ -45,19 +45,21 @@ func (t Target) Put(input Input) (Value, error) {
 func (v Value) place(Target) (Value, bool, error) { return v, false, nil }
 
 func (a Array) place(t Target) (Value, bool, error) {
-	return t.putEach(func(int) Array { return a })
+	return t.putEach(func(device int) (*tensors.Tensor, error) { return a.Tensor(t.Backend, device, t.DType) })
 }
 
 func (s Split) place(t Target) (Value, bool, error) {
 	dims, size := slices.Clone(s.Dims), len(s.Data)/t.Devices
 	dims[0] /= t.Devices
-	return t.putEach(func(device int) Array { return Array{s.Data[device*size : (device+1)*size], dims} })
+	return t.putEach(func(device int) (*tensors.Tensor, error) {
+		return Array{s.Data[device*size : (device+1)*size], dims}.Tensor(t.Backend, device, t.DType)
+	})
 }
 
-func (t Target) putEach(part func(device int) Array) (v Value, copied bool, err error) {
+func (t Target) putEach(part func(device int) (*tensors.Tensor, error)) (v Value, copied bool, err error) {
 	v = make(Value, t.Devices)
 	for device := range v {
-		if v[device], err = part(device).Tensor(t.Backend, device, t.DType); err != nil {
+		if v[device], err = part(device); err != nil {
 			v.Free()
 			return nil, false, err
 		}
@@ -68,8 +70,8 @@ func (t Target) putEach(part func(device int) Array) (v Value, copied bool, err 
 // Variables are the values of a program's GoMLX variables, by path.
 type Variables map[string]Value
 
-// PutAll copies named arrays to every device.
-func (t Target) PutAll(arrays map[string]Array) (Variables, error) {
+// PutAll copies named arrays to the target's devices.
+func PutAll[T Input](t Target, arrays map[string]T) (Variables, error) {
 	variables := Variables{}
 	for path, array := range arrays {
 		value, err := t.Put(array)

@@ -20,10 +20,10 @@ type coding struct {
 	centre, spread []float64 // of each target
 }
 
-func (p *Problem) coding() coding { return p.codingOf(p.Train) }
+func (p *Problem) coding() coding { return codingOf(p.Task, p.Train, p.Balanced) }
 
-func (p *Problem) codingOf(rows *dataset.Set) coding {
-	c := coding{Task: p.Task}
+func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
+	c := coding{Task: t}
 	if c.Regression {
 		for k := range c.Outputs {
 			centre, spread := stat.PopMeanStdDev(lists.Column(rows.Targets, k), nil)
@@ -34,7 +34,7 @@ func (p *Problem) codingOf(rows *dataset.Set) coding {
 	counts := c.Counts(rows)
 	present := lists.Count(counts, func(count int) bool { return count > 0 })
 	c.classWeights = lists.Map(counts, func(count int) float64 {
-		if !p.Balanced {
+		if !balanced {
 			return 1
 		}
 		return float64(rows.Len()) / float64(present*max(count, 1))
@@ -65,6 +65,12 @@ func (c coding) targets(rows *dataset.Set, size int) device.Array {
 		}
 	}
 	return targets
+}
+
+// labels returns the rows' targets and weights, padded to size.
+func (c coding) labels(rows *dataset.Set, size int) []device.Padded {
+	targets, weights := c.targets(rows, rows.Len()), c.weights(rows, rows.Len())
+	return []device.Padded{device.PaddedTo(size, targets.Rows(), len(c.Outputs)), device.PaddedTo(size, weights.Rows())}
 }
 
 // batch returns matrices, targets and weights, padded to size and to be shared among the devices.

@@ -1,5 +1,5 @@
-// Package head has what is optimised after the stages: the convex SPDRMLR fit, the networks and MDM, with L-BFGS and Adam
-// as optimisers in GoMLX's trainer. It also runs a fitted head.
+// Package head has what is optimised after the stages: the convex SPDRMLR fit, the networks and MDM, with L-BFGS on the host
+// and Adam in GoMLX's trainer. Every loss is a graph, and every gradient GoMLX's. It also runs a fitted head.
 package head
 
 import (
@@ -67,7 +67,7 @@ type Problem struct {
 	Train, Held *dataset.Set
 	// Balanced gives every class the same say.
 	Balanced bool
-	// Capacity is the rows that Train and Held are padded to together, so that all folds share one compiled graph.
+	// Capacity is the rows of all folds together. What has to be in one array is padded to it, so that they share a compiled graph.
 	Capacity int
 	// Width is the length that shorter tangent vectors are padded to, so that several sizes of matrix share a graph.
 	Width int

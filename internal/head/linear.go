@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
@@ -111,11 +110,11 @@ func (l *linear) outputs(env job.Env, rows *dataset.Set) ([][]float64, error) {
 	return outputs, nil
 }
 
-// affine is W v + b.
+// affine is W v + b. Zeros stand for the entries that v lacks.
 func affine(w, b, v []float64) []float64 {
 	y := slices.Clone(b)
-	for k, row := range device.Of(w, len(b), len(v)).Rows() {
-		y[k] += floats.Dot(row, v)
+	for k := range y {
+		y[k] += floats.Dot(w[k*len(w)/len(b):][:len(v)], v)
 	}
 	return y
 }

@@ -27,7 +27,10 @@ func (l loss) penalised(scope *model.Scope, outputs, targets, rowWeights, l2 *No
 	return Add(device.Total(dot(rowWeights, l.ofRows(outputs, targets))), penalty(l2, weights.NodeValue(l2)))
 }
 
-func penalty(l2, weights *Node) *Node { return Mul(MulScalar(l2, 0.5), ReduceAllSum(Square(weights))) }
+// penalty sums over the given axes, or else over all.
+func penalty(l2, weights *Node, axes ...int) *Node {
+	return Mul(MulScalar(l2, 0.5), ReduceSum(Square(weights), axes...))
+}
 
 // ofRows takes rows of logits and one-hot targets, or of estimates and targets.
 func (l loss) ofRows(outputs, targets *Node) *Node {
@@ -42,3 +45,5 @@ func (l loss) ofRows(outputs, targets *Node) *Node {
 func onFeatures(scope *model.Scope, features *Node, outputs int) *Node {
 	return layers.NewSPDRMLR(scope, features, outputs).InputTangent(true).Size(ops.Side(features.Shape().Dim(1))).Done()
 }
+
+func dot(a, b *Node) *Node { return Einsum("i,i->", a, b) }

@@ -16,140 +16,153 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 )
 
 const departuresPath = "/departures"
 
 func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
-	vectors, targets, rowWeights, ownRows, owners := data[0], data[1], data[2], data[3], data[4]
+	targets, rowWeights, vectors, ownRows, owners := data[0], data[1], data[2], data[3], data[4]
 	departures := scope.GetVariable(departuresPath[1:]).NodeValue(l2)
 	ofTiles := Gather(departures, ConvertDType(owners, dtypes.Int32))
-	own := Reshape(Einsum("tru,tku->trk", ownRows, ofTiles), targets.Shape().Dimensions...)
+	tiles := Reshape(ownRows, owners.Shape().Dim(0), -1, ownRows.Shape().Dim(1))
+	own := Reshape(Einsum("tru,tku->trk", tiles, ofTiles), targets.Shape().Dimensions...)
 	outputs := Add(onFeatures(scope, vectors, targets.Shape().Dim(1)), own)
-	return Add(l.penalised(scope, shown(scope, outputs), targets, rowWeights, l2), penalty(l2, departures))
+	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, departures))
 }
 
-// A tiling lays rows out in tiles of one height, each of which belongs to one group.
-type tiling struct {
-	height int
-	owners []float64 // of each tile
-	slots  []int     // of each row
+// personalFit is features as the personal objective takes them.
+type personalFit struct {
+	*features
+	gamma  float64
+	shared short
+	// own has each vector as √γ [v, 1] or, where no group has as many rows as those are long, in its group's span.
+	own    short
+	spans  []*span
+	tiling tiling
+	data   parts
 }
 
-// tilingOf gives each group one tile if they are of a size, and in no case takes more than one and a half times the rows.
-func tilingOf(groups [][]int, rows int) tiling {
-	t := tiling{height: largest(groups), slots: make([]int, rows)}
-	if 2*t.height*len(groups) > 3*rows {
-		t.height = 1 + rows/len(groups)/2
-	}
-	for owner, group := range groups {
-		for tile := range slices.Chunk(group, t.height) {
-			for i, row := range tile {
-				t.slots[row] = len(t.owners)*t.height + i
-			}
-			t.owners = append(t.owners, float64(owner))
-		}
-	}
-	return t
-}
-
-func largest(groups [][]int) int {
-	return slices.Max(lists.Map(groups, func(rows []int) int { return len(rows) }))
-}
-
-func (t tiling) lay(rows [][]float64, width int) device.Array {
-	laid := device.Zeros(len(t.owners)*t.height, width)
-	for row, values := range rows {
-		copy(laid.Row(t.slots[row]), values)
-	}
-	return laid
-}
-
-// ownRows returns each vector as √γ [v, 1] or, where no group has as many rows as those are long, in its group's span.
-func (f *features) ownRows(vectors [][]float64, groups [][]int, gamma float64) (rows [][]float64, spans []*span, width int, err error) {
-	rows = lists.Map(vectors, func(v []float64) []float64 {
-		row := append(slices.Clip(v), 1)
-		floats.Scale(math.Sqrt(gamma), row)
-		return row
-	})
-	spans, width = make([]*span, len(groups)), len(rows[0])
-	if largest(groups) >= width {
-		return rows, spans, width, nil
-	}
-	for g, group := range groups {
-		own := lists.Pick(rows, group)
-		var gram mat.SymDense
-		gram.SymOuterK(1, mat.NewDense(len(own), width, slices.Concat(own...)))
-		trained, _ := slices.BinarySearch(group, f.Train.Len())
-		if spans[g] = spanOf(&gram, own, trained, ops.Epsilon(dtypes.Float64)); spans[g] == nil {
-			return nil, nil, 0, errNotFinite
-		}
-		for i, short := range spans[g].rows() {
-			rows[group[i]] = short
-		}
-	}
-	return rows, spans, largest(groups), nil
-}
-
-// minimisePersonally is minimise. Its function returns the last weights on the standardised features: the shared ones and
-// each group's departure from them.
-func (f *features) minimisePersonally(env job.Env, gamma float64, penalties []float64) ([]Result, func() (arrays, []arrays), error) {
-	shortened, short, err := f.shortened(env)
-	if err != nil {
-		return nil, nil, err
+// personally lays out the held-out rows too, with no weight, so that all folds have one shape. Call free when done.
+func (f *features) personally(env job.Env, gamma float64) (p *personalFit, err error) {
+	p = &personalFit{features: f, gamma: gamma}
+	if p.shared, err = f.shortened(env); err != nil {
+		return nil, err
 	}
 	names := f.Train.Groups
 	if f.Held != nil {
 		names = slices.Concat(names, f.Held.Groups)
 	}
-	groups, vectors := lists.Partition(names), shortened.Rows()[:len(names)]
-	ownRows, spans, ownWidth, err := f.ownRows(vectors, groups, gamma)
-	if err != nil {
-		return nil, nil, err
+	groups := lists.Partition(names)
+	if err := p.findOwnRows(groups); err != nil {
+		return nil, err
 	}
-	t, trained, outputs, width := tilingOf(groups, len(names)), f.Train.Len(), len(f.Task.Outputs), shortened.Dims[1]
-	fit := convexFit{name: "personal", objective: f.loss().personal, start: f.zeroLayer(width), held: t.slots[trained:]}
-	fit.start[departuresPath] = device.Zeros(len(groups), outputs, ownWidth)
-	fit.data = []device.Array{
-		t.lay(vectors, width),
-		t.lay(f.coding.targets(f.Train, trained).Rows(), outputs),
-		device.Of(t.lay(f.coding.weights(f.Train, trained).Rows(), 1).Data, len(t.owners)*t.height),
-		device.Of(t.lay(ownRows, ownWidth).Data, len(t.owners), t.height, ownWidth),
-		device.Of(t.owners, len(t.owners), 1),
+	t := tilingOf(groups, len(names))
+	p.tiling = t
+	p.data, err = place(env, 1, t.lay(device.PaddedTo(0, p.shared.rows, p.shared.width)), t.lay(device.PaddedTo(0, p.own.rows, p.own.width)),
+		device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1))
+	return p, err
+}
+
+func (p *personalFit) free() { p.data.free() }
+
+func (p *personalFit) findOwnRows(groups [][]int) error {
+	width := p.shared.width + 1
+	p.spans, p.own.width = make([]*span, len(groups)), min(width, largest(groups))
+	p.own.rows = lists.Map(p.shared.rows, func(v []float64) []float64 {
+		row := make([]float64, width)
+		copy(row, v)
+		row[width-1] = 1
+		floats.Scale(math.Sqrt(p.gamma), row)
+		return row
+	})
+	if p.own.width == width {
+		return nil
 	}
-	results, err := f.solve(env, fit, penalties)
-	weights := func() (shared arrays, departures []arrays) {
-		last := results[len(results)-1].Weights
-		for g, variable := range last[departuresPath].Rows() {
-			d := spans[g].expand(device.Of(variable, outputs, ownWidth))
-			floats.Scale(math.Sqrt(gamma), d.Data)
-			c := device.Of(lists.Column(d.Rows(), width), outputs)
-			departures = append(departures, arrays{WeightsPath: f.expand(short, d), BiasesPath: c})
+	for g, group := range groups {
+		own := lists.Pick(p.own.rows, group)
+		var gram mat.SymDense
+		gram.SymOuterK(1, mat.NewDense(len(own), width, slices.Concat(own...)))
+		trained, _ := slices.BinarySearch(group, p.Train.Len())
+		if p.spans[g] = spanOf(&gram, own, trained, ops.Epsilon(dtypes.Float64)); p.spans[g] == nil {
+			return errNotFinite
 		}
-		return arrays{WeightsPath: f.expand(short, last[WeightsPath]), BiasesPath: last[BiasesPath]}, departures
+		for i, short := range p.spans[g].rows() {
+			p.own.rows[group[i]] = short
+		}
 	}
-	return results, weights, err
+	return nil
+}
+
+// minimise fits the training rows' labels at each penalty in turn, and hands use the variables every time.
+func (p *personalFit) minimise(env job.Env, c coding, labelled *dataset.Set, penalties []float64, use func(*descent, arrays)) error {
+	labels, err := place(env, 1, lists.Map(c.labels(labelled, 0), p.tiling.lay)...)
+	if err != nil {
+		return err
+	}
+	defer labels.free()
+	departures := variable{departuresPath, []int{len(p.spans), len(c.Outputs), p.own.width}}
+	s := surface{name: "personal", loss: p.loss(), objective: loss.personal, parts: labels.with(p.data)}
+	s.variables = append([]variable{departures}, p.layerOn(p.shared.width)...)
+	return s.path(env, penalties, func(d *descent) { use(d, s.weightsAt(d.point)) })
+}
+
+func (p *personalFit) heldOutputs(variables arrays) [][]float64 {
+	trained := p.Train.Len()
+	outputs := outputsOf(variables, p.shared.rows[trained:])
+	for i, shared := range outputs {
+		outputs[i] = affine(variables[departuresPath].Row(p.tiling.ownerOf(trained+i)), shared, p.own.rows[trained+i])
+	}
+	return outputs
+}
+
+// layers takes the variables to weights on the standardised features: the shared ones, and each group's departure from them.
+func (p *personalFit) layers(variables arrays) (shared arrays, departures []arrays) {
+	outputs := len(p.Task.Outputs)
+	for g, variable := range variables[departuresPath].Rows() {
+		d := p.spans[g].expand(device.Of(variable, outputs, p.own.width))
+		floats.Scale(math.Sqrt(p.gamma), d.Data)
+		c := device.Of(lists.Column(d.Rows(), p.shared.width), outputs)
+		departures = append(departures, arrays{WeightsPath: p.expand(p.shared.span, d), BiasesPath: c})
+	}
+	return arrays{WeightsPath: p.expand(p.shared.span, variables[WeightsPath]), BiasesPath: variables[BiasesPath]}, departures
+}
+
+// tryPersonally scores the held-out rows at each penalty.
+func (f *features) tryPersonally(env job.Env, gamma float64, penalties []float64) (tallies []score.Tally, err error) {
+	p, err := f.personally(env, gamma)
+	if err != nil {
+		return nil, err
+	}
+	defer p.free()
+	err = p.minimise(env, f.coding, f.Train, penalties, func(_ *descent, variables arrays) {
+		tallies = append(tallies, f.judge(f.coding, p.heldOutputs(variables)))
+	})
+	return tallies, err
 }
 
 // fitPersonally returns a head for the training rows' groups.
-func (f *features) fitPersonally(env job.Env, c Choice) (Result, error) {
-	results, weights, err := f.minimisePersonally(env, c.Gamma, []float64{c.L2})
+func (f *features) fitPersonally(env job.Env, c Choice) (r Result, err error) {
+	p, err := f.personally(env, c.Gamma)
 	if err != nil {
-		return Result{}, err
+		return r, err
 	}
-	shared, own := weights()
-	for g, departure := range own {
-		floats.Add(departure[WeightsPath].Data, shared[WeightsPath].Data)
-		floats.Add(departure[BiasesPath].Data, shared[BiasesPath].Data)
-		own[g] = f.layer(departure)
-	}
-	r := results[0]
-	r.Head = f.head(c, shared).withPeople(lists.Distinct(f.Train.Groups), own)
-	return r, nil
+	defer p.free()
+	err = p.minimise(env, f.coding, f.Train, []float64{c.L2}, func(d *descent, variables arrays) {
+		shared, own := p.layers(variables)
+		for g, departure := range own {
+			floats.Add(departure[WeightsPath].Data, shared[WeightsPath].Data)
+			floats.Add(departure[BiasesPath].Data, shared[BiasesPath].Data)
+			own[g] = f.layer(departure)
+		}
+		r = Result{Head: f.head(c, shared).withPeople(lists.Distinct(f.Train.Groups), own), Curve: d.curve, Converged: d.converged}
+	})
+	return r, err
 }
 
 // withPeople returns a head that has these people's layers too, in place of any that they had.

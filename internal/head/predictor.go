@@ -51,7 +51,7 @@ func (h Head) Predictor(env job.Env, n, outputs int) (*Predictor, error) {
 }
 
 func (h Head) onDevice(env job.Env, n, outputs int) (*Predictor, error) {
-	variables, err := env.PutAll(h.Weights)
+	variables, err := device.PutAll(env.Target, h.Weights)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -70,7 +71,7 @@ func (f *features) learnWhitened(env job.Env, g manifold.Geometry, l2 float64, r
 	if err != nil {
 		return logP, nil, err
 	}
-	logP.Data, err = riemann.Log.Of(env, riemann.Product(riemann.Product(colour, reference), colour))
+	logP.Data, err = riemann.Log.Of(env, matrix.Product(matrix.Product(colour, reference), colour))
 	return logP, curve, err
 }
 
@@ -117,7 +118,7 @@ func (l loss) withReference(g manifold.Geometry) objective {
 
 		// Centring and scaling the outputs is the same as doing so to the features, which are many more. β is left out of the scale.
 		mean := func(rows *Node) *Node {
-			return device.Total(combination(Reshape(rows, x.Shape().Dim(0), -1), rowWeights))
+			return device.Total(Einsum("i,ij->j", rowWeights, Reshape(rows, x.Shape().Dim(0), -1)))
 		}
 		variance := Sub(ReduceAllSum(mean(Square(v))), ReduceAllSum(Square(mean(v))))
 		outputs := Div(Sub(raw, InsertAxes(mean(raw), 0)), Sqrt(MulScalar(variance, g.Alpha)))

@@ -21,8 +21,8 @@ const (
 // refine carries W and b on from the sample to all the rows, by Adam at a rate that falls to zero.
 // The reference, and the features' centre and scale, stay the sample's.
 func (f *features) refine(env job.Env, c Choice, start arrays, batches Batches) (r Result, err error) {
-	f.vectors = nil                                               // which are large
-	f.coding.classWeights = f.codingOf(batches.Rows).classWeights // a sample may miss a rare class
+	f.vectors = nil                                                                 // which are large
+	f.coding.classWeights = codingOf(f.Task, batches.Rows, f.Balanced).classWeights // a sample may miss a rare class
 	batches = batches.sized(refineBatch, f.Capacity)
 	epochs := cmp.Or(batches.Epochs, min(max(2, refineSteps/batches.perEpoch()), 100))
 	steps, step := epochs*batches.perEpoch(), 0

@@ -42,13 +42,11 @@ func (p *Problem) TryVectors(env job.Env, vectors [][]float64, penalties []float
 	return f.try(env, 0, penalties)
 }
 
-func (f *features) try(env job.Env, gamma float64, penalties []float64) (_ []score.Tally, err error) {
-	var results []Result
+func (f *features) try(env job.Env, gamma float64, penalties []float64) ([]score.Tally, error) {
 	if gamma > 0 {
-		results, _, err = f.minimisePersonally(env, gamma, penalties)
-	} else {
-		results, err = f.minimise(env, penalties...)
+		return f.tryPersonally(env, gamma, penalties)
 	}
+	results, err := f.minimise(env, penalties...)
 	return lists.Map(results, func(r Result) score.Tally { return r.Held }), err
 }
 

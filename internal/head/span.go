@@ -35,28 +35,37 @@ func spanOf(gram *mat.SymDense, vectors [][]float64, trained int, epsilon float6
 	return s
 }
 
-// shortened returns what the layer is fitted on, padded to the capacity: the vectors themselves, or else the rows of their span.
-func (f *features) shortened(env job.Env) (device.Array, *span, error) {
+// short is what the layer is fitted on: a row for each vector, padded to a width.
+type short struct {
+	rows  [][]float64
+	width int
+	span  *span // nil if the rows are the vectors themselves
+}
+
+// shortened returns the rows of the vectors' span, where those are much the shorter.
+func (f *features) shortened(env job.Env) (short, error) {
 	const mostRows = 1000 // beyond which the factor costs more than it saves
-	whole := padded(f.vectors, f.Capacity, layerWidth(max(len(f.centre), f.Width)))
-	longest := 3 * f.Capacity
+	const granule = 64    // of rows, so that sets of about one length share their graphs
+	whole := short{rows: f.vectors, width: layerWidth(max(len(f.centre), f.Width))}
+	size := (f.Capacity + granule - 1) / granule * granule
+	longest := 3 * size
 	if f.Width > 0 { // whose purpose is to compile few graphs
-		longest = f.Capacity
+		longest = size
 	}
 	if len(f.centre) <= longest || f.Capacity > mostRows {
-		return whole, nil, nil
+		return whole, nil
 	}
 	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) })
-	gram, err := gramOf.Once(env, "gram", whole)
+	gram, err := gramOf.Once(env, "gram", padded(f.vectors, size, len(f.centre)))
 	if err != nil {
-		return whole, nil, err
+		return whole, err
 	}
-	filled := mat.NewSymDense(f.Capacity, gram.Data).SliceSym(0, len(f.vectors)).(*mat.SymDense)
+	filled := mat.NewSymDense(size, gram.Data).SliceSym(0, len(f.vectors)).(*mat.SymDense)
 	s := spanOf(filled, f.vectors, f.Train.Len(), ops.Epsilon(env.DType))
 	if s == nil {
-		return whole, nil, nil
+		return whole, nil
 	}
-	return padded(s.rows(), f.Capacity, layerWidth(f.Capacity)), s, nil
+	return short{s.rows(), layerWidth(size), s}, nil
 }
 
 // layerWidth rounds a length up to a triangular number, as the layer takes no other.

@@ -44,7 +44,7 @@ func borrowStepper(target device.Target, loss objective, method optimizer.Interf
 	s.Lock()
 	return s, func() {
 		s.dropShares()
-		for _, scope := range []string{dataScope, modelScope, outputsScope, lbfgsScope, adamScope} {
+		for _, scope := range []string{dataScope, modelScope, adamScope} {
 			for v := range s.store.Scope(scope).IterVariables() {
 				_ = v.Reset() // it fails only for a value that is gone already
 			}
@@ -214,7 +214,7 @@ func (s *stepper) spreadGradients(l2 device.Array) ([]device.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	variables, err := s.target.PutAll(weights)
+	variables, err := device.PutAll(s.target, weights)
 	if err != nil {
 		return nil, err
 	}

@@ -70,15 +70,19 @@ func (p *Problem) Teach(env job.Env, h Head, name string, recentred bool) (Head,
 	if err != nil {
 		return h, err
 	}
-	rows, width := len(vectors), layerWidth(len(f.centre))
-	results, err := f.solve(env, convexFit{
-		name: "teach", objective: f.loss().departing, start: f.zeroLayer(width),
-		data: []device.Array{padded(vectors, rows, width), f.coding.targets(p.Train, rows), f.coding.weights(p.Train, rows), offsets},
-	}, []float64{h.Stiffness / float64(rows)})
+	width := layerWidth(len(f.centre))
+	count, size := inParts(env, len(vectors))
+	data, err := place(env, count,
+		append(f.coding.labels(p.Train, size), device.PaddedTo(size, vectors, width), device.PaddedTo(size, offsets, len(b)))...)
 	if err != nil {
 		return h, err
 	}
-	own := results[0].Weights
+	defer data.free()
+	s := surface{name: "teach", loss: f.loss(), objective: loss.departing, variables: f.layerOn(width), parts: data}
+	var own arrays
+	if err := s.path(env, []float64{h.Stiffness / float64(len(vectors))}, func(d *descent) { own = s.weightsAt(d.point) }); err != nil {
+		return h, err
+	}
 	own[WeightsPath] = f.expand(nil, own[WeightsPath])
 	own = f.layer(own)
 	floats.Add(own[WeightsPath].Data, w)
@@ -99,7 +103,7 @@ func (p *Problem) unbiased(h Head, biases []float64) []float64 {
 
 // offsets takes the outputs of the weights that are held, and returns what the departure's are added to. A missing class is left
 // out of the softmax, or it would be learned as one that never comes. A regression is instead left with its errors as targets.
-func (p *Problem) offsets(outputs [][]float64) device.Array {
+func (p *Problem) offsets(outputs [][]float64) [][]float64 {
 	const never = -1e4
 	if p.Task.Regression {
 		errors := *p.Train
@@ -108,18 +112,18 @@ func (p *Problem) offsets(outputs [][]float64) device.Array {
 			floats.Sub(errors.Targets[row], estimates)
 		}
 		p.Train = &errors
-		return device.Zeros(len(outputs), len(p.Task.Outputs))
+		return nil
 	}
 	for class, count := range p.Task.Counts(p.Train) {
 		for row := 0; row < len(outputs) && count == 0; row++ {
 			outputs[row][class] = never
 		}
 	}
-	return padded(outputs, len(outputs), len(p.Task.Outputs))
+	return outputs
 }
 
 func (l loss) departing(scope *model.Scope, data []*Node, l2 *Node) *Node {
-	vectors, targets, rowWeights, offsets := data[0], data[1], data[2], data[3]
+	targets, rowWeights, vectors, offsets := data[0], data[1], data[2], data[3]
 	outputs := Add(offsets, onFeatures(scope, vectors, targets.Shape().Dim(1)))
 	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, scope.GetVariable(layers.BiasesVariable).NodeValue(l2)))
 }

@@ -101,6 +101,19 @@ var studies = map[string]func(*rand.Rand) study{
 	"subjects with sessions":   subjectsWithRecordings(true),
 	"a cohort with sessions":   cohort(false),
 	"one label changes":        cohort(true),
+	"many recordings":          recordings(func(random *rand.Rand) []int { return halves(random, 50) }),
+	"a large cohort": func(random *rand.Rand) (s study) {
+		for subject, label := range halves(random, 50) {
+			s.record(random, nil, 2, label, strconv.Itoa(subject), "")
+		}
+		return s
+	},
+	"trials in no order, which drift": func(random *rand.Rand) (s study) {
+		for row, label := range halves(random, 80) {
+			s.record(random, slices.Repeat([]float64{float64(row) / 40}, dimensions), 1, label, "", "")
+		}
+		return s
+	},
 	"a sorted file of trials": func(random *rand.Rand) (s study) {
 		for row := range 60 {
 			s.record(random, nil, 1, row/30, "", "")
@@ -131,18 +144,21 @@ func (s study) validate(folds []Fold, withinFolds bool) score.Scores {
 	return score.Of(outcomes)
 }
 
-func (s study) headline() float64 {
-	folds, _ := s.Evened(s.Folds(5))
-	return s.validate(folds, true).Headline()
-}
-
+// pValue cuts the folds anew for each shuffle, unless there are plenty of shuffles that keep them.
 func (s study) pValue(random *rand.Rand) float64 {
 	s.Serial = s.NeighboursAreAlike(func(row int) []float64 { return s.x[row] })
-	shuffler := s.Shuffler()
-	return score.PValue(s.headline(), lists.Map(lists.Range(0, 19), func(int) float64 {
+	shuffler, keeps := s.Shuffler(), false
+	folds, evened := s.Evened(s.Folds(5))
+	if within, plenty := shuffler.Within(folds); plenty && !evened {
+		shuffler, keeps = within, true
+	}
+	return score.PValue(s.validate(folds, true).Headline(), lists.Map(lists.Range(0, 19), func(int) float64 {
 		shuffled := s
 		shuffled.Design = s.Relabelled(shuffler.Shuffle(random))
-		return shuffled.headline()
+		if !keeps {
+			folds, _ = shuffled.Evened(shuffled.Folds(5))
+		}
+		return shuffled.validate(folds, true).Headline()
 	}))
 }
 

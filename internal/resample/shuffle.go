@@ -78,20 +78,18 @@ func lengthClasses(runs []unit) func(length int) int {
 // byLength makes a stratum of the runs of each class of length, the shortest first.
 func byLength(runs []unit, lengthClass func(int) int) []stratum {
 	slices.SortStableFunc(runs, func(a, b unit) int { return lengthClass(len(a)) - lengthClass(len(b)) })
-	classes := lists.Map(runs, func(run unit) int { return lengthClass(len(run)) })
-	return lists.Map(lists.Partition(classes), func(places []int) stratum { return lists.Pick(runs, places) })
+	return byKey(runs, func(run unit) int { return lengthClass(len(run)) })
 }
 
 // kinds sorts the groups by how they are built. stratify divides rows that have several labels.
 func (d Design) kinds(moving []int, stratify func(rows []int) []stratum, lengthClass func(int) int) [][]group {
 	groups := lists.Map(lists.Split(moving, d.Groups), func(rows []int) group { return d.strata(rows, stratify) })
-	builds := lists.Map(groups, func(g group) string {
+	return byKey(groups, func(g group) string {
 		if len(g) == 1 {
 			return fmt.Sprint(len(g[0]))
 		}
 		return fmt.Sprint(lists.Map(g, func(s stratum) [2]int { return [2]int{len(s), lengthClass(len(s[0]))} }))
 	})
-	return lists.Map(lists.Partition(builds), func(alike []int) []group { return lists.Pick(groups, alike) })
 }
 
 func (d Design) followsOriginal(row int) bool {

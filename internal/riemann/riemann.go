@@ -73,7 +73,7 @@ func Congruence(env job.Env, matrices [][]float64, frame []float64) ([][]float64
 	const largestAlone = 32 // that the host multiplies in less time than a call takes
 	if n := matrix.Side(frame); len(matrices) == 1 && n <= largestAlone {
 		var x mat.Dense
-		x.Mul(mat.NewDense(n, n, frame).T(), mat.NewDense(n, n, Product(matrices[0], frame)))
+		x.Mul(mat.NewDense(n, n, frame).T(), mat.NewDense(n, n, matrix.Product(matrices[0], frame)))
 		return [][]float64{x.RawMatrix().Data}, nil
 	}
 	congruence := Formula(func(in []*graph.Node) *graph.Node { return solver.Congruence(in[0], in[1]) })

@@ -35,3 +35,12 @@ func Inner(x, w *Node) *Node {
 
 // Congruence is ops.Congruence, on the solver where that is faster.
 func Congruence(x, w *Node) *Node { return Times(ops.T(Times(x, w)), w) }
+
+// Combine returns Σ weights[i] · x[i], flat and with no gradient.
+func Combine(x, weights *Node) *Node {
+	rows, column := Reshape(x, x.Shape().Dim(0), -1), InsertAxes(weights, -1)
+	if m, native := forMatrices(Reshape(x, -1, 1, 1)).(multiplier); native {
+		return Reshape(m.TransposedTimes(column, rows), -1)
+	}
+	return StopGradient(Einsum("b,bi->i", weights, rows))
+}

@@ -214,7 +214,7 @@ func (r *Recentring) frame(env job.Env, place int) ([]float64, error) {
 		if err != nil {
 			return nil, err
 		}
-		frame = riemann.Product(frame, root)
+		frame = matrix.Product(frame, root)
 	}
 	r.frames.Store(place, frame)
 	return frame, nil

@@ -38,7 +38,7 @@ func spreadOf(env job.Env, recentred, means [][]float64) (s Spread, err error) {
 		if err != nil {
 			return s, err
 		}
-		relative = append(relative, riemann.Product(riemann.Product(whiten, means[(i+len(means)/2)%len(means)]), whiten))
+		relative = append(relative, matrix.Product(matrix.Product(whiten, means[(i+len(means)/2)%len(means)]), whiten))
 	}
 	logs, err := logsOf(env, relative)
 	if err != nil {

@@ -101,19 +101,31 @@ func (r Recipe) Fit(env job.Env, training *dataset.Set) (stages List, _ *dataset
 }
 
 // Meeting transforms held-out rows as if their groups had been calibrated on them, to judge the stages for groups that they know.
-func (l List) Meeting(env job.Env, held *dataset.Set) (_ *dataset.Set, err error) {
-	found := NewFindings(held.Len())
+func (l List) Meeting(env job.Env, held *dataset.Set) (*dataset.Set, error) {
+	_, held, err := l.meet(env, held)
+	return held, err
+}
+
+// Calibrated returns the stages with the groups of some rows added, from their matrices alone.
+func (l List) Calibrated(env job.Env, rows *dataset.Set) (List, error) {
+	adapted, _, err := l.meet(env, rows)
+	return adapted, err
+}
+
+func (l List) meet(env job.Env, rows *dataset.Set) (adapted List, _ *dataset.Set, err error) {
+	found := NewFindings(rows.Len())
 	for _, s := range l {
 		if adaptive, ok := s.(Adaptive); ok {
-			if s, err = adaptive.Adapt(env, held); err != nil {
-				return nil, err
+			if s, err = adaptive.Adapt(env, rows); err != nil {
+				return nil, nil, err
 			}
 		}
-		if held, err = s.Transform(env, held, found); err != nil {
-			return nil, err
+		if rows, err = s.Transform(env, rows, found); err != nil {
+			return nil, nil, err
 		}
+		adapted = append(adapted, s)
 	}
-	return held, nil
+	return adapted, rows, nil
 }
 
 // withMatrices returns the same rows with other matrices, all n×n.

@@ -58,7 +58,7 @@ func Differentiate(t testing.TB, dtype dtypes.DType, layer Layer) Differentiable
 	})
 	t.Cleanup(program.Close)
 	return func(at Arrays, cotangent device.Array) (device.Array, Arrays) {
-		variables, err := target.PutAll(at)
+		variables, err := device.PutAll(target, at)
 		require.NoError(t, err)
 		defer variables.Free()
 		outputs, err := program.Run(variables, variables[X], cotangent)

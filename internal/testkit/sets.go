@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -126,4 +127,20 @@ func WriteNpy(t testing.TB, set *dataset.Set) *dataset.Set {
 	require.NoError(t, err)
 	onDisk.Labels, onDisk.Groups = set.Labels, set.Groups
 	return onDisk
+}
+
+// Study draws covariances like those of motor imagery: n sources whose power varies from trial to trial, mixed into n channels.
+// Each of four classes weakens a source of its own, and they come in no order.
+func (r Random) Study(count, n int) *dataset.Set {
+	const classes, samples, spread, weakening = 4, 250, 0.25, 0.65
+	set, mixing := &dataset.Set{Size: n}, r.Normal(1, n, n).Data
+	for _, trial := range r.Perm(count) {
+		sources := r.Normal(1, n, samples)
+		for _, source := range sources.Rows() {
+			floats.Scale(math.Exp(spread*r.NormFloat64()), source)
+		}
+		floats.Scale(weakening, sources.Row(trial%classes))
+		set.Matrices, set.Labels = append(set.Matrices, Mix(mixing, SecondMoment(sources))), append(set.Labels, strconv.Itoa(trial%classes))
+	}
+	return set
 }

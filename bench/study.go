@@ -1,0 +1,142 @@
+package main
+
+// The suite that times a usual study: 288 matrices of 22×22 in four classes.
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/testkit"
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+const (
+	studyRows, studySize = 288, 22
+	// The peers time so many permutations, and we run so many.
+	peerShuffles, ownShuffles = 50, 1000
+)
+
+func (b *bench) study() {
+	header(fmt.Sprintf("%d matrices of %d×%[2]d, in seconds. All but the search have --metric AIM --fixed-reference --l2 1e-3.", studyRows, studySize),
+		"work", "the peer", "peer", "with n_jobs", "spdrmlr", "ratio", "against the faster")
+	set := testkit.Seed(1).Study(studyRows, studySize)
+	file := b.write("study.npz", set)
+	b.warmRows(set, file)
+	b.permutationRows(file)
+	if os.Getenv("SPDRMLR_DATA") != "" {
+		b.withinRow()
+	}
+	b.coldRows(file)
+}
+
+// studyPeers time one job, and then a job to each core. They answer in seconds, times a factor.
+func (b *bench) studyPeers(kind, file string, factor float64) (timers []timer) {
+	for _, jobs := range []int{1, runtime.NumCPU()} {
+		measure := b.peerTimer("study_pyriemann.py", work{Kind: kind, File: file, Jobs: jobs})
+		timers = append(timers, func() float64 { return measure() / 1e3 * factor })
+	}
+	return timers
+}
+
+func studyRow(name, peer string, serial, parallel, own float64) {
+	row(name, peer, figure(serial), figure(parallel), figure(own), times(serial/own), times(min(serial, parallel)/own))
+}
+
+// warmRows time a process that has done the same to another set, which has a third more rows.
+func (b *bench) warmRows(set *dataset.Set, file string) {
+	ctx, fixed := context.Background(), train.Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true}
+	other := testkit.Seed(2).Study(studyRows*4/3, studySize)
+	for _, job := range []struct {
+		name, peer, kind string
+		run              func(*dataset.Set)
+	}{
+		{"`train.Fit`, warm", "`fit`", "fit", func(set *dataset.Set) {
+			m, _, err := train.Fit(ctx, b.be, set, fixed)
+			check(err)
+			m.Close()
+		}},
+		{"`train.CrossValidate`, warm", "`cross_val_score`", "folds", func(set *dataset.Set) {
+			must(train.CrossValidate(ctx, b.be, set, fixed, train.Protocol{}))
+		}},
+		{"the nested search, warm", "`GridSearchCV` in `cross_val_score`, features cached", "search", func(set *dataset.Set) {
+			must(train.CrossValidate(ctx, b.be, set, train.Options{}, train.Protocol{}))
+		}},
+	} {
+		job.run(other)
+		once := func() float64 {
+			start := time.Now()
+			job.run(set)
+			return time.Since(start).Seconds()
+		}
+		medians := inTurn(*rounds, append(b.studyPeers(job.kind, file, 1), once)...)
+		studyRow(job.name, job.peer, medians[0], medians[1], medians[2])
+	}
+}
+
+func commandTimer(program string, args ...string) timer {
+	return func() float64 { return execute(program, args...).seconds }
+}
+
+func (b *bench) cvArgs(args ...string) []string {
+	return fixedAIM(append([]string{"cv", "--json", "--backend", *backendName}, args...)...)
+}
+
+func (b *bench) permutationRows(file string) {
+	const name = "`cv --permutations 1000`, the whole command"
+	own := commandTimer(b.command(), b.cvArgs(file, "--permutations", strconv.Itoa(ownShuffles))...)
+	cached := inTurn(commandRounds(), append(b.studyPeers("cached", file, ownShuffles/peerShuffles), own)...)
+	plain := inTurn(1, b.studyPeers("shuffles", file, (1.+ownShuffles)/(1+peerShuffles))...) // which takes minutes
+	studyRow(name, "`permutation_test_score`", plain[0], plain[1], cached[2])
+	studyRow(name, "a script that has each fold's features", cached[0], cached[1], cached[2])
+}
+
+func (b *bench) withinRow() {
+	file := realFile("myo_emg", "train")
+	peer := func(jobs int) timer {
+		return commandTimer(*python, "-B", source("peers/study_pyriemann.py"), "within", file, strconv.Itoa(jobs))
+	}
+	medians := inTurn(commandRounds(), peer(1), peer(runtime.NumCPU()), commandTimer(b.command(), b.cvArgs(file, "--split", "within")...))
+	studyRow("`cv --split within` on myo_emg, the whole command", "a loop over subjects, with its import", medians[0], medians[1], medians[2])
+}
+
+func (b *bench) coldRows(file string) {
+	if *release == "" {
+		return
+	}
+	earlier := b.commandAt(*release)
+	fit := fixedAIM("train", file, "--json", "--backend", *backendName, "--out", filepath.Join(b.scratch, "model"))
+	for _, args := range [][]string{fit, b.cvArgs(file)} {
+		fresh := func(program string) timer {
+			return func() float64 {
+				defer os.Remove(fit[slices.Index(fit, "--out")+1]) // an earlier program will not replace a later one's model
+				return execute(program, args...).seconds
+			}
+		}
+		medians := inTurn(*rounds, fresh(earlier), fresh(b.command()))
+		ratio := times(medians[0] / medians[1])
+		row("`"+args[0]+"`, the whole command", "spdrmlr at "+*release, figure(medians[0]), "–", figure(medians[1]), ratio, ratio)
+	}
+}
+
+// commandAt builds spdrmlr as it was at a revision.
+func (b *bench) commandAt(revision string) string {
+	clone, path := filepath.Join(b.scratch, "earlier"), filepath.Join(b.scratch, "spdrmlr-earlier")
+	for _, command := range []*exec.Cmd{
+		exec.Command("git", "clone", "--quiet", "--no-checkout", source(".."), clone),
+		exec.Command("git", "-C", clone, "checkout", "--quiet", "--detach", revision),
+		exec.Command("go", "-C", clone, "build", "-trimpath", "-o", path, "./cmd/spdrmlr"),
+	} {
+		command.Stderr = os.Stderr
+		check(command.Run())
+	}
+	return path
+}

@@ -1,0 +1,61 @@
+package device
+
+import (
+	"slices"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/tensors"
+)
+
+// Padded is an array whose rows lie apart, and may be fewer than its first axis or shorter than the others. It goes to the devices
+// without a copy on the way, and like a Split is shared evenly among them.
+type Padded struct {
+	Rows [][]float64
+	Dims []int
+	// Filler stands for the rows that are missing. Whatever else is, is zero.
+	Filler []float64
+}
+
+// PaddedTo returns size rows, each of the given dimensions.
+func PaddedTo(size int, rows [][]float64, dims ...int) Padded {
+	return Padded{Rows: rows, Dims: slices.Concat([]int{size}, dims)}
+}
+
+// Part returns size rows, from one on.
+func (p Padded) Part(from, size int) Padded {
+	part := PaddedTo(size, p.Rows[min(from, len(p.Rows)):min(from+size, len(p.Rows))], p.Dims[1:]...)
+	part.Filler = p.Filler
+	return part
+}
+
+func (p Padded) place(t Target) (Value, bool, error) {
+	size := p.Dims[0] / t.Devices
+	return t.putEach(func(device int) (*tensors.Tensor, error) {
+		part := p.Part(device*size, size)
+		tensor, err := tensors.FromShapeForBackend(t.Backend, compute.DeviceNum(device), shapes.Make(t.DType, part.Dims...))
+		if err != nil {
+			return nil, err
+		}
+		return tensor, tensor.MutableFlatData(part.fill)
+	})
+}
+
+// fill takes zeros, in float32 or float64.
+func (p Padded) fill(flat any) {
+	width := Size(p.Dims[1:])
+	for i := range p.Dims[0] {
+		row := p.Filler
+		if i < len(p.Rows) {
+			row = p.Rows[i]
+		}
+		switch to := flat.(type) {
+		case []float64:
+			copy(to[i*width:(i+1)*width], row)
+		case []float32:
+			for j, value := range row[:min(len(row), width)] {
+				to[i*width+j] = float32(value)
+			}
+		}
+	}
+}

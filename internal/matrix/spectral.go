@@ -1,0 +1,50 @@
+package matrix
+
+import (
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+var errNoSpectrum = errors.New("a mean or a reference is not finite; try Options.DType = float64")
+
+// Decompose returns the eigenvalues of sym(X), rising, and the eigenvectors as columns.
+func Decompose(x []float64) ([]float64, *mat.Dense, error) {
+	n := Side(x)
+	symmetric := mat.NewSymDense(n, nil)
+	for i := range n {
+		for j := i; j < n; j++ {
+			symmetric.SetSym(i, j, (x[i*n+j]+x[j*n+i])/2)
+		}
+	}
+	var eigen mat.EigenSym
+	if sum := floats.Sum(x); math.IsNaN(sum-sum) || !eigen.Factorize(symmetric, true) {
+		return nil, nil, errNoSpectrum
+	}
+	var vectors mat.Dense
+	eigen.VectorsTo(&vectors)
+	return eigen.Values(nil), &vectors, nil
+}
+
+// Recompose returns U f(Λ) Uᵀ.
+func Recompose(values []float64, vectors *mat.Dense, f func(value float64) float64) []float64 {
+	scaled, mapped := mat.DenseCopyOf(vectors), lists.Map(values, f)
+	for i := range values {
+		floats.Mul(scaled.RawRowView(i), mapped)
+	}
+	var y mat.Dense
+	y.Mul(scaled, vectors.T())
+	return y.RawMatrix().Data
+}
+
+// Product returns A B.
+func Product(a, b []float64) []float64 {
+	n := Side(a)
+	var product mat.Dense
+	product.Mul(mat.NewDense(n, n, a), mat.NewDense(n, n, b))
+	return product.RawMatrix().Data
+}

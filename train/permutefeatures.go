@@ -1,0 +1,122 @@
+package train
+
+// The permutation test where only the convex fit reads labels, so that all shuffles share each fold's stages and features.
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// sharesFeatures holds when one classifier, which nothing chose and whose features read no label, served each fold's held rows.
+func (t *permutation) sharesFeatures() bool {
+	o := t.options
+	if !t.keepsFolds || o.Model != models.RMLR || o.searches() || o.inBatches(t.study) || t.protocol.Supervised {
+		return false
+	}
+	for i, fold := range t.folds {
+		c := t.results[i].summary.Winner
+		if c.LearnedReference || c.embedding().UsesLabels() || c.Personal && !t.knowsEveryone(fold) {
+			return false
+		}
+	}
+	return true
+}
+
+// knowsEveryone holds when each group has a head in a fold, and no session is recentred beyond what training gave it.
+func (t *permutation) knowsEveryone(fold resample.Fold) bool {
+	return len(t.subset(fold.Train).people()) == len(lists.Distinct(t.Groups)) && !t.protocol.recentresSessions(t.options)
+}
+
+// A trial is the predictions for one way that the labels fall.
+type trial struct {
+	from     []int
+	outcomes []score.Outcome
+	balanced []bool // in each fold
+}
+
+// scoreOnFeatures fits as roughly as a search does. So it scores the true labels again too, in the same way as the shuffles.
+func (t *permutation) scoreOnFeatures(env job.Env) (observed float64, shuffled []float64, err error) {
+	const mostOutcomes, fewestTrials = 1 << 20, 8 // at a time
+	total := 1 + t.protocol.Permutations
+	advance := env.Begin("permuting", len(t.folds)*total)
+	var scores []float64
+	for round := range slices.Chunk(lists.Range(0, total), max(fewestTrials, mostOutcomes/t.Len())) {
+		trials := lists.Map(round, func(i int) trial {
+			from := lists.Range(0, t.Len())
+			if i > 0 {
+				from = t.shuffler.Shuffle(t.random)
+			}
+			return trial{from, make([]score.Outcome, t.Len()), make([]bool, len(t.folds))}
+		})
+		for fold := range t.folds {
+			if err := t.fitFold(env.Roughly(), fold, trials, advance); err != nil {
+				return 0, nil, err
+			}
+		}
+		scores = append(scores, lists.Map(trials, t.headlineOf)...)
+	}
+	return scores[0], scores[1:], nil
+}
+
+func (t *permutation) headlineOf(one trial) float64 {
+	r := run{record: &record{study: t.study, answered: t.answered, outcomes: one.outcomes}, folds: t.folds}
+	r.compareWithinFolds(one.balanced)
+	return r.headline()
+}
+
+// fitFold fills in every trial's outcomes for the rows that one fold holds out.
+func (t *permutation) fitFold(env job.Env, fold int, trials []trial, advance func()) error {
+	c, train, held := t.results[fold].summary.Winner, t.folds[fold].Train, t.answeredAmong(t.folds[fold].Held)
+	if held == nil {
+		return nil
+	}
+	rows, err := t.subset(train).forTraining(env, t.options)
+	if err != nil {
+		return err
+	}
+	stages, prepared, err := stagesOf(c, rows).Fit(env, rows.Set)
+	if err != nil {
+		return err
+	}
+	if stages, err = stages.Calibrated(env, t.Subset(t.calibrating(t.folds[fold]))); err != nil {
+		return err
+	}
+	scored, err := stages.Transform(env, t.Subset(held), stage.NewFindings(len(held)))
+	if err != nil {
+		return err
+	}
+	fitted := lists.Pick(train, lists.Without(len(train), rows.outliers))
+	rows.balanced = false // which would let the true labels weigh the features' scale
+	return rows.problem(c, prepared, scored).FitEach(env, c.choice(), head.Labellings{
+		Count: len(trials),
+		At: func(i int) head.Labelling {
+			s := t.relabelled(fitted, trials[i].from)
+			trials[i].balanced[fold] = s.isBalanced(t.options)
+			return head.Labelling{Train: s.Set, Balanced: trials[i].balanced[fold]}
+		},
+		Use: func(i int, outputs [][]float64) {
+			for k, row := range held {
+				trials[i].outcomes[row] = t.task.Judge(t.Set, trials[i].from[row], outputs[k])
+			}
+			advance()
+		},
+	})
+}
+
+// calibrating lists the held rows that give their sessions' means.
+func (t *permutation) calibrating(fold resample.Fold) (rows []int) {
+	if t.protocol.Calibration == 0 {
+		return fold.Held
+	}
+	for _, session := range lists.Split(fold.Held, stage.Recordings(t.Set)) {
+		rows = append(rows, session[:min(len(session), t.protocol.Calibration)]...)
+	}
+	return rows
+}
