@@ -3,7 +3,7 @@ package manifold
 import (
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
 // LEM is the log-Euclidean metric: Log is log X − log P.
@@ -11,7 +11,7 @@ const LEM Metric = "LEM"
 
 func init() { metrics[LEM] = formulas{log: lemLog, hyperplanes: lemHyperplanes, defaultTheta: 1} }
 
-func lemLog(x, logP *Node, _ float64) *Node { return Sub(Logm(x), ops.Like(logP, x)) }
+func lemLog(x, logP *Node, _ float64) *Node { return solver.Minus(Logm(x), logP) }
 
 // lemHyperplanes is ⟨log X − log P, A⟩.
 func lemHyperplanes(x, logP, a *Node, _ float64) *Node { return flatLogits(Logm(x), logP, a) }

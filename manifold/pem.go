@@ -5,7 +5,7 @@ import (
 
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
 // PEM is the power-Euclidean metric: Log is (X^θ − P^θ)/θ, and LEM's at θ = 0.
@@ -17,8 +17,7 @@ func pemLog(x, logP *Node, theta float64) *Node {
 	if theta == 0 {
 		return lemLog(x, logP, theta)
 	}
-	x, p := pemChart(x, logP, theta)
-	return Sub(x, ops.Like(p, x))
+	return solver.Minus(pemChart(x, logP, theta))
 }
 
 // pemHyperplanes is ⟨X^θ − P^θ, A⟩/θ.
@@ -33,6 +32,5 @@ func pemChart(x, logP *Node, theta float64) (chartX, chartP *Node) {
 	if math.Abs(theta) < 0.1 {
 		return apply("PEM", boxCox(theta), x), apply("PEM", boxCoxOfExp(theta), logP)
 	}
-	overTheta := powerFamily(func(v *Node) *Node { return DivScalar(PowScalar(v, theta), theta) }, theta, 1)
-	return apply("PEM", overTheta, x), DivScalar(Expm(MulScalar(logP, theta)), theta)
+	return apply("PEM", scaledPower(theta, 1/theta), x), DivScalar(apply("PEM", exponential(theta), logP), theta)
 }

@@ -11,17 +11,23 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/solver/fused"
 )
 
 var logarithm = func() solver.Spectral {
 	f := powerFamily(Log, 0, 1)
-	f.IsLog = true
+	f.Fused.Kind = fused.Logarithm
 	return f
 }()
 
 // power is λ^θ.
-func power(theta float64) solver.Spectral {
-	return powerFamily(func(v *Node) *Node { return PowScalar(v, theta) }, theta, theta)
+func power(theta float64) solver.Spectral { return scaledPower(theta, 1) }
+
+// scaledPower is factor · λ^θ.
+func scaledPower(theta, factor float64) solver.Spectral {
+	f := powerFamily(func(v *Node) *Node { return MulScalar(PowScalar(v, theta), factor) }, theta, factor*theta)
+	f.Fused = fused.Function{Kind: fused.Power, Exponent: theta, Factor: factor}
+	return f
 }
 
 // boxCox is (λ^θ − 1)/θ, accurate for the smallest θ.
@@ -84,6 +90,7 @@ func exponential(t float64) solver.Spectral {
 	return solver.Spectral{
 		Values: func(values *Node) *Node { return Exp(MulScalar(values, t)) },
 		Slopes: func(values *Node) *Node { return MulScalar(expSlopes(MulScalar(values, t)), t) },
+		Fused:  fused.Function{Kind: fused.Exponential, Exponent: t},
 	}
 }
 

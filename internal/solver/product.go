@@ -9,38 +9,64 @@ import (
 // A multiplier does the products of a tall matrix faster than its backend.
 type multiplier interface {
 	Times(a, w *Node) *Node
+	TimesTransposed(a, w *Node) *Node
 	TransposedTimes(a, b *Node) *Node
 }
 
-// Beyond this many entries W outgrows the cache, and XLA's blocked product is the better.
-const largestFactor = 1 << 17
+// multiplierFor is nil unless the solver has products, and w suits them. Beyond a size it outgrows the cache, and XLA's blocked
+// product is the better, unless it has so few rows that each is read only once or twice.
+func multiplierFor(w *Node) multiplier {
+	const largestFactor, fewRows = 1 << 18, 12
+	if w.Shape().Size() > largestFactor && w.Shape().Dim(0) > fewRows {
+		return nil
+	}
+	m, _ := forMatrices(Reshape(w, -1, 1, 1)).(multiplier)
+	return m
+}
 
 // Times is ops.Times, on the solver where that is faster: the last axis of x times the one matrix w.
 func Times(x, w *Node) *Node {
-	m, native := forMatrices(Reshape(x, -1, 1, 1)).(multiplier)
-	if !native || w.Shape().Size() > largestFactor {
+	m := multiplierFor(w)
+	if m == nil {
 		return ops.Times(x, w)
 	}
 	tall := Reshape(x, -1, x.Shape().Dim(-1))
 	y := ops.WithGradient(m.Times(tall, w),
-		ops.Dependence{Input: tall, Gradient: func(g *Node) *Node { return m.Times(g, ops.T(w)) }},
+		ops.Dependence{Input: tall, Gradient: func(g *Node) *Node { return m.TimesTransposed(g, w) }},
 		ops.Dependence{Input: w, Gradient: func(g *Node) *Node { return m.TransposedTimes(tall, g) }})
 	return Reshape(y, ops.Dims(x, 1, w.Shape().Dim(1))...)
 }
 
 // Inner returns (batch, K): the dot product of each item of x (batch, …) with each of w (K, …).
 func Inner(x, w *Node) *Node {
-	return Times(Reshape(x, x.Shape().Dim(0), -1), ops.T(Reshape(w, w.Shape().Dim(0), -1)))
+	x, w = flat(x), flat(w)
+	m := multiplierFor(w)
+	if m == nil {
+		return Einsum("bi,ki->bk", x, w)
+	}
+	return ops.WithGradient(m.TimesTransposed(x, w),
+		ops.Dependence{Input: x, Gradient: func(g *Node) *Node { return m.Times(g, w) }},
+		ops.Dependence{Input: w, Gradient: func(g *Node) *Node { return m.TransposedTimes(g, x) }})
 }
+
+func flat(items *Node) *Node { return Reshape(items, items.Shape().Dim(0), -1) }
 
 // Congruence is ops.Congruence, on the solver where that is faster.
 func Congruence(x, w *Node) *Node { return Times(ops.T(Times(x, w)), w) }
 
 // Combine returns Σ weights[i] · x[i], flat and with no gradient.
 func Combine(x, weights *Node) *Node {
-	rows, column := Reshape(x, x.Shape().Dim(0), -1), InsertAxes(weights, -1)
-	if m, native := forMatrices(Reshape(x, -1, 1, 1)).(multiplier); native {
-		return Reshape(m.TransposedTimes(column, rows), -1)
+	if m := multiplierFor(InsertAxes(weights, 0)); m != nil {
+		return Reshape(m.TransposedTimes(InsertAxes(weights, -1), flat(x)), -1)
 	}
-	return StopGradient(Einsum("b,bi->i", weights, rows))
+	return StopGradient(Einsum("b,bi->i", weights, flat(x)))
+}
+
+// Minus subtracts p from each item of x. XLA would sum p's gradient a column at a time.
+func Minus(x, p *Node) *Node {
+	sum := func(g *Node) *Node {
+		return ReshapeWithShape(Combine(g, BroadcastToDims(Scalar(g.Graph(), g.DType(), -1), g.Shape().Dim(0))), p.Shape())
+	}
+	return ops.WithGradient(Sub(x, ops.Like(p, x)),
+		ops.Dependence{Input: x, Gradient: func(g *Node) *Node { return g }}, ops.Dependence{Input: p, Gradient: sum})
 }

@@ -2,11 +2,10 @@
 package solver
 
 import (
-	"sync"
-
 	. "github.com/gomlx/gomlx/core/graph"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver/fused"
 )
 
 // A Solver does the cubic work on matrices (batch, n, n), symmetrising each input first.
@@ -30,17 +29,54 @@ type Solver interface {
 	CholeskyGradient(factor, gradient *Node) *Node
 }
 
-type logFuser interface {
-	DecomposeLog(x, frame *Node) (values, basis, log *Node)
-}
-
 // A Spectral function acts on eigenvalues (batch, n).
 type Spectral struct {
 	Values func(values *Node) *Node
 	// Slopes returns the divided differences (f(λi) − f(λj))/(λi − λj), and f′ where the two coincide.
 	Slopes func(values *Node) *Node
-	// IsLog lets a solver use a logarithm of its own.
-	IsLog bool
+	// Fused, if it has a kind, lets a solver use kernels of its own for the same function.
+	Fused fused.Function
+}
+
+// on returns the function's kernels: the solver's own, or else its general ones with the values and the slopes in the graph.
+func (f Spectral) on(s Solver) fused.Kernels {
+	if fuser, ok := s.(interface {
+		Fuse(fused.Function) fused.Kernels
+	}); ok && f.Fused.Kind != 0 {
+		return fuser.Fuse(f.Fused)
+	}
+	return &inGraph{Solver: s, f: f}
+}
+
+// inGraph serves one decomposition.
+type inGraph struct {
+	Solver
+	f      Spectral
+	slopes *Node
+}
+
+func (k *inGraph) Apply(x, frame *Node) (values, basis, y *Node) {
+	values, basis = k.Decompose(x, frame)
+	return values, basis, k.Recompose(values, basis)
+}
+
+func (k *inGraph) Recompose(values, basis *Node) *Node {
+	return k.Solver.Recompose(k.f.Values(values), basis)
+}
+
+func (k *inGraph) PullBack(values, basis, gradient, frame *Node) *Node {
+	return k.Solver.PullBack(values, basis, gradient, k.slopesAt(values), frame)
+}
+
+func (k *inGraph) PullBackFrame(values, basis, gradient *Node) *Node {
+	return k.Solver.PullBackFrame(values, basis, gradient, k.slopesAt(values))
+}
+
+func (k *inGraph) slopesAt(values *Node) *Node {
+	if k.slopes == nil {
+		k.slopes = k.f.Slopes(values)
+	}
+	return k.slopes
 }
 
 // A Frame is one invertible matrix S. Its inverse, which callers have for nothing, makes its gradient cheaper;
@@ -50,23 +86,13 @@ type Frame struct{ Matrix, Inverse *Node }
 // Apply returns f(S X Sᵀ) for x of shape (…, n, n), with the gradient of Daleckii and Krein.
 // The zero Frame stands for the identity.
 func Apply(f Spectral, x *Node, frame Frame) *Node {
-	s, stacked := forMatrices(x), ops.Stacked(x)
-	var values, basis, y *Node
-	slopes := sync.OnceValue(func() *Node { return f.Slopes(values) })
-	if fuser, ok := s.(logFuser); ok && f.IsLog {
-		values, basis, y = fuser.DecomposeLog(stacked, frame.Matrix)
-		slopes = func() *Node { return nil }
-	} else {
-		values, basis = s.Decompose(stacked, frame.Matrix)
-		y = s.Recompose(f.Values(values), basis)
-	}
-	inputs := []ops.Dependence{{Input: stacked, Gradient: func(g *Node) *Node {
-		return s.PullBack(values, basis, g, slopes(), frame.Matrix)
-	}}}
+	k, stacked := f.on(forMatrices(x)), ops.Stacked(x)
+	values, basis, y := k.Apply(stacked, frame.Matrix)
+	inputs := []ops.Dependence{{Input: stacked, Gradient: func(g *Node) *Node { return k.PullBack(values, basis, g, frame.Matrix) }}}
 	if frame.Inverse != nil {
 		inputs = append(inputs, ops.Dependence{Input: frame.Matrix, Gradient: func(g *Node) *Node {
 			// 2 Σ D S X, written with S X = C S⁻ᵀ.
-			return MulScalar(Einsum("ik,jk->ij", s.PullBackFrame(values, basis, g, slopes()), frame.Inverse), 2)
+			return MulScalar(Inner(k.PullBackFrame(values, basis, g), frame.Inverse), 2)
 		}})
 	}
 	return Reshape(ops.WithGradient(y, inputs...), x.Shape().Dimensions...)
@@ -87,8 +113,11 @@ func Decompose(x *Node) Spectrum {
 
 // Apply returns f(X), with its gradient.
 func (s Spectrum) Apply(f Spectral) *Node {
-	y := Reshape(s.solver.Recompose(f.Values(s.values), s.basis), s.x.Shape().Dimensions...)
-	return ops.WithGradient(y, ops.Dependence{Input: s.x, Gradient: func(g *Node) *Node { return s.Weigh(g, f.Slopes) }})
+	k := f.on(s.solver)
+	gradient := func(g *Node) *Node {
+		return ReshapeWithShape(k.PullBack(s.values, s.basis, ops.Stacked(g), nil), s.x.Shape())
+	}
+	return ops.WithGradient(ReshapeWithShape(k.Recompose(s.values, s.basis), s.x.Shape()), ops.Dependence{Input: s.x, Gradient: gradient})
 }
 
 // Weigh returns U (weights(λ) ∘ (Uᵀ sym(M) U)) Uᵀ, with no gradient.
@@ -108,4 +137,22 @@ func Cholesky(x *Node) *Node {
 	factor := s.Cholesky(stacked)
 	gradient := func(g *Node) *Node { return s.CholeskyGradient(factor, g) }
 	return Reshape(ops.WithGradient(factor, ops.Dependence{Input: stacked, Gradient: gradient}), x.Shape().Dimensions...)
+}
+
+// LogCholesky returns the lower factors of x with the logarithm of their diagonal, and its gradient.
+func LogCholesky(x *Node) *Node {
+	type fuser interface {
+		LogCholesky(x *Node) (*Node, func(gradient *Node) *Node)
+	}
+	if s, ok := forMatrices(x).(fuser); ok {
+		stacked := ops.Stacked(x)
+		y, gradient := s.LogCholesky(stacked)
+		return ReshapeWithShape(ops.WithGradient(y, ops.Dependence{Input: stacked, Gradient: gradient}), x.Shape())
+	}
+	factor := Cholesky(x)
+	n, diagonal := x.Shape().Dim(-1), ops.Mask(x, Equal)
+	logs, _ := ops.Pairs(Log(SliceAxis(Reshape(factor, ops.Dims(x, 2, n*n)...), -1, AxisRange().Stride(n+1))))
+	// Left to itself, the gradient would take three passes over the batch.
+	gradient := func(g *Node) *Node { return Where(diagonal, Div(g, factor), g) }
+	return ops.WithGradient(Where(diagonal, logs, factor), ops.Dependence{Input: factor, Gradient: gradient})
 }

@@ -34,10 +34,26 @@ FUNCTION void solve_transposed(shape s, vec* m, const vec* l) {
 
 // m = L⁻ᵀ sym(Φ(LᵀG)) L⁻¹. sym(Φ(·)) is half of the lower triangle mirrored, which is GᵀL's upper one.
 FUNCTION void cholesky_gradient(shape s, vec* m, const vec* l, const vec* g) {
-  multiply(s, m, g, l, TRANSPOSE_A | SYMMETRIC);
+  multiply_symmetric(s, m, transposed(plain(s, g)), l);
   for (int i = 0; i < s.n; i++)
     for (int j = 0; j < s.width; j++) ROW(m, i)[j] *= (real).5;
   solve_transposed(s, m, l);
   transpose(s, m);
   solve_transposed(s, m, l);
+}
+
+// l ← L as in cholesky, and m ← the same with the logarithm of its diagonal.
+FUNCTION void log_cholesky(shape s, vec* m, vec* l) {
+  cholesky(s, l);
+  for (int i = 0; i < s.n; i++) {
+    for (int j = 0; j < s.width; j++) ROW(m, i)[j] = ROW(l, i)[j];
+    vec pivot = SPLAT(AT(l, i, i)), logarithm = log_vec(pivot) + (pivot - pivot);
+    AT(m, i, i) = *(elem*)&logarithm;
+  }
+}
+
+// Changes g.
+FUNCTION void log_cholesky_gradient(shape s, vec* m, const vec* l, vec* g) {
+  for (int i = 0; i < s.n; i++) AT(g, i, i) /= AT(l, i, i);
+  cholesky_gradient(s, m, l, g);
 }

@@ -11,6 +11,7 @@ import "C"
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"unsafe"
 
@@ -26,6 +27,7 @@ var registrations sync.Map // plugin path → func() error
 
 // Register makes the kernels known to the loaded plugin at path.
 func Register(path string) error {
+	C.spd_set_cores(C.int(runtime.GOMAXPROCS(0)))
 	once, _ := registrations.LoadOrStore(path, sync.OnceValue(func() error {
 		cPath, cName := C.CString(path), C.CString(target.Name)
 		defer C.free(unsafe.Pointer(cPath))
@@ -52,6 +54,7 @@ func (s Solver) String() string { return [...]string{"baseline", "avx2", "avx512
 type layout struct {
 	batch, n, width int // width is the numbers in a vector
 	lanes, stride   int
+	function        int32
 }
 
 // A matrix in each lane wins until a tile's working matrices outgrow the second-level cache.
@@ -81,7 +84,7 @@ func (s Solver) call(operation int32, like *graph.Node, results [][]int, operand
 
 func (s Solver) callWith(operation int32, l layout, results [][]int, operands ...*graph.Node) []*graph.Node {
 	g, like := operands[0].Graph(), operands[0]
-	inputs := []*graph.Node{graph.Const(g, []int32{operation, int32(s), int32(l.lanes), int32(l.batch), int32(l.n), int32(l.stride)})}
+	inputs := []*graph.Node{graph.Const(g, []int32{operation, int32(s), int32(l.lanes), int32(l.batch), int32(l.n), int32(l.stride), l.function})}
 	for _, operand := range operands {
 		if operand == nil {
 			operand = graph.ScalarZero(g, like.DType())
@@ -116,12 +119,6 @@ func (s Solver) Decompose(x, frame *graph.Node) (values, basis *graph.Node) {
 	return results[0], results[1]
 }
 
-// DecomposeLog also returns the logarithm, whose PullBack and PullBackFrame take nil for slopes.
-func (s Solver) DecomposeLog(x, frame *graph.Node) (values, basis, log *graph.Node) {
-	results := s.call(C.DECOMPOSE_LOG, x, append(s.spectrumDims(x), x.Shape().Dimensions), x, frame)
-	return results[0], results[1], results[2]
-}
-
 // Recompose implements solver.Solver.
 func (s Solver) Recompose(values, basis *graph.Node) *graph.Node {
 	return s.call(C.RECOMPOSE, values, matrixDims(values), basis, values)[0]
@@ -134,8 +131,12 @@ func (s Solver) PullBack(values, basis, gradient, slopes, frame *graph.Node) *gr
 
 // PullBackFrame implements solver.Solver.
 func (s Solver) PullBackFrame(values, basis, gradient, slopes *graph.Node) *graph.Node {
-	l := s.layoutOf(values)
-	return sumOfTiles(s.call(C.PULL_BACK_FRAME, values, [][]int{{l.tiles(), l.n, l.n}}, basis, values, gradient, slopes)[0])
+	return sumOfTiles(s.call(C.PULL_BACK_FRAME, values, s.sumDims(values), basis, values, gradient, slopes)[0])
+}
+
+func (s Solver) sumDims(like *graph.Node) [][]int {
+	l := s.layoutOf(like)
+	return [][]int{{l.tiles(), l.n, l.n}}
 }
 
 // sumOfTiles adds the tiles' sums in a fixed order, so that no result depends on the threads.
@@ -149,4 +150,12 @@ func (s Solver) Cholesky(x *graph.Node) *graph.Node {
 // CholeskyGradient implements solver.Solver.
 func (s Solver) CholeskyGradient(factor, gradient *graph.Node) *graph.Node {
 	return s.call(C.CHOLESKY_GRADIENT, factor, matrixDims(factor), factor, gradient)[0]
+}
+
+// LogCholesky returns the factor with the logarithm of its diagonal, and the map from that one's gradient to the matrix's.
+func (s Solver) LogCholesky(x *graph.Node) (_ *graph.Node, pullBack func(gradient *graph.Node) *graph.Node) {
+	results := s.call(C.LOG_CHOLESKY, x, append(matrixDims(x), s.spectrumDims(x)[1]), x)
+	return results[0], func(gradient *graph.Node) *graph.Node {
+		return s.call(C.LOG_CHOLESKY_GRADIENT, x, matrixDims(x), results[1], gradient)[0]
+	}
 }

@@ -1,8 +1,9 @@
 // The operations of task.h on one tile. Each build_*.c compiles this for one instruction set, type and layout.
 #include "matrix.h"
+#include "multiply.h"
 #include "transfer.h"
 #include "eigen.h"
-#include "logarithm.h"
+#include "spectral.h"
 #include "cholesky.h"
 #include "product.h"
 
@@ -23,21 +24,25 @@ INLINE void load_symmetric(tile w, vec* m, const void* array) {
   symmetrise(w.s, m);
 }
 
+INLINE function function_of(const task* t, const real* numbers) {
+  return (function){t->plan.function, numbers ? numbers[0] : 0, numbers ? numbers[1] : 0};
+}
+
+// Stores f(C), from the tile's values.
+FUNCTION void run_recompose(tile w, function f, const vec* z, void* result) {
+  if (f.kind != GIVEN) map_spectrum(w.s, f, w.rows, w.values);
+  recompose(w.s, w.a, z, f.kind == GIVEN ? w.values : w.rows, w.b);
+  store(w.s, MATRICES(result), w.a, w.s.n, w.live);
+}
+
 FUNCTION void run_decompose(const task* t, tile w) {
   shape s = w.s;
   vec* z = t->plan.operation == EIGENVALUES ? NULL : BASIS(t->out[1]);
   load_symmetric(w, w.a, t->in[0]);
-  if (t->in[1]) {
-    load(s, w.c, t->in[1], s.n, 1);
-    transpose(s, w.c);
-    congruence(s, w.a, w.c, w.b);
-  }
+  if (t->in[1]) congruence(s, w.a, shared(s, t->in[1]), w.b);
   decompose(s, w.a, w.values, z, w.rows);
   store(s, SPECTRA(t->out[0]), w.values, 1, w.live);
-  if (t->plan.operation != DECOMPOSE_LOG) return;
-  log_spectrum(s, w.rows, w.values);
-  recompose(s, w.a, z, w.rows, w.b);
-  store(s, MATRICES(t->out[2]), w.a, s.n, w.live);
+  if (t->plan.function != GIVEN) run_recompose(w, function_of(t, t->in[2]), z, t->out[2]);
 }
 
 FUNCTION void run_pull_back(const task* t, tile w) {
@@ -45,29 +50,25 @@ FUNCTION void run_pull_back(const task* t, tile w) {
   const vec* z = BASIS(t->in[0]);
   load(s, w.values, SPECTRA(t->in[1]), 1, w.live);
   load_symmetric(w, w.a, t->in[2]);
-  multiply(s, w.b, z, w.a, PLAIN);
-  transpose(s, w.b);
-  multiply(s, w.a, z, w.b, SYMMETRIC);
-  if (t->in[3]) {
+  congruence(s, w.a, plain(s, z), w.b);
+  if (t->plan.function == GIVEN) {
     load(s, w.b, MATRICES(t->in[3]), s.n, w.live);
     for (int i = 0; i < s.n; i++)
       for (int j = 0; j < s.width; j++) ROW(w.a, i)[j] *= ROW(w.b, i)[j];
   } else {
-    weigh_by_log_slopes(s, w.a, w.values, w.rows);
+    weigh_by_slopes(s, function_of(t, t->in[3]), w.a, w.values, w.rows);
   }
   if (t->plan.operation == PULL_BACK_FRAME) {
     for (int i = 0; i < s.n; i++)
       for (int j = 0; j < s.width; j++) ROW(w.a, i)[j] *= w.values[j];
-    multiply(s, w.b, w.a, z, PLAIN);
-    multiply(s, w.a, z, w.b, TRANSPOSE_A);
+    multiply(s, w.b, plain(s, w.a), z);
+    multiply(s, w.a, transposed(plain(s, z)), w.b);
     store_sum(s, (real*)t->out[0] + (size_t)w.index * s.n * s.n, w.a, w.live);
     return;
   }
-  congruence(s, w.a, z, w.b);
-  if (t->in[4]) {
-    load(s, w.c, t->in[4], s.n, 1);
-    congruence(s, w.a, w.c, w.b);
-  }
+  multiply(s, w.b, plain(s, w.a), z);
+  multiply_symmetric(s, w.a, transposed(plain(s, z)), w.b);
+  if (t->in[4]) congruence(s, w.a, transposed(shared(s, t->in[4])), w.b);
   store(s, MATRICES(t->out[0]), w.a, s.n, w.live);
 }
 
@@ -76,14 +77,13 @@ TARGET void KERNEL(const task* t, int index, void* scratch) {
     if (LANES_LAYOUT) run_product(t, index, scratch);  // either layout would do
     return;
   }
-  shape s = {t->plan.n, (t->plan.n + PER_VEC - 1) / PER_VEC, t->plan.stride};
+  shape s = {t->plan.n, VECTORS(t->plan.n), t->plan.stride};
   int left = t->plan.batch - index * LANES;
   vec *a = scratch, *values = ROW(a, SCRATCH_MATRICES * s.n);
-  tile w = {s, index, left < LANES ? left : LANES, a, ROW(a, s.n), ROW(a, 2 * s.n), values, ROW(values, 1)};
+  tile w = {s, index, lesser(left, LANES), a, ROW(a, s.n), ROW(a, 2 * s.n), values, ROW(values, 1)};
   switch (t->plan.operation) {
     case EIGENVALUES:
     case DECOMPOSE:
-    case DECOMPOSE_LOG:
       run_decompose(t, w);
       return;
     case PULL_BACK:
@@ -92,8 +92,8 @@ TARGET void KERNEL(const task* t, int index, void* scratch) {
       return;
     case RECOMPOSE:
       load(s, w.values, SPECTRA(t->in[1]), 1, w.live);
-      recompose(s, w.a, BASIS(t->in[0]), w.values, w.b);
-      break;
+      run_recompose(w, function_of(t, t->in[2]), BASIS(t->in[0]), t->out[0]);
+      return;
     case CHOLESKY:
       load_symmetric(w, w.a, t->in[0]);
       cholesky(s, w.a);
@@ -102,6 +102,14 @@ TARGET void KERNEL(const task* t, int index, void* scratch) {
       load(s, w.b, MATRICES(t->in[0]), s.n, w.live);
       load(s, w.c, MATRICES(t->in[1]), s.n, w.live);
       cholesky_gradient(s, w.a, w.b, w.c);
+      break;
+    case LOG_CHOLESKY:
+      load_symmetric(w, BASIS(t->out[1]), t->in[0]);
+      log_cholesky(s, w.a, BASIS(t->out[1]));
+      break;
+    case LOG_CHOLESKY_GRADIENT:
+      load(s, w.c, MATRICES(t->in[1]), s.n, w.live);
+      log_cholesky_gradient(s, w.a, BASIS(t->in[0]), w.c);
       break;
   }
   store(s, MATRICES(t->out[0]), w.a, s.n, w.live);

@@ -17,11 +17,19 @@ func productLayout(tall *graph.Node, columns int) layout {
 
 // Times returns A W, for a tall A.
 func (s Solver) Times(a, w *graph.Node) *graph.Node {
-	l, width := productLayout(a, w.Shape().Dim(1)), s.width(a)
-	if spare := (width - l.stride%width) % width; spare > 0 {
-		w = graph.Pad(w, graph.ScalarZero(w.Graph(), w.DType()), graph.PadAxis{}, graph.PadAxis{End: spare})
-	}
+	l := productLayout(a, w.Shape().Dim(1))
 	return s.callWith(C.TIMES, l, [][]int{{l.batch, l.stride}}, a, w)[0]
+}
+
+// TimesTransposed returns A Wᵀ, for a tall A. Long rows meet few others as dot products, since a row of the result would not
+// fill a vector.
+func (s Solver) TimesTransposed(a, w *graph.Node) *graph.Node {
+	const fewRows, leastVectors = 12, 4
+	l := productLayout(a, w.Shape().Dim(0))
+	if l.stride > fewRows || l.n < leastVectors*s.width(a) {
+		return s.Times(a, graph.Transpose(w, 0, 1))
+	}
+	return s.callWith(C.INNER, l, [][]int{{l.batch, l.stride}}, a, w)[0]
 }
 
 // TransposedTimes returns Aᵀ B, for tall A and B.

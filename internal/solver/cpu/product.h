@@ -7,49 +7,78 @@ typedef struct {
   int rows, depth, columns;
 } product;
 
-// Fills `height` rows of `count` vectors, of which only `kept` numbers in the last are stored.
-INLINE void product_block(product p, real* c, const real* a, const real* b, size_t b_stride, int height, int count, int kept) {
+// Fills `height` rows of `count` vectors. The last starts `back` numbers early, and only `kept` of its numbers are stored.
+INLINE void product_block(product p, real* c, const real* a, const real* b, size_t b_stride, int height, int count, int back, int kept) {
   vec sum[8][BLOCK];
   UNROLLED(r, height) UNROLLED(q, count) sum[r][q] = (vec){0};
   for (int k = 0; k < p.depth; k++, a += p.across, b += b_stride) UNROLLED(r, height) {
-      real factor = a[r * p.down];
-      UNROLLED(q, count) sum[r][q] += factor * ((const vec*)b)[q];
+      real entry = a[r * p.down];
+      UNROLLED(q, count) sum[r][q] += entry * *(const vec*)(b + q * WIDTH - (q == count - 1) * back);
     }
   UNROLLED(r, height) UNROLLED(q, count) {
-    real* to = c + (size_t)r * p.columns + q * WIDTH;
-    if (kept == WIDTH || q < count - 1) *(vec*)to = sum[r][q];
+    real* to = c + (size_t)r * p.columns + q * WIDTH - (q == count - 1) * back;
+    if (count > 1 || kept == WIDTH) *(vec*)to = sum[r][q];
     else UNROLLED(i, WIDTH) if (i < kept) to[i] = sum[r][q][i];
   }
 }
 
-INLINE void product_strip(product p, real* c, const real* b, size_t b_stride, int count, int kept) {
+INLINE void product_strip(product p, real* c, const real* b, size_t b_stride, int count, int back, int kept) {
   const int height = count == 1 ? 8 : 4;  // enough sums in flight to keep the multipliers busy
+#define PRODUCT_BLOCK(rows) product_block(p, c + (size_t)i * p.columns, p.a + i * p.down, b, b_stride, rows, count, back, kept)
   int i = 0;
-  for (; i + height <= p.rows; i += height) product_block(p, c + (size_t)i * p.columns, p.a + i * p.down, b, b_stride, height, count, kept);
-  for (; i + 2 <= p.rows; i += 2) product_block(p, c + (size_t)i * p.columns, p.a + i * p.down, b, b_stride, 2, count, kept);
-  if (i < p.rows) product_block(p, c + (size_t)i * p.columns, p.a + i * p.down, b, b_stride, 1, count, kept);
+  for (; i + height <= p.rows; i += height) PRODUCT_BLOCK(height);
+  for (; i + 2 <= p.rows; i += 2) PRODUCT_BLOCK(2);
+  if (i < p.rows) PRODUCT_BLOCK(1);
+#undef PRODUCT_BLOCK
 }
 
-// b's rows are b_stride apart, and may be read to the end of their last vector.
-FUNCTION void multiply_arrays(product p, real* c, const real* b, size_t b_stride) {
-  int width = (p.columns + WIDTH - 1) / WIDTH, last = p.columns - (width - 1) * WIDTH;
-  FOR_BLOCKS(0, width, product_strip(p, c + j * WIDTH, b + j * WIDTH, b_stride, count, j + count < width ? WIDTH : last))
-}
-
-// The plan's batch, n and stride are the tall matrix's rows, its columns, and the other operand's columns.
-FUNCTION void run_product(const task* t, int index, void* scratch) {
-  const plan* p = &t->plan;
-  size_t first = (size_t)index * p->lanes, padded = (p->stride + WIDTH - 1) / WIDTH * WIDTH;
-  int live = p->batch - first < p->lanes ? p->batch - first : p->lanes;
-  const real *a = (const real*)t->in[0] + first * p->n, *b = t->in[1];
-  if (p->operation == TIMES) {
-    multiply_arrays((product){a, p->n, 1, live, p->n, p->stride}, (real*)t->out[0] + first * p->stride, b, padded);
+// A row's last vector overlaps the one before, so nothing past an array is touched. Rows shorter than a vector are padded in spare.
+FUNCTION void multiply_arrays(product p, real* c, const real* b, vec* spare) {
+  if (p.columns < WIDTH) {
+    for (int k = 0; k < p.depth; k++) {
+      spare[k] = (vec){0};
+      for (int i = 0; i < p.columns; i++) ((real*)(spare + k))[i] = b[k * p.columns + i];
+    }
+    product_strip(p, c, (const real*)spare, WIDTH, 1, 0, p.columns);
     return;
   }
-  b += first * p->stride;
-  if (padded > p->stride && (p->batch - first - live) * p->stride < WIDTH) {  // the last vector would reach past the array
-    memset((real*)scratch + (size_t)live * p->stride, 0, sizeof(vec));
-    b = memcpy(scratch, b, sizeof(real) * live * p->stride);
+  int width = (p.columns + WIDTH - 1) / WIDTH, back = width * WIDTH - p.columns;
+  FOR_BLOCKS(0, width, product_strip(p, c + j * WIDTH, b + j * WIDTH, p.columns, count, j + count < width ? 0 : back, WIDTH))
+}
+
+// Sets `height` rows of `count` entries of c to dot products of the rows of a and b, which are at least a vector long.
+INLINE void inner_block(product p, real* c, const real* a, const real* b, int height, int count) {
+  vec sum[4][BLOCK];
+  int last = p.depth - WIDTH;
+  bits unseen = places() >= (real)((WIDTH - p.depth % WIDTH) % WIDTH);  // in the last vector, which overlaps the one before
+  UNROLLED(r, height) UNROLLED(q, count)
+    sum[r][q] = choose_vec(unseen, *(const vec*)(a + r * p.down + last) * *(const vec*)(b + q * p.down + last), (vec){0});
+  for (int k = 0; k < last; k += WIDTH)
+    UNROLLED(r, height) UNROLLED(q, count) sum[r][q] += *(const vec*)(a + r * p.down + k) * *(const vec*)(b + q * p.down + k);
+  UNROLLED(r, height) UNROLLED(q, count) c[r * p.columns + q] = sum_of_places(sum[r][q]);
+}
+
+// c = a bᵀ.
+FUNCTION void inner_products(product p, real* c, const real* b) {
+  for (int i = 0, height; i < p.rows; i += height) {
+    real* row = c + (size_t)i * p.columns;
+    if ((height = i + 4 <= p.rows ? 4 : 1) == 4) {
+      FOR_BLOCKS(0, p.columns, inner_block(p, row + j, p.a + i * p.down, b + j * p.down, 4, count))
+    } else {
+      FOR_BLOCKS(0, p.columns, inner_block(p, row + j, p.a + i * p.down, b + j * p.down, 1, count))
+    }
   }
-  multiply_arrays((product){a, 1, p->n, p->n, live, p->stride}, (real*)t->out[0] + (size_t)index * p->n * p->stride, b, p->stride);
+}
+
+// The plan's batch, n and stride are the tall matrix's rows, its columns, and the result's columns. A tile has `lanes` rows.
+FUNCTION void run_product(const task* t, int index, void* scratch) {
+  const plan* p = &t->plan;
+  size_t first = (size_t)index * p->lanes;
+  int live = lesser(p->batch - first, p->lanes);
+  const real *a = (const real*)t->in[0] + first * p->n, *b = t->in[1];
+  real* c = t->out[0];
+  product by_rows = {a, p->n, 1, live, p->n, p->stride}, by_columns = {a, 1, p->n, p->n, live, p->stride};
+  if (p->operation == TIMES) multiply_arrays(by_rows, c + first * p->stride, b, scratch);
+  else if (p->operation == INNER) inner_products(by_rows, c + first * p->stride, b);
+  else multiply_arrays(by_columns, c + (size_t)index * p->n * p->stride, b + first * p->stride, scratch);
 }

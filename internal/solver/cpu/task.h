@@ -3,18 +3,28 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Operands in brackets may be null. C is S X Sᵀ, or X without S; F is a function of C and G its gradient.
+// Operands in brackets may be null. C is S X Sᵀ, or X without S; F is a function f of C, and G its gradient.
+// The plan names f, and `numbers` are its exponent and its factor.
 enum operation {
-  EIGENVALUES,        // X               → λ
-  DECOMPOSE,          // X, [S]          → λ, basis
-  DECOMPOSE_LOG,      // X, [S]          → λ, basis, log C
-  RECOMPOSE,          // basis, f(λ)     → F
-  PULL_BACK,          // basis, λ, G, [K], [S] → the gradient at X; without K, that of log
-  PULL_BACK_FRAME,    // basis, λ, G, [K]      → Σ (the gradient at C) C, one sum to a tile
-  CHOLESKY,           // X               → L
-  CHOLESKY_GRADIENT,  // L, G            → the gradient at X
-  TIMES,              // A, W with its rows padded to whole vectors → A W
-  TRANSPOSED_TIMES,   // A, B            → Aᵀ B, one sum to a tile
+  EIGENVALUES,            // X                 → λ
+  DECOMPOSE,              // X, [S], [numbers] → λ, basis, and F unless f is GIVEN
+  RECOMPOSE,              // basis, λ, [numbers]                → F
+  PULL_BACK,              // basis, λ, G, K or [numbers], [S]   → the gradient at X
+  PULL_BACK_FRAME,        // basis, λ, G, K or [numbers]        → Σ (the gradient at C) C, one sum to a tile
+  CHOLESKY,               // X                 → L
+  CHOLESKY_GRADIENT,      // L, G              → the gradient at X
+  LOG_CHOLESKY,           // X                 → L with the logarithm of its diagonal, and L in the layout of a basis
+  LOG_CHOLESKY_GRADIENT,  // that second L, G  → the gradient at X
+  TIMES,                  // A, W              → A W
+  INNER,                  // A, W              → A Wᵀ, for rows of at least one vector
+  TRANSPOSED_TIMES,       // A, B              → Aᵀ B, one sum to a tile
+};
+
+enum function {
+  GIVEN,        // by the graph: f(λ) in place of λ, and the divided differences K
+  LOGARITHM,
+  POWER,        // factor · λ^exponent
+  EXPONENTIAL,  // exp(exponent · λ)
 };
 
 enum instruction_set { BASELINE, AVX2, AVX512 };
@@ -25,6 +35,7 @@ typedef struct {
   int32_t lanes;   // matrices in a tile; 1 selects the layout that vectorises along rows
   int32_t batch, n;
   int32_t stride;  // vectors from one row of a working matrix to the next
+  int32_t function;
 } plan;
 
 enum { MAX_OPERANDS = 5, MAX_RESULTS = 3 };
@@ -36,7 +47,7 @@ typedef struct {
 } task;
 
 // A kernel's scratch holds this many working matrices, and then this many rows.
-enum { SCRATCH_MATRICES = 3, SCRATCH_ROWS = 80, MAX_VECTOR_BYTES = 64 };
+enum { SCRATCH_MATRICES = 3, SCRATCH_ROWS = 32, MAX_VECTOR_BYTES = 64 };
 
 typedef void kernel(const task* t, int tile, void* scratch);
 
@@ -46,6 +57,9 @@ typedef struct {
   int (*schedule)(void* owner, void (*run)(void*), void* data);
   void* owner;
 } pool;
+
+// No more threads than this work on tiles at once, if they can help it.
+void spd_set_cores(int cores);
 
 // Runs every tile of t, on the calling thread and the pool's. Returns 0 when memory ran out.
 int spd_run(const task* t, kernel* k, pool helpers);

@@ -1,5 +1,6 @@
 // Shares a task's tiles among threads. The caller works too and never waits for a helper to start,
 // so a busy pool slows a call down but cannot block it.
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -21,6 +22,11 @@ typedef struct {
   atomic_int holders;  // a late helper may outlive the call, so the last holder frees the job
 } job;
 
+// XLA's pool may have more threads than there are cores, and several calls may run at once. A helper beyond the cores only delays them.
+static atomic_int cores = INT_MAX, working;
+
+void spd_set_cores(int count) { cores = count; }
+
 static pthread_key_t scratch_key;
 static pthread_once_t scratch_once = PTHREAD_ONCE_INIT;
 static _Thread_local size_t scratch_size;
@@ -39,7 +45,7 @@ static void* resize_scratch(size_t size) {
 static int take_tiles(job* j) {
   const plan* p = &j->task.plan;
   size_t vectors = (size_t)(SCRATCH_MATRICES * p->n + SCRATCH_ROWS) * p->stride;
-  if (p->operation >= TIMES) vectors = p->lanes * p->stride * sizeof(double) / MAX_VECTOR_BYTES + 2;
+  if (p->operation >= TIMES) vectors = p->operation == TIMES ? p->n : p->lanes;  // for a narrow factor, padded
   size_t size = vectors * MAX_VECTOR_BYTES;
   if (j->next >= j->tiles) return 1;
   void* scratch = size <= scratch_size ? pthread_getspecific(scratch_key) : resize_scratch(size);
@@ -66,14 +72,16 @@ int spd_run(const task* t, kernel* k, pool helpers) {
   *j = (job){.task = *t, .kernel = k, .tiles = (p->batch + p->lanes - 1) / p->lanes, .holders = 1};
   // A multiplication in a product costs about a fiftieth of one n³ of a decomposition.
   double work = (double)p->batch * p->n * (p->operation >= TIMES ? p->stride / 50. : (double)p->n * p->n);
+  int idle = cores - ++working;
   if (work > WORTH_A_HELPER)
-    for (int i = 1; i < helpers.threads && i < j->tiles; i++) {
+    for (int i = 1; i <= idle && i < helpers.threads && i < j->tiles; i++) {
       j->holders++;
       if (!helpers.schedule(helpers.owner, help, j)) j->holders--;
     }
   int ok = take_tiles(j);
   int taken = atomic_exchange(&j->next, j->tiles);
   while (j->finished < (taken < j->tiles ? taken : j->tiles)) sched_yield();
+  working--;
   release(j);
   return ok;
 }

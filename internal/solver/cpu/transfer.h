@@ -2,33 +2,6 @@
 // Spare lanes repeat the first matrix, so they never make a solver iterate longer.
 
 #if LANES_LAYOUT
-#if WIDTH == 2
-#define ZIP(h) h, h + 2
-#elif WIDTH == 4
-#define ZIP(h) h, h + 4, h + 1, h + 5
-#elif WIDTH == 8
-#define ZIP(h) h, h + 8, h + 1, h + 9, h + 2, h + 10, h + 3, h + 11
-#else
-#define ZIP(h) h, h + 16, h + 1, h + 17, h + 2, h + 18, h + 3, h + 19, h + 4, h + 20, h + 5, h + 21, h + 6, h + 22, h + 7, h + 23
-#endif
-#ifdef __clang__
-#define INTERLEAVE(a, b, from) __builtin_shufflevector(a, b, ZIP(from))
-#else
-#define INTERLEAVE(a, b, from) __builtin_shuffle(a, b, (bits){ZIP(from)})
-#endif
-
-// Interleaving the two halves log₂ WIDTH times transposes a square of vectors.
-INLINE void transpose_square(vec* v) {
-  UNROLLED(round, __builtin_ctz(WIDTH)) {
-    vec next[WIDTH];
-    UNROLLED(i, WIDTH / 2) {
-      next[2 * i] = INTERLEAVE(v[i], v[i + WIDTH / 2], 0);
-      next[2 * i + 1] = INTERLEAVE(v[i], v[i + WIDTH / 2], WIDTH / 2);
-    }
-    UNROLLED(i, WIDTH) v[i] = next[i];
-  }
-}
-
 FUNCTION void load(shape s, vec* m, const real* from, int rows, int live) {
   int size = rows * s.n, at = 0;
   if (live == LANES)

@@ -3,18 +3,25 @@
 // Squares below this are treated as zero. Matrices are scaled to norm 1 first.
 #define NEGLIGIBLE_SQUARE (EPSILON * EPSILON * EPSILON * EPSILON)
 
-// Turns row k into the vector v of the reflection I - beta v vᵀ that clears it past column k + 1.
+typedef struct {
+  vec* reflectors;  // a at first, and then the v of each reflection I - beta v vᵀ in a row
+  elem *d, *e, *beta;
+} tridiagonal;
+
+// Turns row k into the vector of the reflection that clears it past column k + 1.
 INLINE void make_reflector(shape s, vec* a, int k, elem* d, elem* e, elem* beta) {
   vec* v = ROW(a, k);
   int from = (k + 1) / PER_VEC;
   elem head = AT(a, k, k + 1);
   d[k] = AT(a, k, k);
-  for (int j = from * PER_VEC; j <= k + 1; j++) AT(a, k, j) = ELEM(0);
+  for (int j = 0; j < from; j++) v[j] = (vec){0};
+  vec place = places() * (real)!LANES_LAYOUT - (real)((k + 1) % PER_VEC);  // from column k + 1
+  v[from] = choose_vec(place > 0, v[from], (vec){0});
   elem tail = dot(v, v, from, s.width), square = tail + head * head;
   flag needed = tail > NEGLIGIBLE_SQUARE;
   elem norm = square_root(square);
   e[k] = choose(needed, choose(head > 0, -norm, norm), head);
-  AT(a, k, k + 1) = head - e[k];
+  v[from] = choose_vec(place == 0, SPLAT(head - e[k]), v[from]);
   beta[k] = choose(needed, 1 / (square - e[k] * head), ELEM(0));
 }
 
@@ -35,9 +42,10 @@ INLINE void update_block(shape s, vec* a, int first, const vec* v, const vec* w,
   UNROLLED(q, count) product[j + q] = sum[q];
 }
 
-// Leaves reflector k in row k of a. spare is two rows.
-FUNCTION void tridiagonalise(shape s, vec* a, elem* d, elem* e, elem* beta, vec* spare) {
-  vec *w = spare, *product = ROW(spare, 1);
+// spare is two rows.
+FUNCTION void tridiagonalise(shape s, tridiagonal t, vec* spare) {
+  elem *d = t.d, *e = t.e, *beta = t.beta;
+  vec *a = t.reflectors, *w = spare, *product = ROW(spare, 1);
   const vec* v = w;  // the update that is still to be applied; none at first
   clear(s, w, 1);
   for (int k = 0; k < s.n; k++) {
@@ -56,9 +64,10 @@ FUNCTION void tridiagonalise(shape s, vec* a, elem* d, elem* e, elem* beta, vec*
   e[s.n - 1] = ELEM(0);
 }
 
+#if LANES_LAYOUT
 // Applies every reflector that reaches a block of q's columns, which stays in cache meanwhile.
 INLINE void reflect_block(shape s, vec* q, const vec* reflectors, const elem* beta, int j, int count) {
-  int last = (j + count) * PER_VEC - 2;
+  int last = j + count - 2;
   for (int k = last < s.n - 3 ? last : s.n - 3; k >= 0; k--) {
     const elem* v = (const elem*)ROW(reflectors, k);
     vec sum[BLOCK];
@@ -73,9 +82,30 @@ INLINE void reflect_block(shape s, vec* q, const vec* reflectors, const elem* be
 }
 
 // z = Qᵀ.
-FUNCTION void form_basis(shape s, vec* z, const vec* reflectors, const elem* beta) {
-  clear(s, z, s.n);
-  for (int i = 0; i < s.n; i++) AT(z, i, i) = ELEM(1);
-  FOR_BLOCKS(0, s.width, reflect_block(s, z, reflectors, beta, j, count))
+FUNCTION void form_basis(shape s, vec* z, tridiagonal t) {
+  set_identity(s, z);
+  FOR_BLOCKS(0, s.width, reflect_block(s, z, t.reflectors, t.beta, j, count))
   transpose(s, z);
 }
+#else
+// m ← Q m. So many reflections at a time are two products, m ← m + Vᵀ (−beta V m), once each row of the bracket has been told of
+// the reflections that come before its own.
+enum { REFLECTIONS = 12 };
+
+FUNCTION void reflect(shape s, vec* m, tridiagonal t, vec* spare) {
+  for (int end = s.n - 2; end > 0; end -= REFLECTIONS) {
+    int first = end > REFLECTIONS ? end - REFLECTIONS : 0, reached = s.n - first - 1;
+    const vec* v = ROW(t.reflectors, first);
+    factor reflectors = from_entry(plain(s, v), 0, first + 1);
+    multiply_part(s, spare, reflectors, ROW(m, first + 1), end - first, reached, SET);
+    for (int p = end - first - 1; p >= 0; p--) {
+      for (int q = p + 1; q < end - first; q++) {
+        real overlap = dot(ROW(v, p), ROW(v, q), first / PER_VEC, s.width);
+        for (int j = 0; j < s.width; j++) ROW(spare, p)[j] += overlap * ROW(spare, q)[j];
+      }
+      for (int j = 0; j < s.width; j++) ROW(spare, p)[j] *= -t.beta[first + p];
+    }
+    multiply_part(s, ROW(m, first + 1), transposed(reflectors), spare, reached, end - first, ADD);
+  }
+}
+#endif

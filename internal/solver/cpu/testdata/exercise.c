@@ -75,30 +75,37 @@ static void exercise_spectra(int set, int width, int batch, int n, int lanes) {
   size_t entries = (size_t)batch * n * n;
   void *x = positive_matrices(batch, n), *frame = positive_matrices(1, n), *gradient = noise(entries), *slopes = noise(entries);
   void *values = noise((size_t)batch * n), *basis = noise((size_t)tiles * n * stride * width);
-  void *result = noise(entries), *factor = noise(entries), *sums = noise((size_t)tiles * n * n);
+  void *result = noise(entries), *factor = noise(entries), *sums = noise((size_t)tiles * n * n), *numbers = noise(2);
   run(p, EIGENVALUES, (task){.in = {x}, .out = {values}});
   check_values(x, values, batch, n);
   run(p, DECOMPOSE, (task){.in = {x}, .out = {values, basis}});
-  run(p, DECOMPOSE_LOG, (task){.in = {x, frame}, .out = {values, basis, result}});
+  check_values(x, values, batch, n);
   run(p, RECOMPOSE, (task){.in = {basis, values}, .out = {result}});
-  run(p, PULL_BACK, (task){.in = {basis, values, gradient}, .out = {result}});
   run(p, PULL_BACK, (task){.in = {basis, values, gradient, slopes, frame}, .out = {result}});
-  run(p, PULL_BACK_FRAME, (task){.in = {basis, values, gradient}, .out = {sums}});
+  plan fused = p;
+  fused.function = LOGARITHM + (n + batch) % 3;
+  run(fused, DECOMPOSE, (task){.in = {x, frame, numbers}, .out = {values, basis, result}});
+  run(fused, RECOMPOSE, (task){.in = {basis, values, numbers}, .out = {result}});
+  run(fused, PULL_BACK, (task){.in = {basis, values, gradient, numbers}, .out = {result}});
+  run(fused, PULL_BACK_FRAME, (task){.in = {basis, values, gradient, numbers}, .out = {sums}});
+  run(p, LOG_CHOLESKY, (task){.in = {x}, .out = {result, basis}});
+  run(p, LOG_CHOLESKY_GRADIENT, (task){.in = {basis, gradient}, .out = {result}});
   run(p, CHOLESKY, (task){.in = {x}, .out = {factor}});
   run(p, CHOLESKY_GRADIENT, (task){.in = {factor, gradient}, .out = {result}});
   put(x, 0, NAN), put(x, entries - 1, INFINITY);
-  run(p, DECOMPOSE_LOG, (task){.in = {x}, .out = {values, basis, result}});
+  run(fused, DECOMPOSE, (task){.in = {x, NULL, numbers}, .out = {values, basis, result}});
   run(p, CHOLESKY, (task){.in = {x}, .out = {factor}});
-  void* all[] = {x, frame, gradient, slopes, values, basis, result, factor, sums};
+  void* all[] = {x, frame, gradient, slopes, values, basis, result, factor, sums, numbers};
   for (size_t i = 0; i < sizeof all / sizeof *all; i++) free(all[i]);
 }
 
 static void exercise_products(int set, int width, int rows, int depth, int columns) {
-  const int tile = 16, padded = (columns + width - 1) / width * width, tiles = (rows + tile - 1) / tile;
+  const int tile = 16, tiles = (rows + tile - 1) / tile;
   plan p = {0, set, tile, rows, depth, columns};
-  void *a = noise((size_t)rows * depth), *w = noise((size_t)depth * padded), *b = noise((size_t)rows * columns);
+  void *a = noise((size_t)rows * depth), *w = noise((size_t)depth * columns), *b = noise((size_t)rows * columns);
   void* sums = noise((size_t)tiles * depth * columns);
   run(p, TIMES, (task){.in = {a, w}, .out = {b}});
+  if (depth >= width) run(p, INNER, (task){.in = {a, w}, .out = {b}});
   run(p, TRANSPOSED_TIMES, (task){.in = {a, b}, .out = {sums}});
   free(a), free(w), free(b), free(sums);
 }
