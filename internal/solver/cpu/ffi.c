@@ -1,6 +1,7 @@
 // The handler that XLA calls, and its registration. The structs restate the leading fields of those in
 // XLA's ffi/api/c_api.h and PJRT's FFI extension, whose layouts only ever grow at the end.
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "task.h"
@@ -95,7 +96,15 @@ static void* handle(call_frame* frame) {
   return frame->api->create_error(&error);
 }
 
+// XLA allocates a call's working memory and frees it again. glibc would hand that back to the system each time, to be faulted in
+// anew, which doubles the time of a quick step. It keeps more once it has seen a large block freed.
+static void keep_working_memory(void) {
+  void* volatile block = malloc(16 << 20);
+  free(block);
+}
+
 const char* spd_register(const char* path, const char* name) {
+  keep_working_memory();
   void* plugin = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
   if (!plugin) return "the plugin is not loaded";
   const pjrt_api* (*get_api)(void) = (const pjrt_api* (*)(void))dlsym(plugin, "GetPjrtApi");

@@ -25,26 +25,50 @@ INLINE void make_reflector(shape s, vec* a, int k, elem* d, elem* e, elem* beta)
   beta[k] = choose(needed, 1 / (square - e[k] * head), ELEM(0));
 }
 
-// Subtracts v wᵀ + w vᵀ from the rows from `first` on, and in the same pass sets product = nextᵀ a.
-INLINE void update_block(shape s, vec* a, int first, const vec* v, const vec* w, const vec* next, vec* product, int j,
-                         int count) {
-  vec vj[BLOCK], wj[BLOCK], sum[BLOCK];
-  UNROLLED(q, count) vj[q] = v[j + q], wj[q] = w[j + q], sum[q] = (vec){0};
-  for (int i = first; i < s.n; i++) {
-    elem vi = AT(v, 0, i), wi = AT(w, 0, i), weight = AT(next, 0, i);
-    vec* row = ROW(a, i) + j;
-    UNROLLED(q, count) {
-      vec updated = row[q] - vi * wj[q] - wi * vj[q];
-      row[q] = updated;
-      sum[q] += weight * updated;
+// One step of the reduction: it subtracts v wᵀ + w vᵀ from the rows from `first` on, and in the same pass sets product = a next.
+typedef struct {
+  int first;
+  const vec *v, *w, *next;
+  vec* product;
+  vec* along_rows;  // a vector for each row, whose places add up to that row's share of the product
+} update;
+
+// Takes a block of columns down to the end of its square on the diagonal. What lies above that square also stands for its mirror
+// image, which is never touched.
+INLINE void update_block(shape s, vec* a, update u, int j, int count) {
+  vec vj[BLOCK], wj[BLOCK], nj[BLOCK], sum[BLOCK];
+  UNROLLED(q, count) vj[q] = u.v[j + q], wj[q] = u.w[j + q], nj[q] = u.next[j + q], sum[q] = (vec){0};
+  int i = u.first;
+  UNROLLED(on_diagonal, 2)
+    for (int end = lesser((j + on_diagonal * count) * PER_VEC, s.n); i < end; i++) {
+      elem vi = AT(u.v, 0, i), wi = AT(u.w, 0, i), weight = AT(u.next, 0, i);
+      vec *row = ROW(a, i) + j, along = on_diagonal ? (vec){0} : u.along_rows[i];
+      UNROLLED(q, count) {
+        vec updated = row[q] - vi * wj[q] - wi * vj[q];
+        row[q] = updated;
+        sum[q] += weight * updated;
+        if (!on_diagonal) along += updated * nj[q];
+      }
+      u.along_rows[i] = along;
     }
-  }
-  UNROLLED(q, count) product[j + q] = sum[q];
+  UNROLLED(q, count) u.product[j + q] = sum[q];
 }
 
-// spare is two rows.
+// The blocks end at the same columns in every step.
+INLINE void apply_update(shape s, vec* a, update u) {
+  int from = u.first / PER_VEC, whole = lesser((from / BLOCK + 1) * BLOCK, s.width), last = (s.width - 1) / BLOCK * BLOCK;
+  FOR_BLOCKS(from, whole, update_block(s, a, u, j, count))
+  FOR_BLOCKS(whole, s.width, update_block(s, a, u, j, count))
+  for (int j = from; j < last; j++) {
+    vec square[WIDTH];
+    UNROLLED(k, PER_VEC) square[k] = j * PER_VEC + k < u.first ? (vec){0} : u.along_rows[j * PER_VEC + k];
+    if (!LANES_LAYOUT) transpose_square(square);
+    UNROLLED(k, PER_VEC) u.product[j] += square[k];
+  }
+}
+
+// spare is two rows and n vectors.
 FUNCTION void tridiagonalise(shape s, tridiagonal t, vec* spare) {
-  elem *d = t.d, *e = t.e, *beta = t.beta;
   vec *a = t.reflectors, *w = spare, *product = ROW(spare, 1);
   const vec* v = w;  // the update that is still to be applied; none at first
   clear(s, w, 1);
@@ -53,15 +77,15 @@ FUNCTION void tridiagonalise(shape s, tridiagonal t, vec* spare) {
     elem vk = AT(v, 0, k), wk = AT(w, 0, k);
     for (int j = k / PER_VEC; j < s.width; j++) next[j] -= vk * w[j] + wk * v[j];
     if (k == s.n - 1) break;
-    make_reflector(s, a, k, d, e, beta);
+    make_reflector(s, a, k, t.d, t.e, t.beta);
+    apply_update(s, a, (update){k + 1, v, w, next, product, ROW(spare, 2)});
     int from = (k + 1) / PER_VEC;
-    FOR_BLOCKS(from, s.width, update_block(s, a, k + 1, v, w, next, product, j, count))
-    elem along = dot(product, next, from, s.width) * beta[k] * (real).5;
-    for (int j = from; j < s.width; j++) w[j] = beta[k] * (product[j] - along * next[j]);
+    elem along = dot(product, next, from, s.width) * t.beta[k] * (real).5;
+    for (int j = from; j < s.width; j++) w[j] = t.beta[k] * (product[j] - along * next[j]);
     v = next;
   }
-  d[s.n - 1] = AT(a, s.n - 1, s.n - 1);
-  e[s.n - 1] = ELEM(0);
+  t.d[s.n - 1] = AT(a, s.n - 1, s.n - 1);
+  t.e[s.n - 1] = ELEM(0);
 }
 
 #if LANES_LAYOUT
