@@ -28,6 +28,7 @@ type descent struct {
 	done, converged bool
 
 	goal    goal
+	scaling scaling
 	steps   int
 	move    []float64 // from the point to the trial
 	history history
@@ -42,10 +43,23 @@ type goal struct {
 	epsilon   float64 // of the arithmetic that the function is evaluated in
 }
 
+// A scaling is the guess at the inverse Hessian that a descent starts from: a factor for the first entries, and 1 for the rest.
+type scaling struct {
+	entries int
+	factor  float64
+}
+
+func (s scaling) apply(v []float64) { floats.Scale(s.factor, v[:s.entries]) }
+
+// square is vᵀ D v.
+func (s scaling) square(v []float64) float64 {
+	return s.factor*floats.Dot(v[:s.entries], v[:s.entries]) + floats.Dot(v[s.entries:], v[s.entries:])
+}
+
 // newDescent starts at zero.
-func newDescent(size int) *descent {
+func newDescent(size int, s scaling) *descent {
 	vector := func() []float64 { return make([]float64, size) }
-	return &descent{trial: vector(), point: vector(), gradient: vector(), move: vector()}
+	return &descent{trial: vector(), point: vector(), gradient: vector(), move: vector(), scaling: s}
 }
 
 // restart goes on from the point, on another function.
@@ -64,7 +78,7 @@ func (d *descent) tell(loss float64, gradient []float64) error {
 		copy(d.point, d.trial)
 		copy(d.gradient, gradient)
 		d.curve = append(d.curve, loss)
-		d.history.direction(d.move, gradient)
+		d.history.direction(d.move, gradient, d.scaling)
 	} else {
 		floats.Scale(0.5, d.move)
 	}
@@ -112,18 +126,17 @@ func (h *history) push(move, gradient, lastGradient []float64) {
 }
 
 // direction sets move to −H g, where H estimates the inverse Hessian: the two loops of Nocedal.
-func (h history) direction(move, gradient []float64) {
+func (h history) direction(move, gradient []float64, start scaling) {
 	floats.ScaleTo(move, -1, gradient)
-	if len(h) == 0 {
-		return
-	}
 	var alpha [lbfgsMemory]float64
 	for i, p := range slices.Backward(h) {
 		alpha[i] = floats.Dot(p.move, move) / p.curvature
 		floats.AddScaled(move, -alpha[i], p.change)
 	}
-	last := h[len(h)-1]
-	floats.Scale(last.curvature/floats.Dot(last.change, last.change), move)
+	if start.apply(move); len(h) > 0 {
+		last := h[len(h)-1]
+		floats.Scale(last.curvature/start.square(last.change), move)
+	}
 	for i, p := range h {
 		floats.AddScaled(move, alpha[i]-floats.Dot(p.change, move)/p.curvature, p.move)
 	}

@@ -61,7 +61,7 @@ func (p *Problem) FitEach(env job.Env, c Choice, all Labellings) error {
 		}
 		defer labels.free()
 		s := surface{name: "several", loss: f.loss(), objective: loss.several, variables: f.layerOn(short.width), parts: labels.with(vectors)}
-		descents := lists.Map(lists.Range(0, fits), func(int) *descent { return newDescent(s.size()) })
+		descents := lists.Map(lists.Range(0, fits), func(int) *descent { return s.newDescent() })
 		if err := s.descend(env, c.L2, descents...); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package head
 // A convex objective on the device, as L-BFGS sees it: a function of one flat vector.
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gomlx/compute/shapes"
@@ -34,7 +35,7 @@ type surface struct {
 	name      string
 	loss      loss
 	objective func(l loss, scope *model.Scope, data []*Node, l2 *Node) *Node
-	// variables are in the order of a point's entries, with the biases last.
+	// variables are in the order of a point's entries, with W and b last.
 	variables []variable
 	parts     parts
 }
@@ -44,6 +45,17 @@ func (s surface) size() (size int) {
 		size += v.size()
 	}
 	return size
+}
+
+// penalised counts the entries before b.
+func (s surface) penalised() int { return s.size() - s.variables[len(s.variables)-1].size() }
+
+// newDescent allows for b's greater curvature. The d features share a variance of 1, so W's runs from b's own down to a d-th of it.
+// Taking the geometric mean saves a third of the steps.
+func (s surface) newDescent() *descent {
+	const mostFactor = 20 // as many features are far from independent
+	features := s.variables[len(s.variables)-2].dims[1]
+	return newDescent(s.size(), scaling{s.penalised(), min(math.Sqrt(float64(features)), mostFactor)})
 }
 
 // weightsAt cuts a point into the variables, without copying it.
@@ -160,10 +172,10 @@ func (s surface) evaluate(env job.Env, program *device.Program, trials map[strin
 
 // path minimises at each penalty in turn, each from where the last ended, and hands use the descent every time.
 func (s surface) path(env job.Env, penalties []float64, use func(d *descent)) error {
-	d, biases := newDescent(s.size()), s.variables[len(s.variables)-1]
+	d := s.newDescent()
 	for i, l2 := range penalties {
 		if i > 0 {
-			d.history = d.history.repenalised(s.size()-biases.size(), l2-penalties[i-1])
+			d.history = d.history.repenalised(s.penalised(), l2-penalties[i-1])
 		}
 		if err := s.descend(env, l2, d); err != nil {
 			return err
