@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
@@ -82,6 +83,9 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 	n := whiten.Dims[0]
 	best, tau := Mean{Residual: math.Inf(1)}, 1.0
 	var bestColour, previous []float64
+	var first float64
+	reach := job.LogOf(ctx).Approach("finding the mean")
+	defer reach(1)
 	for step := 0; step <= min(best.Steps+meanPatience, maxMeanSteps); step++ {
 		direction, err := a.meanLog(ctx, matrices, whiten)
 		if err != nil {
@@ -95,6 +99,8 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 		if best.Converged {
 			break
 		}
+		first = max(first, best.Residual)
+		reach(job.ShareOfFall(first, best.Residual, tolerance))
 		if previous != nil {
 			// The curvature is at least 1 everywhere, so no step need exceed 1.
 			tau /= max(1-floats.Dot(direction, previous)/floats.Dot(previous, previous), tau)

@@ -6,14 +6,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
-	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
 // BenchmarkStudy times 288 matrices of 22×22, once their graphs are compiled.
 func BenchmarkStudy(b *testing.B) {
 	be, set := testkit.Backend(b), testkit.Seed(1).Study(288, 22)
-	fixed := train.Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true}
 	validate := func(o train.Options, p train.Protocol) func() error {
 		return func() error {
 			_, err := train.CrossValidate(b.Context(), be, set, o, p)
@@ -21,7 +19,7 @@ func BenchmarkStudy(b *testing.B) {
 		}
 	}
 	fit := func() error {
-		m, _, err := train.Fit(b.Context(), be, set, fixed)
+		m, _, err := train.Fit(b.Context(), be, set, held)
 		if err == nil {
 			m.Close()
 		}
@@ -31,8 +29,8 @@ func BenchmarkStudy(b *testing.B) {
 		name string
 		run  func() error
 	}{
-		{"fit", fit}, {"folds", validate(fixed, train.Protocol{})}, {"search", validate(train.Options{}, train.Protocol{})},
-		{"100 permutations", validate(fixed, train.Protocol{Permutations: 100})},
+		{"fit", fit}, {"folds", validate(held, train.Protocol{})}, {"search", validate(train.Options{}, train.Protocol{})},
+		{"100 permutations", validate(held, train.Protocol{Permutations: 100})},
 	} {
 		b.Run(job.name, func(b *testing.B) {
 			require.NoError(b, job.run())

@@ -48,43 +48,54 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	if err != nil {
 		return nil, err
 	}
-	s, err := admit(env, set, options)
+	c, err := newValidating(env, set, options, protocol)
 	if err != nil {
 		return nil, err
 	}
-	design, err := s.task.DesignForFolds(s.Set)
+	run, err := runFolds(env, c.study, c.plan.folds, c.options, c.protocol, env.Begin("cross-validating", len(c.plan.folds)))
 	if err != nil {
 		return nil, err
 	}
-	if protocol, err = protocol.checked(s, design); err != nil {
-		return nil, err
-	}
-	if options, err = protocol.adapted(env, options, s, design); err != nil {
-		return nil, err
-	}
-	env.Warn(protocol.unscored(s, design)...)
-	folds, err := protocol.planFolds(s, design)
-	if err != nil {
-		return nil, err
-	}
-
-	advance := env.Begin("cross-validating", len(folds.folds))
-	run, err := runFolds(env, s, folds.folds, options, protocol, advance)
-	if err != nil {
-		return nil, err
-	}
-	v := run.validation(env, design)
-	v.Protocol, v.Split, v.Question = protocol.describe(s, design, folds, options), protocol.Split, protocol.question(design)
+	v := run.validation(env, c.design)
+	v.Protocol = c.protocol.describe(c.study, c.design, c.plan, c.options)
+	v.Split, v.Question = c.protocol.Split, c.protocol.question(c.design)
 	if run.withinFolds {
 		v.Protocol += "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
 	}
 	if protocol.Permutations > 0 {
-		if err := newPermutation(run, design, folds, options, protocol).test(env, v); err != nil {
+		if err := newPermutation(run, c).test(env, v); err != nil {
 			return nil, err
 		}
 	}
 	v.Warnings = env.Warnings()
 	return v, nil
+}
+
+// validating is all that is settled before the first fold runs.
+type validating struct {
+	study    study
+	design   resample.Design
+	options  Options
+	protocol Protocol
+	plan     plan
+}
+
+func newValidating(env job.Env, set *dataset.Set, o Options, p Protocol) (c validating, err error) {
+	if c.study, err = admit(env, set, o); err != nil {
+		return c, err
+	}
+	if c.design, err = c.study.task.DesignForFolds(c.study.Set); err != nil {
+		return c, err
+	}
+	if c.protocol, err = p.checked(c.study, c.design); err != nil {
+		return c, err
+	}
+	if c.options, err = c.protocol.adapted(env, o, c.study, c.design); err != nil {
+		return c, err
+	}
+	env.Warn(c.protocol.unscored(c.study, c.design)...)
+	c.plan, err = c.protocol.planFolds(c.study, c.design)
+	return c, err
 }
 
 // A run is one pass over the folds.

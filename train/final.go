@@ -37,6 +37,7 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 	if rows.isSample() { // which has one pipeline, so the batches can have this memory
 		clear(rows.Matrices)
 	}
+	sample := lists.Pick(prepared.Matrices, lists.Sample(prepared.Len(), enoughForAMean, 0))
 	var result head.Result
 	switch {
 	case o.isNetwork():
@@ -49,6 +50,7 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 		result, err = p.FitRMLR(env, plan, &batches)
 	default:
 		advance := env.Begin("fitting "+f.String(), 1)
+		p.Disposable = true // as conditioning has copied the matrices
 		result, err = p.FitRMLR(env, plan, nil)
 		advance()
 	}
@@ -58,20 +60,21 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 	f.curve, f.heldCurve, f.converged = result.Curve, result.HeldCurve, result.Converged
 	f.pipeline = pipeline.Pipeline{Stages: stages, Head: result.Head}
 	if !f.Recentred && !f.Personal {
-		mean, err := meanForCalibration(env, p)
+		mean, err := meanForCalibration(env, p, sample)
 		f.pipeline.Mean = riemann.Square(mean)
 		return f, err
 	}
 	return f, nil
 }
 
+const enoughForAMean = 2000
+
 // meanForCalibration is content with that of a sample, if the head has not needed the mean itself.
-func meanForCalibration(env job.Env, p *head.Problem) ([]float64, error) {
-	const enough = 2000
+func meanForCalibration(env job.Env, p *head.Problem, sample [][]float64) ([]float64, error) {
 	if mean := p.KnownMean(); mean != nil {
 		return mean, nil
 	}
-	return riemann.MeanOfBlocks(env.Roughly(), lists.Pick(p.Train.Matrices, lists.Sample(p.Train.Len(), enough, 0)), p.Blocks)
+	return riemann.MeanOfBlocks(env.Roughly(), sample, p.Blocks)
 }
 
 // batchesOf takes each batch through the stages as it is read, unless all the rows have been through them.

@@ -25,12 +25,12 @@ type permutation struct {
 	keepsFolds bool
 }
 
-func newPermutation(observed *run, design resample.Design, folds plan, o Options, p Protocol) *permutation {
-	t := &permutation{run: observed, design: design, options: o, protocol: p}
-	t.shuffler, t.random = design.Shuffler(), rand.New(rand.NewPCG(o.Seed, 0))
-	if !design.FoldsFollowLabels(p.Split == within) {
+func newPermutation(observed *run, c validating) *permutation {
+	t := &permutation{run: observed, design: c.design, options: c.options, protocol: c.protocol}
+	t.shuffler, t.random = c.design.Shuffler(), rand.New(rand.NewPCG(c.options.Seed, 0))
+	if !c.design.FoldsFollowLabels(c.protocol.Split == within) {
 		t.keepsFolds = true
-	} else if inFolds, plenty := t.shuffler.Within(folds.folds); plenty && !folds.evened {
+	} else if inFolds, plenty := t.shuffler.Within(t.folds); plenty && !c.plan.evened {
 		t.shuffler, t.keepsFolds = inFolds, true
 	}
 	return t
@@ -47,7 +47,7 @@ func (t *permutation) test(env job.Env, v *Validation) (err error) {
 	}
 	scoreAll := t.scoreAnew
 	if t.sharesFeatures() {
-		scoreAll = t.scoreOnFeatures
+		scoreAll, env.Rough = t.scoreOnFeatures, true
 	}
 	observed, shuffled, err := scoreAll(env)
 	v.PValue, v.Permutations = Score(score.PValue(observed, shuffled)), t.protocol.Permutations

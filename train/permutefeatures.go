@@ -41,11 +41,12 @@ type trial struct {
 	balanced []bool // in each fold
 }
 
-// scoreOnFeatures fits as roughly as a search does. So it scores the true labels again too, in the same way as the shuffles.
+// scoreOnFeatures scores the true labels again, in just the way that it scores the shuffles. So the test is exact with rough fits too.
 func (t *permutation) scoreOnFeatures(env job.Env) (observed float64, shuffled []float64, err error) {
 	const mostOutcomes, fewestTrials = 1 << 20, 8 // at a time
 	total := 1 + t.protocol.Permutations
 	advance := env.Begin("permuting", len(t.folds)*total)
+	env.Log = nil // whose warnings the observed run has given
 	var scores []float64
 	for round := range slices.Chunk(lists.Range(0, total), max(fewestTrials, mostOutcomes/t.Len())) {
 		trials := lists.Map(round, func(i int) trial {
@@ -56,7 +57,7 @@ func (t *permutation) scoreOnFeatures(env job.Env) (observed float64, shuffled [
 			return trial{from, make([]score.Outcome, t.Len()), make([]bool, len(t.folds))}
 		})
 		for fold := range t.folds {
-			if err := t.fitFold(env.Roughly(), fold, trials, advance); err != nil {
+			if err := t.fitFold(env, fold, trials, advance); err != nil {
 				return 0, nil, err
 			}
 		}
@@ -92,14 +93,14 @@ func (t *permutation) fitFold(env job.Env, fold int, trials []trial, advance fun
 	if err != nil {
 		return err
 	}
-	fitted := lists.Pick(train, lists.Without(len(train), rows.outliers))
+	fitted := lists.Without(len(train), rows.outliers)
 	rows.balanced = false // which would let the true labels weigh the features' scale
 	return rows.problem(c, prepared, scored).FitEach(env, c.choice(), head.Labellings{
 		Count: len(trials),
 		At: func(i int) head.Labelling {
-			s := t.relabelled(fitted, trials[i].from)
+			s := t.relabelled(train, trials[i].from)
 			trials[i].balanced[fold] = s.isBalanced(t.options)
-			return head.Labelling{Train: s.Set, Balanced: trials[i].balanced[fold]}
+			return head.Labelling{Train: s.Subset(fitted), Balanced: trials[i].balanced[fold]}
 		},
 		Use: func(i int, outputs [][]float64) {
 			for k, row := range held {

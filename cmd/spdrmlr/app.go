@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -34,11 +35,23 @@ type app struct {
 
 func (a *app) openBackend() (err error) {
 	defer guard.Catch(&err)
-	// XLA's buffers are beyond Go's sight, and get the other half of what the program itself leaves.
-	const program, least = 250 << 20, 96 << 20
-	debug.SetMemoryLimit(max((cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())-program)/2, least))
+	debug.SetMemoryLimit(a.heapLimit())
 	a.be, err = backend.OpenPlugin(a.backendName, a.plugin)
 	return err
+}
+
+// heapLimit is half of what the program itself leaves. XLA's buffers, which are beyond Go's sight, get the other.
+func (a *app) heapLimit() int64 {
+	const program, least = 250 << 20, 96 << 20
+	return max((cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())-program)/2, least)
+}
+
+// paceCollector keeps garbage from doubling the memory that large data takes. Numbers cost the collector next to nothing.
+func (a *app) paceCollector(set *dataset.Set) {
+	const garbage, leastPercent = 64 << 20, 10
+	if bytes := set.Bytes(); bytes > garbage && bytes < a.heapLimit() && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(max(int(100*garbage/bytes), leastPercent))
+	}
 }
 
 func (a *app) loadModel(path string) (*models.Model, error) {
@@ -55,6 +68,7 @@ func (a *app) readWith(open func(string, dataset.Options) (*dataset.Set, error),
 		return nil, err
 	}
 	a.warn(set.Warnings...)
+	a.paceCollector(set)
 	if a.reading.Estimator != "" && set.Estimator == "" {
 		a.warn("--estimator is ignored, as " + path + " holds matrices and not trials")
 	}

@@ -3,15 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/spdrmlr/spdrmlr/internal/report"
 )
@@ -55,25 +50,4 @@ func (a *app) printTable(t report.Table) {
 		}
 	}
 	_ = w.Flush() // stdout keeps its own error
-}
-
-// progress draws a bar on a terminal, and otherwise names each stage.
-func (a *app) progress() func(stage string, done, total int) {
-	file, ok := a.stderr.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
-		return func(stage string, done, _ int) {
-			if done == 0 {
-				fmt.Fprintln(a.stderr, stage)
-			}
-		}
-	}
-	var bar *progressbar.ProgressBar
-	return func(stage string, done, total int) {
-		if done == 0 {
-			bar = progressbar.NewOptions(max(total, 1),
-				progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(stage), progressbar.OptionSetWidth(20),
-				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
-		}
-		_ = bar.Set(done)
-	}
 }

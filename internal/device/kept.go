@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/gomlx/compute"
+
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
@@ -81,4 +83,16 @@ func forgetOldest() {
 		}
 		delete(kept.values, oldest)
 	}
+}
+
+// Compilations counts the graphs of the programs that a backend keeps.
+func Compilations(be compute.Backend) (count int) {
+	kept.Lock()
+	defer kept.Unlock()
+	for key, entry := range kept.values {
+		if program, ok := entry.Closer.(*Program); ok && key.target.Backend == be {
+			count += program.Compilations()
+		}
+	}
+	return count
 }

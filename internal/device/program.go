@@ -12,6 +12,8 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 )
 
@@ -63,13 +65,19 @@ func (p *Program) Run(variables Variables, inputs ...Input) ([]Array, error) {
 	return join(outputs, p.target.Devices)
 }
 
+// Compile readies the graph for inputs of those dimensions, each device's, which Run otherwise does when it first meets them.
+func (p *Program) Compile(inputDims ...[]int) error {
+	_, err := p.graphFor(lists.Map(inputDims, func(dims []int) shapes.Shape { return shapes.Make(p.target.DType, dims...) }))
+	return err
+}
+
 func (p *Program) graphFor(inputShapes []shapes.Shape) (*graph.Graph, error) {
 	key := fmt.Sprint(inputShapes)
 	compile, found := p.compiled.Load(key)
 	if !found {
 		compile, _ = p.compiled.LoadOrStore(key, sync.OnceValues(func() (g *graph.Graph, err error) {
-			err = exceptions.TryCatch[error](func() { g = p.compile(inputShapes) })
-			return g, err
+			defer guard.Catch(&err)
+			return p.compile(inputShapes), nil
 		}))
 	}
 	return compile.(func() (*graph.Graph, error))()

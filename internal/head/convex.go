@@ -30,7 +30,7 @@ func (f *features) minimise(env job.Env, penalties ...float64) (results []Result
 		return nil, err
 	}
 	defer data.free()
-	s := surface{name: "convex", loss: f.loss(), objective: loss.convex, variables: f.layerOn(short.width), parts: data}
+	s := f.convexOn(short.width, data)
 	var weights arrays
 	err = s.path(env, penalties, func(d *descent) {
 		weights = s.weightsAt(d.point)
@@ -44,9 +44,13 @@ func (f *features) minimise(env job.Env, penalties ...float64) (results []Result
 	return results, err
 }
 
+func (p *Problem) convexOn(width int, data parts) surface {
+	return surface{name: "convex", loss: p.loss(), objective: loss.convex, variables: p.layerOn(width), parts: data}
+}
+
 // layerOn returns the variables of the layer on rows of a width.
-func (f *features) layerOn(width int) []variable {
-	return []variable{{WeightsPath, []int{len(f.Task.Outputs), width}}, {BiasesPath, []int{len(f.Task.Outputs)}}}
+func (p *Problem) layerOn(width int) []variable {
+	return []variable{{WeightsPath, []int{len(p.Task.Outputs), width}}, {BiasesPath, []int{len(p.Task.Outputs)}}}
 }
 
 // outputsOf applies a layer to rows, which may be shorter than its weights.

@@ -3,6 +3,7 @@ package head
 import (
 	"cmp"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -30,22 +31,41 @@ type features struct {
 // Curved holds for the metrics whose reference matters. In the others it only shifts the bias.
 func Curved(metric manifold.Metric) bool { return metric == manifold.AIM || metric == manifold.BWM }
 
-// atFixedReference has the reference at the Fréchet mean, or for a flat metric at the identity.
-func (p *Problem) atFixedReference(env job.Env, g manifold.Geometry) (*features, error) {
+// fixedReference is the logarithm of the Fréchet mean, or for a flat metric of the identity.
+func (p *Problem) fixedReference(env job.Env, g manifold.Geometry) (device.Array, error) {
 	if !Curved(g.Metric) {
-		return p.featuresAt(env, g, device.Zeros(p.Train.Size, p.Train.Size))
+		return device.Zeros(p.Train.Size, p.Train.Size), nil
 	}
-	logP, err := p.logMean(env)
-	if err != nil {
-		return nil, err
-	}
-	return p.featuresAt(env, g, logP)
+	return p.logMean(env)
 }
 
-func (p *Problem) featuresAt(env job.Env, g manifold.Geometry, logP device.Array) (*features, error) {
-	vectors, err := riemann.TangentsOfBlocks(env, g, slices.Concat(p.Train.Matrices, p.heldMatrices()), logP, p.Blocks)
+func (p *Problem) atFixedReference(env job.Env, g manifold.Geometry, dispose bool) (*features, error) {
+	logP, err := p.fixedReference(env, g)
 	if err != nil {
 		return nil, err
+	}
+	return p.featuresAt(env, g, logP, dispose)
+}
+
+// featuresAt can dispose of the training matrices as it goes, so that they and their vectors are never all held together.
+func (p *Problem) featuresAt(env job.Env, g manifold.Geometry, logP device.Array, dispose bool) (*features, error) {
+	const numbersAtOnce, granule = 1 << 23, 256
+	all := slices.Concat(p.Train.Matrices, p.heldMatrices())
+	if dispose {
+		clear(p.Train.Matrices)
+	}
+	vectors, reach := make([][]float64, 0, len(all)), env.Approach("computing features")
+	for matrices := range slices.Chunk(all, granule*(1+numbersAtOnce/len(logP.Data)/granule)) {
+		more, err := riemann.TangentsOfBlocks(env, g, matrices, logP, p.Blocks)
+		if err != nil {
+			return nil, err
+		}
+		vectors = append(vectors, more...)
+		clear(matrices)
+		reach(float64(len(vectors)) / float64(len(all)))
+	}
+	if dispose && len(all)*len(logP.Data) > numbersAtOnce {
+		debug.FreeOSMemory() // for the device's copy of the vectors, which Go's heap cannot hold
 	}
 	return p.standardised(vectors, logP)
 }

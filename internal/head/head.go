@@ -71,6 +71,8 @@ type Problem struct {
 	Capacity int
 	// Width is the length that shorter tangent vectors are padded to, so that several sizes of matrix share a graph.
 	Width int
+	// Disposable lets FitRMLR give up Train's matrices, one by one, as soon as it needs them no more.
+	Disposable bool
 	// Blocks is the head's.
 	Blocks int
 

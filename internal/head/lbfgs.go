@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 )
 
@@ -26,12 +27,15 @@ type descent struct {
 	point, gradient []float64
 	curve           []float64
 	done, converged bool
+	// share is about how much of the way it has come.
+	share float64
 
-	goal    goal
-	scaling scaling
-	steps   int
-	move    []float64 // from the point to the trial
-	history history
+	goal     goal
+	scaling  scaling
+	steps    int
+	steepest float64   // the greatest ‖g‖² so far
+	move     []float64 // from the point to the trial
+	history  history
 }
 
 // A goal says when a descent may stop.
@@ -65,13 +69,12 @@ func newDescent(size int, s scaling) *descent {
 // restart goes on from the point, on another function.
 func (d *descent) restart(g goal) {
 	copy(d.trial, d.point)
-	d.goal, d.curve, d.steps, d.done, d.converged = g, nil, 0, false, false
+	d.goal, d.curve, d.steps, d.steepest, d.done, d.converged = g, nil, 0, 0, false, false
 }
 
 // tell accepts the trial and makes a new move, or else halves the last one.
 func (d *descent) tell(loss float64, gradient []float64) error {
-	accepted := d.curve == nil || d.isLowEnough(loss)
-	if accepted {
+	if d.curve == nil || d.isLowEnough(loss) {
 		if d.curve != nil {
 			d.history.push(d.move, gradient, d.gradient)
 		}
@@ -90,7 +93,10 @@ func (d *descent) tell(loss float64, gradient []float64) error {
 	}
 	loss = max(loss, 1e-4)
 	d.steps++
-	d.converged = promise <= d.goal.epsilon*loss || accepted && floats.Dot(gradient, gradient) <= 2*d.goal.curvature*d.goal.gap*loss
+	slope, flatEnough := floats.Dot(d.gradient, d.gradient), 2*d.goal.curvature*d.goal.gap*loss
+	d.steepest = max(d.steepest, slope)
+	d.share = job.ShareOfFall(d.steepest, slope, flatEnough)
+	d.converged = slope <= flatEnough || promise <= d.goal.epsilon*loss
 	d.done = d.converged || d.steps >= maxConvexSteps
 	return nil
 }

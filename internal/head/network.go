@@ -135,7 +135,7 @@ func (n *network) runEpoch(env job.Env, s *stepper) error {
 }
 
 func (n *network) judgeWeights(env job.Env, weights arrays) (held score.Tally, err error) {
-	predictor, err := Head{Architecture: n.Architecture, Weights: weights}.onDevice(env, n.Train.Size, len(n.Task.Outputs))
+	predictor, err := Head{Architecture: n.Architecture, Weights: weights}.Predictor(env, n.Train.Size, len(n.Task.Outputs))
 	if err != nil {
 		return held, err
 	}

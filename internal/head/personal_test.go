@@ -28,7 +28,7 @@ func TestPersonalHeadsAreAtTheOptimum(t *testing.T) {
 		r, err := p.FitRMLR(env, RMLRPlan{Choice: Choice{Architecture: a, L2: l2, Gamma: gamma}}, nil)
 		require.NoError(t, err)
 		require.NoError(t, r.CheckSizes(c.n, 2))
-		f, err := p.atFixedReference(env, a.Geometry)
+		f, err := p.atFixedReference(env, a.Geometry, false)
 		require.NoError(t, err)
 		logits, err := newLinear(r.Head).outputs(env, rows)
 		require.NoError(t, err)

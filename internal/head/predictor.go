@@ -28,42 +28,41 @@ type Predictor struct {
 // framePath is a variable that no layer has: a matrix F, by which X ← Fᵀ X F comes first.
 const framePath = "/frame"
 
+// isFramed holds where the reference becomes a frame. AIM at P is LEM at the identity after whitening by P^-½, so no prediction
+// has to decompose the reference.
+func (a Architecture) isFramed() bool { return a.Kind == RMLR && a.Metric == manifold.AIM }
+
+// predicting returns the program from n×n matrices to outputs.
+func (a Architecture) predicting(env job.Env, n, outputs int) (_ *device.Program, giveBack func()) {
+	return env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
+		x, layers := in[0], a
+		if a.isFramed() {
+			frame := scope.VariableWithShape(framePath[1:], shapes.Make(x.DType(), n, n))
+			x, layers.Metric = solver.Congruence(x, frame.NodeValue(x)), manifold.LEM
+		}
+		return []*graph.Node{layers.Build(scope, x, outputs)}
+	}, "predict", a, n, outputs)
+}
+
 // Predictor readies the head for n×n matrices. Call Close when done.
-//
-// AIM at the reference P is LEM at the identity after whitening by P^-½. So no prediction has to decompose the reference.
 func (h Head) Predictor(env job.Env, n, outputs int) (*Predictor, error) {
 	if h.isLinear() {
 		return &Predictor{linear: newLinear(h)}, nil
 	}
-	h.Weights = maps.Clone(h.Weights)
-	delete(h.Weights, classLogitsPath)
-	logP := h.Weights[ReferencePath]
-	if h.Kind != RMLR || h.Metric != manifold.AIM || len(logP.Data) != n*n {
-		return h.onDevice(env, n, outputs)
-	}
-	frame, err := riemann.Exp.Of(env, floats.ScaleTo(make([]float64, n*n), -0.5, logP.Data))
-	if err != nil {
-		return nil, err
-	}
-	h.Metric = manifold.LEM
-	h.Weights[ReferencePath], h.Weights[framePath] = device.Zeros(n, n), riemann.Square(frame)
-	return h.onDevice(env, n, outputs)
-}
-
-func (h Head) onDevice(env job.Env, n, outputs int) (*Predictor, error) {
-	variables, err := device.PutAll(env.Target, h.Weights)
-	if err != nil {
-		return nil, err
-	}
-	a, framed := h.Architecture, variables[framePath] != nil
-	program, giveBack := env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
-		x := in[0]
-		if framed {
-			frame := scope.VariableWithShape(framePath[1:], shapes.Make(x.DType(), n, n))
-			x = solver.Congruence(x, frame.NodeValue(x))
+	weights := maps.Clone(h.Weights)
+	delete(weights, classLogitsPath)
+	if logP := weights[ReferencePath]; h.isFramed() && len(logP.Data) == n*n { // or else the program says what it lacks
+		frame, err := riemann.Exp.Of(env, floats.ScaleTo(make([]float64, n*n), -0.5, logP.Data))
+		if err != nil {
+			return nil, err
 		}
-		return []*graph.Node{a.Build(scope, x, outputs)}
-	}, "predict", a, framed, n, outputs)
+		weights[ReferencePath], weights[framePath] = device.Zeros(n, n), riemann.Square(frame)
+	}
+	variables, err := device.PutAll(env.Target, weights)
+	if err != nil {
+		return nil, err
+	}
+	program, giveBack := h.predicting(env, n, outputs)
 	return &Predictor{program: program, giveBack: giveBack, variables: variables}, nil
 }
 

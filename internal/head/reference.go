@@ -41,7 +41,7 @@ func (f *features) atLearnedReference(env job.Env, g manifold.Geometry, l2 float
 	if err != nil {
 		return nil, nil, err
 	}
-	learned, err := f.featuresAt(env, g, logP)
+	learned, err := f.featuresAt(env, g, logP, f.Disposable)
 	return learned, append(results[0].Curve, curve...), err
 }
 

@@ -31,7 +31,7 @@ type Labellings struct {
 
 // FitEach fits an SPDRMLR at the fixed reference to every labelling. No label has a say in the features, which are found once.
 func (p *Problem) FitEach(env job.Env, c Choice, all Labellings) error {
-	f, err := p.atFixedReference(env, c.Geometry)
+	f, err := p.atFixedReference(env, c.Geometry, false)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type RMLRPlan struct {
 
 // features returns the tangent vectors at the plan's reference, and the objective on the way to a learned one.
 func (p *Problem) features(env job.Env, plan RMLRPlan) (*features, []float64, error) {
-	fixed, err := p.atFixedReference(env, plan.Geometry)
+	fixed, err := p.atFixedReference(env, plan.Geometry, p.Disposable && !plan.LearnedReference)
 	if err != nil || !plan.LearnedReference {
 		return fixed, nil, err
 	}
@@ -52,6 +52,7 @@ func (f *features) try(env job.Env, gamma float64, penalties []float64) ([]score
 
 // FitRMLR fits the layer. With batches, the problem is a sample that gives the start.
 func (p *Problem) FitRMLR(env job.Env, plan RMLRPlan, batches *Batches) (Result, error) {
+	defer p.compileAhead(env, plan.Choice)()
 	f, learning, err := p.features(env, plan)
 	if err != nil {
 		return Result{}, err

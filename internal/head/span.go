@@ -1,6 +1,7 @@
 package head
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -42,17 +43,30 @@ type short struct {
 	span  *span // nil if the rows are the vectors themselves
 }
 
-// shortened returns the rows of the vectors' span, where those are much the shorter.
-func (f *features) shortened(env job.Env) (short, error) {
+// spanSize is the rows of the Gram matrix for vectors of a length, or 0 if they are best fitted as they are.
+func (p *Problem) spanSize(length int) int {
 	const mostRows = 1000 // beyond which the factor costs more than it saves
-	const granule = 64    // of rows, so that sets of about one length share their graphs
-	whole := short{rows: f.vectors, width: layerWidth(max(len(f.centre), f.Width))}
-	size := (f.Capacity + granule - 1) / granule * granule
+	const granule = 64    // so that sets of about one length share their graphs
+	size := (p.Capacity + granule - 1) / granule * granule
 	longest := 3 * size
-	if f.Width > 0 { // whose purpose is to compile few graphs
+	if p.Width > 0 { // whose purpose is to compile few graphs
 		longest = size
 	}
-	if len(f.centre) <= longest || f.Capacity > mostRows {
+	if length <= longest || p.Capacity > mostRows {
+		return 0
+	}
+	return size
+}
+
+// shortWidth is that of the rows that stand for vectors of a length.
+func (p *Problem) shortWidth(length int) int {
+	return layerWidth(cmp.Or(p.spanSize(length), max(length, p.Width)))
+}
+
+// shortened returns the rows of the vectors' span, where those are much the shorter.
+func (f *features) shortened(env job.Env) (short, error) {
+	whole, size := short{rows: f.vectors, width: layerWidth(max(len(f.centre), f.Width))}, f.spanSize(len(f.centre))
+	if size == 0 {
 		return whole, nil
 	}
 	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) })

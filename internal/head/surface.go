@@ -84,6 +84,11 @@ func (s surface) build(fits int) device.Build {
 	}
 }
 
+// borrow returns the program for parts of those dimensions.
+func (s surface) borrow(env job.Env, dims [][]int, fits int) (_ *device.Program, giveBack func()) {
+	return env.Borrow(s.build(fits), s.name, s.loss, s.variables, dims, fits)
+}
+
 // trials returns the variables of build, as views of the descents' trial points.
 func (s surface) trials(descents []*descent) map[string]device.Padded {
 	trials := map[string]device.Padded{}
@@ -104,7 +109,7 @@ func (s surface) trials(descents []*descent) map[string]device.Padded {
 func (s surface) descend(env job.Env, l2 float64, descents ...*descent) error {
 	env.Target = env.Single()
 	dims := lists.Map(s.parts[0], func(data device.Value) []int { return data[0].Shape().Dimensions })
-	program, giveBack := env.Borrow(s.build(len(descents)), s.name, s.loss, s.variables, dims, len(descents))
+	program, giveBack := s.borrow(env, dims, len(descents))
 	defer giveBack()
 	penalty, err := env.Put(device.Of([]float64{l2 / float64(len(s.parts))}))
 	if err != nil {
@@ -119,7 +124,8 @@ func (s surface) descend(env job.Env, l2 float64, descents ...*descent) error {
 	for _, d := range descents {
 		d.restart(aim)
 	}
-	trials := s.trials(descents)
+	trials, reach := s.trials(descents), env.Approach("finding the weights")
+	defer reach(1)
 	for slices.ContainsFunc(descents, func(d *descent) bool { return !d.done }) {
 		results, err := s.evaluate(env, program, trials, penalty)
 		if err != nil {
@@ -132,6 +138,7 @@ func (s surface) descend(env job.Env, l2 float64, descents ...*descent) error {
 				}
 			}
 		}
+		reach(descents[0].share)
 	}
 	return nil
 }

@@ -4,8 +4,10 @@ package job
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -96,4 +98,28 @@ func (l *Log) Begin(name string, total int) (advance func()) {
 	}
 	report(0)
 	return func() { report(1) }
+}
+
+// Approach is Begin for an iteration, whose function is told the share that is done. Work that is soon over is not shown.
+func (l *Log) Approach(name string) (reach func(share float64)) {
+	const soon, percent = time.Second, 100
+	start, shown := time.Now(), 0
+	var advance func()
+	return func(share float64) {
+		if advance == nil && share < 1 && time.Since(start) > soon {
+			advance = l.Begin(name, percent)
+		}
+		for ; advance != nil && shown < percent && float64(shown+1) <= share*percent; shown++ {
+			advance()
+		}
+	}
+}
+
+// ShareOfFall is how far a quantity that falls geometrically has come on its way to a goal.
+func ShareOfFall(first, now, goal float64) float64 { return math.Log(first/now) / math.Log(first/goal) }
+
+// LogOf returns the log of a context that is an Env, and otherwise nil.
+func LogOf(ctx context.Context) *Log {
+	env, _ := ctx.(Env)
+	return env.Log
 }

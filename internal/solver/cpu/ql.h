@@ -56,15 +56,16 @@ INLINE void chase(shape s, elem* d, elem* e, vec* z, sweep w) {
     roots of = roots_of(square);
     if (z && i < w.top) rotate_rows(s, ROW(z, i + 1), ROW(z, i + 2), last_cosine, last_sine);
     elem lower = d[i + 1] - moved, t = (d[i] - lower) * f + 2 * b * g;
+    elem f_over = f * of.over;  // first, as the product of three small numbers could underflow
     e[i + 1] = choose(was_on, choose(on, choose(turns, of.root, zero), g), e[i + 1]);
     elem idle = choose(on, zero, one);  // a lane that has yet to join starts with a sine of 1
     sine = choose(turns, f * of.over_root, idle);
-    sine_squared = choose(turns, f * f * of.over, idle);
+    sine_squared = choose(turns, f_over * f, idle);
     last_cosine = cosine = choose(turns, g * of.over_root, one);
     last_sine = sine - idle;
-    moved = choose(turns, f * t * of.over, zero);
+    moved = choose(turns, f_over * t, zero);
     d[i + 1] = lower + moved;
-    g = choose(turns, g * t * of.over - b, choose(on, b, d[i] - w.shift));
+    g = choose(turns, g * of.over * t - b, choose(on, b, d[i] - w.shift));
     was_on = on;
   }
   if (z) rotate_rows(s, ROW(z, w.bottom), ROW(z, w.bottom + 1), last_cosine, last_sine);

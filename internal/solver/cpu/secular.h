@@ -9,7 +9,7 @@ typedef struct {
 
 #define VEC_AT(array, i) (*(vec*)((array) + (i)))
 
-// Five or six are usual. Halving alone would need fewer than this.
+// Four or five are usual.
 enum { MAX_ROOT_STEPS = 4 * REAL_BITS };
 
 // The terms of f from the poles below and above a point, and their slopes.
@@ -42,8 +42,14 @@ INLINE vec root_of_model(vec c, vec near, vec far, vec gap) {
   return choose_vec(sum > 0, 2 * near * gap, sum - root) / choose_vec(sum > 0, sum + root, 2 * c);
 }
 
+// Halves a bracket's ratio, since a root may be many orders of magnitude nearer to its pole than to the next.
+INLINE vec middle_of(vec inner, vec outer) {
+  return outer * choose_vec(inner == 0, SPLAT((real).125), sqrt_vec(inner / outer));
+}
+
 // Finds the roots from `first` on, by R.-C. Li's scheme ("Solving secular equations stably and efficiently", 1993): each step solves
-// a model with the two poles beside the root, and changes how it shares out the other poles when it is slow.
+// a model with the two poles beside the root, and changes how it shares out the other poles when it is slow. If that stalls,
+// it bisects.
 // The poles must be padded by a vector, starting with one at least twice as far from the last as the root can be.
 INLINE int find_roots(secular e, int first) {
   vec lower = VEC_AT(e.poles, first), upper = VEC_AT(e.poles, first + 1), half = (upper - lower) * (real).5, place = places() + (real)first;
@@ -51,14 +57,16 @@ INLINE int find_roots(secular e, int first) {
   bits from_above = (1 + t.below + t.above < 0) & (place < (real)(e.count - 1)), done = place >= (real)e.count, spreads = {0};
   vec origin = choose_vec(from_above, upper, lower), x = choose_vec(from_above, -half, half), gap = x + x;
   vec own = choose_vec(from_above, VEC_AT(e.weights, first + 1), VEC_AT(e.weights, first));
-  vec inner = {0}, outer = x, last = {0};  // the root is between the first two
+  vec inner = {0}, outer = x;  // the root is between these
+  vec last = SPLAT((real)INFINITY), before_last = last;  // |f|
   for (int step = 0; step < MAX_ROOT_STEPS; step++) {
     vec f = 1 + t.below + t.above, rest = gap - x;
     done |= abs_vec(f) <= 4 * EPSILON * (1 + t.above - t.below);
     bits beyond = (f > 0) ^ from_above;
     outer = choose_vec(beyond, x, outer), inner = choose_vec(beyond, inner, x);
-    spreads ^= ((f > 0) == (last > 0)) & (abs_vec(f) > abs_vec(last) * (real).1) & (last != 0);
-    last = f;
+    bits stalls = abs_vec(f) > before_last * (real).5;
+    spreads ^= abs_vec(f) > last * (real).1;
+    before_last = last, last = abs_vec(f);
 
     vec slope_near = choose_vec(from_above, t.slope_above, t.slope_below), slope_far = choose_vec(from_above, t.slope_below, t.slope_above);
     vec over = reciprocal(x), own_slope = own * over * over;
@@ -69,9 +77,10 @@ INLINE int find_roots(secular e, int first) {
     vec length = choose_vec(from_above, -next, next);
     bits inside = (length > 0) & (length >= abs_vec(inner)) & (length <= abs_vec(outer));
     // The model is tangent to f, so a step of √ε leaves an error of ε.
-    bits ends = (inside & (abs_vec(next - x) <= ROOT_EPSILON / 4 * length)) | (abs_vec(outer - inner) <= 2 * EPSILON * abs_vec(outer));
-    x = choose_vec(done, x, choose_vec(inside, next, (inner + outer) * (real).5));
-    done |= ends;
+    bits arrives = inside & (abs_vec(next - x) <= ROOT_EPSILON / 4 * length), halves = ~done & ~arrives & (stalls | ~inside);
+    if (any_vec(halves)) next = choose_vec(halves, middle_of(inner, outer), next);
+    x = choose_vec(done, x, next);
+    done |= arrives | (abs_vec(outer - inner) <= 4 * EPSILON * abs_vec(outer));
     if (!any_vec(~done)) break;
     t = evaluate(e, first, origin, x);
   }

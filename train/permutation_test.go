@@ -1,0 +1,97 @@
+package train
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/testkit"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+var fixedAIM = Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true}
+
+// permutations validates a set, and returns what makes the same permutation test again and again.
+func permutations(t *testing.T, set *dataset.Set, o Options, p Protocol) (job.Env, func() *permutation) {
+	env, o, err := o.start(t.Context(), testkit.Backend(t))
+	require.NoError(t, err)
+	v, err := newValidating(env, set, o, p)
+	require.NoError(t, err)
+	observed, err := runFolds(env, v.study, v.plan.folds, v.options, v.protocol, func() {})
+	require.NoError(t, err)
+	return env, func() *permutation { return newPermutation(observed, v) }
+}
+
+func TestSharedFeaturesScoreEachShuffleAsAWholeRunDoes(t *testing.T) {
+	t.Parallel()
+	draw := func(change func(set *dataset.Set, row int)) *dataset.Set {
+		set := testkit.Seed(1).Study(240, 4)
+		for row := range set.Len() {
+			change(set, row)
+		}
+		return set
+	}
+	people := draw(func(set *dataset.Set, row int) { set.Groups = append(set.Groups, strconv.Itoa(row/60)) })
+	awkward := draw(func(set *dataset.Set, row int) {
+		set.Labels[row] = strconv.FormatBool(set.Labels[row] == "0" && row%4 > 0) // unequal classes, which are weighted
+		if row == 7 {
+			floats.Scale(1e6, set.Matrices[row]) // an outlier, which is left out
+		}
+	})
+	ages := draw(func(set *dataset.Set, row int) { set.Targets = append(set.Targets, []float64{set.Matrices[row][0]}) })
+	ages.Labels = nil
+	regression := fixedAIM
+	regression.Task = regress
+	for name, c := range map[string]struct {
+		set      *dataset.Set
+		options  Options
+		protocol Protocol
+	}{
+		"trials":      {awkward, fixedAIM, Protocol{}},
+		"regression":  {ages, regression, Protocol{}},
+		"calibration": {people, fixedAIM, Protocol{Calibration: 12}},
+		"personal":    {people, fixedAIM, Protocol{Split: within}},
+	} {
+		c.protocol.Permutations = 4
+		env, test := permutations(t, c.set, c.options, c.protocol)
+		require.True(t, test().sharesFeatures(), name)
+		wantObserved, want, err := test().scoreAnew(env)
+		require.NoError(t, err)
+		observed, shuffled, err := test().scoreOnFeatures(env)
+		require.NoError(t, err)
+		assert.InDeltaSlice(t, append(want, wantObserved), append(shuffled, observed), 0.012, name) // one prediction
+		assert.Greater(t, observed, floats.Max(shuffled)+0.05, name)
+	}
+}
+
+func TestWhatReadsLabelsIsFittedForEachShuffle(t *testing.T) {
+	t.Parallel()
+	evoked, learned := fixedAIM, fixedAIM
+	evoked.Embedding, learned.FixedReference = "evoked", false
+	trials := testkit.Seed(1).Trials("evoked", 60, 32)
+	for name, o := range map[string]Options{"evoked": evoked, "a learned reference": learned, "a search": {Metric: manifold.LEM, Embedding: "plain"}} {
+		_, test := permutations(t, trials, o, Protocol{Folds: 2, Permutations: 1})
+		assert.False(t, test().sharesFeatures(), name)
+	}
+}
+
+func TestSharedFeaturesFindNothingInNoise(t *testing.T) {
+	t.Parallel()
+	const sets = 16
+	var total float64
+	for seed := range sets {
+		random := testkit.Seed(uint64(seed))
+		set := random.Study(80, 4)
+		set.Labels = lists.Pick(set.Labels, random.Perm(set.Len()))
+		v, err := CrossValidate(t.Context(), testkit.Backend(t), set, fixedAIM, Protocol{Permutations: 23})
+		require.NoError(t, err)
+		total += float64(v.PValue)
+	}
+	assert.InDelta(t, 0.54, total/sets, 0.18, "uniform p-values have a mean of about a half, give or take 0.07")
+}
