@@ -117,7 +117,7 @@ func (b *bench) large() {
 	}
 	test := b.npz(20_000, 22, 1)
 	for _, count := range []int{2_000, 20_000, 200_000} {
-		show(fmt.Sprint(count, " of 22×22"), b.ours(fixedAIM(append(b.npy(count, 22), "--test", test)...)...))
+		show(fmt.Sprintf("%d of 22×22, which are %.3g GB", count, float64(count)*22*22*8/1e9), b.ours(fixedAIM(append(b.npy(count, 22), "--test", test)...)...))
 	}
 	const count = 1_040_000
 	data := append(b.npy(count, 22), "--test", test)

@@ -37,5 +37,5 @@ func ExampleFit() {
 		log.Fatal(err)
 	}
 	fmt.Printf("%s: accuracy %.3f; the first speaker is %s\n", summary.Winner, scores.Accuracy, answer.Rows[0].Label)
-	// Output: AIM, l2 1e-06: accuracy 0.984; the first speaker is 1
+	// Output: AIM, l2 1e-05: accuracy 0.986; the first speaker is 1
 }

@@ -71,9 +71,12 @@ def shuffles_on_features(x: Array, y: Array, jobs: int) -> Call:
     """Each fold's features are ready before the timing starts."""
     folds = [(train, held, TangentSpace().fit(x[train]).transform(x)) for train, held in StratifiedKFold(FOLDS).split(x, y)]
 
+    def accuracy(labels: Array) -> float:
+        return float(np.mean([LogisticRegression().fit(v[train], labels[train]).score(v[held], labels[held]) for train, held, v in folds]))
+
     def accuracies(seeds: Array) -> list[float]:
         shuffles = [np.random.default_rng(seed).permutation(y) for seed in seeds]
-        return [np.mean([LogisticRegression().fit(v[train], s[train]).score(v[held], s[held]) for train, held, v in folds]) for s in shuffles]
+        return [accuracy(labels) for labels in shuffles]
 
     return lambda: Parallel(jobs)(delayed(accuracies)(seeds) for seeds in np.array_split(np.arange(SHUFFLES), jobs))
 

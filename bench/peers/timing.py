@@ -48,6 +48,6 @@ def serve(prepare: Callable[[Work], Call]) -> None:
         if work not in warm and seconds[0] < 10 * LONG_SECONDS:
             seconds = []
         warm.add(work)
-        while sum(seconds) < LEAST_SECONDS or len(seconds) < LEAST_CALLS and sum(seconds) < LONG_SECONDS:
+        while sum(seconds) < LEAST_SECONDS or (len(seconds) < LEAST_CALLS and sum(seconds) < LONG_SECONDS):
             seconds.append(seconds_of(prepared(work)))
         print(1e3 * statistics.median(seconds), flush=True)

@@ -29,7 +29,8 @@ func hardMatrices(n int) [][]float64 {
 	tridiagonal := func(on, beside func(i int) float64) []float64 {
 		x := Diagonal(lists.Map(lists.Range(0, n), on)...).Data
 		for i := 1; i < n; i++ {
-			x[i*n+i-1], x[(i-1)*n+i] = beside(i), beside(i)
+			x[i*n+i-1] = beside(i)
+			x[(i-1)*n+i] = x[i*n+i-1]
 		}
 		return x
 	}

@@ -52,7 +52,7 @@ INLINE void chase(shape s, elem* d, elem* e, vec* z, sweep w) {
     flag on = w.live[i];
     if (!LANES_LAYOUT) on = zero == 0;  // which the compiler can then see
     elem f = sine * e[i], b = cosine * e[i], square = g * g + sine_squared * (e[i] * e[i]);
-    flag turns = on & (square > NEGLIGIBLE_SQUARE * EPSILON);
+    flag turns = on & (square > NEGLIGIBLE_SQUARE / 1024);  // where a term that float32 flushes to zero is below rounding
     roots of = roots_of(square);
     if (z && i < w.top) rotate_rows(s, ROW(z, i + 1), ROW(z, i + 2), last_cosine, last_sine);
     elem lower = d[i + 1] - moved, t = (d[i] - lower) * f + 2 * b * g;

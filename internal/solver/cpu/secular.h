@@ -76,10 +76,11 @@ INLINE int find_roots(secular e, int first) {
 
     vec length = choose_vec(from_above, -next, next);
     bits inside = (length > 0) & (length >= abs_vec(inner)) & (length <= abs_vec(outer));
-    // The model is tangent to f, so a step of √ε leaves an error of ε.
-    bits arrives = inside & (abs_vec(next - x) <= ROOT_EPSILON / 4 * length), halves = ~done & ~arrives & (stalls | ~inside);
+    // The model cancels where the root is far nearer than the gap is wide. Newton's step does not, and from √ε it leaves an error of ε.
+    vec newton = f * reciprocal(t.slope_below + t.slope_above);
+    bits arrives = abs_vec(newton) <= ROOT_EPSILON / 4 * abs_vec(x), halves = ~done & ~arrives & (stalls | ~inside);
     if (any_vec(halves)) next = choose_vec(halves, middle_of(inner, outer), next);
-    x = choose_vec(done, x, next);
+    x = choose_vec(done, x, choose_vec(arrives, x - newton, next));
     done |= arrives | (abs_vec(outer - inner) <= 4 * EPSILON * abs_vec(outer));
     if (!any_vec(~done)) break;
     t = evaluate(e, first, origin, x);

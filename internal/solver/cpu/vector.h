@@ -98,7 +98,9 @@ INLINE real sum_of_places(vec v) {
 #if VECTOR_BYTES == 64
   return X86(_mm512_reduce_add)(v);
 #else
-  UNROLLED(round, __builtin_ctz(WIDTH)) UNROLLED(i, WIDTH >> (round + 1)) v[i] += v[i + (WIDTH >> (round + 1))];
+#pragma GCC unroll 4
+  for (int half = WIDTH / 2; half > 0; half /= 2)
+    for (int i = 0; i < half; i++) v[i] += v[i + half];
   return v[0];
 #endif
 }
