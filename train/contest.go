@@ -98,7 +98,7 @@ func (c *contest) tryInFold(env job.Env, fold int, candidates []Candidate, penal
 			return nil, err
 		}
 		distinct := lists.Keep(alike, func(i int) bool { return twinOf(candidates, i) == i })
-		// A learned reference has a trainer of its own, so it runs beside the others.
+		// A learned reference takes long, and queues for one trainer, so the others run beside it.
 		err = env.Each(len(distinct), min(2, c.rows.fitsAtOnce(c.options)), func(env job.Env, k int) (err error) {
 			plan := head.RMLRPlan{Choice: candidates[distinct[k]].choice(), ReferenceL2: c.options.fixedL2()}
 			tallies[distinct[k]], err = p.TryRMLR(env, plan, penalties)

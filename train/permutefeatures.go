@@ -22,7 +22,8 @@ func (t *permutation) sharesFeatures() bool {
 	}
 	for i, fold := range t.folds {
 		c := t.results[i].summary.Winner
-		if c.LearnedReference || c.embedding().UsesLabels() || c.Personal && !t.knowsEveryone(fold) {
+		servedAll := (!c.Personal || t.knowsEveryone(fold)) && (!c.Recentred || t.results[i].recentred == len(t.answeredAmong(fold.Held)))
+		if c.LearnedReference || c.embedding().UsesLabels() || !servedAll {
 			return false
 		}
 	}

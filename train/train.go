@@ -1,4 +1,4 @@
-// Package train fits models with GoMLX's trainer, searches for the best one, and scores them fairly.
+// Package train fits models by GoMLX's autodiff, searches for the best one, and scores them fairly.
 //
 // Fit and CrossValidate take a set that is in memory or on disk, stop soon after their context ends, and give
 // one result for one seed. What a user can mend comes back as a dataset.OptionError or a dataset.DataError.
