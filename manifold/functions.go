@@ -5,6 +5,9 @@
 // repeated eigenvalues. Functions that need a positive matrix floor its eigenvalues at ε·λmax, with zero slope
 // at the floor. A matrix that is zero, not finite, or has an eigenvalue below −8nε·λmax gives NaN, for itself
 // alone. Like all graph-building code, these functions panic on a wrong shape.
+//
+// A gradient may be differentiated again, which takes n³ numbers for each matrix and keeps two thirds of the digits.
+// A third derivative panics.
 package manifold
 
 import (

@@ -108,9 +108,9 @@ func (g Geometry) Log(x, logP *Node) *Node {
 	}
 	channels := make([]*Node, logP.Shape().Dim(0))
 	for c := range channels {
-		channels[c] = g.Log(ops.At(x, x.Rank()-3, c), ops.At(logP, 0, c))
+		channels[c] = g.Log(ops.Span(x, x.Rank()-3, c, c+1), ops.At(logP, 0, c))
 	}
-	return Stack(channels, x.Rank()-3)
+	return ops.Join(channels, x.Rank()-3)
 }
 
 // Vech takes tangent matrices (…, n, n) to vectors (…, n(n+1)/2) whose dot product is the metric's.
@@ -160,7 +160,7 @@ func flatLogits(x, p, a *Node) *Node {
 func curvedLogits(a *Node, tangent func(class int) *Node) *Node {
 	logits := make([]*Node, a.Shape().Dim(0))
 	for k := range logits {
-		logits[k] = solver.Inner(tangent(k), SliceAxis(a, 0, AxisElem(k)))
+		logits[k] = solver.Inner(tangent(k), ops.Span(a, 0, k, k+1))
 	}
-	return Concatenate(logits, 1)
+	return ops.Join(logits, 1)
 }

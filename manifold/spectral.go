@@ -49,6 +49,11 @@ func powerFamily(f func(*Node) *Node, theta, factor float64) solver.Spectral {
 			ratio := sinhcOfGaps(MulScalar(u, theta)).over(sinhcOfGaps(u)).times(floorSlopes(values, floor))
 			return Mul(Mul(MulScalar(wi, factor), wj), ratio.value())
 		},
+		Bend: func(values *Node) (second, reach *Node) {
+			floored := atLeast(values, floorOf(values))
+			second = MulScalar(PowScalar(floored, theta-2), factor*(theta-1))
+			return Where(GreaterThan(floored, values), ZerosLike(second), second), floored
+		},
 	}
 }
 
@@ -72,6 +77,7 @@ func rectifier(threshold float64) solver.Spectral {
 		Slopes: func(values *Node) *Node {
 			return floorSlopes(values, Scalar(values.Graph(), values.DType(), threshold)).value()
 		},
+		Bend: func(values *Node) (second, reach *Node) { return ZerosLike(values), ZerosLike(values) },
 	}
 }
 
@@ -90,6 +96,7 @@ func exponential(t float64) solver.Spectral {
 	return solver.Spectral{
 		Values: func(values *Node) *Node { return Exp(MulScalar(values, t)) },
 		Slopes: func(values *Node) *Node { return MulScalar(expSlopes(MulScalar(values, t)), t) },
+		Bend:   expBend(t, t*t),
 		Fused:  fused.Function{Kind: fused.Exponential, Exponent: t},
 	}
 }
@@ -99,6 +106,14 @@ func boxCoxOfExp(theta float64) solver.Spectral {
 	return solver.Spectral{
 		Values: func(values *Node) *Node { return DivScalar(Expm1(MulScalar(values, theta)), theta) },
 		Slopes: func(values *Node) *Node { return expSlopes(MulScalar(values, theta)) },
+		Bend:   expBend(theta, theta),
+	}
+}
+
+// expBend is for f″(λ) = factor · exp(tλ).
+func expBend(t, factor float64) func(values *Node) (second, reach *Node) {
+	return func(values *Node) (second, reach *Node) {
+		return MulScalar(Exp(MulScalar(values, t)), factor), MulScalar(OnesLike(values), 1/math.Abs(t))
 	}
 }
 

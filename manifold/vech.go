@@ -29,11 +29,11 @@ const (
 )
 
 func (p packing) pack(v *Node) *Node {
-	return ops.WithGradient(p.gatherTriangle(v), ops.Dependence{Input: v, Gradient: p.spreadTriangle})
+	return ops.WithGradient(p.gatherTriangle(v), ops.Dependence{Input: v, Gradient: p.unpack})
 }
 
 func (p packing) unpack(v *Node) *Node {
-	return ops.WithGradient(p.spreadTriangle(v), ops.Dependence{Input: v, Gradient: p.gatherTriangle})
+	return ops.WithGradient(p.spreadTriangle(v), ops.Dependence{Input: v, Gradient: p.pack})
 }
 
 func (p packing) gatherTriangle(v *Node) *Node {

@@ -14,7 +14,7 @@ import (
 // serves all. On a CPU it is just enough to hide a call's cost, which keeps the padding of small groups small.
 func (t Target) ChunkSize(n int) int {
 	entries := 1 << 14
-	if platform, _ := seam.Plugin(t.Backend); platform != "cpu" {
+	if !seam.OnHost(t.Backend) {
 		entries = 1 << 21
 	}
 	size := 16
@@ -41,7 +41,7 @@ func (t Target) BatchSize(count, n int) int {
 // PartSize is how many of count vectors go to one call. There are few sizes, so that sets of about one length share a graph.
 func (t Target) PartSize(count int) int {
 	sizes := []int{32, 256, 2048}
-	if platform, _ := seam.Plugin(t.Backend); platform != "cpu" {
+	if !seam.OnHost(t.Backend) {
 		sizes = []int{256, 4096, 32768}
 	}
 	switch {

@@ -163,6 +163,5 @@ func Total(x *graph.Node) *graph.Node {
 	if x.Graph().NumDevices() <= 1 {
 		return x
 	}
-	sum := func(x *graph.Node) *graph.Node { return x.Graph().Distributed().AllReduceOne(x, compute.ReduceOpSum) }
-	return ops.WithGradient(sum(x), ops.Dependence{Input: x, Gradient: sum})
+	return ops.WithGradient(x.Graph().Distributed().AllReduceOne(x, compute.ReduceOpSum), ops.Dependence{Input: x, Gradient: Total})
 }

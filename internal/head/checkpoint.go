@@ -12,8 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 )
 
@@ -74,5 +73,5 @@ func (c checkpoint) save(trainer *stepper, p progress) (err error) {
 	if err := gob.NewEncoder(&data).Encode(p); err != nil {
 		return err
 	}
-	return renameio.WriteFile(c.path, data.Bytes(), 0o644)
+	return atomicfile.Write(c.path, data.Bytes())
 }

@@ -21,9 +21,9 @@ func nearestMean(scope *model.Scope, x *Node, classes int) *Node {
 	logMeans := scope.VariableWithShape(layers.ReferenceVariable, shapes.Make(x.DType(), classes, n, n)).NodeValue(x)
 	logits := make([]*Node, classes)
 	for k := range logits {
-		logits[k] = Neg(ReduceSum(Square(manifold.NewGeometry(manifold.AIM).Log(x, ops.At(logMeans, 0, k))), 1, 2))
+		logits[k] = Neg(InsertAxes(ReduceSum(Square(manifold.NewGeometry(manifold.AIM).Log(x, ops.At(logMeans, 0, k))), 1, 2), -1))
 	}
-	return Stack(logits, 1)
+	return ops.Join(logits, 1)
 }
 
 // FitMDM finds the Fréchet mean of each class. One that the rows lack gets a mean that nothing is near.

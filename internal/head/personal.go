@@ -31,7 +31,7 @@ func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	departures := scope.GetVariable(departuresPath[1:]).NodeValue(l2)
 	ofTiles := Gather(departures, ConvertDType(owners, dtypes.Int32))
 	tiles := Reshape(ownRows, owners.Shape().Dim(0), -1, ownRows.Shape().Dim(1))
-	own := Reshape(Einsum("tru,tku->trk", tiles, ofTiles), targets.Shape().Dimensions...)
+	own := Reshape(ops.Contract("tru,tku->trk", tiles, ofTiles), targets.Shape().Dimensions...)
 	outputs := Add(onFeatures(scope, vectors, targets.Shape().Dim(1)), own)
 	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, departures))
 }

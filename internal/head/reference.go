@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -118,7 +119,7 @@ func (l loss) withReference(g manifold.Geometry) objective {
 
 		// Centring and scaling the outputs is the same as doing so to the features, which are many more. β is left out of the scale.
 		mean := func(rows *Node) *Node {
-			return device.Total(Einsum("i,ij->j", rowWeights, Reshape(rows, x.Shape().Dim(0), -1)))
+			return device.Total(ops.Contract("i,ij->j", rowWeights, Reshape(rows, x.Shape().Dim(0), -1)))
 		}
 		variance := Sub(ReduceAllSum(mean(Square(v))), ReduceAllSum(Square(mean(v))))
 		outputs := Div(Sub(raw, InsertAxes(mean(raw), 0)), Sqrt(MulScalar(variance, g.Alpha)))

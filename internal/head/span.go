@@ -69,7 +69,7 @@ func (f *features) shortened(env job.Env) (short, error) {
 	if size == 0 {
 		return whole, nil
 	}
-	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return graph.Einsum("ik,jk->ij", in[0], in[0]) })
+	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return ops.Contract("ik,jk->ij", in[0], in[0]) })
 	gram, err := gramOf.Once(env, "gram", padded(f.vectors, size, len(f.centre)))
 	if err != nil {
 		return whole, err

@@ -59,14 +59,14 @@ func Sym(x *Node) *Node { return MulScalar(Add(x, T(x)), 0.5) }
 func Product(first *Node, rest ...*Node) *Node {
 	result := Stacked(first)
 	for _, factor := range rest {
-		result = Einsum("bij,bjk->bik", result, Stacked(factor))
+		result = Contract("bij,bjk->bik", result, Stacked(factor))
 	}
 	return Reshape(result, Dims(first, 1, result.Shape().Dim(-1))...)
 }
 
 // Times multiplies the last axis of x by the one matrix w, as a single large product.
 func Times(x, w *Node) *Node {
-	flat := Einsum("ij,jk->ik", Reshape(x, -1, x.Shape().Dim(-1)), w)
+	flat := Contract("ij,jk->ik", Reshape(x, -1, x.Shape().Dim(-1)), w)
 	return Reshape(flat, Dims(x, 1, w.Shape().Dim(1))...)
 }
 
@@ -117,7 +117,31 @@ func Side(entries int) int {
 
 // At removes an axis by taking one index of it.
 func At(x *Node, axis, index int) *Node {
-	return Reshape(SliceAxis(x, axis, AxisElem(index)), slices.Delete(Dims(x, 0), axis, axis+1)...)
+	return Reshape(Span(x, axis, index, index+1), slices.Delete(Dims(x, 0), axis, axis+1)...)
+}
+
+// Span takes a range of one axis. Unlike GoMLX's Slice it has a second derivative.
+func Span(x *Node, axis, from, to int) *Node {
+	surround := func(g *Node) *Node {
+		zeros := func(count int) []*Node {
+			if count == 0 {
+				return nil
+			}
+			return []*Node{Zeros(g.Graph(), shapes.Make(g.DType(), slices.Replace(Dims(x, 0), axis, axis+1, count)...))}
+		}
+		return Concatenate(slices.Concat(zeros(from), []*Node{g}, zeros(x.Shape().Dim(axis)-to)), axis)
+	}
+	return WithGradient(SliceAxis(x, axis, AxisRange(from, to)), Dependence{Input: x, Gradient: surround})
+}
+
+// Join is Concatenate, with a second derivative.
+func Join(parts []*Node, axis int) *Node {
+	linked, end := make([]Dependence, len(parts)), 0
+	for i, part := range parts {
+		from, to := end, end+part.Shape().Dim(axis)
+		linked[i], end = Dependence{Input: part, Gradient: func(g *Node) *Node { return Span(g, axis, from, to) }}, to
+	}
+	return WithGradient(Concatenate(parts, axis), linked...)
 }
 
 // LowerHalf keeps the strictly lower triangle and half of the diagonal.

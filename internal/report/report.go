@@ -11,7 +11,7 @@ import (
 	"os"
 	"regexp"
 
-	"github.com/google/renameio/v2"
+	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
 )
 
 // A Page is a whole report.
@@ -82,5 +82,5 @@ func (p Page) Write(path string) error {
 	if err := page.Execute(&html, p); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, html.Bytes(), 0o644)
+	return atomicfile.Write(path, html.Bytes())
 }

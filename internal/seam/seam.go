@@ -1,32 +1,20 @@
-// Package seam reaches what GoMLX and go-xla do not export: StableHLO's custom call, and a backend's plugin.
-// It reads private fields, and its test fails when an upgrade moves them.
+// Package seam reaches what GoMLX and go-xla do not export: a call out of a graph, the precision of a product, and a backend's plugin.
+// It reads private fields. Its tests, and .ci/outside with the newest GoMLX, fail when an upgrade moves them.
 package seam
 
 import (
 	"fmt"
 	"reflect"
-	"strings"
 	"unsafe"
 
-	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/shapes"
-	"github.com/gomlx/go-xla/compute/xla"
-	"github.com/gomlx/go-xla/pjrt"
-	"github.com/gomlx/go-xla/stablehlo"
-	xlashapes "github.com/gomlx/go-xla/types/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 )
 
-// A Target is a function that XLA knows by name.
-type Target struct {
-	Name, Config string
-	APIVersion   int32
-}
-
-// Call adds a custom call to the graph, with every array in row-major order. No gradient passes through it.
-func (t Target) Call(results []shapes.Shape, operands ...*graph.Node) []*graph.Node {
+// standIn returns a function of the right shapes, whose work is then replaced.
+func standIn(results []shapes.Shape, operands []*graph.Node) *graph.Function {
 	g := operands[0].Graph()
-	function := graph.NewFunction(g, fmt.Sprintf("custom_%d", len(g.Nodes())), func(g *graph.Graph) []*graph.Node {
+	return graph.NewFunction(g, fmt.Sprintf("custom_%d", len(g.Nodes())), func(g *graph.Graph) []*graph.Node {
 		for i, operand := range operands {
 			graph.Parameter(g, fmt.Sprintf("operand%d", i), operand.Shape())
 		}
@@ -36,7 +24,9 @@ func (t Target) Call(results []shapes.Shape, operands ...*graph.Node) []*graph.N
 		}
 		return placeholders
 	})
-	t.replaceBody(private[*stablehlo.Function](private[any](function, "backendFunc"), "fn"), results)
+}
+
+func callWithoutGradient(function *graph.Function, operands []*graph.Node) []*graph.Node {
 	outputs := function.Call(operands...)
 	for i, output := range outputs {
 		outputs[i] = graph.StopGradient(output)
@@ -44,36 +34,14 @@ func (t Target) Call(results []shapes.Shape, operands ...*graph.Node) []*graph.N
 	return outputs
 }
 
-func (t Target) replaceBody(body *stablehlo.Function, results []shapes.Shape) {
-	resultShapes := make([]xlashapes.Shape, len(results))
-	for i, shape := range results {
-		resultShapes[i] = xla.ShapeToXLA(shape)
+// behind returns what the backend made of a function. Newer versions of GoMLX keep that one level down.
+func behind(function *graph.Function) any {
+	var owner any = function
+	if reflect.TypeOf(function).Elem().Field(0).Name == "impl" {
+		owner = private[any](function, "impl")
 	}
-	rowMajor := func(count int) [][]int { return make([][]int, count) }
-	body.Statements, body.Returned = nil, false
-	values, err := stablehlo.CustomCallV2(t.Name, t.Config, body.Inputs, rowMajor(len(body.Inputs)), resultShapes, rowMajor(len(results)))
-	if err == nil {
-		body.Statements[0].Attributes["api_version"] = t.APIVersion
-		err = body.Return(values...)
-	}
-	if err != nil {
-		panic(fmt.Errorf("building the custom call %s: %w", t.Name, err))
-	}
+	return private[any](owner, "backendFunc")
 }
-
-// Plugin returns the platform ("cpu", "cuda", "tpu", …) and the file of an XLA backend's plugin.
-// For any other backend it returns the backend's name and no file.
-func Plugin(be compute.Backend) (platform, path string) {
-	if _, ok := be.(*xla.Backend); !ok {
-		return be.Name(), ""
-	}
-	pluginIsLoaded()
-	client := private[*pjrt.Client](be, "client")
-	return strings.ToLower(client.Platform()), client.Plugin().Path()
-}
-
-// pluginIsLoaded does something only in exit_race.go.
-var pluginIsLoaded = func() {}
 
 func private[T any](owner any, name string) T {
 	field := reflect.ValueOf(owner).Elem().FieldByName(name)
@@ -82,5 +50,9 @@ func private[T any](owner any, name string) T {
 			return value
 		}
 	}
-	panic(fmt.Errorf("%T has no field %s of the expected type: this version of GoMLX or go-xla is not supported", owner, name))
+	panic(unsupported("%T has no field %s of the expected type", owner, name))
+}
+
+func unsupported(format string, args ...any) error {
+	return fmt.Errorf("%s: this version of GoMLX or go-xla is not supported", fmt.Sprintf(format, args...))
 }

@@ -1,6 +1,7 @@
 package seam_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gomlx/compute/dtypes"
@@ -30,4 +31,25 @@ func TestTheNativeSolverIsReached(t *testing.T) {
 		return seam.Target{Name: "no_such_target", APIVersion: 4}.Call([]shapes.Shape{x.Shape()}, x)[0]
 	}, []float32{1})
 	assert.ErrorContains(t, err, "no_such_target", "the call did not reach XLA")
+}
+
+func TestTheGoBackendCallsOutAndStillCallsItsOwnFunctions(t *testing.T) {
+	t.Setenv(solver.KernelVariable, "")
+	be := testkit.Named(t, "go")
+	info, err := backend.Describe(be, dtypes.Float64, 4)
+	assert.NoError(t, err)
+	assert.Equal(t, "gonum", info.Solver, info.WhyPortable)
+
+	reverse := seam.HostFunction(func(results, operands []any) {
+		copy(results[0].([]float32), operands[0].([]float32))
+		slices.Reverse(results[0].([]float32))
+	})
+	y, err := graph.CallOnce(be, func(x *graph.Node) *graph.Node {
+		negate := graph.NewFunction(x.Graph(), "negate", func(g *graph.Graph) []*graph.Node {
+			return []*graph.Node{graph.Neg(graph.Parameter(g, "operand", x.Shape()))}
+		})
+		return negate.Call(reverse.Call([]shapes.Shape{x.Shape()}, x)[0])[0]
+	}, []float32{1, 2})
+	assert.NoError(t, err)
+	assert.Equal(t, []float32{-2, -1}, y.Value())
 }

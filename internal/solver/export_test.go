@@ -12,3 +12,5 @@ func Use(t *testing.T, s Solver) {
 	forMatrices = func(*graph.Node) Solver { return s }
 	t.Cleanup(func() { forMatrices = usual })
 }
+
+var SelfCheck = selfCheck

@@ -4,6 +4,7 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/seam"
 )
 
 // A multiplier does the products of a tall matrix faster than its backend.
@@ -17,7 +18,7 @@ type multiplier interface {
 // product is the better, unless it has so few rows that each is read only once or twice.
 func multiplierFor(w *Node) multiplier {
 	const largestFactor, fewRows = 1 << 18, 12
-	if w.Shape().Size() > largestFactor && w.Shape().Dim(0) > fewRows {
+	if w.Shape().Size() > largestFactor && w.Shape().Dim(0) > fewRows || !seam.OnHost(w.Graph().Backend()) {
 		return nil
 	}
 	m, _ := forMatrices(Reshape(w, -1, 1, 1)).(multiplier)
@@ -31,7 +32,7 @@ func Times(x, w *Node) *Node {
 		return ops.Times(x, w)
 	}
 	tall := Reshape(x, -1, x.Shape().Dim(-1))
-	y := ops.WithGradient(m.Times(tall, w),
+	y := ops.Shortcut(m.Times(tall, w), func(in []*Node) *Node { return ops.Times(in[0], in[1]) },
 		ops.Dependence{Input: tall, Gradient: func(g *Node) *Node { return m.TimesTransposed(g, w) }},
 		ops.Dependence{Input: w, Gradient: func(g *Node) *Node { return m.TransposedTimes(tall, g) }})
 	return Reshape(y, ops.Dims(x, 1, w.Shape().Dim(1))...)
@@ -41,10 +42,11 @@ func Times(x, w *Node) *Node {
 func Inner(x, w *Node) *Node {
 	x, w = flat(x), flat(w)
 	m := multiplierFor(w)
+	plain := func(in []*Node) *Node { return ops.Contract("bi,ki->bk", in[0], in[1]) }
 	if m == nil {
-		return Einsum("bi,ki->bk", x, w)
+		return plain([]*Node{x, w})
 	}
-	return ops.WithGradient(m.TimesTransposed(x, w),
+	return ops.Shortcut(m.TimesTransposed(x, w), plain,
 		ops.Dependence{Input: x, Gradient: func(g *Node) *Node { return m.Times(g, w) }},
 		ops.Dependence{Input: w, Gradient: func(g *Node) *Node { return m.TransposedTimes(g, x) }})
 }
@@ -59,7 +61,7 @@ func Combine(x, weights *Node) *Node {
 	if m := multiplierFor(InsertAxes(weights, 0)); m != nil {
 		return Reshape(m.TransposedTimes(InsertAxes(weights, -1), flat(x)), -1)
 	}
-	return StopGradient(Einsum("b,bi->i", weights, flat(x)))
+	return StopGradient(ops.Contract("b,bi->i", weights, flat(x)))
 }
 
 // Minus subtracts p from each item of x. XLA would sum p's gradient a column at a time.
@@ -67,6 +69,7 @@ func Minus(x, p *Node) *Node {
 	sum := func(g *Node) *Node {
 		return ReshapeWithShape(Combine(g, BroadcastToDims(Scalar(g.Graph(), g.DType(), -1), g.Shape().Dim(0))), p.Shape())
 	}
-	return ops.WithGradient(Sub(x, ops.Like(p, x)),
+	plain := func(in []*Node) *Node { return Sub(in[0], ops.Like(in[1], in[0])) }
+	return ops.Shortcut(plain([]*Node{x, p}), plain,
 		ops.Dependence{Input: x, Gradient: func(g *Node) *Node { return g }}, ops.Dependence{Input: p, Gradient: sum})
 }

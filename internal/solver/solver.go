@@ -19,6 +19,8 @@ type Solver interface {
 	Decompose(x, frame *Node) (values, basis *Node)
 	// Recompose returns U diag(values) Uᵀ.
 	Recompose(values, basis *Node) *Node
+	// Vectors returns Uᵀ.
+	Vectors(values, basis *Node) *Node
 	// PullBack returns Sᵀ D S, where D = U (slopes ∘ (Uᵀ sym(gradient) U)) Uᵀ is the gradient at C.
 	PullBack(values, basis, gradient, slopes, frame *Node) *Node
 	// PullBackFrame returns the sum of D C over the batch.
@@ -34,6 +36,8 @@ type Spectral struct {
 	Values func(values *Node) *Node
 	// Slopes returns the divided differences (f(λi) − f(λj))/(λi − λj), and f′ where the two coincide.
 	Slopes func(values *Node) *Node
+	// Bend returns f″(λ), and how far λ must move for that to change much.
+	Bend func(values *Node) (second, reach *Node)
 	// Fused, if it has a kind, lets a solver use kernels of its own for the same function.
 	Fused fused.Function
 }
@@ -95,7 +99,16 @@ func Apply(f Spectral, x *Node, frame Frame) *Node {
 			return MulScalar(Inner(k.PullBackFrame(values, basis, g), frame.Inverse), 2)
 		}})
 	}
-	return Reshape(ops.WithGradient(y, inputs...), x.Shape().Dimensions...)
+	plain := func(in []*Node) *Node {
+		switch {
+		case frame.Matrix == nil:
+			return f.twice(in[0])
+		case frame.Inverse == nil:
+			return f.twice(ops.Congruence(in[0], ops.T(StopGradient(frame.Matrix))))
+		}
+		return f.twice(ops.Congruence(in[0], ops.T(in[1])))
+	}
+	return Reshape(ops.Shortcut(y, plain, inputs...), x.Shape().Dimensions...)
 }
 
 // A Spectrum is a decomposition that several functions share.
@@ -117,7 +130,8 @@ func (s Spectrum) Apply(f Spectral) *Node {
 	gradient := func(g *Node) *Node {
 		return ReshapeWithShape(k.PullBack(s.values, s.basis, ops.Stacked(g), nil), s.x.Shape())
 	}
-	return ops.WithGradient(ReshapeWithShape(k.Recompose(s.values, s.basis), s.x.Shape()), ops.Dependence{Input: s.x, Gradient: gradient})
+	plain := func(in []*Node) *Node { return ReshapeWithShape(f.twice(ops.Stacked(in[0])), s.x.Shape()) }
+	return ops.Shortcut(ReshapeWithShape(k.Recompose(s.values, s.basis), s.x.Shape()), plain, ops.Dependence{Input: s.x, Gradient: gradient})
 }
 
 // Weigh returns U (weights(λ) ∘ (Uᵀ sym(M) U)) Uᵀ, with no gradient.
@@ -129,30 +143,4 @@ func (s Spectrum) Weigh(m *Node, weights func(values *Node) *Node) *Node {
 // Eigenvalues returns (…, n), in no order and with no gradient.
 func Eigenvalues(x *Node) *Node {
 	return Reshape(forMatrices(x).Eigenvalues(ops.Stacked(x)), ops.Dims(x, 1)...)
-}
-
-// Cholesky returns the lower factors of x, with their gradient.
-func Cholesky(x *Node) *Node {
-	s, stacked := forMatrices(x), ops.Stacked(x)
-	factor := s.Cholesky(stacked)
-	gradient := func(g *Node) *Node { return s.CholeskyGradient(factor, g) }
-	return Reshape(ops.WithGradient(factor, ops.Dependence{Input: stacked, Gradient: gradient}), x.Shape().Dimensions...)
-}
-
-// LogCholesky returns the lower factors of x with the logarithm of their diagonal, and its gradient.
-func LogCholesky(x *Node) *Node {
-	type fuser interface {
-		LogCholesky(x *Node) (*Node, func(gradient *Node) *Node)
-	}
-	if s, ok := forMatrices(x).(fuser); ok {
-		stacked := ops.Stacked(x)
-		y, gradient := s.LogCholesky(stacked)
-		return ReshapeWithShape(ops.WithGradient(y, ops.Dependence{Input: stacked, Gradient: gradient}), x.Shape())
-	}
-	factor := Cholesky(x)
-	n, diagonal := x.Shape().Dim(-1), ops.Mask(x, Equal)
-	logs, _ := ops.Pairs(Log(SliceAxis(Reshape(factor, ops.Dims(x, 2, n*n)...), -1, AxisRange().Stride(n+1))))
-	// Left to itself, the gradient would take three passes over the batch.
-	gradient := func(g *Node) *Node { return Where(diagonal, Div(g, factor), g) }
-	return ops.WithGradient(Where(diagonal, logs, factor), ops.Dependence{Input: factor, Gradient: gradient})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
@@ -15,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/internal/solver/cpu"
+	"github.com/spdrmlr/spdrmlr/internal/solver/host"
 	"github.com/spdrmlr/spdrmlr/internal/solver/portable"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -57,10 +59,14 @@ func hardMatrices(n int) [][]float64 {
 }
 
 func TestHardSpectraKeepTheirVectorsOrthogonal(t *testing.T) {
-	if BackendName() != "cpu" {
-		t.Skip("these are the CPU's kernels")
-	}
+	solvers := map[solver.Solver]string{&host.Solver{}: "go"}
 	for _, s := range cpu.Available() {
+		solvers[s] = "cpu"
+	}
+	for s, backend := range solvers {
+		t.Setenv("SPDRMLR_BACKEND", backend)
+		_, err := solver.Choose(Backend(t), dtypes.Float64, 1) // which registers the kernels
+		require.NoError(t, err)
 		for _, dtype := range []dtypes.DType{dtypes.Float32, dtypes.Float64} {
 			for _, n := range []int{22, 53, 68, 130} {
 				matrices := hardMatrices(n)
@@ -69,7 +75,7 @@ func TestHardSpectraKeepTheirVectorsOrthogonal(t *testing.T) {
 					return []*graph.Node{s.Recompose(values, basis), s.Recompose(in[1], basis), s.Eigenvalues(in[0]), values}
 				}, device.Stack(matrices, len(matrices), n), device.Of(slices.Repeat([]float64{1}, len(matrices)*n), len(matrices), n))
 				for i, x := range matrices {
-					tolerance, size := 25*ops.Epsilon(dtype), floats.Norm(x, 2)
+					tolerance, size := map[string]float64{"cpu": 25, "go": 50}[backend]*ops.Epsilon(dtype), floats.Norm(x, 2)
 					assert.LessOrEqual(t, floats.Distance(x, results[0].Row(i), 2), tolerance*size, "%s %s %d: matrix %d", s, dtype, n, i)
 					assert.LessOrEqual(t, floats.Distance(device.Identity(n).Data, results[1].Row(i), 2), tolerance*math.Sqrt(float64(n)))
 					slices.Sort(results[2].Row(i))

@@ -21,25 +21,34 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
-// BackendName is the backend that tests run on.
-func BackendName() string { return cmp.Or(os.Getenv("SPDRMLR_BACKEND"), "cpu") }
+const backendVariable = "SPDRMLR_BACKEND"
 
-var open = sync.OnceValues(func() (compute.Backend, error) { return backend.Open(BackendName()) })
+// BackendName is the backend that tests run on.
+func BackendName() string { return cmp.Or(os.Getenv(backendVariable), backend.Default) }
+
+var opened sync.Map // a name → func() (compute.Backend, error)
 
 // Backend fails the test when the backend does not open.
 func Backend(t testing.TB) compute.Backend {
 	t.Helper()
-	be, err := open()
+	return Named(t, BackendName())
+}
+
+// Named is Backend for a test that needs a certain one.
+func Named(t testing.TB, name string) compute.Backend {
+	t.Helper()
+	open, _ := opened.LoadOrStore(name, sync.OnceValues(func() (compute.Backend, error) { return backend.Open(name) }))
+	be, err := open.(func() (compute.Backend, error))()
 	require.NoError(t, err)
 	return be
 }
 
-// BothSolvers runs a test on the portable solver and on the best native one.
+// BothSolvers runs a test on the portable solver, on the best native one, and on the Go backend.
 func BothSolvers(t *testing.T, test func(t *testing.T)) {
 	onKernels(t, []string{"portable", "native"}, test)
 }
 
-// EverySolver runs a test on the portable solver and on each instruction set of this processor.
+// EverySolver is BothSolvers with each instruction set of this processor.
 func EverySolver(t *testing.T, test func(t *testing.T)) {
 	if BackendName() != "cpu" {
 		BothSolvers(t, test)
@@ -55,6 +64,10 @@ func onKernels(t *testing.T, kernels []string, test func(t *testing.T)) {
 			test(t)
 		})
 	}
+	t.Run("go", func(t *testing.T) {
+		t.Setenv(backendVariable, "go")
+		test(t)
+	})
 }
 
 // Testdata returns the path of a file under the project's testdata.

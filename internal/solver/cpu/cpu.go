@@ -1,3 +1,5 @@
+//go:build cgo && unix
+
 // Package cpu is the solver for XLA's CPU backend: C kernels, called through XLA's FFI.
 // task.h lists the operations, and vector.h explains the two layouts.
 package cpu
@@ -122,6 +124,15 @@ func (s Solver) Decompose(x, frame *graph.Node) (values, basis *graph.Node) {
 // Recompose implements solver.Solver.
 func (s Solver) Recompose(values, basis *graph.Node) *graph.Node {
 	return s.call(C.RECOMPOSE, values, matrixDims(values), basis, values)[0]
+}
+
+// Vectors implements solver.Solver.
+func (s Solver) Vectors(values, basis *graph.Node) *graph.Node {
+	l := s.layoutOf(values)
+	if l.lanes > 1 {
+		basis = graph.Reshape(graph.TransposeAllAxes(graph.Reshape(basis, l.tiles(), l.n, l.n, l.lanes), 0, 3, 1, 2), -1, l.n, l.n)
+	}
+	return graph.Slice(basis, graph.AxisRange(0, l.batch), graph.AxisRange(), graph.AxisRange(0, l.n))
 }
 
 // PullBack implements solver.Solver.

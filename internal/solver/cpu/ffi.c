@@ -1,5 +1,5 @@
 // The handler that XLA calls, and its registration. The structs restate the leading fields of those in
-// XLA's ffi/api/c_api.h and PJRT's FFI extension, whose layouts only ever grow at the end.
+// XLA's ffi/api/c_api.h and PJRT's FFI extension, which are the same from FFI version 0.1 to 0.5.
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,7 +58,7 @@ typedef struct {
 } register_args;
 
 typedef struct { extension base; void* unused[2]; void* (*register_handler)(register_args*); } pjrt_ffi_extension;
-typedef struct { HEADER; } pjrt_api;
+typedef struct { HEADER; version version; void (*destroy_error)(destroy_error_args*); } pjrt_api;
 
 enum { METADATA_QUERY = 1, PJRT_FFI_EXTENSION = 5, RESOURCE_EXHAUSTED = 8, FLOAT32 = 11 };
 
@@ -79,10 +79,15 @@ static pool pool_of(call_frame* frame) {
   return (pool){(int)threads, schedule, frame};
 }
 
+// XLA accepts a version for a year, and refuses one that is newer than its own. Some plugins do not tell of a refusal, so
+// every version is offered, from the newest down, and the first that is accepted stays.
+enum { OLDEST_MINOR = 1, NEWEST_MINOR = 5 };
+static _Atomic int offered_minor;
+
 static void* handle(call_frame* frame) {
   if (frame->extensions && frame->extensions->type == METADATA_QUERY) {
     metadata* reply = ((metadata_query*)frame->extensions)->reply;
-    reply->version = (version){sizeof(version), NULL, 0, 1};
+    reply->version = (version){sizeof(version), NULL, 0, offered_minor};
     reply->traits = 0;
     return NULL;
   }
@@ -112,7 +117,14 @@ const char* spd_register(const char* path, const char* name) {
   for (extension* e = get_api()->extensions; e; e = e->next) {
     if (e->type != PJRT_FFI_EXTENSION || e->size < sizeof(pjrt_ffi_extension)) continue;
     register_args args = {offsetof(register_args, traits) + sizeof(int), name, strlen(name), handle, "Host", 4, 0};
-    return ((pjrt_ffi_extension*)e)->register_handler(&args) ? "the plugin refused the FFI handler" : NULL;
+    int accepted = 0;
+    for (int minor = NEWEST_MINOR; minor >= OLDEST_MINOR; minor--) {
+      offered_minor = minor;
+      void* error = ((pjrt_ffi_extension*)e)->register_handler(&args);
+      if (error) get_api()->destroy_error(&(destroy_error_args){sizeof(destroy_error_args), NULL, error});
+      accepted |= !error;
+    }
+    return accepted ? NULL : "the plugin refused the FFI handler, in every version from 0.1 to 0.5";
   }
   return "the plugin has no FFI extension";
 }

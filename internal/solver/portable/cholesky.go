@@ -49,8 +49,7 @@ func eachIndex(body func(k, position *Node, state []*Node) []*Node, state ...*No
 
 // rowAt returns row k of each matrix as (batch, 1, n).
 func rowAt(x, k *Node) *Node {
-	zero := Const(x.Graph(), int32(0))
-	return DynamicSlice(x, []*Node{zero, k, zero}, []int{x.Shape().Dim(0), 1, x.Shape().Dim(2)})
+	return GatherSlices(x, []int{1}, Reshape(k, 1), []int{1}, true)
 }
 
 func entryAt(row, k *Node) *Node { return rowAt(ops.T(row), k) }

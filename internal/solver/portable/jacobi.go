@@ -62,7 +62,7 @@ func angles(a *Node) (cosine, sine, turned *Node) {
 	tangent = Where(needed, tangent, zero)
 	cosine = Div(ConstAs(a, 1.0), Sqrt(Add(Square(tangent), ConstAs(a, 1.0))))
 	count := Reshape(ConvertDType(needed, a.DType()), -1)
-	return InsertAxes(cosine, -1), InsertAxes(Mul(cosine, tangent), -1), GreaterThan(Einsum("i,i->", count, count), zero)
+	return InsertAxes(cosine, -1), InsertAxes(Mul(cosine, tangent), -1), GreaterThan(ops.Contract("i,i->", count, count), zero)
 }
 
 func rowRange(a *Node, from, to int) *Node { return Slice(a, AxisRange(), AxisRange(from, to)) }

@@ -39,6 +39,9 @@ func (Solver) Recompose(values, basis *Node) *Node {
 	return ops.Sym(ops.Product(ops.T(basis), Mul(InsertAxes(values, -1), basis)))
 }
 
+// Vectors implements solver.Solver.
+func (Solver) Vectors(_, basis *Node) *Node { return basis }
+
 func inEigenbasis(basis, gradient, slopes *Node) *Node {
 	return Mul(slopes, ops.Product(basis, ops.Sym(gradient), ops.T(basis)))
 }
@@ -55,11 +58,11 @@ func (Solver) PullBack(_, basis, gradient, slopes, frame *Node) *Node {
 // PullBackFrame implements solver.Solver.
 func (Solver) PullBackFrame(values, basis, gradient, slopes *Node) *Node {
 	right := ops.Product(Mul(inEigenbasis(basis, gradient, slopes), InsertAxes(values, 1)), basis)
-	return Einsum("bki,bkj->ij", basis, right)
+	return ops.Contract("bki,bkj->ij", basis, right)
 }
 
 // loop runs body on state while proceed holds. GoMLX caches reducers and Scalar constants for the whole
-// graph and cannot share them with a closure, so inside a loop sums are Einsum and constants ConstAs.
+// graph and cannot share them with a closure, so inside a loop sums are products and constants ConstAs.
 func loop(proceed func(state []*Node) *Node, body func(state []*Node) []*Node, state ...*Node) []*Node {
 	g := state[0].Graph()
 	closure := func(build func(state []*Node) []*Node) *Function {

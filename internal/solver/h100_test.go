@@ -1,0 +1,105 @@
+package solver_test
+
+// NVIDIA's real plugin compiles for a GPU that it is only told about. .ci/cuda installs it, and runs this.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/train/loss"
+	"github.com/gomlx/gomlx/ml/train/optimizer"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spdrmlr/spdrmlr/internal/seam"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/solver/cuda"
+	. "github.com/spdrmlr/spdrmlr/internal/testkit"
+	"github.com/spdrmlr/spdrmlr/layers"
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+func compilerForH100(t *testing.T) func(program string) error {
+	plugin := os.Getenv("SPDRMLR_CUDA_PLUGIN")
+	if plugin == "" {
+		t.Skip("SPDRMLR_CUDA_PLUGIN does not name the CUDA plugin")
+	}
+	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/gomlx/go-xla").Output()
+	require.NoError(t, err)
+	compiler, headers := filepath.Join(t.TempDir(), "compile"), filepath.Join(strings.TrimSpace(string(module)), "pjrt")
+	output, err := exec.Command(cmp.Or(os.Getenv("CC"), "cc"), "-I", headers, "-o", compiler, "cuda/tools/compile.c", "-ldl").CombinedOutput()
+	require.NoError(t, err, string(output))
+	return func(program string) error {
+		command := exec.Command(compiler, plugin, "cuda/tools/h100.txtpb", WriteFile(t, "program.mlir", []byte(program)))
+		if output, err := command.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %.3000s", err, output)
+		}
+		return nil
+	}
+}
+
+func programOf(t *testing.T, input shapes.Shape, build func(scope *model.Scope, x *graph.Node) []*graph.Node) string {
+	var text []byte
+	errTaken := errors.New("the program is taken")
+	_, err := model.CallOnce(Backend(t), model.NewStore(), func(scope *model.Scope, g *graph.Graph) *graph.Node {
+		var err error
+		text, err = seam.Program(build(scope, graph.Parameter(g, "x", input))...)
+		panic(cmp.Or(err, errTaken)) // before the CPU is asked to compile it
+	})
+	require.ErrorIs(t, err, errTaken)
+	require.Contains(t, string(text), "__gpu$xla.gpu.ptx")
+	return string(text)
+}
+
+// stepIn returns the variables after a step of Adam.
+func stepIn(metric manifold.Metric) func(scope *model.Scope, x *graph.Node) []*graph.Node {
+	return func(scope *model.Scope, x *graph.Node) (updated []*graph.Node) {
+		logits := layers.NewSPDRMLR(scope, x, 4).Metric(metric).Theta(0.5).Done()
+		labels := graph.Parameter(x.Graph(), "labels", shapes.Make(dtypes.Int32, x.Shape().Dim(0), 1))
+		cost := loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{labels}, []*graph.Node{logits})
+		optimizer.Adam().Done().UpdateGraph(scope, x.Graph(), graph.ReduceAllMean(cost))
+		for v := range scope.IterVariables() {
+			updated = append(updated, v.NodeValue(x))
+		}
+		return updated
+	}
+}
+
+func TestProgramsCompileForAnH100(t *testing.T) {
+	compile := compilerForH100(t)
+	solver.Use(t, cuda.New())
+	programs := map[string]string{}
+	for metric, input := range map[manifold.Metric]shapes.Shape{ // between them, these take five of the six kernels
+		manifold.AIM: shapes.Make(dtypes.Float32, 256, 22, 22), manifold.LEM: shapes.Make(dtypes.Float32, 64, 64, 64),
+		manifold.PEM: shapes.Make(dtypes.Float32, 32, 128, 128), manifold.LCM: shapes.Make(dtypes.Float64, 64, 64, 64),
+		manifold.BWM: shapes.Make(dtypes.Float64, 32, 128, 128),
+	} {
+		programs["a step in "+string(metric)] = programOf(t, input, stepIn(metric))
+	}
+	for _, name := range []string{"v1_rmlr", "v1_spdnet"} {
+		m, err := models.Load(Named(t, "go"), Testdata("models", name+".safetensors"))
+		require.NoError(t, err)
+		n := m.Spec().Conditioning.Size
+		programs["a prediction of "+name] = programOf(t, shapes.Make(dtypes.Float64, 1, n, n), func(scope *model.Scope, x *graph.Node) []*graph.Node {
+			return []*graph.Node{m.Apply(scope, x, "")}
+		})
+	}
+	for name, program := range programs {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			assert.NoError(t, compile(program))
+		})
+	}
+	assert.Error(t, compile(strings.ReplaceAll(programs["a prediction of v1_rmlr"], "block_x", "blocks")), "a misspelt call must be refused")
+}
