@@ -1,96 +1,92 @@
-// Package backend opens an XLA backend for GoMLX, and gets its PJRT plugin when the machine has none.
+// Package backend opens a backend for GoMLX: XLA on a CPU, a GPU or a TPU, whose PJRT plugin it gets when the machine has none,
+// or plain Go, which needs neither C nor a plugin.
+//
+// It announces a download, or a fallback, through log/slog's default logger.
 package backend
 
 import (
+	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
-	"github.com/gomlx/go-xla/compute/xla"
+	"github.com/gomlx/compute/gobackend"
 
+	"github.com/spdrmlr/spdrmlr/internal/notice"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
-// platforms is in the order that "auto" tries them.
+// platforms are XLA's, in the order that "auto" tries them.
 var platforms = []string{"tpu", "cuda", "cpu"}
 
-// Open returns the backend "cpu", "cuda" or "tpu", or with "auto" the first of tpu, cuda and cpu that opens.
-// A device that is absent is an error. TF32 is off, since it leaves float32 products three good digits.
+const auto = "auto"
+
+// Open returns the backend "cpu", "cuda", "tpu" or "go", or with "auto" the first of tpu, cuda, cpu and go that opens.
+// The empty name is Default. A device that is absent is an error. TF32 is off, since it leaves float32 products three good digits.
 // The environment is left as it was found. Call Finalize on the backend when done.
-func Open(name string) (compute.Backend, error) { return OpenPlugin(name, "") }
+func Open(name string) (compute.Backend, error) { return open(name, source{downloads: true}) }
+
+// OpenOffline is Open with downloads forbidden: a plugin that is not installed is an error, which says how to install it.
+func OpenOffline(name string) (compute.Backend, error) { return open(name, source{}) }
 
 // OpenPlugin is Open with the PJRT plugin in the given file, which must be for the named platform unless
 // that is "auto". An empty path finds or fetches the plugin as Open does.
 func OpenPlugin(name, path string) (compute.Backend, error) {
-	name = strings.ToLower(name)
-	if name != "auto" && !slices.Contains(platforms, name) {
-		return nil, fmt.Errorf("unknown backend %q: choose cpu, cuda, tpu or auto", name)
-	}
-	if path != "" {
-		return load(name, path)
-	}
-	if name != "auto" {
-		path, err := findPlugin(name)
-		if err != nil {
-			return nil, err
-		}
-		return load(name, path)
-	}
-	for _, accelerator := range platforms[:2] {
-		if be, err := Open(accelerator); err == nil {
-			return be, nil
-		}
-	}
-	return Open("cpu")
+	return open(name, source{file: path, downloads: true})
 }
 
-func load(name, path string) (compute.Backend, error) {
-	var file os.FileInfo
-	path, err := filepath.Abs(path)
-	if err == nil {
-		file, err = os.Stat(path)
+// A source says where a plugin may come from.
+type source struct {
+	file      string
+	downloads bool
+}
+
+func open(name string, from source) (compute.Backend, error) {
+	switch name = cmp.Or(strings.ToLower(name), Default); {
+	case name == seam.Go && from.file != "":
+		return nil, fmt.Errorf("the go backend takes no plugin; leave out %s", from.file)
+	case name == seam.Go:
+		return gobackend.New("ops_sequential") // handing our small operations to other threads costs more than they do
+	case name == auto && from.file == "":
+		return openFirst(from)
+	case name == auto || slices.Contains(platforms, name):
+		return openXLA(name, from)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("no PJRT plugin there: %w", err)
+	return nil, fmt.Errorf("unknown backend %q: choose cpu, cuda, tpu or auto, or go to do without XLA", name)
+}
+
+// openFirst says why it passes over a device that the machine seems to have.
+func openFirst(from source) (compute.Backend, error) {
+	for _, platform := range platforms {
+		if !seemsPresent(platform) {
+			continue
+		}
+		be, err := openXLA(platform, from)
+		if err == nil {
+			return be, nil
+		}
+		notice.Once("the %s backend is passed over: %v", platform, err)
 	}
-	if strings.Contains(path, ",") {
-		return nil, fmt.Errorf("%s: go-xla cannot load a plugin whose path has a comma; move it or link to it", path)
-	}
-	defer setEnvironmentFor(file)()
-	be, err := xla.NewWithOptions(path+",tf32=false", nil)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the %s backend with the plugin %s; is the file whole, and the device present? %w", name, path, err)
-	}
-	info, err := Describe(be, dtypes.Float32, 1)
-	if err == nil && name != "auto" && info.Platform != name {
-		err = fmt.Errorf("the plugin %s is for %s, not %s; name that backend, or another plugin", path, info.Platform, name)
-	}
-	if err != nil {
-		be.Finalize()
-		return nil, err
-	}
-	return be, nil
+	return open(seam.Go, from)
 }
 
 // Info says where and how matrix functions run.
 type Info struct {
-	Platform string `json:"backend"` // "cpu", "cuda" or "tpu"
+	Platform string `json:"backend"` // "cpu", "cuda", "tpu" or "go"
 	Plugin   string `json:"plugin"`  // the plugin's file
 	Devices  int    `json:"devices"`
 	Kernel   string `json:"kernel"` // "native" or "portable"
-	// Solver is "avx512", "avx2", "baseline", "cuda" or "portable".
+	// Solver is "avx512", "avx2", "baseline", "cuda", "gonum" or "portable".
 	Solver string `json:"solver"`
 	// WhyPortable says why no native solver runs.
 	WhyPortable string `json:"why_portable,omitempty"`
 }
 
 // Describe tells which solver takes n×n matrices of a dtype on any backend. It fails when the environment
-// variable SPDRMLR_KERNEL names no solver of this machine.
+// variable SPDRMLR_KERNEL names no solver of this machine, or the device computes wrongly.
 func Describe(be compute.Backend, dtype dtypes.DType, n int) (Info, error) {
 	choice, err := solver.Choose(be, dtype, n)
 	if err != nil {

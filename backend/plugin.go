@@ -1,65 +1,92 @@
+//go:build cgo && unix
+
 package backend
+
+// Finding a plugin by its name. go-xla's own search loads every plugin that it meets, and does not survive a damaged one.
 
 import (
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/gomlx/go-xla/installer"
 	"github.com/gomlx/go-xla/pjrt"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // findPlugin returns an installed plugin, else OpenXLA's wheel, else what go-xla's installer can get.
-func findPlugin(platform string) (string, error) {
+func findPlugin(platform string, downloads bool) (string, error) {
+	if !seemsPresent(platform) {
+		return "", fmt.Errorf(`no %s device was found on this machine: use backend.Open("cpu"), `+
+			"or name the device's PJRT plugin with backend.OpenPlugin", platform)
+	}
 	if path := installedPlugin(platform); path != "" {
 		return path, nil
 	}
-	libraries, err := installer.DefaultHomeLibPath()
+	folder, err := homeFolder()
 	if err != nil {
 		return "", fmt.Errorf("no folder to keep the XLA plugin in; set HOME, or name a plugin with backend.OpenPlugin: %w", err)
 	}
-	folder := filepath.Join(libraries, "go-xla")
 	if wheel, ok := cpuWheels[runtime.GOOS+"/"+runtime.GOARCH]; ok && platform == "cpu" {
 		path := filepath.Join(folder, "pjrt_c_api_cpu_plugin.so")
-		if _, err := os.Stat(path); err == nil {
-			return path, nil
+		if !downloads {
+			return "", fmt.Errorf("XLA's CPU plugin is not installed, and downloads are forbidden. %s", wheel.advice(path))
 		}
 		return path, wheel.install(path)
 	}
-	install := installAccelerator[platform]
-	if platform == "cpu" {
-		install = installer.CPUAutoInstall
+	if !downloads {
+		return "", fmt.Errorf("the %s plugin is not installed, and downloads are forbidden. %s", platform, advice(platform, folder))
 	}
-	if install != nil {
-		if err := install(folder, false, installer.Quiet); err != nil {
-			return "", fmt.Errorf("cannot download the %s plugin: put pjrt_c_api_%[1]s_plugin.so in %s, or name it with backend.OpenPlugin: %w",
-				platform, folder, err)
-		}
-	}
-	if path := installedPlugin(platform); path != "" {
-		return path, nil
-	}
-	return "", fmt.Errorf(`no %s device was found on this machine: use backend.Open("cpu"), `+
-		"or name the device's PJRT plugin with backend.OpenPlugin", platform)
+	return install(platform, folder)
 }
 
-// installedPlugin searches where go-xla does. It prefers the plain name, then the last version.
-func installedPlugin(platform string) string {
-	plugins := pjrt.AvailablePlugins()
-	if path, ok := plugins[platform]; ok {
-		return path
+// seemsPresent is cheap, and loads nothing.
+func seemsPresent(platform string) bool {
+	switch platform {
+	case "cuda":
+		return hasGPU()
+	case "tpu":
+		return hasTPU() || installedPlugin(platform) != ""
 	}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(plugins))) {
-		if strings.HasPrefix(name, platform+"_") {
-			return plugins[name]
+	return true
+}
+
+func homeFolder() (string, error) {
+	libraries, err := installer.DefaultHomeLibPath()
+	return filepath.Join(libraries, "go-xla"), err
+}
+
+// installedPlugin prefers the earlier folder, and in it the plain name and then the last version.
+func installedPlugin(platform string) string {
+	patterns := []string{"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", pipFolder + "/jax_plugins/xla_%s*/xla_*_plugin.so"}
+	for _, folder := range pluginFolders() {
+		for _, pattern := range patterns {
+			names, _ := fs.Glob(os.DirFS(folder), fmt.Sprintf(pattern, platform)) // the patterns are well formed
+			names = lists.Keep(names, func(name string) bool { return filepath.Ext(name) == ".so" || filepath.Ext(name) == ".dylib" })
+			if names != nil {
+				return filepath.Join(folder, slices.Max(names))
+			}
 		}
 	}
 	return ""
 }
 
-// installAccelerator has go-xla's installers for this system. They do nothing when the device is absent.
-var installAccelerator = map[string]func(folder string, cache bool, verbosity installer.VerbosityLevel) error{}
+// pluginFolders are where go-xla looks. The one that we install to is always among them.
+func pluginFolders() (folders []string) {
+	chosen, isChosen := os.LookupEnv(pjrt.PJRTPluginPathsEnv)
+	folders = filepath.SplitList(chosen)
+	if home, err := homeFolder(); err == nil {
+		folders = append(folders, home, filepath.Join(home, "nvidia"), filepath.Join(home, "..", "gomlx", "pjrt"))
+	}
+	if isChosen {
+		return folders
+	}
+	multiarch, _ := filepath.Glob("/usr/lib/*-linux-gnu")
+	return slices.Concat(folders, []string{"/usr/local/lib/go-xla", "/usr/local/lib/go-xla/nvidia", "/usr/local/lib/gomlx/pjrt"},
+		filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), filepath.SplitList(os.Getenv("DYLD_LIBRARY_PATH")),
+		[]string{"/usr/local/lib", "/usr/lib"}, multiarch)
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/notice"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -90,6 +91,10 @@ func (o Options) start(ctx context.Context, be compute.Backend) (env job.Env, _ 
 	}
 	env = job.Env{Context: ctx, Target: device.Target{Backend: be, DType: o.DType, Devices: o.Devices}, Log: &job.Log{Progress: o.Progress}}
 	env.Warn(o.ignored()...)
+	if platform, _ := seam.Plugin(be); platform == seam.Go {
+		notice.Once(`training runs on the go backend. On all but small data XLA is faster: backend.Open("cpu"), in a build with cgo. ` +
+			"A model that is trained there runs here")
+	}
 	return env, o, nil
 }
 

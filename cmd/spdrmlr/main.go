@@ -13,7 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/notice"
 )
 
 const (
@@ -50,6 +52,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	printed := &checkedWriter{Writer: stdout}
 	a := &app{args: args, stdin: stdin, stdout: printed, stderr: stderr}
 	root := rootCommand(a)
+	defer notice.Listen(func(text string) { fmt.Fprintln(stderr, "note:", printable(a.spelling.of(text))) })()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(printed)
 	root.SetErr(stderr)
@@ -74,7 +77,7 @@ func rootCommand(a *app) *cobra.Command {
 		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a))
 	for _, command := range root.Commands() {
 		command.SetUsageFunc(printUsage)
-		command.Flags().StringVar(&a.backendName, "backend", "cpu", "cpu, cuda, tpu or auto")
+		command.Flags().StringVar(&a.backendName, "backend", backend.Default, "cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
 		command.Flags().StringVar(&a.plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
 	}
 	a.spelling = spellingOf(root)

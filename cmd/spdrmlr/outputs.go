@@ -11,8 +11,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/spdrmlr/spdrmlr/internal/report"
 	"github.com/spdrmlr/spdrmlr/internal/statedict"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -59,11 +57,11 @@ func (a *app) checkOutput(o output, path string, needed ...string) error {
 	} else if err == nil && existing.Size() > 0 && !o.isOwn(path) {
 		return fmt.Errorf("%s %s would overwrite a file that is not %s; choose another name, or remove that file", o.flag, path, o.kind)
 	}
-	trial, err := renameio.TempFile(filepath.Dir(path), path)
+	trial, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
 	if err != nil {
 		return fmt.Errorf("%s %s: cannot write in the folder %s; create it, or choose another", o.flag, path, filepath.Dir(path))
 	}
-	return trial.Cleanup()
+	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }
 
 // sameFile sees through any spelling of a path, even of a file that is yet to be written.

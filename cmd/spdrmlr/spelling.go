@@ -25,6 +25,7 @@ var functionNames = strings.NewReplacer(
 	"as the layer's prefix", "--prefix",
 	"backend.OpenPlugin", "--plugin",
 	`backend.Open("cpu")`, "--backend cpu",
+	`backend.Open("go")`, "--backend go",
 )
 
 func spellingOf(root *cobra.Command) spelling {

@@ -1,0 +1,61 @@
+//go:build cgo && unix
+
+package backend
+
+// go-xla's installers, for the plugins that are not OpenXLA's wheel.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gomlx/go-xla/installer"
+
+	"github.com/spdrmlr/spdrmlr/internal/notice"
+)
+
+// These are added to, or replaced, on the systems that have accelerators.
+var (
+	installers = map[string]func(folder string, cache bool, verbosity installer.VerbosityLevel) error{"cpu": installer.CPUAutoInstall}
+	hasGPU     = installer.HasNvidiaGPU
+	hasTPU     = func() bool { return false }
+)
+
+// NVIDIA's compiler and libraries must lie beside the CUDA plugin, just as pip lays them out.
+const pipFolder, cudaPackage = "pip", "jax-cuda13-plugin[with-cuda]"
+
+func advice(platform, folder string) string {
+	if platform == "cuda" {
+		return fmt.Sprintf("Run `pip install --target '%s' '%s'`, which gets the plugin with the compiler and libraries that it needs, "+
+			"and try again. With no network, run that elsewhere and copy the folder", filepath.Join(folder, pipFolder), cudaPackage)
+	}
+	return fmt.Sprintf("Put pjrt_c_api_%s_plugin.so in %s, or name it with backend.OpenPlugin", platform, folder)
+}
+
+func install(platform, folder string) (string, error) {
+	notice.Once("downloading the %s plugin to %s; this is done once, and may take minutes", platform, folder)
+	err := runInstaller(platform, folder)
+	path := installedPlugin(platform)
+	if err != nil || path == "" {
+		return "", fmt.Errorf("cannot download the %s plugin. %s. The cause: %w",
+			platform, advice(platform, folder), cmp.Or(err, errors.New("the installer left none")))
+	}
+	return path, nil
+}
+
+func runInstaller(platform, folder string) error {
+	if platform != "cpu" { // these come from the package index, whose silence they would wait out
+		if _, err := packageIndex.about(wheelProject); err != nil {
+			return err
+		}
+	}
+	environment.Lock()
+	defer environment.Unlock()
+	// Even when told to be quiet they print, and stdout is for results.
+	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	os.Stdout = os.Stderr
+	_, err := within(packageIndex.transfer, "the download", func() (any, error) { return nil, installers[platform](folder, false, installer.Quiet) })
+	return err
+}

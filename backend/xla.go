@@ -1,0 +1,86 @@
+//go:build cgo && unix
+
+package backend
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/go-xla/compute/xla"
+)
+
+// Default names the backend to use when there is no reason for another: "cpu", or "go" in a build without cgo and on Windows.
+const Default = "cpu"
+
+func openXLA(name string, from source) (_ compute.Backend, err error) {
+	path := from.file
+	if path == "" {
+		if path, err = findPlugin(name, from.downloads); err != nil {
+			return nil, err
+		}
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	file, err := checkPlugin(path)
+	if err != nil {
+		return nil, err
+	}
+	defer setEnvironmentFor(file)()
+	be, err := xla.NewWithOptions(path+",tf32=false", nil)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the %s backend with the plugin %s; is the file whole, and the device present? %w", name, path, err)
+	}
+	info, err := Describe(be, dtypes.Float32, 1)
+	if err == nil && name != auto && info.Platform != name {
+		err = fmt.Errorf("the plugin %s is for %s, not %s; name that backend, or another plugin", path, info.Platform, name)
+	}
+	if err != nil {
+		be.Finalize()
+		return nil, err
+	}
+	return be, nil
+}
+
+// checkPlugin finds what would end the process, were the file loaded.
+func checkPlugin(path string) (os.FileInfo, error) {
+	file, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("no PJRT plugin there: %w", err)
+	case strings.Contains(path, ","):
+		return nil, fmt.Errorf("%s: go-xla cannot load a plugin whose path has a comma; move it or link to it", path)
+	case file.Size() == 0:
+		err = errors.New("it is empty")
+	case runtime.GOOS == "linux":
+		err = checkLibrary(path, uint64(file.Size()))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the plugin %s is damaged (%w); delete it and run again to fetch it anew, or copy it again", path, err)
+	}
+	return file, nil
+}
+
+func checkLibrary(path string, size uint64) error {
+	errNotWhole := errors.New("it is cut short, or no shared library")
+	library, err := elf.Open(path)
+	if errors.Is(err, os.ErrPermission) {
+		return err
+	}
+	if err != nil {
+		return errNotWhole
+	}
+	defer library.Close()
+	if slices.ContainsFunc(library.Progs, func(segment *elf.Prog) bool { return segment.Off+segment.Filesz > size }) {
+		return errNotWhole
+	}
+	return nil
+}
