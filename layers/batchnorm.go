@@ -15,6 +15,8 @@ import (
 const (
 	batchNormMomentum = 0.1
 	batchNormEpsilon  = 1e-5
+
+	runningMeanVariable, runningVarianceVariable = "running_mean", "running_variance"
 )
 
 // BatchNorm is Riemannian batch normalisation:
@@ -24,6 +26,8 @@ const (
 // In training G is the batch's Fréchet mean, which carries no gradient, and the running G and v move a tenth
 // of the way toward the batch's. Evaluation uses the running ones. The variables are "bias" (log B) and
 // "log_scale" (log s), learned from 0, and "running_mean" and "running_variance", from I and 1.
+//
+// A matrix that has no logarithm, such as a zero one, gives NaN for itself and is left out of the statistics.
 type BatchNorm struct {
 	scope     *model.Scope
 	x         *Node
@@ -37,44 +41,47 @@ func NewBatchNorm(scope *model.Scope, x *Node) *BatchNorm {
 
 // MeanSteps sets how many steps lead from the batch's arithmetic mean toward its Fréchet mean. The default is 1.
 func (l *BatchNorm) MeanSteps(steps int) *BatchNorm {
+	l.meanSteps = checkedMeanSteps(steps)
+	return l
+}
+
+func checkedMeanSteps(steps int) int {
 	if steps < 0 {
 		exceptions.Panicf("BatchNorm: MeanSteps must not be negative, got %d", steps)
 	}
-	l.meanSteps = steps
-	return l
+	return steps
 }
 
 // Done builds the layer and returns its output, of the input's shape.
 func (l *BatchNorm) Done() *Node {
 	n := ops.CheckSquare("BatchNorm", l.x)
-	x, training := ops.Stacked(l.x), l.scope.IsTraining(l.x.Graph())
-	identity := func(g *Graph, shape shapes.Shape) *Node { return ops.Eye(Zeros(g, shape)) }
-	runningMean := variable(l.scope, "running_mean", identity, x, n, n).SetTrainable(false)
-	runningVariance := variable(l.scope, "running_variance", initializer.One, x).SetTrainable(false)
-	logBias := variable(l.scope, "bias", initializer.Zero, x, n, n).NodeValue(x)
-	logScale := variable(l.scope, "log_scale", initializer.Zero, x).NodeValue(x)
+	x := ops.Stacked(l.x)
+	runningMean := variable(l.scope, runningMeanVariable, identities, x, n, n).SetTrainable(false)
+	runningVariance := variable(l.scope, runningVarianceVariable, initializer.One, x).SetTrainable(false)
+	mean, variance := ops.Stacked(runningMean.NodeValue(x)), Reshape(runningVariance.NodeValue(x), 1)
+	batch := partitionOf(Ones(x.Graph(), shapes.Make(x.DType(), x.Shape().Dim(0), 1)))
+	if !l.scope.IsTraining(x.Graph()) {
+		return ReshapeWithShape(normalised(l.scope, batch, batch.logs(x, mean), variance), l.x.Shape())
+	}
 
-	mean, variance := runningMean.NodeValue(x), runningVariance.NodeValue(x)
-	if training {
-		batchMean := l.batchMean(x)
-		runningMean.SetNodeValue(manifold.StepToward(mean, batchMean, batchNormMomentum))
-		mean = batchMean
-	}
-	logC := manifold.Logm(solver.Congruence(x, manifold.InvSqrtm(mean)))
-	if training {
-		batchVariance := ReduceAllMean(ReduceSum(Square(logC), 1, 2))
-		runningVariance.SetNodeValue(Add(variance, MulScalar(Sub(batchVariance, variance), batchNormMomentum)))
-		variance = batchVariance
-	}
-	power := Div(Exp(logScale), Sqrt(AddScalar(variance, batchNormEpsilon)))
-	y := solver.Congruence(manifold.Expm(Mul(logC, power)), manifold.Expm(MulScalar(logBias, 0.5)))
-	return Reshape(y, l.x.Shape().Dimensions...)
+	batch = batch.withoutBad(x)
+	batchMean := batch.means(x, l.meanSteps)
+	logs := batch.logs(x, batchMean)
+	batchVariance := batch.variances(logs)
+	share := MulScalar(MinScalar(batch.counts, 1), batchNormMomentum)
+	runningMean.SetNodeValue(Reshape(moveToward(mean, batchMean, share), n, n))
+	runningVariance.SetNodeValue(Reshape(blend(variance, batchVariance, share)))
+	return ReshapeWithShape(normalised(l.scope, batch, logs, batchVariance), l.x.Shape())
 }
 
-func (l *BatchNorm) batchMean(x *Node) *Node {
-	mean := ReduceMean(x, 0)
-	for range l.meanSteps {
-		mean = manifold.StepToward(mean, x, 1)
-	}
-	return StopGradient(mean)
+// normalised is B^½ exp(log C · s/√(v + ε)) B^½.
+func normalised(scope *model.Scope, batch partition, logs, variances *Node) *Node {
+	n := logs.Shape().Dim(-1)
+	logBias := variable(scope, "bias", initializer.Zero, logs, n, n).NodeValue(logs)
+	logScale := variable(scope, "log_scale", initializer.Zero, logs).NodeValue(logs)
+	powers := batch.spread(Div(Exp(logScale), Sqrt(AddScalar(variances, batchNormEpsilon))))
+	y := solver.Congruence(manifold.Expm(Mul(logs, InsertAxes(powers, -1, -1))), manifold.Expm(MulScalar(logBias, 0.5)))
+	return batch.orNaN(y)
 }
+
+func identities(g *Graph, shape shapes.Shape) *Node { return ops.Eye(Zeros(g, shape)) }

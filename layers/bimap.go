@@ -23,8 +23,8 @@ func BiMap(scope *model.Scope, x *Node, m int) *Node {
 		exceptions.Panicf("BiMap: cannot map %d×%[1]d matrices to %d×%[2]d; the size must be from 1 to %[1]d", n, m)
 	}
 	bound := 1 / math.Sqrt(float64(n))
-	a := variable(scope, "rotation", initializer.RandomUniformFn(scope, -bound, bound), x, n, n).NodeValue(x)
+	a := variable(scope, "rotation", chosenOr(initializer.RandomUniformFn(scope, -bound, bound), scope), x, n, n).NodeValue(x)
 	turn := Add(ops.Eye(a), Sub(a, ops.T(a)))
 	inverse := manifold.Powm(ops.Times(ops.T(turn), turn), -1)
-	return solver.Congruence(x, ops.Times(turn, ops.Times(turn, SliceAxis(inverse, 1, AxisRange(0, m)))))
+	return solver.Congruence(x, ops.Times(turn, ops.Times(turn, ops.Span(inverse, 1, 0, m))))
 }

@@ -4,10 +4,14 @@
 // A layer keeps its variables directly in the scope that it is given. Two layers with different scopes are
 // independent, and two with the same scope share their weights. Like all graph-building code, layers panic on
 // a wrong shape, dtype or option.
+//
+// Weights, biases, directions and rotations start as each layer says, unless the scope was given an initialiser by WithInitializer.
+// References and a batch norm's variables always start as the identity.
 package layers
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
@@ -26,9 +30,8 @@ const (
 	ParamTheta = "spdrmlr_theta"
 )
 
-// common has the setters that all classifying layers share. Each returns the layer, of type L.
-type common[L any] struct {
-	layer       L
+// common is what all classifying layers can be told. Each spells out its own setters, so that its documentation shows them.
+type common struct {
 	name        string
 	scope       *model.Scope
 	x           *graph.Node
@@ -39,7 +42,7 @@ type common[L any] struct {
 	regularizer regularizer.Regularizer
 }
 
-func newCommon[L any](layer L, name string, scope *model.Scope, x *graph.Node, outputs int) common[L] {
+func newCommon(name string, scope *model.Scope, x *graph.Node, outputs int) common {
 	if outputs < 1 {
 		exceptions.Panicf("%s: needs at least 1 output, got %d", name, outputs)
 	}
@@ -47,42 +50,17 @@ func newCommon[L any](layer L, name string, scope *model.Scope, x *graph.Node, o
 	if err != nil {
 		panic(fmt.Errorf("%s: hyperparameter %s: %w", name, ParamMetric, err))
 	}
-	c := common[L]{
-		layer: layer, name: name, scope: scope, x: x, outputs: outputs,
+	c := common{
+		name: name, scope: scope, x: x, outputs: outputs,
 		metric: metric, alpha: 1, regularizer: regularizer.FromScope(scope),
 	}
 	if _, found := scope.GetParam(ParamTheta); found {
-		c.Theta(model.GetParamOr(scope, ParamTheta, 1.0))
+		c.theta = new(model.GetParamOr(scope, ParamTheta, 1.0))
 	}
 	return c
 }
 
-// Metric sets the metric. The default is manifold.LEM.
-func (c *common[L]) Metric(metric manifold.Metric) L {
-	c.metric = metric
-	return c.layer
-}
-
-// Theta sets the power θ; see manifold.Geometry. The default is 1, or ½ for BWM.
-func (c *common[L]) Theta(theta float64) L {
-	c.theta = &theta
-	return c.layer
-}
-
-// AlphaBeta sets the inner product α⟨U,V⟩ + β tr U tr V. The default is 1 and 0.
-func (c *common[L]) AlphaBeta(alpha, beta float64) L {
-	c.alpha, c.beta = alpha, beta
-	return c.layer
-}
-
-// Regularizer sets the penalty on the weights, or none with nil. References and biases are never penalised.
-// The default is regularizer.FromScope.
-func (c *common[L]) Regularizer(penalty regularizer.Regularizer) L {
-	c.regularizer = penalty
-	return c.layer
-}
-
-func (c *common[L]) geometry(n int) manifold.Geometry {
+func (c *common) geometry(n int) manifold.Geometry {
 	g := manifold.NewGeometry(c.metric)
 	g.Alpha, g.Beta = c.alpha, c.beta
 	if c.theta != nil {
@@ -94,10 +72,18 @@ func (c *common[L]) geometry(n int) manifold.Geometry {
 	return g
 }
 
-func (c *common[L]) penalise(weights *model.Variable) {
+func (c *common) penalise(weights *model.Variable) {
 	if c.regularizer != nil {
 		c.regularizer(c.x.Graph(), weights)
 	}
+}
+
+// chosenOr returns the initialiser that the scope was given, if any. Functions cannot be compared, but their code can.
+func chosenOr(usual model.VariableInitializer, scope *model.Scope) model.VariableInitializer {
+	if reflect.ValueOf(scope.Initializer()).Pointer() == reflect.ValueOf(scope.Store().RootScope().Initializer()).Pointer() {
+		return usual
+	}
+	return scope.Initializer()
 }
 
 // variable finds or makes a variable of x's dtype.

@@ -5,10 +5,12 @@ import (
 
 	"github.com/gomlx/compute/shapes"
 	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/layers/regularizer"
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/ml/model/initializer"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // DirectionsVariable names a PerClassRMLR's directions, (K, n, n). Its points are ReferenceVariable, (K, n, n).
@@ -17,13 +19,35 @@ const DirectionsVariable = "directions"
 // PerClassRMLR is the classifier of Z. Chen, Y. Song, R. Wang, X. Wu and N. Sebe, "RMLR: Extending Multinomial
 // Logistic Regression into General Geometries", NeurIPS 2024. Each class has a hyperplane, through its own
 // point and normal to its own direction, and no bias. See manifold.Geometry.HyperplaneLogits.
-type PerClassRMLR struct{ common[*PerClassRMLR] }
+type PerClassRMLR struct{ common }
 
 // NewPerClassRMLR starts a layer from matrices (…, n, n) to logits (…, classes). Call Done to build it.
 // Points start at I, and directions symmetric and uniform on ±√6/n.
 func NewPerClassRMLR(scope *model.Scope, x *Node, classes int) *PerClassRMLR {
-	l := &PerClassRMLR{}
-	l.common = newCommon(l, "PerClassRMLR", scope, x, classes)
+	return &PerClassRMLR{newCommon("PerClassRMLR", scope, x, classes)}
+}
+
+// Metric is SPDRMLR's.
+func (l *PerClassRMLR) Metric(metric manifold.Metric) *PerClassRMLR {
+	l.metric = metric
+	return l
+}
+
+// Theta is SPDRMLR's.
+func (l *PerClassRMLR) Theta(theta float64) *PerClassRMLR {
+	l.theta = &theta
+	return l
+}
+
+// AlphaBeta is SPDRMLR's.
+func (l *PerClassRMLR) AlphaBeta(alpha, beta float64) *PerClassRMLR {
+	l.alpha, l.beta = alpha, beta
+	return l
+}
+
+// Regularizer is SPDRMLR's.
+func (l *PerClassRMLR) Regularizer(penalty regularizer.Regularizer) *PerClassRMLR {
+	l.regularizer = penalty
 	return l
 }
 
@@ -36,7 +60,7 @@ func (l *PerClassRMLR) Done() *Node {
 		return Where(ops.Mask(a, GreaterOrEqual), a, ops.T(a))
 	}
 	points := variable(l.scope, ReferenceVariable, initializer.Zero, l.x, l.outputs, n, n)
-	directions := variable(l.scope, DirectionsVariable, mirrored, l.x, l.outputs, n, n)
+	directions := variable(l.scope, DirectionsVariable, chosenOr(mirrored, l.scope), l.x, l.outputs, n, n)
 	l.penalise(directions)
 	return l.geometry(n).HyperplaneLogits(l.x, points.NodeValue(l.x), directions.NodeValue(l.x))
 }

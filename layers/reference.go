@@ -47,8 +47,8 @@ func Reset(be compute.Backend, scope *model.Scope) error {
 	if weights == nil || biases == nil {
 		return fmt.Errorf("the scope %s has no SPDRMLR to reset: the layer is not built yet", scope.Scope())
 	}
-	_, err := model.CallOnceN(be, scope.Store(), func(root *model.Scope, g *graph.Graph) {
-		start := uniformFor(root, weights.Shape().Dim(1))
+	_, err := model.CallOnceN(be, scope.Store(), func(_ *model.Scope, g *graph.Graph) {
+		start := startFor(scope, weights.Shape().Dim(1))
 		weights.SetNodeValue(start(g, weights.Shape()))
 		biases.SetNodeValue(start(g, biases.Shape()))
 		if reference := scope.GetVariable(ReferenceVariable); reference != nil {

@@ -1,0 +1,91 @@
+package layers
+
+import (
+	"github.com/gomlx/compute/dtypes"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/model/initializer"
+	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+)
+
+// While the layers before it learn, a domain's statistics rest on about this many of its latest matrices.
+const domainMemory = 32
+
+// DomainBatchNorm is BatchNorm with a running G and v for each domain, such as a subject or a session, and one B and s for all.
+// It takes out what differs between domains, and needs no labels to do so for a new one. The idea is that of TSMNet: R. J. Kobler,
+// J. Hirayama, Q. Zhao and M. Kawanabe, "SPD domain-specific batch normalization to crack interpretable unsupervised domain
+// adaptation in EEG", NeurIPS 2022.
+//
+// In training, and with Adapt, a domain's G and v first move toward those of its c matrices in the batch, by the share c/(c + m),
+// where m counts the matrices that it remembers: in training, at most 32. So a batch may have any number from each domain.
+// Evaluation changes nothing. A matrix gives NaN if it has no logarithm, or if its domain is out of range or has never been met.
+//
+// The variables are BatchNorm's, with a first axis of domains on the running ones, and "running_count".
+type DomainBatchNorm struct {
+	scope     *model.Scope
+	x, domain *Node
+	domains   int
+	meanSteps int
+	adapt     bool
+}
+
+// NewDomainBatchNorm starts a layer on matrices (…, n, n). domain has an integer from 0 to domains − 1 for each, in the shape (…) or
+// (…, 1), or is one for all. Count in the domains that will come after training. Call Done to build it.
+func NewDomainBatchNorm(scope *model.Scope, x, domain *Node, domains int) *DomainBatchNorm {
+	return &DomainBatchNorm{scope: scope, x: x, domain: domain, domains: domains, meanSteps: 1}
+}
+
+// MeanSteps is BatchNorm's.
+func (l *DomainBatchNorm) MeanSteps(steps int) *DomainBatchNorm {
+	l.meanSteps = checkedMeanSteps(steps)
+	return l
+}
+
+// Adapt lets the statistics learn outside training too, forgetting nothing. Run a new domain's unlabelled matrices through
+// such a graph, at once or as they come. They should hold the classes in about the shares that training had.
+func (l *DomainBatchNorm) Adapt(adapt bool) *DomainBatchNorm {
+	l.adapt = adapt
+	return l
+}
+
+// Done builds the layer and returns its output, of the input's shape.
+func (l *DomainBatchNorm) Done() *Node {
+	n := ops.CheckSquare("DomainBatchNorm", l.x)
+	x, training := ops.Stacked(l.x), l.scope.IsTraining(l.x.Graph())
+	members := l.members(x)
+	runningMean := variable(l.scope, runningMeanVariable, identities, x, l.domains, n, n).SetTrainable(false)
+	runningVariance := variable(l.scope, runningVarianceVariable, initializer.One, x, l.domains).SetTrainable(false)
+	runningCount := variable(l.scope, "running_count", initializer.Zero, x, l.domains).SetTrainable(false)
+	means, variances, counts := runningMean.NodeValue(x), runningVariance.NodeValue(x), runningCount.NodeValue(x)
+	if !training && !l.adapt {
+		known := partitionOf(Mul(members, InsertAxes(MinScalar(counts, 1), 0)))
+		return ReshapeWithShape(normalised(l.scope, known, known.logs(x, means), variances), l.x.Shape())
+	}
+
+	batch := partitionOf(members).withoutBad(x)
+	counts = Add(counts, batch.counts)
+	shares := Div(batch.counts, MaxScalar(counts, 1))
+	means = moveToward(means, batch.means(x, l.meanSteps), shares)
+	logs := batch.logs(x, means)
+	variances = blend(variances, batch.variances(logs), shares)
+	if training {
+		counts = MinScalar(counts, domainMemory)
+	}
+	runningMean.SetNodeValue(means)
+	runningVariance.SetNodeValue(StopGradient(variances))
+	runningCount.SetNodeValue(counts)
+	return ReshapeWithShape(normalised(l.scope, batch, logs, variances), l.x.Shape())
+}
+
+// members returns (batch, domains), with a 1 at each matrix's domain.
+func (l *DomainBatchNorm) members(x *Node) *Node {
+	batch, given := x.Shape().Dim(0), l.domain.Shape().Size()
+	if l.domains < 1 || !l.domain.DType().IsInt() || given != batch && given != 1 {
+		exceptions.Panicf("DomainBatchNorm: needs at least 1 domain, and an integer for each of the %d matrices or one for all; got %d and %s",
+			batch, l.domains, l.domain.Shape())
+	}
+	domain := BroadcastToDims(Reshape(ConvertDType(l.domain, dtypes.Int64), -1, 1), batch, l.domains)
+	return ConvertDType(Equal(domain, Iota(x.Graph(), domain.Shape(), 1)), x.DType())
+}

@@ -1,0 +1,113 @@
+package layers
+
+import (
+	"fmt"
+	"math"
+
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/model/initializer"
+	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// tangentLinear is the linear map on a tangent space that SPDRMLR and SPDLinear share.
+type tangentLinear struct {
+	common
+	inputTangent   bool
+	size, channels int
+	inputPower     float64
+}
+
+func newTangentLinear(name string, scope *model.Scope, x *Node, outputs int) tangentLinear {
+	return tangentLinear{common: newCommon(name, scope, x, outputs), channels: 1, inputPower: 1}
+}
+
+// String describes the layer in one line.
+func (l *tangentLinear) String() string {
+	n, _ := l.inputSize()
+	g := l.geometry(n)
+	extra := ""
+	if g.Alpha != 1 || g.Beta != 0 || l.channels != 1 || l.inputPower != 1 {
+		extra = fmt.Sprintf(", alpha=%g, beta=%g, channels=%d, input_power=%g", g.Alpha, g.Beta, l.channels, l.inputPower)
+	}
+	return fmt.Sprintf("%s(n=%d, outputs=%d, metric=%s, theta=%g, input_tangent=%t%s)", l.name, n, l.outputs, g.Metric, g.Theta, l.inputTangent, extra)
+}
+
+func (l *tangentLinear) build(outputs int) *Node {
+	n, vectors := l.inputSize()
+	geometry, x, features := l.geometry(n), l.x, l.channels*ops.Triangle(n)
+	start := startFor(l.scope, features)
+	weights := variable(l.scope, WeightsVariable, start, x, outputs, features)
+	biases := variable(l.scope, BiasesVariable, start, x, outputs).NodeValue(x)
+	l.penalise(weights)
+
+	item := []int{n, n}
+	if l.channels > 1 {
+		item = []int{l.channels, n, n}
+	}
+	if vectors {
+		item = []int{features}
+	}
+	if !l.inputTangent {
+		if l.inputPower != 1 {
+			x = manifold.Powm(x, l.inputPower)
+		}
+		x = geometry.Log(x, variable(l.scope, ReferenceVariable, initializer.Zero, x, item...).NodeValue(x))
+	}
+	batch, w := Reshape(x, append([]int{-1}, item...)...), weights.NodeValue(x)
+	switch { // W vech(V) rearranges whichever of the two has fewer rows
+	case vectors:
+	case batch.Shape().Dim(0) < outputs:
+		batch = geometry.Vech(batch)
+	default:
+		w = geometry.Dual(Reshape(w, outputs, l.channels, -1))
+	}
+	return Reshape(Add(solver.Inner(batch, w), InsertAxes(biases, 0)), ops.Dims(x, len(item), outputs)...)
+}
+
+func startFor(scope *model.Scope, features int) model.VariableInitializer {
+	bound := 1 / math.Sqrt(float64(features))
+	return chosenOr(initializer.RandomUniformFn(scope, -bound, bound), scope)
+}
+
+// inputSize checks the input, and returns n and whether the input is tangent vectors.
+func (l *tangentLinear) inputSize() (n int, vectors bool) {
+	ops.CheckFloat(l.name, l.x)
+	dims, rank := l.x.Shape().Dimensions, l.x.Rank()
+	if l.channels < 1 || l.size < 0 || l.inputPower == 0 || math.IsNaN(l.inputPower) || math.IsInf(l.inputPower, 0) {
+		exceptions.Panicf("%s: needs Channels ≥ 1, Size ≥ 1 and a finite InputPower other than 0, got %d, %d and %g", l.name, l.channels, l.size, l.inputPower)
+	}
+	fits := func(n int) bool { return n > 0 && (l.size == 0 || l.size == n) }
+	asMatrices := rank >= 2 && dims[rank-1] == dims[rank-2] && fits(dims[rank-1]) && (l.channels == 1 || rank >= 3 && dims[rank-3] == l.channels)
+	if l.inputTangent && rank >= 1 && dims[rank-1]%l.channels == 0 {
+		n = ops.Side(dims[rank-1] / l.channels)
+	}
+	switch {
+	case asMatrices && fits(n) && rank == 2 && n > 1:
+		exceptions.Panicf("%s: the tangent input %v may be one matrix or %d vectors; say Size(%[3]d) for the first, or Size(%d) for the second", l.name, dims, dims[0], n)
+	case asMatrices && (!fits(n) || rank > 2):
+		return dims[rank-1], false
+	case fits(n):
+		return n, true
+	}
+	panic(fmt.Errorf("%s: the input must have shape %s, got %v", l.name, l.expectedShape(), dims))
+}
+
+func (l *tangentLinear) expectedShape() string {
+	side, channelAxis, length := "n", "", "n(n+1)/2"
+	if l.size > 0 {
+		side, length = fmt.Sprint(l.size), fmt.Sprint(ops.Triangle(l.size))
+	}
+	if l.channels > 1 {
+		channelAxis, length = fmt.Sprintf("%d, ", l.channels), fmt.Sprintf("%d·%s", l.channels, length)
+	}
+	shape := fmt.Sprintf("(…, %s%s, %[2]s)", channelAxis, side)
+	if l.inputTangent {
+		shape += fmt.Sprintf(" or (…, %s)", length)
+	}
+	return shape
+}
