@@ -11,6 +11,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
 // MaxSize is the largest n.
@@ -48,7 +49,7 @@ type Set struct {
 	Dropped       []int    // channels to leave out
 	// Bands is the number of equal blocks along each matrix's diagonal, where it holds a filter bank, and otherwise 0.
 	Bands int
-	// Epsilon is the relative precision of the numbers as they were stored. 0 stands for float64's.
+	// Epsilon is the relative precision of the numbers as they were stored. With 0, Precision tells from the numbers.
 	Epsilon float64
 	// Estimator made the matrices from trials. It is empty when the file held matrices.
 	Estimator Estimator
@@ -75,8 +76,22 @@ func (s *Set) OnDisk() bool { return s.disk != nil }
 // Bytes is the memory that the matrices take once loaded.
 func (s *Set) Bytes() int64 { return 8 * int64(s.Len()) * int64(s.Size) * int64(s.Size) }
 
-// Precision is Epsilon, and at least float64's.
-func (s *Set) Precision() float64 { return max(s.Epsilon, format.Epsilon64) }
+// Precision is Epsilon, and at least float64's. Without an Epsilon it is float32's if a float32 holds every number exactly,
+// as it does when a program has converted them from such.
+func (s *Set) Precision() float64 {
+	if s.Epsilon == 0 && s.fitsFloat32() {
+		return format.Epsilon32
+	}
+	return max(s.Epsilon, format.Epsilon64)
+}
+
+func (s *Set) fitsFloat32() bool {
+	areWider := func(rows [][]float64) bool { return slices.ContainsFunc(rows, matrix.IsWiderThanFloat32) }
+	if s.Matrices != nil {
+		return !areWider(s.Matrices)
+	}
+	return s.Trials != nil && !slices.ContainsFunc(s.Trials, areWider)
+}
 
 // Name is the Source, or "the data" without one.
 func (s *Set) Name() string { return cmp.Or(s.Source, "the data") }

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -45,8 +46,8 @@ type Options struct {
 	MaxMemory int64
 }
 
-// DefaultMaxMemory is three quarters of the machine's memory.
-func DefaultMaxMemory() int64 { return int64(memory.TotalMemory() / 4 * 3) }
+// DefaultMaxMemory is three quarters of the machine's memory, or of 4 GB where that is unknown, as in WebAssembly.
+func DefaultMaxMemory() int64 { return int64(cmp.Or(memory.TotalMemory(), 4<<30) / 4 * 3) }
 
 func (o *Options) normalise() error {
 	o.Layout = strings.ToLower(o.Layout)

@@ -1,19 +1,22 @@
 package models
 
 import (
+	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
 
 	"github.com/gomlx/compute"
-	"github.com/google/renameio/v2"
 
+	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
@@ -46,28 +49,41 @@ type savedSpec struct {
 
 // Save writes the model as one safetensors file, atomically.
 func (m *Model) Save(path string) error {
-	pipelines, all, err := m.pipelines.Save()
-	if err != nil {
-		return err
-	}
-	s := m.spec
-	spec, err := json.Marshal(savedSpec{
-		s.Classes, s.NumericLabels, s.Targets, s.ClassCounts, s.Balanced, s.GroupBy, s.RecenterBy, s.DType, pipelines, s.Training,
-	})
-	if err != nil {
-		return err
-	}
-	data, err := statedict.EncodeSafetensors(all, map[string]string{
-		versionKey: strconv.Itoa(FormatVersion), specKey: string(spec), checksumKey: checksum(string(spec), all),
-	})
+	data, err := m.encode()
 	if err != nil {
 		return err
 	}
 	return writeFile(path, data)
 }
 
+// WriteTo writes the bytes of the model's file.
+func (m *Model) WriteTo(w io.Writer) (int64, error) {
+	data, err := m.encode()
+	if err != nil {
+		return 0, err
+	}
+	return bytes.NewReader(data).WriteTo(w)
+}
+
+func (m *Model) encode() ([]byte, error) {
+	pipelines, all, err := m.pipelines.Save()
+	if err != nil {
+		return nil, err
+	}
+	s := m.spec
+	spec, err := json.Marshal(savedSpec{
+		s.Classes, s.NumericLabels, s.Targets, s.ClassCounts, s.Balanced, s.GroupBy, s.RecenterBy, s.DType, pipelines, s.Training,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return statedict.EncodeSafetensors(all, map[string]string{
+		versionKey: strconv.Itoa(FormatVersion), specKey: string(spec), checksumKey: checksum(string(spec), all),
+	})
+}
+
 func writeFile(path string, data []byte) error {
-	if err := renameio.WriteFile(path, data, 0o644); err != nil {
+	if err := atomicfile.Write(path, data); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
@@ -85,6 +101,15 @@ func checksum(spec string, all arrays) string {
 // Load reads a file that Save wrote. The model runs on any backend, wherever it was trained.
 func Load(be compute.Backend, path string) (*Model, error) {
 	spec, fitted, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(be, spec, fitted)
+}
+
+// Read is Load for the bytes of a model's file, such as those that go:embed gives.
+func Read(be compute.Backend, r io.Reader) (*Model, error) {
+	spec, fitted, err := read(r, "the model")
 	if err != nil {
 		return nil, err
 	}
@@ -114,19 +139,29 @@ func FileVersion(path string) (int, error) {
 }
 
 func readFile(path string) (spec Spec, fitted pipeline.Fitted, err error) {
-	is, err := statedict.IsSafetensors(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return spec, nil, err
+	}
+	defer file.Close()
+	return read(file, path)
+}
+
+func read(r io.Reader, source string) (spec Spec, fitted pipeline.Fitted, err error) {
+	buffered := bufio.NewReader(r)
+	is, err := statedict.IsSafetensors(buffered)
 	if err != nil {
 		return spec, nil, err
 	}
 	if !is {
-		return spec, nil, problem.Data(path, "%w", ErrNotAModel)
+		return spec, nil, problem.Data(source, "%w", ErrNotAModel)
 	}
-	data, err := os.ReadFile(path)
+	data, err := io.ReadAll(buffered)
 	if err != nil {
 		return spec, nil, err
 	}
 	if spec, fitted, err = decode(data); err != nil {
-		return spec, nil, problem.Data(path, "%w", err)
+		return spec, nil, problem.Data(source, "%w", err)
 	}
 	return spec, fitted, nil
 }

@@ -33,7 +33,7 @@ func (m *Model) PredictWindow(window [][]float64, group string) (*Predictions, e
 // PredictOne is PredictMatrix or PredictWindow for a set of one row, which may name its channels.
 func (m *Model) PredictOne(set *dataset.Set, options PredictOptions) (*Predictions, error) {
 	result, err := m.Predict(context.Background(), set, options)
-	if errors.Is(err, ErrIndefinite) && set.Epsilon == 0 { // it may only be singular, in float32 or in six digits
+	if errors.Is(err, ErrIndefinite) && set.Epsilon == 0 { // it may only be singular, and given in six digits
 		rounded := *set
 		rounded.Epsilon = 1e-6
 		return m.Predict(context.Background(), &rounded, options)

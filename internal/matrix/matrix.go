@@ -4,6 +4,7 @@ package matrix
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -23,6 +24,11 @@ func Diagonal(x []float64) []float64 {
 
 // Power is tr(X)/n.
 func Power(x []float64) float64 { return floats.Sum(Diagonal(x)) / float64(Side(x)) }
+
+// IsWiderThanFloat32 holds if some number has digits that a float32 would lose.
+func IsWiderThanFloat32(x []float64) bool {
+	return slices.ContainsFunc(x, func(value float64) bool { return float64(float32(value)) != value && !math.IsNaN(value) })
+}
 
 // Pick returns the given rows and columns, in that order.
 func Pick(x []float64, channels []int) []float64 {

@@ -2,6 +2,7 @@ package stage
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/format"
@@ -49,7 +50,7 @@ func (c *Covariance) Transform(env job.Env, rows *dataset.Set, found *Findings) 
 	estimated := *rows
 	estimated.Matrices, estimated.Estimator = make([][]float64, rows.Len()), c.Estimator
 	// Rounding in a signal enters its covariance squared.
-	estimated.Epsilon = max(rows.Epsilon*rows.Epsilon, 4*format.Epsilon64)
+	estimated.Epsilon = max(math.Pow(rows.Precision(), 2), 4*format.Epsilon64)
 	err := eachRow(env, rows, func(row int) (err error) {
 		estimated.Matrices[row], err = c.Estimator.Covariance(rows.Trials[row])
 		return err

@@ -44,7 +44,7 @@ func (s spectrum) outgrows(c Conditioning) bool { return s.shrinkage > 2*c.Shrin
 // examine sets the faults of rows that have none yet, and returns the spectra of the others.
 // If conditioned is not nil it receives their matrices, so that none is conditioned twice.
 func (c Conditioning) examine(env job.Env, rows *dataset.Set, faults []error, conditioned [][]float64) ([]spectrum, error) {
-	n, epsilon := len(c.Kept), max(rows.Precision(), ops.Epsilon(env.DType))
+	n := len(c.Kept)
 	spectra := make([]spectrum, rows.Len())
 	err := eachRow(env, rows, func(row int) error {
 		if faults[row] == nil && conditioned != nil {
@@ -57,7 +57,7 @@ func (c Conditioning) examine(env job.Env, rows *dataset.Set, faults []error, co
 		if conditioned != nil {
 			conditioned[row] = x
 		}
-		if c.isPlainlyAsInTraining(x, epsilon) {
+		if epsilon := precisionOf(env, rows, row); c.isPlainlyAsInTraining(x, epsilon) {
 			spectra[row].rank = c.Rank
 		} else if c.isPlainlyRegular(x, epsilon) {
 			spectra[row].rank = n
@@ -73,11 +73,17 @@ func (c Conditioning) examine(env job.Env, rows *dataset.Set, faults []error, co
 		return nil, err
 	}
 	for i, row := range doubtful {
-		if spectra[row] = c.diagnose(values[i], epsilon); spectra[row].indefinite {
+		if spectra[row] = c.diagnose(values[i], precisionOf(env, rows, row)); spectra[row].indefinite {
 			faults[row] = c.whyIndefinite(rows, row, spectra[row])
 		}
 	}
 	return spectra, nil
+}
+
+// precisionOf judges one matrix alone, so that no row affects another's answer.
+func precisionOf(env job.Env, rows *dataset.Set, row int) float64 {
+	alone := dataset.Set{Matrices: rows.Matrices[row : row+1], Epsilon: rows.Epsilon}
+	return max(alone.Precision(), ops.Epsilon(env.DType))
 }
 
 // isPlainlyRegular holds for a conditioned matrix whose eigenvalues are not needed to see its full rank.

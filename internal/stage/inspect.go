@@ -217,9 +217,9 @@ func (found *Inspection) ConditionNumber(env job.Env, set *dataset.Set) (float64
 		if err != nil {
 			return err
 		}
-		for _, values := range spectra {
+		for row, values := range spectra {
 			number := math.Inf(1)
-			if s := scaled.diagnose(values, max(set.Precision(), ops.Epsilon(env.DType))); s.rank == len(values) {
+			if s := scaled.diagnose(values, precisionOf(env, piece, row)); s.rank == len(values) {
 				number = 1 / s.lowest
 			}
 			numbers = append(numbers, number)

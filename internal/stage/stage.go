@@ -7,6 +7,8 @@ package stage
 import (
 	"fmt"
 
+	"github.com/gomlx/gomlx/core/graph"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
@@ -36,6 +38,10 @@ type (
 	// A Selective stage serves some rows only. A model hands the others to its next pipeline.
 	Selective interface {
 		Serves(rows *dataset.Set) []bool
+	}
+	// A Graphical stage can act on matrices (batch, n, n) in a graph, all of one group. It checks none of them.
+	Graphical interface {
+		Build(env job.Env, x *graph.Node, group string) (*graph.Node, error)
 	}
 	// An Adaptive stage can be extended to the groups of new rows, from their matrices and never their labels.
 	Adaptive interface {

@@ -2,6 +2,7 @@
 package statedict
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
@@ -59,27 +60,25 @@ func EncodeFor(path string, arrays Arrays) ([]byte, error) {
 	return EncodeSafetensors(arrays, nil)
 }
 
-// IsSafetensors tells by a file's start: a length in eight bytes, and then JSON.
-func IsSafetensors(path string) (bool, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return false, err
+// IsSafetensors tells by a file's start, which it leaves unread: a length in eight bytes, and then JSON.
+func IsSafetensors(file *bufio.Reader) (bool, error) {
+	head, err := file.Peek(9)
+	if errors.Is(err, io.EOF) {
+		return false, nil
 	}
-	defer file.Close()
-	head, err := io.ReadAll(io.LimitReader(file, 9))
 	return bytes.HasSuffix(head, []byte("\x00\x00\x00{")), err
 }
 
 // Metadata reads only the header of a safetensors file. Any other file has none.
 func Metadata(path string) (map[string]string, error) {
-	if is, err := IsSafetensors(path); !is {
-		return nil, err
-	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	if is, err := IsSafetensors(bufio.NewReader(file)); !is {
+		return nil, err
+	}
 	const lengthBytes, longest = 8, 100 << 20
 	var header struct {
 		Metadata map[string]string `json:"__metadata__"`

@@ -1,0 +1,36 @@
+package head
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+)
+
+// Apply builds a head without blocks in a caller's graph, for one person or for nobody. Its weights become frozen variables below
+// scope, and a batch norm keeps to its running statistics even while the caller trains.
+func (h Head) Apply(scope *model.Scope, x *graph.Node, outputs int, person string) *graph.Node {
+	weights := maps.Clone(h.Weights)
+	if h.isLinear() {
+		w, b := newLinear(h).weightsOf(person)
+		weights[WeightsPath], weights[BiasesPath] = device.Of(w, outputs, len(w)/outputs), device.Of(b, outputs)
+	}
+	g, store := x.Graph(), scope.Store()
+	for _, path := range slices.Sorted(maps.Keys(weights)) {
+		full := model.JoinPath(scope.Scope(), path[1:])
+		if path == ownWeightsPath || path == ownBiasesPath || path == classLogitsPath || store.GetVariable(full) != nil {
+			continue
+		}
+		value, err := weights[path].Tensor(g.Backend(), 0, x.DType())
+		if err != nil {
+			panic(err)
+		}
+		store.VariableWithValue(full, value).SetTrainable(false)
+	}
+	defer store.SetTraining(g, store.IsTraining(g))
+	store.SetTraining(g, false)
+	return h.Build(scope, x, outputs)
+}
