@@ -56,6 +56,7 @@ func runInstaller(platform, folder string) error {
 	// Even when told to be quiet they print, and stdout is for results.
 	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
 	os.Stdout = os.Stderr
-	_, err := within(packageIndex.transfer, "the download", func() (any, error) { return nil, installers[platform](folder, false, installer.Quiet) })
+	run := func() (any, error) { return nil, installers[platform](folder, false, installer.Quiet) }
+	_, err := within(packageIndex.transfer, "the download", run)
 	return err
 }

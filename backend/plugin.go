@@ -62,7 +62,9 @@ func homeFolder() (string, error) {
 
 // installedPlugin prefers the earlier folder, and in it the plain name and then the last version.
 func installedPlugin(platform string) string {
-	patterns := []string{"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", pipFolder + "/jax_plugins/xla_%s*/xla_*_plugin.so"}
+	patterns := []string{
+		"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", pipFolder + "/jax_plugins/xla_%s*/xla_*_plugin.so",
+	}
 	for _, folder := range pluginFolders() {
 		for _, pattern := range patterns {
 			names, _ := fs.Glob(os.DirFS(folder), fmt.Sprintf(pattern, platform)) // the patterns are well formed

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,7 @@ func (a *app) printCheckups(info backend.Info, checkups []checkup) {
 	}
 	a.say("spdrmlr %s", version())
 	a.printTable(report.Table{Rows: [][]string{
-		{"backend", info.Platform}, {"plugin", info.Plugin}, {"devices", fmt.Sprint(info.Devices)}, {"solver", solver},
+		{"backend", info.Platform}, {"plugin", cmp.Or(info.Plugin, "none")}, {"devices", fmt.Sprint(info.Devices)}, {"solver", solver},
 	}})
 	a.say("The layer's worst relative error, over LEM, AIM, PEM and LCM, against known results:")
 	t := report.Table{Header: []string{"dtype", "n", "solver", "values", "gradients", ""}}

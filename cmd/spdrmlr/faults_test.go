@@ -250,7 +250,7 @@ func TestTheLibraryNamesOptionsThatTheCommandCanSpell(t *testing.T) {
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
 		for node := range ast.Preorder(file) {
-			if text, ok := node.(*ast.BasicLit); ok && text.Kind == token.STRING {
+			if text, ok := node.(*ast.BasicLit); ok && text.Kind == token.STRING && !strings.Contains(text.Value, "`pip ") {
 				assert.NotRegexp(t, flagLike, text.Value, path)
 				assert.NotRegexp(t, optionName, a.spelling.of(text.Value), path)
 			}

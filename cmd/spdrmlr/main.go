@@ -77,7 +77,8 @@ func rootCommand(a *app) *cobra.Command {
 		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a))
 	for _, command := range root.Commands() {
 		command.SetUsageFunc(printUsage)
-		command.Flags().StringVar(&a.backendName, "backend", backend.Default, "cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
+		command.Flags().StringVar(&a.backendName, "backend", backend.Default,
+			"cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
 		command.Flags().StringVar(&a.plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
 	}
 	a.spelling = spellingOf(root)

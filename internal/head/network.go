@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
@@ -154,7 +155,7 @@ func (n *network) initialWeights(env job.Env) (arrays, error) {
 	store.SetParam(model.ParamInitialSeed, int64(n.batches.Seed<<1|1)) // 0 would ask for the clock
 	nothing, err := model.CallOnce(env.Backend, store, func(scope *model.Scope, g *graph.Graph) *graph.Node {
 		n.Build(scope, graph.Zeros(g, shapes.Make(env.DType, 1, n.Train.Size, n.Train.Size)), len(n.Task.Outputs))
-		return graph.ScalarZero(g, env.DType)
+		return graph.Iota(g, shapes.Make(dtypes.Int8, 1), 0) // the Go backend needs an output that is newer than every variable
 	})
 	if err != nil {
 		return nil, err
