@@ -63,7 +63,8 @@ func homeFolder() (string, error) {
 // installedPlugin prefers the earlier folder, and in it the plain name and then the last version.
 func installedPlugin(platform string) string {
 	patterns := []string{
-		"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", pipFolder + "/jax_plugins/xla_%s*/xla_*_plugin.so",
+		"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", "xla_%s_pjrt.so",
+		pipFolder + "/jax_plugins/xla_%s*/xla_*_plugin.so",
 	}
 	for _, folder := range pluginFolders() {
 		for _, pattern := range patterns {

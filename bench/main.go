@@ -1,6 +1,6 @@
 // Command bench runs spdrmlr and its peers in turn, and prints tables of ratios.
 //
-//	pip install -r bench/requirements.txt
+//	pip install -r bench/requirements.txt ./python
 //	go run ./bench [-python python3] [suite ...]
 //
 // With no suite it runs them all. Those on real data need SPDRMLR_DATA; see docs/accuracy.md.
@@ -38,6 +38,7 @@ type suite struct {
 
 var suites = []suite{
 	{"study", false, (*bench).study},
+	{"python", false, (*bench).python},
 	{"steps", false, (*bench).steps},
 	{"predict", false, (*bench).predict},
 	{"train", false, (*bench).train},

@@ -52,7 +52,7 @@ func (b *bench) peerTimer(script string, w work) timer {
 			_, err = fmt.Fscanln(b.peers[script].answers, &milliseconds)
 		}
 		if err != nil {
-			panic(fmt.Errorf("%s failed (%w); run `%s -m pip install -r bench/requirements.txt`", script, err, *python))
+			panic(fmt.Errorf("%s failed (%w); run `%s -m pip install -r bench/requirements.txt ./python`", script, err, *python))
 		}
 		return milliseconds
 	}

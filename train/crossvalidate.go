@@ -107,21 +107,29 @@ type run struct {
 	withinFolds bool
 }
 
-func runFolds(env job.Env, s study, folds []resample.Fold, o Options, p Protocol, advance func()) (*run, error) {
-	r := &run{record: newRecord(s), folds: folds, results: make([]foldResult, len(folds))}
-	err := env.Each(len(folds), s.foldsAtOnce(o), func(env job.Env, i int) (err error) {
+func runFolds(env job.Env, s study, folds []resample.Fold, o Options, p Protocol, advance func()) (_ *run, err error) {
+	r, isShared := &run{record: newRecord(s), folds: folds}, env.Ledger() != nil
+	r.results, err = job.Parts(env, "folds", len(folds), s.foldsAtOnce(o), func(env job.Env, i int) (foldResult, error) {
+		defer advance()
 		env.Log = &job.Log{} // a fold's own progress would hide the whole's
-		r.results[i], err = r.runFold(env, folds[i], o, p)
-		advance()
-		return err
+		result, err := r.runFold(env, folds[i], o, p)
+		if isShared {
+			result.Answers = r.answers(folds[i].Held)
+		}
+		return result, err
 	})
 	if err != nil {
 		return nil, err
 	}
+	for _, result := range r.results {
+		for _, a := range result.Answers {
+			r.enter(a)
+		}
+	}
 	if !slices.Contains(r.answered, true) {
 		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller Protocol.Calibration")
 	}
-	r.compareWithinFolds(lists.Map(r.results, func(result foldResult) bool { return result.summary.ClassWeight == balanced }))
+	r.compareWithinFolds(lists.Map(r.results, func(result foldResult) bool { return result.Summary.value.ClassWeight == balanced }))
 	return r, nil
 }
 
@@ -140,14 +148,15 @@ func (r *run) validation(env job.Env, design resample.Design) *Validation {
 	v := &Validation{Evaluation: r.evaluation(design), PValue: Score(math.NaN())}
 	env.Warn(r.task.TinyClasses(r.Set, min(len(r.folds), defaultFolds))...)
 	for i, result := range r.results {
-		env.Warn(result.warnings...)
-		if ratio := r.classRatio(); result.summary.ClassWeight == balanced && ratio >= 2 {
+		summary := result.Summary.value
+		env.Warn(result.Warnings...)
+		if ratio := r.classRatio(); summary.ClassWeight == balanced && ratio >= 2 {
 			env.Warn(balancingWarning(ratio))
 		}
-		v.Recentred += result.recentred
+		v.Recentred += result.Recentred
 		if outcomes := r.outcomesOf(r.folds[i].Held); len(outcomes) > 0 {
 			groups := task.Sorted(lists.Pick(r.Groups, r.folds[i].Held))
-			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: result.summary.Winner, Summary: result.summary})
+			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: summary.Winner, Summary: summary})
 		}
 	}
 	return v

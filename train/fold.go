@@ -4,6 +4,7 @@ package train
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
@@ -13,13 +14,24 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
+// A foldResult may come from another process, so its fields are exported for encoding/gob.
 type foldResult struct {
-	summary   *Summary
-	recentred int // how many of the held rows were
-	warnings  []string
+	Summary   portable[*Summary]
+	Recentred int // how many of the held rows were
+	Warnings  []string
+	Answers   []answer // only under a ledger
 }
 
-// runFold trains a model as Fit would, and records its answers for the held rows.
+// portable travels as JSON, which keeps all of a summary.
+type portable[T any] struct{ value T }
+
+// GobEncode implements gob.GobEncoder.
+func (p portable[T]) GobEncode() ([]byte, error) { return json.Marshal(p.value) }
+
+// GobDecode implements gob.GobDecoder.
+func (p *portable[T]) GobDecode(data []byte) error { return json.Unmarshal(data, &p.value) }
+
+// runFold trains a model as Fit would, and answers for the held rows.
 func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol) (result foldResult, err error) {
 	m, summary, err := fit(env, r.subset(fold.Train), o)
 	if err != nil {
@@ -41,9 +53,9 @@ func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol)
 			return result, err
 		}
 		env.Warn(predictions.Faults.Skipped()...)
-		result.recentred += predictions.Recentred
+		result.Recentred += predictions.Recentred
 	}
-	result.summary, result.warnings = summary, env.Warnings()
+	result.Summary.value, result.Warnings = summary, env.Warnings()
 	return result, nil
 }
 

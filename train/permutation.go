@@ -5,6 +5,7 @@ package train
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -20,14 +21,13 @@ type permutation struct {
 	protocol Protocol
 
 	shuffler resample.Shuffler
-	random   *rand.Rand
 	// keepsFolds holds when every shuffle has the observed run's.
 	keepsFolds bool
 }
 
 func newPermutation(observed *run, c validating) *permutation {
 	t := &permutation{run: observed, design: c.design, options: c.options, protocol: c.protocol}
-	t.shuffler, t.random = c.design.Shuffler(), rand.New(rand.NewPCG(c.options.Seed, 0))
+	t.shuffler = c.design.Shuffler()
 	if !c.design.FoldsFollowLabels(c.protocol.Split == within) {
 		t.keepsFolds = true
 	} else if inFolds, plenty := t.shuffler.Within(t.folds); plenty && !c.plan.evened {
@@ -37,7 +37,7 @@ func newPermutation(observed *run, c validating) *permutation {
 }
 
 // test sets the validation's p-value.
-func (t *permutation) test(env job.Env, v *Validation) (err error) {
+func (t *permutation) test(env job.Env, v *Validation) error {
 	if t.shuffler.IsCoarse() {
 		env.Warnf("the labels come in so few groups or runs that they can fall in only about %.0f ways, so p cannot be small, whatever the data",
 			t.shuffler.Ways())
@@ -49,33 +49,70 @@ func (t *permutation) test(env job.Env, v *Validation) (err error) {
 	if t.sharesFeatures() {
 		scoreAll, env.Rough = t.scoreOnFeatures, true
 	}
-	observed, shuffled, err := scoreAll(env)
-	v.PValue, v.Permutations = Score(score.PValue(observed, shuffled)), t.protocol.Permutations
-	return err
+	scores, err := scoreAll(env)
+	if err != nil {
+		return err
+	}
+	v.PValue, v.Permutations = Score(score.PValue(scores[0], scores[1:])), t.protocol.Permutations
+	return nil
+}
+
+// A scorer scores some consecutive labellings. It draws each once, in order: 0 is the true one, and the others are shuffles.
+type scorer func(env job.Env, labellings []int, draw func(i int) (from []int)) ([]float64, error)
+
+// inParts scores the labellings from first on. Under a ledger they are cut into parts of whole batches, which changes no score.
+func (t *permutation) inParts(env job.Env, first, batch int, scoreAll scorer) ([]float64, error) {
+	all, pieces := lists.Range(first, 1+t.protocol.Permutations), 1
+	if ledger := env.Ledger(); ledger != nil {
+		pieces = ledger.Pieces
+	}
+	parts := slices.Collect(slices.Chunk(all, roundedUp((len(all)+pieces-1)/pieces, batch)))
+	scores, err := job.Parts(env, "permutations", len(parts), 1, func(env job.Env, i int) ([]float64, error) {
+		return scoreAll(env, parts[i], t.drawing())
+	})
+	return slices.Concat(scores...), err
+}
+
+func roundedUp(count, multiple int) int { return (count + multiple - 1) / multiple * multiple }
+
+// drawing returns a function that gives the rows whose labels each row takes. Shuffle i is the same wherever it is drawn.
+func (t *permutation) drawing() func(i int) []int {
+	random, drawn, from := rand.New(rand.NewPCG(t.options.Seed, 0)), 0, lists.Range(0, t.Len())
+	return func(i int) []int {
+		for ; drawn < i; drawn++ {
+			from = t.shuffler.Shuffle(random)
+		}
+		return from
+	}
 }
 
 // scoreAnew runs the whole validation for each shuffle.
-func (t *permutation) scoreAnew(env job.Env) (observed float64, shuffled []float64, err error) {
+func (t *permutation) scoreAnew(env job.Env) ([]float64, error) {
 	advance := env.Begin("permuting", len(t.folds)*t.protocol.Permutations)
-	shuffled = make([]float64, t.protocol.Permutations)
-	for i := range shuffled {
-		from := t.shuffler.Shuffle(t.random)
-		s, design := t.relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
-		folds := t.folds
-		if !t.keepsFolds {
-			folds, _ = design.Evened(t.protocol.cut(design))
+	shuffled, err := t.inParts(env, 1, 1, func(env job.Env, part []int, draw func(i int) []int) (_ []float64, err error) {
+		scores := make([]float64, len(part))
+		for k := 0; k < len(part) && err == nil; k++ {
+			scores[k], err = t.scoreShuffle(env, draw(part[k]), advance)
 		}
-		if _, err := t.options.recentres(s); err != nil || checkFolds(s, design, folds) != nil {
-			shuffled[i] = math.NaN() // a shuffle that cannot be validated counts against the claim
-			continue
-		}
-		r, err := runFolds(env, s, folds, t.options, t.protocol, advance)
-		if err != nil {
-			return 0, nil, err
-		}
-		shuffled[i] = r.headline()
+		return scores, err
+	})
+	return slices.Insert(shuffled, 0, t.headline()), err
+}
+
+func (t *permutation) scoreShuffle(env job.Env, from []int, advance func()) (float64, error) {
+	s, design := t.relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
+	folds := t.folds
+	if !t.keepsFolds {
+		folds, _ = design.Evened(t.protocol.cut(design))
 	}
-	return t.headline(), shuffled, nil
+	if _, err := t.options.recentres(s); err != nil || checkFolds(s, design, folds) != nil {
+		return math.NaN(), nil // a shuffle that cannot be validated counts against the claim
+	}
+	r, err := runFolds(env, s, folds, t.options, t.protocol, advance)
+	if err != nil {
+		return 0, err
+	}
+	return r.headline(), nil
 }
 
 // relabelled returns some rows, each with the label of the row that from names.

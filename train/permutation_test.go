@@ -61,12 +61,12 @@ func TestSharedFeaturesScoreEachShuffleAsAWholeRunDoes(t *testing.T) {
 		c.protocol.Permutations = 4
 		env, test := permutations(t, c.set, c.options, c.protocol)
 		require.True(t, test().sharesFeatures(), name)
-		wantObserved, want, err := test().scoreAnew(env)
+		want, err := test().scoreAnew(env)
 		require.NoError(t, err)
-		observed, shuffled, err := test().scoreOnFeatures(env)
+		got, err := test().scoreOnFeatures(env)
 		require.NoError(t, err)
-		assert.InDeltaSlice(t, append(want, wantObserved), append(shuffled, observed), 0.012, name) // one prediction
-		assert.Greater(t, observed, floats.Max(shuffled)+0.05, name)
+		assert.InDeltaSlice(t, want, got, 0.012, name) // one prediction
+		assert.Greater(t, got[0], floats.Max(got[1:])+0.05, name)
 	}
 }
 

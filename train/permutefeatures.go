@@ -21,8 +21,8 @@ func (t *permutation) sharesFeatures() bool {
 		return false
 	}
 	for i, fold := range t.folds {
-		c := t.results[i].summary.Winner
-		servedAll := (!c.Personal || t.knowsEveryone(fold)) && (!c.Recentred || t.results[i].recentred == len(t.answeredAmong(fold.Held)))
+		c := t.results[i].Summary.value.Winner
+		servedAll := (!c.Personal || t.knowsEveryone(fold)) && (!c.Recentred || t.results[i].Recentred == len(t.answeredAmong(fold.Held)))
 		if c.LearnedReference || c.embedding().UsesLabels() || !servedAll {
 			return false
 		}
@@ -43,28 +43,25 @@ type trial struct {
 }
 
 // scoreOnFeatures scores the true labels again, in just the way that it scores the shuffles. So the test is exact with rough fits too.
-func (t *permutation) scoreOnFeatures(env job.Env) (observed float64, shuffled []float64, err error) {
+func (t *permutation) scoreOnFeatures(env job.Env) ([]float64, error) {
 	const mostOutcomes, fewestTrials = 1 << 20, 8 // at a time
-	total := 1 + t.protocol.Permutations
+	total, batch := 1+t.protocol.Permutations, head.FitsSideBySide(len(t.task.Outputs))
 	advance := env.Begin("permuting", len(t.folds)*total)
 	env.Log = nil // whose warnings the observed run has given
-	var scores []float64
-	for round := range slices.Chunk(lists.Range(0, total), max(fewestTrials, mostOutcomes/t.Len())) {
-		trials := lists.Map(round, func(i int) trial {
-			from := lists.Range(0, t.Len())
-			if i > 0 {
-				from = t.shuffler.Shuffle(t.random)
+	return t.inParts(env, 0, batch, func(env job.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
+		for round := range slices.Chunk(part, roundedUp(max(fewestTrials, mostOutcomes/t.Len()), batch)) {
+			trials := lists.Map(round, func(i int) trial {
+				return trial{draw(i), make([]score.Outcome, t.Len()), make([]bool, len(t.folds))}
+			})
+			for fold := range t.folds {
+				if err := t.fitFold(env, fold, trials, advance); err != nil {
+					return nil, err
+				}
 			}
-			return trial{from, make([]score.Outcome, t.Len()), make([]bool, len(t.folds))}
-		})
-		for fold := range t.folds {
-			if err := t.fitFold(env, fold, trials, advance); err != nil {
-				return 0, nil, err
-			}
+			scores = append(scores, lists.Map(trials, t.headlineOf)...)
 		}
-		scores = append(scores, lists.Map(trials, t.headlineOf)...)
-	}
-	return scores[0], scores[1:], nil
+		return scores, nil
+	})
 }
 
 func (t *permutation) headlineOf(one trial) float64 {
@@ -75,7 +72,7 @@ func (t *permutation) headlineOf(one trial) float64 {
 
 // fitFold fills in every trial's outcomes for the rows that one fold holds out.
 func (t *permutation) fitFold(env job.Env, fold int, trials []trial, advance func()) error {
-	c, train, held := t.results[fold].summary.Winner, t.folds[fold].Train, t.answeredAmong(t.folds[fold].Held)
+	c, train, held := t.results[fold].Summary.value.Winner, t.folds[fold].Train, t.answeredAmong(t.folds[fold].Held)
 	if held == nil {
 		return nil
 	}

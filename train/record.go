@@ -32,19 +32,40 @@ func newRecord(s study) *record {
 
 // predict has a model answer some rows, and returns what it says besides.
 func (r *record) predict(ctx context.Context, m *models.Model, rows []int, options models.PredictOptions) (*models.Predictions, error) {
-	return m.PredictEach(ctx, r.Subset(rows), options, func(first int, answers []models.Prediction) error {
-		for i, answer := range answers {
-			if answer.Outputs == nil {
+	return m.PredictEach(ctx, r.Subset(rows), options, func(first int, predictions []models.Prediction) error {
+		for i, p := range predictions {
+			if p.Outputs == nil {
 				continue
 			}
 			row := rows[first+i]
-			r.answered[row], r.outcomes[row] = true, r.task.Judge(r.Set, row, answer.Outputs)
-			if place, isShown := slices.BinarySearch(r.shown, row); isShown {
-				r.outputs[place] = slices.Clone(answer.Outputs)
-			}
+			r.enter(answer{row, r.task.Judge(r.Set, row, p.Outputs), p.Outputs})
 		}
 		return nil
 	})
+}
+
+// An answer is what a record holds of one row, on its way to another process.
+type answer struct {
+	Row     int
+	Outcome score.Outcome
+	Outputs []float64 // if the row is shown
+}
+
+func (r *record) answers(rows []int) []answer {
+	return lists.Map(r.answeredAmong(rows), func(row int) answer {
+		a := answer{Row: row, Outcome: r.outcomes[row]}
+		if place, isShown := slices.BinarySearch(r.shown, row); isShown {
+			a.Outputs = r.outputs[place]
+		}
+		return a
+	})
+}
+
+func (r *record) enter(a answer) {
+	r.answered[a.Row], r.outcomes[a.Row] = true, a.Outcome
+	if place, isShown := slices.BinarySearch(r.shown, a.Row); isShown {
+		r.outputs[place] = slices.Clone(a.Outputs)
+	}
 }
 
 func (r *record) answeredAmong(rows []int) []int {

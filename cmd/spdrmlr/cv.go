@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -25,6 +26,15 @@ func cvCommand(a *app) *cobra.Command {
 		},
 	}
 	flags := command.Flags()
+	protocolFlags(flags, &protocol)
+	a.reportFlag(flags)
+	a.jsonFlag(flags)
+	trainingFlags(flags, &options)
+	a.dataFlags(flags)
+	return command
+}
+
+func protocolFlags(flags *pflag.FlagSet, protocol *train.Protocol) {
 	flags.StringVar(&protocol.Split, "split", "groups",
 		"the `UNIT` to hold out: groups for new people, within for more trials of known ones, or sessions for their new days")
 	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
@@ -39,11 +49,6 @@ func cvCommand(a *app) *cobra.Command {
 		"recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
 	flags.BoolVar(&protocol.Supervised, "supervised", false, "let --calibration learn from those matrices' labels too")
 	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
-	a.reportFlag(flags)
-	a.jsonFlag(flags)
-	trainingFlags(flags, &options)
-	a.dataFlags(flags)
-	return command
 }
 
 func (a *app) crossValidate(ctx context.Context, path string, options train.Options, protocol train.Protocol) error {
@@ -68,9 +73,12 @@ func (a *app) crossValidate(ctx context.Context, path string, options train.Opti
 	a.warn(v.Warnings...)
 	v.Warnings = a.allWarnings()
 	printed := a.printValidation(v)
-	page := reportOn{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary,
+	return cmp.Or(a.writeReport(ctx, reportOfValidation(set, v)), printed)
+}
+
+func reportOfValidation(set *dataset.Set, v *train.Validation) reportOn {
+	return reportOn{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary,
 		protocol: v.Question + " " + v.Protocol + "."}
-	return cmp.Or(a.writeReport(ctx, page), printed)
 }
 
 func (a *app) printValidation(v *train.Validation) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/spf13/pflag"
 
+	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -47,6 +48,11 @@ func (a *app) dataFlags(flags *pflag.FlagSet) {
 		o.MaxMemory = int64(bytes)
 		return nil
 	})
+}
+
+func (a *app) backendFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&a.backendName, "backend", backend.Default, "cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
+	flags.StringVar(&a.plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
 }
 
 func (a *app) jsonFlag(flags *pflag.FlagSet) {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/notice"
 )
@@ -74,12 +73,10 @@ func rootCommand(a *app) *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(trainCommand(a), predictCommand(a), evaluateCommand(a), cvCommand(a), inspectCommand(a),
-		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a))
+		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a), workerCommand(a))
 	for _, command := range root.Commands() {
 		command.SetUsageFunc(printUsage)
-		command.Flags().StringVar(&a.backendName, "backend", backend.Default,
-			"cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
-		command.Flags().StringVar(&a.plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
+		a.backendFlags(command.Flags())
 	}
 	a.spelling = spellingOf(root)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {

@@ -35,6 +35,9 @@ func keepsPromises(t *testing.T, file string, today map[string]bool) {
 func TestReleasedFlagsStay(t *testing.T) {
 	today := map[string]bool{}
 	for _, command := range rootCommand(&app{}).Commands() {
+		if command.Hidden {
+			continue
+		}
 		command.Flags().VisitAll(func(f *pflag.Flag) {
 			today[command.Name()+" --"+f.Name+" "+f.Value.Type()] = true
 		})

@@ -29,16 +29,29 @@ func (a *app) writeReport(ctx context.Context, on reportOn) error {
 	if a.report == "" {
 		return nil
 	}
-	explanation, err := on.evaluation.Explain(ctx, a.be)
+	page, err := a.page(ctx, on, commandLine(a.args))
 	if err != nil {
 		return err
+	}
+	if err := page.Write(a.report); err != nil {
+		return fmt.Errorf("cannot write %s: %w", a.report, err)
+	}
+	fmt.Fprintln(a.stderr, "report in", a.report)
+	return nil
+}
+
+// page ends with source, which is what the user typed.
+func (a *app) page(ctx context.Context, on reportOn, source string) (page report.Page, err error) {
+	explanation, err := on.evaluation.Explain(ctx, a.be)
+	if err != nil {
+		return page, err
 	}
 	info, err := backend.Describe(a.be, dtypes.Float32, on.subject.Size)
 	if err != nil {
-		return err
+		return page, err
 	}
 	subtitle := fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)
-	page := report.Page{Subject: on.subject.Name(), Subtitle: subtitle}
+	page = report.Page{Subject: on.subject.Name(), Subtitle: subtitle}
 	warnings := a.warnings
 	if on.summary != nil && on.validation == nil {
 		page.Subtitle += ", by " + on.summary.Winner.String()
@@ -52,15 +65,11 @@ func (a *app) writeReport(ctx context.Context, on reportOn) error {
 		patternSection(on.evaluation, explanation),
 		{Title: "Warnings", Items: warnings},
 		{
-			Title: "To reproduce", Code: commandLine(a.args),
+			Title: "To reproduce", Code: source,
 			Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", version(), info.Platform, info.Solver),
 		},
 	})
-	if err := page.Write(a.report); err != nil {
-		return fmt.Errorf("cannot write %s: %w", a.report, err)
-	}
-	fmt.Fprintln(a.stderr, "report in", a.report)
-	return nil
+	return page, nil
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

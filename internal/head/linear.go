@@ -92,12 +92,13 @@ func (l *linear) weightsOf(name string) (w, b []float64) {
 	return l.Weights[WeightsPath].Data, l.Weights[BiasesPath].Data
 }
 
-func (l *linear) tangents(env job.Env, rows *dataset.Set) ([][]float64, error) {
-	return riemann.TangentsOfBlocks(env, l.Geometry, rows.Matrices, l.Weights[ReferencePath], l.Blocks)
+// Tangents returns the vectors that an RMLR's weights multiply.
+func (h Head) Tangents(env job.Env, matrices [][]float64) ([][]float64, error) {
+	return riemann.TangentsOfBlocks(env, h.Geometry, matrices, h.Weights[ReferencePath], h.Blocks)
 }
 
 func (l *linear) outputs(env job.Env, rows *dataset.Set) ([][]float64, error) {
-	outputs, err := l.tangents(env, rows)
+	outputs, err := l.Tangents(env, rows.Matrices)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,12 @@ type Labellings struct {
 	Use func(i int, held [][]float64)
 }
 
+// FitsSideBySide is how many labellings FitEach takes as one batch.
+func FitsSideBySide(outputs int) int {
+	const outputsAtOnce = 32 // from which the products run at full speed
+	return max(1, outputsAtOnce/outputs)
+}
+
 // FitEach fits an SPDRMLR at the fixed reference to every labelling. No label has a say in the features, which are found once.
 func (p *Problem) FitEach(env job.Env, c Choice, all Labellings) error {
 	f, err := p.atFixedReference(env, c.Geometry, false)
@@ -50,8 +56,7 @@ func (p *Problem) FitEach(env job.Env, c Choice, all Labellings) error {
 	}
 	defer vectors.free()
 
-	const outputsAtOnce = 32 // from which the products run at full speed
-	fits := max(1, outputsAtOnce/len(f.Task.Outputs))
+	fits := FitsSideBySide(len(f.Task.Outputs))
 	return env.Each((all.Count+fits-1)/fits, runtime.GOMAXPROCS(0), func(env job.Env, batch int) error {
 		members := lists.Range(batch*fits, min((batch+1)*fits, all.Count))
 		codings, targets, weights := f.sideBySide(lists.Map(members, all.At), fits)

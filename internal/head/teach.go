@@ -54,7 +54,7 @@ func (f *features) classLogits(w device.Array) device.Array {
 // recentred says that the rows were, on their own mean.
 func (p *Problem) Teach(env job.Env, h Head, name string, recentred bool) (Head, error) {
 	known := newLinear(h)
-	vectors, err := known.tangents(env, p.Train)
+	vectors, err := known.Tangents(env, p.Train.Matrices)
 	if err != nil {
 		return h, err
 	}

@@ -29,6 +29,11 @@ func Once(format string, args ...any) {
 // Listen hands the notices to hear until stop is called. What was said before may be said to it again.
 func Listen(hear func(text string)) (stop func()) {
 	said.Clear()
+	return Hear(hear)
+}
+
+// Hear is Listen for what has not been said yet.
+func Hear(hear func(text string)) (stop func()) {
 	before := listener.Swap(&hear)
 	return func() { listener.Store(before) }
 }

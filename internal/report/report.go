@@ -72,15 +72,22 @@ func IsPage(path string) bool {
 	return bytes.HasPrefix(head, []byte("<!doctype html>")) && bytes.Contains(head, []byte("<title>spdrmlr on "))
 }
 
+// HTML renders the page.
+func (p Page) HTML() ([]byte, error) {
+	page, err := template.New("page").Funcs(template.FuncMap{"colour": cssColour, "prose": prose}).Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	err = page.Execute(&html, p)
+	return html.Bytes(), err
+}
+
 // Write replaces the file at path, atomically.
 func (p Page) Write(path string) error {
-	page, err := template.New("page").Funcs(template.FuncMap{"colour": cssColour, "prose": prose}).Parse(source)
+	html, err := p.HTML()
 	if err != nil {
 		return err
 	}
-	var html bytes.Buffer
-	if err := page.Execute(&html, p); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, html.Bytes())
+	return atomicfile.Write(path, html)
 }

@@ -20,8 +20,8 @@ func WithinFolds(outcomes []Outcome, folds [][]int) bool {
 	for fold, rows := range folds {
 		for _, places := range byClass(lists.Pick(outcomes, rows)) {
 			for _, row := range lists.Pick(rows, places) {
-				outcomes[row].fold = fold
-				outcomes[row].weight = float64(len(rows)) / float64(len(places))
+				outcomes[row].Fold = fold
+				outcomes[row].Weight = float64(len(rows)) / float64(len(places))
 			}
 		}
 	}

@@ -21,13 +21,13 @@ type Outcome struct {
 	Truth, Estimate []float64
 
 	// WithinFolds sets these.
-	fold   int
-	weight float64
+	Fold   int
+	Weight float64
 }
 
 // Classified is the outcome of logits for a row of a class. A class past the logits is one that the model does not know.
 func Classified(class int, logits []float64) Outcome {
-	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), weight: 1}
+	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), Weight: 1}
 	if class >= len(logits) {
 		return o
 	}
@@ -40,7 +40,7 @@ func Classified(class int, logits []float64) Outcome {
 
 // Regressed is the outcome of an estimate.
 func Regressed(truth, estimate []float64) Outcome {
-	return Outcome{Truth: truth, Estimate: estimate, weight: 1}
+	return Outcome{Truth: truth, Estimate: estimate, Weight: 1}
 }
 
 func (o Outcome) hit() float64 {
@@ -103,7 +103,7 @@ func byClass(outcomes []Outcome) [][]int {
 }
 
 func weightsOf(outcomes []Outcome) []float64 {
-	return lists.Map(outcomes, func(o Outcome) float64 { return o.weight })
+	return lists.Map(outcomes, func(o Outcome) float64 { return o.Weight })
 }
 
 // meanOverClasses averages a value of each outcome within each class, and then over the classes.
@@ -121,7 +121,7 @@ func placements(outcomes []Outcome) (ranked []int, placed []float64) {
 		return nil, nil
 	}
 	placed = make([]float64, len(outcomes))
-	for _, rows := range lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.fold })) {
+	for _, rows := range lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.Fold })) {
 		var margins [2][]float64
 		for _, row := range rows {
 			margins[outcomes[row].Class] = append(margins[outcomes[row].Class], outcomes[row].Margin)

@@ -1,0 +1,128 @@
+package main
+
+// The process that does the Python package's work.
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/wire"
+)
+
+func workerCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "worker", Short: "Serve the Python package", Hidden: true, Args: takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			debug.SetMemoryLimit(a.heapLimit())
+			w := &worker{stdout: a.stdout, spelling: spelling{a.spelling.flags, python}}
+			return w.serve(command.Context(), bufio.NewReader(a.stdin))
+		},
+	}
+}
+
+// A worker answers one call at a time. It keeps nothing that the caller does not hold too, so it may be killed at any moment.
+type worker struct {
+	stdout   io.Writer
+	spelling spelling
+	shelf    shelf
+}
+
+// serve returns as soon as the input ends, even in the middle of a call, so that the worker never outlives its caller.
+func (w *worker) serve(ctx context.Context, stdin io.Reader) error {
+	requests, ended := make(chan wire.Message), make(chan error, 2)
+	defer close(requests)
+	go func() {
+		for request := range requests {
+			if err := w.answer(ctx, request); err != nil {
+				ended <- err
+			}
+		}
+	}()
+	for {
+		request, err := wire.Read(stdin, dataset.DefaultMaxMemory())
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case requests <- request:
+		case err := <-ended:
+			return err
+		}
+	}
+}
+
+// A reply ends a call, unless it has Progress.
+type reply struct {
+	Progress *progressStep `json:"progress,omitempty"`
+	Error    string        `json:"error,omitempty"`
+	// NeedsModel asks for the call again, with the model's file.
+	NeedsModel bool     `json:"needs_model,omitempty"`
+	Result     any      `json:"result,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+}
+
+type progressStep struct {
+	Stage string `json:"stage"`
+	Done  int    `json:"done"`
+	Total int    `json:"total"`
+}
+
+func (w *worker) answer(ctx context.Context, request wire.Message) error {
+	c := &call{app: &app{stderr: io.Discard, spelling: w.spelling}, shelf: &w.shelf, message: request}
+	var notices []string
+	var mutex sync.Mutex
+	stop := notice.Hear(func(text string) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		notices = append(notices, text)
+	})
+	result, err := w.run(ctx, c)
+	stop()
+	c.warn(notices...)
+	switch {
+	case errors.Is(err, errNeedsModel):
+		return wire.Write(w.stdout, reply{NeedsModel: true})
+	case err != nil:
+		return wire.Write(w.stdout, reply{Error: w.spelling.of(err.Error()), Warnings: c.warnings})
+	}
+	return wire.Write(w.stdout, reply{Result: result, Warnings: c.warnings}, c.blobs...)
+}
+
+func (w *worker) run(ctx context.Context, c *call) (result json.RawMessage, err error) {
+	defer guard.Catch(&err)
+	if err := c.parse(); err != nil {
+		return nil, err
+	}
+	c.options.Progress = w.progress()
+	value, err := calls[c.Name](c, ctx)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(value)
+}
+
+// progress says nothing of work that is soon over.
+func (w *worker) progress() func(stage string, done, total int) {
+	const silence, interval = time.Second, 100 * time.Millisecond
+	next := time.Now().Add(silence)
+	return func(stage string, done, total int) {
+		if now := time.Now(); now.After(next) {
+			next = now.Add(interval)
+			_ = wire.Write(w.stdout, reply{Progress: &progressStep{stage, done, total}}) // the last reply fails too
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spdrmlr/spdrmlr/internal/testkit"
+	"github.com/spdrmlr/spdrmlr/internal/wire"
+)
+
+// The Python package's tests cover each call. This covers the conversation, with nothing but Go.
+func TestTheWorkerCarriesOnPastAnErrorAndEndsWithItsInput(t *testing.T) {
+	stdin, requests := io.Pipe()
+	replies, stdout := io.Pipe()
+	ended := make(chan error)
+	go func() { ended <- run(t.Context(), []string{"worker"}, stdin, stdout, io.Discard) }()
+	ask := func(body callBody, blobs ...wire.Blob) (r reply, m wire.Message) {
+		require.NoError(t, wire.Write(requests, body, blobs...))
+		for r.Progress = new(progressStep); r.Progress != nil; {
+			var err error
+			m, err = wire.Read(replies, 1<<20)
+			require.NoError(t, err)
+			r = reply{}
+			require.NoError(t, json.Unmarshal(m.Body, &r))
+		}
+		return r, m
+	}
+	set := testkit.Seed(1).Study(40, 3)
+	rows := wire.Blob{Name: "X", Bytes: testkit.Npy(testkit.Matrices(set))}
+	with := func(l2 string) map[string][]string {
+		return map[string][]string{"backend": {testkit.BackendName()}, "metric": {"LEM"}, "l2": {l2}}
+	}
+
+	refused, _ := ask(callBody{Name: "fit", Parameters: with("-1"), Labels: set.Labels}, rows)
+	assert.Contains(t, refused.Error, "l2=-1")
+	_, fitted := ask(callBody{Name: "fit", Parameters: with("0.1"), Labels: set.Labels}, rows)
+	require.Len(t, fitted.Blobs, 1)
+	transform := callBody{Name: "transform", Parameters: with("0.1"), Model: "unknown"}
+	unknown, _ := ask(transform, rows)
+	assert.True(t, unknown.NeedsModel)
+	_, features := ask(transform, rows, fitted.Blobs[0])
+	assert.Len(t, features.Named("features")[0], 40*6*8)
+
+	require.NoError(t, requests.Close())
+	assert.NoError(t, <-ended)
+}

@@ -1,0 +1,177 @@
+package main
+
+// What Python can ask for.
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/wire"
+	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+var calls = map[string]func(*call, context.Context) (result any, err error){
+	"fit": (*call).fit, "describe": (*call).describe, "predict": (*call).predict, "transform": (*call).transform,
+	"evaluate": (*call).evaluate, "calibrate": (*call).calibrate, "cross_validate": (*call).crossValidate,
+}
+
+func (c *call) fit(ctx context.Context) (any, error) {
+	set, err := c.rows()
+	if err != nil {
+		return nil, err
+	}
+	m, summary, err := train.Fit(ctx, c.be, set, c.options)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(summary.Warnings...)
+	return c.handOver(m)
+}
+
+// handOver replies with a new model's file and its spec.
+func (c *call) handOver(m *models.Model) (any, error) {
+	var file bytes.Buffer
+	if _, err := m.WriteTo(&file); err != nil {
+		m.Close()
+		return nil, err
+	}
+	c.shelf.put(c.be, m, file.Bytes())
+	c.attach("model", file.Bytes())
+	return m.Spec(), nil
+}
+
+func (c *call) attach(name string, data []byte) {
+	c.blobs = append(c.blobs, wire.Blob{Name: name, Bytes: data})
+}
+
+// attachRows writes float64s, least byte first. A nil row is NaN.
+func (c *call) attachRows(name string, rows [][]float64, width int) {
+	data, skipped := make([]byte, 0, 8*len(rows)*width), slices.Repeat([]float64{math.NaN()}, width)
+	for _, row := range rows {
+		if row == nil {
+			row = skipped
+		}
+		for _, value := range row {
+			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(value))
+		}
+	}
+	c.attach(name, data)
+}
+
+func (c *call) describe(context.Context) (any, error) {
+	m, err := c.model()
+	if err != nil {
+		return nil, err
+	}
+	return m.Spec(), nil
+}
+
+// predict replies with the number of rows, as transform does.
+func (c *call) predict(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	predictions, err := m.Predict(ctx, set, c.predicting)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(predictions.Warnings...)
+	width := len(m.Spec().Outputs())
+	c.attachRows("outputs", lists.Map(predictions.Rows, func(p models.Prediction) []float64 { return p.Outputs }), width)
+	c.attachRows("probabilities", lists.Map(predictions.Rows, func(p models.Prediction) []float64 { return p.Probabilities }), width)
+	return set.Len(), nil
+}
+
+func (c *call) transform(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	vectors, warnings, err := m.Features(ctx, set, c.predicting)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(warnings...)
+	c.attachRows("features", vectors, slices.Max(lists.Map(vectors, func(v []float64) int { return len(v) })))
+	return set.Len(), nil
+}
+
+func (c *call) evaluate(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	evaluation, err := train.Evaluate(ctx, m, set, c.predicting)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(evaluation.Warnings...)
+	return evaluation.Scores, nil
+}
+
+func (c *call) calibrate(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	calibrated, warnings, err := m.Calibrate(ctx, set, c.predicting)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(warnings...)
+	return c.handOver(calibrated)
+}
+
+// partPrefix starts the name of each blob that holds a part of a ledger.
+const partPrefix = "part "
+
+// A validationResult has the validation, with the blob "report", or else the parts that a ledger lacks.
+type validationResult struct {
+	Validation *train.Validation `json:"validation,omitempty"`
+	Pending    []string          `json:"pending,omitempty"`
+}
+
+func (c *call) crossValidate(ctx context.Context) (any, error) {
+	ledger := &job.Ledger{Pieces: c.Pieces, Assigned: c.Assigned, Done: map[string][]byte{}}
+	for _, blob := range c.message.Blobs {
+		if name, isPart := strings.CutPrefix(blob.Name, partPrefix); isPart {
+			ledger.Done[name] = blob.Bytes
+		}
+	}
+	if c.Pieces > 0 {
+		ctx = job.WithLedger(ctx, ledger)
+	}
+	set, err := c.rows()
+	if err != nil {
+		return nil, err
+	}
+	v, err := train.CrossValidate(ctx, c.be, set, c.options, c.protocol)
+	if errors.Is(err, job.ErrPending) || err == nil && c.Assigned != nil {
+		c.warnings = nil // which the last call gives
+		for _, name := range c.Assigned {
+			c.attach(partPrefix+name, ledger.Done[name])
+		}
+		return validationResult{Pending: ledger.Pending}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.warn(v.Warnings...)
+	v.Warnings = c.allWarnings()
+	page, err := c.page(ctx, reportOfValidation(set, v), c.Source)
+	if err != nil {
+		return nil, err
+	}
+	html, err := page.HTML()
+	c.attach("report", html)
+	return validationResult{Validation: v}, err
+}

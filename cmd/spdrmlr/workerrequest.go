@@ -1,0 +1,164 @@
+package main
+
+// Reading a call from Python.
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/wire"
+	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+// A call is one request, and the blobs of its reply. The request's own blobs are "X", or an "item" for each row, and "targets",
+// all as npy; "model"; and the parts of a ledger.
+type call struct {
+	*app
+	callBody
+	shelf    *shelf
+	message  wire.Message
+	options  train.Options
+	protocol train.Protocol
+	blobs    []wire.Blob
+}
+
+type callBody struct {
+	Name string `json:"name"`
+	// Parameters are flags under their Python names, each with a value for every time that it is given.
+	Parameters map[string][]string `json:"parameters"`
+	Model      string              `json:"model"` // its key on the shelf
+	// Source is the Python that the report shows.
+	Source string `json:"source"`
+
+	Labels        []string `json:"labels"`
+	NumericLabels bool     `json:"numeric_labels"`
+	TargetNames   []string `json:"target_names"`
+	Groups        []string `json:"groups"`
+	Sessions      []string `json:"sessions"`
+	Channels      []string `json:"channels"`
+
+	// Pieces, unless it is 0, puts the call under a ledger.
+	Pieces   int      `json:"pieces"`
+	Assigned []string `json:"assigned"`
+}
+
+// parse sets the parameters through the command's own flags, so that both mean the same.
+func (c *call) parse() (err error) {
+	if err := json.Unmarshal(c.message.Body, &c.callBody); err != nil {
+		return err
+	}
+	if calls[c.Name] == nil {
+		return fmt.Errorf("the worker has no call %q", c.Name)
+	}
+	flags := pflag.NewFlagSet(c.Name, pflag.ContinueOnError)
+	trainingFlags(flags, &c.options)
+	protocolFlags(flags, &c.protocol)
+	c.dataFlags(flags)
+	c.predictingFlags(flags)
+	c.backendFlags(flags)
+	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
+		if err := setParameter(flags, name, c.Parameters[name]); err != nil {
+			return err
+		}
+	}
+	c.options.SkipBad, c.options.MaxMemory = c.predicting.SkipBad, c.reading.MaxMemory
+	c.predicting.Supervised = c.protocol.Supervised
+	c.be, err = c.shelf.backend(c.backendName, c.plugin)
+	return err
+}
+
+func setParameter(flags *pflag.FlagSet, name string, values []string) error {
+	flag := flags.Lookup(strings.ReplaceAll(name, "_", "-"))
+	if flag == nil {
+		return fmt.Errorf("there is no parameter %s", name)
+	}
+	for _, value := range values {
+		err := flag.Value.Set(value)
+		if _, isSyntax := errors.AsType[*strconv.NumError](err); isSyntax {
+			wanted := map[string]string{"bool": "True or False", "float64": "a number", "uint64": "a whole number from 0"}[flag.Value.Type()]
+			err = errors.New("give " + either(wanted == "", "a whole number", wanted))
+		}
+		if err != nil {
+			return fmt.Errorf("%s=%s: %w", name, pythonValue(value), err)
+		}
+	}
+	return nil
+}
+
+func (c *call) model() (*models.Model, error) {
+	var file []byte
+	if files := c.message.Named("model"); files != nil {
+		file = files[0]
+	}
+	return c.shelf.find(c.be, c.Model, file)
+}
+
+// arrays decodes the blobs that have a name.
+func (c *call) arrays(name string) (all []format.Array, err error) {
+	for _, blob := range c.message.Named(name) {
+		unlimited := &format.Budget{Limit: math.Inf(1)} // the caller holds them already
+		a, err := npy.Read(io.NewSectionReader(bytes.NewReader(blob), 0, int64(len(blob))), unlimited)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		all = append(all, a)
+	}
+	return all, nil
+}
+
+// rows returns the request's set, and lets go of the blobs that it was in.
+func (c *call) rows() (*dataset.Set, error) {
+	whole, errWhole := c.arrays("X")
+	items, errItems := c.arrays("item")
+	targets, errTargets := c.arrays("targets")
+	if err := errors.Join(errWhole, errItems, errTargets); err != nil {
+		return nil, err
+	}
+	clear(c.message.Blobs)
+	if whole == nil {
+		whole = []format.Array{{Dims: []int{len(items)}, Items: items}}
+	}
+	set, err := dataset.Assemble("X", whole[0], c.Channels, c.reading)
+	if err != nil {
+		return nil, err
+	}
+	set.Labels, set.NumericLabels, set.TargetNames = c.Labels, c.NumericLabels, c.TargetNames
+	if targets != nil {
+		set.Targets = slices.Collect(slices.Chunk(targets[0].Real, targets[0].Dims[1]))
+	}
+	// The keys are those under which the command finds them in a file.
+	if c.Groups != nil {
+		set.Groups, set.GroupsKey = c.Groups, "groups"
+	}
+	if c.Sessions != nil {
+		set.Sessions, set.SessionsKey = c.Sessions, "sessions"
+	}
+	c.warn(set.Warnings...)
+	return set, set.Check()
+}
+
+func (c *call) modelAndRows() (*models.Model, *dataset.Set, error) {
+	m, err := c.model()
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.reading.Estimator == "" {
+		c.reading.Estimator = m.Spec().Estimator
+	}
+	set, err := c.rows()
+	return m, set, err
+}

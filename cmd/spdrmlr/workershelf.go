@@ -1,0 +1,81 @@
+package main
+
+// What a worker keeps between calls.
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gomlx/compute"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// A shelf has the open backends, and the models that were last used, the latest at the end.
+type shelf struct {
+	backends map[[2]string]compute.Backend
+	models   []shelved
+}
+
+type shelved struct {
+	*models.Model
+	be    compute.Backend
+	key   string // the SHA-256 of its file, in hexadecimal
+	bytes int
+}
+
+var errNeedsModel = errors.New("the worker does not hold that model")
+
+func (s *shelf) backend(name, plugin string) (_ compute.Backend, err error) {
+	key := [2]string{name, plugin}
+	if be, known := s.backends[key]; known {
+		return be, nil
+	}
+	be, err := backend.OpenPlugin(name, plugin)
+	if err != nil {
+		return nil, err
+	}
+	if s.backends == nil {
+		s.backends = map[[2]string]compute.Backend{}
+	}
+	s.backends[key] = be
+	return be, nil
+}
+
+// find returns the model that has a key. If it is not on the shelf, it is read from the file, which may be nil.
+func (s *shelf) find(be compute.Backend, key string, file []byte) (*models.Model, error) {
+	if at := slices.IndexFunc(s.models, func(m shelved) bool { return m.key == key && m.be == be }); at >= 0 {
+		found := s.models[at]
+		s.models = append(slices.Delete(s.models, at, at+1), found)
+		return found.Model, nil
+	}
+	if file == nil {
+		return nil, errNeedsModel
+	}
+	m, err := models.Read(be, bytes.NewReader(file))
+	if err == nil {
+		s.put(be, m, file)
+	}
+	return m, err
+}
+
+// put takes a model over, and closes the oldest of too many.
+func (s *shelf) put(be compute.Backend, m *models.Model, file []byte) {
+	const mostModels, mostBytes = 16, 256 << 20
+	s.models = append(s.models, shelved{m, be, fmt.Sprintf("%x", sha256.Sum256(file)), len(file)})
+	for len(s.models) > 1 && (len(s.models) > mostModels || s.bytes() > mostBytes) {
+		s.models[0].Close()
+		s.models = slices.Delete(s.models, 0, 1)
+	}
+}
+
+func (s *shelf) bytes() (total int) {
+	for _, m := range s.models {
+		total += m.bytes
+	}
+	return total
+}

@@ -1,0 +1,7 @@
+"""Classify and regress covariance matrices, as scikit-learn estimators. The Go command does the work, in a process that stays alive."""
+
+from ._calls import SPDWarning
+from ._estimators import SPDClassifier, SPDRegressor, load
+from ._validation import Validation, cross_validate
+
+__all__ = ["SPDClassifier", "SPDRegressor", "SPDWarning", "Validation", "cross_validate", "load"]

@@ -1,0 +1,112 @@
+"""The classifier and the regressor."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+
+from ._base import WHO, SPDEstimator
+from ._calls import Model, call
+from ._data import Array
+from ._labels import classes_among, classes_in_file, column, labels_message, targets_message
+from ._options import flag_values
+from ._worker import Message
+
+Who = ArrayLike | None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SPDClassifier(ClassifierMixin, SPDEstimator):
+    """Riemannian multinomial logistic regression. With no parameters it searches for the embedding, the metric and the penalty.
+
+    The parameters are the command's flags under Python names: `metric="AIM", l2=1e-3` skips the search. At prediction, groups is
+    one name for all rows, or a name for each.
+    """
+
+    class_weight: str | None = None
+    prior: str | Sequence[float] | Mapping[Any, float] | None = None
+
+    _task: ClassVar[str] = "classify"
+    __metadata_request__predict_proba = WHO
+    __metadata_request__decision_function = WHO
+
+    def predict(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
+        probabilities = self.predict_proba(X, groups, sessions)
+        if skipped := np.flatnonzero(np.isnan(probabilities[:, 0])).tolist():
+            raise ValueError(f"X: matrix {skipped[0]} is bad and has no label; with skip_bad, predict_proba gives NaN for it")
+        return self.classes_[probabilities.argmax(axis=1)]
+
+    def predict_proba(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
+        return self._rows_of(self._ask("predict", X, groups, sessions), "probabilities")[:, self._columns]
+
+    def decision_function(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
+        """Returns the logits or, for two classes, the second's less the first's."""
+        logits = self._rows_of(self._ask("predict", X, groups, sessions), "outputs")[:, self._columns]
+        return np.diff(logits)[:, 0] if len(self.classes_) == 2 else logits
+
+    def score(self, X: Any, y: Any, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
+        """Returns the accuracy."""
+        if sample_weight is not None:
+            return float(accuracy_score(y, self.predict(X, groups, sessions), sample_weight=sample_weight))
+        return self._evaluate(X, y, groups, sessions, "accuracy")
+
+    def _labels(self, y: Any) -> Message:
+        return labels_message(column(y, "y"))
+
+    def _parameters(self, only: Sequence[str] | None = None) -> dict[str, list[str]]:
+        parameters = super()._parameters(only)
+        if only and np.ndim(np.asarray(self.prior, dtype=object)) == 1:  # a list follows classes_, and the model has its own order
+            shares = list(np.asarray(self.prior))
+            if len(shares) == len(self._columns):
+                parameters |= flag_values({"prior": [shares[i] for i in np.argsort(self._columns)]})
+        return parameters
+
+    def _adopt(self, model: Model, spec: dict[str, Any], y: Any) -> None:
+        names = spec["classes"]
+        classes = classes_in_file(names, spec.get("numeric_labels", False)) if y is None else classes_among(np.ravel(np.asarray(y)), names)
+        self._columns: Array = np.argsort(classes)
+        self.classes_: Array = classes[self._columns]
+        super()._adopt(model, spec, y)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SPDRegressor(MultiOutputMixin, RegressorMixin, SPDEstimator):
+    """SPDClassifier's counterpart for one or several numbers to each row."""
+
+    _task: ClassVar[str] = "regress"
+
+    def predict(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
+        targets = self._rows_of(self._ask("predict", X, groups, sessions), "outputs")
+        return targets[:, 0] if self._is_flat else targets
+
+    def score(self, X: Any, y: Any, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
+        """Returns R², averaged over the targets."""
+        if sample_weight is not None:
+            return float(r2_score(y, self.predict(X, groups, sessions), sample_weight=sample_weight))
+        return self._evaluate(X, y, groups, sessions, "r2")
+
+    def _labels(self, y: Any) -> Message:
+        return targets_message(y)
+
+    def _adopt(self, model: Model, spec: dict[str, Any], y: Any) -> None:
+        self._is_flat = len(spec["targets"]) == 1 if y is None else np.asarray(y).ndim == 1
+        super()._adopt(model, spec, y)
+
+
+def load(path: str | os.PathLike[str], **parameters: Any) -> SPDClassifier | SPDRegressor:
+    """Opens a model's file, from Python, Go or the command. The parameters are those that prediction heeds, such as backend or axes."""
+    model = Model.of(Path(path).read_bytes())
+    machine = flag_values({name: parameters.get(name) for name in ("backend", "plugin")})
+    try:
+        spec = call("describe", Message({"parameters": machine}), model).body["result"]
+    except ValueError as error:
+        raise ValueError(f"{path}: {str(error).removeprefix('the model: ')}") from None
+    estimator = SPDClassifier(**parameters) if "classes" in spec else SPDRegressor(**parameters)
+    estimator._adopt(model, spec, None)
+    return estimator

@@ -1,0 +1,45 @@
+"""scikit-learn's checks make tables, so each row of one is turned into a diagonal matrix."""
+
+import numpy as np
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from spdrmlr import SPDClassifier, SPDRegressor
+
+# docs/python.md explains these.
+INAPPLICABLE = {
+    "check_n_features_in_after_fitting": "the error counts channels, not features",
+    "check_estimators_empty_data_messages": "the error has the array's shape, not its features",
+    "check_fit2d_predict1d": "the error is about matrices, not about reshaping a table",
+    "check_complex_data": "Hermitian matrices are accepted",
+    "check_class_weight_classifiers": "class_weight is none or balanced, and prior takes a share for each class",
+}
+
+
+class OnTables:
+    def _data(self, X):
+        data = super()._data(X)
+        if isinstance(data.numbers, np.ndarray) and data.numbers.ndim == 2 and data.numbers.dtype.kind != "c":
+            with np.errstate(invalid="ignore"):
+                data.numbers = np.exp(np.arcsinh(data.numbers.astype(float) / 10))[:, None, :] * np.eye(data.numbers.shape[1])
+        return data
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = True
+        return tags
+
+
+class Classifier(OnTables, SPDClassifier):
+    pass
+
+
+class Regressor(OnTables, SPDRegressor):
+    pass
+
+
+ESTIMATORS = [Classifier(metric="LEM", l2=1e-3), Regressor(metric="LEM", l2=1e-3)]
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: INAPPLICABLE, xfail_strict=True)
+def test_sklearn_check(estimator, check):
+    check(estimator)
