@@ -181,5 +181,9 @@ func (c Conditioning) whereNotFinite(set *dataset.Set, x []float64) string {
 		return what
 	}
 	at := slices.IndexFunc(x, notFinite)
-	return fmt.Sprintf("entry (%d, %d) is %g", c.Kept[at/n], c.Kept[at%n], x[at])
+	what = "infinite"
+	if math.IsNaN(x[at]) {
+		what = "NaN"
+	}
+	return fmt.Sprintf("entry (%d, %d) is %s", c.Kept[at/n], c.Kept[at%n], what)
 }

@@ -40,7 +40,7 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
         probabilities = self.predict_proba(X, groups, sessions)
         if skipped := np.flatnonzero(np.isnan(probabilities[:, 0])).tolist():
             raise ValueError(f"X: matrix {skipped[0]} is bad and has no label; with skip_bad, predict_proba gives NaN for it")
-        return self.classes_[probabilities.argmax(axis=1)]
+        return np.asarray(self.classes_[probabilities.argmax(axis=1)])
 
     def predict_proba(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
         return self._rows_of(self._ask("predict", X, groups, sessions), "probabilities")[:, self._columns]
