@@ -38,7 +38,7 @@ func (f HostFunction) Call(results []shapes.Shape, operands ...*graph.Node) []*g
 
 // lastCall returns the backend's node.
 func lastCall(g *graph.Graph) reflect.Value {
-	nodes := reflect.ValueOf(private[any](behind(g.CurrentFunc()), "Nodes"))
+	nodes := reflect.ValueOf(private[any](behind(currentFunction(g)), "Nodes"))
 	for i := nodes.Len() - 1; i >= 0; i-- {
 		node := nodes.Index(i).Interface()
 		if private[compute.OpType](node, "OpType") == compute.OpTypeCall && !private[bool](node, "IsNodeSelectOutput") {

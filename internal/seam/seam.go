@@ -34,13 +34,22 @@ func callWithoutGradient(function *graph.Function, operands []*graph.Node) []*gr
 	return outputs
 }
 
-// behind returns what the backend made of a function. Newer versions of GoMLX keep that one level down.
-func behind(function *graph.Function) any {
-	var owner any = function
-	if reflect.TypeOf(function).Elem().Field(0).Name == "impl" {
-		owner = private[any](function, "impl")
+// behind returns what the backend made of a function.
+func behind(function any) any {
+	return private[any](unwrapped(function), "backendFunc")
+}
+
+// currentFunction returns the function to which a graph is adding its nodes.
+func currentFunction(g *graph.Graph) any {
+	return private[any](unwrapped(g), "currentFunc")
+}
+
+// unwrapped returns what holds the fields of a graph or a function. Newer versions of GoMLX keep them one level down.
+func unwrapped(owner any) any {
+	if reflect.TypeOf(owner).Elem().Field(0).Name == "impl" {
+		return private[any](owner, "impl")
 	}
-	return private[any](owner, "backendFunc")
+	return owner
 }
 
 func private[T any](owner any, name string) T {

@@ -11,7 +11,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 )
 
-func bodyOf(function *graph.Function) *stablehlo.Function {
+func bodyOf(function any) *stablehlo.Function {
 	return private[*stablehlo.Function](behind(function), "fn")
 }
 
@@ -54,7 +54,7 @@ func (highestPrecision) ToStableHLO() string {
 
 // Sharpen gives full precision to the product that was built last in a graph on XLA, whatever the backend's own choice.
 func Sharpen(g *graph.Graph) {
-	statements := bodyOf(g.CurrentFunc()).Statements
+	statements := bodyOf(currentFunction(g)).Statements
 	for i := len(statements) - 1; i >= 0; i-- {
 		if attributes := statements[i].Attributes; attributes["dot_dimension_numbers"] != nil {
 			attributes["precision_config"] = highestPrecision{}
@@ -68,7 +68,7 @@ func Sharpen(g *graph.Graph) {
 // Program returns the StableHLO of a graph on XLA that is being built, as if it ended with those outputs.
 // The graph is of no use afterwards.
 func Program(outputs ...*graph.Node) ([]byte, error) {
-	main := bodyOf(outputs[0].Graph().CurrentFunc())
+	main := bodyOf(currentFunction(outputs[0].Graph()))
 	values := make([]*stablehlo.Value, len(outputs))
 	for i, output := range outputs {
 		graph.Neg(output) // its statement is now the last, and names the output
