@@ -9,7 +9,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class GoBuild(BuildHookInterface):  # type: ignore[type-arg]  # the number of its parameters varies by version
+class GoBuild(BuildHookInterface):  # type: ignore[type-arg, unused-ignore]  # the number of its parameters varies by version
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         project = Path(self.root).parent
         if shutil.which("go") is None:

@@ -29,7 +29,7 @@ func TestTheWorkerCarriesOnPastAnErrorAndEndsWithItsInput(t *testing.T) {
 		}
 		return r, m
 	}
-	set := testkit.Seed(1).Study(40, 3)
+	set := testkit.Seed(1).Study(40, 4)
 	rows := wire.Blob{Name: "X", Bytes: testkit.Npy(testkit.Matrices(set))}
 	with := func(l2 string) map[string][]string {
 		return map[string][]string{"backend": {testkit.BackendName()}, "metric": {"LEM"}, "l2": {l2}}
@@ -43,7 +43,7 @@ func TestTheWorkerCarriesOnPastAnErrorAndEndsWithItsInput(t *testing.T) {
 	unknown, _ := ask(transform, rows)
 	assert.True(t, unknown.NeedsModel)
 	_, features := ask(transform, rows, fitted.Blobs[0])
-	assert.Len(t, features.Named("features")[0], 40*6*8)
+	assert.Len(t, features.Named("features")[0], 40*10*8)
 
 	require.NoError(t, requests.Close())
 	assert.NoError(t, <-ended)
