@@ -43,7 +43,15 @@ def without_times(value):
     return [without_times(item) for item in value] if isinstance(value, list) else value
 
 
-def test_ctrl_c_interrupts_a_long_fit_that_shows_its_progress(study, quick, capsys):
+@pytest.fixture
+def interruptible():
+    """A shell's background jobs ignore Ctrl-C, and pytest may be one."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_ctrl_c_interrupts_a_long_fit_that_shows_its_progress(study, quick, capsys, interruptible):
     X, y, _ = study
     before, shown = quick.fit(X, y).predict_proba(X), []
 
