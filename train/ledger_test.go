@@ -32,7 +32,7 @@ func TestAValidationInPartsEqualsTheWhole(t *testing.T) {
 		got, pending = process(pending[len(pending)-1])
 	}
 	assert.Contains(t, done, "permutations 1")
-	assert.Equal(t, want.Scores.Accuracy, got.Scores.Accuracy)
-	assert.Equal(t, want.Scores.LogLoss, got.Scores.LogLoss)
+	assert.Equal(t, want.Accuracy, got.Accuracy)
+	assert.Equal(t, want.LogLoss, got.LogLoss)
 	assert.Equal(t, want.PValue, got.PValue)
 }
