@@ -1,6 +1,7 @@
 package train
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"testing"
@@ -32,7 +33,10 @@ func TestAValidationInPartsEqualsTheWhole(t *testing.T) {
 		got, pending = process(pending[len(pending)-1])
 	}
 	assert.Contains(t, done, "permutations 1")
-	assert.Equal(t, want.Accuracy, got.Accuracy)
-	assert.Equal(t, want.LogLoss, got.LogLoss)
+	whole, err := json.Marshal(want) // as text, since a score that does not apply is NaN
+	require.NoError(t, err)
+	inParts, err := json.Marshal(got)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(whole), string(inParts))
 	assert.Equal(t, want.PValue, got.PValue)
 }
