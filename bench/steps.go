@@ -26,18 +26,28 @@ var stepRows = []work{
 	{Kind: "LEM", Batch: 256, N: 22}, {Kind: "PEM", Batch: 256, N: 22}, {Kind: "LCM", Batch: 256, N: 22}, {Kind: "SPDNet", Batch: 256, N: 22},
 }
 
+// A GPU takes larger batches, and its solver stops at n = 128.
+var gpuStepRows = []work{
+	{Kind: "AIM", Batch: 256, N: 22}, {Kind: "AIM", Batch: 4096, N: 22}, {Kind: "AIM", Batch: 64, N: 64},
+	{Kind: "AIM", Batch: 1024, N: 64}, {Kind: "AIM", Batch: 256, N: 128},
+	{Kind: "LEM", Batch: 256, N: 22}, {Kind: "PEM", Batch: 256, N: 22}, {Kind: "LCM", Batch: 256, N: 22}, {Kind: "SPDNet", Batch: 256, N: 22},
+}
+
 // An AIM step's usual count of operations to a matrix, over n³: 9 to decompose, and 2 for each of seven products.
 const aimOperations = 23
 
 // steps times a training step on each vector instruction set of this processor.
 func (b *bench) steps() {
-	kernels := []string{"native"}
-	if all := solver.Kernels(); *backendName == "cpu" {
+	kernels, rows := []string{"native"}, stepRows
+	switch all := solver.Kernels(); *backendName {
+	case "cpu":
 		kernels = all[min(2, len(all)-1):]
+	case "cuda":
+		rows = gpuStepRows
 	}
 	header("A training step: forward, backward and Adam, in milliseconds. LEM, PEM and LCM include the gradient to the input.",
 		"step", "dtype", "SPD Learn", "JAX", "solver", "spdrmlr", "against the faster", "against SPD Learn", "share of peak")
-	for _, w := range stepRows {
+	for _, w := range rows {
 		for _, w.DType = range []string{"float32", "float64"} {
 			if name := fmt.Sprintf("%s, %d of %d×%[3]d", w.Kind, w.Batch, w.N); strings.Contains(name, *only) {
 				b.stepRows(name, w, kernels)

@@ -13,12 +13,13 @@ import (
 
 // work is what a peer is asked to time; see peers/timing.py.
 type work struct {
-	Kind  string `json:"kind"`
-	Batch int    `json:"batch"`
-	N     int    `json:"n"`
-	DType string `json:"dtype"`
-	File  string `json:"file"`
-	Jobs  int    `json:"jobs"`
+	Kind   string `json:"kind"`
+	Batch  int    `json:"batch"`
+	N      int    `json:"n"`
+	DType  string `json:"dtype"`
+	File   string `json:"file"`
+	Jobs   int    `json:"jobs"`
+	Device string `json:"device"`
 }
 
 // A peer is a Python process that waits for work. It ends when this one does.
@@ -33,7 +34,14 @@ func peerEnvironment(script string) []string {
 	if strings.Contains(script, "pyriemann") { // which is up to five times faster on one thread, with matrices this small
 		variables = append(variables, "OMP_NUM_THREADS=1")
 	}
-	return append(variables, "JAX_PLATFORMS=cpu", "PYTHONWARNINGS=ignore")
+	return append(variables, "JAX_PLATFORMS="+peerDevice(), "XLA_PYTHON_CLIENT_PREALLOCATE=false", "PYTHONWARNINGS=ignore")
+}
+
+func peerDevice() string {
+	if *backendName == "cuda" {
+		return "cuda"
+	}
+	return "cpu"
 }
 
 // A timer measures once.
@@ -46,6 +54,7 @@ func (b *bench) peerTimer(script string, w work) timer {
 		b.peers[script] = &peer{must(command.StdinPipe()), must(command.StdoutPipe())}
 		check(command.Start())
 	}
+	w.Device = peerDevice()
 	return func() (milliseconds float64) {
 		err := json.NewEncoder(b.peers[script].requests).Encode(w)
 		if err == nil {

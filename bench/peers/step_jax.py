@@ -78,4 +78,5 @@ def prepare(work: Work) -> Call:
 
 if __name__ == "__main__":
     jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")  # as ours and PyTorch's; a GPU's TF32 makes matrices indefinite
     serve(prepare)

@@ -14,7 +14,7 @@ def psi(x: Tensor) -> Tensor:
 class Head(nn.Module):
     def __init__(self, n: int, metric: str) -> None:
         super().__init__()
-        self.metric, self.lower = metric, torch.tril_indices(n, n)
+        self.metric, self.lower = metric, nn.Buffer(torch.tril_indices(n, n))
         self.linear = nn.Linear(self.lower.shape[1], CLASSES)
         self.point = nn.Parameter(torch.eye(n))
         nn.utils.parametrize.register_parametrization(self, "point", modules.SymmetricPositiveDefinite())
@@ -37,18 +37,20 @@ class Head(nn.Module):
 
 
 def prepare(work: Work) -> Call:
-    x = torch.from_numpy(work.matrices()).requires_grad_(work.kind in ("LEM", "PEM", "LCM"))
+    x = torch.from_numpy(work.matrices()).to(work.device).requires_grad_(work.kind in ("LEM", "PEM", "LCM"))
     network: nn.Module = Head(work.n, work.kind)
     if work.kind == "SPDNet":
         network = nn.Sequential(modules.BiMap(work.n, 16), modules.ReEig(1e-4), modules.BiMap(16, 8), modules.ReEig(1e-4), Head(8, "LEM"))
-    network.to(x.dtype)
-    adam, labels = torch.optim.Adam(network.parameters(), lr=1e-3), torch.arange(work.batch) % CLASSES
+    network.to(x.device, x.dtype)
+    adam, labels = torch.optim.Adam(network.parameters(), lr=1e-3), torch.arange(work.batch, device=x.device) % CLASSES
 
     def step() -> None:
         x.grad = None
         adam.zero_grad()
         nn.functional.cross_entropy(network(x).reshape(work.batch, CLASSES), labels).backward()
         adam.step()
+        if x.is_cuda:
+            torch.cuda.synchronize()
 
     return step
 

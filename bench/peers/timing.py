@@ -27,6 +27,7 @@ class Work:
     dtype: str
     file: str
     jobs: int
+    device: str
 
     def matrices(self) -> NDArray[np.floating]:
         signals = np.random.default_rng(0).standard_normal((self.batch, self.n, 2 * self.n))
