@@ -21,7 +21,8 @@ func Assemble(source string, data format.Array, channels []string, options Optio
 		return nil, err
 	}
 	r.set.Channels = channels
-	return r.set, r.finish()
+	err = r.finish()
+	return r.set, err
 }
 
 // axesOfRowsFirst settles the shapes that are doubtful only because there happen to be as many rows as channels, as in some fold.

@@ -2,11 +2,11 @@ package dataset
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
@@ -83,17 +83,20 @@ func (r *reading) settleChannels() error {
 	if err := r.dropChannels(n); err != nil {
 		return err
 	}
-	names := s.Channels
-	s.Channels = nil
-	for band := range max(1, s.Bands) {
-		for _, part := range []string{"", " (imaginary)"}[:r.form.parts()] {
-			if s.Bands > 0 {
+	s.Channels = copiesOf(s.Channels, s.Bands, r.form.parts())
+	return nil
+}
+
+func copiesOf(names []string, bands, parts int) (copies []string) {
+	for band := range max(1, bands) {
+		for _, part := range []string{"", " (imaginary)"}[:parts] {
+			if bands > 0 {
 				part = fmt.Sprintf(" (band %d)%s", band+1, part)
 			}
-			s.Channels = append(s.Channels, lists.Map(names, func(name string) string { return name + part })...)
+			copies = append(copies, lists.Map(names, func(name string) string { return name + part })...)
 		}
 	}
-	return nil
+	return copies
 }
 
 // dropChannels takes names, or indices below count, and drops every copy of each.
@@ -118,16 +121,11 @@ func (r *reading) dropChannels(count int) error {
 	return nil
 }
 
-// The names that amplifiers and MNE give a channel of events.
-var triggerName = regexp.MustCompile(
-	`(?i)^(sti[ _-]?\d+|(stim(ulus|uli)?|trig(ger)?s?|trg|status|markers?|mrk|events?|annotations?|labels?|ttl)` +
-		`([ _-]?(\d+|ch(an(nel)?)?|codes?))?)$`)
-
 // warnOfTriggers names a channel that would hand a model the answer.
 func (s *Set) warnOfTriggers() {
 	for channel, name := range s.Channels {
 		name, _, _ = strings.Cut(name, " (")
-		if triggerName.MatchString(strings.TrimSpace(name)) && !slices.Contains(s.Dropped, channel) {
+		if format.IsTriggerName(name) && !slices.Contains(s.Dropped, channel) {
 			s.warn("%s: the channel %q is named like a trigger, which holds the labels and would make every score meaningless; "+
 				"leave it out with Options.DropChannels, or export only the data channels", s.Name(), name)
 		}

@@ -1,5 +1,6 @@
 // Package dataset holds rows of data, each a matrix or a trial with its id, label, group, session and covariates,
 // and reads them from files: NumPy's npy and npz, MATLAB v5 and v7, CSV and TSV, and tables that name a file for each row.
+// It also filters recordings and cuts them at their events: EDF, BDF, BrainVision, text and BIDS folders.
 // Where a file could mean two things, the error names the option that settles it.
 package dataset
 
@@ -36,6 +37,8 @@ type Set struct {
 	Sessions []string    // what to recentre by, where that is not the groups
 	Files    []string    // where each row has its own
 	Index    []int       // each row's place in Source, from 0, once the set is a subset
+	// Times are those of the events at which recordings were cut, in seconds.
+	Times []float64
 	// Covariates are the keys and columns that have a value for every row, by name, less those of the labels, groups and sessions.
 	Covariates map[string][]string
 
@@ -53,6 +56,8 @@ type Set struct {
 	Epsilon float64
 	// Estimator made the matrices from trials. It is empty when the file held matrices.
 	Estimator Estimator
+	// Windowing says how the trials were filtered and cut. It is nil where their rate is not known.
+	Windowing *Windowing
 
 	Notes    []string // how the file was read
 	Unused   []string // its keys and columns that were given no part
@@ -152,6 +157,7 @@ func (s *Set) Subset(rows []int) *Set {
 	subset.Files = lists.Pick(s.Files, rows)
 	subset.Trials = pickIfWhole(s.Trials, s.Len(), rows)
 	subset.IDs = pickIfWhole(s.IDs, s.Len(), rows)
+	subset.Times = pickIfWhole(s.Times, s.Len(), rows)
 	if s.Covariates != nil {
 		subset.Covariates = make(map[string][]string, len(s.Covariates))
 		for name, values := range s.Covariates {

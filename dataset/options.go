@@ -7,6 +7,7 @@ import (
 
 	"github.com/pbnjay/memory"
 
+	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -15,6 +16,7 @@ import (
 type Options struct {
 	// Labels, Groups and Channels name files, npy or text, that take the place of what the data holds.
 	// A table that has the data's ids is joined by them, and any other is taken in order.
+	// Of recordings, Channels picks some, and may list them with commas.
 	Labels, Groups, Channels string
 	// XKey, YKey and GroupsKey choose arrays of an npz or MATLAB file. A struct's field is "struct.field".
 	XKey, YKey, GroupsKey string
@@ -42,6 +44,20 @@ type Options struct {
 	Estimator Estimator
 	// DropChannels lists channels to leave out, by name or by index from 0.
 	DropChannels []string
+	// Events choose a recording's events, each as "name=label" or by its name alone. Window is where a row starts and ends,
+	// in seconds from its event.
+	Events []string
+	Window [2]float64
+	// Band has the edges of a band-pass filter in hertz, or of each filter of a bank. Notch has the frequencies to stop.
+	Band  [][2]float64
+	Notch []float64
+	// Rate is the samples to a second, of text that does not say, or of trials.
+	Rate float64
+	// EventColumn is the column of a text file or of BIDS's events.tsv, or the channel of an EDF or BDF file, that holds the events.
+	EventColumn string
+	// Windowing is a model's, which recordings must then fit. It is no flag: Model.Open sets it.
+	Windowing *Windowing
+
 	// MaxMemory bounds, in bytes, what a file may unpack to. 0 stands for DefaultMaxMemory.
 	MaxMemory int64
 }
@@ -60,6 +76,12 @@ func (o *Options) normalise() error {
 		return problem.Option("Options.Layout", o.Layout, "%s", layoutChoices)
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
 		return problem.Option("Options.NoGroups", nil, "another option names the groups; give one or the other")
+	case !(o.Rate >= 0 && o.Rate <= format.MaxRate):
+		return problem.Option("Options.Rate", o.Rate, "give the samples to a second, up to %g", format.MaxRate)
 	}
-	return o.Estimator.check()
+	return cmp.Or(o.Estimator.check(), checkEvents(o.Events))
+}
+
+func (o Options) budget() *format.Budget {
+	return &format.Budget{Limit: float64(cmp.Or(o.MaxMemory, DefaultMaxMemory()))}
 }

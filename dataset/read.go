@@ -1,10 +1,9 @@
 package dataset
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
@@ -26,12 +25,24 @@ func Read(path string, options Options) (*Set, error) {
 
 // Open is Read, except that the matrices of an npy file in C order stay on disk, where they may outgrow memory.
 // Subset and then Load fetch any of them. No file is held open.
-func Open(path string, options Options) (*Set, error) {
+func Open(path string, options Options) (*Set, error) { return OpenAll([]string{path}, options) }
+
+// OpenAll is Open for one file, or for several recordings, which it cuts into one set.
+func OpenAll(paths []string, options Options) (*Set, error) {
 	if err := options.normalise(); err != nil {
 		return nil, err
 	}
-	r := newReading(path, options)
-	if err := withFile(path, r.read); err != nil {
+	recordings, err := OpenRecordings(paths, options)
+	switch {
+	case err == nil:
+		return Cut(recordings, options)
+	case !errors.Is(err, ErrNotARecording):
+		return nil, err
+	case len(paths) > 1:
+		return nil, fmt.Errorf("%w, and only recordings may be several; name one file, or a table that lists them in a column named file", err)
+	}
+	r := newReading(paths[0], options)
+	if err := withFile(paths[0], r.read); err != nil {
 		return nil, err
 	}
 	return r.set, nil
@@ -50,7 +61,7 @@ type reading struct {
 func newReading(source string, o Options) *reading {
 	return &reading{
 		Options: o,
-		budget:  &format.Budget{Limit: float64(cmp.Or(o.MaxMemory, DefaultMaxMemory()))},
+		budget:  o.budget(),
 		set:     &Set{Source: source, Missing: slices.Clone(o.Missing)},
 		sheets:  []*sheet{{source: source}},
 	}
@@ -65,7 +76,7 @@ func (r *reading) read(file *io.SectionReader) error {
 
 // finish gives the rows their identities, and the channels their names.
 func (r *reading) finish() error {
-	for _, step := range []func() error{r.identifyRows, r.readChannels, r.settleChannels, r.set.Check} {
+	for _, step := range []func() error{r.identifyRows, r.readChannels, r.settleChannels, r.set.Check, r.filterTrials} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -78,22 +89,7 @@ func (r *reading) finish() error {
 func withFile(path string, read func(file *io.SectionReader) error) (err error) {
 	defer func() { err = aboutFile(path, err) }()
 	defer guard.Catch(&err)
-	info, err := os.Stat(path)
-	if unfound, ok := errors.AsType[*os.PathError](err); ok {
-		return unfound.Err
-	}
-	if !info.Mode().IsRegular() {
-		return errors.New("it is a folder or a pipe; name a file")
-	}
-	if info.Size() == 0 {
-		return errors.New("the file is empty; export it again")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return read(io.NewSectionReader(file, 0, info.Size()))
+	return format.WithFile(path, read)
 }
 
 // aboutFile makes a DataError of any error that is not one already.
@@ -109,6 +105,11 @@ type contents struct {
 	npy       *io.SectionReader
 	container *format.Container
 	table     *table.Table
+}
+
+// holdsArrays holds for the binary formats that decode reads.
+func holdsArrays(file *io.SectionReader) bool {
+	return format.StartsWith(file, npy.Magic, matlab.Magic) || npy.IsZip(file)
 }
 
 // decode tells the formats apart. Text is split at spaces too, if bySpaces.

@@ -1,4 +1,4 @@
-// Package signal turns trials, each a slice of samples for every channel, into matrices.
+// Package signal filters recordings, cuts them into trials, each a slice of samples for every channel, and turns those into matrices.
 package signal
 
 import (

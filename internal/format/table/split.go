@@ -108,18 +108,21 @@ func (t *Table) isComment(line, ordinary string) bool {
 
 func (t *Table) splitAtSpaces(lines []string) {
 	for i, line := range lines {
-		if !strings.Contains(line, `"`) {
-			t.add(i+1, strings.Fields(line))
-			continue
-		}
-		cells := quotedOrWord.FindAllString(line, -1)
-		for k, cell := range cells {
-			if quotedText.FindString(cell) == cell {
-				cells[k] = cell[1 : len(cell)-1]
-			}
-		}
-		t.add(i+1, cells)
+		t.add(i+1, cellsAtSpaces(line))
 	}
+}
+
+func cellsAtSpaces(line string) []string {
+	if !strings.Contains(line, `"`) {
+		return strings.Fields(line)
+	}
+	cells := quotedOrWord.FindAllString(line, -1)
+	for k, cell := range cells {
+		if quotedText.FindString(cell) == cell {
+			cells[k] = cell[1 : len(cell)-1]
+		}
+	}
+	return cells
 }
 
 func (t *Table) splitAtSeparator(text string) error {
@@ -140,13 +143,17 @@ func (t *Table) splitAtSeparator(text string) error {
 	}
 }
 
-// add passes over empty rows, and the fences of a table that was pasted from Markdown.
 func (t *Table) add(line int, cells []string) {
-	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
-	}
-	if filled(cells) > 0 && !strings.HasPrefix(cells[0], "```") {
+	if isContent(cells) {
 		t.Rows = append(t.Rows, cells)
 		t.Lines = append(t.Lines, line)
 	}
+}
+
+// isContent trims the cells. It does not hold for an empty row, or the fence of a table that was pasted from Markdown.
+func isContent(cells []string) bool {
+	for i, cell := range cells {
+		cells[i] = strings.TrimSpace(cell)
+	}
+	return filled(cells) > 0 && !strings.HasPrefix(cells[0], "```")
 }

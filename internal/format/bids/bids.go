@@ -1,0 +1,106 @@
+// Package bids finds the recordings of a folder in the Brain Imaging Data Structure, and reads the tables that lie beside them.
+package bids
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A recording is named by pairs such as sub-01, then the kind of signal and the format.
+var recordingName = regexp.MustCompile(`(?i)^(sub-[^_]+(?:_[^_]+-[^_]+)*)_(eeg|ieeg|emg|meg|nirs)\.(\w+)$`)
+
+// A File is what a recording's name says.
+type File struct {
+	Path             string
+	Subject, Session string // as in sub-01 and ses-1
+	Task             string
+	Kind             string // eeg, ieeg or emg
+
+	pairs []string
+}
+
+// Parse reads a name.
+func Parse(path string) (f File, isBIDS bool) {
+	match := recordingName.FindStringSubmatch(filepath.Base(path))
+	if match == nil {
+		return f, false
+	}
+	f = File{Path: path, Kind: strings.ToLower(match[2]), pairs: strings.Split(match[1], "_")}
+	f.Subject, f.Session, f.Task = f.pairs[0], f.pair("ses-"), f.pair("task-")
+	return f, true
+}
+
+func (f File) pair(key string) string {
+	if at := slices.IndexFunc(f.pairs, func(pair string) bool { return strings.HasPrefix(pair, key) }); at >= 0 {
+		return f.pairs[at]
+	}
+	return ""
+}
+
+// Find lists the recordings below a folder, in the order of their paths. Derivatives and source data are not among them.
+func Find(folder string) (paths []string, err error) {
+	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name := entry.Name()
+		if entry.IsDir() && path != "." && (name[0] == '.' || slices.Contains([]string{"derivatives", "sourcedata", "code"}, name)) {
+			return fs.SkipDir
+		}
+		isRecording := []string{".edf", ".bdf", ".vhdr", ".set", ".fif", ".snirf"} // the last are refused by name
+		if _, isBIDS := Parse(name); isBIDS && slices.Contains(isRecording, strings.ToLower(filepath.Ext(name))) {
+			paths = append(paths, filepath.Join(folder, path))
+		}
+		return nil
+	})
+	if err == nil && paths == nil {
+		err = errors.New("it is a folder, but has no BIDS recordings, such as sub-01/eeg/sub-01_task-x_eeg.edf; name the files")
+	}
+	return paths, err
+}
+
+// The data set's own folder is at most this far above a recording's: past its kind, its session and its subject.
+const depth = 3
+
+// sidecar returns the table with that ending which applies to the recording, or nothing. By BIDS's rule of inheritance, that is
+// the nearest one whose pairs the recording has too.
+func (f File) sidecar(ending string) string {
+	for _, folder := range f.folders() {
+		entries, _ := os.ReadDir(folder) // one that cannot be read has no tables
+		best, most := "", -1
+		for _, entry := range entries {
+			stem, isOfKind := strings.CutSuffix(entry.Name(), ending)
+			pairs := strings.FieldsFunc(stem, func(r rune) bool { return r == '_' })
+			applies := !slices.ContainsFunc(pairs, func(pair string) bool { return !slices.Contains(f.pairs, pair) })
+			if isOfKind && applies && len(pairs) > most {
+				best, most = filepath.Join(folder, entry.Name()), len(pairs)
+			}
+		}
+		if best != "" {
+			return best
+		}
+	}
+	return ""
+}
+
+// folders lead from the recording's up to the data set's. A recording outside its subject's folder has only its own.
+func (f File) folders() []string {
+	folder, _ := filepath.Abs(filepath.Dir(f.Path)) // without a working folder no table is found
+	folders := []string{folder}
+	for range depth {
+		folders = append(folders, filepath.Dir(folder))
+		if filepath.Base(folder) == f.Subject {
+			return folders
+		}
+		folder = filepath.Dir(folder)
+	}
+	return folders[:1]
+}
+
+// Participants returns the path of the data set's table of people, or nothing.
+func (f File) Participants() string { return f.sidecar("participants.tsv") }

@@ -1,0 +1,83 @@
+package table
+
+// Reading a long file a row at a time.
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Head returns the whole lines among a file's first bytes, as UTF-8.
+func Head(file *io.SectionReader) (string, error) {
+	const mostBytes = 1 << 18
+	data, err := io.ReadAll(io.LimitReader(decoded(file), mostBytes))
+	if err != nil {
+		return "", err
+	}
+	if len(data) == mostBytes {
+		data = data[:bytes.LastIndexAny(data, "\r\n")+1]
+	}
+	return decode(bytes.NewReader(data))
+}
+
+func decoded(file *io.SectionReader) io.Reader {
+	return transform.NewReader(io.NewSectionReader(file, 0, file.Size()), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// SeparatorOf returns what separates the cells of some lines: a tab, a semicolon, a comma or else spaces.
+func SeparatorOf(text string) rune { return separatorOf(lastLines(strings.Split(text, "\n")), true) }
+
+// Scan calls use with every row that is not empty, and its line from 1. Unlike Read it keeps titles, comments and ragged rows.
+// The cells last only until use returns.
+func Scan(file *io.SectionReader, separator rune, use func(line int, cells []string) error) error {
+	const longestLine = 1 << 20
+	lines := bufio.NewScanner(decoded(file))
+	lines.Buffer(make([]byte, 1<<16), longestLine)
+	lines.Split(splitLines)
+	var cells []string
+	for line := 1; lines.Scan(); line++ {
+		cells = appendCells(cells[:0], lines.Text(), separator)
+		if !isContent(cells) {
+			continue
+		}
+		if err := use(line, cells); err != nil {
+			return err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a line is longer than %d MB; give a sample to each row, and a channel to each column", longestLine>>20)
+	}
+	return lines.Err()
+}
+
+// splitLines is bufio.ScanLines, for which a lone \r ends a line too.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if at := bytes.IndexAny(data, "\r\n"); at >= 0 && at+1 < len(data) && data[at] == '\r' && data[at+1] != '\n' {
+		return at + 1, data[:at], nil
+	}
+	return bufio.ScanLines(data, atEOF)
+}
+
+func appendCells(cells []string, line string, separator rune) []string {
+	switch {
+	case separator == ' ':
+		return append(cells, cellsAtSpaces(line)...)
+	case strings.Contains(line, `"`):
+		reader := csv.NewReader(strings.NewReader(line))
+		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = separator, true, separator != '\t'
+		quoted, _ := reader.Read() // lazy quotes cannot fail on one line
+		return append(cells, quoted...)
+	}
+	for cell := range strings.SplitSeq(line, string(separator)) {
+		cells = append(cells, cell)
+	}
+	return cells
+}

@@ -1,0 +1,163 @@
+package signal
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Why a window is lost. Each goes on from "the window".
+var (
+	ErrOutside = errors.New("runs off the start or the end of the samples")
+	ErrGap     = errors.New("crosses a gap")
+	ErrMissing = errors.New("holds a missing or non-finite sample")
+	ErrTooLate = errors.New("was asked for too long after its samples came")
+)
+
+// A Window is filtered samples, stacked as Bank.Apply stacks them, or else why they are lost.
+type Window struct {
+	Start   int // on the cutter's clock, which counts samples from 0
+	Tag     any // of its request; nil for a periodic window
+	Samples [][]float64
+	Lost    error
+}
+
+// A Cutter filters samples as they come, and hands over each window as soon as it is whole. Training, prediction and the stream
+// all use it, and how the samples are divided among calls changes no number.
+type Cutter struct {
+	length  int
+	filters []*filter   // one to each row of a window
+	recent  [][]float64 // each row's latest samples, in a ring
+	window  [][]float64
+	// now is the clock of the next sample, and resumed that of the first since the last gap.
+	now, resumed int
+	requests     []Window // by their starts
+	// The periodic windows start at multiples of period, rounded, of which next is due.
+	period, next float64
+}
+
+// NewCutter cuts windows of that many samples. A request may come as many as lateness samples after its window has ended.
+func NewCutter(bank Bank, channels, length, lateness int) *Cutter {
+	c := &Cutter{length: length}
+	for _, sections := range bank {
+		for range channels {
+			c.filters = append(c.filters, newFilter(sections))
+			c.recent = append(c.recent, make([]float64, length+lateness))
+		}
+	}
+	c.window = slices.Collect(slices.Chunk(make([]float64, len(c.filters)*length), length))
+	return c
+}
+
+// Now is the clock of the next sample.
+func (c *Cutter) Now() int { return c.now }
+
+// Pending is the number of requests that wait for their samples.
+func (c *Cutter) Pending() int { return len(c.requests) }
+
+// Every asks for a window every so many samples, from the first on. That need be no whole number.
+func (c *Cutter) Every(period float64) { c.period = period }
+
+// Request asks for one window. Those that start together come in the order of their requests.
+func (c *Cutter) Request(start int, tag any) {
+	at, _ := slices.BinarySearchFunc(c.requests, start+1, func(w Window, start int) int { return w.Start - start })
+	c.requests = slices.Insert(c.requests, at, Window{Start: start, Tag: tag})
+}
+
+// Push takes new samples, channels by time, and calls use with each window that they complete. Its Samples last only until use returns.
+func (c *Cutter) Push(samples [][]float64, use func(Window) error) error {
+	for taken := 0; ; {
+		due, wanted := c.due()
+		if wanted && due.Start+c.length <= c.now {
+			if err := use(c.take(due)); err != nil {
+				return err
+			}
+			continue
+		}
+		if len(samples) == 0 || taken == len(samples[0]) {
+			return nil
+		}
+		at := c.now % len(c.recent[0])
+		count := min(len(samples[0])-taken, len(c.recent[0])-at)
+		if wanted {
+			count = min(count, due.Start+c.length-c.now)
+		}
+		for row, f := range c.filters {
+			part := c.recent[row][at : at+count]
+			copy(part, samples[row%len(samples)][taken:])
+			f.run(part)
+		}
+		taken, c.now = taken+count, c.now+count
+	}
+}
+
+// Skip passes over a gap of that many samples, which may be 0 where its length is not known. No window or filter crosses it.
+func (c *Cutter) Skip(count int) {
+	if c.period > 0 && count > c.length { // a long gap is not filled with lost windows
+		for ; c.periodicStart() < c.now; c.next++ {
+			c.Request(c.periodicStart(), nil)
+		}
+		c.next = max(c.next, math.Ceil((float64(c.now+count)-0.5)/c.period))
+	}
+	c.now += count
+	c.resumed = c.now
+	for _, f := range c.filters {
+		f.restart()
+	}
+}
+
+// End returns the requests that no more samples will complete.
+func (c *Cutter) End() []Window {
+	lost := c.requests
+	for i := range lost {
+		lost[i].Lost = ErrOutside
+	}
+	c.requests = nil
+	return lost
+}
+
+func (c *Cutter) periodicStart() int { return int(math.Round(c.next * c.period)) }
+
+// due returns the window that ends first.
+func (c *Cutter) due() (_ Window, wanted bool) {
+	switch {
+	case len(c.requests) > 0 && (c.period == 0 || c.requests[0].Start <= c.periodicStart()):
+		return c.requests[0], true
+	case c.period > 0:
+		return Window{Start: c.periodicStart()}, true
+	}
+	return Window{}, false
+}
+
+// take fills in the window that is due, and moves on to the next.
+func (c *Cutter) take(w Window) Window {
+	if len(c.requests) > 0 && c.requests[0].Start == w.Start {
+		c.requests = c.requests[1:]
+	} else {
+		c.next++
+	}
+	switch {
+	case w.Start < 0:
+		w.Lost = ErrOutside
+	case w.Start < c.resumed:
+		w.Lost = ErrGap
+	case w.Start < c.now-len(c.recent[0]):
+		w.Lost = ErrTooLate
+	default:
+		w.Samples, w.Lost = c.copyFrom(w.Start)
+	}
+	return w
+}
+
+func (c *Cutter) copyFrom(start int) ([][]float64, error) {
+	for row, ring := range c.recent {
+		copied := copy(c.window[row], ring[start%len(ring):])
+		copy(c.window[row][copied:], ring)
+		if math.IsNaN(floats.Sum(c.window[row])) {
+			return nil, ErrMissing
+		}
+	}
+	return c.window, nil
+}
