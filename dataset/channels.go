@@ -21,21 +21,8 @@ func (s *Set) ChannelName(channel int) string {
 }
 
 // Positions returns the index of each named channel.
-func (s *Set) Positions(channels []string) ([]int, error) { return positions(s.Channels, channels) }
-
-// positions returns where each wanted name stands among those at hand, which may differ in letter case.
-func positions(have, want []string) ([]int, error) {
-	order := make([]int, len(want))
-	for i, name := range want {
-		order[i] = slices.Index(have, name)
-		if order[i] < 0 {
-			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(other, name) })
-		}
-		if order[i] < 0 {
-			return nil, fmt.Errorf("the channel %q is missing; there are %s", name, lists.Quote(have))
-		}
-	}
-	return order, nil
+func (s *Set) Positions(channels []string) ([]int, error) {
+	return format.Positions(s.Channels, channels)
 }
 
 func (s *Set) checkChannels() error {

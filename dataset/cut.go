@@ -52,7 +52,7 @@ type cutting struct {
 func (c *cutting) settleWindowing() (err error) {
 	w := &Windowing{Window: c.Window, Band: slices.Clone(c.Band), Notch: slices.Clone(c.Notch), Events: slices.Clone(c.Events)}
 	if c.Windowing != nil {
-		w, err = c.windowingOver(c.Windowing)
+		w, err = c.Windowing.With(c.Options)
 	} else {
 		err = c.adoptFirstRecording(w)
 	}
@@ -64,7 +64,10 @@ func (c *cutting) settleWindowing() (err error) {
 			"Options.Window = 0.5,3.5. It has:%s", describeAll(c.recordings))
 	}
 	c.set.Windowing = w
-	return checkEventsOccur(c.recordings, w.Events, c.Windowing != nil && c.Events == nil)
+	if c.Windowing != nil && c.Events == nil {
+		return w.FindsEventsIn(c.recordings)
+	}
+	return refuseAbsent(c.recordings, absentEvents(c.recordings, w.Events))
 }
 
 // adoptFirstRecording takes its rate and its unit, and those of its channels that the others have too.

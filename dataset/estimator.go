@@ -36,15 +36,7 @@ func (e Estimator) forTrial(channels, samples int) Estimator {
 	return SCM
 }
 
-func (e Estimator) shrinkage() signal.Shrinkage {
-	switch e {
-	case OAS:
-		return signal.OAS
-	case LWF:
-		return signal.LedoitWolf
-	}
-	return nil
-}
+func (e Estimator) shrinkage() signal.Shrinkage { return signal.ShrinkageOf(string(e)) }
 
 // Covariance returns the n×n covariance, by rows, of a trial with one slice of samples to each channel.
 func (e Estimator) Covariance(trial [][]float64) ([]float64, error) {

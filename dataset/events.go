@@ -120,14 +120,32 @@ func describeAll(recordings []*Recording) string {
 		len(first.Channels), lists.Quote(first.Channels), first.Rate, seconds, strings.Join(counts, ", "))
 }
 
-// checkEventsOccur refuses an item that chooses nothing. For a model it is enough that one does.
-func checkEventsOccur(recordings []*Recording, items []string, oneIsEnough bool) error {
-	absent := lists.Keep(items, func(item string) bool {
+// absentEvents returns the items of Options.Events that choose nothing.
+func absentEvents(recordings []*Recording, items []string) []string {
+	var names []string
+	for _, r := range recordings {
+		names = lists.Distinct(append(names, namesOfEvents(r.Events)...))
+	}
+	return lists.Keep(items, func(item string) bool {
 		typed, _ := eventAndLabel(item)
-		return !slices.ContainsFunc(recordings, func(r *Recording) bool { return eventsMeantBy(typed, lists.Distinct(namesOfEvents(r.Events))) != nil })
+		return eventsMeantBy(typed, names) == nil
 	})
-	if absent == nil || oneIsEnough && len(absent) < len(items) {
+}
+
+func refuseAbsent(recordings []*Recording, absent []string) error {
+	if absent == nil {
 		return nil
 	}
-	return problem.Option("Options.Events", strings.Join(absent, ","), "there is no such event. There are:%s", describeAll(recordings))
+	return problem.Option("Options.Events", strings.Join(absent, ","), "there is no such event. The data has:%s", describeAll(recordings))
+}
+
+// FindsEventsIn fails, and lists what the recordings have, unless some of its events occur in them.
+func (w *Windowing) FindsEventsIn(recordings []*Recording) error {
+	switch absent := absentEvents(recordings, w.Events); {
+	case w.Events == nil:
+		return problem.Option("Options.Events", nil, "the model was trained on trials, and knows no events. The data has:%s", describeAll(recordings))
+	case len(absent) == len(w.Events):
+		return refuseAbsent(recordings, absent)
+	}
+	return nil
 }

@@ -87,7 +87,7 @@ func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	}
 	columns, rowNames := numberColumnsOfItem(t)
 	header := lists.Pick(t.Header, columns)
-	if order, err := positions(header, rowNames); err == nil && len(order) == len(columns) { // the columns follow the rows
+	if order, err := format.Positions(header, rowNames); err == nil && len(order) == len(columns) { // the columns follow the rows
 		columns = lists.Pick(columns, order)
 	}
 	if it.Array, err = t.Numbers(columns); err != nil || format.Count(it.Dims) == 0 {

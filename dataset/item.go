@@ -147,7 +147,7 @@ func (r *reading) appendItem(o Options, f form, it item) error {
 		s.Channels = it.channels
 	}
 	if it.channels != nil && !slices.Equal(it.channels, s.Channels) {
-		order, err := positions(it.channels, s.Channels)
+		order, err := format.Positions(it.channels, s.Channels)
 		if err != nil || f.size() != f.n {
 			return cmp.Or(err, errors.New("its channels are not in the first one's order"))
 		}

@@ -116,7 +116,7 @@ func (r *Recording) channelsIn(file *format.Recording) (channels []int, factors 
 	if len(r.Channels) == 0 {
 		return nil, nil, fmt.Errorf("no channel is left of %s", lists.Quote(namesIn(file)))
 	}
-	if channels, err = positions(namesIn(file), r.Channels); err != nil {
+	if channels, err = format.Positions(namesIn(file), r.Channels); err != nil {
 		return nil, nil, err
 	}
 	picked := lists.Pick(file.Channels, channels)

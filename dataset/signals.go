@@ -18,40 +18,20 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
-var (
-	// EDF+ puts a channel's type before its name.
-	typedName = regexp.MustCompile(`(?i)^(EEG|ECG|EKG|EOG|ERG|EMG|MEG|MCG|EP|Temp|Resp|SaO2|SpO2|Light|Sound|Event|REF_EEG|DIG|POL)[ .]+(\S.*)$`)
-	// PhysioNet pads a name with points, and clinical systems add the reference.
-	decoration = regexp.MustCompile(`(?i)^raw_|\.+$|[- ]+ref$`)
-	// Channels that pick up the task without the brain.
-	bodyName = regexp.MustCompile(`(?i)^([hvlr]?[-_ ]?eog|ecg|ekg)`)
-)
+// These channels pick up the task without the brain.
+var bodyName = regexp.MustCompile(`(?i)^([hvlr]?[-_ ]?eog|ecg|ekg)`)
 
 // markedBad is how package bids sets such a channel aside.
 const markedBad = "marked bad"
 
-// plainChannel makes Fp1 of "EEG Fp1-Ref", and Fc5 of "Fc5.".
-func plainChannel(name string) string {
-	if match := typedName.FindStringSubmatch(name); match != nil && strings.EqualFold(match[1], "EEG") && !table.IsNumber(match[2]) {
-		name = match[2]
-	}
-	return cmp.Or(decoration.ReplaceAllString(strings.TrimSpace(name), ""), name)
-}
-
 // tidyChannels gives names and units one spelling, tells apart those of one name as MNE does, and sets aside those of another kind.
 func tidyChannels(channels []format.Channel) {
-	typeOf := func(c format.Channel) string {
-		if match := typedName.FindStringSubmatch(c.Name); match != nil {
-			return strings.ToUpper(match[1])
-		}
-		return ""
-	}
-	hasEEG := slices.ContainsFunc(channels, func(c format.Channel) bool { return typeOf(c) == "EEG" })
+	hasEEG := slices.ContainsFunc(channels, func(c format.Channel) bool { return format.TypeOfChannel(c.Name) == "EEG" })
 	for i, c := range channels {
-		if kind := typeOf(c); hasEEG && kind != "" && kind != "EEG" {
+		if kind := format.TypeOfChannel(c.Name); hasEEG && kind != "" && kind != "EEG" {
 			channels[i].Aside = cmp.Or(c.Aside, kind)
 		}
-		channels[i].Name, channels[i].Unit = plainChannel(c.Name), format.Unit(c.Unit)
+		channels[i].Name, channels[i].Unit = format.PlainChannel(c.Name), format.Unit(c.Unit)
 	}
 	for _, alike := range lists.Partition(lists.Map(channels, func(c format.Channel) string { return strings.ToLower(c.Name) })) {
 		for k := 0; k < len(alike) && len(alike) > 1; k++ {
@@ -73,7 +53,7 @@ func (r *Recording) pickChannels(asked, dropped []string) (err error) {
 	all, names := r.file.Channels, namesIn(r.file)
 	picked := lists.Where(len(all), func(i int) bool { return all[i].Aside == "" })
 	if asked != nil {
-		if picked, err = positions(names, lists.Map(lists.Distinct(asked), plainChannel)); err != nil {
+		if picked, err = format.Positions(names, lists.Distinct(asked)); err != nil {
 			return err
 		}
 	}
@@ -98,7 +78,7 @@ func (r *Recording) pickChannels(asked, dropped []string) (err error) {
 // indicesAmong finds channels by name or by index from 0, and passes over any that are not there.
 func indicesAmong(names, wanted []string) (indices []int) {
 	for _, name := range wanted {
-		if found, err := positions(names, []string{plainChannel(strings.TrimSpace(name))}); err == nil {
+		if found, err := format.Positions(names, []string{strings.TrimSpace(name)}); err == nil {
 			indices = append(indices, found[0])
 		} else if index, err := strconv.Atoi(strings.TrimSpace(name)); err == nil && index >= 0 && index < len(names) {
 			indices = append(indices, index)

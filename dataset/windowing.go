@@ -111,24 +111,24 @@ func (w *Windowing) Matches(other *Windowing) bool {
 	return sameRate(w.Rate, other.Rate) && w.Window == other.Window && slices.Equal(w.Band, other.Band) && slices.Equal(w.Notch, other.Notch)
 }
 
-// windowingOver returns a model's, unless the options would change it. They may name other events, as a new recording may have.
-func (o Options) windowingOver(model *Windowing) (*Windowing, error) {
+// With returns a model's Windowing with the options' events, as a new recording may name them otherwise. They may change nothing else.
+func (w *Windowing) With(o Options) (*Windowing, error) {
 	const remedy = "the model's windows are %s; leave it out, or train again"
 	switch {
-	case o.Window != [2]float64{} && o.Window != model.Window:
-		return nil, problem.Option("Options.Window", pair(o.Window), remedy, model)
-	case o.Band != nil && !slices.Equal(o.Band, model.Band):
-		return nil, problem.Option("Options.Band", nil, remedy, model)
-	case o.Notch != nil && !slices.Equal(o.Notch, model.Notch):
-		return nil, problem.Option("Options.Notch", nil, remedy, model)
-	case o.Rate != 0 && !sameRate(o.Rate, model.Rate):
-		return nil, problem.Option("Options.Rate", o.Rate, "the model was trained at %g Hz; resample the data, or train again", model.Rate)
+	case o.Window != [2]float64{} && o.Window != w.Window:
+		return nil, problem.Option("Options.Window", pair(o.Window), remedy, w)
+	case o.Band != nil && !slices.Equal(o.Band, w.Band):
+		return nil, problem.Option("Options.Band", nil, remedy, w)
+	case o.Notch != nil && !slices.Equal(o.Notch, w.Notch):
+		return nil, problem.Option("Options.Notch", nil, remedy, w)
+	case o.Rate != 0 && !sameRate(o.Rate, w.Rate):
+		return nil, problem.Option("Options.Rate", o.Rate, "the model was trained at %g Hz; resample the data, or train again", w.Rate)
 	}
-	w := *model
-	if w.EventColumn = cmp.Or(o.EventColumn, w.EventColumn); o.Events != nil {
-		w.Events = slices.Clone(o.Events)
+	changed := *w
+	if changed.EventColumn = cmp.Or(o.EventColumn, w.EventColumn); o.Events != nil {
+		changed.Events = slices.Clone(o.Events)
 	}
-	return &w, nil
+	return &changed, nil
 }
 
 // Filtered returns a set of trials with each filtered by itself, from its first sample on. With several bands, a row becomes
@@ -195,7 +195,7 @@ func (r *reading) filterTrials() (err error) {
 
 func (r *reading) windowingOfTrials() (*Windowing, error) {
 	if r.Windowing != nil {
-		return r.windowingOver(r.Windowing)
+		return r.Windowing.With(r.Options)
 	}
 	if r.Rate == 0 {
 		return nil, problem.Option("Options.Rate", nil, "give the trials' samples to a second, which a filter or a window needs")

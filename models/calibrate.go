@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
@@ -67,7 +68,11 @@ func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options Predict
 			return nil, nil, err
 		}
 	}
-	calibrated, err := assemble(m.target.Backend, m.spec, c.pipelines)
+	watch, err := c.watching(m.watch)
+	if err != nil {
+		return nil, nil, err
+	}
+	calibrated, err := assemble(m.target.Backend, parts{m.spec, c.pipelines, watch})
 	return calibrated, append([]string(nil), c.env.Warnings()...), err
 }
 
@@ -141,6 +146,20 @@ func (c *calibration) ensureRecentring() (err error) {
 	known.Stages[at] = &stage.Recentring{Units: *units, Centre: shared.Mean}
 	c.pipelines = slices.Insert(c.pipelines, first, known)
 	return nil
+}
+
+// watching adds what is usual for the group.
+func (c *calibration) watching(watch *outlier.Watch) (*outlier.Watch, error) {
+	if watch == nil {
+		return nil, nil
+	}
+	plain := c.pipelines[len(c.pipelines)-1].Stages
+	_, at := stage.Find[*stage.Conditioner](plain)
+	rows, err := c.through(plain[:at+1])
+	if err != nil {
+		return nil, err
+	}
+	return watch.With(c.Group, rows.Matrices), nil
 }
 
 // through returns the good rows as the stages leave them.

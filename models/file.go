@@ -19,16 +19,20 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/statedict"
 )
 
 // FormatVersion is that of the files that Save writes. Load reads every version up to it.
-const FormatVersion = 2
+const FormatVersion = 3
 
 // Keys of the safetensors metadata.
 const versionKey, specKey, checksumKey = "spdrmlr_format", "spec", "sha256"
+
+// watchPrefix starts the names of the arrays that tell outliers.
+const watchPrefix = "outliers/"
 
 type arrays = map[string]device.Array
 
@@ -44,6 +48,7 @@ type savedSpec struct {
 	DType         string   `json:"dtype"`
 
 	Pipelines []pipeline.Saved `json:"pipelines"`
+	Watch     *outlier.Watch   `json:"outliers,omitempty"`
 	Training  json.RawMessage  `json:"training,omitempty"`
 }
 
@@ -70,9 +75,14 @@ func (m *Model) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if m.watch != nil {
+		for name, array := range m.watch.Arrays() {
+			all[watchPrefix+name] = *array
+		}
+	}
 	s := m.spec
 	spec, err := json.Marshal(savedSpec{
-		s.Classes, s.NumericLabels, s.Targets, s.ClassCounts, s.Balanced, s.GroupBy, s.RecenterBy, s.DType, pipelines, s.Training,
+		s.Classes, s.NumericLabels, s.Targets, s.ClassCounts, s.Balanced, s.GroupBy, s.RecenterBy, s.DType, pipelines, m.watch, s.Training,
 	})
 	if err != nil {
 		return nil, err
@@ -100,26 +110,26 @@ func checksum(spec string, all arrays) string {
 
 // Load reads a file that Save wrote. The model runs on any backend, wherever it was trained.
 func Load(be compute.Backend, path string) (*Model, error) {
-	spec, fitted, err := readFile(path)
+	all, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return assemble(be, spec, fitted)
+	return assemble(be, all)
 }
 
 // Read is Load for the bytes of a model's file, such as those that go:embed gives.
 func Read(be compute.Backend, r io.Reader) (*Model, error) {
-	spec, fitted, err := read(r, "the model")
+	all, err := read(r, "the model")
 	if err != nil {
 		return nil, err
 	}
-	return assemble(be, spec, fitted)
+	return assemble(be, all)
 }
 
 // ReadSpec describes a model file, with no need of a backend.
 func ReadSpec(path string) (Spec, error) {
-	spec, _, err := readFile(path)
-	return spec, err
+	all, err := readFile(path)
+	return all.spec, err
 }
 
 // ErrNotAModel is the error for a file of some other kind altogether.
@@ -138,71 +148,77 @@ func FileVersion(path string) (int, error) {
 	return version, nil
 }
 
-func readFile(path string) (spec Spec, fitted pipeline.Fitted, err error) {
+func readFile(path string) (p parts, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return spec, nil, err
+		return p, err
 	}
 	defer file.Close()
 	return read(file, path)
 }
 
-func read(r io.Reader, source string) (spec Spec, fitted pipeline.Fitted, err error) {
+func read(r io.Reader, source string) (p parts, err error) {
 	buffered := bufio.NewReader(r)
 	is, err := statedict.IsSafetensors(buffered)
 	if err != nil {
-		return spec, nil, err
+		return p, err
 	}
 	if !is {
-		return spec, nil, problem.Data(source, "%w", ErrNotAModel)
+		return p, problem.Data(source, "%w", ErrNotAModel)
 	}
 	data, err := io.ReadAll(buffered)
 	if err != nil {
-		return spec, nil, err
+		return p, err
 	}
-	if spec, fitted, err = decode(data); err != nil {
-		return spec, nil, problem.Data(source, "%w", err)
+	if p, err = decode(data); err != nil {
+		return p, problem.Data(source, "%w", err)
 	}
-	return spec, fitted, nil
+	return p, nil
 }
 
 func damaged(cause error) error {
 	return fmt.Errorf("the model file is damaged (%w); copy it again, or train anew", cause)
 }
 
-func decode(data []byte) (spec Spec, fitted pipeline.Fitted, err error) {
+func decode(data []byte) (p parts, err error) {
 	defer guard.Catch(&err)
 	all, metadata, err := statedict.DecodeSafetensors(data)
 	if err != nil {
-		return spec, nil, damaged(err)
+		return p, damaged(err)
 	}
 	version, _ := strconv.Atoi(metadata[versionKey]) // 0 is no version
 	switch {
 	case version < 1:
-		return spec, nil, errors.New("this safetensors file is no spdrmlr model, or is damaged; models.ImportTorch reads PyTorch weights")
+		return p, errors.New("this safetensors file is no spdrmlr model, or is damaged; models.ImportTorch reads PyTorch weights")
 	case version > FormatVersion:
-		return spec, nil, fmt.Errorf("the model has format version %d, newer than this program's %d; upgrade spdrmlr", version, FormatVersion)
+		return p, fmt.Errorf("the model has format version %d, newer than this program's %d; upgrade spdrmlr", version, FormatVersion)
 	case metadata[checksumKey] != checksum(metadata[specKey], all):
-		return spec, nil, damaged(errors.New("its checksum is wrong"))
+		return p, damaged(errors.New("its checksum is wrong"))
 	case version == 1:
-		spec, fitted, err = decodeFormat1([]byte(metadata[specKey]), all)
+		p.spec, p.fitted, err = decodeFormat1([]byte(metadata[specKey]), all)
 	default:
-		spec, fitted, err = decodeFormat2([]byte(metadata[specKey]), all)
+		p, err = decodeParts([]byte(metadata[specKey]), all)
 	}
 	if err == nil {
-		spec, err = spec.describing(fitted)
+		p, err = p.checked()
 	}
 	if err != nil {
-		return spec, nil, damaged(err)
+		return p, damaged(err)
 	}
-	return spec, fitted, nil
+	return p, nil
 }
 
-func decodeFormat2(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, err error) {
+// decodeParts reads the formats from 2 on. Format 3 added stages, and the watch for outliers.
+func decodeParts(text []byte, all arrays) (p parts, err error) {
 	var saved savedSpec // whose keys are the Spec's too
-	if err := errors.Join(json.Unmarshal(text, &saved), json.Unmarshal(text, &spec)); err != nil {
-		return spec, nil, err
+	if err := errors.Join(json.Unmarshal(text, &saved), json.Unmarshal(text, &p.spec)); err != nil {
+		return p, err
 	}
-	fitted, err = pipeline.Restore(saved.Pipelines, all)
-	return spec, fitted, err
+	if p.watch = saved.Watch; p.watch != nil {
+		for name, array := range p.watch.Arrays() {
+			*array = all[watchPrefix+name]
+		}
+	}
+	p.fitted, err = pipeline.Restore(saved.Pipelines, all)
+	return p, err
 }

@@ -6,6 +6,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -20,6 +21,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 )
@@ -28,6 +30,7 @@ import (
 type Model struct {
 	spec      Spec
 	pipelines pipeline.Fitted
+	watch     *outlier.Watch // nil where the training data is not known
 	target    device.Target
 
 	mutex      sync.RWMutex      // held for reading by every prediction
@@ -38,18 +41,36 @@ type Model struct {
 // What the spec says of the pipelines is filled in from them.
 func Assemble(be compute.Backend, spec Spec, fitted device.Fitted) (*Model, error) {
 	pipelines, _ := fitted.Pipelines.(pipeline.Fitted) // having none is refused
-	return assemble(be, spec, pipelines)
+	watch, _ := fitted.Watch.(*outlier.Watch)
+	return assemble(be, parts{spec, pipelines, watch})
 }
 
-func assemble(be compute.Backend, spec Spec, fitted pipeline.Fitted) (*Model, error) {
+// parts are all that a model's file holds.
+type parts struct {
+	spec   Spec
+	fitted pipeline.Fitted
+	watch  *outlier.Watch
+}
+
+// checked fills in what the spec says of the rest, if all fits together.
+func (p parts) checked() (_ parts, err error) {
+	if p.spec, err = p.spec.describing(p.fitted); err == nil && p.watch != nil {
+		err = p.watch.Check(len(p.spec.Conditioning.Kept))
+	}
+	return p, err
+}
+
+func assemble(be compute.Backend, all parts) (*Model, error) {
 	if be == nil {
 		return nil, errors.New("there is no backend; open one with backend.Open")
 	}
-	spec, err := spec.describing(fitted)
+	all, err := all.checked()
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{spec: spec, pipelines: slices.Clone(fitted), target: device.Target{Backend: be, DType: dtypes.Float64, Devices: 1}}
+	spec, fitted := all.spec, all.fitted
+	m := &Model{spec: spec, pipelines: slices.Clone(fitted), watch: all.watch}
+	m.target = device.Target{Backend: be, DType: dtypes.Float64, Devices: 1}
 	if platform, _ := seam.Plugin(be); spec.DType == "float32" || platform == "tpu" {
 		m.target.DType = dtypes.Float32
 	}
@@ -71,13 +92,16 @@ func (m *Model) env(ctx context.Context) job.Env { return job.Env{Context: ctx, 
 // Spec describes the model. Its slices are shared, and must not be changed.
 func (m *Model) Spec() Spec { return m.spec }
 
-// Open is dataset.Open with what the model remembers: the estimator for trials, and the keys or columns of the groups and
-// the sessions, if the file has them.
+// Open is dataset.Open with what the model remembers: the estimator for trials, the Windowing for recordings, and the keys or columns
+// of the groups and the sessions, if the file has them.
 func (m *Model) Open(path string, options dataset.Options) (*dataset.Set, error) {
-	if options.Estimator == "" {
-		options.Estimator = m.spec.Estimator
-	}
-	set, err := dataset.Open(path, options)
+	return m.OpenAll([]string{path}, options)
+}
+
+// OpenAll is Open for one file, or for several recordings.
+func (m *Model) OpenAll(paths []string, options dataset.Options) (*dataset.Set, error) {
+	options.Estimator, options.Windowing = cmp.Or(options.Estimator, m.spec.Estimator), m.spec.Windowing
+	set, err := dataset.OpenAll(paths, options)
 	if err != nil {
 		return nil, err
 	}

@@ -50,8 +50,16 @@ var errClosed = errors.New("the model is closed")
 
 // Predict answers for every row of a set, in chunks. A set on disk is never loaded whole. No row affects another's answer.
 func (m *Model) Predict(ctx context.Context, set *dataset.Set, options PredictOptions) (*Predictions, error) {
+	return m.predict(ctx, set, options, nil)
+}
+
+// An adjustment changes rows on their way from a pipeline's stages to its head.
+type adjustment func(pipeline int, prepared *dataset.Set) error
+
+func (m *Model) predict(ctx context.Context, set *dataset.Set, options PredictOptions, adjust adjustment) (*Predictions, error) {
 	var all []Prediction
-	result, err := m.PredictEach(ctx, set, options, func(_ int, rows []Prediction) error {
+	p := &predicting{Model: m, env: m.env(ctx), adjust: adjust}
+	result, err := p.predictEach(set, options, func(_ int, rows []Prediction) error {
 		all = append(all, rows...)
 		return nil
 	})
@@ -65,8 +73,13 @@ func (m *Model) Predict(ctx context.Context, set *dataset.Set, options PredictOp
 // PredictEach is Predict for more answers than memory holds. It hands them to use a piece at a time, in order and with the row
 // at which each piece starts, and leaves the result's Rows empty. A bad matrix is an error only at the end.
 func (m *Model) PredictEach(ctx context.Context, set *dataset.Set, options PredictOptions, use func(first int, rows []Prediction) error,
-) (_ *Predictions, err error) {
+) (*Predictions, error) {
+	return (&predicting{Model: m, env: m.env(ctx)}).predictEach(set, options, use)
+}
+
+func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use func(int, []Prediction) error) (_ *Predictions, err error) {
 	defer guard.Catch(&err)
+	m := p.Model
 	m.mutex.RLock()
 	defer m.mutex.RUnlock()
 	if m.predictors == nil {
@@ -75,7 +88,6 @@ func (m *Model) PredictEach(ctx context.Context, set *dataset.Set, options Predi
 	if err := set.Check(); err != nil {
 		return nil, err
 	}
-	p := &predicting{Model: m, env: m.env(ctx)}
 	if p.shift, err = m.spec.priorShift(options.Prior); err != nil {
 		return nil, err
 	}
@@ -121,6 +133,7 @@ type predicting struct {
 	*Model
 	env     job.Env
 	shift   []float64 // of the logits, toward the prior
+	adjust  adjustment
 	result  Predictions
 	remarks stage.Remarks
 	// strangers counts the good rows that got neither a mean nor a head of their own, for want of a known group.
@@ -146,7 +159,10 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 			if found[k] != nil {
 				continue
 			}
-			answers[row] = p.prediction(outputs[k])
+			if p.shift != nil {
+				floats.Add(outputs[k], p.shift)
+			}
+			answers[row] = p.spec.prediction(outputs[k])
 			if pipeline.Recentres() {
 				p.result.Recentred++
 			} else if pipeline.Head.People == nil && embeddable[row] {
@@ -175,6 +191,9 @@ func (p *predicting) embeddable(piece *dataset.Set) []bool {
 func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, faults []error, err error) {
 	stages, found := p.pipelines[pipeline].Stages, stage.NewFindings(rows.Len())
 	prepared, err := stages.Transform(p.env, rows, found)
+	if err == nil && p.adjust != nil {
+		err = p.adjust(pipeline, prepared)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -192,17 +211,14 @@ func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, 
 	return outputs, found.Faults, nil
 }
 
-func (p *predicting) prediction(outputs []float64) Prediction {
-	if p.spec.Classes == nil {
+func (s Spec) prediction(outputs []float64) Prediction {
+	if s.Classes == nil {
 		return Prediction{Outputs: outputs}
-	}
-	if p.shift != nil {
-		floats.Add(outputs, p.shift)
 	}
 	total := floats.LogSumExp(outputs)
 	return Prediction{
 		Outputs:       outputs,
-		Label:         p.spec.Classes[floats.MaxIdx(outputs)],
+		Label:         s.Classes[floats.MaxIdx(outputs)],
 		Probabilities: lists.Map(outputs, func(logit float64) float64 { return math.Exp(logit - total) }),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 const singleSource = "the input"
@@ -32,19 +33,25 @@ func (m *Model) PredictWindow(window [][]float64, group string) (*Predictions, e
 
 // PredictOne is PredictMatrix or PredictWindow for a set of one row, which may name its channels.
 func (m *Model) PredictOne(set *dataset.Set, options PredictOptions) (*Predictions, error) {
-	result, err := m.Predict(context.Background(), set, options)
+	return m.predictOne(set, options, nil)
+}
+
+func (m *Model) predictOne(set *dataset.Set, options PredictOptions, adjust adjustment) (*Predictions, error) {
+	result, err := m.predict(context.Background(), set, options, adjust)
 	if errors.Is(err, ErrIndefinite) && set.Epsilon == 0 { // it may only be singular, and given in six digits
 		rounded := *set
 		rounded.Epsilon = 1e-6
-		return m.Predict(context.Background(), &rounded, options)
+		return m.predict(context.Background(), &rounded, options, adjust)
 	}
 	return result, err
 }
 
 // Warm compiles what single predictions need, so that the first is as quick as the rest. group may be empty.
 func (m *Model) Warm(group string) error {
-	if err := m.warmEmbedding(group); err != nil {
-		return err
+	if embedder := m.pipelines.Embedder(); embedder != nil {
+		if _, err := m.PredictOne(m.noiseFor(embedder), PredictOptions{Group: group}); err != nil {
+			return err
+		}
 	}
 	x := device.Identity(m.spec.Conditioning.Size).Data
 	if _, err := m.PredictMatrix(x, group); err != nil || m.spec.Conditioning.Shrinkage == 0 {
@@ -56,18 +63,13 @@ func (m *Model) Warm(group string) error {
 	return err
 }
 
-// warmEmbedding predicts a window of noise.
-func (m *Model) warmEmbedding(group string) error {
-	embedder := m.pipelines.Embedder()
-	if embedder == nil {
-		return nil
-	}
+// noiseFor returns a trial that an embedding takes.
+func (m *Model) noiseFor(embedder stage.Embedder) *dataset.Set {
 	random, window := rand.New(rand.NewPCG(0, 0)), make([][]float64, m.spec.Conditioning.Size)
 	for channel := range window {
 		for range embedder.Samples() {
 			window[channel] = append(window[channel], random.NormFloat64())
 		}
 	}
-	_, err := m.PredictWindow(window, group)
-	return err
+	return &dataset.Set{Source: singleSource, Size: len(window), Trials: [][][]float64{window}}
 }

@@ -53,6 +53,9 @@ type Spec struct {
 	ClassCounts []int `json:"class_counts,omitempty"`
 	Balanced    bool  `json:"balanced,omitempty"`
 
+	// Windowing is how a recording becomes trials. It is nil for a model that was trained with no rate.
+	Windowing *dataset.Windowing `json:"windowing,omitempty"`
+
 	Estimator    dataset.Estimator `json:"estimator,omitempty"` // for trials
 	Conditioning Conditioning      `json:"conditioning"`
 	DType        string            `json:"dtype"` // "float32" or "float64"
@@ -87,7 +90,10 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 	if plain.Head.People != nil || slices.ContainsFunc(plain.Stages, isSelective) {
 		return s, errors.New("a model's last pipeline must serve every row")
 	}
-	s.Recentred, s.Groups, s.People, s.Embedding = nil, nil, nil, stage.Plain
+	s.Recentred, s.Groups, s.People, s.Embedding, s.Windowing = nil, nil, nil, stage.Plain, nil
+	if filters, _ := stage.Find[*stage.Filters](plain.Stages); filters != nil {
+		s.Windowing = &filters.Windowing
+	}
 	if embedder := fitted.Embedder(); embedder != nil {
 		s.Embedding = embedder.Name()
 	}

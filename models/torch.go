@@ -47,10 +47,10 @@ func ImportTorch(be compute.Backend, path string, geometry manifold.Geometry, pr
 	}
 	n, classes := weights[head.ReferencePath].Dims[0], weights[head.BiasesPath].Dims[0]
 	spec := Spec{Classes: lists.Map(lists.Range(0, classes), strconv.Itoa), NumericLabels: true, DType: "float64"}
-	return assemble(be, spec, pipeline.Fitted{{
+	return assemble(be, parts{spec: spec, fitted: pipeline.Fitted{{
 		Stages: stage.List{&stage.Covariance{}, &stage.Conditioner{Conditioning: stage.Unchanged(n, nil)}},
 		Head:   head.Head{Architecture: head.Architecture{Kind: head.RMLR, Geometry: geometry}, Weights: weights},
-	}})
+	}}})
 }
 
 // The modules of SPD Learn's networks have names like these.

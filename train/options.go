@@ -61,6 +61,8 @@ type Options struct {
 
 	// knownOnly holds when no stranger will be predicted, so that their classifiers need no search.
 	knownOnly bool
+	// watches holds for a model that will be used, and not only scored, and so should know outliers.
+	watches bool
 }
 
 // The values of the options that are words.
@@ -96,6 +98,21 @@ func (o Options) start(ctx context.Context, be compute.Backend) (env job.Env, _ 
 			"A model that is trained there runs here")
 	}
 	return env, o, nil
+}
+
+// forUse adapts the options to a model that outlives its training. Recordings that name no subject are groups only for the folds:
+// no later file will have one of their names, so a mean or a head of their own is not searched for.
+func (o Options) forUse(s study) Options {
+	o.watches = true
+	if s.Windowing == nil || s.GroupsKey != dataset.FileColumn {
+		return o
+	}
+	for _, option := range []*string{&o.Recenter, &o.Personal} {
+		if *option == auto {
+			*option = off
+		}
+	}
+	return o
 }
 
 func (o Options) withDefaults() (Options, error) {

@@ -8,7 +8,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -66,11 +68,35 @@ func assemble(env job.Env, rows training, s search, finals []final, o Options) (
 		return nil, nil, err
 	}
 	pipelines := pipeline.Fitted(lists.Map(finals, func(f final) pipeline.Pipeline { return f.pipeline }))
-	m, err := models.Assemble(env.Backend, spec, device.Fitted{Pipelines: pipelines})
+	watch, err := watchOf(env, rows, plain.pipeline.Stages, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err := models.Assemble(env.Backend, spec, device.Fitted{Pipelines: pipelines, Watch: watch})
 	if err != nil {
 		return nil, nil, err
 	}
 	return m, summary, nil
+}
+
+// watchOf learns what is usual from a sample of the conditioned covariances.
+func watchOf(env job.Env, rows training, plain stage.List, o Options) (*outlier.Watch, error) {
+	if !o.watches {
+		return nil, nil
+	}
+	size := outlier.SampleSize(rows.channels, len(lists.Distinct(rows.all.Groups)))
+	sample, err := rows.all.Subset(lists.Sample(rows.all.Len(), size, 0)).Load()
+	if err != nil {
+		return nil, err
+	}
+	conditioner, _ := stage.Find[*stage.Conditioner](plain)
+	if sample, err = conditioner.Transform(env, sample, nil); err != nil {
+		return nil, err
+	}
+	if o.Recenter == off && o.Personal == off {
+		sample.Groups = nil
+	}
+	return outlier.Fit(env, sample.Matrices, sample.Groups)
 }
 
 // specOf has what the pipelines do not say themselves.

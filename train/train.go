@@ -7,6 +7,7 @@ package train
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gomlx/compute"
 
@@ -29,7 +30,7 @@ func Fit(ctx context.Context, be compute.Backend, set *dataset.Set, options Opti
 		return nil, nil, err
 	}
 	env.Warn(rows.advice(options)...)
-	return fit(env, rows, options)
+	return fit(env, rows, options.forUse(rows))
 }
 
 // stagesOf lists what is done to a row before a candidate's head sees it.
@@ -37,6 +38,9 @@ func stagesOf(c Candidate, rows training) stage.Recipe {
 	recipe := stage.Recipe{stage.FitCovariance, rows.fitConditioning}
 	if c.isEmbedded() {
 		recipe = stage.Recipe{stage.FitCovariance, stage.Standardising(rows.fitConditioning), c.embedding().Fit, stage.FitConditioning}
+	}
+	if rows.Windowing != nil {
+		recipe = slices.Insert(recipe, 0, stage.FitFilters)
 	}
 	switch {
 	case c.Recentred && c.Personal:

@@ -62,15 +62,15 @@ func (a *app) loadModel(path string) (*models.Model, error) {
 }
 
 // readWith reads DATA, and says at once what there is to say of it, before any long work.
-func (a *app) readWith(open func(string, dataset.Options) (*dataset.Set, error), path string) (*dataset.Set, error) {
-	set, err := open(path, a.reading)
+func (a *app) readWith(open func([]string, dataset.Options) (*dataset.Set, error), paths []string) (*dataset.Set, error) {
+	set, err := open(paths, a.reading)
 	if err != nil {
 		return nil, err
 	}
 	a.warn(set.Warnings...)
 	a.paceCollector(set)
 	if a.reading.Estimator != "" && set.Estimator == "" {
-		a.warn("--estimator is ignored, as " + path + " holds matrices and not trials")
+		a.warn("--estimator is ignored, as " + set.Name() + " holds matrices and not trials")
 	}
 	return set, nil
 }
@@ -92,7 +92,7 @@ func (a *app) withModelAndData(args []string, use func(*models.Model, *dataset.S
 		return err
 	}
 	defer m.Close()
-	set, err := a.readWith(m.Open, args[1])
+	set, err := a.readWith(m.OpenAll, args[1:])
 	if err != nil {
 		return err
 	}

@@ -13,17 +13,17 @@ import (
 func calibrateCommand(a *app) *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use:   "calibrate MODEL DATA --group NAME --out FILE",
+		Use:   "calibrate MODEL DATA... --group NAME --out FILE",
 		Short: "Adapt a model to a new subject or session, with or without labels",
 		Long: "Store the mean of a new subject's or session's unlabelled matrices, for --group NAME to recentre on.\n" +
 			"They must mix the classes about as the training set did: the mean of one class alone can be worse than none.\n" +
 			"With --supervised their labels teach the group a head of its own. One trial to a class will do.",
-		Args: takes(2, 2),
+		Args: takes(2, many),
 		RunE: func(command *cobra.Command, args []string) error {
 			if out == "" || a.predicting.Group == "" {
 				return errors.New("usage: spdrmlr " + command.Use)
 			}
-			if err := a.checkOutput(modelOutput, out, args[1]); err != nil {
+			if err := a.checkOutput(modelOutput, out, args[1:]...); err != nil {
 				return err
 			}
 			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error {

@@ -18,11 +18,11 @@ func cvCommand(a *app) *cobra.Command {
 	var options train.Options
 	var protocol train.Protocol
 	command := &cobra.Command{
-		Use:   "cv DATA",
+		Use:   "cv DATA...",
 		Short: "Estimate fairly, by nested cross-validation, how train's model does on new data",
-		Args:  takes(1, 1),
+		Args:  takes(1, many),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.crossValidate(command.Context(), args[0], options, protocol)
+			return a.crossValidate(command.Context(), args, options, protocol)
 		},
 	}
 	flags := command.Flags()
@@ -51,13 +51,13 @@ func protocolFlags(flags *pflag.FlagSet, protocol *train.Protocol) {
 	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
 }
 
-func (a *app) crossValidate(ctx context.Context, path string, options train.Options, protocol train.Protocol) error {
-	if err := a.checkOutput(reportOutput, a.report, path); err != nil {
+func (a *app) crossValidate(ctx context.Context, paths []string, options train.Options, protocol train.Protocol) error {
+	if err := a.checkOutput(reportOutput, a.report, paths...); err != nil {
 		return err
 	}
 	var set *dataset.Set
 	err := a.readBesideBackend(func() (err error) {
-		set, err = a.readWith(dataset.Open, path)
+		set, err = a.readWith(dataset.OpenAll, paths)
 		return err
 	})
 	if err != nil {

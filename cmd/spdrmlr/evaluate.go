@@ -14,9 +14,9 @@ import (
 
 func evaluateCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "evaluate MODEL DATA",
+		Use:   "evaluate MODEL DATA...",
 		Short: "Score a model on labelled data",
-		Args:  takes(2, 2),
+		Args:  takes(2, many),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := a.checkOutput(reportOutput, a.report, args...); err != nil {
 				return err

@@ -12,6 +12,8 @@ import (
 var flagGroups = []struct{ title, flags string }{
 	{"Common flags", "out test example split folds permutations calibration supervised group with-ids prior prefix report json " +
 		"task labels groups skip-bad"},
+	{"Recordings", "events window band notch rate event-column"},
+	{"Live answers", "every reject adapt smooth binary"},
 	{"Who each row is", "label-column group-column id-column y-key groups-key no-groups recenter-by missing test-labels test-groups"},
 	{"What the numbers are", "x-key axes layout unit-diagonal fisher-z estimator channels drop-channels"},
 	{"The model", "model embedding personal metric l2 theta alpha beta fixed-reference recenter class-weight seed"},

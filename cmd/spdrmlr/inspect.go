@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,13 +23,16 @@ import (
 
 func inspectCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "inspect DATA|MODEL",
+		Use:   "inspect DATA...|MODEL",
 		Short: "Tell how data is read and what train would do about it, or what a model holds",
-		Args:  takes(1, 1),
+		Args:  takes(1, many),
 		RunE: func(command *cobra.Command, args []string) error {
+			if info, err := os.Stat(args[0]); len(args) > 1 || err == nil && info.IsDir() {
+				return a.inspectData(command.Context(), args)
+			}
 			spec, err := models.ReadSpec(args[0])
 			if errors.Is(err, models.ErrNotAModel) {
-				return a.inspectData(command.Context(), args[0])
+				return a.inspectData(command.Context(), args)
 			}
 			if err != nil {
 				return err
@@ -84,6 +88,10 @@ type dataJSON struct {
 	Classes   []count           `json:"classes"`
 	Groups    []count           `json:"groups"`
 	Unused    []string          `json:"unused"`
+
+	Windowing  *dataset.Windowing `json:"windowing,omitempty"`
+	Recordings []recordingJSON    `json:"recordings,omitempty"`
+
 	// Scale is the mean power of the weakest and the strongest channel, and Rank the lowest and the highest.
 	Scale           [2]float64  `json:"scale"`
 	Rank            [2]int      `json:"rank"`
@@ -93,10 +101,21 @@ type dataJSON struct {
 	Warnings        []string    `json:"warnings"`
 }
 
-func (a *app) inspectData(ctx context.Context, path string) error {
+func (a *app) inspectData(ctx context.Context, paths []string) error {
+	recordings, err := dataset.OpenRecordings(paths, a.reading)
+	switch {
+	case err != nil && !errors.Is(err, dataset.ErrNotARecording):
+		return err
+	case err == nil && (a.reading.Events == nil || a.reading.Window == [2]float64{}):
+		return a.inspectRecordings(recordings)
+	}
 	var set *dataset.Set
-	err := a.readBesideBackend(func() (err error) {
-		set, err = dataset.Open(path, a.reading)
+	err = a.readBesideBackend(func() (err error) {
+		if recordings == nil {
+			set, err = dataset.OpenAll(paths, a.reading)
+		} else {
+			set, err = dataset.Cut(recordings, a.reading)
+		}
 		return err
 	})
 	if err != nil {
@@ -114,10 +133,12 @@ func (a *app) inspectData(ctx context.Context, path string) error {
 		return err
 	}
 	d := a.describeData(set, found)
+	d.Windowing, d.Recordings = set.Windowing, lists.Map(recordings, describeRecording)
 	if a.json {
 		return a.printJSON(d)
 	}
-	a.printData(path, d, len(found.Conditioning.Kept))
+	a.printRecordings(d.Recordings)
+	a.printData(set.Name(), d, len(found.Conditioning.Kept))
 	return nil
 }
 

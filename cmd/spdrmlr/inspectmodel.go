@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spdrmlr/spdrmlr/internal/report"
@@ -51,6 +52,9 @@ func (a *app) printModel(spec models.Spec, version int) {
 	if spec.Embedding != "plain" {
 		rows[0][0] = "model for matrices"
 		rows = append(rows, []string{"embedding of trials", spec.Embedding})
+	}
+	if w := spec.Windowing; w != nil {
+		rows = append(rows, []string{"windows", w.String()}, []string{"unit", cmp.Or(w.Unit, "not stated")}, []string{"events", listed(w.Events)})
 	}
 	if spec.Estimator != "" {
 		rows = append(rows, []string{"estimator", string(spec.Estimator)})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -84,6 +85,9 @@ func rootCommand(a *app) *cobra.Command {
 	})
 	return root
 }
+
+// many is as the most arguments.
+const many = math.MaxInt
 
 // takes accepts from least to most arguments, and otherwise shows the usage line.
 func takes(least, most int) cobra.PositionalArgs {

@@ -1,97 +1,104 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"encoding/csv"
-	"slices"
-	"strconv"
-	"strings"
+	"errors"
+	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
+type predictRun struct {
+	*app
+	withIDs bool
+	live    models.StreamOptions
+}
+
 func predictCommand(a *app) *cobra.Command {
-	var withIDs bool
+	r := &predictRun{app: a}
 	command := &cobra.Command{
-		Use:   "predict MODEL DATA",
+		Use:   "predict MODEL DATA...",
 		Short: "Print each matrix's label and probabilities, or its targets, as CSV",
-		Args:  takes(2, 2),
-		RunE: func(command *cobra.Command, args []string) error {
-			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error {
-				return a.predict(command.Context(), m, set, withIDs)
-			})
-		},
+		Long: "Print each matrix's label and probabilities, or its targets, as CSV.\n" +
+			"A recording is answered at the model's events, or with --every all along, just as `spdrmlr stream` would answer it.",
+		Args: takes(2, many),
+		RunE: func(command *cobra.Command, args []string) error { return r.run(command.Context(), args[0], args[1:]) },
 	}
-	command.Flags().BoolVar(&withIDs, "with-ids", false,
+	command.Flags().BoolVar(&r.withIDs, "with-ids", false,
 		"put each row's id first: from its id column, or else its file, or else its index from 0")
 	a.predictingFlags(command.Flags())
+	liveFlags(command.Flags(), &r.live)
 	a.dataFlags(command.Flags())
 	return command
 }
 
-func (a *app) predict(ctx context.Context, m *models.Model, set *dataset.Set, withIDs bool) error {
-	// The lines are held back, so that a bad matrix leaves no half answer, until there are too many to hold.
-	const heldBack = 32 << 20
-	w := csv.NewWriter(bufio.NewWriterSize(a.stdout, heldBack))
-	write := func(id string, cells []string) error {
-		if withIDs {
-			cells = slices.Insert(cells, 0, asText(id))
-		}
-		if len(cells) == 1 && cells[0] == "" { // readers pass over a blank line, and the rows would shift
-			cells[0] = "NaN"
-		}
-		return w.Write(cells)
-	}
-	spec := m.Spec()
-	header := lists.Map(spec.Outputs(), asText)
-	if spec.Classes != nil {
-		header = slices.Insert(header, 0, "label")
-	}
-	columns := len(header)
-	if err := write("id", header); err != nil {
+func (r *predictRun) run(ctx context.Context, model string, paths []string) error {
+	m, err := r.loadModel(model)
+	if err != nil {
 		return err
 	}
-	result, err := m.PredictEach(ctx, set, a.predicting, func(first int, rows []models.Prediction) error {
-		for i, row := range rows {
-			if err := write(set.ID(first+i), cellsOf(row, columns)); err != nil {
-				return err
-			}
+	defer m.Close()
+	if r.reading.Windowing = m.Spec().Windowing; r.reading.Windowing != nil {
+		if recordings, err := dataset.OpenRecordings(paths, r.reading); err == nil {
+			return r.replay(ctx, m, recordings)
+		} else if !errors.Is(err, dataset.ErrNotARecording) {
+			return err
 		}
-		return nil
+	}
+	if r.live != (models.StreamOptions{}) {
+		return errors.New("--every, --reject, --adapt and --smooth are for a recording, and a model that was trained on recordings or with " +
+			"--rate; `spdrmlr stream` takes them with matrices too")
+	}
+	set, err := r.readWith(m.OpenAll, paths)
+	if err != nil {
+		return err
+	}
+	return r.predict(ctx, m, set)
+}
+
+func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.Set) error {
+	columns := answerColumns{id: r.withIDs, time: set.Times != nil}
+	sheet := newAnswerSheet(r.stdout, m.Spec(), columns)
+	result, err := m.PredictEach(ctx, set, r.predicting, func(first int, rows []models.Prediction) (err error) {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			answer := models.Answer{Prediction: rows[i]}
+			if columns.time {
+				answer.Time = set.Times[first+i]
+			}
+			err = sheet.write(set.ID(first+i), "", answer)
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	a.warn(result.Warnings...)
-	w.Flush()
-	return w.Error()
+	r.warn(result.Warnings...)
+	return sheet.flush()
 }
 
-// cellsOf are empty for a row that was skipped.
-func cellsOf(row models.Prediction, columns int) []string {
-	digits := func(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }
-	switch {
-	case row.Outputs == nil:
-		return make([]string, columns)
-	case row.Probabilities == nil:
-		return lists.Map(row.Outputs, digits)
+func (r *predictRun) replay(ctx context.Context, m *models.Model, recordings []*dataset.Recording) error {
+	w, err := m.Spec().Windowing.With(r.reading)
+	if err != nil {
+		return err
 	}
-	return append([]string{asText(row.Label)}, lists.Map(row.Probabilities, digits)...)
-}
-
-// asText keeps a spreadsheet from running a label as a formula. A number, such as -1, is none.
-func asText(cell string) string {
-	start := strings.TrimLeft(cell, " \t\r\n")
-	if _, err := strconv.ParseFloat(cell, 64); err == nil || start == "" {
-		return cell
+	if r.live.PredictOptions = r.predicting; r.live.Every == 0 {
+		if err := w.FindsEventsIn(recordings); err != nil {
+			return fmt.Errorf("%w\n--events names others, and --every SECONDS answers all along", err)
+		}
 	}
-	if strings.ContainsAny(start[:1], "=+-@") || strings.ContainsAny(cell[:1], "\t\r") {
-		return "'" + cell
+	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{id: r.withIDs, file: len(recordings) > 1, time: true, outlier: r.live.Reject > 0})
+	for _, recording := range recordings {
+		warnings, err := m.Replay(ctx, recording, w.Events, r.live, func(answer models.Answer) error {
+			return sheet.write(fmt.Sprintf("%s@%.3f", filepath.Base(recording.Source), answer.Time), recording.Source, answer)
+		})
+		if err != nil {
+			return err
+		}
+		r.warn(warnings...)
 	}
-	return cell
+	return sheet.flush()
 }

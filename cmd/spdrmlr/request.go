@@ -1,69 +1,89 @@
 package main
 
-// Reading one line of the stream.
+// Reading one line of the stream. encoding/json would take longer over its numbers than the model takes to answer.
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 )
 
-// A request is one matrix or window, and what its line says of it.
+// A request is one matrix or window, or else some samples or an event, and what its line says of them.
 type request struct {
-	set     *dataset.Set
-	id      json.RawMessage
-	group   string
-	unknown []string // keys
+	id       json.RawMessage
+	channels []string
+	unknown  []string // keys
+
+	set   *dataset.Set
+	group string
+
+	hasSamples bool // even if they cannot be read
+	samples    [][]float64
+	event      json.RawMessage
+	offset     int
+	rate       float64
+	unit       string
 }
 
-var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or {"matrix": rows} or {"window": rows}`)
+var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or {"matrix": rows}, {"window": rows} or {"samples": rows}`)
 
 // parseRequest returns the line's id even with an error, if it can.
 func parseRequest(line []byte) (r request, err error) {
-	if len(line) > maxLineBytes {
-		return r, fmt.Errorf("the line is longer than %d MB", maxLineBytes>>20)
+	value, err := parseLine(line)
+	if err != nil {
+		return request{hasSamples: bytes.Contains(bytes.ToLower(line), []byte("samples"))}, err
 	}
-	if line[0] != '{' {
-		r.set, err = setOfRows(line, "")
+	if !value.IsObject() {
+		r.set, err = setOfRows(value, "")
 		return r, err
 	}
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(line, &fields) != nil && json.Unmarshal(withNulls(line), &fields) != nil {
-		return r, errNotRows
+	f := fieldsOf(value)
+	r.id, r.hasSamples = rawOf(f.take("id")), f.values["samples"].Exists()
+	if names := rawOf(f.take("channels")); names != nil && json.Unmarshal(names, &r.channels) != nil {
+		return r, errors.New("channels must be a list of names")
 	}
-	known := map[string]json.RawMessage{}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if name := strings.ToLower(key); slices.Contains([]string{"id", "matrix", "window", "channels", "group"}, name) {
-			known[name] = fields[key]
-		} else {
-			r.unknown = append(r.unknown, key)
-		}
-	}
-	r.id, r.group = known["id"], textOf(known["group"])
-	switch {
-	case (known["matrix"] == nil) == (known["window"] == nil):
+	switch matrix, window := f.take("matrix"), f.take("window"); {
+	case matrix.Exists() && window.Exists(), r.hasSamples && (matrix.Exists() || window.Exists()):
 		return r, errNotRows
-	case known["matrix"] != nil:
-		r.set, err = setOfRows(known["matrix"], "matrix")
+	case matrix.Exists():
+		err = r.takeWhole(matrix, "matrix", f)
+	case window.Exists():
+		err = r.takeWhole(window, "window", f)
 	default:
-		r.set, err = setOfRows(known["window"], "window")
+		err = r.takeSamples(f)
 	}
-	if err == nil && known["channels"] != nil && json.Unmarshal(known["channels"], &r.set.Channels) != nil {
-		err = errors.New("channels must be a list of names")
-	}
+	r.unknown = f.untaken()
 	return r, err
+}
+
+func parseLine(line []byte) (gjson.Result, error) {
+	const mostBrackets = 1 << 16 // which bounds how deep a line is
+	switch {
+	case len(line) > maxLineBytes:
+		return gjson.Result{}, fmt.Errorf("the line is longer than %d MB", maxLineBytes>>20)
+	case bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) > mostBrackets:
+		return gjson.Result{}, errNotRows
+	case gjson.ValidBytes(line):
+		return gjson.ParseBytes(line), nil
+	}
+	if line = withNulls(line); !gjson.ValidBytes(line) {
+		return gjson.Result{}, errNotRows
+	}
+	return gjson.ParseBytes(line), nil
 }
 
 var textOrNonFinite = regexp.MustCompile(`"(\\.|[^"\\])*"|(?i:-?\b(nan|inf|infinity)\b)`)
 
-// withNulls makes JSON of a line in which Python has written NaN or Infinity, so that its id can be read.
+// withNulls makes JSON of a line in which Python has written NaN or Infinity.
 func withNulls(line []byte) []byte {
 	return textOrNonFinite.ReplaceAllFunc(line, func(match []byte) []byte {
 		if match[0] == '"' {
@@ -73,18 +93,102 @@ func withNulls(line []byte) []byte {
 	})
 }
 
-// textOf reads a string, or a number as it is written. null is empty.
-func textOf(value json.RawMessage) (text string) {
-	if json.Unmarshal(value, &text) != nil {
-		return string(value)
+// fields are an object's values, by their keys in lower case.
+type fields struct {
+	values  map[string]gjson.Result
+	written []string // the keys
+}
+
+func fieldsOf(object gjson.Result) fields {
+	f := fields{values: map[string]gjson.Result{}}
+	object.ForEach(func(key, value gjson.Result) bool {
+		f.values[strings.ToLower(key.Str)], f.written = value, append(f.written, key.Str)
+		return true
+	})
+	return f
+}
+
+func (f fields) take(key string) gjson.Result {
+	defer delete(f.values, key)
+	return f.values[key]
+}
+
+func (f fields) untaken() (keys []string) {
+	for _, key := range slices.Sorted(slices.Values(f.written)) {
+		if f.values[strings.ToLower(key)].Exists() {
+			keys = append(keys, key)
+		}
 	}
-	return text
+	return keys
+}
+
+// rawOf is nil for a value that is absent.
+func rawOf(value gjson.Result) json.RawMessage {
+	if !value.Exists() {
+		return nil
+	}
+	return json.RawMessage(value.Raw)
+}
+
+// textOf reads a string, or a number as it is written. null is empty.
+func textOf(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
+}
+
+func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
+	if r.set, err = setOfRows(rows, said); err == nil {
+		r.set.Channels, r.group = r.channels, textOf(f.take("group"))
+	}
+	return err
+}
+
+func (r *request) takeSamples(f fields) error {
+	event, offset, rate := f.take("event"), f.take("offset"), f.take("rate")
+	if nothing := []string{"", "0", "0.0", "false"}; !slices.Contains(nothing, textOf(event)) { // as a trigger channel says it
+		r.event = rawOf(event)
+	}
+	r.offset, r.rate, r.unit = int(offset.Num), rate.Num, textOf(f.take("unit"))
+	var areRows bool
+	switch r.samples, areRows = rowsOf(f.take("samples")); {
+	case !r.hasSamples && !event.Exists():
+		return errNotRows
+	case r.hasSamples && !areRows:
+		return errors.New("samples must be a list with a list of numbers for each channel, and null for a missing one")
+	case offset.Exists() && (offset.Type != gjson.Number || float64(r.offset) != offset.Num):
+		return errors.New("offset must be a whole number of samples")
+	case rate.Exists() && rate.Type != gjson.Number:
+		return errors.New("rate must be a number")
+	}
+	return nil
+}
+
+// rowsOf reads a list of lists of numbers, with NaN for null.
+func rowsOf(list gjson.Result) (rows [][]float64, ok bool) {
+	ok = list.IsArray()
+	list.ForEach(func(_, items gjson.Result) bool {
+		row := make([]float64, 0, 1+strings.Count(items.Raw, ","))
+		ok = ok && items.IsArray()
+		items.ForEach(func(_, item gjson.Result) bool {
+			if item.Type == gjson.Null {
+				item.Type, item.Num = gjson.Number, math.NaN()
+			}
+			row, ok = append(row, item.Num), ok && item.Type == gjson.Number
+			return ok
+		})
+		rows = append(rows, row)
+		return ok
+	})
+	return rows, ok
 }
 
 // setOfRows takes square rows for a matrix and others for a window, unless the line has said which they are.
-func setOfRows(text []byte, said string) (*dataset.Set, error) {
-	var rows [][]float64
-	if json.Unmarshal(text, &rows) != nil || len(rows) == 0 || bytes.Contains(text, []byte("null")) { // which would be read as 0
+func setOfRows(list gjson.Result, said string) (*dataset.Set, error) {
+	rows, ok := rowsOf(list)
+	numbers := slices.Concat(rows...)
+	if !ok || len(rows) == 0 || slices.ContainsFunc(numbers, func(value float64) bool { return math.IsNaN(value - value) }) {
 		return nil, errNotRows
 	}
 	set := &dataset.Set{Source: "the input", Size: len(rows)}
@@ -94,7 +198,7 @@ func setOfRows(text []byte, said string) (*dataset.Set, error) {
 	case said == "window" || !square:
 		set.Trials = [][][]float64{rows}
 	default:
-		set.Matrices = [][]float64{slices.Concat(rows...)}
+		set.Matrices = [][]float64{numbers}
 	}
 	return set, nil
 }

@@ -25,7 +25,7 @@ type dialect struct {
 	option func(flag, value string) string
 }
 
-var optionName = regexp.MustCompile(`\b(?:Options|PredictOptions|Protocol)\.(\w+)(?: = (""|[\w.+-]*\w)?)?`)
+var optionName = regexp.MustCompile(`\b(?:Options|PredictOptions|StreamOptions|Protocol)\.(\w+)(?: = (""|[\w.,=+-]*\w)?)?`)
 
 var shell = dialect{
 	phrases: strings.NewReplacer(
@@ -34,6 +34,7 @@ var shell = dialect{
 		"Model.Calibrate", "`spdrmlr calibrate`",
 		"models.Inspector", "`spdrmlr inspect`",
 		"models.ImportTorch", "`spdrmlr import`",
+		"; read it with Model.Open", "",
 		"as the layer's prefix", "--prefix",
 		"backend.OpenPlugin", "--plugin",
 		`backend.Open("cpu")`, "--backend cpu",

@@ -34,10 +34,10 @@ type trainRun struct {
 func trainCommand(a *app) *cobra.Command {
 	r := &trainRun{app: a}
 	command := &cobra.Command{
-		Use:   "train DATA",
+		Use:   "train DATA...",
 		Short: "Search for the best model, fit it and save it",
 		Long:  "Search for the best model, fit it and save it.\nWhatever a flag fixes leaves the search, and --metric with --l2 skips it.",
-		Args:  takes(0, 1),
+		Args:  takes(0, many),
 		RunE:  func(command *cobra.Command, args []string) error { return r.run(command.Context(), args) },
 	}
 	flags := command.Flags()
@@ -54,7 +54,7 @@ func trainCommand(a *app) *cobra.Command {
 }
 
 func (r *trainRun) run(ctx context.Context, args []string) error {
-	if r.example == (len(args) == 1) {
+	if r.example == (len(args) > 0) {
 		return errors.New("usage: spdrmlr train DATA, or spdrmlr train --example")
 	}
 	if err := r.checkOutputs(args); err != nil {
@@ -131,7 +131,7 @@ func (r *trainRun) read(args []string) (err error) {
 		fmt.Fprintln(r.stderr, "data:", dataset.ExampleCredit)
 		r.set, r.testSet, err = dataset.Example()
 	} else {
-		r.set, err = r.readWith(dataset.Open, args[0])
+		r.set, err = r.readWith(dataset.OpenAll, args)
 	}
 	if err != nil || r.test == "" {
 		return err
@@ -164,6 +164,9 @@ func (r *trainRun) testOptions() dataset.Options {
 	o := r.reading
 	o.Labels, o.Groups = r.testLabels, r.testGroups
 	o.Estimator, o.RecenterBy = cmp.Or(r.set.Estimator, o.Estimator), r.set.SessionsKey
+	if o.Windowing = r.set.Windowing; r.set.Times != nil {
+		o.Events, o.RecenterBy = nil, r.reading.RecenterBy // so that the test data need not have every event, or sessions
+	}
 	if r.reading.Labels != "" && r.testLabels == "" {
 		o.LabelColumn, o.GroupColumn = "", ""
 	}

@@ -2,8 +2,6 @@ package format
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 )
 
 // The most that a recording may have.
@@ -77,11 +75,3 @@ func EmptyPiece(piece [][]float64) {
 		piece[i] = piece[i][:0]
 	}
 }
-
-// The names that amplifiers and MNE give a channel of events.
-var triggerName = regexp.MustCompile(
-	`(?i)^(sti[ _-]?\d+|(stim(ulus|uli)?|(dig )?d?trig(ger)?s?|trg|status|markers?|mrk|events?|annotations?|labels?|ttl)` +
-		`([ _-]?(\d+|ch(an(nel)?)?|codes?|ids?))?)$`)
-
-// IsTriggerName holds for a channel that would hand a model the answer.
-func IsTriggerName(name string) bool { return triggerName.MatchString(strings.TrimSpace(name)) }

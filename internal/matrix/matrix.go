@@ -64,25 +64,6 @@ func Asymmetry(x []float64, epsilon float64) (row, column int, found bool) {
 	return 0, 0, false
 }
 
-// Exceeds holds when every eigenvalue of a symmetric matrix is above floor, which it tells by trying
-// the Cholesky factor of X − floor·I. That takes a small part of the time that the eigenvalues would.
-func Exceeds(x []float64, floor float64) bool {
-	n := Side(x)
-	factor, inverses := make([]float64, n*n), make([]float64, n)
-	for i := range n {
-		row := factor[i*n:]
-		for j := range i {
-			row[j] = (x[i*n+j] - floats.Dot(row[:j], factor[j*n:j*n+j])) * inverses[j]
-		}
-		pivot := x[i*n+i] - floor - floats.Dot(row[:i], row[:i])
-		if !(pivot > 0) {
-			return false
-		}
-		inverses[i] = 1 / math.Sqrt(pivot)
-	}
-	return true
-}
-
 // Real returns [[A, −B], [B, A]], the real matrix that acts as A + iB does, or A when there is no B.
 func Real(a, b []float64) []float64 {
 	if b == nil {

@@ -45,6 +45,17 @@ func (p Pipeline) Recentres() bool {
 	return at >= 0
 }
 
+// Centre is the mean of the n×n matrices that the head was trained on, or nil if that is not known.
+func (p Pipeline) Centre(n int) []float64 {
+	switch recentring, _ := stage.Find[*stage.Recentring](p.Stages); {
+	case recentring == nil:
+		return p.Mean.Data
+	case recentring.Centre.Data != nil:
+		return recentring.Centre.Data
+	}
+	return device.Identity(n).Data
+}
+
 // Embedder returns the first pipeline's that has one, or nil. All of a model's are of one kind, and take the same rows.
 func (f Fitted) Embedder() stage.Embedder {
 	for _, p := range f {

@@ -13,6 +13,11 @@ import (
 // The nil one leaves S as it is.
 type Shrinkage func(m Moments) float64
 
+// ShrinkageOf takes the name of an estimator.
+func ShrinkageOf(estimator string) Shrinkage {
+	return map[string]Shrinkage{"oas": OAS, "lwf": LedoitWolf}[estimator]
+}
+
 // Moments are what a Shrinkage is chosen from, in units of μ, where they cannot overflow.
 type Moments struct {
 	channels, samples float64
@@ -62,16 +67,32 @@ func ComplexCovariance(re, im [][]float64, shrinkage Shrinkage) []float64 {
 
 // SecondMoment is Z Zᵀ over the number of samples, by rows and shrunk.
 func SecondMoment(z [][]float64, samples int, shrinkage Shrinkage) []float64 {
-	n := len(z)
-	s := make([]float64, n*n)
-	for i := range n {
-		for j := range i + 1 {
-			s[i*n+j] = floats.Dot(z[i], z[j]) / float64(samples)
-			s[j*n+i] = s[i*n+j]
-		}
-	}
+	s := symmetric(lowerProducts(nil, z), len(z), float64(samples))
 	if shrinkage != nil {
 		shrink(s, z, samples, shrinkage)
+	}
+	return s
+}
+
+// lowerProducts appends the lower triangle of Z Zᵀ, by rows.
+func lowerProducts(triangle []float64, z [][]float64) []float64 {
+	triangle = slices.Grow(triangle, len(z)*(len(z)+1)/2)
+	for i := range z {
+		for j := range i + 1 {
+			triangle = append(triangle, floats.Dot(z[i], z[j]))
+		}
+	}
+	return triangle
+}
+
+// symmetric returns the n×n matrix of a lower triangle, over a divisor.
+func symmetric(triangle []float64, n int, divisor float64) []float64 {
+	s := make([]float64, n*n)
+	for i := range n {
+		for j, sum := range triangle[i*(i+1)/2:][:i+1] {
+			s[i*n+j] = sum / divisor
+			s[j*n+i] = s[i*n+j]
+		}
 	}
 	return s
 }

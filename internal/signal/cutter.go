@@ -14,6 +14,8 @@ var (
 	ErrGap     = errors.New("crosses a gap")
 	ErrMissing = errors.New("holds a missing or non-finite sample")
 	ErrTooLate = errors.New("was asked for too long after its samples came")
+	// ErrNoCovariance is not the cutter's.
+	ErrNoCovariance = errors.New("is flat in every channel, or too large to compute with")
 )
 
 // A Window is filtered samples, stacked as Bank.Apply stacks them, or else why they are lost.

@@ -24,7 +24,7 @@ func (l *Losses) Count(reason error) bool {
 func (l Losses) Describe(kept int) string {
 	var parts []string
 	lost := 0
-	for _, reason := range []error{ErrOutside, ErrGap, ErrMissing, ErrTooLate} {
+	for _, reason := range []error{ErrOutside, ErrGap, ErrMissing, ErrTooLate, ErrNoCovariance} {
 		if l[reason] > 0 {
 			parts, lost = append(parts, fmt.Sprintf("%d where the window %s", l[reason], reason)), lost+l[reason]
 		}

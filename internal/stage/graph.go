@@ -14,6 +14,9 @@ import (
 )
 
 // Build implements Graphical.
+func (*Filters) Build(_ job.Env, x *graph.Node, _ string) (*graph.Node, error) { return x, nil }
+
+// Build implements Graphical.
 func (*Covariance) Build(_ job.Env, x *graph.Node, _ string) (*graph.Node, error) { return x, nil }
 
 // Build implements Graphical.

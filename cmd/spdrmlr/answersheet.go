@@ -1,0 +1,82 @@
+package main
+
+// Predictions as CSV.
+
+import (
+	"bufio"
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// answerColumns are those that a sheet has beside the predictions.
+type answerColumns struct{ id, file, time, outlier bool }
+
+// around puts the cells that are wanted before and after a prediction's.
+func (c answerColumns) around(prediction []string, id, file, time, outlier, rejected string) []string {
+	all := slices.Concat([]string{id, file, time}, prediction, []string{outlier, rejected})
+	wanted := slices.Concat([]bool{c.id, c.file, c.time}, slices.Repeat([]bool{true}, len(prediction)), []bool{c.outlier, c.outlier})
+	return lists.Pick(all, lists.Where(len(all), func(i int) bool { return wanted[i] }))
+}
+
+// An answerSheet holds its lines back, so that a bad matrix leaves no half answer, until there are too many to hold.
+type answerSheet struct {
+	answerColumns
+	out   *csv.Writer
+	width int // of a prediction
+}
+
+func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answerSheet {
+	const heldBack = 32 << 20
+	header := lists.Map(spec.Outputs(), asText)
+	if spec.Classes != nil {
+		header = slices.Insert(header, 0, "label")
+	}
+	s := &answerSheet{columns, csv.NewWriter(bufio.NewWriterSize(w, heldBack)), len(header)}
+	_ = s.out.Write(columns.around(header, "id", "file", "time", "outlier", "rejected")) // the writer keeps its error
+	return s
+}
+
+func (s *answerSheet) write(id, file string, a models.Answer) error {
+	time := strconv.FormatFloat(a.Time, 'f', -1, 64)
+	cells := s.around(cellsOf(a.Prediction, s.width), asText(id), asText(file), time, digits(a.Outlier), strconv.FormatBool(a.Rejected))
+	if len(cells) == 1 && cells[0] == "" { // readers pass over a blank line, and the rows would shift
+		cells[0] = "NaN"
+	}
+	return s.out.Write(cells)
+}
+
+func (s *answerSheet) flush() error {
+	s.out.Flush()
+	return s.out.Error()
+}
+
+func digits(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }
+
+// cellsOf are empty for a row that was skipped.
+func cellsOf(row models.Prediction, columns int) []string {
+	switch {
+	case row.Outputs == nil:
+		return make([]string, columns)
+	case row.Probabilities == nil:
+		return lists.Map(row.Outputs, digits)
+	}
+	return append([]string{asText(row.Label)}, lists.Map(row.Probabilities, digits)...)
+}
+
+// asText keeps a spreadsheet from running a label as a formula. A number, such as -1, is none.
+func asText(cell string) string {
+	start := strings.TrimLeft(cell, " \t\r\n")
+	if _, err := strconv.ParseFloat(cell, 64); err == nil || start == "" {
+		return cell
+	}
+	if strings.ContainsAny(start[:1], "=+-@") || strings.ContainsAny(cell[:1], "\t\r") {
+		return "'" + cell
+	}
+	return cell
+}

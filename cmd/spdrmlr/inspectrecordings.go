@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/report"
+)
+
+type recordingJSON struct {
+	File     string   `json:"file"`
+	Subject  string   `json:"subject,omitempty"`
+	Session  string   `json:"session,omitempty"`
+	Read     []string `json:"read"`
+	Channels []string `json:"channels"`
+	LeftOut  []string `json:"left_out"`
+	Rate     float64  `json:"rate"`
+	Unit     string   `json:"unit"`
+	Seconds  float64  `json:"seconds"`
+	Events   []count  `json:"events"`
+}
+
+func describeRecording(r *dataset.Recording) recordingJSON {
+	events := counted(lists.Map(r.Events, func(e dataset.Event) string { return e.Name }))
+	slices.SortFunc(events, func(a, b count) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
+	return recordingJSON{
+		File: r.Source, Subject: r.Subject, Session: r.Session, Read: append([]string{r.Format}, r.Notes...),
+		Channels: r.Channels, LeftOut: append([]string{}, r.LeftOut...), Rate: r.Rate, Unit: r.Unit, Seconds: r.Seconds(), Events: events,
+	}
+}
+
+// inspectRecordings lists each. In JSON the first one's keys stand at the top too.
+func (a *app) inspectRecordings(recordings []*dataset.Recording) error {
+	all := lists.Map(recordings, describeRecording)
+	for _, r := range recordings {
+		a.warn(r.Warnings...)
+	}
+	if a.json {
+		return a.printJSON(struct {
+			Kind string `json:"kind"`
+			recordingJSON
+			Recordings []recordingJSON `json:"recordings"`
+			Warnings   []string        `json:"warnings"`
+		}{"recording", all[0], all, a.allWarnings()})
+	}
+	a.printRecordings(all)
+	a.say("To make rows of the events, give them with their labels and the seconds to take, as in --events T1=left,T2=right --window 0.5,3.5")
+	return nil
+}
+
+func (a *app) printRecordings(all []recordingJSON) {
+	for i, r := range all {
+		channels := strings.Join(r.Channels, ", ")
+		if i > 0 && slices.Equal(r.Channels, all[i-1].Channels) {
+			channels = "as above"
+		}
+		a.say("%s: a recording of %d channels", r.File, len(r.Channels))
+		rows := [][]string{
+			{"read as", strings.Join(r.Read, "; ")},
+			{"channels", channels},
+			{"left out", listed(r.LeftOut)},
+			{"rate", fmt.Sprintf("%g Hz", r.Rate)},
+			{"unit", cmp.Or(r.Unit, "not stated")},
+			{"length", fmt.Sprintf("%.6g s", r.Seconds)},
+			{"events", listed(r.Events)},
+		}
+		a.printTable(report.Table{Rows: rows})
+	}
+}

@@ -1,0 +1,63 @@
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+// The names of channels.
+
+var (
+	// EDF+ puts a channel's type before its name.
+	typedName = regexp.MustCompile(`(?i)^(EEG|ECG|EKG|EOG|ERG|EMG|MEG|MCG|EP|Temp|Resp|SaO2|SpO2|Light|Sound|Event|REF_EEG|DIG|POL)[ .]+(\S.*)$`)
+	// PhysioNet pads a name with points, and clinical systems add the reference.
+	decoration = regexp.MustCompile(`(?i)^raw_|\.+$|[- ]+ref$`)
+)
+
+// TypeOfChannel returns the EOG of "EOG left", or nothing.
+func TypeOfChannel(name string) string {
+	if match := typedName.FindStringSubmatch(name); match != nil {
+		return strings.ToUpper(match[1])
+	}
+	return ""
+}
+
+// PlainChannel makes Fp1 of "EEG Fp1-Ref", and Fc5 of "Fc5.". "EEG 001" stays as it is.
+func PlainChannel(name string) string {
+	name = strings.TrimSpace(name)
+	if match := typedName.FindStringSubmatch(name); TypeOfChannel(name) == "EEG" && strings.Trim(match[2], "0123456789") != "" {
+		name = match[2]
+	}
+	return cmp.Or(decoration.ReplaceAllString(name, ""), name)
+}
+
+// Positions returns where each wanted name stands among those at hand, which may differ in letter case, or as PlainChannel allows.
+func Positions(have, want []string) ([]int, error) {
+	order := make([]int, len(want))
+	for i, name := range want {
+		order[i] = slices.Index(have, name)
+		if order[i] < 0 {
+			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(other, name) })
+		}
+		if order[i] < 0 {
+			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(PlainChannel(other), PlainChannel(name)) })
+		}
+		if order[i] < 0 || slices.Contains(order[:i], order[i]) && !slices.Contains(want[:i], name) {
+			return nil, fmt.Errorf("the channel %q is missing; there are %s", name, lists.Quote(have))
+		}
+	}
+	return order, nil
+}
+
+// The names that amplifiers and MNE give a channel of events.
+var triggerName = regexp.MustCompile(
+	`(?i)^(sti[ _-]?\d+|(stim(ulus|uli)?|(dig )?d?trig(ger)?s?|trg|status|markers?|mrk|events?|annotations?|labels?|ttl)` +
+		`([ _-]?(\d+|ch(an(nel)?)?|codes?|ids?))?)$`)
+
+// IsTriggerName holds for a channel that would hand a model the answer.
+func IsTriggerName(name string) bool { return triggerName.MatchString(strings.TrimSpace(name)) }

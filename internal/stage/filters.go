@@ -1,0 +1,53 @@
+package stage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// Filters keeps how the training rows were filtered and cut, and sees to it that all rows are. A filter needs the samples before
+// a window, so recordings and streams run it as they are read. Here it runs only on trials that come by themselves.
+type Filters struct {
+	dataset.Windowing
+	Estimator dataset.Estimator `json:"estimator,omitempty"`
+}
+
+func init() { register(func() Stage { return &Filters{} }) }
+
+// FitFilters is for rows that have a Windowing.
+func FitFilters(_ job.Env, training *dataset.Set) (Stage, error) {
+	return &Filters{*training.Windowing, training.Estimator}, nil
+}
+
+// Name implements Stage.
+func (*Filters) Name() string { return "filters" }
+
+// Size implements Stage. n counts every band's copy of a channel.
+func (f *Filters) Size(n int) (int, error) {
+	if n%max(1, len(f.Band)) != 0 {
+		return 0, errors.New("the bands do not fit its channels")
+	}
+	return n, f.Check(n / max(1, len(f.Band)))
+}
+
+// Transform implements Stage. Matrices are taken to come from filtered signals.
+func (f *Filters) Transform(_ job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	switch {
+	case rows.Windowing != nil && !f.Matches(rows.Windowing):
+		return nil, problem.Data(rows.Name(), "its windows are %s, but the model's are %s; read it with Model.Open", rows.Windowing, &f.Windowing)
+	case rows.Windowing != nil || len(rows.Trials) != rows.Len() || len(f.Band)+len(f.Notch) == 0:
+		return rows, nil
+	}
+	if found != nil {
+		found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are trials by themselves, which are taken to be raw and at %g Hz. "+
+			"The model's filters start anew in each; whole recordings and streams of samples spare them that", f.Rate)})
+	}
+	raw := *rows
+	raw.Estimator = cmp.Or(rows.Estimator, f.Estimator)
+	return raw.Filtered(&f.Windowing)
+}

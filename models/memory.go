@@ -1,0 +1,109 @@
+package models
+
+// What a stream remembers of one group: running means to recentre on, and recent evidence.
+
+import (
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/outlier"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+)
+
+type memory struct {
+	adapt, smooth float64
+	gauge         *outlier.Gauge
+	means         map[int]*runningMean // by pipeline
+	// The outputs that were accepted within the time to smooth over, and when.
+	evidence [][]float64
+	times    []float64
+	last     float64 // the time of the latest window
+	// The rejections since the last accepted window, and the time of the first.
+	rejections    int
+	rejectedSince float64
+}
+
+// A runningMean starts at the centre of a pipeline's training rows, so that at first nothing moves.
+type runningMean struct{ mean, centreRoot []float64 }
+
+// A turn is one window's effect on the memory, which is kept only if the window is accepted.
+type turn struct {
+	*memory
+	time, share float64
+	traits      []float64
+	moved       *runningMean
+	next        []float64
+}
+
+func (m *memory) begin(time float64) *turn {
+	const largestShare = 0.2 // or after a pause the mean would be one window, of one class
+	t := &turn{memory: m, time: time}
+	if m.adapt > 0 {
+		t.share = min(-math.Expm1(-max(time-m.last, 0)/m.adapt), largestShare)
+	}
+	m.last = time
+	return t
+}
+
+// recentring is nil unless the stream adapts.
+func (t *turn) recentring(env job.Env, m *Model) adjustment {
+	if t.adapt == 0 {
+		return nil
+	}
+	return func(pipeline int, prepared *dataset.Set) (err error) {
+		if t.means[pipeline] == nil {
+			centre := m.pipelines[pipeline].Centre(prepared.Size)
+			if centre == nil {
+				return problem.Option("StreamOptions.Adapt", nil, "this classifier does not know its training set's mean, as it was "+
+					"imported, or has personal heads with Options.Recenter = off")
+			}
+			root, err := riemann.Sqrt.Of(env, centre)
+			if err != nil {
+				return err
+			}
+			t.means[pipeline] = &runningMean{centre, root}
+		}
+		t.moved = t.means[pipeline]
+		prepared.Matrices[0], t.next, err = riemann.Follow(env, prepared.Matrices[0], t.moved.mean, t.moved.centreRoot, t.share)
+		return err
+	}
+}
+
+// accept keeps the turn, and returns the outputs as they are smoothed.
+func (t *turn) accept(outputs []float64) []float64 {
+	if t.moved != nil {
+		t.moved.mean = t.next
+	}
+	if t.traits != nil && t.share > 0 {
+		t.gauge.Follow(t.traits, t.share)
+	}
+	if t.smooth == 0 {
+		return outputs
+	}
+	const rounding = 1e-9
+	t.evidence, t.times = append(t.evidence, outputs), append(t.times, t.time)
+	recent := slices.IndexFunc(t.times, func(then float64) bool { return t.time-then < t.smooth-rounding || then == t.time })
+	t.evidence, t.times = t.evidence[recent:], t.times[recent:]
+	return matrix.Average(t.evidence)
+}
+
+// countRejection warns once they have gone on for too long to be an artefact.
+func (m *memory) countRejection(rejected bool, time float64) (warnings []string) {
+	const many, long = 10, 20 // windows, and seconds
+	if !rejected {
+		m.rejections = 0
+		return nil
+	}
+	if m.rejections++; m.rejections == 1 {
+		m.rejectedSince = time
+	}
+	if m.rejections < many || time-m.rejectedSince < long {
+		return nil
+	}
+	return []string{"every window has been rejected for a while: check the electrodes, the order of the channels and the unit. " +
+		"For a new person or day, Model.Calibrate stores what is usual"}
+}

@@ -1,0 +1,176 @@
+package models
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+)
+
+// DefaultReject is the Outlier beyond which an answer is rejected. About one clean window in a hundred passes it.
+const DefaultReject = 3.5
+
+// StreamOptions are the command's flags of the same names. All but Reject are in seconds.
+type StreamOptions struct {
+	PredictOptions
+	// Every asks for an answer that often, on the latest window. With 0, samples are answered only at their events.
+	Every float64
+	// Reject is the Outlier beyond which an answer is Rejected. 0 stands for DefaultReject.
+	Reject float64
+	// Adapt recentres on a running mean of the windows that were not rejected, with that time constant.
+	Adapt float64
+	// Smooth averages the logits, or the targets, of the windows that were not rejected in that time.
+	Smooth float64
+}
+
+// An Answer is a stream's Prediction for one window or matrix.
+type Answer struct {
+	Prediction
+	// Time is in seconds from the first sample: that of the Event, or without one, that of the window's end.
+	Time float64
+	// Event is what was given to Mark, or nil.
+	Event any
+	// Outlier is how many standard deviations the window lies beyond the usual distance from the training data.
+	// It is NaN for a model that was imported, or whose file is older than format 3.
+	Outlier  float64
+	Rejected bool
+	// Lost says why there is no Prediction: the window holds a missing sample, crosses a gap, or has a bad matrix.
+	Lost error
+	// Warnings are those that the last answer did not have.
+	Warnings []string
+}
+
+// A Stream answers for one source as it goes on: for its samples, with Push, or for whole windows or matrices, with Answer.
+// It remembers, so only one goroutine may use it at a time. A model may have many.
+type Stream struct {
+	model   *Model
+	options StreamOptions
+	live    *live // nil for a model that knows no rate
+	// groups has what is remembered of each group that has sent something.
+	groups map[string]*memory
+	// whole counts the calls of Answer.
+	whole int
+	said  []string
+}
+
+// Stream compiles what the first answer needs, so that it is as quick as the rest.
+func (m *Model) Stream(options StreamOptions) (_ *Stream, err error) {
+	defer guard.Catch(&err)
+	if err := options.check(m); err != nil {
+		return nil, err
+	}
+	options.Reject, options.SkipBad = cmp.Or(options.Reject, DefaultReject), false
+	s := &Stream{model: m, options: options, groups: map[string]*memory{}}
+	if m.spec.Windowing != nil {
+		s.live = newLive(m, options.Every)
+	}
+	if err := m.Warm(options.Group); err != nil {
+		return nil, err
+	}
+	return s, s.rehearse()
+}
+
+func (o StreamOptions) check(m *Model) error {
+	for _, option := range []struct {
+		name  string
+		value float64
+	}{{"Every", o.Every}, {"Adapt", o.Adapt}, {"Smooth", o.Smooth}} {
+		if !(option.value >= 0 && option.value < 1e7) {
+			return problem.Option("StreamOptions."+option.name, option.value, "give a positive number of seconds")
+		}
+	}
+	switch w := m.spec.Windowing; {
+	case !(o.Reject >= 0):
+		return problem.Option("StreamOptions.Reject", o.Reject, "give a positive number of standard deviations, such as %g", DefaultReject)
+	case o.Reject > 0 && m.watch == nil:
+		return problem.Option("StreamOptions.Reject", o.Reject, "this model does not know what its training data was like; train it again")
+	case w != nil && o.Every > 0 && o.Every*w.Rate < 1-1e-9:
+		return problem.Option("StreamOptions.Every", o.Every, "that is less than a sample, at the model's %g Hz", w.Rate)
+	}
+	return nil
+}
+
+// rehearse answers once, and forgets it. That tries the options on the model too.
+func (s *Stream) rehearse() error {
+	set := setOfMatrix(device.Identity(s.model.spec.Conditioning.Size).Data)
+	if embedder := s.model.pipelines.Embedder(); embedder != nil && s.options.Adapt > 0 {
+		set = s.model.noiseFor(embedder)
+	}
+	_, err := s.answer(set, s.options.Group, 0)
+	s.groups, s.said = map[string]*memory{}, nil
+	return err
+}
+
+// Answer takes a set of one matrix or trial, whose group may be named in place of the options'. For Adapt and Smooth, such rows are
+// taken to come Every seconds apart, or else one window of the model apart, or else one second. Their Time counts so.
+func (s *Stream) Answer(set *dataset.Set, group string) (_ Answer, err error) {
+	defer guard.Catch(&err)
+	if err := set.Check(); err != nil {
+		return Answer{}, err
+	}
+	if set.Len() != 1 || set.OnDisk() {
+		return Answer{}, problem.Data(set.Name(), "a stream answers for one row in memory at a time; Model.Predict takes many")
+	}
+	interval := 1.0
+	if w := s.model.spec.Windowing; w != nil {
+		interval = w.Window[1] - w.Window[0]
+	}
+	s.whole++
+	return s.answer(set, cmp.Or(group, s.options.Group), float64(s.whole)*cmp.Or(s.options.Every, interval))
+}
+
+// answer is for a row that was complete at a time.
+func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer, err error) {
+	m, found := s.model, stage.NewFindings(1)
+	env := m.env(context.Background())
+	if set, err = m.spec.asGroup(set, group); err != nil {
+		return a, err
+	}
+	plain := m.pipelines[len(m.pipelines)-1].Stages
+	conditioner, at := stage.Find[*stage.Conditioner](plain)
+	if set, err = plain[:at].Transform(env, set, found); err != nil {
+		return a, err
+	}
+	remembered := s.memoryOf(stage.Recordings(set)[0])
+	turn := remembered.begin(time)
+	options := s.options.PredictOptions
+	options.Group = ""
+	result, err := m.predictOne(set, options, turn.recentring(env, m))
+	if err != nil {
+		return a, err
+	}
+
+	a = Answer{Prediction: result.Rows[0], Time: time, Outlier: math.NaN()}
+	if m.watch != nil {
+		conditioned, err := conditioner.Transform(env, set, nil)
+		if err != nil {
+			return a, err
+		}
+		turn.traits = m.watch.Traits(conditioned.Matrices[0])
+		a.Outlier = remembered.gauge.Deviations(turn.traits)
+	}
+	if a.Rejected = a.Outlier > s.options.Reject; !a.Rejected {
+		a.Prediction = m.spec.prediction(turn.accept(a.Outputs))
+	}
+	warnings := slices.Concat(found.Remarks.Warnings(set), result.Warnings, remembered.countRejection(a.Rejected, time))
+	if !slices.Equal(warnings, s.said) {
+		s.said, a.Warnings = warnings, warnings
+	}
+	return a, nil
+}
+
+func (s *Stream) memoryOf(group string) *memory {
+	if s.groups[group] == nil {
+		s.groups[group] = &memory{adapt: s.options.Adapt, smooth: s.options.Smooth, means: map[int]*runningMean{}}
+		if s.model.watch != nil {
+			s.groups[group].gauge = s.model.watch.Gauge(group)
+		}
+	}
+	return s.groups[group]
+}
