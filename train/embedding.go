@@ -53,7 +53,7 @@ func (o Options) embeddings(rows training) ([]stage.Embedding, error) {
 		others := slices.Concat(lists.Map([]string{stage.WithMean, stage.WithDelays, stage.WithEvoked, stage.InBands}, variantsOf)...)
 		return append(plain, lists.Keep(others, func(e stage.Embedding) bool {
 			_, err := o.headsAfter(e, rows) // a negative β bounds the size
-			return possible(e) && size(e) <= largestEmbedding && err == nil
+			return possible(e) && (e.Kind != stage.WithMean || rows.keepsLevel()) && size(e) <= largestEmbedding && err == nil
 		})...), nil
 	}
 	variants := lists.Keep(variantsOf(o.Embedding), possible)
@@ -62,6 +62,11 @@ func (o Options) embeddings(rows training) ([]stage.Embedding, error) {
 	}
 	limit := max(largestEmbedding, slices.Min(lists.Map(variants, size)))
 	return lists.Keep(variants, func(e stage.Embedding) bool { return size(e) <= limit }), nil
+}
+
+// keepsLevel holds unless a band-pass has taken away the signals' mean.
+func (t training) keepsLevel() bool {
+	return t.Windowing == nil || len(t.Windowing.Band) == 0 || t.Windowing.Band[0][0] == 0
 }
 
 func (o Options) refuseEmbedding(rows training, shortest, longest int) error {
@@ -97,7 +102,7 @@ func (s *search) chooseEmbedding(env job.Env, rows training, o Options) error {
 		return err
 	}
 	if s.embeddings, err = screen.rounds(env, embeddings); err == nil {
-		s.embedding = withMostBands(s.embeddings).embedding()
+		s.embedding = screen.winner(s.embeddings).embedding()
 	}
 	return err
 }

@@ -69,6 +69,21 @@ func (c Candidate) isFarBehind(leader Candidate) bool {
 	return leader.loss() < (1-margin)*c.loss()
 }
 
+// winner is the plain covariance, if that was tried, unless another makes the held-out labels some seven times as likely.
+// On a few dozen trials, the best of many embeddings would otherwise win by chance.
+func (s *screen) winner(scored []Candidate) Candidate {
+	const evidence = 2 // in nats
+	held := 0
+	for _, fold := range s.folds {
+		held += len(fold.Held)
+	}
+	plain, leader := scored[0], scored[best(scored)]
+	if !plain.isEmbedded() && float64(plain.loss()-leader.loss())*float64(held) < evidence {
+		return plain
+	}
+	return withMostBands(scored)
+}
+
 // withMostBands is the best candidate or, if that has bands, the one with most that is not far behind it.
 // A band that is not needed costs little, and one that is missing costs a class.
 func withMostBands(scored []Candidate) Candidate {

@@ -19,10 +19,14 @@ func Filtered(trial, filters [][]float64) [][]float64 {
 	return lists.Map(filters, func(filter []float64) []float64 { return matrix.Combine(trial, filter) })
 }
 
-// MeanTrial averages trials of one shape.
-func MeanTrial(trials [][][]float64) [][]float64 {
+// MeanTrial averages trials of one shape. One that is louder than most counts for less, by the inverse of its power,
+// or a few blinks would outweigh the response.
+func MeanTrial(trials [][][]float64, powers []float64) [][]float64 {
+	usual := slices.Sorted(slices.Values(powers))[len(powers)/2]
+	weights := lists.Map(powers, func(power float64) float64 { return 1 / max(power, usual) })
+	floats.Scale(1/floats.Sum(weights), weights)
 	return lists.Map(lists.Range(0, len(trials[0])), func(channel int) []float64 {
-		return matrix.Average(lists.Column(trials, channel))
+		return matrix.Combine(lists.Column(trials, channel), weights)
 	})
 }
 

@@ -30,7 +30,7 @@ func fitEvoked(training *dataset.Set) (Stage, error) {
 	var filters, responses [][]float64
 	classes := contrasts(training)
 	for _, rows := range classes {
-		response := signal.MeanTrial(lists.Pick(training.Trials, rows))
+		response := signal.MeanTrial(lists.Pick(training.Trials, rows), lists.Map(lists.Pick(training.Matrices, rows), matrix.Power))
 		own, err := signal.Xdawn(response, overall, filtersToAClass(len(classes)), floor)
 		if err != nil {
 			return nil, err
