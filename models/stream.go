@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
@@ -56,7 +58,7 @@ type Stream struct {
 	groups map[string]*memory
 	// whole counts the calls of Answer.
 	whole int
-	said  []string
+	said  string
 }
 
 // Stream compiles what the first answer needs, so that it is as quick as the rest.
@@ -103,7 +105,7 @@ func (s *Stream) rehearse() error {
 		set = s.model.noiseFor(embedder)
 	}
 	_, err := s.answer(set, s.options.Group, 0)
-	s.groups, s.said = map[string]*memory{}, nil
+	s.groups, s.said = map[string]*memory{}, ""
 	return err
 }
 
@@ -159,11 +161,14 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 		a.Prediction = m.spec.prediction(turn.accept(a.Outputs))
 	}
 	warnings := slices.Concat(found.Remarks.Warnings(set), result.Warnings, remembered.countRejection(a.Rejected, time))
-	if !slices.Equal(warnings, s.said) {
-		s.said, a.Warnings = warnings, warnings
+	if gist := figures.ReplaceAllString(strings.Join(warnings, "\n"), ""); gist != s.said {
+		s.said, a.Warnings = gist, warnings
 	}
 	return a, nil
 }
+
+// A warning is no news for having other figures.
+var figures = regexp.MustCompile(`\d[\d.e+-]*`)
 
 func (s *Stream) memoryOf(group string) *memory {
 	if s.groups[group] == nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // cohortFiles writes 60 people as a table of files, and their diagnoses in another order.
@@ -203,13 +204,14 @@ func TestAStreamLineIsObeyed(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	f.Add([]byte(`{"id":1,"window":[[1,NaN],[2,3]],"channels":["a","b"],"group":3}`))
 	f.Add([]byte(`[[1,0],[0,1]]`))
+	f.Add([]byte(`{"samples":[[1,null],[2,3]],"event":"T1","offset":-2,"rate":250,"unit":"uV"}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		if len(line) == 0 {
 			return
 		}
 		r, err := parseRequest(line)
 		require.True(t, r.id == nil || json.Valid(r.id))
-		require.True(t, err != nil || r.set.Len() == 1)
+		require.True(t, err != nil || r.set == nil || r.set.Len() == 1)
 	})
 }
 
@@ -218,7 +220,7 @@ func TestInspectGivesTheFilesOwnFormat(t *testing.T) {
 	calibrated := filepath.Join(t.TempDir(), "model")
 	spdrmlr(t, "calibrate", savedModel, same("plain.npy"), "--group", "new", "--out", calibrated)
 	stdout, _ := spdrmlr(t, "inspect", calibrated)
-	assert.Contains(t, stdout, "in format 2")
+	assert.Contains(t, stdout, fmt.Sprint("in format ", models.FormatVersion))
 }
 
 func TestManyClassesKeepTheReportSmall(t *testing.T) {

@@ -58,6 +58,9 @@ var python = dialect{
 		"Options.Labels = FILE", "y",
 		"Options.Channels = FILE", "channels",
 		"PredictOptions.Group names", "groups names",
+		"Options.Events = T1=left,T2=right", `events={"T1": "left", "T2": "right"}`,
+		"Options.Window = 0.5,3.5", "window=(0.5, 3.5)",
+		"; read it with Model.Open", "",
 	),
 	option: func(flag, value string) string {
 		if value, given := strings.CutPrefix(value, " = "); given {

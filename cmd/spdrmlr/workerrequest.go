@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,6 +51,9 @@ type callBody struct {
 	Groups        []string `json:"groups"`
 	Sessions      []string `json:"sessions"`
 	Channels      []string `json:"channels"`
+
+	// Recordings have their samples in a blob "recording" each.
+	Recordings []*dataset.Recording `json:"recordings"`
 
 	// Pieces, unless it is 0, puts the call under a ledger.
 	Pieces   int      `json:"pieces"`
@@ -122,6 +126,9 @@ func (c *call) arrays(name string) (all []format.Array, err error) {
 
 // rows returns the request's set, and lets go of the blobs that it was in.
 func (c *call) rows() (*dataset.Set, error) {
+	if c.Recordings != nil {
+		return c.cut()
+	}
 	whole, errWhole := c.arrays("X")
 	items, errItems := c.arrays("item")
 	targets, errTargets := c.arrays("targets")
@@ -151,14 +158,32 @@ func (c *call) rows() (*dataset.Set, error) {
 	return set, set.Check()
 }
 
+func (c *call) cut() (*dataset.Set, error) {
+	samples, err := c.arrays("recording")
+	if err != nil || len(samples) != len(c.Recordings) {
+		return nil, cmp.Or(err, errors.New("each recording needs its samples"))
+	}
+	clear(c.message.Blobs)
+	for i, r := range c.Recordings {
+		r.Samples = slices.Collect(slices.Chunk(samples[i].Real, samples[i].Dims[1]))
+	}
+	set, err := dataset.Cut(c.Recordings, c.reading)
+	if err != nil {
+		return nil, err
+	}
+	if c.Model != "" && set.GroupsKey == dataset.FileColumn { // X[0] of a prediction is not the X[0] of training
+		set.Groups = nil
+	}
+	c.warn(set.Warnings...)
+	return set, nil
+}
+
 func (c *call) modelAndRows() (*models.Model, *dataset.Set, error) {
 	m, err := c.model()
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.reading.Estimator == "" {
-		c.reading.Estimator = m.Spec().Estimator
-	}
+	c.reading.Estimator, c.reading.Windowing = cmp.Or(c.reading.Estimator, m.Spec().Estimator), m.Spec().Windowing
 	set, err := c.rows()
 	return m, set, err
 }

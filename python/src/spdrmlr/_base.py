@@ -2,6 +2,7 @@
 
 import copy
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._calls import Model, call
 from ._data import Array, Data, data_of
 from ._labels import word, words
-from ._options import AT_PREDICTION, Options
+from ._options import AT_PREDICTION, Options, flag_values
 from ._worker import Message
 
 # Metadata routing hands these over unasked, as a model that has them in training needs them later too.
@@ -34,6 +35,9 @@ class SPDEstimator(TransformerMixin, Options):
 
         X is matrices (N, n, n), trials (N, channels, time), a filter bank, a list of series, or mne.Epochs, whose events stand in for
         a missing y. groups say whose each row is. sessions are what to recentre by, where that is not the groups.
+
+        X may also be an mne.io.Raw or a list of them, with the parameters events and window. The events are its annotations and its
+        trigger channel, unless y or a pair (raw, events) gives MNE's array. groups and sessions then have a name for each Raw.
         """
         request, y = self._training_request(X, y, groups, sessions)
         reply = call("fit", request)
@@ -52,8 +56,7 @@ class SPDEstimator(TransformerMixin, Options):
 
         Rows that come to it without groups are taken to be that group's.
         """
-        labels = Message() if y is None else self._labels(y)
-        reply = self._ask("calibrate", X, groups=group, labels=labels, supervised=[str(y is not None)])
+        reply = self._ask("calibrate", X, groups=group, y=y, supervised=[str(y is not None)])
         calibrated = copy.copy(self)
         calibrated._model, calibrated.spec_, calibrated.group_ = Model.of(reply.blob("model")), reply.body["result"], group
         return calibrated
@@ -77,37 +80,56 @@ class SPDEstimator(TransformerMixin, Options):
         return data
 
     def _training_request(self, X: Any, y: Any, groups: Any, sessions: Any, **more: list[str]) -> tuple[Message, Any]:
+        parameters = self._parameters() | {"task": [self._task]} | more
+        if request := self._recordings_request(X, y, groups, sessions, parameters):
+            return request, None
         data = self._data(X)
         y = data.labels if y is None else y
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         if np.asarray(y).shape[:1] == (1,):
             raise ValueError("y has 1 sample, which is too few to learn from")
-        parameters = self._parameters() | {"task": [self._task]} | more
+        if data.rate and ("band" in parameters or "notch" in parameters):
+            parameters = flag_values({"rate": data.rate}) | parameters
         return _request(data, parameters, groups, sessions) | self._labels(y), y
 
+    def _recordings_request(self, X: Any, y: Any, groups: Any, sessions: Any, parameters: dict[str, list[str]]) -> Message | None:
+        """Is None unless X is mne.io.Raw."""
+        if "mne" not in sys.modules:
+            return None
+        from . import _raw
+
+        if (recordings := _raw.recordings_of(X, y)) is None:
+            return None
+        request = recordings.message(self.event_column, groups, sessions)
+        parameters = parameters | flag_values({"events": _raw.as_events(self.events, request)})
+        parameters.pop("event_column", None)
+        return request | Message({"parameters": parameters})
+
     def _adopt(self, model: Model, spec: dict[str, Any], y: Any) -> None:
-        """y is None for a model that was loaded."""
+        """y is None for a model that was loaded, or trained on recordings."""
         self._model, self.spec_ = model, spec
         self.n_features_in_: int = spec["conditioning"]["size"]
         self.group_: object = None
 
-    def _ask(
-        self, name: str, X: Any, groups: Any = None, sessions: Any = None, labels: Message | None = None, **more: list[str]
-    ) -> Message:
+    def _ask(self, name: str, X: Any, groups: Any = None, sessions: Any = None, y: Any = None, **more: list[str]) -> Message:
         check_is_fitted(self)
-        data, parameters = self._data(X), self._parameters(AT_PREDICTION) | more
-        if data.axes is None and data.is_time_by_channels(self.n_features_in_):  # as a few series of one length cannot show
-            data.axes = "Ntc"
-        groups = self.group_ if groups is None else groups
+        parameters, groups = self._parameters(AT_PREDICTION) | more, self.group_ if groups is None else groups
         if np.isscalar(groups) and sessions is None:
             parameters["group"], groups = [word(groups)], None
-        elif np.isscalar(groups):
+        if request := self._recordings_request(X, y, groups, sessions, parameters):
+            return call(name, request, self._model)
+        data = self._data(X)
+        if data.axes is None and data.is_time_by_channels(self.n_features_in_):  # as a few series of one length cannot show
+            data.axes = "Ntc"
+        if data.rate and "windowing" in self.spec_:
+            parameters |= flag_values({"rate": data.rate})
+        if np.isscalar(groups):
             groups = [groups] * len(sessions)
-        return call(name, _request(data, parameters, groups, sessions) | (labels or Message()), self._model)
+        return call(name, _request(data, parameters, groups, sessions) | (Message() if y is None else self._labels(y)), self._model)
 
     def _evaluate(self, X: Any, y: Any, groups: Any, sessions: Any, score: str) -> float:
-        return float(self._ask("evaluate", X, groups, sessions, self._labels(y)).body["result"].get(score, "nan"))
+        return float(self._ask("evaluate", X, groups, sessions, y).body["result"].get(score, "nan"))
 
     @staticmethod
     def _rows_of(reply: Message, name: str) -> Array:

@@ -27,6 +27,7 @@ class Data:
     axes: str | None = None
     channels: Sequence[str] | None = None
     labels: Array | None = None
+    rate: float | None = None
 
     def message(self) -> Message:
         body = {"channels": None if self.channels is None else [str(name) for name in self.channels]}
@@ -64,7 +65,7 @@ def data_of(X: Any) -> Data:
         from . import _mne
 
         if isinstance(items[0], _mne.BaseEpochs):
-            return Data(*_mne.trials_of(items))
+            return Data(*_mne.trials_of(items), rate=items[0].info["sfreq"])
     if items is not X:
         array = numbers_of(X, "X")
         if array.ndim == 0:

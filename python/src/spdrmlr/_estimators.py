@@ -50,7 +50,7 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
         logits = self._rows_of(self._ask("predict", X, groups, sessions), "outputs")[:, self._columns]
         return np.diff(logits)[:, 0] if len(self.classes_) == 2 else logits
 
-    def score(self, X: Any, y: Any, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
+    def score(self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
         """Returns the accuracy."""
         if sample_weight is not None:
             return float(accuracy_score(y, self.predict(X, groups, sessions), sample_weight=sample_weight))
@@ -85,7 +85,7 @@ class SPDRegressor(MultiOutputMixin, RegressorMixin, SPDEstimator):
         targets = self._rows_of(self._ask("predict", X, groups, sessions), "outputs")
         return targets[:, 0] if self._is_flat else targets
 
-    def score(self, X: Any, y: Any, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
+    def score(self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
         """Returns R², averaged over the targets."""
         if sample_weight is not None:
             return float(r2_score(y, self.predict(X, groups, sessions), sample_weight=sample_weight))

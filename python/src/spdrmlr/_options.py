@@ -1,7 +1,7 @@
 """The command's options under their Python names."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -48,6 +48,13 @@ class Options(BaseEstimator):
     drop_channels: Sequence[str | int] | None = None
     missing: object = None
     skip_bad: bool = False
+    # Recordings.
+    events: Mapping[Any, Any] | Sequence[Any] | str | None = None
+    window: Sequence[float] | None = None
+    band: Sequence[float] | Sequence[Sequence[float]] | None = None
+    notch: float | Sequence[float] | None = None
+    rate: float | None = None
+    event_column: str | None = None
     # The machine.
     backend: str | None = None
     plugin: str | os.PathLike[str] | None = None
@@ -71,7 +78,9 @@ def _texts(name: str, value: Any) -> list[str]:
         return [np.dtype(value).name]
     if isinstance(value, os.PathLike) or name in ("checkpoint", "plugin"):  # the worker may have started in another folder
         return [os.path.abspath(value)]
-    if isinstance(value, dict):
+    if name == "band" and isinstance(value, Iterable) and np.ndim(next(iter(value), 0)) == 1:
+        return [text for band in value for text in _texts(name, band)]
+    if isinstance(value, Mapping):
         return [",".join(f"{word(key)}={share}" for key, share in value.items())]
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [",".join(word(item) for item in value)] if len(list(value)) else []

@@ -1,0 +1,152 @@
+package testkit
+
+// Made-up recordings, and their files.
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+)
+
+// Imagery returns a recording in µV with an event every two seconds, T1 and T2 in turn. For 1.5 s after each, a source of its own
+// has gain times its amplitude. The sources reach the channels in the same way for every seed.
+func (r Random) Imagery(channels int, rate float64, events int, gain float64) *dataset.Recording {
+	sources := r.Normal(10, channels, int(rate)*(2*events+2)).Rows()
+	recording := &dataset.Recording{Rate: rate, Unit: "µV"}
+	for k := range events {
+		event := dataset.Event{Name: fmt.Sprint("T", 1+k%2), Time: float64(1 + 2*k)}
+		recording.Events = append(recording.Events, event)
+		for t := int(event.Time * rate); t < int((event.Time+1.5)*rate); t++ {
+			sources[k%2][t] *= gain
+		}
+	}
+	for i, mixing := range Seed(0).Normal(0.8/math.Sqrt(float64(channels)), channels, channels).Rows() {
+		mixing[i]++
+		recording.Channels, recording.Samples = append(recording.Channels, fmt.Sprint("E", i)), append(recording.Samples, matrix.Combine(sources, mixing))
+	}
+	return recording
+}
+
+// ImageryOptions cut such a recording.
+func ImageryOptions() dataset.Options {
+	return dataset.Options{Events: []string{"T1=left", "T2=right"}, Window: [2]float64{0.25, 1.25}, Band: [][2]float64{{8, 30}}}
+}
+
+// Between returns some of each channel's samples.
+func Between(samples [][]float64, from, to int) [][]float64 {
+	return lists.Map(samples, func(channel []float64) []float64 { return channel[from:min(to, len(channel))] })
+}
+
+// An EDF is a file with records of one second. Its numbers are stored in tenths of their unit.
+type EDF struct {
+	IsBDF   bool
+	Variant string // such as EDF+C
+	Claimed int    // records; 0 stands for the true number
+	Signals []Signal
+	// Stamps has each record's time, if they do not just count the seconds.
+	Stamps []float64
+	Events []dataset.Event
+}
+
+// A Signal is a channel of an EDF.
+type Signal struct {
+	Label, Unit string
+	Rate        int
+	Samples     []float64
+}
+
+// EDFOf takes a recording that lasts whole seconds.
+func EDFOf(r *dataset.Recording) EDF {
+	e := EDF{Variant: "EDF+C", Events: r.Events}
+	for i, name := range r.Channels {
+		e.Signals = append(e.Signals, Signal{name, "uV", int(r.Rate), r.Samples[i]})
+	}
+	return e
+}
+
+// Bytes returns the file.
+func (e EDF) Bytes() []byte {
+	const noteSamples = 60
+	magic, width, signals := "0", 2, e.Signals
+	if e.IsBDF {
+		magic, width = "\xffBIOSEMI", 3
+	}
+	if e.Variant != "" {
+		signals = append(slices.Clip(signals), Signal{Label: e.Variant[:3] + " Annotations", Rate: noteSamples})
+	}
+	records := len(e.Signals[0].Samples) / e.Signals[0].Rate
+	var file []byte
+	put := func(width int, values ...any) {
+		for _, value := range values {
+			file = append(file, (fmt.Sprint(value) + strings.Repeat(" ", width))[:width]...)
+		}
+	}
+	each := func(width int, field func(s Signal) any) { put(width, lists.Map(signals, field)...) }
+	all := func(width int, value any) { each(width, func(Signal) any { return value }) }
+	put(8, magic)
+	put(80, "X", "X")
+	put(8, "01.01.20", "00.00.00", 256*(1+len(signals)))
+	put(44, e.Variant)
+	put(8, map[bool]int{true: records, false: e.Claimed}[e.Claimed == 0], 1)
+	put(4, len(signals))
+	each(16, func(s Signal) any { return s.Label })
+	all(80, "")
+	each(8, func(s Signal) any { return s.Unit })
+	for _, limit := range []int{-3000, 3000, -30000, 30000} {
+		all(8, limit)
+	}
+	all(80, "")
+	each(8, func(s Signal) any { return s.Rate })
+	all(32, "")
+	for record := range records {
+		for _, s := range e.Signals {
+			for _, value := range s.Samples[record*s.Rate:][:s.Rate] {
+				file = binary.LittleEndian.AppendUint32(file, uint32(int32(math.Round(10*value))))
+				file = file[:len(file)-4+width]
+			}
+		}
+		if e.Variant != "" {
+			file = append(file, (e.notesOf(record) + strings.Repeat("\x00", noteSamples*width))[:noteSamples*width]...)
+		}
+	}
+	return file
+}
+
+func (e EDF) notesOf(record int) string {
+	stamp := float64(record)
+	if e.Stamps != nil {
+		stamp = e.Stamps[record]
+	}
+	notes := fmt.Sprintf("+%g\x14\x14\x00", stamp)
+	for _, event := range e.Events {
+		if event.Time >= stamp && event.Time < stamp+1 {
+			notes += fmt.Sprintf("+%g\x150.5\x14%s\x14\x00", event.Time, event.Name)
+		}
+	}
+	return notes
+}
+
+// CSVOf writes a recording with a column of time first, and one of markers last.
+func CSVOf(r *dataset.Recording) string {
+	markers := slices.Repeat([]string{"0"}, len(r.Samples[0]))
+	for _, event := range r.Events {
+		markers[int(math.Round(event.Time*r.Rate))] = event.Name
+	}
+	lines := []string{"time," + strings.Join(r.Channels, ",") + ",marker"}
+	for t, marker := range markers {
+		lines = append(lines, fmt.Sprintf("%.4f,%s,%s", float64(t)/r.Rate, Line(lists.Column(r.Samples, t), ","), marker))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// Trials returns a set's as (N, channels, time).
+func Trials(set *dataset.Set) device.Array {
+	return device.Of(slices.Concat(slices.Concat(set.Trials...)...), set.Len(), set.Size, len(set.Trials[0][0]))
+}

@@ -1,0 +1,204 @@
+"""Joins `spdrmlr stream` to Lab Streaming Layer: python -m spdrmlr.lsl MODEL [--every SECONDS] [the stream's other flags]
+
+Samples come in from a stream of signals, and events from a stream of markers. Every answer is printed, and goes out on two streams:
+as its JSON, and as numbers.
+"""
+
+import argparse
+import json
+import math
+import subprocess
+import sys
+import threading
+from collections import deque
+from typing import IO, Any
+
+import numpy as np
+
+from ._data import Array
+from ._program import PROGRAM, environment
+
+try:
+    import pylsl
+except ImportError:
+    sys.exit("spdrmlr.lsl needs pylsl: pip install pylsl")
+
+SIGNAL_TYPES = ("eeg", "emg", "exg", "ecog", "meg")
+# Time stamps jitter with the chunks, so only a longer pause is taken for lost samples.
+SHORTEST_GAP_SECONDS = 0.25
+REMEMBERED_SECONDS = 30
+
+
+class Clock:
+    """Leads from the stream's count of samples to LSL's time and back. Two threads use it."""
+
+    def __init__(self, rate: float) -> None:
+        self.rate, self.count = rate, 0
+        self._stamps: deque[float] = deque(maxlen=math.ceil(REMEMBERED_SECONDS * rate))
+        self._lock = threading.Lock()
+
+    @property
+    def latest(self) -> float:
+        return self._stamps[-1] if self._stamps else -math.inf
+
+    def add(self, stamps: Array) -> None:
+        with self._lock:
+            self._stamps.extend(stamps)
+            self.count += len(stamps)
+
+    def offset_of(self, stamp: float) -> int:
+        """Counts back from the next sample to the nearest one, or to where it would have been."""
+        stamps = np.array(self._stamps)
+        nearest = int(np.abs(stamps - stamp).argmin())
+        return nearest - len(stamps) + min(0, round(float(stamp - stamps[0]) * self.rate))
+
+    def stamp_of(self, sample: int) -> float:
+        with self._lock:
+            back = self.count - sample
+            return self._stamps[-back] if 0 < back <= len(self._stamps) else self.latest + (1 - back) / self.rate
+
+
+class Outlets:
+    def __init__(self, name: str, model: dict[str, Any]) -> None:
+        self._outputs = model["classes"] or model["targets"]
+        self._answers = pylsl.StreamOutlet(pylsl.StreamInfo(name, "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"spdrmlr {name}"))
+        labels = [*self._outputs, "outlier"]
+        numbers = pylsl.StreamInfo(f"{name}-values", "Control", len(labels), pylsl.IRREGULAR_RATE, "double64", f"spdrmlr {name}-values")
+        numbers.set_channel_labels(labels)
+        self._numbers = pylsl.StreamOutlet(numbers)
+
+    def relay(self, lines: IO[str], clock: Clock) -> None:
+        """An answer bears the time of its event, or else of its window's last sample."""
+        for line in lines:
+            answer = json.loads(line)
+            sample = round(answer["time"] * clock.rate) - ("event" not in answer) if "time" in answer else clock.count - 1
+            stamp = clock.stamp_of(sample)
+            self._answers.push_sample([line.strip()], stamp)
+            if values := answer.get("probabilities") or answer.get("values"):
+                self._numbers.push_sample([*(values[name] for name in self._outputs), answer.get("outlier", math.nan)], stamp)
+            print(line, end="", flush=True)
+
+
+def find(name: str | None, types: tuple[str, ...], flag: str) -> Any:
+    """Waits for the stream of that name, or else for the only one of those types."""
+    said = False
+    while True:
+        others = [info for info in pylsl.resolve_streams(1.0) if not info.source_id().startswith("spdrmlr ")]
+        found = [info for info in others if (info.name() == name if name else info.type().lower() in types)]
+        if len(found) > 1:
+            sys.exit(f"spdrmlr.lsl: there are several such streams, {[info.name() for info in found]}; name one with {flag}")
+        if found:
+            inlet = pylsl.StreamInlet(found[0], processing_flags=pylsl.proc_clocksync)
+            inlet.open_stream()
+            inlet.time_correction()  # whose first estimate takes a while
+            return inlet
+        if not said:
+            said = True
+            print(f"waiting for a stream {f'named {name}' if name else f'of type {types[0].upper()}'}; {flag} names one", file=sys.stderr)
+
+
+def description_of(info: Any) -> dict[str, Any]:
+    """Lets the stream pick its channels, convert the unit, and refuse another rate."""
+    if info.nominal_srate() <= 0:
+        sys.exit(f"spdrmlr.lsl: the stream {info.name()} has no regular rate")
+    line: dict[str, Any] = {"rate": info.nominal_srate()}
+    labels, units, channel = [], [], info.desc().child("channels").child("channel")
+    while not channel.empty():
+        labels.append(channel.child_value("label"))
+        units.append(channel.child_value("unit"))
+        channel = channel.next_sibling()
+    if len(labels) == info.channel_count() and all(labels):
+        line["channels"] = labels
+    if units and (unit := max(units, key=units.count)):
+        line["unit"] = {"0": "V", "-3": "mV", "-6": "µV"}.get(unit, unit)  # MNE-LSL writes the power of ten
+    return line
+
+
+class Bridge:
+    """Owns the process of `spdrmlr stream`."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        pipe = subprocess.PIPE
+        command = [str(PROGRAM), "stream", *arguments]
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8", env=environment())
+        assert self.process.stdin and self.process.stdout and self.process.stderr
+        self._requests, self.answers = self.process.stdin, self.process.stdout
+        self.model = self._await_ready(self.process.stderr)
+        threading.Thread(target=sys.stderr.writelines, args=[self.process.stderr], daemon=True).start()
+        if self.model["rate"] is None:
+            sys.exit("spdrmlr.lsl: the model was not trained on recordings, or with a rate, so it takes no samples")
+        self.clock = Clock(self.model["rate"])
+
+    def _await_ready(self, stderr: IO[str]) -> dict[str, Any]:
+        before = ""
+        for line in stderr:
+            if line == "ready\n":
+                return dict(json.loads(before))
+            sys.stderr.write(before := line)
+        sys.exit(self.process.wait())
+
+    def send(self, line: dict[str, Any]) -> None:
+        self._requests.write(json.dumps(line) + "\n")
+        self._requests.flush()
+
+    def describe(self, info: Any) -> None:
+        """Ends the program if the stream does not take such samples. The second line is always answered, and the first only then."""
+        self.send(description_of(info) | {"samples": [[]] * info.channel_count()})
+        self.send({"id": "described"})
+        answer = json.loads(self.answers.readline())
+        if answer.get("id") != "described":
+            sys.exit(f"spdrmlr.lsl: the stream {info.name()} does not fit the model: {answer['error'].removeprefix('line 1: ')}")
+
+    def send_samples(self, samples: Array, stamps: Array) -> None:
+        """Takes time by channels. Missing samples stand in for a pause, so that no window crosses it."""
+        steps = np.diff(stamps, prepend=self.clock.latest if self.clock.count else stamps[0])
+        starts = np.flatnonzero(steps > SHORTEST_GAP_SECONDS + 1 / self.clock.rate)
+        for first, end in zip([0, *starts], [*starts, len(stamps)], strict=True):
+            if end > first and first in starts:
+                lacking = min(round(steps[first] * self.clock.rate) - 1, math.ceil(self.clock.rate))
+                self.clock.add(stamps[first] - np.arange(lacking, 0, -1) / self.clock.rate)
+                self.send({"samples": [[None] * lacking] * samples.shape[1]})
+            self.clock.add(stamps[first:end])
+            self.send({"samples": samples[first:end].T.tolist()})
+
+    def run(self, signals: Any, markers: Any) -> None:
+        waiting: deque[tuple[Any, float]] = deque()  # for their samples
+        while self.process.poll() is None:
+            first, stamp = signals.pull_sample(timeout=0.1)
+            if first is not None:
+                more, stamps = signals.pull_chunk()
+                self.send_samples(np.array([first, *more], float), np.array([stamp, *stamps]))
+            if markers is not None:
+                waiting.extend((marker[0], stamp) for marker, stamp in zip(*markers.pull_chunk(), strict=True))
+            while waiting and waiting[0][1] <= self.clock.latest:
+                event, stamp = waiting.popleft()
+                self.send({"event": event, "offset": self.clock.offset_of(stamp)})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m spdrmlr.lsl", description=__doc__, allow_abbrev=False)
+    parser.add_argument("model")
+    parser.add_argument("--source", metavar="NAME", help="the stream of signals (default: the only one of a type such as EEG)")
+    parser.add_argument("--markers", metavar="NAME", help="the stream of events (default: without --every, the only one of type Markers)")
+    parser.add_argument("--name", default="spdrmlr", help="of the stream of answers; NAME-values has their numbers (default: spdrmlr)")
+    parser.add_argument("--every", metavar="SECONDS", help="answer on the latest window that often")
+    options, flags = parser.parse_known_args()
+    bridge = Bridge([options.model, *flags, *(["--every", options.every] if options.every else [])])
+    outlets = Outlets(options.name, bridge.model)
+    try:
+        signals = find(options.source, SIGNAL_TYPES, "--source")
+        bridge.describe(signals.info())
+        markers = find(options.markers, ("markers",), "--markers") if options.markers or not options.every else None
+        threading.Thread(target=outlets.relay, args=[bridge.answers, bridge.clock], daemon=True).start()
+        print("ready", file=sys.stderr, flush=True)
+        bridge.run(signals, markers)
+    except (KeyboardInterrupt, BrokenPipeError):
+        pass
+    except pylsl.util.LostError:
+        sys.exit("spdrmlr.lsl: a stream that it read has ended")
+    finally:
+        bridge.process.terminate()
+
+
+if __name__ == "__main__":
+    main()
