@@ -41,11 +41,13 @@ var suites = []suite{
 	{"python", false, (*bench).python},
 	{"steps", false, (*bench).steps},
 	{"predict", false, (*bench).predict},
+	{"live", false, (*bench).live},
 	{"train", false, (*bench).train},
 	{"search", true, (*bench).search},
 	{"accuracy", true, (*bench).accuracy},
 	{"heads", true, (*bench).heads},
 	{"large", false, (*bench).large},
+	{"day", false, (*bench).day},
 }
 
 // A bench is one run. Its methods panic on any failure.
