@@ -53,15 +53,18 @@ func (b *bench) liveModel() (path string, asBytes, asJSON [][]byte) {
 	return path, asBytes, asJSON
 }
 
-// A liveStream is `spdrmlr stream`, with all but the last chunk of its first window.
+// A liveStream is a process that has all but the last chunk of its first window.
 type liveStream struct {
 	*exec.Cmd
 	requests io.WriteCloser
 	answers  *bufio.Reader
 }
 
-func (b *bench) startLive(model string, chunks [][]byte, flags ...string) liveStream {
-	command := exec.Command(b.command(), append([]string{"stream", model, "--backend", *backendName, "--every", "0.05"}, flags...)...)
+func (b *bench) streaming(model string, flags ...string) *exec.Cmd {
+	return exec.Command(b.command(), append([]string{"stream", model, "--backend", *backendName, "--every", "0.05"}, flags...)...)
+}
+
+func startLive(command *exec.Cmd, chunks [][]byte) liveStream {
 	s := liveStream{command, must(command.StdinPipe()), bufio.NewReader(must(command.StdoutPipe()))}
 	check(command.Start())
 	must(s.requests.Write(slices.Concat(chunks[len(chunks)-chunksToAWindow+1:]...)))
@@ -80,35 +83,33 @@ func (s liveStream) end() {
 	check(s.Wait())
 }
 
-// live sends the chunks at their own pace, as an amplifier would, so that caches go cold between them.
+// paced sends chunks at their own pace, as an amplifier would, so that caches go cold between them. It returns the milliseconds.
+func paced(command *exec.Cmd, chunks [][]byte) (milliseconds []float64) {
+	const count, warming = 405, 5
+	s := startLive(command, chunks)
+	defer s.end()
+	for _, chunk := range chunks[:count] {
+		start := time.Now()
+		s.ask(chunk)
+		milliseconds = append(milliseconds, 1e3*time.Since(start).Seconds())
+		time.Sleep(time.Until(start.Add(chunkTime)))
+	}
+	return milliseconds[warming:]
+}
+
+// live gives every side its samples through a pipe.
 func (b *bench) live() {
-	const count, warming = 400, 5
 	model, asBytes, asJSON := b.liveModel()
-	ours := func(chunks [][]byte, flags ...string) func() []float64 {
-		return func() (milliseconds []float64) {
-			s := b.startLive(model, chunks, flags...)
-			defer s.end()
-			for _, chunk := range chunks[:count] {
-				start := time.Now()
-				s.ask(chunk)
-				milliseconds = append(milliseconds, 1e3*time.Since(start).Seconds())
-				time.Sleep(time.Until(start.Add(chunkTime)))
-			}
-			return milliseconds
-		}
-	}
-	peer := func() (milliseconds []float64) {
-		command := exec.Command(*python, "-B", source("peers/live_pyriemann.py"), strconv.Itoa(liveChannels), strconv.Itoa(count))
-		command.Stderr, command.Env = os.Stderr, peerEnvironment("pyriemann")
-		check(json.Unmarshal(must(command.Output()), &milliseconds))
-		return milliseconds
-	}
-	names := []string{"SciPy and pyRiemann, within Python", "`stream --binary float32`", "`stream`, as JSON", "`stream --binary float32 --adapt 30`"}
-	sides := []func() []float64{peer, ours(asBytes, "--binary", "float32"), ours(asJSON), ours(asBytes, "--binary", "float32", "--adapt", "30")}
-	all := make([][]float64, len(sides))
+	names := []string{"SciPy and pyRiemann, on bytes", "`--binary float32`", "JSON", "`--binary float32 --adapt 30`"}
+	all := make([][]float64, len(names))
 	for range *rounds {
-		for i, side := range sides {
-			all[i] = slices.Sorted(slices.Values(append(all[i], side()[warming:]...)))
+		peer := exec.Command(*python, "-B", source("peers/live_pyriemann.py"))
+		peer.Stderr, peer.Env = os.Stderr, peerEnvironment("pyriemann")
+		for i, milliseconds := range [][]float64{
+			paced(peer, asBytes), paced(b.streaming(model, "--binary", "float32"), asBytes), paced(b.streaming(model), asJSON),
+			paced(b.streaming(model, "--binary", "float32", "--adapt", "30"), asBytes),
+		} {
+			all[i] = slices.Sorted(slices.Values(append(all[i], milliseconds...)))
 		}
 	}
 	header("From the last sample to the answer, in milliseconds.", "loop", "median", "99th percentile", "ratio of those")
@@ -122,7 +123,7 @@ func (b *bench) live() {
 func (b *bench) day() {
 	const hours, chunksToAnHour = 24, 3600 * chunksToAWindow
 	model, chunks, _ := b.liveModel()
-	s := b.startLive(model, chunks, "--binary", "float32", "--adapt", "30", "--smooth", "1")
+	s := startLive(b.streaming(model, "--binary", "float32", "--adapt", "30", "--smooth", "1"), chunks)
 	defer s.end()
 	header("A simulated day of `stream --binary float32 --adapt 30 --smooth 1`.", "hour", "resident memory, MB")
 	for hour := 1; hour <= hours; hour++ {

@@ -50,7 +50,7 @@ func newLive(m *Model, every float64) *live {
 	l.Cutter = signal.NewCutter(signal.NewBank(w.Band, w.Notch, w.Rate), l.channels, l.length, late)
 	l.Every(every * w.Rate)
 	for range bands {
-		if sliding := signal.NewSliding(l.channels, l.length, every*w.Rate); sliding != nil && m.spec.Estimator != dataset.LWF {
+		if sliding := signal.NewSliding(l.channels, l.length, every*w.Rate); sliding != nil {
 			l.sliding = append(l.sliding, sliding)
 		}
 	}

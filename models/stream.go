@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
@@ -143,18 +145,23 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	turn := remembered.begin(time)
 	options := s.options.PredictOptions
 	options.Group = ""
+	var watching errgroup.Group // beside the prediction, for which this goroutine mostly waits
+	if m.watch != nil {
+		guard.Go(&watching, func() error {
+			conditioned, err := conditioner.Transform(env, set, nil)
+			if err == nil {
+				turn.traits = m.watch.Traits(conditioned.Matrices[0])
+			}
+			return err
+		})
+	}
 	result, err := m.predictOne(set, options, turn.recentring(env, m))
-	if err != nil {
+	if err = cmp.Or(err, watching.Wait()); err != nil {
 		return a, err
 	}
 
 	a = Answer{Prediction: result.Rows[0], Time: time, Outlier: math.NaN()}
 	if m.watch != nil {
-		conditioned, err := conditioner.Transform(env, set, nil)
-		if err != nil {
-			return a, err
-		}
-		turn.traits = m.watch.Traits(conditioned.Matrices[0])
 		a.Outlier = remembered.gauge.Deviations(turn.traits)
 	}
 	if a.Rejected = a.Outlier > s.options.Reject; !a.Rejected {

@@ -131,10 +131,10 @@ func TestARecordingIsListedWhenItsFlagsLack(t *testing.T) {
 func TestRealRecordings(t *testing.T) {
 	for _, c := range []struct {
 		folder, files, flags, score string
-		least                       float64
+		least, mostRejected         float64
 	}{
-		{"eegmmidb", "*.edf", "--events T1=left,T2=right --window 0.5,3.5 --band 8,30", "accuracy", 0.73},
-		{"muse_p300", "*.csv", "--events 1=other,2=target --window 0,0.8 --band 1,30", "roc_auc", 0.745},
+		{"eegmmidb", "*.edf", "--events T1=left,T2=right --window 0.5,3.5 --band 8,30", "accuracy", 0.73, 0.02},
+		{"muse_p300", "*.csv", "--events 1=other,2=target --window 0,0.8 --band 1,30", "roc_auc", 0.745, 0.04}, // which has artefacts
 	} {
 		paths, err := filepath.Glob(RealData(t, filepath.Join("recordings", c.folder), c.files))
 		require.NoError(t, err)
@@ -144,7 +144,6 @@ func TestRealRecordings(t *testing.T) {
 		spdrmlr(t, quickly(slices.Concat([]string{"train", "--out", model}, paths[:last], strings.Fields(c.flags))...)...)
 		rows := table(t, "predict", model, paths[last], "--every", "0.5", "--reject", "3.5")[1:]
 		rejected := lists.Count(rows, func(row []string) bool { return row[len(row)-1] == "true" })
-		t.Log(c.folder, rejected, len(rows))
-		assert.LessOrEqual(t, float64(rejected), 0.02*float64(len(rows)), c.folder)
+		assert.LessOrEqual(t, float64(rejected), c.mostRejected*float64(len(rows)), c.folder)
 	}
 }

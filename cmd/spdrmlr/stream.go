@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,10 +26,11 @@ type streamRun struct {
 	live   models.StreamOptions
 	binary string
 
-	spec   models.Spec
-	stream *models.Stream
-	source sampleSource
-	said   []string // what the last line was warned of
+	spec     models.Spec
+	stream   *models.Stream
+	source   sampleSource
+	answered time.Time // last
+	said     []string  // what the last line was warned of
 }
 
 func streamCommand(a *app) *cobra.Command {
@@ -138,12 +141,27 @@ func (r *streamRun) readLines() error {
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
 			continue
 		}
-		for _, output := range r.answerLine(number, line) {
-			if err := r.printJSON(output); err != nil {
-				return err
-			}
+		if err := r.print(r.answerLine(number, line)); err != nil {
+			return err
 		}
 	}
+}
+
+// print also collects the garbage if the source leaves time for that, so that no answer has to wait for the collector.
+func (r *streamRun) print(outputs []streamOutput) error {
+	const leisure = 10 * time.Millisecond
+	for _, output := range outputs {
+		if err := r.printJSON(output); err != nil {
+			return err
+		}
+	}
+	if outputs != nil {
+		if time.Since(r.answered) > leisure {
+			go runtime.GC()
+		}
+		r.answered = time.Now()
+	}
+	return nil
 }
 
 // readLine keeps little more than maxLineBytes of a line.

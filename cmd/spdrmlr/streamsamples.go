@@ -147,10 +147,7 @@ func (r *streamRun) readBinary() error {
 		}
 		filled = copy(buffer, buffer[whole:filled])
 		outputs, err := r.push(piece, nil)
-		for _, output := range outputs {
-			err = cmp.Or(err, r.printJSON(output))
-		}
-		switch {
+		switch err = cmp.Or(err, r.print(outputs)); {
 		case err != nil:
 			return err
 		case errors.Is(failed, io.EOF) && filled > 0:

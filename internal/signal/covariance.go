@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
 // A Shrinkage is the ρ of the estimate (1 − ρ) S + ρ μ I, where S is the sample covariance and μ = tr S/n.
@@ -69,7 +70,7 @@ func ComplexCovariance(re, im [][]float64, shrinkage Shrinkage) []float64 {
 func SecondMoment(z [][]float64, samples int, shrinkage Shrinkage) []float64 {
 	s := symmetric(lowerProducts(nil, z), len(z), float64(samples))
 	if shrinkage != nil {
-		shrink(s, z, samples, shrinkage)
+		shrink(s, func() [][]float64 { return z }, samples, shrinkage)
 	}
 	return s
 }
@@ -98,15 +99,15 @@ func symmetric(triangle []float64, n int, divisor float64) []float64 {
 }
 
 // shrink leaves out channels that are flat or not finite, so that they can still be found and dropped.
-func shrink(s []float64, z [][]float64, samples int, shrinkage Shrinkage) {
-	n := len(z)
+func shrink(s []float64, centred func() [][]float64, samples int, shrinkage Shrinkage) {
+	n := matrix.Side(s)
 	live := lists.Where(n, func(i int) bool { return s[i*n+i] > 0 })
 	var mu float64
 	for _, i := range live {
 		mu += s[i*n+i] / float64(len(live))
 	}
 	m := Moments{channels: float64(len(live)), samples: float64(samples)}
-	m.fourth = func() float64 { return fourthMoment(lists.Pick(z, live), samples, mu) }
+	m.fourth = func() float64 { return fourthMoment(lists.Pick(centred(), live), samples, mu) }
 	for _, i := range live {
 		for _, j := range live {
 			m.square += (s[i*n+j] / mu) * (s[i*n+j] / mu)

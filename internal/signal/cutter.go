@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // Why a window is lost. Each goes on from "the window".
@@ -30,9 +30,10 @@ type Window struct {
 // all use it, and how the samples are divided among calls changes no number.
 type Cutter struct {
 	length  int
-	filters []*filter   // one to each row of a window
-	recent  [][]float64 // each row's latest samples, in a ring
-	window  [][]float64
+	filters []*filter // one to each row of a window
+	// recent has each row's latest samples, in a ring whose start is repeated beyond its end, so that any window lies in one piece.
+	recent  [][]float64
+	missing []bool // in any row; a ring as long, with no repeat
 	// now is the clock of the next sample, and resumed that of the first since the last gap.
 	now, resumed int
 	requests     []Window // by their starts
@@ -42,14 +43,13 @@ type Cutter struct {
 
 // NewCutter cuts windows of that many samples. A request may come as many as lateness samples after its window has ended.
 func NewCutter(bank Bank, channels, length, lateness int) *Cutter {
-	c := &Cutter{length: length}
+	c := &Cutter{length: length, missing: make([]bool, length+lateness)}
 	for _, sections := range bank {
 		for range channels {
 			c.filters = append(c.filters, newFilter(sections))
-			c.recent = append(c.recent, make([]float64, length+lateness))
+			c.recent = append(c.recent, make([]float64, 2*length+lateness))
 		}
 	}
-	c.window = slices.Collect(slices.Chunk(make([]float64, len(c.filters)*length), length))
 	return c
 }
 
@@ -81,17 +81,32 @@ func (c *Cutter) Push(samples [][]float64, use func(Window) error) error {
 		if len(samples) == 0 || taken == len(samples[0]) {
 			return nil
 		}
-		at := c.now % len(c.recent[0])
-		count := min(len(samples[0])-taken, len(c.recent[0])-at)
+		at := c.now % len(c.missing)
+		count := min(len(samples[0])-taken, len(c.missing)-at)
 		if wanted {
 			count = min(count, due.Start+c.length-c.now)
 		}
-		for row, f := range c.filters {
-			part := c.recent[row][at : at+count]
-			copy(part, samples[row%len(samples)][taken:])
-			f.run(part)
-		}
+		c.filter(samples, taken, at, count)
 		taken, c.now = taken+count, c.now+count
+	}
+}
+
+// filter puts count samples into the ring.
+func (c *Cutter) filter(samples [][]float64, from, at, count int) {
+	clear(c.missing[at : at+count])
+	for row, f := range c.filters {
+		ring := c.recent[row]
+		part := ring[at : at+count]
+		copy(part, samples[row%len(samples)][from:])
+		f.run(part)
+		for t, value := range part {
+			if math.IsNaN(value) {
+				c.missing[at+t] = true
+			}
+		}
+		if at < c.length {
+			copy(ring[len(c.missing)+at:], part)
+		}
 	}
 }
 
@@ -145,21 +160,18 @@ func (c *Cutter) take(w Window) Window {
 		w.Lost = ErrOutside
 	case w.Start < c.resumed:
 		w.Lost = ErrGap
-	case w.Start < c.now-len(c.recent[0]):
+	case w.Start < c.now-len(c.missing):
 		w.Lost = ErrTooLate
 	default:
-		w.Samples, w.Lost = c.copyFrom(w.Start)
+		w.Samples, w.Lost = c.samplesFrom(w.Start % len(c.missing))
 	}
 	return w
 }
 
-func (c *Cutter) copyFrom(start int) ([][]float64, error) {
-	for row, ring := range c.recent {
-		copied := copy(c.window[row], ring[start%len(ring):])
-		copy(c.window[row][copied:], ring)
-		if math.IsNaN(floats.Sum(c.window[row])) {
-			return nil, ErrMissing
-		}
+func (c *Cutter) samplesFrom(at int) ([][]float64, error) {
+	end := min(at+c.length, len(c.missing))
+	if slices.Contains(c.missing[at:end], true) || slices.Contains(c.missing[:at+c.length-end], true) {
+		return nil, ErrMissing
 	}
-	return c.window, nil
+	return lists.Map(c.recent, func(ring []float64) []float64 { return ring[at : at+c.length] }), nil
 }

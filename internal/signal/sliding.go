@@ -4,20 +4,24 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // Sliding finds the covariances of windows that overlap. It keeps the sums of blocks of samples, so that a window costs little more
 // than its newest samples do.
 type Sliding struct {
 	block int
+	// origin is taken from each channel before it is summed. It stays near the channel's mean, or an offset would cost digits.
+	origin []float64
 	// kept has the latest blocks that lie at multiples of the block's length, in a ring.
-	kept []scatter
+	kept []sums
 }
 
-// A scatter is some samples' mean, and Σ z zᵀ about it, of which only the lower triangle is filled.
-type scatter struct {
-	start, count int
-	mean, sum    []float64
+// sums are Σ z and the lower triangle of Σ z zᵀ, over some samples.
+type sums struct {
+	start            int
+	linear, products []float64
 }
 
 // NewSliding is for windows of a length that start every period samples. It is nil if they share too little, or take too much memory.
@@ -27,57 +31,55 @@ func NewSliding(channels, length int, period float64) *Sliding {
 	if !(period > 0) || length < fewestBlocks*block || length/block*channels*channels > mostNumbers {
 		return nil
 	}
-	return &Sliding{block: block, kept: make([]scatter, length/block+1)}
+	return &Sliding{block: block, origin: make([]float64, channels), kept: make([]sums, length/block+1)}
 }
 
-// Covariance is the package's, for the window that starts at a sample of the clock. It cannot take Ledoit and Wolf's shrinkage.
+// Covariance is the package's, for the window that starts at a sample of the clock.
 func (s *Sliding) Covariance(start int, window [][]float64, shrinkage Shrinkage) []float64 {
-	n, length := len(window), len(window[0])
-	var parts []scatter
-	for from := start; from < start+length; {
-		to := min((from/s.block+1)*s.block, start+length)
-		part := &scatter{}
-		if to-from == s.block {
-			part = &s.kept[from/s.block%len(s.kept)]
-		}
-		if part.sum == nil || part.start != from {
-			part.measure(from, window, from-start, to-start)
-		}
-		parts, from = append(parts, *part), to
+	covariance, isPrecise := s.about(start, window)
+	if !isPrecise {
+		s.origin = lists.Column(window, len(window[0])-1)
+		clear(s.kept)
+		covariance, _ = s.about(start, window)
 	}
-
-	// The scatter within the parts, and that of their means about the whole's.
-	means := make([][]float64, n)
-	for i := range means {
-		means[i] = make([]float64, len(parts))
-		var whole float64
-		for k, part := range parts {
-			means[i][k] = part.mean[i] - parts[0].mean[i]
-			whole += means[i][k] * float64(part.count) / float64(length)
-		}
-		for k, part := range parts {
-			means[i][k] = (means[i][k] - whole) * math.Sqrt(float64(part.count))
-		}
-	}
-	triangle := lowerProducts(nil, means)
-	for _, part := range parts {
-		floats.Add(triangle, part.sum)
-	}
-	covariance := symmetric(triangle, n, float64(length))
 	if shrinkage != nil {
-		shrink(covariance, window, length, shrinkage)
+		shrink(covariance, func() [][]float64 { return Centred(window) }, len(window[0]), shrinkage)
 	}
 	return covariance
 }
 
-func (s *scatter) measure(start int, window [][]float64, from, to int) {
-	samples := make([][]float64, len(window))
+// about is precise unless some channel's mean has left its origin by a hundred times its spread.
+func (s *Sliding) about(start int, window [][]float64) (covariance []float64, isPrecise bool) {
+	n, length := len(window), len(window[0])
+	mean, products := make([]float64, n), make([]float64, n*(n+1)/2)
+	for from, to := start, 0; from < start+length; from = to {
+		to = min((from/s.block+1)*s.block, start+length)
+		part := &sums{}
+		if to-from == s.block {
+			part = &s.kept[from/s.block%len(s.kept)]
+		}
+		if part.products == nil || part.start != from {
+			part.start = from
+			s.measure(part, window, from-start, to-start)
+		}
+		floats.AddScaled(mean, 1/float64(length), part.linear)
+		floats.Add(products, part.products)
+	}
+	isPrecise = true
+	for i := range n {
+		row := products[i*(i+1)/2:][:i+1]
+		floats.AddScaled(row, -float64(length)*mean[i], mean[:i+1])
+		isPrecise = isPrecise && mean[i]*mean[i] <= 1e4*row[i]/float64(length)
+	}
+	return symmetric(products, n, float64(length)), isPrecise
+}
+
+func (s *Sliding) measure(part *sums, window [][]float64, from, to int) {
+	z, numbers := make([][]float64, len(window)), make([]float64, len(window)*(to-from))
 	for i, channel := range window {
-		samples[i] = channel[from:to]
+		z[i] = numbers[i*(to-from):][:to-from]
+		copy(z[i], channel[from:])
+		floats.AddConst(-s.origin[i], z[i])
 	}
-	z := Centred(samples)
-	s.start, s.count, s.mean, s.sum = start, to-from, s.mean[:0], lowerProducts(s.sum[:0], z)
-	for i, channel := range samples {
-		s.mean = append(s.mean, channel[0]-z[i][0])
-	}
+	part.linear, part.products = lists.Map(z, floats.Sum), lowerProducts(part.products[:0], z)
 }
