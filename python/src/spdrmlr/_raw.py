@@ -21,15 +21,15 @@ class Recordings:
 
     def message(self, stim_channel: str | None, groups: Any, sessions: Any) -> Message:
         subjects, days = self._one_each(groups, "groups"), self._one_each(sessions, "sessions")
-        bodies, blobs = [], []
+        bodies, samples = [], Message()
         for i, (raw, events) in enumerate(zip(self.raws, self.events, strict=True)):
             channels = data_channels(raw.info)
             in_volts = set(raw.get_channel_types(channels)) <= {"eeg", "emg", "ecog", "seeg", "dbs"}
-            body = {"source": str(raw.filenames[0] or f"X[{i}]"), "subject": subjects[i], "session": days[i], "channels": channels}
-            body |= {"rate": raw.info["sfreq"], "unit": "V" if in_volts else "", "events": _events_of(raw, events, stim_channel)}
-            bodies.append(body)
-            blobs.append(("recording", npy(_samples_of(raw, channels))))
-        return Message({"recordings": bodies}, blobs)
+            who = {"source": str(raw.filenames[0] or f"X[{i}]"), "subject": subjects[i], "session": days[i]}
+            signals = {"channels": channels, "rate": raw.info["sfreq"], "unit": "V" if in_volts else ""}
+            bodies.append({**who, **signals, "events": _events_of(raw, events, stim_channel)})
+            samples |= Message(blobs=[("recording", npy(_samples_of(raw, channels)))])
+        return Message({"recordings": bodies}) | samples
 
     def _one_each(self, names: Any, what: str) -> list[str]:
         if names is None or np.isscalar(names):
@@ -82,7 +82,6 @@ def _samples_of(raw: Any, channels: Sequence[str]) -> Array:
 def as_events(chosen: Any, request: Message) -> Any:
     """Turns MNE's event_id, which leads from the label to the code, around."""
     names = {event["name"] for recording in request.body["recordings"] for event in recording["events"]}
-    if isinstance(chosen, Mapping) and all(isinstance(key, str) and isinstance(code, int | np.integer) for key, code in chosen.items()):
-        if sum(word(code) in names for code in chosen.values()) > sum(key in names for key in chosen):
-            return {code: label for label, code in chosen.items()}
+    if isinstance(chosen, Mapping) and sum(word(code) in names for code in chosen.values()) > sum(word(key) in names for key in chosen):
+        return {code: label for label, code in chosen.items()}
     return chosen
