@@ -5,10 +5,13 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
@@ -72,32 +75,37 @@ func namesOfEvents(events []Event) []string {
 	return lists.Map(events, func(e Event) string { return e.Name })
 }
 
-// labelled keeps the events that the items choose, and names each by its label.
-func labelled(events []Event, items []string) (chosen []Event, err error) {
+// labelled keeps the events that the items choose, and names each by its label. alike are the names that just miss being chosen.
+func labelled(events []Event, items []string) (chosen []Event, alike []string, err error) {
 	names, labels := lists.Distinct(namesOfEvents(events)), map[string]string{}
 	for _, item := range items {
 		typed, label := eventAndLabel(item)
 		meant := eventsMeantBy(typed, names)
 		if len(lists.Distinct(lists.Map(meant, withoutSpaces))) > 1 {
-			return nil, problem.Option("Options.Events", typed, "that may be any of %s; give the whole name", lists.Quote(meant))
+			return nil, nil, problem.Option("Options.Events", typed, "that may be any of %s; give the whole name", lists.Quote(meant))
 		}
 		for _, name := range meant {
 			if other, taken := labels[name]; taken && other != label {
-				return nil, problem.Option("Options.Events", typed, "the event %q would be both %q and %q", name, other, label)
+				return nil, nil, problem.Option("Options.Events", typed, "the event %q would be both %q and %q", name, other, label)
 			}
 			labels[name] = label
 		}
 	}
 	for _, event := range events {
 		if !(math.Abs(event.Time) <= format.MaxSeconds) {
-			return nil, fmt.Errorf("the event %q is at %g, which is no time in seconds", event.Name, event.Time)
+			return nil, nil, fmt.Errorf("the event %q is at %g, which is no time in seconds", event.Name, event.Time)
 		}
 		if label, isChosen := labels[event.Name]; isChosen {
 			chosen = append(chosen, Event{label, event.Time})
 		}
 	}
 	slices.SortStableFunc(chosen, func(a, b Event) int { return cmp.Compare(a.Time, b.Time) })
-	return chosen, nil
+	gists := lists.Map(slices.Collect(maps.Keys(labels)), gistOf)
+	return chosen, lists.Keep(names, func(name string) bool { return labels[name] == "" && slices.Contains(gists, gistOf(name)) }), nil
+}
+
+func gistOf(name string) string {
+	return strings.TrimRight(withoutSpaces(norm.NFKC.String(name)), ".,;")
 }
 
 // describeAll says what there is to choose from, for a message.

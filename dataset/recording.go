@@ -44,6 +44,10 @@ type Event struct {
 
 func (r *Recording) name() string { return cmp.Or(r.Source, "the recording") }
 
+func (r *Recording) warn(format string, args ...any) {
+	r.Warnings = append(slices.Clip(r.Warnings), r.name()+": "+fmt.Sprintf(format, args...))
+}
+
 // contents are the file's, or else made of the Samples.
 func (r *Recording) contents() (*format.Recording, error) {
 	switch {
@@ -181,10 +185,14 @@ func (w *Windowing) Conform(r *Recording) (*Recording, error) {
 	}
 	for _, c := range lists.Pick(file.Channels, channels) {
 		if c.Aside == markedBad {
-			conformed.Warnings = append(slices.Clip(conformed.Warnings), fmt.Sprintf("%s: the model needs %q, which is marked bad", r.name(), c.Name))
+			conformed.warn("the model needs %q, which is marked bad", c.Name)
 		}
 	}
-	conformed.Events, err = labelled(r.Events, w.Events)
+	var alike []string
+	if conformed.Events, alike, err = labelled(r.Events, w.Events); alike != nil {
+		conformed.warn("the events %s are left out, though they are spelt nearly as chosen ones; add any that is meant to Options.Events",
+			lists.Quote(alike))
+	}
 	for i, event := range conformed.Events {
 		conformed.Events[i].Time = math.RoundToEven(event.Time*conformed.Rate) / w.Rate
 	}

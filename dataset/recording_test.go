@@ -281,6 +281,12 @@ func TestTextAsItIsSaved(t *testing.T) {
 	assert.ErrorContains(t, err, `line 202, column "E0"`)
 }
 
+func TestAnEventThatIsSpeltAnotherWayIsNamed(t *testing.T) {
+	r := imagery(1)
+	r.Events[2].Name = "t1"
+	Said(t, inMemory(t, r).Warnings, `the events ["t1"] are left out`)
+}
+
 func TestOpenBCI(t *testing.T) {
 	text := "%OpenBCI Raw EEG Data\n%Number of channels = 3\n%Sample Rate = 250.0 Hz\n"
 	for at, row := range Seed(1).Normal(50, 600, 3).Rows() {

@@ -32,6 +32,9 @@ func (s study) subset(rows []int) study {
 	return s
 }
 
+// hasOnlyFiles holds for rows of recordings that name no subject.
+func (s study) hasOnlyFiles() bool { return s.Times != nil && s.GroupsKey == dataset.FileColumn }
+
 // exceedsMemory holds for rows of which a fit can hold only a sample.
 func (s study) exceedsMemory() bool { return s.OnDisk() || s.Len() > s.capacity }
 

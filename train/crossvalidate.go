@@ -58,7 +58,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	}
 	v := run.validation(env, c.design)
 	v.Protocol = c.protocol.describe(c.study, c.design, c.plan, c.options)
-	v.Split, v.Question = c.protocol.Split, c.protocol.question(c.design)
+	v.Split, v.Question = c.protocol.Split, c.protocol.question(c.study, c.design)
 	if run.withinFolds {
 		v.Protocol += "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
 	}

@@ -104,7 +104,7 @@ func (o Options) start(ctx context.Context, be compute.Backend) (env job.Env, _ 
 // no later file will have one of their names, so a mean or a head of their own is not searched for.
 func (o Options) forUse(s study) Options {
 	o.watches = true
-	if s.Windowing == nil || s.GroupsKey != dataset.FileColumn {
+	if !s.hasOnlyFiles() {
 		return o
 	}
 	for _, option := range []*string{&o.Recenter, &o.Personal} {

@@ -97,7 +97,7 @@ func (p Protocol) heldOut(design resample.Design) string {
 	return blocks
 }
 
-func (p Protocol) question(design resample.Design) string {
+func (p Protocol) question(s study, design resample.Design) string {
 	var whose string
 	switch {
 	case p.Split == bySessions:
@@ -106,6 +106,8 @@ func (p Protocol) question(design resample.Design) string {
 		whose = "more trials like those that it was trained on, which says nothing of other people or days"
 	case p.Split == within:
 		whose = "more trials of the same people and sessions that it was trained on (within-subject)"
+	case s.hasOnlyFiles():
+		whose = "another recording like these, which says nothing of other people unless each is another's"
 	default:
 		whose = "a new person, or other group, that it was not trained on (cross-subject)"
 	}

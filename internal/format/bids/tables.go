@@ -59,7 +59,7 @@ func withTable(path, required string, budget format.Budget, use func(columns) er
 
 // named returns a column with n/a as the empty text, all of which is empty if there is no such column.
 func (t columns) named(name string) []string {
-	column, _ := t.Column(name) // no two have one name
+	column, _ := t.Column(name, strings.ReplaceAll(name, "_", " ")) // no two have one name
 	if column < 0 {
 		return make([]string, len(t.Rows))
 	}
@@ -88,8 +88,8 @@ func (f File) markChannels(r *format.Recording, t columns) error {
 			c.Aside = "marked bad"
 		}
 	}
-	if listed < len(names) {
-		r.Warn("%d of the %d channels in its channels.tsv are not in it, so their types and status are not used", len(names)-listed, len(names))
+	if listed < len(names) || listed == 0 {
+		r.Warn("only %d of its channels are among the %d in its channels.tsv; the others' types and status are not known", listed, len(names))
 	}
 	return nil
 }
@@ -108,7 +108,11 @@ func takeEvents(r *format.Recording, t columns, chosen string) error {
 	r.Notes = append(r.Notes, fmt.Sprintf("events from the column %q of events.tsv, which has %s", chosen, lists.Quote(t.Header)))
 	onsets := t.named("onset")
 	for row, name := range t.named(chosen) {
-		if name == "" || onsets[row] == "" {
+		if name == "" {
+			continue
+		}
+		if onsets[row] == "" {
+			r.Warn("line %d of its events.tsv has no onset, so that event is left out", t.Lines[row])
 			continue
 		}
 		time, _ := table.Parse(onsets[row], true)

@@ -105,7 +105,7 @@ func (h *Head) nameColumns(above [][]string) {
 		return !h.isRemark(row) && len(row) >= width-1 && 2*filled(row) > filled(h.rows[0])
 	})
 	isUnit := func(cell string) bool { return format.IsPotential(format.Unit(strings.Trim(cell, "()[]"))) }
-	if last := len(above) - 1; last > 0 && slices.ContainsFunc(above[last], isUnit) {
+	if last := len(above) - 1; last > 0 && (slices.ContainsFunc(above[last], isUnit) || usualNames(above[last-1]) > usualNames(above[last])) {
 		h.units, above = lists.Map(above[last], func(cell string) string { return strings.Trim(cell, "()[]") }), above[:last]
 	}
 	h.names = lists.Map(lists.Range(0, width), strconv.Itoa)
@@ -127,6 +127,13 @@ func (h *Head) nameColumns(above [][]string) {
 	if h.separator == ' ' && len(h.names) == width+1 && isComment(h.names) {
 		h.names = h.names[1:]
 	}
+}
+
+// usualNames counts the cells that would name the time or the events.
+func usualNames(row []string) int {
+	return lists.Count(row, func(cell string) bool {
+		return len(cell) > 3 && timeName.MatchString(cell) || format.IsTriggerName(cell)
+	})
 }
 
 // isRemark holds for a line above the samples that cannot name their columns, however many cells it has.

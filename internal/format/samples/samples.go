@@ -111,7 +111,7 @@ func (r *reader) eachRow(file *io.SectionReader, use func(line int, cells []stri
 func (r *reader) survey(file *io.SectionReader) error {
 	r.clockColumn = slices.IndexFunc(lists.Range(0, len(r.names)), func(i int) bool {
 		cells := r.cells(i)
-		return r.Channels[i].Aside == aTime && cells != nil && !math.IsNaN(stampOf(cells[0]))
+		return r.Channels[i].Aside == aTime && 2*lists.Count(lists.Map(cells, stampOf), math.IsNaN) < len(cells)
 	})
 	if r.IsOpenBCI() { // whose stamps are those of the computer, and say nothing of lost samples
 		r.clockColumn = 0
