@@ -154,20 +154,17 @@ func (c *cutting) cutOne(index int, r *Recording, keepsTrials bool) error {
 	for _, event := range r.Events {
 		cutter.Request(w.sampleAt(event.Time)+offset, event)
 	}
-	take := func(window signal.Window) error {
-		if c.lost.Count(window.Lost) {
-			return nil
-		}
-		event := window.Tag.(Event)
-		c.from, c.labels, c.set.Times = append(c.from, index), append(c.labels, event.Name), append(c.set.Times, event.Time)
-		c.set.appendWindow(window.Samples, c.form.estimator, keepsTrials)
-		return nil
-	}
 	err := r.EachPiece(func(gap int, samples [][]float64) error {
 		if gap >= 0 {
 			cutter.Skip(gap)
 		}
-		return cutter.Push(samples, take)
+		return cutter.Push(samples, func(window signal.Window) error {
+			if event := window.Tag.(Event); !c.lost.Count(window.Lost) {
+				c.from, c.labels, c.set.Times = append(c.from, index), append(c.labels, event.Name), append(c.set.Times, event.Time)
+				c.set.appendWindow(window.Samples, c.form.estimator, keepsTrials)
+			}
+			return nil
+		})
 	})
 	for _, window := range cutter.End() {
 		c.lost.Count(window.Lost)
@@ -208,7 +205,8 @@ func (c *cutting) identify() error {
 		return err
 	}
 	if c.IDColumn == "" {
-		c.set.IDs = lists.Map(lists.Range(0, len(c.from)), func(row int) string { return fmt.Sprintf("%s@%.3f", files[c.from[row]], c.set.Times[row]) })
+		idOf := func(row int) string { return fmt.Sprintf("%s@%.3f", files[c.from[row]], c.set.Times[row]) }
+		c.set.IDs = lists.Map(lists.Range(0, len(c.from)), idOf)
 	}
 	return c.set.Check()
 }

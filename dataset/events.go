@@ -151,7 +151,7 @@ func refuseAbsent(recordings []*Recording, absent []string) error {
 func (w *Windowing) FindsEventsIn(recordings []*Recording) error {
 	switch absent := absentEvents(recordings, w.Events); {
 	case w.Events == nil:
-		return problem.Option("Options.Events", nil, "the model was trained on trials, and knows no events. The data has:%s", describeAll(recordings))
+		return problem.Option("Options.Events", nil, "the model, trained on trials, knows none. The data has:%s", describeAll(recordings))
 	case len(absent) == len(w.Events):
 		return refuseAbsent(recordings, absent)
 	}

@@ -181,7 +181,7 @@ func (w *Windowing) Conform(r *Recording) (*Recording, error) {
 		return nil, problem.Data(r.name(), "%w", err)
 	}
 	if conformed.Rate = file.Channels[channels[0]].Rate; !sameRate(conformed.Rate, w.Rate) {
-		return nil, problem.Data(r.name(), "its rate is %g Hz, but the model's is %g Hz; resample it, or train at its rate", conformed.Rate, w.Rate)
+		return nil, problem.Data(r.name(), "its rate is %g Hz, but the model's is %g Hz; resample it, or train again", conformed.Rate, w.Rate)
 	}
 	for _, c := range lists.Pick(file.Channels, channels) {
 		if c.Aside == markedBad {

@@ -52,7 +52,7 @@ func rounded(r *dataset.Recording) *dataset.Recording {
 	return r
 }
 
-func imagery(seed uint64) *dataset.Recording { return rounded(Seed(seed).Imagery(3, 100, 4, 2)) }
+func imagery() *dataset.Recording { return rounded(Seed(1).Imagery(3, 100, 4, 2)) }
 
 func sameRows(t *testing.T, want, got *dataset.Set, what ...any) {
 	t.Helper()
@@ -96,7 +96,7 @@ func brainVision(t testing.TB, r *dataset.Recording, orientation, binaryFormat, 
 }
 
 func TestEveryFormatGivesTheSameRows(t *testing.T) {
-	r := imagery(1)
+	r := imagery()
 	want, bdf := inMemory(t, r), EDFOf(r)
 	assert.Equal(t, []string{"left", "right", "left", "right"}, want.Labels)
 	assert.Len(t, want.Trials[0][0], 100)
@@ -125,7 +125,7 @@ func TestAnImpulseAtAMarkerLandsOnSampleZero(t *testing.T) {
 }
 
 func TestWindowsAtAGapAreCountedAndLeftOut(t *testing.T) {
-	r := imagery(1)
+	r := imagery()
 	file := EDFOf(r)
 	file.Variant = "EDF+D"
 	sameRows(t, inMemory(t, r), cut(t, ImageryOptions(), WriteFile(t, "whole.edf", file.Bytes())))
@@ -145,7 +145,7 @@ func TestWindowsAtAGapAreCountedAndLeftOut(t *testing.T) {
 }
 
 func TestTheNumberOfRecordsComesFromTheFilesSize(t *testing.T) {
-	file := EDFOf(imagery(1))
+	file := EDFOf(imagery())
 	whole := file.Bytes()
 	file.Claimed = -1
 	r := opened(t, WriteFile(t, "a.edf", file.Bytes()), dataset.Options{})
@@ -158,7 +158,7 @@ func TestTheNumberOfRecordsComesFromTheFilesSize(t *testing.T) {
 }
 
 func TestChannelsArePickedBeforeTheirRatesAreCompared(t *testing.T) {
-	file := EDFOf(imagery(1))
+	file := EDFOf(imagery())
 	file.Signals = append(file.Signals, Signal{Label: "Breath", Unit: "mV", Rate: 10, Samples: make([]float64, 100)})
 	path := WriteFile(t, "a.edf", file.Bytes())
 	_, err := dataset.Open(path, ImageryOptions())
@@ -171,7 +171,7 @@ func TestChannelsArePickedBeforeTheirRatesAreCompared(t *testing.T) {
 }
 
 func TestNamesAndUnitsMatchAcrossFiles(t *testing.T) {
-	r := imagery(1)
+	r := imagery()
 	r.Channels = []string{"Fp1", "Fc5", "Cz"}
 	want, plain := inMemory(t, r), WriteFile(t, "plain.edf", EDFOf(r).Bytes())
 	for _, micro := range []string{"uV", "\xb5V", "\u00b5V", "\u03bcV", "UV"} {
@@ -197,7 +197,7 @@ func TestNamesAndUnitsMatchAcrossFiles(t *testing.T) {
 }
 
 func TestStatusEventsAreChangesOfTheLowBits(t *testing.T) {
-	file, status := EDFOf(imagery(1)), make([]float64, 1000)
+	file, status := EDFOf(imagery()), make([]float64, 1000)
 	for at := range status {
 		status[at] = float64(-0x400000+at/70%2<<20+map[int]int{10: 3, 11: 2, 50: 0xffff}[at/10]) / 10
 	}
@@ -236,7 +236,7 @@ func TestBIDS(t *testing.T) {
 }
 
 func TestTextAsItIsSaved(t *testing.T) {
-	r := imagery(1)
+	r := imagery()
 	want, clean := inMemory(t, r), CSVOf(r)
 	header, body, _ := strings.Cut(clean, "\n")
 	inEachLine := func(change func(t int, cells []string) []string) string {
@@ -282,7 +282,7 @@ func TestTextAsItIsSaved(t *testing.T) {
 }
 
 func TestAnEventThatIsSpeltAnotherWayIsNamed(t *testing.T) {
-	r := imagery(1)
+	r := imagery()
 	r.Events[2].Name = "t1"
 	Said(t, inMemory(t, r).Warnings, `the events ["t1"] are left out`)
 }
@@ -302,7 +302,7 @@ func TestOpenBCI(t *testing.T) {
 }
 
 func TestWhatIsWrongWithTheOptionsIsNamed(t *testing.T) {
-	path := WriteFile(t, "a.edf", EDFOf(imagery(1)).Bytes())
+	path := WriteFile(t, "a.edf", EDFOf(imagery()).Bytes())
 	for phrase, change := range map[string]func(o *dataset.Options){
 		"events    T1 (2), T2 (2)":    func(o *dataset.Options) { o.Events = nil },
 		"rate      100 Hz":            func(o *dataset.Options) { o.Window = [2]float64{} },
@@ -333,7 +333,7 @@ func TestWhatIsWrongWithTheOptionsIsNamed(t *testing.T) {
 }
 
 func TestAFilterBankHasABlockForEachBand(t *testing.T) {
-	path, o := WriteFile(t, "a.edf", EDFOf(imagery(1)).Bytes()), ImageryOptions()
+	path, o := WriteFile(t, "a.edf", EDFOf(imagery()).Bytes()), ImageryOptions()
 	second := cut(t, o, path)
 	o.Band = append([][2]float64{{1, 8}}, o.Band...)
 	bank := cut(t, o, path)

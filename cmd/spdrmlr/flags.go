@@ -19,7 +19,7 @@ func (a *app) dataFlags(flags *pflag.FlagSet) {
 	o := &a.reading
 	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, a column or row of text, or a table to join by id")
 	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects")
-	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names; of a recording, the ones to keep, which may be listed with commas")
+	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names; of recordings, those to keep, perhaps listed with commas")
 	recordingFlags(flags, o)
 	flags.StringVar(&o.XKey, "x-key", "", "the matrices' `KEY` in an npz or MATLAB file (default X, or the only array that fits)")
 	flags.StringVar(&o.YKey, "y-key", "", "the labels' `KEY` (default y, or the only array that fits)")

@@ -90,7 +90,8 @@ func (r *predictRun) replay(ctx context.Context, m *models.Model, recordings []*
 			return fmt.Errorf("%w\n--events names others, and --every SECONDS answers all along", err)
 		}
 	}
-	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{id: r.withIDs, file: len(recordings) > 1, time: true, outlier: r.live.Reject > 0})
+	columns := answerColumns{id: r.withIDs, file: len(recordings) > 1, time: true, outlier: r.live.Reject > 0}
+	sheet := newAnswerSheet(r.stdout, m.Spec(), columns)
 	for _, recording := range recordings {
 		warnings, err := m.Replay(ctx, recording, w.Events, r.live, func(answer models.Answer) error {
 			return sheet.write(fmt.Sprintf("%s@%.3f", filepath.Base(recording.Source), answer.Time), recording.Source, answer)

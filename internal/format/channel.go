@@ -14,7 +14,8 @@ import (
 
 var (
 	// EDF+ puts a channel's type before its name.
-	typedName = regexp.MustCompile(`(?i)^(EEG|ECG|EKG|EOG|ERG|EMG|MEG|MCG|EP|Temp|Resp|SaO2|SpO2|Light|Sound|Event|REF_EEG|DIG|POL)[ .]+(\S.*)$`)
+	typedName = regexp.MustCompile(
+		`(?i)^(EEG|ECG|EKG|EOG|ERG|EMG|MEG|MCG|EP|Temp|Resp|SaO2|SpO2|Light|Sound|Event|REF_EEG|DIG|POL)[ .]+(\S.*)$`)
 	// PhysioNet pads a name with points, and clinical systems add the reference.
 	decoration = regexp.MustCompile(`(?i)^raw_|\.+$|[- ]+ref$`)
 )

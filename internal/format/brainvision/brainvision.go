@@ -75,7 +75,8 @@ func (r *reader) readLayout() error {
 	const again = "; export it as binary data over time, in IEEE_FLOAT_32"
 	numbers := r.header["binaryinfos"]
 	r.stored = map[string]format.NumberType{
-		"INT_16": {Kind: 'i', Bytes: 2}, "UINT_16": {Kind: 'u', Bytes: 2}, "INT_32": {Kind: 'i', Bytes: 4}, "IEEE_FLOAT_32": {Kind: 'f', Bytes: 4},
+		"INT_16": {Kind: 'i', Bytes: 2}, "UINT_16": {Kind: 'u', Bytes: 2},
+		"INT_32": {Kind: 'i', Bytes: 4}, "IEEE_FLOAT_32": {Kind: 'f', Bytes: 4},
 	}[strings.ToUpper(numbers["binaryformat"])]
 	r.stored.Order = binary.LittleEndian
 	if strings.EqualFold(numbers["usebigendianorder"], "yes") && r.stored.Kind != 'f' {

@@ -19,10 +19,12 @@ import (
 
 var (
 	timeName    = regexp.MustCompile(`(?i)^(t|s|secs?|seconds|ms|latency|(\w+[ _.])?(date)?times?[ _]?(stamps?)?([ _.:]+\S+)?)$`)
-	counterName = regexp.MustCompile(`(?i)^(|#|n|idx|index|row|unnamed: \d+|(sample|packet|package|frame)?[ _.]?(s|id|no|num(ber)?|index|counter)?)$`)
-	eventsName  = regexp.MustCompile(`(?i)^(elements|class|target|y|gesture|condition|trial_type)$`)
-	statusName  = regexp.MustCompile(`(?i)(^|[ _.])(aux(iliary)?|battery|hsi|headbandon|not used|other|digital|analog|validation|quality|cq)([ _.\d]|$)`)
-	motionName  = regexp.MustCompile(`(?i)^(acc(el(erometer)?)?|gyro?(scope)?|mag(netometer)?|ppg)([ _.\d]|[xyz]$|$)`)
+	counterName = regexp.MustCompile(
+		`(?i)^(|#|n|idx|index|row|unnamed: \d+|(sample|packet|package|frame)?[ _.]?(s|id|no|num(ber)?|index|counter)?)$`)
+	eventsName = regexp.MustCompile(`(?i)^(elements|class|target|y|gesture|condition|trial_type)$`)
+	statusName = regexp.MustCompile(
+		`(?i)(^|[ _.])(aux(iliary)?|battery|hsi|headbandon|not used|other|digital|analog|validation|quality|cq)([ _.\d]|$)`)
+	motionName = regexp.MustCompile(`(?i)^(acc(el(erometer)?)?|gyro?(scope)?|mag(netometer)?|ppg)([ _.\d]|[xyz]$|$)`)
 	// Some programs mark their signals, and write what they have derived from them too.
 	rawName = regexp.MustCompile(`(?i)^(raw_|exg channel|eeg\.)`)
 )

@@ -98,7 +98,8 @@ func (r *reader) eachRow(file *io.SectionReader, use func(line int, cells []stri
 			cut = line
 			return nil
 		case slices.ContainsFunc(cells[min(len(cells), len(r.names)):], isFilled):
-			return fmt.Errorf("line %d has %d columns where the first has %d: a cell holds an unquoted %q", line, len(cells), len(r.names), r.separator)
+			return fmt.Errorf("line %d has %d columns where the first has %d: a cell holds an unquoted %q",
+				line, len(cells), len(r.names), r.separator)
 		}
 		hasSignal := slices.ContainsFunc(r.signals, func(column int) bool { return cells[column] != "" })
 		hasEvent := slices.ContainsFunc(r.triggers, func(t *trigger) bool { return t.nameIn(cells) != "" })
