@@ -50,6 +50,8 @@ type Set struct {
 	SessionsKey   string   // the same for the Sessions
 	Channels      []string // Size names, or nil
 	Dropped       []int    // channels to leave out
+	// SharedSessions says that a session is one across the groups, as a site is. Training finds that out for itself.
+	SharedSessions bool
 	// Bands is the number of equal blocks along each matrix's diagonal, where it holds a filter bank, and otherwise 0.
 	Bands int
 	// Epsilon is the relative precision of the numbers as they were stored. With 0, Precision tells from the numbers.
@@ -138,6 +140,9 @@ func (s *Set) Where(i int) string {
 func (s *Set) Recordings() []string {
 	if len(s.Sessions) == 0 {
 		return s.Groups
+	}
+	if s.SharedSessions {
+		return s.Sessions
 	}
 	names := slices.Clone(s.Sessions)
 	for i, group := range s.Groups {

@@ -16,7 +16,7 @@ import (
 // identifyRows goes in an order that matters: what is the label can be nothing else, and a side table may be joined by the groups.
 func (r *reading) identifyRows() error {
 	for _, step := range []func() error{
-		r.checkOwnOptions, r.takeOwnLabels, r.takeOwnGroups, r.readGroupsFile, r.readLabelsFile,
+		r.checkOwnOptions, r.takeOwnLabels, r.takeOwnGroups, r.readGroupsFile, r.readLabelsFile, r.readCovariatesFile,
 		r.takeSessions, r.takeGroupColumn, r.takeLabelsThatFit, r.takePeopleAsGroups, r.takeIDs,
 	} {
 		if err := step(); err != nil {
@@ -35,7 +35,7 @@ func (r *reading) checkOwnOptions() error {
 		return errNoKeys("Options.YKey", r.YKey)
 	case own.noun != "key" && r.GroupsKey != "":
 		return errNoKeys("Options.GroupsKey", r.GroupsKey)
-	case own.noun == "key" && (r.LabelColumn != "" && r.Labels == "" || r.GroupColumn != "" && r.Groups+r.Labels == ""):
+	case own.noun == "key" && (r.LabelColumn != "" && r.Labels == "" || r.GroupColumn != "" && r.Groups+r.Labels+r.Covariates == ""):
 		return fmt.Errorf("this is not a table: choose its arrays with Options.YKey and Options.GroupsKey; %s", own.contents)
 	case own.noun == "" && r.LabelColumn != "" && r.Labels == "":
 		r.set.warn("Options.LabelColumn is ignored, as %s has no columns", r.set.Name())

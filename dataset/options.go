@@ -18,6 +18,8 @@ type Options struct {
 	// A table that has the data's ids is joined by them, and any other is taken in order.
 	// Of recordings, Channels picks some, and may list them with commas.
 	Labels, Groups, Channels string
+	// Covariates names a table of further columns, such as the confounds, which is joined in the same way.
+	Covariates string
 	// XKey, YKey and GroupsKey choose arrays of an npz or MATLAB file. A struct's field is "struct.field".
 	XKey, YKey, GroupsKey string
 	// LabelColumn and GroupColumn choose a table's columns. Several regression targets are separated by commas.

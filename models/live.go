@@ -33,6 +33,7 @@ type live struct {
 	// The rows' source, group and session.
 	source           string
 	groups, sessions []string
+	covariates       map[string][]string
 }
 
 // A mark is an event, and its sample.
@@ -59,7 +60,7 @@ func newLive(m *Model, every float64) *live {
 
 func (l *live) row(window signal.Window) *dataset.Set {
 	set := &dataset.Set{
-		Source: l.source, Size: len(window.Samples), Groups: l.groups, Sessions: l.sessions,
+		Source: l.source, Size: len(window.Samples), Groups: l.groups, Sessions: l.sessions, Covariates: l.covariates,
 		Windowing: l.spec.Windowing, Estimator: l.spec.Estimator, Epsilon: 4 * format.Epsilon64,
 	}
 	shrinkage := signal.ShrinkageOf(string(l.spec.Estimator))
@@ -137,6 +138,17 @@ func (s *Stream) Mark(event any, offset int) error {
 	at := s.live.Now() + offset
 	s.live.Request(at+s.live.offset, mark{event, at})
 	return nil
+}
+
+// SetConfounds gives the values, by name, that all later samples have. A model that removes confounds needs them.
+func (s *Stream) SetConfounds(values map[string]string) {
+	if s.live == nil {
+		return
+	}
+	s.live.covariates = map[string][]string{}
+	for name, value := range values {
+		s.live.covariates[name] = []string{value}
+	}
 }
 
 // Skip says that samples were lost: that many, or 0 if nobody knows. No window holds both sides, and the filters start anew.

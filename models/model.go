@@ -9,9 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/gomlx/compute"
@@ -106,29 +104,13 @@ func (m *Model) OpenAll(paths []string, options dataset.Options) (*dataset.Set, 
 		return nil, err
 	}
 	namesGroups := options.NoGroups || options.Groups+options.GroupsKey+options.GroupColumn != ""
-	if groups := covariateNamed(set, m.spec.GroupBy); groups != nil && !namesGroups {
+	if groups := set.Column(m.spec.GroupBy); groups != nil && !namesGroups {
 		set.Groups, set.GroupsKey = groups, m.spec.GroupBy
 	}
-	if sessions := covariateNamed(set, m.spec.RecenterBy); sessions != nil && set.Sessions == nil {
+	if sessions := set.Column(m.spec.RecenterBy); sessions != nil && set.Sessions == nil {
 		set.Sessions, set.SessionsKey = sessions, m.spec.RecenterBy
 	}
 	return set, nil
-}
-
-// covariateNamed takes any letter case, and a struct's field by its own name. The groups may have the name too.
-func covariateNamed(set *dataset.Set, name string) []string {
-	isNamed := func(key string) bool {
-		return name != "" && (strings.EqualFold(key, name) || strings.HasSuffix(key, "."+name))
-	}
-	if isNamed(set.GroupsKey) {
-		return set.Groups
-	}
-	for _, key := range slices.Sorted(maps.Keys(set.Covariates)) {
-		if isNamed(key) {
-			return set.Covariates[key]
-		}
-	}
-	return nil
 }
 
 // Close waits for the predictions under way, and frees the weights on the device.

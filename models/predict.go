@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,6 +14,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
@@ -215,12 +215,7 @@ func (s Spec) prediction(outputs []float64) Prediction {
 	if s.Classes == nil {
 		return Prediction{Outputs: outputs}
 	}
-	total := floats.LogSumExp(outputs)
-	return Prediction{
-		Outputs:       outputs,
-		Label:         s.Classes[floats.MaxIdx(outputs)],
-		Probabilities: lists.Map(outputs, func(logit float64) float64 { return math.Exp(logit - total) }),
-	}
+	return Prediction{Outputs: outputs, Label: s.Classes[floats.MaxIdx(outputs)], Probabilities: score.Softmax(outputs)}
 }
 
 func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string {

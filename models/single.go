@@ -48,19 +48,29 @@ func (m *Model) predictOne(set *dataset.Set, options PredictOptions, adjust adju
 
 // Warm compiles what single predictions need, so that the first is as quick as the rest. group may be empty.
 func (m *Model) Warm(group string) error {
+	options := PredictOptions{Group: group}
 	if embedder := m.pipelines.Embedder(); embedder != nil {
-		if _, err := m.PredictOne(m.noiseFor(embedder), PredictOptions{Group: group}); err != nil {
+		if _, err := m.PredictOne(m.standIn(m.noiseFor(embedder)), options); err != nil {
 			return err
 		}
 	}
 	x := device.Identity(m.spec.Conditioning.Size).Data
-	if _, err := m.PredictMatrix(x, group); err != nil || m.spec.Conditioning.Shrinkage == 0 {
+	if _, err := m.PredictOne(m.standIn(setOfMatrix(x)), options); err != nil || m.spec.Conditioning.Shrinkage == 0 {
 		return err
 	}
 	clear(x) // such a model's matrices are singular, and need a graph for their eigenvalues too
 	x[m.spec.Conditioning.Kept[0]*(m.spec.Conditioning.Size+1)] = 1
-	_, err := m.PredictMatrix(x, group)
+	_, err := m.PredictOne(m.standIn(setOfMatrix(x)), options)
 	return err
+}
+
+// standIn gives a made-up row the confounds that the model needs.
+func (m *Model) standIn(row *dataset.Set) *dataset.Set {
+	row.Covariates = map[string][]string{}
+	for _, name := range m.spec.Confounds {
+		row.Covariates[name] = []string{"0"}
+	}
+	return row
 }
 
 // noiseFor returns a trial that an embedding takes.

@@ -53,6 +53,9 @@ type Spec struct {
 	ClassCounts []int `json:"class_counts,omitempty"`
 	Balanced    bool  `json:"balanced,omitempty"`
 
+	// Confounds are the columns whose effect is removed. Every row needs them, among its set's Covariates.
+	Confounds []string `json:"confounds,omitempty"`
+
 	// Windowing is how a recording becomes trials. It is nil for a model that was trained with no rate.
 	Windowing *dataset.Windowing `json:"windowing,omitempty"`
 
@@ -94,6 +97,7 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 	if filters, _ := stage.Find[*stage.Filters](plain.Stages); filters != nil {
 		s.Windowing = &filters.Windowing
 	}
+	s.Confounds = fitted.Confounds().Names()
 	if embedder := fitted.Embedder(); embedder != nil {
 		s.Embedding = embedder.Name()
 	}

@@ -106,7 +106,7 @@ func (s *Stream) rehearse() error {
 	if embedder := s.model.pipelines.Embedder(); embedder != nil && s.options.Adapt > 0 {
 		set = s.model.noiseFor(embedder)
 	}
-	_, err := s.answer(set, s.options.Group, 0)
+	_, err := s.answer(s.model.standIn(set), s.options.Group, 0)
 	s.groups, s.said = map[string]*memory{}, ""
 	return err
 }

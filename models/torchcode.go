@@ -35,6 +35,9 @@ func (s Spec) torchCode(path string) string {
 	if s.Estimator != "" {
 		line("# Estimate covariances by %s, from centred trials, dividing by the number of samples.", s.Estimator)
 	}
+	if s.Confounds != nil {
+		line("# These are the weights for matrices without the effects of %q, whose removal is not exported.", s.Confounds)
+	}
 	if s.known() != nil {
 		line("# These are the weights for data of no known group: recentring is not exported, nor are people's own heads.")
 	}

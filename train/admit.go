@@ -18,7 +18,8 @@ import (
 // A study is rows that all have a label and a good matrix, with what is to be predicted of them.
 type study struct {
 	*dataset.Set
-	task task.Task
+	task      task.Task
+	confounds task.Confounds
 	// capacity is the most rows that a fit holds in memory.
 	capacity int
 	// inspection is that of exactly these rows, or nil.
@@ -76,14 +77,22 @@ func admit(env job.Env, set *dataset.Set, o Options) (study, error) {
 
 // labelled reads the labels and the groups, and returns what there is to say of them.
 func labelled(set *dataset.Set, o Options) (s study, warnings []string, err error) {
-	if s.Set, warnings, err = (task.Reading{Regression: o.Task == regress, Skip: o.SkipBad}).Labelled(set); err != nil {
+	if err := set.Check(); err != nil {
+		return s, nil, err
+	}
+	if s.confounds, err = task.ConfoundsOf(set, o.Confounds); err != nil {
+		return s, nil, err
+	}
+	reading := task.Reading{Regression: o.Task == regress, Skip: o.SkipBad, Confounds: s.confounds}
+	if s.Set, warnings, err = reading.Labelled(set); err != nil {
 		return s, nil, err
 	}
 	if s.task, err = taskOf(s.Set, o); err != nil {
 		return s, nil, err
 	}
-	warnings = append(warnings, task.LookAlikes(s.Set)...)
-	if (resample.Design{Labels: s.task.Numbered(s.Set), Continuous: s.task.Regression, Groups: s.Groups}).GroupsRepeatLabels() {
+	warnings = slices.Concat(warnings, task.LookAlikes(s.Set), s.task.Suspects(s.Set, s.confounds))
+	design := resample.Design{Labels: s.task.Numbered(s.Set), Continuous: s.task.Regression, Groups: s.Groups, Sessions: s.Sessions}
+	if s.SharedSessions = s.SharedSessions || sessionsAreSites(design); design.GroupsRepeatLabels() {
 		s.Groups, s.GroupsKey = nil, ""
 		warnings = append(warnings, s.Name()+": the groups only repeat the label, and no fold could hold one out, so they are set aside. "+
 			"Groups should say whose each row is; if each class really is one person, scores will not hold for other people")

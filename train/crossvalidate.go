@@ -15,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // A Validation scores every held-out prediction of the folds together.
@@ -28,6 +29,23 @@ type Validation struct {
 	// PValue is the share of shuffles, the true labels among them, that scored as well: in balanced accuracy, or R².
 	PValue       Score `json:"p_value,omitzero"`
 	Permutations int   `json:"permutations,omitempty"`
+	// PermutationScores are those of the shuffles that could be validated.
+	PermutationScores []float64 `json:"permutation_scores,omitempty"`
+	// ConfoundsOnly is what a regression on the confounds scores with no matrices, on the same folds.
+	ConfoundsOnly *Scores    `json:"confounds_only,omitempty"`
+	Baselines     []Baseline `json:"baselines,omitempty"`
+	// Predictions are in the order of the rows, if the Protocol asks for them.
+	Predictions []HeldOut `json:"-"`
+}
+
+// A HeldOut is the prediction for a row by a model that never saw it.
+type HeldOut struct {
+	ID, Group string
+	Fold      int // its place among the Folds, from 1
+	// A row has a TrueLabel, or TrueTargets. The prediction's slices follow the evaluation's Classes or Targets.
+	TrueLabel   string
+	TrueTargets []float64
+	models.Prediction
 }
 
 // A Fold is the scores of a model that never saw its rows.
@@ -52,7 +70,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	if err != nil {
 		return nil, err
 	}
-	run, err := runFolds(env, c.study, c.plan.folds, c.options, c.protocol, env.Begin("cross-validating", len(c.plan.folds)))
+	run, err := runFolds(env, "folds", c.study, c.plan.folds, c.options, c.protocol, env.Begin("cross-validating", len(c.plan.folds)))
 	if err != nil {
 		return nil, err
 	}
@@ -62,13 +80,52 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	if run.withinFolds {
 		v.Protocol += "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
 	}
-	if protocol.Permutations > 0 {
-		if err := newPermutation(run, c).test(env, v); err != nil {
-			return nil, err
+	if err := run.compare(env, c, v); err != nil {
+		return nil, err
+	}
+	if protocol.Predictions {
+		v.Predictions = run.predictions()
+	}
+	v.view.sawFolds(c, v)
+	v.Methods, v.Warnings = c.methods(v), env.Warnings()
+	return v, nil
+}
+
+// compare adds what the scores are to be judged against.
+func (r *run) compare(env job.Env, c validating, v *Validation) (err error) {
+	if c.protocol.Baselines {
+		if v.Baselines, err = r.baselines(env, c); err != nil {
+			return err
 		}
 	}
-	v.Warnings = env.Warnings()
-	return v, nil
+	if c.protocol.Permutations > 0 {
+		if err := newPermutation(r, c).test(env, v); err != nil {
+			return err
+		}
+	}
+	if r.confounds != nil {
+		v.ConfoundsOnly, err = r.confoundsOnly(env, c.options)
+	}
+	return err
+}
+
+func (r *run) predictions() []HeldOut {
+	all, number := make([]HeldOut, r.Len()), 0
+	for _, fold := range r.folds {
+		held := r.answeredAmong(fold.Held)
+		number += min(1, len(held))
+		for _, row := range held {
+			p := HeldOut{ID: r.ID(row), Fold: number, TrueTargets: r.outcomes[row].Truth, Prediction: models.Prediction{Outputs: r.outputs[row]}}
+			if r.Groups != nil {
+				p.Group = r.Groups[row]
+			}
+			if !r.task.Regression {
+				p.TrueLabel, p.Label, p.Probabilities = r.Labels[row], r.task.Outputs[r.outcomes[row].Predicted], score.Softmax(p.Outputs)
+			}
+			all[row] = p
+		}
+	}
+	return lists.Keep(all, func(p HeldOut) bool { return p.Fold > 0 })
 }
 
 // validating is all that is settled before the first fold runs.
@@ -107,9 +164,10 @@ type run struct {
 	withinFolds bool
 }
 
-func runFolds(env job.Env, s study, folds []resample.Fold, o Options, p Protocol, advance func()) (_ *run, err error) {
-	r, isShared := &run{record: newRecord(s), folds: folds}, env.Ledger() != nil
-	r.results, err = job.Parts(env, "folds", len(folds), s.foldsAtOnce(o), func(env job.Env, i int) (foldResult, error) {
+// runFolds takes the step's name in a ledger.
+func runFolds(env job.Env, step string, s study, folds []resample.Fold, o Options, p Protocol, advance func()) (_ *run, err error) {
+	r, isShared := &run{record: newRecord(s, p.Predictions), folds: folds}, env.Ledger() != nil
+	r.results, err = job.Parts(env, step, len(folds), s.foldsAtOnce(o), func(env job.Env, i int) (foldResult, error) {
 		defer advance()
 		env.Log = &job.Log{} // a fold's own progress would hide the whole's
 		result, err := r.runFold(env, folds[i], o, p)

@@ -18,17 +18,19 @@ type Evaluation struct {
 	Scores
 	Interval Interval `json:"interval"`
 	// Confusion counts the matrices of each true class, a row each, by their predicted class.
-	Classes   []string `json:"classes,omitempty"`
-	Confusion [][]int  `json:"confusion,omitempty"`
-	Targets   []Part   `json:"targets,omitempty"`
-	Groups    []Part   `json:"groups,omitempty"`
+	Classes    []string    `json:"classes,omitempty"`
+	Confusion  [][]int     `json:"confusion,omitempty"`
+	Targets    []Part      `json:"targets,omitempty"`
+	Groups     []Part      `json:"groups,omitempty"`
+	OverGroups *OverGroups `json:"over_groups,omitempty"`
 	// Recentred counts the matrices that were whitened by a stored mean.
 	Recentred int      `json:"recentred_matrices"`
 	Warnings  []string `json:"warnings"`
 
-	// The rows that Explain shows, and the model's outputs for them.
-	shown   study
-	outputs [][]float64
+	// Methods is a paragraph for a paper, on what was run.
+	Methods string `json:"methods"`
+
+	view *view
 }
 
 // An Interval has the ends of a 95% interval for each score, and says how they were found.
@@ -56,7 +58,7 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 	if err != nil {
 		return nil, err
 	}
-	record := newRecord(s)
+	record := newRecord(s, false)
 	predictions, err := record.predict(ctx, m, lists.Range(0, s.Len()), options)
 	if err != nil {
 		return nil, err
@@ -66,6 +68,8 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 	}
 	result := record.evaluation(s.task.Design(s.Set))
 	result.Recentred = predictions.Recentred
+	result.view.sawModel(m.Spec(), result)
+	result.Methods = methodsOfEvaluation(m.Spec(), result)
 	result.Warnings = append(result.Warnings,
 		slices.Concat(set.Warnings, warnings, predictions.Warnings, skippedByClass(s.Set, predictions.Faults))...)
 	return result, nil

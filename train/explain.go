@@ -9,35 +9,46 @@ import (
 
 	"github.com/gomlx/compute"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
-// An Explanation shows up to a thousand of an evaluation's matrices, and what the predictions respond to.
-// It works in AIM's tangent space at their mean, whatever the model's metric.
+// An Explanation shows up to a thousand of an evaluation's covariances, and how their classes or targets differ. It works in AIM's
+// tangent space at their mean, whatever the model's metric and embedding, and without the confounds that the model removes.
 type Explanation struct {
 	// Points are the matrices on the first two principal axes, which hold the given shares of the variance.
 	Points [][2]float64
 	Shares [2]float64
+	// Recentred holds if each group has been moved to one mean, as it was for the model.
+	Recentred bool
 	// Class is each point's true class, for a classifier. Truth and Predicted are its targets, for a regressor.
 	Class            []int
 	Truth, Predicted [][]float64
 
+	// ROC has true against false positive rates, and Reliability how often a class is right against its predicted probability.
+	ROC         []Curve
+	Reliability Curve
+
 	Channels []string // nil if they have no names
 	Kept     []int    // the channels that patterns cover
 	Patterns []Pattern
+
+	// Withheld says why there is nothing of what follows. It is empty where the score is above chance.
+	Withheld string
+	// Sources are those of the first 40 classes or targets. A connectome has Connections too.
+	Sources     []Sources
+	Connections []Connections
+	// Waveforms are for the evoked embedding, and Spectra for the Bands that an embedding found.
+	// They are over seconds and hertz if the set has a Windowing, and otherwise over samples and cycles to a sample.
+	Waveforms []Waveform
+	Spectra   []Curve
+	Bands     [][2]float64
 }
 
-// A Pattern is the source whose power varies most with one class's probability, or one target's prediction.
-// Unlike weights, which also cancel noise, patterns can be read as where a source lies (Haufe et al., 2014).
+// A Pattern is whichever of a class's Sources differs more. Prefer those: a Pattern is there even for noise.
 type Pattern struct {
 	Name string
 	// Gains are the source's amplitude in each channel, relative to that channel's own, with the largest at 1.
@@ -49,91 +60,70 @@ type Pattern struct {
 // Explain computes the evaluation's Explanation. One that was read from JSON has no matrices, and cannot.
 func (e *Evaluation) Explain(ctx context.Context, be compute.Backend) (_ *Explanation, err error) {
 	defer guard.Catch(&err)
-	if len(e.outputs) == 0 {
+	v := e.view
+	if v == nil || v.answeredAmong(v.shown) == nil {
 		return nil, errors.New("this evaluation does not hold its matrices, so it cannot be explained")
 	}
 	env, _, err := Options{}.start(ctx, be)
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := e.shown.Load()
+	s, err := v.sight(env.Roughly())
 	if err != nil {
 		return nil, err
 	}
-	stages, rows, err := stage.Recipe{stage.FitCovariance, stage.FitConditioning}.Fit(env, loaded)
-	if err != nil {
-		return nil, err
+	x := &Explanation{Recentred: v.recentred, Withheld: v.whyNoPatterns(e), Kept: s.conditioning.Kept}
+	x.Channels = lists.Pick(s.raw.Channels, x.Kept)
+	x.Points, x.Shares = principalPlane(s.vectors)
+	if v.task.Regression {
+		x.Truth, x.Predicted = s.Targets, lists.Pick(v.outputs, s.rows)
+	} else if x.Class = v.task.Classes(s.Set); v.withOutputs() != nil {
+		x.ROC, x.Reliability = v.rocCurves(v.withOutputs()), v.reliability(v.withOutputs())
 	}
-	vectors, colour, err := tangentsAtMean(env, rows.Matrices)
-	if err != nil {
-		return nil, err
+	x.findSources(v, s)
+	switch {
+	case x.Withheld != "":
+	case v.embedding == stage.WithEvoked:
+		x.Waveforms = s.waveforms()
+	case v.bands != nil:
+		x.Spectra = s.spectra(v.bands)
+		x.Bands = lists.Map(v.bands, func(band [2]float64) [2]float64 { return [2]float64{band[0] * s.rate(), band[1] * s.rate()} })
 	}
-	conditioner, _ := stage.Find[*stage.Conditioner](stages)
-	result := &Explanation{Channels: lists.Pick(loaded.Channels, conditioner.Kept), Kept: conditioner.Kept}
-	if e.shown.task.Regression {
-		result.Truth, result.Predicted = rows.Targets, e.outputs
-	} else {
-		result.Class = e.shown.task.Classes(rows)
-	}
-	result.Points, result.Shares = principalPlane(vectors)
-	for k, responses := range e.responses() {
-		pattern, err := patternOf(matrix.Combine(vectors, responses), colour)
-		if err != nil {
-			return nil, err
+	return x, nil
+}
+
+func (x *Explanation) findSources(v *view, s sight) {
+	const most = 40
+	parts, units := v.partsAndUnits(s)
+	isPair := !v.task.Regression && len(v.task.Outputs) == 2 // whose second class is the first turned round
+	for output, name := range v.task.Outputs {
+		c, pattern := s.contrastOf(output), Pattern{Name: name, Gains: make([]float64, s.Size)}
+		whole := s.extremesOf(c, lists.Range(0, s.Len()))
+		if whole != nil {
+			end := floats.MaxIdx(lists.Map(whole.values[:], math.Abs))
+			pattern.Gains, pattern.Stronger = s.relativeGains(whole.vectors[end]), whole.values[end] > 0
 		}
-		pattern.Name = e.shown.task.Outputs[k]
-		result.Patterns = append(result.Patterns, pattern)
+		x.Patterns = append(x.Patterns, pattern)
+		if whole == nil || x.Withheld != "" || output >= most {
+			continue
+		}
+		sources := Sources{Name: name, Channels: s.channelNames()}
+		if isPair && x.Sources != nil {
+			sources.Strongest, sources.Weakest = x.Sources[0].Weakest.inverted(), x.Sources[0].Strongest.inverted()
+		} else {
+			both := s.sourcesOf(c, whole, parts, units)
+			sources.Strongest, sources.Weakest = both[0], both[1]
+		}
+		if x.Sources = append(x.Sources, sources); s.isConnectome() && (!isPair || output == 1) {
+			x.Connections = append(x.Connections, Connections{name, s.connectionsOf(c)})
+		}
 	}
-	return result, nil
 }
 
-// tangentsAtMean returns AIM's tangent vectors at the mean G, and G^½.
-func tangentsAtMean(env job.Env, matrices [][]float64) (vectors [][]float64, colour []float64, err error) {
-	mean, err := riemann.Mean(env, matrices)
-	if err != nil {
-		return nil, nil, err
-	}
-	logMean, err := riemann.Log.Of(env, mean)
-	if err != nil {
-		return nil, nil, err
-	}
-	if vectors, err = riemann.Tangents(env, manifold.NewGeometry(manifold.AIM), matrices, riemann.Square(logMean)); err != nil {
-		return nil, nil, err
-	}
-	colour, err = riemann.Sqrt.Of(env, mean)
-	return vectors, colour, err
+func (s Source) inverted() Source {
+	s.PowerRatio = 1 / s.PowerRatio
+	return s
 }
-
-// responses has each output's values over the shown rows, as probabilities if they are logits, less their mean.
-func (e *Evaluation) responses() [][]float64 {
-	outputs := e.outputs
-	if !e.shown.task.Regression {
-		outputs = lists.Map(outputs, func(logits []float64) []float64 {
-			total := floats.LogSumExp(logits)
-			return lists.Map(logits, func(logit float64) float64 { return math.Exp(logit - total) })
-		})
-	}
-	return lists.Map(lists.Range(0, len(outputs[0])), func(k int) []float64 {
-		values := lists.Column(outputs, k)
-		floats.AddConst(-stat.Mean(values, nil), values)
-		return values
-	})
-}
-
-// patternOf is G^½ u, where u is the leading eigenvector of the covariance of the tangent matrices with a response.
-// That comes as a tangent vector.
-func patternOf(covariance, colour []float64) (Pattern, error) {
-	values, vectors, err := matrix.Decompose(matrix.Unvech(covariance))
-	if err != nil {
-		return Pattern{}, err
-	}
-	leading := largestInSize(values)
-	gains := matrix.Combine(riemann.Square(colour).Rows(), mat.Col(nil, leading, vectors))
-	floats.Scale(1/gains[largestInSize(gains)], gains)
-	return Pattern{Gains: gains, Stronger: values[leading] > 0}, nil
-}
-
-func largestInSize(values []float64) int { return floats.MaxIdx(lists.Map(values, math.Abs)) }
 
 // principalPlane finds two principal axes by power iteration, taking each out of a copy of the rows.
 func principalPlane(rows [][]float64) (points [][2]float64, shares [2]float64) {

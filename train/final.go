@@ -33,7 +33,7 @@ func fitHead(env job.Env, rows training, stages stage.List, prepared *dataset.Se
 	f.Candidate = finalists[0]
 	p := rows.problem(f.Candidate, prepared, nil)
 	batches := batchesOf(env, rows, stages, prepared, o)
-	plan := head.RMLRPlan{Choice: f.choice(), ReferenceL2: o.fixedL2()}
+	plan := head.RMLRPlan{Choice: f.choice(), ReferenceL2: o.fixedL2(), Untuned: o.untuned}
 	if rows.isSample() { // which has one pipeline, so the batches can have this memory
 		clear(rows.Matrices)
 	}

@@ -30,6 +30,16 @@ func (f *Fold) UnmarshalJSON(data []byte) error {
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
+func (b *Baseline) UnmarshalJSON(data []byte) error {
+	type plain Baseline
+	b.Difference.Low, b.Difference.High = Score(math.NaN()), Score(math.NaN())
+	return cmp.Or(b.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {
+		*plain
+		UnmarshalJSON ownMethod `json:"-"`
+	}{plain: (*plain)(b)}))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
 func (e *Evaluation) UnmarshalJSON(data []byte) error {
 	type plain Evaluation
 	return cmp.Or(e.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {

@@ -42,6 +42,8 @@ type Options struct {
 	Embedding string
 	// ClassWeight is "none" or "balanced". The default is balanced once a class has four times another's matrices.
 	ClassWeight string
+	// Confounds names columns of the set's Covariates, numeric or categorical, whose effect on the tangent features is removed.
+	Confounds []string
 	// SkipBad leaves out the rows whose matrix is bad or whose label is missing, instead of failing.
 	SkipBad bool
 
@@ -63,6 +65,8 @@ type Options struct {
 	knownOnly bool
 	// watches holds for a model that will be used, and not only scored, and so should know outliers.
 	watches bool
+	// untuned is for a baseline, which has scikit-learn's default penalty.
+	untuned bool
 }
 
 // The values of the options that are words.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 )
@@ -27,7 +28,11 @@ type permutation struct {
 
 func newPermutation(observed *run, c validating) *permutation {
 	t := &permutation{run: observed, design: c.design, options: c.options, protocol: c.protocol}
-	t.shuffler = c.design.Shuffler()
+	levelled := c.design
+	if levelled.Levels = t.confounds.Strata(t.Set); levelled.Levels == nil && t.SharedSessions {
+		levelled.Levels, _ = lists.Number(t.Sessions)
+	}
+	t.shuffler = levelled.Shuffler()
 	if !c.design.FoldsFollowLabels(c.protocol.Split == within) {
 		t.keepsFolds = true
 	} else if inFolds, plenty := t.shuffler.Within(t.folds); plenty && !c.plan.evened {
@@ -45,6 +50,9 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 	if !t.shuffler.ByRuns {
 		v.Protocol += "; the labels lie in a few long runs whose neighbours are no more alike than other rows, so single rows are shuffled"
 	}
+	if t.confounds.Strata(t.Set) != nil || t.SharedSessions {
+		v.Protocol += "; labels are shuffled only within a site, or a level of the categorical confounds"
+	}
 	scoreAll := t.scoreAnew
 	if t.sharesFeatures() {
 		scoreAll, env.Rough = t.scoreOnFeatures, true
@@ -54,6 +62,7 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 		return err
 	}
 	v.PValue, v.Permutations = Score(score.PValue(scores[0], scores[1:])), t.protocol.Permutations
+	v.PermutationScores = lists.Keep(scores[1:], ops.Finite)
 	return nil
 }
 
@@ -108,7 +117,7 @@ func (t *permutation) scoreShuffle(env job.Env, from []int, advance func()) (flo
 	if _, err := t.options.recentres(s); err != nil || checkFolds(s, design, folds) != nil {
 		return math.NaN(), nil // a shuffle that cannot be validated counts against the claim
 	}
-	r, err := runFolds(env, s, folds, t.options, t.protocol, advance)
+	r, err := runFolds(env, "folds", s, folds, t.options, t.protocol, advance)
 	if err != nil {
 		return 0, err
 	}

@@ -23,7 +23,7 @@ func permutations(t *testing.T, set *dataset.Set, o Options, p Protocol) (job.En
 	require.NoError(t, err)
 	v, err := newValidating(env, set, o, p)
 	require.NoError(t, err)
-	observed, err := runFolds(env, v.study, v.plan.folds, v.options, v.protocol, func() {})
+	observed, err := runFolds(env, "folds", v.study, v.plan.folds, v.options, v.protocol, func() {})
 	require.NoError(t, err)
 	return env, func() *permutation { return newPermutation(observed, v) }
 }

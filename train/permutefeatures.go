@@ -17,7 +17,7 @@ import (
 // sharesFeatures holds when one classifier, which nothing chose and whose features read no label, served each fold's held rows.
 func (t *permutation) sharesFeatures() bool {
 	o := t.options
-	if !t.keepsFolds || o.Model != models.RMLR || o.searches() || o.inBatches(t.study) || t.protocol.Supervised {
+	if !t.keepsFolds || o.Model != models.RMLR || o.searches() || o.inBatches(t.study) || t.protocol.Supervised || t.confounds != nil {
 		return false
 	}
 	for i, fold := range t.folds {

@@ -29,6 +29,10 @@ type Protocol struct {
 	Supervised  bool
 	// Permutations repeats everything that many times with shuffled labels, for a p-value.
 	Permutations int
+	// Baselines scores MDM and the untuned tangent-space regression on the same folds.
+	Baselines bool
+	// Predictions keeps every held-out one in the result.
+	Predictions bool
 }
 
 // checked settles the split and the number of folds, and refuses what the data cannot do.
@@ -58,6 +62,7 @@ func (p Protocol) checked(s study, design resample.Design) (Protocol, error) {
 // adapted returns the options that the protocol calls for. A held-out group has no stored mean or head, so those serve it only
 // if the protocol gives it one.
 func (p Protocol) adapted(env job.Env, o Options, s study, design resample.Design) (Options, error) {
+	o = o.forSites(env, s)
 	strangers := p.Split == byGroups && design.GroupRows() != nil
 	switch {
 	case p.Supervised && (o.Recenter == off || o.Model != models.RMLR):
@@ -120,6 +125,9 @@ func (p Protocol) describe(s study, design resample.Design, folds plan, o Option
 	if o.searches() {
 		text += ", with the search nested in each"
 	}
+	if s.confounds != nil {
+		text += "; the effects of " + s.confounds.String() + " are removed in each"
+	}
 	if folds.evened {
 		text += "; every fold trains on as many of each class, so that its class balance does not tell which is held out"
 	}
@@ -132,6 +140,8 @@ func (p Protocol) describe(s study, design resample.Design, folds plan, o Option
 			"and the rest are scored", p.Calibration)
 	case p.Calibration > 0:
 		return text + fmt.Sprintf("; the first %d matrices of each held-out session are not scored, and nothing is recentred", p.Calibration)
+	case o.Recenter == on && (s.SharedSessions || design.GroupRows() == nil && s.Sessions != nil && p.Split == byGroups):
+		return text + "; each site or session is recentred on the mean of its training matrices or, if it has none, of its held-out ones"
 	case o.Recenter == on && len(s.Recordings()) > 0 && p.Split != within:
 		return text + "; each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
 	}

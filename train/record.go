@@ -11,22 +11,23 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// A record keeps how each row of a study was predicted, but the outputs themselves only for a few: with many classes they
-// would outgrow the matrices. Goroutines may fill in different rows at once.
+// A record keeps how each row of a study was predicted. Goroutines may fill in different rows at once.
 type record struct {
 	study
 	answered []bool
 	outcomes []score.Outcome
-	shown    []int       // the rows that Explain shows
-	outputs  [][]float64 // of those
+	// outputs are kept for every row or, as with many classes they would outgrow the matrices, only for those that Explain shows.
+	outputs  [][]float64
+	keepsAll bool
+	shown    []int
 }
 
-func newRecord(s study) *record {
-	const mostShown, fewestShown, mostBytes = 1000, 20, 128 << 20
-	shown := lists.Sample(s.Len(), min(mostShown, max(fewestShown, mostBytes/(8*s.Size*s.Size))), 0)
+func newRecord(s study, keepsAll bool) *record {
+	const mostShown, fewestShown, mostBytes, fewOutputs = 1000, 20, 128 << 20, 1 << 20
 	return &record{
 		study: s, answered: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
-		shown: shown, outputs: make([][]float64, len(shown)),
+		outputs: make([][]float64, s.Len()), keepsAll: keepsAll || s.Len()*len(s.task.Outputs) <= fewOutputs,
+		shown: lists.Sample(s.Len(), min(mostShown, max(fewestShown, mostBytes/(8*s.Size*s.Size))), 0),
 	}
 }
 
@@ -48,23 +49,17 @@ func (r *record) predict(ctx context.Context, m *models.Model, rows []int, optio
 type answer struct {
 	Row     int
 	Outcome score.Outcome
-	Outputs []float64 // if the row is shown
+	Outputs []float64 // if they are kept
 }
 
 func (r *record) answers(rows []int) []answer {
-	return lists.Map(r.answeredAmong(rows), func(row int) answer {
-		a := answer{Row: row, Outcome: r.outcomes[row]}
-		if place, isShown := slices.BinarySearch(r.shown, row); isShown {
-			a.Outputs = r.outputs[place]
-		}
-		return a
-	})
+	return lists.Map(r.answeredAmong(rows), func(row int) answer { return answer{row, r.outcomes[row], r.outputs[row]} })
 }
 
 func (r *record) enter(a answer) {
 	r.answered[a.Row], r.outcomes[a.Row] = true, a.Outcome
-	if place, isShown := slices.BinarySearch(r.shown, a.Row); isShown {
-		r.outputs[place] = slices.Clone(a.Outputs)
+	if _, isShown := slices.BinarySearch(r.shown, a.Row); isShown || r.keepsAll {
+		r.outputs[a.Row] = slices.Clone(a.Outputs)
 	}
 }
 
@@ -83,13 +78,13 @@ func (r *record) evaluation(design resample.Design) *Evaluation {
 	outcomes := r.outcomesOf(rows)
 	e := &Evaluation{Scores: measure(outcomes), Interval: r.interval(design, rows), Warnings: []string{}}
 
-	places := lists.Where(len(r.shown), func(place int) bool { return r.outputs[place] != nil })
-	e.shown, e.outputs = r.subset(lists.Pick(r.shown, places)), lists.Pick(r.outputs, places)
+	e.view = &view{record: r, design: design}
 	for _, group := range design.GroupRows() {
 		if own := r.outcomesOf(group); len(own) > 0 {
 			e.Groups = append(e.Groups, Part{r.Groups[group[0]], measure(own)})
 		}
 	}
+	e.OverGroups = overGroups(e.Groups)
 	if !r.task.Regression {
 		e.Classes, e.Confusion = slices.Clone(r.task.Outputs), score.Confusion(outcomes, len(r.task.Outputs))
 		return e

@@ -3,6 +3,10 @@ package train
 import (
 	"encoding/json"
 
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 )
@@ -25,6 +29,9 @@ type Scores struct {
 	BalancedChance   Score `json:"balanced_chance,omitzero"`
 	AUC              Score `json:"roc_auc,omitzero"` // for two classes
 	LogLoss          Score `json:"log_loss,omitzero"`
+	Kappa            Score `json:"kappa,omitzero"` // Cohen's
+	// Brier is the mean squared error of the probabilities, summed over the classes, and halved for two, as in scikit-learn.
+	Brier Score `json:"brier,omitzero"`
 
 	// R2 and MAE, the mean absolute error, are averaged over a regressor's targets.
 	R2  Score `json:"r2,omitzero"`
@@ -36,7 +43,7 @@ func scoresOf(count int, s score.Scores) Scores {
 		Count:    count,
 		Accuracy: Score(s.Accuracy), Chance: Score(s.Chance),
 		BalancedAccuracy: Score(s.BalancedAccuracy), BalancedChance: Score(s.BalancedChance),
-		AUC: Score(s.AUC), LogLoss: Score(s.LogLoss),
+		AUC: Score(s.AUC), LogLoss: Score(s.LogLoss), Kappa: Score(s.Kappa), Brier: Score(s.Brier),
 		R2: Score(s.R2), MAE: Score(s.MAE),
 	}
 }
@@ -48,4 +55,31 @@ func (s *Scores) UnmarshalJSON(data []byte) error {
 	type plain Scores
 	*s = scoresOf(0, score.None())
 	return json.Unmarshal(data, (*plain)(s))
+}
+
+// OverGroups has the mean and the sample standard deviation of each score over the groups that have it. Every group counts alike.
+type OverGroups struct {
+	Mean Scores `json:"mean"`
+	Std  Scores `json:"std"`
+}
+
+// all lists the scores.
+func (s *Scores) all() []*Score {
+	return []*Score{&s.Accuracy, &s.Chance, &s.BalancedAccuracy, &s.BalancedChance, &s.AUC, &s.LogLoss, &s.Kappa, &s.Brier, &s.R2, &s.MAE}
+}
+
+// overGroups is nil for fewer than two. Its Counts are of the groups.
+func overGroups(groups []Part) *OverGroups {
+	if len(groups) < 2 {
+		return nil
+	}
+	over := &OverGroups{scoresOf(len(groups), score.None()), scoresOf(len(groups), score.None())}
+	for k := range over.Mean.all() {
+		values := lists.Keep(lists.Map(groups, func(group Part) float64 { return float64(*group.all()[k]) }), ops.Finite)
+		if len(values) > 1 {
+			mean, std := stat.MeanStdDev(values, nil)
+			*over.Mean.all()[k], *over.Std.all()[k] = Score(mean), Score(std)
+		}
+	}
+	return over
 }

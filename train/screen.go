@@ -95,7 +95,7 @@ func (s *screen) run(env job.Env, title string, candidates []Candidate) (scored 
 		var vectors [][]float64
 		first := candidates[sharing[i][0]]
 		for fold := range s.folds {
-			if vectors == nil || first.embedding().UsesLabels() {
+			if vectors == nil || first.embedding().UsesLabels() || s.rows.confounds != nil {
 				if vectors, err = s.vectors(env, first, s.folds[fold]); err != nil {
 					return err
 				}

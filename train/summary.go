@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -29,10 +30,15 @@ type Summary struct {
 	// The personal ones are among the Candidates too, if one of them won.
 	WithinGroups []Candidate `json:"within_groups,omitempty"`
 
-	Matrices    int    `json:"matrices"`
-	ClassWeight string `json:"class_weight"`
-	Seed        uint64 `json:"seed"`
-	Converged   bool   `json:"converged"`
+	// Bands are those that the Winner's embedding found, in cycles to a sample.
+	Bands [][2]float64 `json:"found_bands,omitempty"`
+
+	// Shrinkage is the conditioning's.
+	Shrinkage   float64 `json:"shrinkage,omitempty"`
+	Matrices    int     `json:"matrices"`
+	ClassWeight string  `json:"class_weight"`
+	Seed        uint64  `json:"seed"`
+	Converged   bool    `json:"converged"`
 	// Curve is the objective at each step or epoch, and HeldOutCurve a network's log-loss or 1 − R².
 	Curve        []float64 `json:"curve,omitempty"`
 	HeldOutCurve []float64 `json:"held_out_curve,omitempty"`
@@ -54,6 +60,11 @@ func assemble(env job.Env, rows training, s search, finals []final, o Options) (
 	}
 	if winner.Personal {
 		summary.Candidates = append(summary.Candidates, lists.Keep(s.withinGroups, func(c Candidate) bool { return c.Personal })...)
+	}
+	conditioner, _ := stage.Find[*stage.Conditioner](plain.pipeline.Stages)
+	summary.Shrinkage = conditioner.Shrinkage
+	if found, _ := stage.Find[*stage.Bands](winner.pipeline.Stages); found != nil {
+		summary.Bands = lists.Map(found.Bands, func(band signal.Band) [2]float64 { return band })
 	}
 	if rows.balanced {
 		summary.ClassWeight = balanced

@@ -30,7 +30,7 @@ func Fit(ctx context.Context, be compute.Backend, set *dataset.Set, options Opti
 		return nil, nil, err
 	}
 	env.Warn(rows.advice(options)...)
-	return fit(env, rows, options.forUse(rows))
+	return fit(env, rows, options.forSites(env, rows).forUse(rows))
 }
 
 // stagesOf lists what is done to a row before a candidate's head sees it.
@@ -41,6 +41,9 @@ func stagesOf(c Candidate, rows training) stage.Recipe {
 	}
 	if rows.Windowing != nil {
 		recipe = slices.Insert(recipe, 0, stage.FitFilters)
+	}
+	if rows.confounds != nil {
+		recipe = append(recipe, stage.Deconfounder(rows.confounds))
 	}
 	switch {
 	case c.Recentred && c.Personal:

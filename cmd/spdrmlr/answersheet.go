@@ -8,9 +8,9 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/report"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -33,7 +33,7 @@ type answerSheet struct {
 
 func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answerSheet {
 	const heldBack = 32 << 20
-	header := lists.Map(spec.Outputs(), asText)
+	header := lists.Map(spec.Outputs(), report.AsText)
 	if spec.Classes != nil {
 		header = slices.Insert(header, 0, "label")
 	}
@@ -44,7 +44,7 @@ func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answe
 
 func (s *answerSheet) write(id, file string, a models.Answer) error {
 	time := strconv.FormatFloat(a.Time, 'f', -1, 64)
-	cells := s.around(cellsOf(a.Prediction, s.width), asText(id), asText(file), time, digits(a.Outlier), strconv.FormatBool(a.Rejected))
+	cells := s.around(cellsOf(a.Prediction, s.width), report.AsText(id), report.AsText(file), time, digits(a.Outlier), strconv.FormatBool(a.Rejected))
 	if len(cells) == 1 && cells[0] == "" { // readers pass over a blank line, and the rows would shift
 		cells[0] = "NaN"
 	}
@@ -66,17 +66,5 @@ func cellsOf(row models.Prediction, columns int) []string {
 	case row.Probabilities == nil:
 		return lists.Map(row.Outputs, digits)
 	}
-	return append([]string{asText(row.Label)}, lists.Map(row.Probabilities, digits)...)
-}
-
-// asText keeps a spreadsheet from running a label as a formula. A number, such as -1, is none.
-func asText(cell string) string {
-	start := strings.TrimLeft(cell, " \t\r\n")
-	if _, err := strconv.ParseFloat(cell, 64); err == nil || start == "" {
-		return cell
-	}
-	if strings.ContainsAny(start[:1], "=+-@") || strings.ContainsAny(cell[:1], "\t\r") {
-		return "'" + cell
-	}
-	return cell
+	return append([]string{report.AsText(row.Label)}, lists.Map(row.Probabilities, digits)...)
 }

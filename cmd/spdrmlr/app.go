@@ -29,7 +29,7 @@ type app struct {
 	reading             dataset.Options
 	predicting          models.PredictOptions
 	json                bool
-	report              string
+	report, figures     string
 	warnings            []string
 }
 

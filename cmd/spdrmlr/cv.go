@@ -14,22 +14,27 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
+type cvRun struct {
+	*app
+	options     train.Options
+	protocol    train.Protocol
+	predictions string
+}
+
 func cvCommand(a *app) *cobra.Command {
-	var options train.Options
-	var protocol train.Protocol
+	r := &cvRun{app: a}
 	command := &cobra.Command{
 		Use:   "cv DATA...",
 		Short: "Estimate fairly, by nested cross-validation, how train's model does on new data",
 		Args:  takes(1, many),
-		RunE: func(command *cobra.Command, args []string) error {
-			return a.crossValidate(command.Context(), args, options, protocol)
-		},
+		RunE:  func(command *cobra.Command, args []string) error { return r.run(command.Context(), args) },
 	}
 	flags := command.Flags()
-	protocolFlags(flags, &protocol)
-	a.reportFlag(flags)
+	protocolFlags(flags, &r.protocol)
+	flags.StringVar(&r.predictions, "predictions", "", "write every held-out prediction to `FILE.csv`, with its id, group, fold and true label")
+	a.reportFlags(flags)
 	a.jsonFlag(flags)
-	trainingFlags(flags, &options)
+	trainingFlags(flags, &r.options)
 	a.dataFlags(flags)
 	return command
 }
@@ -49,31 +54,34 @@ func protocolFlags(flags *pflag.FlagSet, protocol *train.Protocol) {
 		"recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
 	flags.BoolVar(&protocol.Supervised, "supervised", false, "let --calibration learn from those matrices' labels too")
 	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
+	flags.BoolVar(&protocol.Baselines, "baselines", false, "compare with MDM and the untuned tangent-space regression, on the same folds")
 }
 
-func (a *app) crossValidate(ctx context.Context, paths []string, options train.Options, protocol train.Protocol) error {
-	if err := a.checkOutput(reportOutput, a.report, paths...); err != nil {
+func (r *cvRun) run(ctx context.Context, paths []string) error {
+	if err := cmp.Or(r.checkReport(append(paths, r.predictions)...), r.checkOutput(predictionsOutput, r.predictions, paths...)); err != nil {
 		return err
 	}
 	var set *dataset.Set
-	err := a.readBesideBackend(func() (err error) {
-		set, err = a.readWith(dataset.OpenAll, paths)
+	err := r.readBesideBackend(func() (err error) {
+		set, err = r.readWith(dataset.OpenAll, paths)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	v, err := train.CrossValidate(ctx, a.be, set, a.completed(options), protocol)
+	r.protocol.Predictions = r.predictions != ""
+	v, err := train.CrossValidate(ctx, r.be, set, r.completed(r.options), r.protocol)
 	if err != nil {
 		return err
 	}
-	if protocol.Calibration > 0 && !protocol.Supervised {
-		a.hintAtLabels()
+	if r.protocol.Calibration > 0 && !r.protocol.Supervised {
+		r.hintAtLabels()
 	}
-	a.warn(v.Warnings...)
-	v.Warnings = a.allWarnings()
-	printed := a.printValidation(v)
-	return cmp.Or(a.writeReport(ctx, reportOfValidation(set, v)), printed)
+	r.warn(v.Warnings...)
+	v.Warnings = r.allWarnings()
+	on := reportOfValidation(set, v)
+	written, printed := r.writePredictions(r.predictions, v), r.print(ctx, &on)
+	return cmp.Or(written, r.writeReport(ctx, on), printed)
 }
 
 func reportOfValidation(set *dataset.Set, v *train.Validation) reportOn {
@@ -81,16 +89,43 @@ func reportOfValidation(set *dataset.Set, v *train.Validation) reportOn {
 		protocol: v.Question + " " + v.Protocol + "."}
 }
 
-func (a *app) printValidation(v *train.Validation) error {
-	if a.json {
-		return a.printJSON(v)
+// validationJSON has the patterns too. They are an empty list where they are withheld.
+type validationJSON struct {
+	*train.Validation
+	Patterns []train.Sources `json:"patterns"`
+	Withheld string          `json:"patterns_withheld,omitempty"`
+}
+
+// validationJSON never loses the scores for the patterns' sake.
+func (a *app) validationJSON(ctx context.Context, on *reportOn) validationJSON {
+	result := validationJSON{Validation: on.validation, Patterns: []train.Sources{}}
+	if err := a.explain(ctx, on); err != nil {
+		result.Withheld = "they could not be computed: " + a.spelling.of(err.Error())
+		return result
 	}
-	a.say("%s\n%s", v.Protocol, v.Question)
-	a.printTable(foldsTable(v))
-	if err := a.printEvaluation(v.Evaluation); err != nil || v.Permutations == 0 {
+	result.Patterns, result.Withheld = append(result.Patterns, on.explanation.Sources...), on.explanation.Withheld
+	return result
+}
+
+func (r *cvRun) print(ctx context.Context, on *reportOn) error {
+	if r.json {
+		return r.printJSON(r.validationJSON(ctx, on))
+	}
+	v := on.validation
+	r.say("%s\n%s", v.Protocol, v.Question)
+	if len(v.Folds) <= mostFoldsShown {
+		r.printTable(foldsTable(v))
+	}
+	if err := r.printEvaluation(v.Evaluation); err != nil {
 		return err
 	}
-	a.say("%s", pValueLine(v))
+	if v.Baselines != nil || v.ConfoundsOnly != nil {
+		r.printTable(comparisonsTable(v))
+		r.say("%s", comparisonsNote(v))
+	}
+	if v.Permutations > 0 {
+		r.say("%s", pValueLine(v))
+	}
 	return nil
 }
 

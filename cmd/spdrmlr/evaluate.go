@@ -18,14 +18,14 @@ func evaluateCommand(a *app) *cobra.Command {
 		Short: "Score a model on labelled data",
 		Args:  takes(2, many),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := a.checkOutput(reportOutput, a.report, args...); err != nil {
+			if err := a.checkReport(args...); err != nil {
 				return err
 			}
 			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error { return a.evaluate(command.Context(), m, set) })
 		},
 	}
 	a.predictingFlags(command.Flags())
-	a.reportFlag(command.Flags())
+	a.reportFlags(command.Flags())
 	a.jsonFlag(command.Flags())
 	a.dataFlags(command.Flags())
 	return command

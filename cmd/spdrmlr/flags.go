@@ -19,6 +19,7 @@ func (a *app) dataFlags(flags *pflag.FlagSet) {
 	o := &a.reading
 	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, a column or row of text, or a table to join by id")
 	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects")
+	flags.StringVar(&o.Covariates, "covariates", "", "a `FILE` with further columns, such as the confounds, to join by id")
 	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names; of recordings, those to keep, perhaps listed with commas")
 	recordingFlags(flags, o)
 	flags.StringVar(&o.XKey, "x-key", "", "the matrices' `KEY` in an npz or MATLAB file (default X, or the only array that fits)")
@@ -60,8 +61,9 @@ func (a *app) jsonFlag(flags *pflag.FlagSet) {
 	flags.BoolVar(&a.json, "json", false, "print one JSON object")
 }
 
-func (a *app) reportFlag(flags *pflag.FlagSet) {
+func (a *app) reportFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.report, "report", "", "write a page of scores and charts to `FILE.html`")
+	flags.StringVar(&a.figures, "figures", "", "write each chart to `DIR` as SVG, with its numbers as CSV")
 }
 
 func (a *app) predictingFlags(flags *pflag.FlagSet) {
@@ -117,6 +119,7 @@ func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar(&o.Personal, "personal", "auto", "give each group a head of its own: auto, on or off")
 	flags.StringVar(&o.Embedding, "embedding", "auto", "the `MATRIX` that a trial becomes: auto, plain, mean, delays, evoked or bands")
 	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
+	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8")
 	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")
 	flags.StringVar(&o.Checkpoint, "checkpoint", "", "the `DIR` in which a network saves its progress, and from which it resumes")

@@ -10,8 +10,9 @@ import (
 
 // flagGroups has every flag, in the order of the help.
 var flagGroups = []struct{ title, flags string }{
-	{"Common flags", "out test example split folds permutations calibration supervised group with-ids prior prefix report json " +
+	{"Common flags", "out test example split folds calibration supervised group with-ids prior prefix report json " +
 		"task labels groups skip-bad"},
+	{"For a paper", "confounds covariates baselines permutations predictions figures"},
 	{"Recordings", "events window band notch rate event-column"},
 	{"Live answers", "every reject adapt smooth binary"},
 	{"Who each row is", "label-column group-column id-column y-key groups-key no-groups recenter-by missing test-labels test-groups"},

@@ -56,6 +56,9 @@ func (a *app) printModel(spec models.Spec, version int) {
 	if w := spec.Windowing; w != nil {
 		rows = append(rows, []string{"windows", w.String()}, []string{"unit", cmp.Or(w.Unit, "not stated")}, []string{"events", listed(w.Events)})
 	}
+	if spec.Confounds != nil {
+		rows = append(rows, []string{"confounds removed", listed(spec.Confounds)})
+	}
 	if spec.Estimator != "" {
 		rows = append(rows, []string{"estimator", string(spec.Estimator)})
 	}

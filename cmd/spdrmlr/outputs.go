@@ -48,7 +48,7 @@ func (a *app) checkOutput(o output, path string, needed ...string) error {
 	if path == "" {
 		return nil
 	}
-	needed = append(needed, a.reading.Labels, a.reading.Groups, a.reading.Channels, a.reading.RecenterBy, a.plugin)
+	needed = append(needed, a.reading.Labels, a.reading.Groups, a.reading.Covariates, a.reading.Channels, a.reading.RecenterBy, a.plugin)
 	if slices.ContainsFunc(needed, func(other string) bool { return other != "" && sameFile(path, other) }) {
 		return fmt.Errorf("%s %s would overwrite a file that this command needs; choose another name", o.flag, path)
 	}
@@ -62,6 +62,16 @@ func (a *app) checkOutput(o output, path string, needed ...string) error {
 		return fmt.Errorf("%s %s: cannot write in the folder %s; create it, or choose another", o.flag, path, filepath.Dir(path))
 	}
 	return errors.Join(trial.Close(), os.Remove(trial.Name()))
+}
+
+// checkReport does so for --report and --figures. The folder is made now, so that the other files may lie in it.
+func (a *app) checkReport(needed ...string) error {
+	if a.figures != "" {
+		if err := report.PrepareFolder(a.figures); err != nil {
+			return fmt.Errorf("--figures %s: %w", a.figures, err)
+		}
+	}
+	return a.checkOutput(reportOutput, a.report, needed...)
 }
 
 // sameFile sees through any spelling of a path, even of a file that is yet to be written.

@@ -42,7 +42,11 @@ func (r *predictRun) run(ctx context.Context, model string, paths []string) erro
 		return err
 	}
 	defer m.Close()
-	if r.reading.Windowing = m.Spec().Windowing; r.reading.Windowing != nil {
+	hasConfounds := m.Spec().Confounds != nil // which only rows have, and no replay
+	if hasConfounds && r.live != (models.StreamOptions{}) {
+		return errors.New("a model that removes confounds is answered at its events alone; `spdrmlr stream` takes the flags for live answers")
+	}
+	if r.reading.Windowing = m.Spec().Windowing; r.reading.Windowing != nil && !hasConfounds {
 		if recordings, err := dataset.OpenRecordings(paths, r.reading); err == nil {
 			return r.replay(ctx, m, recordings)
 		} else if !errors.Is(err, dataset.ErrNotARecording) {

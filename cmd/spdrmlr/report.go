@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -18,32 +19,52 @@ import (
 
 // reportOn is what a report is about. The summary and the validation may be nil.
 type reportOn struct {
-	subject    *dataset.Set
-	evaluation *train.Evaluation
-	summary    *train.Summary
-	validation *train.Validation
-	protocol   string
+	subject     *dataset.Set
+	evaluation  *train.Evaluation
+	explanation *train.Explanation // nil until it is needed
+	summary     *train.Summary
+	validation  *train.Validation
+	protocol    string
+	// isOptimistic holds for scores of the training rows.
+	isOptimistic bool
+}
+
+func (a *app) explain(ctx context.Context, on *reportOn) (err error) {
+	if on.explanation == nil {
+		on.explanation, err = on.evaluation.Explain(ctx, a.be)
+	}
+	return err
 }
 
 func (a *app) writeReport(ctx context.Context, on reportOn) error {
-	if a.report == "" {
+	if a.report == "" && a.figures == "" {
 		return nil
 	}
 	page, err := a.page(ctx, on, commandLine(a.args))
 	if err != nil {
 		return err
 	}
-	if err := page.Write(a.report); err != nil {
-		return fmt.Errorf("cannot write %s: %w", a.report, err)
+	if a.report != "" {
+		err = a.wrote("report", a.report, page.Write(a.report))
 	}
-	fmt.Fprintln(a.stderr, "report in", a.report)
+	if a.figures != "" {
+		err = cmp.Or(err, a.wrote("figures", a.figures, page.WriteFigures(a.figures)))
+	}
+	return err
+}
+
+// wrote tells how writing went.
+func (a *app) wrote(what, path string, err error) error {
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	fmt.Fprintln(a.stderr, what, "in", path)
 	return nil
 }
 
-// page ends with source, which is what the user typed.
+// page shows source, which is what the user typed.
 func (a *app) page(ctx context.Context, on reportOn, source string) (page report.Page, err error) {
-	explanation, err := on.evaluation.Explain(ctx, a.be)
-	if err != nil {
+	if err := a.explain(ctx, &on); err != nil {
 		return page, err
 	}
 	info, err := backend.Describe(a.be, dtypes.Float32, on.subject.Size)
@@ -60,14 +81,18 @@ func (a *app) page(ctx context.Context, on reportOn, source string) (page report
 	if len(warnings) == 0 {
 		warnings = []string{"None."}
 	}
-	page.Sections = slices.Concat(on.scoreSections(explanation), on.trainingSections(), []report.Section{
-		tangentSection(on.evaluation, explanation),
-		patternSection(on.evaluation, explanation),
+	methods := on.evaluation.Methods
+	if on.isOptimistic {
+		methods += " The scores are of the training matrices themselves, and so are optimistic."
+	}
+	page.Sections = slices.Concat(on.scoreSections(), on.patternSections(), on.trainingSections(), []report.Section{
+		tangentSection(on.evaluation, on.explanation),
 		{Title: "Warnings", Items: warnings},
 		{
 			Title: "To reproduce", Code: source,
 			Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", version(), info.Platform, info.Solver),
 		},
+		{Title: "Methods", Wide: true, Text: methods},
 	})
 	return page, nil
 }

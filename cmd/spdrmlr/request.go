@@ -19,9 +19,10 @@ import (
 
 // A request is one matrix or window, or else some samples or an event, and what its line says of them.
 type request struct {
-	id       json.RawMessage
-	channels []string
-	unknown  []string // keys
+	id        json.RawMessage
+	channels  []string
+	confounds map[string]string // nil if it has none
+	unknown   []string          // keys
 
 	set   *dataset.Set
 	group string
@@ -50,6 +51,9 @@ func parseRequest(line []byte) (r request, err error) {
 	r.id, r.hasSamples = rawOf(f.take("id")), f.values["samples"].Exists()
 	if names := rawOf(f.take("channels")); names != nil && json.Unmarshal(names, &r.channels) != nil {
 		return r, errors.New("channels must be a list of names")
+	}
+	if r.confounds, err = confoundsOf(f.take("confounds")); err != nil {
+		return r, err
 	}
 	switch matrix, window := f.take("matrix"), f.take("window"); {
 	case matrix.Exists() && window.Exists(), r.hasSamples && (matrix.Exists() || window.Exists()):
@@ -138,11 +142,29 @@ func textOf(value gjson.Result) string {
 	return value.Raw
 }
 
-func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
-	if r.set, err = setOfRows(rows, said); err == nil {
-		r.set.Channels, r.group = r.channels, textOf(f.take("group"))
+func confoundsOf(object gjson.Result) (map[string]string, error) {
+	if !object.Exists() {
+		return nil, nil
 	}
-	return err
+	if !object.IsObject() {
+		return nil, errors.New(`confounds must be an object, such as {"age": 41, "site": "A"}`)
+	}
+	values := map[string]string{}
+	for name, value := range object.Map() {
+		values[name] = textOf(value)
+	}
+	return values, nil
+}
+
+func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
+	if r.set, err = setOfRows(rows, said); err != nil {
+		return err
+	}
+	r.set.Channels, r.set.Covariates, r.group = r.channels, map[string][]string{}, textOf(f.take("group"))
+	for name, value := range r.confounds {
+		r.set.Covariates[name] = []string{value}
+	}
+	return nil
 }
 
 func (r *request) takeSamples(f fields) error {

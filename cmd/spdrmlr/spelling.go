@@ -57,6 +57,7 @@ var python = dialect{
 		"Options.LabelColumn or Options.YKey", "y",
 		"Options.Labels = FILE", "y",
 		"Options.Channels = FILE", "channels",
+		"as a column or key, or with Options.Covariates = FILE", "as a column of confounds",
 		"PredictOptions.Group names", "groups names",
 		"Options.Events = T1=left,T2=right", `events={"T1": "left", "T2": "right"}`,
 		"Options.Window = 0.5,3.5", "window=(0.5, 3.5)",

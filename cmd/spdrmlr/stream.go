@@ -77,17 +77,19 @@ func (r *streamRun) run(path string) error {
 
 // expected is what a program that feeds the stream needs to know. What the model does not know is null.
 type expected struct {
-	Channels []string    `json:"channels"`
-	Size     int         `json:"size"` // how many channels
-	Rate     *float64    `json:"rate"`
-	Unit     *string     `json:"unit"`
-	Window   *[2]float64 `json:"window,omitempty"`
-	Classes  []string    `json:"classes"`
-	Targets  []string    `json:"targets,omitempty"`
+	Channels  []string    `json:"channels"`
+	Size      int         `json:"size"` // how many channels
+	Rate      *float64    `json:"rate"`
+	Unit      *string     `json:"unit"`
+	Window    *[2]float64 `json:"window,omitempty"`
+	Classes   []string    `json:"classes"`
+	Targets   []string    `json:"targets,omitempty"`
+	Confounds []string    `json:"confounds,omitempty"`
 }
 
 func expectedBy(spec models.Spec) expected {
 	e := expected{Channels: spec.Conditioning.Channels, Size: spec.Conditioning.Size, Classes: spec.Classes, Targets: spec.Targets}
+	e.Confounds = spec.Confounds
 	if w := spec.Windowing; w != nil {
 		e.Channels, e.Size, e.Rate, e.Window = w.Channels, e.Size/max(1, len(w.Band)), &w.Rate, &w.Window
 		if w.Unit != "" {
@@ -178,6 +180,8 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 	return line, nil
 }
 
+var inALine = strings.NewReplacer("as a column or key, or with Options.Covariates = FILE", `in the line's "confounds"`)
+
 // answerLine gives one answer for a matrix or a window, and any number for samples.
 func (r *streamRun) answerLine(number int, line []byte) (outputs []streamOutput) {
 	request, err := parseRequest(line)
@@ -193,7 +197,7 @@ func (r *streamRun) answerLine(number int, line []byte) (outputs []streamOutput)
 	if request.hasSamples { // which are lost, and nobody knows how many they were
 		r.stream.Skip(0)
 	}
-	return append(outputs, streamOutput{ID: request.id, Error: fmt.Sprintf("line %d: %s", number, r.spelling.of(err.Error()))})
+	return append(outputs, streamOutput{ID: request.id, Error: fmt.Sprintf("line %d: %s", number, r.spelling.of(inALine.Replace(err.Error())))})
 }
 
 func (r *streamRun) answerWhole(request request) ([]streamOutput, error) {
@@ -229,7 +233,10 @@ func (r *streamRun) unsaid(warnings []string) []string {
 func (r request) ignored(spec models.Spec) (warnings []string) {
 	if r.unknown != nil {
 		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored; a line may have matrix or window, id, channels and group, "+
-			"or samples, event, offset, id, channels, rate and unit", lists.Quote(r.unknown)))
+			"or samples, event, offset, id, channels, rate and unit, and confounds with either", lists.Quote(r.unknown)))
+	}
+	if r.confounds != nil && spec.Confounds == nil {
+		warnings = append(warnings, "the confounds are ignored, as the model removes none")
 	}
 	if r.channels != nil && spec.Conditioning.Channels == nil {
 		warnings = append(warnings, "the model does not know its channels' names, so they are taken in the order of its training")

@@ -71,6 +71,9 @@ func (r *streamRun) answerSamples(request request) ([]streamOutput, error) {
 	if request.rate != 0 || request.unit != "" || request.channels != nil {
 		r.source.fault = r.source.describe(request, expectedBy(r.spec))
 	}
+	if request.confounds != nil {
+		r.stream.SetConfounds(request.confounds)
+	}
 	samples, err := r.source.conformed(request.samples)
 	if err = cmp.Or(r.source.fault, err); err != nil {
 		return nil, err
@@ -123,6 +126,8 @@ func (r *streamRun) checkBinary() error {
 		return fmt.Errorf("--binary %s: the type must be float32", r.binary)
 	case r.spec.Windowing == nil:
 		return errors.New("--binary needs a model that was trained on recordings, or on trials with --rate")
+	case r.spec.Confounds != nil:
+		return errors.New("--binary carries no confounds, which this model needs; send JSON")
 	case r.live.Every == 0:
 		return errors.New("--binary carries no events, so it needs --every SECONDS")
 	}

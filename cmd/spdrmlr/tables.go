@@ -57,10 +57,18 @@ var measures = []measure{
 	{name: "mean absolute error", format: quantity, of: func(s train.Scores) train.Score { return s.MAE }},
 }
 
-// measuresOf are those that apply.
-func measuresOf(s train.Scores) []measure {
-	return lists.Keep(measures, func(m measure) bool { return !m.of(s).IsZero() })
+// furtherMeasures are shown for the whole, and not for each part.
+var furtherMeasures = []measure{
+	{name: "Cohen's kappa", format: decimal, of: func(s train.Scores) train.Score { return s.Kappa }, chance: always(0)},
+	{name: "Brier score", format: decimal, of: func(s train.Scores) train.Score { return s.Brier }},
 }
+
+func applying(all []measure, s train.Scores) []measure {
+	return lists.Keep(all, func(m measure) bool { return !m.of(s).IsZero() })
+}
+
+func measuresOf(s train.Scores) []measure        { return applying(measures, s) }
+func furtherMeasuresOf(s train.Scores) []measure { return applying(furtherMeasures, s) }
 
 // scoresLine is like "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
 func scoresLine(prefix string, s train.Scores) string {
@@ -108,6 +116,9 @@ func foldsTable(v *train.Validation) report.Table {
 
 // Beyond this many classes nobody reads a table or a chart for each.
 const mostClassesShown = 40
+
+// More folds than this are one for each of many people, and the JSON has them.
+const mostFoldsShown = 60
 
 // errorsTable is the confusion matrix or, with too many classes for that, its largest errors.
 func errorsTable(e *train.Evaluation) report.Table {
@@ -228,6 +239,13 @@ func (a *app) printEvaluation(e *train.Evaluation) error {
 	a.say("%s", scoresLine("", e.Scores))
 	a.printRecentred(e)
 	a.say("%s", intervalsLine(e))
+	if further := furtherMeasuresOf(e.Scores); further != nil {
+		a.say("%s", eachOf(further, func(m measure) string { return m.format(m.of(e.Scores)) }))
+	}
+	if groupsHaveScores(e) {
+		over := func(m measure) string { return m.overGroups(e.OverGroups) }
+		a.say("mean ± standard deviation over the %d groups: %s", len(e.Groups), eachOf(applying(measures, e.OverGroups.Mean), over))
+	}
 	if e.Confusion != nil {
 		a.printTable(errorsTable(e))
 	} else if len(e.Targets) > 1 {
@@ -240,7 +258,23 @@ func (m measure) interval(e *train.Evaluation) string {
 	return m.format(m.of(e.Interval.Low)) + " to " + m.format(m.of(e.Interval.High))
 }
 
+func (m measure) overGroups(over *train.OverGroups) string {
+	if m.of(over.Mean).IsZero() {
+		return "–"
+	}
+	return m.format(m.of(over.Mean)) + " ± " + m.format(m.of(over.Std))
+}
+
+// groupsHaveScores is false where most groups have too few rows for one, such as a single scan.
+func groupsHaveScores(e *train.Evaluation) bool {
+	const fewestRows = 4
+	return e.OverGroups != nil && 2*lists.Count(e.Groups, func(group train.Part) bool { return group.Count >= fewestRows }) > len(e.Groups)
+}
+
+func eachOf(shown []measure, value func(measure) string) string {
+	return strings.Join(lists.Map(shown, func(m measure) string { return m.name + " " + value(m) }), ", ")
+}
+
 func intervalsLine(e *train.Evaluation) string {
-	parts := lists.Map(measuresOf(e.Scores), func(m measure) string { return m.name + " " + m.interval(e) })
-	return fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, strings.Join(parts, ", "))
+	return fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(e) }))
 }

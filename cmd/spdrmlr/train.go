@@ -46,7 +46,7 @@ func trainCommand(a *app) *cobra.Command {
 	flags.StringVar(&r.testLabels, "test-labels", "", "--labels `FILE` for the test data")
 	flags.StringVar(&r.testGroups, "test-groups", "", "--groups `FILE` for the test data")
 	flags.StringVar(&r.out, "out", "", "the model's `FILE` (default "+defaultModelFile+")")
-	a.reportFlag(flags)
+	a.reportFlags(flags)
 	a.jsonFlag(flags)
 	trainingFlags(flags, &r.options)
 	a.dataFlags(flags)
@@ -83,7 +83,7 @@ func (r *trainRun) run(ctx context.Context, args []string) error {
 	printed := r.print(m.Spec(), summary, onTrain, onTest)
 	page := reportOn{subject: r.testSet, evaluation: onTest, summary: summary}
 	if onTest == nil {
-		page = reportOn{subject: r.set, evaluation: onTrain, summary: summary,
+		page = reportOn{subject: r.set, evaluation: onTrain, summary: summary, isOptimistic: true,
 			protocol: "These are the matrices that the model was trained on, so the scores are optimistic: --test or `spdrmlr cv` gives fair ones."}
 	}
 	return cmp.Or(r.writeReport(ctx, page), printed)
@@ -107,7 +107,7 @@ func (r *trainRun) checkOutputs(args []string) error {
 			return err
 		}
 	}
-	return cmp.Or(r.checkOutput(out, r.out, inputs...), r.checkOutput(reportOutput, r.report, slices.Concat(inputs, outputs)...))
+	return cmp.Or(r.checkOutput(out, r.out, inputs...), r.checkReport(slices.Concat(inputs, outputs)...))
 }
 
 func (r *trainRun) warnOfIgnoredFlags() {

@@ -134,10 +134,11 @@ func (c *call) calibrate(ctx context.Context) (any, error) {
 // partPrefix starts the name of each blob that holds a part of a ledger.
 const partPrefix = "part "
 
-// A validationResult has the validation, with the blob "report", or else the parts that a ledger lacks.
+// A validationResult has the validation, or else the parts that a ledger lacks. The first comes with the blobs "report" and
+// "predictions", and one for each file of its figures.
 type validationResult struct {
-	Validation *train.Validation `json:"validation,omitempty"`
-	Pending    []string          `json:"pending,omitempty"`
+	Validation *validationJSON `json:"validation,omitempty"`
+	Pending    []string        `json:"pending,omitempty"`
 }
 
 func (c *call) crossValidate(ctx context.Context) (any, error) {
@@ -154,6 +155,7 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.protocol.Predictions = true
 	v, err := train.CrossValidate(ctx, c.be, set, c.options, c.protocol)
 	if errors.Is(err, job.ErrPending) || err == nil && c.Assigned != nil {
 		c.warnings = nil // which the last call gives
@@ -167,11 +169,23 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 	}
 	c.warn(v.Warnings...)
 	v.Warnings = c.allWarnings()
-	page, err := c.page(ctx, reportOfValidation(set, v), c.Source)
+	on := reportOfValidation(set, v)
+	result := c.validationJSON(ctx, &on)
+	return validationResult{Validation: &result}, c.attachReport(ctx, on)
+}
+
+func (c *call) attachReport(ctx context.Context, on reportOn) error {
+	page, err := c.page(ctx, on, c.Source)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	html, err := page.HTML()
+	html, errHTML := page.HTML()
+	figures, errFigures := page.Files()
+	predictions, errPredictions := heldOutCSV(on.validation, func(text string) string { return text }) // for pandas, and no spreadsheet
 	c.attach("report", html)
-	return validationResult{Validation: v}, err
+	c.attach("predictions", predictions)
+	for _, file := range figures {
+		c.attach("figure "+file.Name, file.Content)
+	}
+	return errors.Join(errHTML, errFigures, errPredictions)
 }

@@ -51,6 +51,8 @@ type callBody struct {
 	Groups        []string `json:"groups"`
 	Sessions      []string `json:"sessions"`
 	Channels      []string `json:"channels"`
+	// Covariates are the confounds' values.
+	Covariates map[string][]string `json:"covariates"`
 
 	// Recordings have their samples in a blob "recording" each.
 	Recordings []*dataset.Recording `json:"recordings"`
@@ -144,6 +146,7 @@ func (c *call) rows() (*dataset.Set, error) {
 		return nil, err
 	}
 	set.Labels, set.NumericLabels, set.TargetNames = c.Labels, c.NumericLabels, c.TargetNames
+	set.Covariates = c.Covariates
 	if targets != nil {
 		set.Targets = slices.Collect(slices.Chunk(targets[0].Real, targets[0].Dims[1]))
 	}

@@ -13,6 +13,8 @@ import (
 type RMLRPlan struct {
 	Choice
 	ReferenceL2 float64
+	// Untuned takes scikit-learn's default penalty in place of L2.
+	Untuned bool
 }
 
 // features returns the tangent vectors at the plan's reference, and the objective on the way to a learned one.
@@ -42,6 +44,29 @@ func (p *Problem) TryVectors(env job.Env, vectors [][]float64, penalties []float
 	return f.try(env, 0, penalties)
 }
 
+// FitVectors is TryVectors at scikit-learn's default penalty. It returns the outputs for the vectors beyond the training rows'.
+func (p *Problem) FitVectors(env job.Env, vectors [][]float64) ([][]float64, error) {
+	f, err := p.standardised(vectors, device.Array{})
+	if err != nil {
+		return nil, err
+	}
+	results, err := f.minimise(env, f.usualPenalty())
+	if err != nil {
+		return nil, err
+	}
+	return lists.Map(outputsOf(results[0].Weights, vectors[p.Train.Len():]), f.coding.decode), nil
+}
+
+// usualPenalty is C = 1, or a ridge's α = 1, on the features before they were scaled. For two classes scikit-learn has one row of
+// weights, the difference of ours, whose square is twice theirs.
+func (f *features) usualPenalty() float64 {
+	penalty := 1 / (float64(f.Train.Len()) * f.scale * f.scale)
+	if !f.Task.Regression && len(f.Task.Outputs) == 2 {
+		return 2 * penalty
+	}
+	return penalty
+}
+
 func (f *features) try(env job.Env, gamma float64, penalties []float64) ([]score.Tally, error) {
 	if gamma > 0 {
 		return f.tryPersonally(env, gamma, penalties)
@@ -56,6 +81,9 @@ func (p *Problem) FitRMLR(env job.Env, plan RMLRPlan, batches *Batches) (Result,
 	f, learning, err := p.features(env, plan)
 	if err != nil {
 		return Result{}, err
+	}
+	if plan.Untuned {
+		plan.L2 = f.usualPenalty()
 	}
 	if plan.Gamma > 0 {
 		return f.fitPersonally(env, plan.Choice)

@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 )
 
 // A Pipeline is one way from a row to a prediction.
@@ -62,6 +63,14 @@ func (f Fitted) Embedder() stage.Embedder {
 		if embedder, at := stage.Find[stage.Embedder](p.Stages); at >= 0 {
 			return embedder
 		}
+	}
+	return nil
+}
+
+// Confounds are those that the pipelines remove, or nil.
+func (f Fitted) Confounds() task.Confounds {
+	if d, _ := stage.Find[*stage.Deconfounding](f[len(f)-1].Stages); d != nil {
+		return d.Confounds
 	}
 	return nil
 }

@@ -1,40 +1,41 @@
 package report
 
 import (
-	"fmt"
-	"html/template"
+	"cmp"
 	"image/color"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 // A Chart is series on one pair of axes.
 type Chart struct {
-	Caption, XLabel, YLabel string
-	Series                  []Series
-	Names                   []string // of the bars, or nil
-	LogX                    bool
-	Small                   bool // one of several side by side, which all run from −1 to 1
+	XLabel, YLabel string
+	Series         []Series
+	Names          []string // of the bars, or nil
+	LogX           bool
+	// XRange and YRange are shown at least, unless they are zero.
+	XRange, YRange [2]float64
+	Small          bool // one of four side by side
 }
 
 // A Mark is how a series is drawn.
 type Mark int
 
-// The marks. Bars stand at 0, 1, 2, ….
+// The marks.
 const (
 	Line Mark = iota
 	Dashes
 	Dots
+	LineAndDots
 	Marker
-	Bars
+	Bars  // which stand at X, or without it at 0, 1, 2, …
+	Guide // a grey line, such as chance
+	Spans // grey bands, each from one X to the next
 )
 
 // A Series has its name in the legend, unless that is empty. Without X, its points are numbered from 1.
@@ -44,114 +45,193 @@ type Series struct {
 	X, Y []float64
 }
 
-// Okabe and Ito's colours, which the colour-blind can tell apart, and a few more.
-var palette = []uint32{0x0072b2, 0xe69f00, 0x009e73, 0xd55e00, 0xcc79a7, 0x56b4e9, 0x1c2430, 0x999933, 0x882255, 0x8c8c8c, 0x5b3fd1, 0x8c5a2b, 0xd9c300}
+const chartWidth, smallWidth = 360, 176
 
-func colour(series int) color.NRGBA {
-	rgb := palette[series%len(palette)]
-	return color.NRGBA{uint8(rgb >> 16), uint8(rgb >> 8), uint8(rgb), 255}
-}
-
-func cssColour(series int) template.CSS {
-	return template.CSS(fmt.Sprintf("background: #%06x", palette[series%len(palette)]))
-}
-
-// SVG draws the chart. The library escapes its text.
-func (c Chart) SVG() (template.HTML, error) {
-	width, height := vg.Length(380), vg.Length(230)
-	p := c.axes()
+func (c Chart) size() (width, height vg.Length) {
+	width, height = chartWidth, 215
 	if c.Small {
-		width, height, p.Y.Min, p.Y.Max = 270, 125, -1, 1
+		width, height = smallWidth, 150
 	}
+	_, lines := c.legend(width)
+	return width, height + vg.Length(lines)*lineHeight
+}
+
+const keyWidth = 18
+
+// legend returns where each named series stands, across and in lines from the first, and how many lines there are.
+func (c Chart) legend(width vg.Length) (places map[int]vg.Point, lines int) {
+	places, across := map[int]vg.Point{}, width
 	for i, series := range c.Series {
-		marks, err := series.plotter(i, width)
-		if err != nil {
-			return "", err
+		if series.Name == "" {
+			continue
+		}
+		needs := keyWidth + typeStyle(text.XLeft, text.YCenter).Width(label(series.Name, int(width)/7)) + 10
+		if across+needs > width {
+			across, lines = 0, lines+1
+		}
+		places[i], across = vg.Point{X: across, Y: vg.Length(lines - 1)}, across+needs
+	}
+	return places, lines
+}
+
+func (c Chart) draw(canvas draw.Canvas) {
+	p, width := c.axes(), canvas.Size().X
+	places, lines := c.legend(width)
+	coloured := 0
+	for i, series := range c.Series {
+		marks := series.plotter(coloured)
+		if series.Mark != Guide && series.Mark != Spans {
+			coloured++
 		}
 		p.Add(marks)
+		if place, isNamed := places[i]; isNamed {
+			y := (vg.Length(lines) - place.Y - 0.5) * lineHeight
+			key := draw.Canvas{Canvas: canvas.Canvas}
+			key.Min, key.Max = vg.Point{X: place.X, Y: y - 3}, vg.Point{X: place.X + keyWidth - 4, Y: y + 3}
+			marks.Thumbnail(&key)
+			canvas.FillText(typeStyle(text.XLeft, text.YCenter), vg.Point{X: place.X + keyWidth, Y: y}, label(series.Name, int(width)/7))
+		}
 	}
+	widen(&p.X, c.XRange)
+	widen(&p.Y, c.YRange)
 	if c.LogX && p.X.Min > 0 && p.X.Min < p.X.Max {
-		p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 1}
+		p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decadeTicks)
 	}
-	canvas := vgsvg.New(width, height)
-	p.Draw(draw.Crop(draw.New(canvas), 0, -4, 0, -4))
-	var svg strings.Builder
-	if _, err := canvas.WriteTo(&svg); err != nil {
-		return "", err
+	p.Draw(draw.Crop(canvas, 0, -4, vg.Length(lines)*lineHeight+3, -4))
+}
+
+func widen(axis *plot.Axis, to [2]float64) {
+	if to != [2]float64{} {
+		axis.Min, axis.Max = min(axis.Min, to[0]), max(axis.Max, to[1])
 	}
-	// Inside HTML it needs neither the prologue nor the namespaces.
-	_, element, _ := strings.Cut(svg.String(), "<svg")
-	_, body, _ := strings.Cut(element, ">")
-	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %g %g" role="img">%s`, width, height, body)), nil
 }
 
 func (c Chart) axes() *plot.Plot {
 	p := plot.New()
-	p.X.Label.Text, p.Y.Label.Text = c.XLabel, c.YLabel
+	p.X.Label.Text, p.Y.Label.Text = label(c.XLabel, 60), label(c.YLabel, 45)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Label.TextStyle.Font.Variant, axis.Label.TextStyle.Font.Size = "Sans", 10
-		axis.Tick.Label.Font.Variant, axis.Tick.Label.Font.Size = "Sans", 9
-		axis.Tick.Length, axis.Color, axis.Tick.Color = 4, color.Gray{150}, color.Gray{150}
-		axis.Tick.Marker, axis.Label.Padding = shortTicks{}, 5
+		style := typeStyle(0, 0)
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font, axis.Label.TextStyle.Color, axis.Tick.Label.Color = style.Font, style.Font, ink, ink
+		axis.Tick.Length, axis.Color, axis.Tick.Color = 4, faint, faint
+		axis.Tick.Marker, axis.Label.Padding = plot.TickerFunc(roundTicks), 5
 	}
 	if c.Names != nil {
-		const mostNames, mostLetters = 24, 12
+		width, _ := c.size()
+		mostNames, letters := int(width)/14, 0
 		var ticks plot.ConstantTicks
 		for i := 0; i < len(c.Names); i += 1 + (len(c.Names)-1)/mostNames {
-			name := []rune(strings.Join(strings.Fields(c.Names[i]), " "))
-			if len(name) > mostLetters {
-				name = append(name[:mostLetters-1], '…')
-			}
-			if ticks = append(ticks, plot.Tick{Value: float64(i), Label: string(name)}); len(name)*min(len(c.Names), mostNames) > 40 {
-				p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/2, draw.XRight, draw.YCenter
-			}
+			ticks = append(ticks, plot.Tick{Value: float64(i), Label: label(c.Names[i], 12)})
+			letters = max(letters, len([]rune(label(c.Names[i], 12))))
 		}
-		p.X.Tick.Marker = ticks
+		if p.X.Tick.Marker = ticks; letters*len(ticks) > int(width)/8 {
+			p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/2, draw.XRight, draw.YCenter
+		}
 	}
 	return p
 }
 
-// shortTicks are the library's major ticks, without trailing zeros.
-type shortTicks struct{}
-
-func (shortTicks) Ticks(low, high float64) []plot.Tick {
-	ticks := slices.DeleteFunc(plot.DefaultTicks{}.Ticks(low, high), plot.Tick.IsMinor)
-	for i := range ticks {
-		ticks[i].Label = strconv.FormatFloat(ticks[i].Value, 'g', 5, 64)
+func (s Series) x(i int) float64 {
+	switch {
+	case s.X != nil:
+		return s.X[i]
+	case s.Mark == Bars:
+		return float64(i)
 	}
-	return ticks
+	return float64(i + 1)
 }
 
-func (s Series) plotter(index int, width vg.Length) (plot.Plotter, error) {
-	var points plotter.XYs
-	heights := make(plotter.Values, len(s.Y))
-	for i, y := range s.Y {
-		x := float64(i + 1)
-		if s.X != nil {
-			x = s.X[i]
-		}
-		if plotter.CheckFloats(x, y) == nil {
-			points, heights[i] = append(points, plotter.XY{X: x, Y: y}), y
+func (c Chart) numbers() [][]string {
+	rows := [][]string{{"series", AsText(cmp.Or(c.XLabel, "x")), AsText(cmp.Or(c.YLabel, "y"))}}
+	for _, s := range c.Series {
+		for i := range max(len(s.X), len(s.Y)) {
+			row := []string{AsText(s.Name), number(s.x(i)), ""}
+			if s.Mark == Bars && c.Names != nil {
+				row[1] = AsText(c.Names[i])
+			}
+			if s.Y != nil {
+				row[2] = number(s.Y[i])
+			}
+			rows = append(rows, row)
 		}
 	}
-	ink := colour(index)
+	return rows
+}
+
+type marks interface {
+	plot.Plotter
+	plot.Thumbnailer
+}
+
+func (s Series) plotter(index int) marks {
+	var points plotter.XYs
+	for i, y := range s.Y {
+		if plotter.CheckFloats(s.x(i), y) == nil {
+			points = append(points, plotter.XY{X: s.x(i), Y: y})
+		}
+	}
+	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.CrossGlyph{}, draw.RingGlyph{}}
+	own := colour(index)
+	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: own, Width: 1.4}}
+	dots := &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: own, Radius: 2.2, Shape: shapes[index%len(shapes)]}}
 	switch s.Mark {
 	case Bars:
-		bars, err := plotter.NewBarChart(heights, min(0.65*width/vg.Length(len(s.Y)), 30))
-		if err == nil {
-			bars.Color, bars.LineStyle.Width = ink, 0
-		}
-		return bars, err
+		return barsAt(points, own, s.X == nil)
+	case Spans:
+		return spans(s.X)
 	case Marker:
-		return &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: ink, Radius: 4, Shape: draw.PyramidGlyph{}}}, nil
+		dots.Color, dots.Radius, dots.Shape = ink, 4, draw.PyramidGlyph{}
+		return dots
 	case Dots:
-		ink.A = 190
-		shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
-		return &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: ink, Radius: 2.2, Shape: shapes[index%len(shapes)]}}, nil
-	}
-	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: ink, Width: 1.4}}
-	if s.Mark == Dashes {
+		own.A = 190
+		dots.Color = own
+		return dots
+	case LineAndDots:
+		return dotted{line, dots}
+	case Dashes:
 		line.Dashes = []vg.Length{4, 2}
+	case Guide:
+		line.Color, line.Width, line.Dashes = faint, 1, []vg.Length{3, 3}
 	}
-	return line, nil
+	return line
+}
+
+// barsAt makes a histogram's bars touch, and leaves room between named ones.
+func barsAt(points plotter.XYs, fill color.Color, areApart bool) marks {
+	reach := 0.4
+	if !areApart && len(points) > 1 {
+		reach = 0.48 * (points[1].X - points[0].X)
+	}
+	bars := &plotter.Polygon{Color: fill}
+	for _, p := range points {
+		left, right := p.X-reach, p.X+reach
+		bars.XYs = append(bars.XYs, plotter.XYs{{X: left}, {X: left, Y: p.Y}, {X: right, Y: p.Y}, {X: right}})
+	}
+	return bars
+}
+
+type dotted struct {
+	*plotter.Line
+	dots *plotter.Scatter
+}
+
+func (d dotted) Plot(c draw.Canvas, p *plot.Plot) {
+	d.Line.Plot(c, p)
+	d.dots.Plot(c, p)
+}
+
+type spans []float64
+
+var spanColour = color.NRGBA{0, 0, 0, 28}
+
+func (s spans) Plot(c draw.Canvas, p *plot.Plot) {
+	across, _ := p.Transforms(&c)
+	for i := 0; i+1 < len(s); i += 2 {
+		c.SetColor(spanColour)
+		c.Fill(vg.Rectangle{Min: vg.Point{X: across(s[i]), Y: c.Min.Y}, Max: vg.Point{X: across(s[i+1]), Y: c.Max.Y}}.Path())
+	}
+}
+
+func (spans) Thumbnail(c *draw.Canvas) {
+	c.SetColor(spanColour)
+	c.Fill(c.Rectangle.Path())
 }

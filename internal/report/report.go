@@ -25,9 +25,9 @@ type Section struct {
 	Title, Note string
 	Wide        bool // it takes both columns
 	Table       Table
-	Charts      []Chart
+	Figures     []Figure
 	Items       []string
-	Code        string
+	Text, Code  string
 }
 
 // A Table has a header, and rows whose first cell names them.
@@ -47,7 +47,7 @@ func (t Table) Style(row, column int) template.CSS {
 	if shade > 0.6 {
 		ink = "white"
 	}
-	return template.CSS(fmt.Sprintf("background: rgba(0, 94, 160, %.2f); color: %s; text-align: center", shade, ink))
+	return template.CSS(fmt.Sprintf("background: rgba(0, 114, 178, %.2f); color: %s; text-align: center", shade, ink))
 }
 
 var backquoted = regexp.MustCompile("`([^`]+)`")
@@ -62,19 +62,37 @@ var source string
 
 // IsPage holds for a file that Write wrote, going by its title.
 func IsPage(path string) bool {
+	head := HeadOf(path)
+	return bytes.HasPrefix(head, []byte("<!doctype html>")) && bytes.Contains(head, []byte("<title>spdrmlr on "))
+}
+
+// HeadOf returns the start of a file, by which its kind is told. It is empty for what cannot be read.
+func HeadOf(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return nil
 	}
 	defer file.Close()
 	const enough = 1024
-	head, _ := io.ReadAll(io.LimitReader(file, enough)) // what cannot be read is no page
-	return bytes.HasPrefix(head, []byte("<!doctype html>")) && bytes.Contains(head, []byte("<title>spdrmlr on "))
+	head, _ := io.ReadAll(io.LimitReader(file, enough))
+	return head
+}
+
+// SVG is the figure as a page holds it, where it needs no namespace.
+func (f Figure) SVG() (template.HTML, error) {
+	body, err := f.body()
+	return template.HTML(`<svg role="img" ` + f.dimensions() + ">" + body + "</svg>"), err
+}
+
+// Width keeps the caption within the drawing's.
+func (f Figure) Width() template.CSS {
+	width, _ := f.size()
+	return template.CSS(fmt.Sprintf("width: %gpt", width))
 }
 
 // HTML renders the page.
 func (p Page) HTML() ([]byte, error) {
-	page, err := template.New("page").Funcs(template.FuncMap{"colour": cssColour, "prose": prose}).Parse(source)
+	page, err := template.New("page").Funcs(template.FuncMap{"prose": prose}).Parse(source)
 	if err != nil {
 		return nil, err
 	}

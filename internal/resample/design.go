@@ -15,6 +15,8 @@ type Design struct {
 	Continuous bool
 	// Groups and Sessions are nil, or name each row's. A session is one within its group.
 	Groups, Sessions []string
+	// Levels is nil, or numbers each row's level of a confound. Labels are shuffled only within one.
+	Levels []int
 	// Originals has the first row that holds the same matrix as each. It may be nil if no two are the same.
 	Originals []int
 	// Serial holds when neighbouring rows are more alike than others of their label; see NeighboursAreAlike.
@@ -67,7 +69,7 @@ func (d Design) runs(rows []int) (runs [][]int) {
 	changes := func(labels []int, i int) bool { return labels != nil && labels[rows[i+1]] != labels[rows[i]] }
 	start := 0
 	for i := range rows {
-		if i+1 == len(rows) || changes(d.Labels, i) || changes(d.recorded, i) {
+		if i+1 == len(rows) || changes(d.Labels, i) || changes(d.recorded, i) || changes(d.Levels, i) {
 			runs = append(runs, rows[start:i+1:i+1])
 			start = i + 1
 		}

@@ -25,22 +25,28 @@ func (s Shuffler) Within(folds []Fold) (_ Shuffler, plenty bool) {
 			foldOf[row] = 1 + i
 		}
 	}
-	foldsOf := func(u unit) string { return fmt.Sprint(slices.Compact(lists.Pick(foldOf, u))) }
+	s = s.among(foldOf)
+	return s, s.Ways() >= plentyOfWays
+}
+
+// among returns the shuffler that trades labels only between units whose rows have the same keys.
+func (s Shuffler) among(keys []int) Shuffler {
+	keysOf := func(u unit) string { return fmt.Sprint(slices.Compact(lists.Pick(keys, u))) }
 	divided := func(g group) (strata group) {
 		for _, units := range g {
-			strata = append(strata, byKey(units, foldsOf)...)
+			strata = append(strata, byKey(units, keysOf)...)
 		}
 		return strata
 	}
 	build := func(g group) string {
-		return fmt.Sprint(lists.Map(g, func(units stratum) string { return fmt.Sprint(len(units), foldsOf(units[0])) }))
+		return fmt.Sprint(lists.Map(g, func(units stratum) string { return fmt.Sprint(len(units), keysOf(units[0])) }))
 	}
 	var kinds [][]group
 	for _, kind := range s.kinds {
 		kinds = append(kinds, byKey(lists.Map(kind, divided), build)...)
 	}
 	s.kinds = kinds
-	return s, s.Ways() >= plentyOfWays
+	return s
 }
 
 // byKey gathers the items that have one key.

@@ -51,6 +51,9 @@ func (d Design) Shuffler() Shuffler {
 	var best Shuffler
 	for i, stratify := range ways {
 		s := Shuffler{design: d, kinds: d.kinds(moving, stratify, lengthClass), ByRuns: i < byRuns}
+		if d.Levels != nil {
+			s = s.among(d.Levels)
+		}
 		if i == 0 || s.Ways() > best.Ways() {
 			best = s
 		}

@@ -86,6 +86,15 @@ func Tangents(env job.Env, g manifold.Geometry, matrices [][]float64, logP devic
 	return tangent.each(env, g, listed(matrices), logP)
 }
 
+// FromTangents is the inverse of Tangents for AIM.
+func FromTangents(env job.Env, vectors [][]float64, logP device.Array) ([][]float64, error) {
+	exponential := Formula(func(in []*graph.Node) *graph.Node {
+		return ops.Sym(solver.Congruence(manifold.Expm(in[0]), manifold.Expm(graph.MulScalar(in[1], 0.5))))
+	})
+	tangents := device.Matrices{Count: len(vectors), Size: logP.Dims[0], At: func(i int) []float64 { return matrix.Unvech(vectors[i]) }}
+	return exponential.each(env, "from tangents", tangents, logP)
+}
+
 // Eigenvalues returns those of each matrix, in no order.
 func Eigenvalues(env job.Env, matrices device.Matrices) ([][]float64, error) {
 	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)

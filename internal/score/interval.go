@@ -41,7 +41,10 @@ func Intervals(outcomes []Outcome, unit []int) (low, high Scores) {
 	hits := all.of(Outcome.hit)
 	set(&low.Accuracy, &high.Accuracy, hits.accuracy(s.Chance))
 	set(&low.BalancedAccuracy, &high.BalancedAccuracy, hits.overClasses(s.BalancedChance, s.BalancedChance))
+	byChance := agreementByChance(outcomes)
+	set(&low.Kappa, &high.Kappa, interval{kappa(low.Accuracy, byChance), kappa(high.Accuracy, byChance)})
 	if !math.IsNaN(s.LogLoss) {
+		set(&low.Brier, &high.Brier, all.brier())
 		guessing := -math.Log(s.BalancedChance)
 		set(&low.LogLoss, &high.LogLoss, all.of(func(o Outcome) float64 { return o.Loss }).positiveMean(guessing))
 	}
@@ -153,6 +156,17 @@ func (s sample) classByClass(part float64) interval {
 	}
 	centre := meanOverClasses(s.outcomes, s.values)
 	return interval{max(0, centre-part*below), min(1, centre+part*above)}
+}
+
+// brier is from 0 to 1 for two classes, and to 2 for more.
+func (s sample) brier() interval {
+	most := 1.0
+	if math.IsNaN(s.outcomes[0].Margin) {
+		most = 2
+	}
+	means, totals := s.of(func(o Outcome) float64 { return o.Brier / most }).byUnit(nil)
+	scaled := meanOfUnits(means, totals, 0)
+	return interval{most * scaled.low, most * scaled.high}
 }
 
 // positiveMean is the interval of the mean of values that have no upper limit. It allows for an unseen unit of twice

@@ -15,8 +15,9 @@ import (
 // An Outcome is all that the scores need to know of one prediction, however many classes there are.
 type Outcome struct {
 	Class, Predicted int
-	// Loss is −log of the true class's probability, and Margin class 1's logit less class 0's. Either may be NaN.
-	Loss, Margin float64
+	// Loss is −log of the true class's probability, Margin class 1's logit less class 0's, and Brier the squared error of the
+	// probabilities. Any may be NaN.
+	Loss, Margin, Brier float64
 	// Truth and Estimate are a regression's targets.
 	Truth, Estimate []float64
 
@@ -27,15 +28,28 @@ type Outcome struct {
 
 // Classified is the outcome of logits for a row of a class. A class past the logits is one that the model does not know.
 func Classified(class int, logits []float64) Outcome {
-	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), Weight: 1}
+	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), Brier: math.NaN(), Weight: 1}
 	if class >= len(logits) {
 		return o
 	}
-	o.Loss = floats.LogSumExp(logits) - logits[class]
+	total := floats.LogSumExp(logits)
+	o.Loss, o.Brier = total-logits[class], math.Pow(math.Expm1(logits[class]-total), 2)
 	if len(logits) == 2 {
 		o.Margin = logits[1] - logits[0]
+		return o
+	}
+	for other, logit := range logits {
+		if other != class {
+			o.Brier += math.Exp(2 * (logit - total))
+		}
 	}
 	return o
+}
+
+// Softmax turns logits into probabilities.
+func Softmax(logits []float64) []float64 {
+	total := floats.LogSumExp(logits)
+	return lists.Map(logits, func(logit float64) float64 { return math.Exp(logit - total) })
 }
 
 // Regressed is the outcome of an estimate.
@@ -55,13 +69,14 @@ type Scores struct {
 	Accuracy, Chance                 float64
 	BalancedAccuracy, BalancedChance float64
 	AUC, LogLoss                     float64
+	Kappa, Brier                     float64
 	R2, MAE                          float64
 }
 
 // None has no score.
 func None() Scores {
 	nan := math.NaN()
-	return Scores{nan, nan, nan, nan, nan, nan, nan, nan}
+	return Scores{nan, nan, nan, nan, nan, nan, nan, nan, nan, nan}
 }
 
 // Of scores one or more outcomes.
@@ -80,10 +95,32 @@ func Of(outcomes []Outcome) Scores {
 	s.BalancedAccuracy = meanOverClasses(outcomes, hits)
 	s.BalancedChance = 1 / float64(len(classes))
 	s.LogLoss = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), nil)
+	s.Kappa = kappa(s.Accuracy, agreementByChance(outcomes))
+	s.Brier = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Brier }), nil)
 	if ranked, placed := placements(outcomes); ranked != nil {
 		s.AUC = meanOverClasses(lists.Pick(outcomes, ranked), lists.Pick(placed, ranked))
 	}
 	return s
+}
+
+// agreementByChance is the accuracy that the same predictions would have in a random order.
+func agreementByChance(outcomes []Outcome) float64 {
+	predicted, agreements := map[int]int{}, 0
+	for _, o := range outcomes {
+		predicted[o.Predicted]++
+	}
+	for _, o := range outcomes {
+		agreements += predicted[o.Class]
+	}
+	return float64(agreements) / float64(len(outcomes)) / float64(len(outcomes))
+}
+
+// kappa is Cohen's. It is NaN where all are of one class, and predicted so.
+func kappa(accuracy, byChance float64) float64 {
+	if byChance == 1 {
+		return math.NaN()
+	}
+	return max(-1, (accuracy-byChance)/(1-byChance))
 }
 
 // OfTarget scores one of a regression's targets. R² is NaN for a target that does not vary.

@@ -1,6 +1,7 @@
 package signal
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -108,4 +109,15 @@ func meanSquare(z [][]float64) (mean float64) {
 		mean += floats.Dot(channel, channel)
 	}
 	return mean / float64(len(z)*len(z[0]))
+}
+
+// Powers sums each bin's over the channels, each of which is first multiplied by its scale.
+func (s Spectrum) Powers(scales []float64) []float64 {
+	powers := make([]float64, len(s.parts[0])/2)
+	for channel, parts := range s.parts {
+		for i, part := range parts {
+			powers[i/2] += math.Pow(scales[channel]*part, 2)
+		}
+	}
+	return powers
 }

@@ -36,7 +36,7 @@ func fitBands(env job.Env, training *dataset.Set, count int) (Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	search := signal.NewBandSearch(lists.Map(contrasts(sample), func(rows []int) []signal.Spectrum { return lists.Pick(spectra, rows) }))
+	search := signal.NewBandSearch(lists.Map(Contrasts(sample), func(rows []int) []signal.Spectrum { return lists.Pick(spectra, rows) }))
 	scores := make([][]float64, len(search.Bands))
 	err = env.Single().InChunks(env, len(scores), 1, func(i, _ int) error {
 		scores[i] = search.Scores(search.Bands[i])

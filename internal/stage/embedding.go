@@ -134,8 +134,8 @@ func embed(env job.Env, rows *dataset.Set, found *Findings, n int, of func(row i
 // mostContrasts is how many classes an embedding heeds.
 const mostContrasts = 16
 
-// contrasts lists the rows of each of the largest classes or, for a regression, of each third of the first target.
-func contrasts(rows *dataset.Set) [][]int {
+// Contrasts lists the rows of each of the largest classes or, for a regression, of each third of the first target.
+func Contrasts(rows *dataset.Set) [][]int {
 	if len(rows.Labels) == 0 {
 		order := lists.Range(0, rows.Len())
 		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rows.Targets[a][0], rows.Targets[b][0]) })

@@ -28,7 +28,7 @@ func fitEvoked(training *dataset.Set) (Stage, error) {
 	overall := matrix.Average(training.Matrices)
 	floor := 2 * leastShrinkage * matrix.Power(overall) // where the conditioning has put all that there is
 	var filters, responses [][]float64
-	classes := contrasts(training)
+	classes := Contrasts(training)
 	for _, rows := range classes {
 		response := signal.MeanTrial(lists.Pick(training.Trials, rows), lists.Map(lists.Pick(training.Matrices, rows), matrix.Power))
 		own, err := signal.Xdawn(response, overall, filtersToAClass(len(classes)), floor)

@@ -3,6 +3,8 @@ package stage
 // The stages that take matrices, inside a caller's graph.
 
 import (
+	"fmt"
+
 	"github.com/gomlx/gomlx/core/graph"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
@@ -30,6 +32,11 @@ func (s *Conditioner) Build(_ job.Env, x *graph.Node, _ string) (*graph.Node, er
 		picker.Row(channel)[i] = c.Scale[i]
 	}
 	return layers.Shrink(ops.Congruence(x, graph.ConstAs(x, picker.Rows())), c.Shrinkage), nil
+}
+
+// Build implements Graphical.
+func (d *Deconfounding) Build(job.Env, *graph.Node, string) (*graph.Node, error) {
+	return nil, fmt.Errorf("a graph cannot be given the confounds %q, which the model removes; use Model.Predict", d.Confounds.Names())
 }
 
 // Build implements Graphical, for a group that the stage serves.

@@ -22,6 +22,8 @@ const WholeSet = "training"
 type Recentring struct {
 	// Groups are named "group/session" where the rows have both.
 	Groups []string `json:"groups"`
+	// Sites holds if they are sessions that all groups share.
+	Sites bool `json:"sites,omitempty"`
 	// Units has the training set's range of power, which is allowed around each group's own.
 	Units  Units  `json:"units"`
 	Spread Spread `json:"spread"`
@@ -42,7 +44,7 @@ func FitRecentring(env job.Env, training *dataset.Set) (Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	adapted, err := (&Recentring{Units: *units.(*Units)}).Adapt(env, training)
+	adapted, err := (&Recentring{Units: *units.(*Units), Sites: training.SharedSessions}).Adapt(env, training)
 	if err != nil || env.Rough {
 		return adapted, err
 	}
@@ -113,6 +115,9 @@ func (r *Recentring) placesOf(rows *dataset.Set) []int {
 		if !known && len(rows.Groups) > 0 {
 			place, known = r.place[rows.Groups[row]]
 		}
+		if !known && r.Sites && len(rows.Sessions) > 0 {
+			place, known = r.place[rows.Sessions[row]]
+		}
 		if places[row] = place; !known {
 			places[row] = -1
 		}
@@ -154,7 +159,7 @@ func (r *Recentring) WithMeans(groups []string, means [][]float64) *Recentring {
 		}
 	}
 	stacked := device.Stack(all, len(all), matrix.Side(all[0]))
-	return &Recentring{Groups: names, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
+	return &Recentring{Groups: names, Sites: r.Sites, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
 }
 
 // Transform implements Stage.

@@ -20,6 +20,8 @@ type Reading struct {
 	Skip bool
 	// Known are labels that are no codes for missing ones, whatever they look like: those that a model was trained on.
 	Known []string
+	// Confounds are needed as much as a label is.
+	Confounds Confounds
 }
 
 // Labelled returns the rows that have a label, with a regression's labels as Targets, and warnings.
@@ -46,6 +48,9 @@ func (r Reading) Labelled(set *dataset.Set) (*dataset.Set, []string, error) {
 	gaps.findAmongNames("group", set.Groups)
 	gaps.findAmongNames("session", set.Sessions)
 
+	if err := gaps.findAmongConfounds(r.Confounds); err != nil {
+		return nil, nil, err
+	}
 	present := lists.Where(set.Len(), func(row int) bool { return gaps.codes[row] == "" })
 	if len(present) == set.Len() {
 		return &labelled, gaps.allWarnings(), labelled.CheckLabelled()

@@ -101,6 +101,3 @@ func (f File) folders() []string {
 	}
 	return folders[:1]
 }
-
-// Participants returns the path of the data set's table of people, or nothing.
-func (f File) Participants() string { return f.sidecar("participants.tsv") }

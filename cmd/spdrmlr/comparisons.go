@@ -1,0 +1,66 @@
+package main
+
+// A validation beside its baselines and its confounds, for the terminal and the report.
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+var baselineNames = map[string]string{"mdm": "MDM", "tangent_space": "tangent space, untuned"}
+
+func comparisonsTable(v *train.Validation) report.Table {
+	parts := []train.Part{{Name: "this model", Scores: v.Scores}}
+	for _, b := range v.Baselines {
+		parts = append(parts, train.Part{Name: baselineNames[b.Name], Scores: b.Scores})
+	}
+	if v.ConfoundsOnly != nil {
+		parts = append(parts, train.Part{Name: "confounds only", Scores: *v.ConfoundsOnly})
+	}
+	t := partsTable("on the same folds", v.Scores, parts)
+	if v.Baselines == nil {
+		return t
+	}
+	t.Header = append(t.Header, "difference", "95% interval", "Wilcoxon's p")
+	for i := range t.Rows {
+		cells := []string{"", "", ""}
+		if i > 0 && i <= len(v.Baselines) {
+			cells = differenceCells(v.Baselines[i-1].Difference)
+		}
+		t.Rows[i] = append(t.Rows[i], cells...)
+	}
+	return t
+}
+
+func differenceCells(d train.Difference) []string {
+	signed := func(s train.Score) string {
+		switch {
+		case s.IsZero():
+			return "–"
+		case d.Of == "mae":
+			return fmt.Sprintf("%+.3g", s)
+		}
+		return fmt.Sprintf("%+.1f%%", 100*s)
+	}
+	return []string{signed(d.Mean), signed(d.Low) + " to " + signed(d.High), fmt.Sprintf("%.2g", d.PValue)}
+}
+
+func comparisonsNote(v *train.Validation) string {
+	var sentences []string
+	if v.Baselines != nil {
+		d := v.Baselines[0].Difference
+		name := strings.NewReplacer("_", " ", "mae", "mean absolute error").Replace(d.Of)
+		sentences = append(sentences, fmt.Sprintf("A difference is this model's %s less the other's, paired over %d %s.", name, d.Pairs, d.Over))
+		const fewestPairs = 6
+		if d.Pairs < fewestPairs {
+			sentences = append(sentences, "So few pairs cannot reach p = 0.05.")
+		}
+	}
+	if v.ConfoundsOnly != nil {
+		sentences = append(sentences, "The confounds alone are scored with no matrices, and the models with the confounds removed.")
+	}
+	return strings.Join(sentences, " ")
+}

@@ -1,0 +1,154 @@
+package main
+
+// A report's sections on what tells the classes apart.
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/scalp"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+func tangentSection(e *train.Evaluation, x *train.Explanation) report.Section {
+	names, kinds := e.Classes, x.Class
+	switch {
+	case kinds == nil:
+		names, kinds = thirds(e.Targets[0].Name, x.Truth)
+	case len(names) > mostClassesShown: // more than there are colours
+		names, kinds = []string{""}, make([]int, len(kinds))
+	}
+	axis := func(k int) string { return fmt.Sprintf("axis %d (%.0f%% of the variance)", k+1, 100*x.Shares[k]) }
+	chart := report.Chart{XLabel: axis(0), YLabel: axis(1)}
+	for _, name := range names {
+		chart.Series = append(chart.Series, report.Series{Name: name, Mark: report.Dots})
+	}
+	for i, point := range x.Points {
+		series := &chart.Series[kinds[i]]
+		series.X, series.Y = append(series.X, point[0]), append(series.Y, point[1])
+	}
+	note := fmt.Sprintf("%d matrices on the principal axes of the tangent space at their mean. The axes know no labels.", len(x.Points))
+	if x.Recentred {
+		note += " Each group is recentred, as it is for the model."
+	}
+	return report.Section{Title: "The data in two tangent dimensions", Note: note, Figures: one("scatter", chart)}
+}
+
+// thirds sorts rows by their first target.
+func thirds(name string, targets [][]float64) (names []string, kinds []int) {
+	sorted := slices.SortedFunc(slices.Values(targets), slices.Compare)
+	for _, row := range targets {
+		place, _ := slices.BinarySearchFunc(sorted, row, slices.Compare)
+		kinds = append(kinds, 3*place/len(sorted))
+	}
+	return []string{"low " + name, "middle", "high"}, kinds
+}
+
+func (on reportOn) patternSections() []report.Section {
+	x, regression := on.explanation, on.evaluation.Confusion == nil
+	if reason := on.whyNoPatterns(); reason != "" {
+		return []report.Section{{Title: "Patterns", Note: "None is drawn: " + reason + "."}}
+	}
+	sections := []report.Section{sourcesSection(x, regression)}
+	if x.Connections != nil {
+		sections = append(sections, connectionsSection(x, regression))
+	}
+	if x.Waveforms != nil {
+		sections = append(sections, waveformsSection(x, on.subject.Windowing != nil))
+	}
+	if x.Spectra != nil {
+		sections = append(sections, bandsSection(x, on.subject.Windowing != nil))
+	}
+	return sections
+}
+
+// whyNoPatterns goes by the sources where the scores are of training rows, on which even noise is above chance.
+func (on reportOn) whyNoPatterns() string {
+	holds := func(s train.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
+	if x := on.explanation; x.Withheld == "" && on.isOptimistic && !slices.ContainsFunc(x.Sources, holds) {
+		return "no source holds on rows that it was not found in, and scores of training rows cannot show that there is one; `spdrmlr cv` can"
+	}
+	return on.explanation.Withheld
+}
+
+func sourcesSection(x *train.Explanation, regression bool) report.Section {
+	section := report.Section{Title: "Patterns: the sources that differ most", Wide: true,
+		Note: "A source's gain is its amplitude in each channel, in the channels' own units, with the largest at 1. Its power is measured " +
+			"on rows that it was not found in. Stability is the agreement between halves of the folds, from 0 to 1."}
+	var unheld []string
+	for i, sources := range x.Sources {
+		for end, source := range []train.Source{sources.Strongest, sources.Weakest} {
+			which := []string{"strongest", "weakest"}[end]
+			if !source.Holds {
+				unheld = append(unheld, fmt.Sprintf("the %s for %s", which, sources.Name))
+				continue
+			}
+			caption := fmt.Sprintf("%s, %s: peak at %s, power ×%.3g %s, stability %.2f", sources.Name, which, source.Peak, source.PowerRatio,
+				either(regression, "for a standard deviation more", "of the rest's"), source.Stability)
+			section.Figures = append(section.Figures,
+				report.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawingOf(source, sources.Channels)})
+		}
+	}
+	switch {
+	case section.Figures == nil:
+		section.Note = "None is drawn: no single source differs on rows that it was not found in."
+	case unheld != nil:
+		section.Items = []string{"Not drawn, as they do not differ on rows that they were not found in: " + strings.Join(unheld, ", ") + "."}
+	}
+	if len(x.Patterns) > mostClassesShown {
+		section.Items = append(section.Items, fmt.Sprintf("These are of the first %d of %d.", mostClassesShown, len(x.Patterns)))
+	}
+	return section
+}
+
+// drawingOf shows a filter bank's source in the band of its peak.
+func drawingOf(source train.Source, channels []string) report.Drawing {
+	const mark = " (band "
+	if at := strings.LastIndex(source.Peak, mark); at >= 0 {
+		band := source.Peak[at:]
+		own := lists.Where(len(channels), func(i int) bool { return strings.HasSuffix(channels[i], band) })
+		source.Gains = lists.Pick(source.Gains, own)
+		channels = lists.Map(own, func(i int) string { return strings.TrimSuffix(channels[i], band) })
+	}
+	if points, onScalp := scalp.Place(channels); onScalp {
+		return report.Scalp{Channels: channels, Gains: source.Gains, Points: points}
+	}
+	bars := []report.Series{{Mark: report.Bars, Y: source.Gains}}
+	return report.Chart{XLabel: "channel", YLabel: "gain", Names: channels, Small: true, Series: bars}
+}
+
+func connectionsSection(x *train.Explanation, regression bool) report.Section {
+	const most = 8
+	section := report.Section{Title: "Patterns: region by region", Wide: len(x.Connections) > 1,
+		Note: "These are plain differences in all the rows shown, and no single connection has been tested."}
+	for i, c := range x.Connections[:min(len(x.Connections), most)] {
+		grid := report.Grid{Names: x.Sources[0].Channels, Values: c.Differences, What: "difference in correlation"}
+		caption := either(regression, "For a standard deviation more of "+c.Name, c.Name+", less the rest")
+		section.Figures = append(section.Figures, report.Figure{Name: fmt.Sprint("connections-", i+1), Caption: caption, Drawing: grid})
+	}
+	return section
+}
+
+func waveformsSection(x *train.Explanation, hasRate bool) report.Section {
+	section := report.Section{Title: "The evoked waveforms that the embedding uses", Wide: true,
+		Note: "Each class's mean trial, in the channels where those differ most."}
+	for i, w := range x.Waveforms {
+		chart := report.Chart{XLabel: either(hasRate, "seconds", "sample"), YLabel: "amplitude", Series: linesOf(w.Classes)}
+		section.Figures = append(section.Figures, report.Figure{Name: fmt.Sprint("waveform-", i+1), Caption: w.Channel, Drawing: chart})
+	}
+	return section
+}
+
+func bandsSection(x *train.Explanation, hasRate bool) report.Section {
+	unit, found := either(hasRate, "Hz", "cycles to a sample"), report.Series{Name: "bands found", Mark: report.Spans}
+	var ranges []string
+	for _, band := range x.Bands {
+		found.X, ranges = append(found.X, band[:]...), append(ranges, fmt.Sprintf("%.3g–%.3g", band[0], band[1]))
+	}
+	chart := report.Chart{XLabel: unit, YLabel: "power against the mean, dB", Series: append([]report.Series{found}, linesOf(x.Spectra)...)}
+	return report.Section{Title: "The bands that the embedding found", Figures: one("bands", chart),
+		Note: fmt.Sprintf("%s %s. Under cross-validation, these are one fold's.", strings.Join(ranges, ", "), unit)}
+}

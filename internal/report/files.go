@@ -1,0 +1,101 @@
+package report
+
+// Figures as files.
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"html"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
+)
+
+// A File is a figure's SVG or CSV.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+const svgStart = `<svg xmlns="http://www.w3.org/2000/svg" class="spdrmlr" `
+
+// Files has two for each of the page's figures.
+func (p Page) Files() (files []File, err error) {
+	for _, section := range p.Sections {
+		for _, f := range section.Figures {
+			body, err := f.body()
+			var numbers bytes.Buffer
+			if err = errors.Join(err, csv.NewWriter(&numbers).WriteAll(f.numbers())); err != nil {
+				return nil, err
+			}
+			title := html.EscapeString(label(strings.TrimSuffix(section.Title+": "+f.Caption, ": "), 500))
+			svg := fmt.Sprintf("%s%s>\n<title>%s</title>%s</svg>\n", svgStart, f.dimensions(), title, body)
+			files = append(files, File{f.Name + ".svg", []byte(svg)}, File{f.Name + ".csv", numbers.Bytes()})
+		}
+	}
+	return files, nil
+}
+
+// isFigure holds for an SVG that Files made, and for the CSV beside one.
+func isFigure(path string) bool {
+	stem, isCSV := strings.CutSuffix(path, ".csv")
+	if isCSV {
+		path = stem + ".svg"
+	}
+	return strings.HasSuffix(path, ".svg") && bytes.HasPrefix(HeadOf(path), []byte(svgStart))
+}
+
+// PrepareFolder makes a folder for figures, and refuses one in which they might overwrite something else.
+func PrepareFolder(folder string) error {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return fmt.Errorf("cannot make that folder; choose another: %w", err)
+	}
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if path := filepath.Join(folder, entry.Name()); ownName.MatchString(entry.Name()) && !isFigure(path) {
+			return fmt.Errorf("%s is no figure of spdrmlr's, and might be overwritten; choose another folder", path)
+		}
+	}
+	return err
+}
+
+// WriteFigures replaces the figures of an earlier run, all of which go, as they may show what this one does not. It keeps all other files.
+func (p Page) WriteFigures(folder string) error {
+	files, err := p.Files()
+	if err = cmp.Or(err, PrepareFolder(folder)); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if ownName.MatchString(entry.Name()) {
+			err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
+		}
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = atomicfile.Write(filepath.Join(folder, files[i].Name), files[i].Content)
+	}
+	return err
+}
+
+// ownName spares a copy that someone has kept under another name.
+var ownName = regexp.MustCompile(`^(roc|reliability|permutations|groups|search|training|scatter|bands|` +
+	`(predictions|connections|waveform)-\d+|pattern-\d+-(strongest|weakest))\.(svg|csv)$`)
+
+// AsText keeps a spreadsheet from running a label as a formula. A number, such as -1, is none.
+func AsText(cell string) string {
+	start := strings.TrimLeft(cell, " \t\r\n")
+	if _, err := strconv.ParseFloat(cell, 64); err == nil || start == "" {
+		return cell
+	}
+	if strings.ContainsAny(start[:1], "=+-@") || strings.ContainsAny(cell[:1], "\t\r") {
+		return "'" + cell
+	}
+	return cell
+}

@@ -1,0 +1,68 @@
+package train
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+)
+
+// A Curve is points in order.
+type Curve struct {
+	Name string
+	X, Y []float64
+}
+
+// withOutputs lists the rows whose class the model knows, and whose outputs were kept.
+func (r *record) withOutputs() []int {
+	return lists.Where(r.Len(), func(row int) bool { return r.answered[row] && r.outcomes[row].Class < len(r.outputs[row]) })
+}
+
+// rocCurves has one for the second of two classes, or else for each of the first few against the rest. Where the AUC is found
+// within folds, the curve is the mean of theirs too.
+func (r *record) rocCurves(rows []int) (curves []Curve) {
+	const steps, most = 200, 8
+	classes := lists.Range(0, min(len(r.outputs[rows[0]]), most))
+	if len(classes) == 2 {
+		classes = classes[1:]
+	}
+	folds := lists.Split(rows, lists.Map(r.outcomes, func(o score.Outcome) int { return o.Fold }))
+	for _, class := range classes {
+		var rates [][]float64
+		var weights []float64
+		for _, fold := range folds {
+			if own := score.ROC(lists.Map(fold, func(row int) score.Guess { return r.guessAt(row, class) }), steps); own != nil {
+				rates, weights = append(rates, own), append(weights, float64(len(fold)))
+			}
+		}
+		if rates != nil {
+			floats.Scale(1/floats.Sum(weights), weights)
+			x, y := floats.Span(make([]float64, steps+1), 0, 1), matrix.Combine(rates, weights)
+			curves = append(curves, Curve{r.task.Outputs[class], append([]float64{0}, x...), append([]float64{0}, y...)})
+		}
+	}
+	return curves
+}
+
+// guessAt has the log-odds of a class, which unlike its probability do not round to ties.
+func (r *record) guessAt(row, class int) score.Guess {
+	logits := r.outputs[row]
+	others := lists.Pick(logits, lists.Without(len(logits), []int{class}))
+	return score.Guess{Strength: logits[class] - floats.LogSumExp(others), IsSo: r.outcomes[row].Class == class}
+}
+
+// reliability is that of the second of two classes' probability, or else of the predicted class's, which has no Name.
+func (r *record) reliability(rows []int) (curve Curve) {
+	if len(r.outputs[rows[0]]) == 2 {
+		curve.Name = r.task.Outputs[1]
+	}
+	curve.X, curve.Y = score.Reliability(lists.Map(rows, func(row int) score.Guess {
+		class := r.outcomes[row].Predicted
+		if curve.Name != "" {
+			class = 1
+		}
+		return score.Guess{Strength: score.Softmax(r.outputs[row])[class], IsSo: r.outcomes[row].Class == class}
+	}))
+	return curve
+}
