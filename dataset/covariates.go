@@ -59,6 +59,9 @@ func (r *reading) readCovariatesFile() error {
 				return err
 			}
 		}
+		if links, err := r.linksTo(s, wanted); err == nil && links == nil {
+			r.set.warn("%s has no column of ids in common with %s, so its rows are taken in order", r.Covariates, r.set.Name())
+		}
 		if err := r.join(s, wanted); err != nil {
 			return err
 		}

@@ -154,7 +154,7 @@ func sharedChannels(recordings []*Recording) (shared, warnings []string, err err
 		return nil, nil, problem.Data(recordings[0].name(), "none of its channels is good in all the other recordings; leave out the worst")
 	}
 	if lacking != nil {
-		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so they are left out of all", lists.Quote(lacking))}
+		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so are left out of all", lists.Quote(lacking))}
 	}
 	return shared, warnings, nil
 }

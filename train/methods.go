@@ -120,7 +120,10 @@ func (p *paragraph) describeModel(s study, summaries []*Summary) {
 
 func (p *paragraph) describeChoice(summaries []*Summary) {
 	winners := lists.Map(summaries, func(s *Summary) string { return s.Winner.String() })
-	tried := slices.Concat(lists.Map(summaries, func(s *Summary) []Candidate { return slices.Concat(s.Embeddings, s.Candidates, s.WithinGroups) })...)
+	var tried []Candidate
+	for _, s := range summaries {
+		tried = slices.Concat(tried, s.Embeddings, s.Candidates, s.WithinGroups)
+	}
 	var searched []string
 	for _, choice := range []struct {
 		name string

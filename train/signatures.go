@@ -83,7 +83,8 @@ func (s sight) waveforms() (all []Waveform) {
 		return nil
 	}
 	means := lists.Map(classes, func(rows []int) [][]float64 {
-		return lists.Pick(signal.MeanTrial(lists.Pick(s.raw.Trials, rows), lists.Map(lists.Pick(s.Matrices, rows), matrix.Power)), s.conditioning.Kept)
+		powers := lists.Map(lists.Pick(s.Matrices, rows), matrix.Power)
+		return lists.Pick(signal.MeanTrial(lists.Pick(s.raw.Trials, rows), powers), s.conditioning.Kept)
 	})
 	offset, channels := 0, lists.Range(0, s.Size)
 	if s.Windowing != nil {

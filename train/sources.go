@@ -147,7 +147,8 @@ func (c contrast) slopeOf(values []float64, units [][]int) (slope, standardError
 // Sources that were found on all but one fold each would agree even on noise.
 func (s sight) stability(c contrast, parts [][]int) (cosines [2]float64) {
 	var found [2][]float64
-	for _, inFirst := range []func(part int) bool{func(part int) bool { return part%2 == 0 }, func(part int) bool { return 2*part < len(parts) }} {
+	isEven, isEarly := func(part int) bool { return part%2 == 0 }, func(part int) bool { return 2*part < len(parts) }
+	for _, inFirst := range []func(part int) bool{isEven, isEarly} {
 		half := slices.Concat(lists.Pick(parts, lists.Where(len(parts), inFirst))...)
 		first, second := s.extremesOf(c, half), s.extremesOf(c, lists.Without(s.Len(), half))
 		for end := 0; end < len(found) && first != nil && second != nil; end++ {

@@ -103,7 +103,7 @@ func (p Protocol) question(s study, design resample.Design) string {
 	case p.Split == bySessions:
 		whose = "a new session of a person that it was trained on (cross-session)"
 	case design.GroupRows() == nil:
-		whose = "more trials like those that it was trained on, which says nothing of other people or days"
+		whose = "more trials like those that it was trained on, which says nothing of other people or days unless each is another's"
 	case p.Split == within:
 		whose = "more trials of the same people and sessions that it was trained on (within-subject)"
 	case s.hasOnlyFiles():

@@ -44,7 +44,8 @@ func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answe
 
 func (s *answerSheet) write(id, file string, a models.Answer) error {
 	time := strconv.FormatFloat(a.Time, 'f', -1, 64)
-	cells := s.around(cellsOf(a.Prediction, s.width), report.AsText(id), report.AsText(file), time, digits(a.Outlier), strconv.FormatBool(a.Rejected))
+	outlier, rejected := digits(a.Outlier), strconv.FormatBool(a.Rejected)
+	cells := s.around(cellsOf(a.Prediction, s.width), report.AsText(id), report.AsText(file), time, outlier, rejected)
 	if len(cells) == 1 && cells[0] == "" { // readers pass over a blank line, and the rows would shift
 		cells[0] = "NaN"
 	}

@@ -31,7 +31,7 @@ func cvCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	protocolFlags(flags, &r.protocol)
-	flags.StringVar(&r.predictions, "predictions", "", "write every held-out prediction to `FILE.csv`, with its id, group, fold and true label")
+	flags.StringVar(&r.predictions, "predictions", "", "write each held-out prediction to `FILE.csv`, with its id, group, fold and true label")
 	a.reportFlags(flags)
 	a.jsonFlag(flags)
 	trainingFlags(flags, &r.options)

@@ -3,6 +3,7 @@ package main
 // A report's sections on what tells the classes apart.
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -145,7 +146,7 @@ func waveformsSection(x *train.Explanation, hasRate bool) report.Section {
 func bandsSection(x *train.Explanation, hasRate bool) report.Section {
 	unit, found := either(hasRate, "Hz", "cycles to a sample"), report.Series{Name: "bands found", Mark: report.Spans}
 	var ranges []string
-	for _, band := range x.Bands {
+	for _, band := range slices.SortedFunc(slices.Values(x.Bands), func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) }) {
 		found.X, ranges = append(found.X, band[:]...), append(ranges, fmt.Sprintf("%.3g–%.3g", band[0], band[1]))
 	}
 	chart := report.Chart{XLabel: unit, YLabel: "power against the mean, dB", Series: append([]report.Series{found}, linesOf(x.Spectra)...)}

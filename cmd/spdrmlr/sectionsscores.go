@@ -16,7 +16,7 @@ func (on reportOn) scoreSections() []report.Section {
 	e, x, v := on.evaluation, on.explanation, on.validation
 	sections := []report.Section{on.scoresSection(), errorsSection(e, x)}
 	if x.ROC != nil {
-		sections = append(sections, rocSection(x), reliabilitySection(x))
+		sections = append(sections, rocSection(x), on.reliabilitySection())
 	}
 	if v != nil && len(v.PermutationScores) > 1 {
 		sections = append(sections, permutationsSection(v))
@@ -24,10 +24,11 @@ func (on reportOn) scoreSections() []report.Section {
 	if v != nil && (v.Baselines != nil || v.ConfoundsOnly != nil) {
 		sections = append(sections, report.Section{Title: "Comparisons", Wide: true, Table: comparisonsTable(v), Note: comparisonsNote(v)})
 	}
-	if v != nil && len(v.Folds) <= mostFoldsShown {
+	showsFolds := v != nil && len(v.Folds) <= mostFoldsShown
+	if showsFolds {
 		sections = append(sections, report.Section{Title: "Folds", Wide: true, Table: foldsTable(v)})
 	}
-	if groupsHaveScores(e) {
+	if repeatsFolds := showsFolds && len(v.Folds) == len(e.Groups) && len(e.Groups) <= mostGroupsListed; groupsHaveScores(e) && !repeatsFolds {
 		sections = append(sections, groupsSection(e))
 	}
 	return sections
@@ -74,7 +75,10 @@ func errorsSection(e *train.Evaluation, x *train.Explanation) report.Section {
 		}
 		return section
 	}
-	section := report.Section{Title: "Predictions", Wide: len(e.Targets) > 1, Table: partsTable("target", e.Scores, e.Targets)}
+	section := report.Section{Title: "Predictions"}
+	if len(e.Targets) > 1 {
+		section.Wide, section.Table = true, partsTable("target", e.Scores, e.Targets)
+	}
 	for k, target := range e.Targets {
 		dots := report.Series{Mark: report.Dots}
 		for i := range x.Truth {
@@ -104,10 +108,15 @@ func rocSection(x *train.Explanation) report.Section {
 	return report.Section{Title: "ROC curve", Note: note, Figures: one("roc", chart)}
 }
 
-func reliabilitySection(x *train.Explanation) report.Section {
-	curve := report.Series{Name: cmp.Or(x.Reliability.Name, "the predicted class"), Mark: report.LineAndDots, X: x.Reliability.X, Y: x.Reliability.Y}
+func (on reportOn) reliabilitySection() report.Section {
+	found := on.explanation.Reliability
+	curve := report.Series{Name: cmp.Or(found.Name, "the predicted class"), Mark: report.LineAndDots, X: found.X, Y: found.Y}
 	chart := report.Chart{XLabel: "predicted probability", YLabel: "observed share", Series: []report.Series{curve, diagonal("perfect")}}
-	return report.Section{Title: "Reliability", Note: "Each point is about as many predictions.", Figures: one("reliability", chart)}
+	note := "Each point stands for an equal share of the predictions."
+	if on.summary != nil && on.summary.ClassWeight == "balanced" {
+		note += " The classes were weighted to count equally, so a rare one's probability is too high unless `--prior` converts it."
+	}
+	return report.Section{Title: "Reliability", Note: note, Figures: one("reliability", chart)}
 }
 
 func permutationsSection(v *train.Validation) report.Section {
@@ -121,11 +130,13 @@ func permutationsSection(v *train.Validation) report.Section {
 	return report.Section{Title: "Permutations", Note: pValueLine(v) + ".", Figures: one("permutations", chart)}
 }
 
+const mostGroupsListed = 8
+
 // groupsSection has a table for a few groups, a bar each for more, and a histogram for many.
 func groupsSection(e *train.Evaluation) report.Section {
-	const mostRows, mostBars = 8, 40
+	const mostBars = 40
 	section := report.Section{Title: "Scores by group"}
-	if len(e.Groups) <= mostRows {
+	if len(e.Groups) <= mostGroupsListed {
 		section.Table = partsTable("group", e.Scores, e.Groups)
 		return section
 	}
@@ -142,6 +153,7 @@ func groupsSection(e *train.Evaluation) report.Section {
 	chart := report.Chart{XLabel: "group", YLabel: m.name, Series: []report.Series{{Mark: report.Bars, Y: scores}}}
 	chart.Names = lists.Map(e.Groups, func(group train.Part) string { return group.Name })
 	if m.chance != nil {
+		chart.YRange = unit
 		chance, ends := float64(m.chance(e.Scores)), []float64{-0.5, float64(len(scores)) - 0.5}
 		chart.Series = append(chart.Series, report.Series{Name: "chance", Mark: report.Dashes, X: ends, Y: []float64{chance, chance}})
 	}

@@ -197,7 +197,8 @@ func (r *streamRun) answerLine(number int, line []byte) (outputs []streamOutput)
 	if request.hasSamples { // which are lost, and nobody knows how many they were
 		r.stream.Skip(0)
 	}
-	return append(outputs, streamOutput{ID: request.id, Error: fmt.Sprintf("line %d: %s", number, r.spelling.of(inALine.Replace(err.Error())))})
+	reason := r.spelling.of(inALine.Replace(err.Error()))
+	return append(outputs, streamOutput{ID: request.id, Error: fmt.Sprintf("line %d: %s", number, reason)})
 }
 
 func (r *streamRun) answerWhole(request request) ([]streamOutput, error) {

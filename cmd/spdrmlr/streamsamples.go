@@ -32,7 +32,8 @@ type sampleSource struct {
 // describe takes the keys that say what the samples are.
 func (s *sampleSource) describe(request request, model expected) (err error) {
 	if request.rate != 0 && math.Abs(request.rate / *model.Rate - 1) > 1e-3 {
-		return fmt.Errorf("the samples' rate is %g Hz, but the model's is %g Hz; resample them, or train at their rate", request.rate, *model.Rate)
+		return fmt.Errorf("the samples' rate is %g Hz, but the model's is %g Hz; resample them, or train at their rate",
+			request.rate, *model.Rate)
 	}
 	if request.unit != "" && model.Unit != nil {
 		var possible bool

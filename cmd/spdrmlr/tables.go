@@ -276,5 +276,6 @@ func eachOf(shown []measure, value func(measure) string) string {
 }
 
 func intervalsLine(e *train.Evaluation) string {
-	return fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(e) }))
+	intervals := eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(e) })
+	return fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, intervals)
 }

@@ -51,8 +51,8 @@ type callBody struct {
 	Groups        []string `json:"groups"`
 	Sessions      []string `json:"sessions"`
 	Channels      []string `json:"channels"`
-	// Covariates are the confounds' values.
-	Covariates map[string][]string `json:"covariates"`
+	// Confounds has the values of each.
+	Confounds map[string][]string `json:"confounds"`
 
 	// Recordings have their samples in a blob "recording" each.
 	Recordings []*dataset.Recording `json:"recordings"`
@@ -146,7 +146,12 @@ func (c *call) rows() (*dataset.Set, error) {
 		return nil, err
 	}
 	set.Labels, set.NumericLabels, set.TargetNames = c.Labels, c.NumericLabels, c.TargetNames
-	set.Covariates = c.Covariates
+	set.Covariates, c.options.Confounds = c.Confounds, slices.Sorted(maps.Keys(c.Confounds))
+	for _, name := range c.options.Confounds {
+		if count := len(c.Confounds[name]); count != set.Len() {
+			return nil, fmt.Errorf("the confound %s has %d values, but X has %d rows; give one for each", name, count, set.Len())
+		}
+	}
 	if targets != nil {
 		set.Targets = slices.Collect(slices.Chunk(targets[0].Real, targets[0].Dims[1]))
 	}

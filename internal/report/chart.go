@@ -169,7 +169,7 @@ func (s Series) plotter(index int) marks {
 			points = append(points, plotter.XY{X: s.x(i), Y: y})
 		}
 	}
-	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.CrossGlyph{}, draw.RingGlyph{}}
+	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
 	own := colour(index)
 	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: own, Width: 1.4}}
 	dots := &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: own, Radius: 2.2, Shape: shapes[index%len(shapes)]}}
@@ -233,5 +233,5 @@ func (s spans) Plot(c draw.Canvas, p *plot.Plot) {
 
 func (spans) Thumbnail(c *draw.Canvas) {
 	c.SetColor(spanColour)
-	c.Fill(c.Rectangle.Path())
+	c.Fill(c.Path())
 }

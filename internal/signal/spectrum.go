@@ -1,7 +1,6 @@
 package signal
 
 import (
-	"math"
 	"slices"
 	"sync"
 
@@ -116,7 +115,7 @@ func (s Spectrum) Powers(scales []float64) []float64 {
 	powers := make([]float64, len(s.parts[0])/2)
 	for channel, parts := range s.parts {
 		for i, part := range parts {
-			powers[i/2] += math.Pow(scales[channel]*part, 2)
+			powers[i/2] += scales[channel] * scales[channel] * part * part
 		}
 	}
 	return powers

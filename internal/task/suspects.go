@@ -27,8 +27,8 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 		values := set.Covariates[name]
 		rows := independentRows(set.Groups, labels, values)
 		if share, p := t.explainedBy(set.Subset(rows), lists.Pick(values, rows)); share >= leastShare && p < chance/float64(len(names)) {
-			warnings = append(warnings, fmt.Sprintf("%s: the unused column %q predicts the labels, %.0f%% of whose variance it explains, so a model "+
-				"may score by learning it instead. If it is a confound, and not the label in other words, give Options.Confounds = %[2]s",
+			warnings = append(warnings, fmt.Sprintf("%s: the unused column %q predicts the labels, %.0f%% of whose variance it explains, so "+
+				"a model may score by learning it instead. If it is a confound, and not the label in other words, give Options.Confounds = %[2]s",
 				set.Name(), name, 100*share))
 		}
 	}
@@ -38,7 +38,8 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 // independentRows takes one row of each person, where people have one label and one value. Their scans are not new evidence.
 func independentRows(groups []string, labels []int, values []string) []int {
 	people := lists.Partition(groups)
-	if len(people) < 2 || 2*lists.Count(people, func(rows []int) bool { return lists.Alike(labels, rows) && lists.Alike(values, rows) }) <= len(people) {
+	isConstant := func(rows []int) bool { return lists.Alike(labels, rows) && lists.Alike(values, rows) }
+	if len(people) < 2 || 2*lists.Count(people, isConstant) <= len(people) {
 		return lists.Range(0, len(labels))
 	}
 	return lists.Column(people, 0)

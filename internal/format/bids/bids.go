@@ -59,7 +59,8 @@ func Find(folder string) (paths []string, err error) {
 		return nil
 	})
 	if err == nil && paths == nil {
-		err = errors.New("it is a folder, but has no BIDS recordings, such as sub-01/eeg/sub-01_task-x_eeg.edf; name the files")
+		err = errors.New("it is a folder, but has no BIDS recordings, such as sub-01/eeg/sub-01_task-x_eeg.edf; " +
+			"name the recordings, or a table whose column file names a matrix for each row")
 	}
 	return paths, err
 }

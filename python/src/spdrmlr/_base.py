@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._calls import Model, call
 from ._data import Array, Data, data_of
-from ._labels import word, words
+from ._labels import confounds_of, word, words
 from ._options import AT_PREDICTION, Options, flag_values
 from ._worker import Message
 
 # Metadata routing hands these over unasked, as a model that has them in training needs them later too.
-WHO = {"groups": True, "sessions": True}
+WHO = {"groups": True, "sessions": True, "confounds": True}
 
 
 class SPDEstimator(TransformerMixin, Options):
@@ -29,34 +29,36 @@ class SPDEstimator(TransformerMixin, Options):
     __metadata_request__fit = WHO
     __metadata_request__predict = WHO
     __metadata_request__score = WHO
+    __metadata_request__transform: ClassVar[dict[str, bool]] = {"confounds": True}
 
-    def fit(self, X: Any, y: Any = None, groups: ArrayLike | None = None, sessions: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: ArrayLike | None = None, sessions: ArrayLike | None = None, confounds: Any = None) -> Self:
         """Searches for the best model, and fits it.
 
         X is matrices (N, n, n), trials (N, channels, time), a filter bank, a list of series, or mne.Epochs, whose events stand in for
         a missing y. groups say whose each row is. sessions are what to recentre by, where that is not the groups.
+        confounds is a DataFrame or a dict of columns, in the order of X, whose effect is removed. Prediction needs them too.
 
         X may also be an mne.io.Raw or a list of them, with the parameters events and window. The events are its annotations and its
         trigger channel, unless y or a pair (raw, events) gives MNE's array. groups and sessions then have a name for each Raw.
         """
-        request, y = self._training_request(X, y, groups, sessions)
+        request, y = self._training_request(X, y, groups, sessions, confounds)
         reply = call("fit", request)
         self._adopt(Model.of(reply.blob("model")), reply.body["result"], y)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any, confounds: Any = None) -> Array:
         """Returns the tangent features of the classifier that serves strangers."""
-        return self._rows_of(self._ask("transform", X), "features")
+        return self._rows_of(self._ask("transform", X, confounds=confounds), "features")
 
-    def fit_transform(self, X: Any, y: Any = None, **who: ArrayLike | None) -> Array:
-        return self.fit(X, y, **who).transform(X)
+    def fit_transform(self, X: Any, y: Any = None, **who: Any) -> Array:
+        return self.fit(X, y, **who).transform(X, who.get("confounds"))
 
-    def calibrate(self, X: Any, y: Any = None, group: object = "new") -> Self:
+    def calibrate(self, X: Any, y: Any = None, group: object = "new", confounds: Any = None) -> Self:
         """Returns a new estimator, adapted to one more person or session. Given y it learns from the labels too.
 
         Rows that come to it without groups are taken to be that group's.
         """
-        reply = self._ask("calibrate", X, groups=group, y=y, supervised=[str(y is not None)])
+        reply = self._ask("calibrate", X, groups=group, confounds=confounds, y=y, supervised=[str(y is not None)])
         calibrated = copy.copy(self)
         calibrated._model, calibrated.spec_, calibrated.group_ = Model.of(reply.blob("model")), reply.body["result"], group
         return calibrated
@@ -79,9 +81,9 @@ class SPDEstimator(TransformerMixin, Options):
             data.channels = self.channels
         return data
 
-    def _training_request(self, X: Any, y: Any, groups: Any, sessions: Any, **more: list[str]) -> tuple[Message, Any]:
+    def _training_request(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, **more: list[str]) -> tuple[Message, Any]:
         parameters = self._parameters() | {"task": [self._task]} | more
-        if request := self._recordings_request(X, y, groups, sessions, parameters):
+        if request := self._recordings_request(X, y, groups, sessions, confounds, parameters):
             return request, None
         data = self._data(X)
         y = data.labels if y is None else y
@@ -91,9 +93,11 @@ class SPDEstimator(TransformerMixin, Options):
             raise ValueError("y has 1 sample, which is too few to learn from")
         if data.rate and ("band" in parameters or "notch" in parameters):
             parameters = flag_values({"rate": data.rate}) | parameters
-        return _request(data, parameters, groups, sessions) | self._labels(y), y
+        return _request(data, parameters, groups, sessions, confounds) | self._labels(y), y
 
-    def _recordings_request(self, X: Any, y: Any, groups: Any, sessions: Any, parameters: dict[str, list[str]]) -> Message | None:
+    def _recordings_request(
+        self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, parameters: dict[str, list[str]]
+    ) -> Message | None:
         """Is None unless X is mne.io.Raw."""
         if "mne" not in sys.modules:
             return None
@@ -101,6 +105,8 @@ class SPDEstimator(TransformerMixin, Options):
 
         if (recordings := _raw.recordings_of(X, y)) is None:
             return None
+        if confounds is not None:
+            raise ValueError("confounds need a value for each trial, so give mne.Epochs in place of Raw")
         request = recordings.message(self.event_column, groups, sessions)
         parameters = parameters | flag_values({"events": _raw.as_events(self.events, request)})
         parameters.pop("event_column", None)
@@ -112,12 +118,14 @@ class SPDEstimator(TransformerMixin, Options):
         self.n_features_in_: int = spec["conditioning"]["size"]
         self.group_: object = None
 
-    def _ask(self, name: str, X: Any, groups: Any = None, sessions: Any = None, y: Any = None, **more: list[str]) -> Message:
+    def _ask(
+        self, name: str, X: Any, groups: Any = None, sessions: Any = None, confounds: Any = None, y: Any = None, **more: list[str]
+    ) -> Message:
         check_is_fitted(self)
         parameters, groups = self._parameters(AT_PREDICTION) | more, self.group_ if groups is None else groups
         if np.isscalar(groups) and sessions is None:
             parameters["group"], groups = [word(groups)], None
-        if request := self._recordings_request(X, y, groups, sessions, parameters):
+        if request := self._recordings_request(X, y, groups, sessions, confounds, parameters):
             return call(name, request, self._model)
         data = self._data(X)
         if data.axes is None and data.is_time_by_channels(self.n_features_in_):  # as a few series of one length cannot show
@@ -126,10 +134,11 @@ class SPDEstimator(TransformerMixin, Options):
             parameters |= flag_values({"rate": data.rate})
         if np.isscalar(groups):
             groups = [groups] * len(sessions)
-        return call(name, _request(data, parameters, groups, sessions) | (Message() if y is None else self._labels(y)), self._model)
+        request = _request(data, parameters, groups, sessions, confounds)
+        return call(name, request if y is None else request | self._labels(y), self._model)
 
-    def _evaluate(self, X: Any, y: Any, groups: Any, sessions: Any, score: str) -> float:
-        return float(self._ask("evaluate", X, groups, sessions, y).body["result"].get(score, "nan"))
+    def _evaluate(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, score: str) -> float:
+        return float(self._ask("evaluate", X, groups, sessions, confounds, y).body["result"].get(score, "nan"))
 
     @staticmethod
     def _rows_of(reply: Message, name: str) -> Array:
@@ -144,7 +153,8 @@ class SPDEstimator(TransformerMixin, Options):
         return tags
 
 
-def _request(data: Data, parameters: dict[str, list[str]], groups: Any, sessions: Any) -> Message:
+def _request(data: Data, parameters: dict[str, list[str]], groups: Any, sessions: Any, confounds: Any) -> Message:
     if data.axes is not None:
         parameters["axes"] = [data.axes]
-    return data.message() | Message({"parameters": parameters, "groups": words(groups, "groups"), "sessions": words(sessions, "sessions")})
+    who = {"groups": words(groups, "groups"), "sessions": words(sessions, "sessions"), "confounds": confounds_of(confounds)}
+    return data.message() | Message({"parameters": parameters, **who})

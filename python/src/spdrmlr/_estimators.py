@@ -36,25 +36,27 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
     __metadata_request__predict_proba = WHO
     __metadata_request__decision_function = WHO
 
-    def predict(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
-        probabilities = self.predict_proba(X, groups, sessions)
+    def predict(self, X: Any, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
+        probabilities = self.predict_proba(X, groups, sessions, confounds)
         if skipped := np.flatnonzero(np.isnan(probabilities[:, 0])).tolist():
             raise ValueError(f"X: matrix {skipped[0]} is bad and has no label; with skip_bad, predict_proba gives NaN for it")
         return np.asarray(self.classes_[probabilities.argmax(axis=1)])
 
-    def predict_proba(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
-        return self._rows_of(self._ask("predict", X, groups, sessions), "probabilities")[:, self._columns]
+    def predict_proba(self, X: Any, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
+        return self._rows_of(self._ask("predict", X, groups, sessions, confounds), "probabilities")[:, self._columns]
 
-    def decision_function(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
+    def decision_function(self, X: Any, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
         """Returns the logits or, for two classes, the second's less the first's."""
-        logits = self._rows_of(self._ask("predict", X, groups, sessions), "outputs")[:, self._columns]
+        logits = self._rows_of(self._ask("predict", X, groups, sessions, confounds), "outputs")[:, self._columns]
         return np.diff(logits)[:, 0] if len(self.classes_) == 2 else logits
 
-    def score(self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None, confounds: Any = None
+    ) -> float:
         """Returns the accuracy."""
         if sample_weight is not None:
-            return float(accuracy_score(y, self.predict(X, groups, sessions), sample_weight=sample_weight))
-        return self._evaluate(X, y, groups, sessions, "accuracy")
+            return float(accuracy_score(y, self.predict(X, groups, sessions, confounds), sample_weight=sample_weight))
+        return self._evaluate(X, y, groups, sessions, confounds, "accuracy")
 
     def _labels(self, y: Any) -> Message:
         return labels_message(column(y, "y"))
@@ -81,15 +83,17 @@ class SPDRegressor(MultiOutputMixin, RegressorMixin, SPDEstimator):
 
     _task: ClassVar[str] = "regress"
 
-    def predict(self, X: Any, groups: Who = None, sessions: Who = None) -> Array:
-        targets = self._rows_of(self._ask("predict", X, groups, sessions), "outputs")
+    def predict(self, X: Any, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
+        targets = self._rows_of(self._ask("predict", X, groups, sessions, confounds), "outputs")
         return targets[:, 0] if self._is_flat else targets
 
-    def score(self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None, confounds: Any = None
+    ) -> float:
         """Returns R², averaged over the targets."""
         if sample_weight is not None:
-            return float(r2_score(y, self.predict(X, groups, sessions), sample_weight=sample_weight))
-        return self._evaluate(X, y, groups, sessions, "r2")
+            return float(r2_score(y, self.predict(X, groups, sessions, confounds), sample_weight=sample_weight))
+        return self._evaluate(X, y, groups, sessions, confounds, "r2")
 
     def _labels(self, y: Any) -> Message:
         return targets_message(y)

@@ -1,6 +1,6 @@
 """Labels, groups and sessions as the text that the command would read from a file, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,18 @@ def column(values: Any, name: str) -> Array:
 
 def words(values: Any, name: str) -> list[str] | None:
     return None if values is None else [word(value) for value in column(values, name)]
+
+
+def confounds_of(confounds: Any) -> dict[str, list[str] | None]:
+    """Takes a DataFrame, a dict of columns, a Series, or an array with a column for each."""
+    if confounds is None:
+        return {}
+    if isinstance(confounds, str) or np.ndim(confounds) == 0 and not isinstance(confounds, Mapping):
+        raise ValueError('confounds are the values, and not their names: give a table such as participants[["age", "site"]]')
+    columns = confounds if isinstance(confounds, Mapping) else pd.DataFrame(confounds)
+    if len(set(columns)) < len(list(columns)):
+        raise ValueError("two of the confounds have one name")
+    return {str(name): words(columns[name], f"confounds[{name!r}]") for name in columns}
 
 
 def labels_message(y: Array) -> Message:

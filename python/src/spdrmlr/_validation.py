@@ -1,15 +1,20 @@
 """The command's cv."""
 
 import html
-from dataclasses import dataclass
+import io
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import joblib
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ._base import SPDEstimator
 from ._calls import call, progress_bar
+from ._labels import word
 from ._options import flag_values
 from ._worker import Message
 
@@ -20,6 +25,9 @@ class Validation:
 
     json: dict[str, Any]
     report: str  # the page that --report writes
+    # Every held-out prediction, as --predictions writes them, under the index of its row in X.
+    predictions: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
+    figures: dict[str, str] = field(default_factory=dict)  # the files that --figures writes, by name
 
     def __getitem__(self, key: str) -> Any:
         return self.json[key]
@@ -53,11 +61,41 @@ class Validation:
     def p_value(self) -> float | None:
         return self.json.get("p_value")
 
+    @property
+    def baselines(self) -> pd.DataFrame:
+        """Each baseline's scores, and the model's difference from it."""
+        rows = [{key: value for key, value in baseline.items() if key != "groups"} for baseline in self.json.get("baselines", [])]
+        return pd.json_normalize(rows).set_index("name") if rows else pd.DataFrame()
+
+    @property
+    def patterns(self) -> pd.DataFrame:
+        """The gains of each class's strongest and weakest source, by channel. `result["patterns"]` has their sizes and stability."""
+        patterns = self.json["patterns"]
+        gains = {(pattern["name"], end): pattern[end]["gains"] for pattern in patterns for end in ("strongest", "weakest")}
+        return pd.DataFrame(gains, patterns[0]["channels"] if patterns else None)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, on what was run."""
+        return str(self.json["methods"])
+
+    def save_figures(self, folder: str | os.PathLike[str]) -> None:
+        """Writes each chart as SVG, with its numbers as CSV, in place of any file of the same name."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, text in self.figures.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+
     def _parts(self, key: str) -> pd.DataFrame:
         return pd.DataFrame(self.json[key]).set_index("name") if key in self.json else pd.DataFrame()
 
     def __repr__(self) -> str:
         lines = [self.json["protocol"], self.json["question"], self.scores.round(3).to_string()]
+        if "confounds_only" in self.json:
+            score = "accuracy" if "accuracy" in self.json else "r2"
+            lines.append(f"the confounds alone: {score} {self.json['confounds_only'].get(score, float('nan')):.3f}")
+        for baseline in self.json.get("baselines", []):
+            d = baseline["difference"]
+            lines.append(f"against {baseline['name']}: {d['score']} {d['mean']:+.3f}, p = {d['p_value']:.2g} over {d['pairs']} {d['over']}")
         if self.p_value is not None:
             lines.append(f"p = {self.p_value:.3g}, from {self.json['permutations']} permutations")
         return "\n".join(lines)
@@ -74,26 +112,41 @@ def cross_validate(
     groups: ArrayLike | None = None,
     sessions: ArrayLike | None = None,
     *,
+    confounds: Any = None,
     split: Literal["groups", "within", "sessions"] | None = None,
     folds: int | Literal["groups"] | None = None,
     calibration: int | None = None,
     supervised: bool | None = None,
     permutations: int | None = None,
+    baselines: bool | None = None,
     n_jobs: int | None = None,
 ) -> Validation:
     """Estimates fairly how the estimator does on new data, with its search nested in each fold.
 
-    The keywords are the flags of `spdrmlr cv`. One process uses all the cores already: n_jobs, or joblib's backend, spreads the
-    folds and the permutations over several, with the same result.
+    The keywords are the flags of `spdrmlr cv`, but confounds is the table itself, as in fit. One process uses all the cores already:
+    n_jobs, or joblib's backend, spreads the folds and the permutations over several, with the same result.
     """
     if not isinstance(estimator, SPDEstimator):
         raise TypeError("the first argument is an SPDClassifier or an SPDRegressor, as in cross_validate(SPDClassifier(), X, y)")
     protocol = {"split": split, "folds": folds, "calibration": calibration, "supervised": supervised, "permutations": permutations}
-    request, _ = estimator._training_request(X, y, groups, sessions, **flag_values(protocol))
-    request |= Message({"source": _source(estimator, {"groups": groups, "sessions": sessions}, protocol)})
+    protocol["baselines"] = baselines
+    request, labels = estimator._training_request(X, y, groups, sessions, confounds, **flag_values(protocol))
+    request |= Message({"source": _source(estimator, {"groups": groups, "sessions": sessions, "confounds": confounds}, protocol)})
     jobs = joblib.effective_n_jobs(n_jobs)
     reply = call("cross_validate", request) if jobs == 1 else _share(request, jobs)
-    return Validation(reply.body["result"]["validation"], reply.blob("report").decode())
+    figures = {name.removeprefix("figure "): content.decode() for name, content in reply.blobs if name.startswith("figure ")}
+    predictions = _predictions_of(reply.blob("predictions"), labels, groups)
+    return Validation(reply.body["result"]["validation"], reply.blob("report").decode(), predictions, figures)
+
+
+def _predictions_of(table: bytes | bytearray, labels: Any, groups: Any) -> pd.DataFrame:
+    """Gives the labels and the groups their own types back. labels is None for recordings, whose rows have only names."""
+    texts = dict.fromkeys(("group", "true", "predicted"), str)
+    predictions = pd.read_csv(io.BytesIO(table), index_col="id", dtype=texts, keep_default_na=False)
+    for name, given in (("group", groups), ("true", labels), ("predicted", labels)):
+        if name in predictions and labels is not None and given is not None:
+            predictions[name] = predictions[name].map({word(value): value for value in np.ravel(np.asarray(given))})
+    return predictions
 
 
 def _source(estimator: SPDEstimator, arrays: dict[str, Any], protocol: dict[str, Any]) -> str:
