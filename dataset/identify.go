@@ -149,7 +149,7 @@ func (r *reading) takePeopleAsGroups() error {
 	if s.Groups != nil {
 		s.warn("%s: the groups in %s only repeat the label, so they are set aside", s.Name(), s.GroupsKey)
 	}
-	if count := len(lists.Distinct(people.names)); count > 1 {
+	if count := len(lists.Distinct(people.names)); count > 1 && count < s.Len() {
 		s.warn("%s: the %s %q names %d people in %d rows, so it is taken as the groups, which no fold splits (Options.NoGroups opts out)",
 			s.Name(), people.from.noun, people.Key, count, s.Len())
 	}
@@ -169,6 +169,11 @@ func (r *reading) peopleColumn() *column {
 		if at := slices.IndexFunc(repeating, namesPeople); at >= 0 {
 			return &repeating[at]
 		}
+	}
+	// People of one row each are groups only beside sessions, which are then their sites and not one person's days.
+	once := lists.Keep(r.columns(), func(c column) bool { return !c.used && isPersonName(c.Key) && !c.repeats() })
+	if once != nil && r.set.Sessions != nil {
+		return &once[0]
 	}
 	return nil
 }

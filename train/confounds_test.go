@@ -51,6 +51,19 @@ func TestMatricesThatKnowOnlyTheSiteScoreChance(t *testing.T) {
 	assert.InDelta(t, 0.5, float64(recentred), 0.06)
 }
 
+func TestACohortThatIsSortedBySiteIsNoHarder(t *testing.T) {
+	t.Parallel()
+	set := Seed(1).Clinic(1.3)
+	rows, key := lists.Range(0, set.Len()), func(row int) string { return set.Covariates["site"][row] + set.Labels[row] }
+	slices.SortFunc(rows, func(a, b int) int { return strings.Compare(key(a), key(b)) })
+	set = set.Subset(rows)
+	set.Groups = nil
+	v := validate(t, set, without("site"), train.Protocol{Permutations: 19})
+	assert.Greater(t, v.Interval.Low.Accuracy, train.Score(0.8))
+	assert.InDelta(t, 0.85, float64(v.ConfoundsOnly.Accuracy), 1e-9)
+	assert.InDelta(t, 0.05, float64(v.PValue), 1e-9)
+}
+
 func TestAnUnusedColumnThatPredictsTheLabelIsNamed(t *testing.T) {
 	t.Parallel()
 	v := validate(t, Seed(1).Clinic(1), without(), train.Protocol{})

@@ -141,7 +141,7 @@ func newValidating(env job.Env, set *dataset.Set, o Options, p Protocol) (c vali
 	if c.study, err = admit(env, set, o); err != nil {
 		return c, err
 	}
-	if c.design, err = c.study.task.DesignForFolds(c.study.Set); err != nil {
+	if c.design, err = c.study.task.DesignForFolds(c.study.Set, c.study.confounds); err != nil {
 		return c, err
 	}
 	if c.protocol, err = p.checked(c.study, c.design); err != nil {

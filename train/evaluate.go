@@ -66,7 +66,7 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 	if len(predictions.Faults) == s.Len() {
 		return nil, predictions.Faults.RefuseAmong(s.Len())
 	}
-	result := record.evaluation(s.task.Design(s.Set))
+	result := record.evaluation(s.task.Design(s.Set, nil))
 	result.Recentred = predictions.Recentred
 	result.view.sawModel(m.Spec(), result)
 	result.Methods = methodsOfEvaluation(m.Spec(), result)

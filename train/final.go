@@ -129,7 +129,7 @@ func preparedSample(rows *dataset.Set, size int, batches head.Batches) (*dataset
 
 // stoppingFold is the fold whose classes are mixed most like the whole, and the last of equals.
 func stoppingFold(rows training) (resample.Fold, error) {
-	design, err := rows.task.DesignForFolds(rows.all)
+	design, err := rows.task.DesignForFolds(rows.all, rows.confounds)
 	if err != nil {
 		return resample.Fold{}, err
 	}

@@ -28,11 +28,7 @@ type permutation struct {
 
 func newPermutation(observed *run, c validating) *permutation {
 	t := &permutation{run: observed, design: c.design, options: c.options, protocol: c.protocol}
-	levelled := c.design
-	if levelled.Levels = t.confounds.Strata(t.Set); levelled.Levels == nil && t.SharedSessions {
-		levelled.Levels, _ = lists.Number(t.Sessions)
-	}
-	t.shuffler = levelled.Shuffler()
+	t.shuffler = c.design.Shuffler()
 	if !c.design.FoldsFollowLabels(c.protocol.Split == within) {
 		t.keepsFolds = true
 	} else if inFolds, plenty := t.shuffler.Within(t.folds); plenty && !c.plan.evened {

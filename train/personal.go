@@ -77,7 +77,7 @@ func (s *search) choosePersonal(env job.Env, rows training, o Options) error {
 	recentred := o.Recenter != off && rows.pureRecording() == ""
 	heads = changed(heads, func(c *Candidate) { c.Personal, c.Gamma, c.Recentred = true, head.UsualGamma, recentred })
 
-	design := rows.task.Design(rows.Set)
+	design := rows.task.Design(rows.Set, rows.confounds)
 	c := newContest(rows.sizedFor(s.embedding), design, design.FoldsWithin(defaultFolds), o)
 	if c != nil && o.searches() {
 		if s.withinGroups, err = c.personalRounds(env, heads); err != nil {

@@ -57,7 +57,7 @@ func newScreen(rows training, embeddings []stage.Embedding, o Options) (*screen,
 		return nil, err
 	}
 	rows = rows.only(lists.Sample(rows.Len(), screenedRows, o.Seed))
-	design := rows.task.Design(rows.Set)
+	design := rows.task.Design(rows.Set, rows.confounds)
 	s := &screen{contest: newContest(rows, design, cut(design, defaultFolds), o), penalties: o.penalties()}
 	if s.contest == nil {
 		return nil, nil

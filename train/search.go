@@ -39,7 +39,7 @@ func (s *search) chooseShared(env job.Env, rows training, o Options) (err error)
 }
 
 func (s *search) scoreShared(env job.Env, rows training, o Options, hasTheWinner bool) (err error) {
-	design := rows.task.Design(rows.Set)
+	design := rows.task.Design(rows.Set, rows.confounds)
 	c := newContest(rows, design, design.Folds(defaultFolds), o)
 	if c == nil {
 		env.Warnf("no fold can be scored, as no class is in two of them, so there is no search: the model is %s", o.finalists(s.shared)[0][0])

@@ -84,6 +84,9 @@ func (p Protocol) heldOut(design resample.Design) string {
 	if design.Continuous {
 		blocks = "contiguous blocks"
 	}
+	if design.Levels != nil {
+		blocks += " at each level of the confounds"
+	}
 	switch {
 	case p.Split == bySessions && grouped:
 		return "whole sessions, one of each group in turn"

@@ -112,7 +112,7 @@ func (s *sight) findTangents(env job.Env, recentred bool) error {
 		return err
 	}
 	if recentred {
-		s.SharedSessions = s.SharedSessions || sessionsAreSites(s.task.Design(s.Set))
+		s.SharedSessions = s.SharedSessions || sessionsAreSites(s.task.Design(s.Set, nil))
 		if s.Set, err = (stage.List{&stage.Recentring{Centre: riemann.Square(mean)}}).Meeting(env, s.Set); err != nil {
 			return err
 		}

@@ -85,6 +85,14 @@ func TestACohortForAPaper(t *testing.T) {
 	}
 }
 
+func TestFoldsByPersonAndRecentringBySite(t *testing.T) {
+	data, people := writeClinic(t, testkit.Seed(1).Clinic(1))
+	result := object(t, quickly("cv", data, "--covariates", people, "--recenter-by", "site")...)
+	assert.InDelta(t, 80, result["recentred_matrices"], 0)
+	assert.Len(t, result["groups"], 80)
+	assert.Less(t, result["accuracy"], 0.65)
+}
+
 func TestNoiseGetsNoPatterns(t *testing.T) {
 	data, people := writeClinic(t, testkit.Seed(1).Clinic(1))
 	figures, model := t.TempDir(), filepath.Join(t.TempDir(), "model")

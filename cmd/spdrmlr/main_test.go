@@ -141,7 +141,7 @@ func TestCrossValidateCalibrateAndExchange(t *testing.T) {
 		assert.NotNil(t, result[key], key)
 	}
 	assert.Len(t, result["folds"], 3)
-	assert.Contains(t, string(testkit.ReadFile(t, page)), "Scores by group")
+	assert.Contains(t, string(testkit.ReadFile(t, page)), "over groups")
 
 	spdrmlr(t, "calibrate", savedModel, same("plain.npy"), "--group", "new", "--out", calibrated)
 	assert.InDelta(t, 12, object(t, "evaluate", calibrated, same("v7.mat"), "--group", "new")["recentred_matrices"], 0)

@@ -15,7 +15,7 @@ type Design struct {
 	Continuous bool
 	// Groups and Sessions are nil, or name each row's. A session is one within its group.
 	Groups, Sessions []string
-	// Levels is nil, or numbers each row's level of a confound. Labels are shuffled only within one.
+	// Levels is nil, or numbers each row's level of a confound. Folds share out each one, and labels are shuffled only within one.
 	Levels []int
 	// Originals has the first row that holds the same matrix as each. It may be nil if no two are the same.
 	Originals []int

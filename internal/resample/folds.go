@@ -19,8 +19,11 @@ func (d Design) Folds(count int) []Fold {
 	return d.holdingOut(d.withCopies(d.blocks(d.distinctRows(), count)))
 }
 
-// deal sorts groups by their class first, where they have one, so that every fold gets its share of each.
+// deal sorts groups by their class first, where they have one, and by their level, so that every fold gets its share of each.
 func (d Design) deal(groups [][]int, count int) [][]int {
+	if d.Levels != nil {
+		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Levels[a[0]], d.Levels[b[0]]) })
+	}
 	if !d.Continuous && d.MostlyLabelledByGroup() {
 		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Labels[a[0]], d.Labels[b[0]]) })
 	}
@@ -33,29 +36,43 @@ func (d Design) deal(groups [][]int, count int) [][]int {
 
 // blocks cuts each class among the rows into count contiguous blocks, and returns the rows of every class's first block,
 // of every second, and so on. Where rows are serial it cuts between runs, if the class has enough of them.
+// With Levels each level of a class is cut by itself, or a file that is sorted by site would hold out whole sites.
 func (d Design) blocks(rows []int, count int) [][]int {
 	classes := [][]int{rows}
 	if !d.Continuous {
 		classes = lists.Split(rows, d.Labels)
 	}
-	runsOf := map[int][][]int{}
+	runsFrom := map[int][]int{}
 	if d.Serial && !d.Continuous {
 		for _, run := range d.runs(rows) {
-			runsOf[d.Labels[run[0]]] = append(runsOf[d.Labels[run[0]]], run)
+			runsFrom[run[0]] = run
 		}
 	}
-	held := make([][]int, count)
-	for _, class := range classes {
-		pieces := runsOf[d.Labels[class[0]]]
+	held, dealt := make([][]int, count), 0
+	for _, cell := range d.byLevel(classes) {
+		pieces := lists.Keep(lists.Map(cell, func(row int) []int { return runsFrom[row] }), func(run []int) bool { return run != nil })
 		if len(pieces) < 2 {
-			pieces = singly(class)
+			pieces = singly(cell)
+		}
+		blocks := lists.Map(lists.Range(0, len(pieces)), func(i int) int { return i * count / len(pieces) })
+		if d.Levels != nil { // small cells would all favour the first folds, so each goes on where the last ended
+			blocks = lists.Map(lists.Range(dealt, dealt+len(pieces)), func(i int) int { return i % count })
+			slices.Sort(blocks)
 		}
 		for i, piece := range pieces {
-			block := i * count / len(pieces)
-			held[block] = append(held[block], piece...)
+			held[blocks[i]] = append(held[blocks[i]], piece...)
 		}
+		dealt += len(pieces)
 	}
 	return held
+}
+
+// byLevel splits each of the parts.
+func (d Design) byLevel(parts [][]int) (cells [][]int) {
+	for _, rows := range parts {
+		cells = append(cells, lists.Split(rows, d.Levels)...)
+	}
+	return cells
 }
 
 // holdingOut makes a fold of each list of rows. It trains on all others, less the copies of a held matrix.

@@ -37,6 +37,9 @@ func anyDesign(random *rand.Rand) Design {
 	if random.IntN(3) == 0 {
 		d.Sessions = sessions
 	}
+	for row, hasLevels := 0, random.IntN(3) == 0; row < count && hasLevels; row++ {
+		d.Levels = append(d.Levels, d.Originals[row]%3)
+	}
 	return d
 }
 

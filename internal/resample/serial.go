@@ -12,7 +12,7 @@ import (
 // NeighboursAreAlike holds when rows resemble the next row of their run more than chance explains, as the windows of one
 // recording do. features describes a row by a few numbers.
 //
-// Each feature is standardised among the rows of one label and group, so what sets labels or people apart does not count.
+// Each feature is standardised among the rows of one label, level and group, so what sets labels, sites or people apart does not count.
 // The mean product of neighbours is then zero for independent rows, and is tested against its standard error.
 func (d Design) NeighboursAreAlike(features func(row int) []float64) bool {
 	const enoughRows, leastPairs, standardErrors = 5000, 8, 3
@@ -20,7 +20,7 @@ func (d Design) NeighboursAreAlike(features func(row int) []float64) bool {
 	rows = rows[:min(len(rows), enoughRows)]
 	var products []float64
 	for _, ofGroup := range lists.Split(rows, d.Groups) {
-		for _, cell := range lists.Split(ofGroup, d.Labels) {
+		for _, cell := range d.byLevel(lists.Split(ofGroup, d.Labels)) {
 			z := standardised(lists.Map(cell, features))
 			for i := 1; i < len(cell); i++ {
 				if cell[i] == cell[i-1]+1 {

@@ -9,10 +9,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 )
 
-// Design finds which of a set's rows belong together: by their labels, groups and sessions and, unless it is on disk,
+// Design finds which of a set's rows belong together: by their labels, groups, sessions and confounds and, unless it is on disk,
 // by what their matrices show.
-func (t Task) Design(set *dataset.Set) resample.Design {
+func (t Task) Design(set *dataset.Set, confounds Confounds) resample.Design {
 	d := resample.Design{Labels: t.Numbered(set), Continuous: t.Regression, Groups: set.Groups, Sessions: set.Sessions}
+	if d.Levels = confounds.Strata(set); d.Levels == nil && set.SharedSessions {
+		d.Levels, _ = lists.Number(set.Sessions)
+	}
 	if len(set.Matrices) > 0 {
 		d.Originals = originals(lists.Map(set.Matrices, fingerprint))
 		d.Serial = d.NeighboursAreAlike(func(row int) []float64 { return sketch(set.Matrices[row]) })
@@ -21,8 +24,8 @@ func (t Task) Design(set *dataset.Set) resample.Design {
 }
 
 // DesignForFolds is Design, and also reads a set on disk for its duplicates.
-func (t Task) DesignForFolds(set *dataset.Set) (resample.Design, error) {
-	d := t.Design(set)
+func (t Task) DesignForFolds(set *dataset.Set, confounds Confounds) (resample.Design, error) {
+	d := t.Design(set, confounds)
 	if !set.OnDisk() {
 		return d, nil
 	}

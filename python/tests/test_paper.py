@@ -25,7 +25,7 @@ def noisy_study(people, classes, each=12):
 @pytest.fixture(scope="module")
 def clinic():
     random, site = np.random.default_rng(0), np.arange(80) % 2
-    y, signals = (np.arange(80) < 12) == site, random.standard_normal((80, 4, 200))
+    y, signals = (np.arange(80) // 2 % 7 == 0) == site, random.standard_normal((80, 4, 200))
     signals[:, 1] += site[:, None] * signals[:, 2]
     signals[y, 0] *= 1.5
     people = pd.DataFrame({"site": np.array(["A", "B"])[site], "age": random.uniform(20, 70, 80)})
