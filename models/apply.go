@@ -20,7 +20,7 @@ import (
 //
 // The weights become variables in scope, which should be the model's alone. They start frozen: SetTrainable fine-tunes them.
 // A graph can neither warn nor mend, so a bad matrix gives NaN, and one of lower rank than any in training is not shrunk further.
-// Like all graph-building code, Apply panics on a wrong shape or an unknown group.
+// Like all graph-building code, Apply panics on a wrong shape or an unknown group, and for a model that needs confounds.
 func (m *Model) Apply(scope *model.Scope, x *graph.Node, group string) *graph.Node {
 	if n := ops.CheckSquare("Apply", x); n != m.spec.Conditioning.Size {
 		exceptions.Panicf("Apply: the model takes %d×%[1]d matrices, got %v", m.spec.Conditioning.Size, x.Shape().Dimensions)

@@ -33,6 +33,9 @@ func eachSavedModel(t *testing.T, test func(t *testing.T, path string, rows *dat
 		}
 		rows, err := dataset.Read(data, dataset.Options{})
 		require.NoError(t, err)
+		if filepath.Base(path) == "v3_confounds.safetensors" {
+			rows.Covariates = savedConfounds
+		}
 		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path, rows) })
 	}
 }
@@ -61,6 +64,9 @@ func TestTheGoBackendAnswersAsXLADoes(t *testing.T) {
 func TestApplyInsideACallersGraph(t *testing.T) {
 	eachSavedModel(t, func(t *testing.T, path string, rows *dataset.Set) {
 		m, x := load(t, path), device.Stack(rows.Matrices[:2], 2, rows.Size)
+		if n := m.Spec().Conditioning.Size; n != rows.Size { // a filter bank's
+			x = Seed(1).SPD(2, n, 1)
+		}
 		for _, group := range knownTo(m) {
 			store := model.NewStore()
 			got, err := model.CallOnce(Backend(t), store, func(scope *model.Scope, x *graph.Node) *graph.Node {
@@ -69,8 +75,12 @@ func TestApplyInsideACallersGraph(t *testing.T) {
 				assert.True(t, scope.IsTraining(x.Graph()))
 				return y
 			}, tensors.FromFlatDataAndDimensions(x.Data, x.Dims...))
+			if m.Spec().Confounds != nil {
+				assert.ErrorContains(t, err, "use Model.Predict")
+				return
+			}
 			require.NoError(t, err)
-			want, err := m.Predict(t.Context(), &dataset.Set{Size: rows.Size, Matrices: x.Rows()}, models.PredictOptions{Group: group})
+			want, err := m.Predict(t.Context(), &dataset.Set{Size: x.Dims[1], Matrices: x.Rows()}, models.PredictOptions{Group: group})
 			require.NoError(t, err)
 			Close(t, outputs(want), tensors.MustCopyFlatData[float64](got), 1e-9, group)
 			for v := range store.Scope("/loaded").IterVariables() {

@@ -27,6 +27,9 @@ func load(t testing.TB, path string) *models.Model {
 	return m
 }
 
+// savedConfounds are those of trials.npz.
+var savedConfounds = map[string][]string{"site": {"A", "B"}, "age": {"30", "61.5"}}
+
 // Files of every released format must open, and answer as they did when they were written.
 func TestReleasedFormatsStillOpen(t *testing.T) {
 	var want map[string][]float64
@@ -38,6 +41,7 @@ func TestReleasedFormatsStillOpen(t *testing.T) {
 	require.NoError(t, err)
 	trials, err := dataset.Read(Testdata("models", "trials.npz"), dataset.Options{})
 	require.NoError(t, err)
+	trials.Covariates = savedConfounds
 	for _, path := range paths {
 		m, rows := load(t, path), trials
 		if strings.HasPrefix(filepath.Base(path), "v1_") {

@@ -49,9 +49,22 @@ func (a *app) heapLimit() int64 {
 // paceCollector keeps garbage from doubling the memory that large data takes. Numbers cost the collector next to nothing.
 func (a *app) paceCollector(set *dataset.Set) {
 	const garbage, leastPercent = 64 << 20, 10
-	if bytes := set.Bytes(); bytes > garbage && bytes < a.heapLimit() && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(max(int(100*garbage/bytes), leastPercent))
+	bytes := set.Bytes()
+	for _, trial := range set.Trials {
+		bytes += 8 * int64(len(trial)*len(trial[0]))
 	}
+	if bytes > garbage && bytes < a.heapLimit() {
+		collectAt(max(int(100*garbage/bytes), leastPercent))
+	}
+}
+
+// collectAt sets the collector's percentage, unless the user has.
+func collectAt(percent int) (restore func()) {
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	before := debug.SetGCPercent(percent)
+	return func() { debug.SetGCPercent(before) }
 }
 
 func (a *app) loadModel(path string) (*models.Model, error) {
@@ -63,7 +76,13 @@ func (a *app) loadModel(path string) (*models.Model, error) {
 
 // readWith reads DATA, and says at once what there is to say of it, before any long work.
 func (a *app) readWith(open func([]string, dataset.Options) (*dataset.Set, error), paths []string) (*dataset.Set, error) {
+	restore := func() {}
+	if a.reading.Events != nil { // the size of a recording's windows is known only afterwards
+		const whileCutting = 20
+		restore = collectAt(whileCutting)
+	}
 	set, err := open(paths, a.reading)
+	restore()
 	if err != nil {
 		return nil, err
 	}
