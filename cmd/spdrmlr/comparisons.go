@@ -58,6 +58,7 @@ func comparisonsNote(v *train.Validation) string {
 		if d.Pairs < fewestPairs {
 			sentences = append(sentences, "So few pairs cannot reach p = 0.05.")
 		}
+		sentences = append(sentences, "The baselines get plain covariances, and no recentring.")
 	}
 	if v.ConfoundsOnly != nil {
 		sentences = append(sentences, "The confounds alone are scored with no matrices, and the models with the confounds removed.")

@@ -85,7 +85,7 @@ func (a *app) page(ctx context.Context, on reportOn, source string) (page report
 	if on.isOptimistic {
 		methods += " The scores are of the training matrices themselves, and so are optimistic."
 	}
-	page.Sections = slices.Concat(on.scoreSections(), on.patternSections(), on.trainingSections(), []report.Section{
+	page.Sections = slices.Concat(on.scoreSections(), on.patternSections(), on.partSections(), on.trainingSections(), []report.Section{
 		tangentSection(on.evaluation, on.explanation),
 		{Title: "Warnings", Items: warnings},
 		{

@@ -24,6 +24,11 @@ func (on reportOn) scoreSections() []report.Section {
 	if v != nil && (v.Baselines != nil || v.ConfoundsOnly != nil) {
 		sections = append(sections, report.Section{Title: "Comparisons", Wide: true, Table: comparisonsTable(v), Note: comparisonsNote(v)})
 	}
+	return sections
+}
+
+func (on reportOn) partSections() (sections []report.Section) {
+	e, v := on.evaluation, on.validation
 	showsFolds := v != nil && len(v.Folds) <= mostFoldsShown
 	if showsFolds {
 		sections = append(sections, report.Section{Title: "Folds", Wide: true, Table: foldsTable(v)})
