@@ -90,7 +90,7 @@ func labelled(set *dataset.Set, o Options) (s study, warnings []string, err erro
 	if s.task, err = taskOf(s.Set, o); err != nil {
 		return s, nil, err
 	}
-	warnings = slices.Concat(warnings, task.LookAlikes(s.Set), s.task.Suspects(s.Set, s.confounds))
+	warnings = slices.Concat(warnings, task.LookAlikes(s.Set), s.task.Suspects(s.Set, s.confounds), s.confounds.LoneLevels(s.Set))
 	design := resample.Design{Labels: s.task.Numbered(s.Set), Continuous: s.task.Regression, Groups: s.Groups, Sessions: s.Sessions}
 	if s.SharedSessions = s.SharedSessions || sessionsAreSites(design); design.GroupsRepeatLabels() {
 		s.Groups, s.GroupsKey = nil, ""

@@ -73,6 +73,13 @@ func TestAnUnusedColumnThatPredictsTheLabelIsNamed(t *testing.T) {
 	Said(t, v.Warnings, `"site"`, "Options.Confounds = site")
 }
 
+func TestAMisspeltLevelIsNamed(t *testing.T) {
+	t.Parallel()
+	set := Seed(1).Clinic(1)
+	set.Covariates["site"][3] = "A."
+	Said(t, validate(t, set, without("site", "sex"), train.Protocol{}).Warnings, "only one row", `site ["A."]`)
+}
+
 func TestATrueEffectSurvivesBesideAConfound(t *testing.T) {
 	t.Parallel()
 	v := validate(t, Seed(1).Clinic(1.3), without("site", "age"), train.Protocol{Permutations: 19})

@@ -107,6 +107,19 @@ func (all Confounds) FittedTo(rows *dataset.Set) Confounds {
 	})
 }
 
+// LoneLevels warns of the levels that only one row has. Such a row cannot be corrected, and is most often a slip of the pen.
+func (all Confounds) LoneLevels(set *dataset.Set) (warnings []string) {
+	for _, c := range lists.Keep(all, func(c Confound) bool { return c.Categorical }) {
+		values := set.Column(c.Name)
+		lone := lists.Keep(lists.Partition(lists.Map(values, levelOf)), func(rows []int) bool { return len(rows) == 1 })
+		if lone != nil {
+			warnings = append(warnings, fmt.Sprintf("%s: only one row each has the %s %s; correct it if it is misspelt, or merge rare levels",
+				set.Name(), c.Name, lists.Quote(lists.Pick(values, lists.Column(lone, 0)))))
+		}
+	}
+	return warnings
+}
+
 // Width is how many numbers a row's confounds become, or −1 if they are not as FittedTo leaves them.
 func (all Confounds) Width() (width int) {
 	for _, c := range all {
