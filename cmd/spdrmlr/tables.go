@@ -6,82 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/report"
 	"github.com/spdrmlr/spdrmlr/train"
 )
-
-func percent(s train.Score) string {
-	if s.IsZero() {
-		return "–"
-	}
-	return fmt.Sprintf("%.1f%%", 100*s)
-}
-
-func decimal(s train.Score) string {
-	if s.IsZero() {
-		return "–"
-	}
-	return fmt.Sprintf("%.3f", s)
-}
-
-func quantity(s train.Score) string { return fmt.Sprintf("%.4g", s) }
-
-// A measure is one of the scores, with what chance would give.
-type measure struct {
-	name   string
-	of     func(train.Scores) train.Score
-	chance func(train.Scores) train.Score
-	format func(train.Score) string
-}
-
-func always(value train.Score) func(train.Scores) train.Score {
-	return func(train.Scores) train.Score { return value }
-}
-
-var measures = []measure{
-	{
-		name: "accuracy", format: percent,
-		of:     func(s train.Scores) train.Score { return s.Accuracy },
-		chance: func(s train.Scores) train.Score { return s.Chance },
-	},
-	{
-		name: "balanced accuracy", format: percent,
-		of:     func(s train.Scores) train.Score { return s.BalancedAccuracy },
-		chance: func(s train.Scores) train.Score { return s.BalancedChance },
-	},
-	{name: "ROC AUC", format: decimal, of: func(s train.Scores) train.Score { return s.AUC }, chance: always(0.5)},
-	{name: "R²", format: decimal, of: func(s train.Scores) train.Score { return s.R2 }, chance: always(0)},
-	{name: "mean absolute error", format: quantity, of: func(s train.Scores) train.Score { return s.MAE }},
-}
-
-// furtherMeasures are shown for the whole, and not for each part.
-var furtherMeasures = []measure{
-	{name: "Cohen's kappa", format: decimal, of: func(s train.Scores) train.Score { return s.Kappa }, chance: always(0)},
-	{name: "Brier score", format: decimal, of: func(s train.Scores) train.Score { return s.Brier }},
-}
-
-func applying(all []measure, s train.Scores) []measure {
-	return lists.Keep(all, func(m measure) bool { return !m.of(s).IsZero() })
-}
-
-func measuresOf(s train.Scores) []measure        { return applying(measures, s) }
-func furtherMeasuresOf(s train.Scores) []measure { return applying(furtherMeasures, s) }
-
-// scoresLine is like "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
-func scoresLine(prefix string, s train.Scores) string {
-	var parts []string
-	for _, m := range measuresOf(s) {
-		part := m.name + " " + m.format(m.of(s))
-		if m.chance != nil && s.MAE.IsZero() {
-			part += fmt.Sprintf(" (chance %s)", m.format(m.chance(s)))
-		}
-		parts = append(parts, part)
-	}
-	return fmt.Sprintf("%s%s, on %d matrices", prefix, strings.Join(parts, ", "), s.Count)
-}
 
 func partsTable(what string, whole train.Scores, parts []train.Part) report.Table {
 	t, shown := report.Table{Header: []string{what, "matrices"}}, measuresOf(whole)
@@ -224,58 +153,4 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 		a.say("A head for each group did no better than a shared one, on folds within each.")
 	}
 	a.say(optimismNote)
-}
-
-func (a *app) printRecentred(e *train.Evaluation) {
-	if e.Recentred > 0 {
-		a.say("%d of them were recentred on their group's stored mean", e.Recentred)
-	}
-}
-
-func (a *app) printEvaluation(e *train.Evaluation) error {
-	if a.json {
-		return a.printJSON(e)
-	}
-	a.say("%s", scoresLine("", e.Scores))
-	a.printRecentred(e)
-	a.say("%s", intervalsLine(e))
-	if further := furtherMeasuresOf(e.Scores); further != nil {
-		a.say("%s", eachOf(further, func(m measure) string { return m.format(m.of(e.Scores)) }))
-	}
-	if groupsHaveScores(e) {
-		over := func(m measure) string { return m.overGroups(e.OverGroups) }
-		a.say("mean ± standard deviation over the %d groups: %s", len(e.Groups), eachOf(applying(measures, e.OverGroups.Mean), over))
-	}
-	if e.Confusion != nil {
-		a.printTable(errorsTable(e))
-	} else if len(e.Targets) > 1 {
-		a.printTable(partsTable("target", e.Scores, e.Targets))
-	}
-	return nil
-}
-
-func (m measure) interval(e *train.Evaluation) string {
-	return m.format(m.of(e.Interval.Low)) + " to " + m.format(m.of(e.Interval.High))
-}
-
-func (m measure) overGroups(over *train.OverGroups) string {
-	if m.of(over.Mean).IsZero() {
-		return "–"
-	}
-	return m.format(m.of(over.Mean)) + " ± " + m.format(m.of(over.Std))
-}
-
-// groupsHaveScores is false where most groups have too few rows for one, such as a single scan.
-func groupsHaveScores(e *train.Evaluation) bool {
-	const fewestRows = 4
-	return e.OverGroups != nil && 2*lists.Count(e.Groups, func(group train.Part) bool { return group.Count >= fewestRows }) > len(e.Groups)
-}
-
-func eachOf(shown []measure, value func(measure) string) string {
-	return strings.Join(lists.Map(shown, func(m measure) string { return m.name + " " + value(m) }), ", ")
-}
-
-func intervalsLine(e *train.Evaluation) string {
-	intervals := eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(e) })
-	return fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, intervals)
 }
