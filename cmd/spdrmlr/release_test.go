@@ -75,6 +75,7 @@ func TestReleasedJSONKeysStay(t *testing.T) {
 	const identity = "1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1\n"
 	withBadRow := testkit.WriteFile(t, "x.csv", []byte(identity+strings.ReplaceAll(identity, "1", "0")))
 	search := []string{"--metric", "LEM", "--recenter", "on", "--out", model}
+	clinic, people := writeClinic(t, testkit.Seed(1).Clinic(1.3))
 
 	today := map[string]bool{}
 	for _, run := range []struct {
@@ -88,6 +89,7 @@ func TestReleasedJSONKeysStay(t *testing.T) {
 		{"train(spdnet)", quickly("train", data, "--model", "spdnet", "--batch-norm", "--epochs", "1", "--out", model)},
 		{"cv", []string{"cv", data, "--metric", "LEM", "--permutations", "1"}},
 		{"cv(regress)", quickly("cv", data, "--task", "regress")},
+		{"cv(cohort)", quickly("cv", clinic, "--covariates", people, "--confounds", "site", "--baselines")},
 		{"evaluate", []string{"evaluate", released("rmlr"), data}},
 		{"evaluate(regress)", []string{"evaluate", released("regress"), data}},
 		{"inspect(data)", []string{"inspect", data}},
