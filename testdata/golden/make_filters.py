@@ -7,7 +7,14 @@ import numpy as np
 from scipy.signal import butter, sosfilt, sosfilt_zi
 
 SAMPLES, KEPT_EVERY = 3000, 41
-CASES = [(160, [8, 30], []), (256, [1, 30], [50]), (1000, [0.1, 40], [50, 100]), (200, [20, 100], []), (250, [0, 40], []), (500, [], [60])]
+CASES: list[tuple[float, list[float], list[float]]] = [
+    (160, [8, 30], []),
+    (256, [1, 30], [50]),
+    (1000, [0.1, 40], [50, 100]),
+    (200, [20, 100], []),
+    (250, [0, 40], []),
+    (500, [], [60]),
+]
 
 
 def sections(rate: float, band: list[float], notches: list[float]) -> np.ndarray:
@@ -25,7 +32,7 @@ def main() -> None:
     x = 3.0 + (np.arange(SAMPLES) ** 2 * 7 % 101 - 50) / 50  # which the test makes too
     lines = []
     for rate, band, notches in CASES:
-        sos = sections(rate, list(band), list(notches))
+        sos = sections(rate, band, notches)
         y = sosfilt(sos, x, zi=sosfilt_zi(sos) * x[0])[0]
         lines.append(json.dumps({"rate": rate, "band": band, "notch": notches, "every": KEPT_EVERY, "y": y[::KEPT_EVERY].tolist()}))
     Path(__file__).with_name("filters.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
