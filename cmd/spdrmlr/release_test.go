@@ -76,6 +76,7 @@ func TestReleasedJSONKeysStay(t *testing.T) {
 	withBadRow := testkit.WriteFile(t, "x.csv", []byte(identity+strings.ReplaceAll(identity, "1", "0")))
 	search := []string{"--metric", "LEM", "--recenter", "on", "--out", model}
 	clinic, people := writeClinic(t, testkit.Seed(1).Clinic(1.3))
+	l := newLive(t)
 
 	today := map[string]bool{}
 	for _, run := range []struct {
@@ -98,6 +99,9 @@ func TestReleasedJSONKeysStay(t *testing.T) {
 		{"inspect(rmlr)", []string{"inspect", released("rmlr")}},
 		{"inspect(regress)", []string{"inspect", released("regress")}},
 		{"inspect(spdnet)", []string{"inspect", released("spdnet")}},
+		{"inspect(recording)", []string{"inspect", l.path}},
+		{"inspect(windows)", append([]string{"inspect", l.path}, cutting...)},
+		{"inspect(model of recordings)", []string{"inspect", l.model}},
 		{"doctor", []string{"doctor"}},
 	} {
 		addKeys(today, run.name, object(t, run.args...))
@@ -112,6 +116,14 @@ func TestReleasedJSONKeysStay(t *testing.T) {
 			require.NoError(t, json.Unmarshal([]byte(line), &answer))
 			addKeys(today, "stream("+kind+")", answer)
 		}
+	}
+	stdout, stderr, err := attempt(t.Context(), l.line(0, 200, `, "event": "cue", "id": 1`), "stream", l.model, "--reject", "0.01", "--every", "1")
+	require.NoError(t, err)
+	expected, _, _ := strings.Cut(stderr, "\n")
+	for line := range strings.Lines(stdout + expected) {
+		var answer any
+		require.NoError(t, json.Unmarshal([]byte(line), &answer))
+		addKeys(today, "stream(samples)", answer)
 	}
 	keepsPromises(t, "keys.txt", today)
 }
