@@ -14,13 +14,13 @@ linters:
     depguard:
       rules:
         plain-go:
-          files: ["**/dataset/*.go", "**/internal/{format,signal,resample,score,task,matrix,problem,lists}/**", "!$test"]
+          files: ["**/dataset/*.go", "**/internal/{format,recording,signal,resample,score,task,matrix,option,person,problem,lists}/**", "!$test"]
           deny:
             - {pkg: github.com/gomlx, desc: these packages need no backend}
             - {pkg: github.com/spdrmlr/spdrmlr/internal/device, desc: these packages need no backend}
             - {pkg: github.com/spdrmlr/spdrmlr/internal/ops, desc: these packages need no backend}
         below-dataset:
-          files: ["**/internal/{format,signal,resample,score,matrix,problem,lists,device,solver,seam,ops}/**", "**/{layers,manifold,backend}/*.go", "!$test"]
+          files: ["**/internal/{format,recording,signal,resample,score,matrix,option,person,problem,lists,device,solver,seam,ops}/**", "**/{layers,manifold,backend}/*.go", "!$test"]
           deny:
             - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: these packages know nothing of rows}
         stages-and-heads:
@@ -29,7 +29,7 @@ linters:
             - {pkg: github.com/spdrmlr/spdrmlr/internal/stage, desc: only a pipeline joins the two}
             - {pkg: github.com/spdrmlr/spdrmlr/internal/head, desc: only a pipeline joins the two}
         below-models:
-          files: ["**/internal/**", "**/{dataset,layers,manifold,backend}/*.go", "!$test"]
+          files: ["**/internal/**", "**/{dataset,layers,manifold,backend}/*.go", "!**/internal/{flagset,live,results,worker}/**", "!$test"]
           deny:
             - {pkg: github.com/spdrmlr/spdrmlr/models, desc: models stands on these packages}
             - {pkg: github.com/spdrmlr/spdrmlr/train, desc: train stands on these packages}
@@ -41,6 +41,6 @@ linters:
     presets: [std-error-handling]
     rules:
       # The limit holds for the code from a file to a score. Formulas and tests' tables may run longer.
-      - {linters: [lll], path: '_test\.go$|(^|/)(bench|layers|manifold)/|internal/(solver|seam|statedict|testkit|report)/'}
+      - {linters: [lll], path: '_test\.go$|(^|/)(bench|layers|manifold)/|internal/(solver|seam|statedict|testkit|page)/'}
 formatters:
   enable: [gofmt]

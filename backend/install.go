@@ -14,6 +14,7 @@ import (
 	"github.com/gomlx/go-xla/installer"
 
 	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // These are added to, or replaced, on the systems that have accelerators.
@@ -31,7 +32,7 @@ func advice(platform, folder string) string {
 		return fmt.Sprintf("Run `pip install --target '%s' '%s'`, which gets the plugin with the compiler and libraries that it needs, "+
 			"and try again. With no network, run that elsewhere and copy the folder", filepath.Join(folder, pipFolder), cudaPackage)
 	}
-	return fmt.Sprintf("Put pjrt_c_api_%s_plugin.so in %s, or name it with backend.OpenPlugin", platform, folder)
+	return fmt.Sprintf("Put pjrt_c_api_%s_plugin.so in %s, or name it with %s", platform, folder, option.Plugin)
 }
 
 func install(platform, folder string) (string, error) {

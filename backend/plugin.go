@@ -16,20 +16,21 @@ import (
 	"github.com/gomlx/go-xla/pjrt"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // findPlugin returns an installed plugin, else OpenXLA's wheel, else what go-xla's installer can get.
 func findPlugin(platform string, downloads bool) (string, error) {
 	if !seemsPresent(platform) {
-		return "", fmt.Errorf(`no %s device was found on this machine: use backend.Open("cpu"), `+
-			"or name the device's PJRT plugin with backend.OpenPlugin", platform)
+		return "", fmt.Errorf("no %s device was found on this machine: use %s, or name the device's PJRT plugin with %s",
+			platform, option.CPUBackend, option.Plugin)
 	}
 	if path := installedPlugin(platform); path != "" {
 		return path, nil
 	}
 	folder, err := homeFolder()
 	if err != nil {
-		return "", fmt.Errorf("no folder to keep the XLA plugin in; set HOME, or name a plugin with backend.OpenPlugin: %w", err)
+		return "", fmt.Errorf("no folder to keep the XLA plugin in; set HOME, or name a plugin with %s: %w", option.Plugin, err)
 	}
 	if wheel, ok := cpuWheels[runtime.GOOS+"/"+runtime.GOARCH]; ok && platform == "cpu" {
 		path := filepath.Join(folder, "pjrt_c_api_cpu_plugin.so")

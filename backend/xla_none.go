@@ -6,13 +6,16 @@ import (
 	"fmt"
 
 	"github.com/gomlx/compute"
+
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // Default names the backend to use when there is no reason for another: "cpu", or "go" in a build without cgo and on Windows.
 const Default = "go"
 
 func openXLA(name string, _ source) (compute.Backend, error) {
-	return nil, fmt.Errorf(`the %s backend is XLA's, which needs a build with cgo on Linux or macOS; in this one, use backend.Open("go")`, name)
+	return nil, fmt.Errorf("the %s backend is XLA's, which needs a build with cgo on Linux or macOS; in this one, use %s",
+		name, option.GoBackend)
 }
 
 func seemsPresent(string) bool { return false }

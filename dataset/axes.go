@@ -10,14 +10,15 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
 // axes has a letter for each axis of an array; see Options.Axes.
 type axes string
 
-const axesHint = "check the order of the axes: give Options.Axes = Nnn or nnN for matrices, " +
-	"and Nct, Ntc or ctN only if they are signals over time"
+var axesHint = option.Text("check the order of the axes: give %s or nnN for matrices, "+
+	"and Nct, Ntc or ctN only if they are signals over time", option.Axes.Is("Nnn"))
 
 // Enough matrices to judge an array by.
 const sampleItems = 16
@@ -78,7 +79,7 @@ func (x axes) squareShare(a format.Array, dims []int) float64 {
 func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
 	if o.Axes != "" {
 		if !axes(o.Axes).fits(dims) {
-			return "", problem.Option("Options.Axes", o.Axes, "that does not fit the shape %s", format.Shape(dims))
+			return "", problem.Option(option.Axes, o.Axes, "that does not fit the shape %s", format.Shape(dims))
 		}
 		return axes(o.Axes), nil
 	}
@@ -89,8 +90,8 @@ func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
 	usualShare, otherShare := usual.squareShare(a, dims), other.squareShare(a, dims)
 	switch {
 	case usualShare > 0 && usualShare == otherShare && dims[1] > 1:
-		return "", fmt.Errorf("the shape %s is symmetric both ways; give Options.Axes = %s or Options.Axes = %s, where N counts the matrices",
-			format.Shape(dims), usual, other)
+		return "", fmt.Errorf("the shape %s is symmetric both ways; give %s or %s, where N counts the matrices",
+			format.Shape(dims), option.Axes.Is(usual), option.Axes.Is(other))
 	case usualShare > 0 && usualShare >= otherShare:
 		return usual, nil
 	case otherShare > 0:
@@ -108,16 +109,17 @@ func axesOfFilterBank(dims []int) (axes, error) {
 	if dims[2] > dims[1] && dims[2] > dims[3] && dims[0] != dims[1] {
 		return "Nctb", nil
 	}
-	return "", fmt.Errorf("the shape %s may be a filter bank; say which axis is which with Options.Axes: N for the rows, "+
-		"b for the bands, and nn for a matrix or c and t for channels and time, as in Nbct, Nctb or nnbN", format.Shape(dims))
+	return "", fmt.Errorf("the shape %s may be a filter bank; say which axis is which with %s: N for the rows, b for the bands, and "+
+		"nn for a matrix or c and t for channels and time, as in Nbct, Nctb or nnbN", format.Shape(dims), option.Axes)
 }
 
 // checkOrientation refuses trials with so many more channels than samples that they are more likely the other way round.
 func checkOrientation(dims []int) error {
 	const farMore = 8
 	if channels, samples := dims[1], dims[2]; channels >= farMore*samples {
-		return fmt.Errorf("the shape %s would be trials of %d channels and only %d samples: give Options.Axes = Ntc if it is time by channels, "+
-			"Options.Axes = ctN if the last axis counts the trials, or Options.Axes = Nct if that is right", format.Shape(dims), channels, samples)
+		return fmt.Errorf("the shape %s would be trials of %d channels and only %d samples: give %s if it is time by channels, %s if "+
+			"the last axis counts the trials, or %s if that is right",
+			format.Shape(dims), channels, samples, option.Axes.Is("Ntc"), option.Axes.Is("ctN"), option.Axes.Is("Nct"))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -27,12 +28,12 @@ func (s *Set) Positions(channels []string) ([]int, error) {
 
 func (s *Set) checkChannels() error {
 	if s.Channels != nil && len(s.Channels) != s.Size {
-		return problem.Data(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give Options.Axes",
-			len(s.Channels), s.Size)
+		return problem.Data(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give %s",
+			len(s.Channels), s.Size, option.Axes)
 	}
 	for i, name := range s.Channels {
 		if slices.Contains(s.Channels[:i], name) {
-			return problem.Data(s.Name(), "two channels are named %q; give each its own name with Options.Channels = FILE", name)
+			return problem.Data(s.Name(), "two channels are named %q; give each its own name with %s", name, option.Channels.File())
 		}
 	}
 	return nil
@@ -98,7 +99,7 @@ func (r *reading) dropChannels(count int) error {
 			channel = index
 		}
 		if channel < 0 {
-			return problem.Option("Options.DropChannels", name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
+			return problem.Option(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
 				s.Source, name, count-1, lists.Quote(s.Channels))
 		}
 		for twin := channel % r.form.n; twin < s.Size; twin += r.form.n {
@@ -113,8 +114,8 @@ func (s *Set) warnOfTriggers() {
 	for channel, name := range s.Channels {
 		name, _, _ = strings.Cut(name, " (")
 		if format.IsTriggerName(name) && !slices.Contains(s.Dropped, channel) {
-			s.warn("%s: the channel %q is named like a trigger, which holds the labels and would make every score meaningless; "+
-				"leave it out with Options.DropChannels, or export only the data channels", s.Name(), name)
+			s.warn("%s: the channel %q is named like a trigger, which holds the labels and would make every score meaningless; leave it "+
+				"out with %s, or export only the data channels", s.Name(), name, option.DropChannels)
 		}
 	}
 }

@@ -3,9 +3,11 @@ package dataset
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -48,8 +50,8 @@ func (s *Set) checkColumns() error {
 		{"sessions", len(s.Sessions)}, {"files", len(s.Files)}, {"indices", len(s.Index)},
 	} {
 		if column.count != 0 && column.count != s.Len() {
-			return problem.Data(s.Name(), "there are %d matrices of %d×%[2]d but %d %s; if the axes were misread, give Options.Axes",
-				s.Len(), s.Size, column.count, column.name)
+			return problem.Data(s.Name(), "there are %d matrices of %d×%[2]d but %d %s; if the axes were misread, give %s",
+				s.Len(), s.Size, column.count, column.name, option.Axes)
 		}
 	}
 	if s.disk == nil && len(s.Matrices) == 0 && len(s.Trials) != s.Len() {
@@ -84,7 +86,7 @@ func (s *Set) CheckLabelled() error {
 		return err
 	}
 	if len(s.Labels) == 0 && len(s.Targets) == 0 {
-		return problem.Data(s.Name(), "it has no labels: %w", cmp.Or(s.whyNoLabels, errors.New("give them with Options.Labels = FILE")))
+		return problem.Data(s.Name(), "it has no labels: %w", cmp.Or(s.whyNoLabels, fmt.Errorf("give them with %s", option.Labels.File())))
 	}
 	for _, column := range []struct {
 		name   string

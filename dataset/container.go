@@ -9,6 +9,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 func (r *reading) readContainer(c format.Container) error {
@@ -49,7 +50,7 @@ func (o Options) dataIn(keys *sheet) (data item, err error) {
 }
 
 func (o Options) usualKeysIn(keys *sheet) (x, channels *field, err error) {
-	x, err = keys.find("Options.XKey", o.XKey, []string{"X"},
+	x, err = keys.find(option.XKey, o.XKey, []string{"X"},
 		func(f *field) bool { return f.Numeric && len(f.Dims) == 3 || f.Ragged },
 		func(f *field) bool { return f.Numeric && len(f.Dims) == 4 },
 		func(f *field) bool { return f.Numeric && !format.IsVector(f.Dims) },
@@ -58,9 +59,10 @@ func (o Options) usualKeysIn(keys *sheet) (x, channels *field, err error) {
 		return nil, nil, err
 	}
 	if x == nil {
-		return nil, nil, fmt.Errorf("no array looks like matrices; name one with Options.XKey, or %s; %s", npy.SaveAsArrays, keys.contents)
+		return nil, nil, fmt.Errorf("no array looks like matrices; name one with %s, or %s; %s",
+			option.XKey, npy.SaveAsArrays, keys.contents)
 	}
-	channels, err = keys.find("Options.Channels", "", []string{"channels", "ch_names"})
+	channels, err = keys.find(option.Channels, "", []string{"channels", "ch_names"})
 	return x, channels, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
@@ -60,8 +61,8 @@ func (c *cutting) settleWindowing() (err error) {
 	case err != nil:
 		return err
 	case w.Events == nil || w.Window == [2]float64{}:
-		return fmt.Errorf("a recording needs its events and the seconds to take at each, as in Options.Events = T1=left,T2=right and "+
-			"Options.Window = 0.5,3.5. It has:%s", describeAll(c.recordings))
+		return fmt.Errorf("a recording needs its events and the seconds to take at each, as in %s and %s. It has:%s",
+			option.ExampleEvents, option.ExampleWindow, describeAll(c.recordings))
 	}
 	c.set.Windowing = w
 	if c.Windowing != nil && c.Events == nil {
@@ -136,7 +137,7 @@ func (c *cutting) cutAll() error {
 		}
 	}
 	if c.from == nil {
-		return fmt.Errorf("%s, so none is left; Options.Window is in seconds", c.lost.Describe(0))
+		return fmt.Errorf("%s, so none is left; %s is in seconds", c.lost.Describe(0), option.Window)
 	}
 	if c.lost != nil {
 		c.set.warn("%s: %s", c.set.Name(), c.lost.Describe(len(c.from)))

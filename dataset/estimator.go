@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
@@ -21,7 +22,7 @@ const (
 
 func (e Estimator) check() error {
 	if !slices.Contains([]Estimator{"", SCM, OAS, LWF}, e) {
-		return problem.Option("Options.Estimator", e, "choose scm, oas or lwf")
+		return problem.Option(option.Estimator, e, "choose scm, oas or lwf")
 	}
 	return nil
 }

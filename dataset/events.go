@@ -16,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -32,7 +33,7 @@ func checkEvents(items []string) error {
 	for _, item := range items {
 		event, label := eventAndLabel(item)
 		if event == "" || label == "" || slices.Contains(events, event) {
-			return problem.Option("Options.Events", strings.Join(items, ","), "name each event once, as in T1=left,T2=right")
+			return problem.Option(option.Events, strings.Join(items, ","), "name each event once, as in T1=left,T2=right")
 		}
 		events = append(events, event)
 	}
@@ -82,11 +83,11 @@ func labelled(events []Event, items []string) (chosen []Event, alike []string, e
 		typed, label := eventAndLabel(item)
 		meant := eventsMeantBy(typed, names)
 		if len(lists.Distinct(lists.Map(meant, withoutSpaces))) > 1 {
-			return nil, nil, problem.Option("Options.Events", typed, "that may be any of %s; give the whole name", lists.Quote(meant))
+			return nil, nil, problem.Option(option.Events, typed, "that may be any of %s; give the whole name", lists.Quote(meant))
 		}
 		for _, name := range meant {
 			if other, taken := labels[name]; taken && other != label {
-				return nil, nil, problem.Option("Options.Events", typed, "the event %q would be both %q and %q", name, other, label)
+				return nil, nil, problem.Option(option.Events, typed, "the event %q would be both %q and %q", name, other, label)
 			}
 			labels[name] = label
 		}
@@ -119,7 +120,7 @@ func describeAll(recordings []*Recording) string {
 	counts := lists.Map(lists.Partition(names), func(same []int) string { return fmt.Sprintf("%s (%d)", names[same[0]], len(same)) })
 	switch {
 	case len(counts) == 0:
-		counts = []string{"none; Options.EventColumn names the column or channel that holds them"}
+		counts = []string{fmt.Sprintf("none; %s names the column or channel that holds them", option.EventColumn)}
 	case len(counts) > shown:
 		counts = append(counts[:shown], fmt.Sprintf("and %d more", len(counts)-shown))
 	}
@@ -144,14 +145,14 @@ func refuseAbsent(recordings []*Recording, absent []string) error {
 	if absent == nil {
 		return nil
 	}
-	return problem.Option("Options.Events", strings.Join(absent, ","), "there is no such event. The data has:%s", describeAll(recordings))
+	return problem.Option(option.Events, strings.Join(absent, ","), "there is no such event. The data has:%s", describeAll(recordings))
 }
 
 // FindsEventsIn fails, and lists what the recordings have, unless some of its events occur in them.
 func (w *Windowing) FindsEventsIn(recordings []*Recording) error {
 	switch absent := absentEvents(recordings, w.Events); {
 	case w.Events == nil:
-		return problem.Option("Options.Events", nil, "the model, trained on trials, knows none. The data has:%s", describeAll(recordings))
+		return problem.Option(option.Events, nil, "the model, trained on trials, knows none. The data has:%s", describeAll(recordings))
 	case len(absent) == len(w.Events):
 		return refuseAbsent(recordings, absent)
 	}

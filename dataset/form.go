@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format/npy"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
@@ -94,9 +95,9 @@ func (o Options) formOfRows(a format.Array, dims []int) (form, error) {
 		return form{}, fmt.Errorf("matrix 0, of shape %s, is not symmetric; %s. If each row is a triangle, %s",
 			format.Shape(dims), axesHint, layoutChoices)
 	}
-	return form{}, fmt.Errorf("rows of %d values are not symmetric n×n matrices. If they are triangles, whose order is never guessed, %s. "+
-		"If the file is one series, give Options.Axes = Ntc for time by channels, or Nct. Otherwise look for a missing or extra column",
-		width, layoutChoices)
+	return form{}, fmt.Errorf("rows of %d values are not symmetric n×n matrices. If they are triangles, whose order is never "+
+		"guessed, %s. If the file is one series, give %s for time by channels, or Nct. Otherwise look for a missing or extra column",
+		width, layoutChoices, option.Axes.Is("Ntc"))
 }
 
 // parts is 2 for complex numbers, and otherwise 1.
@@ -201,7 +202,7 @@ func (f form) describe(s *Set, o Options) {
 		s.warn("the trials have %d channels but only %d samples, so their covariances are estimated by OAS", f.n, f.samples)
 	}
 	if f.samples > 0 && f.samples < f.n && o.Axes == "" {
-		s.warn("%s: if the series are time by channels, as nilearn's are, give Options.Axes = Ntc", s.Name())
+		s.warn("%s: if the series are time by channels, as nilearn's are, give %s", s.Name(), option.Axes.Is("Ntc"))
 	}
 }
 
@@ -225,7 +226,7 @@ func (r *reading) takeArray(a format.Array) (err error) {
 		return err
 	}
 	if r.form.samples == 1 {
-		return problem.Option("Options.Axes", r.form.axes, "that leaves each trial one sample, which has no covariance")
+		return problem.Option(option.Axes, r.form.axes, "that leaves each trial one sample, which has no covariance")
 	}
 	if err := r.budget.Spend(r.form.cost(a)); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -32,15 +33,15 @@ func (r *reading) checkOwnOptions() error {
 	own := r.sheets[0]
 	switch {
 	case own.noun != "key" && r.YKey != "":
-		return errNoKeys("Options.YKey", r.YKey)
+		return errNoKeys(option.YKey, r.YKey)
 	case own.noun != "key" && r.GroupsKey != "":
-		return errNoKeys("Options.GroupsKey", r.GroupsKey)
+		return errNoKeys(option.GroupsKey, r.GroupsKey)
 	case own.noun == "key" && (r.LabelColumn != "" && r.Labels == "" || r.GroupColumn != "" && r.Groups+r.Labels+r.Covariates == ""):
-		return fmt.Errorf("this is not a table: choose its arrays with Options.YKey and Options.GroupsKey; %s", own.contents)
+		return fmt.Errorf("this is not a table: choose its arrays with %s and %s; %s", option.YKey, option.GroupsKey, own.contents)
 	case own.noun == "" && r.LabelColumn != "" && r.Labels == "":
-		r.set.warn("Options.LabelColumn is ignored, as %s has no columns", r.set.Name())
+		r.set.warn("%s is ignored, as %s has no columns", option.LabelColumn, r.set.Name())
 	case r.YKey != "" && r.Labels != "":
-		r.set.warn("Options.YKey is ignored, as the labels come from %s", r.Labels)
+		r.set.warn("%s is ignored, as the labels come from %s", option.YKey, r.Labels)
 	}
 	return nil
 }
@@ -54,7 +55,7 @@ func (r *reading) takeOwnGroups() error {
 	if r.Labels != "" && lists.HasFold(usual, r.LabelColumn) {
 		usual = nil
 	}
-	f, err := own.find("Options.GroupsKey", chosen, usual)
+	f, err := own.find(option.GroupsKey, chosen, usual)
 	if f == nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (r *reading) takeGroupColumn() error {
 	if r.GroupColumn == "" || r.set.Groups != nil {
 		return nil
 	}
-	from, f, err := r.findAnywhere("Options.GroupColumn", r.GroupColumn)
+	from, f, err := r.findAnywhere(option.GroupColumn, r.GroupColumn)
 	if err != nil {
 		return err
 	}
@@ -84,12 +85,12 @@ func (r *reading) takeGroups(from *sheet, f *field) (err error) {
 }
 
 // findAnywhere returns the field that an option chose, from the first sheet that has it.
-func (r *reading) findAnywhere(option, chosen string) (*sheet, *field, error) {
+func (r *reading) findAnywhere(named option.Option, chosen string) (*sheet, *field, error) {
 	from := r.sheets[max(0, slices.IndexFunc(r.sheets, func(s *sheet) bool { return s.has(chosen) }))]
 	if from.noun == "" {
-		return nil, nil, problem.Option(option, chosen, "the data has no keys or columns, and no side table has that one")
+		return nil, nil, problem.Option(named, chosen, "the data has no keys or columns, and no side table has that one")
 	}
-	f, err := from.find(option, chosen, nil)
+	f, err := from.find(named, chosen, nil)
 	return from, f, err
 }
 
@@ -101,7 +102,7 @@ func (r *reading) takeSessions() error {
 		r.set.Sessions, err = r.readNamesFile(sideFile{what: "sessions", path: r.RecenterBy, usual: sessionNames})
 		return err
 	}
-	from, f, err := r.findAnywhere("Options.RecenterBy", r.RecenterBy)
+	from, f, err := r.findAnywhere(option.RecenterBy, r.RecenterBy)
 	if err != nil {
 		return err
 	}
@@ -150,8 +151,8 @@ func (r *reading) takePeopleAsGroups() error {
 		s.warn("%s: the groups in %s only repeat the label, so they are set aside", s.Name(), s.GroupsKey)
 	}
 	if count := len(lists.Distinct(people.names)); count > 1 && count < s.Len() {
-		s.warn("%s: the %s %q names %d people in %d rows, so it is taken as the groups, which no fold splits (Options.NoGroups opts out)",
-			s.Name(), people.from.noun, people.Key, count, s.Len())
+		s.warn("%s: the %s %q names %d people in %d rows, so it is taken as the groups, which no fold splits (%s opts out)",
+			s.Name(), people.from.noun, people.Key, count, s.Len(), option.NoGroups)
 	}
 	return r.takeGroups(people.from, people.field)
 }
@@ -188,7 +189,7 @@ func sameParts(a, b []string) bool {
 // takeIDs prefers a column that tells every row from every other.
 func (r *reading) takeIDs() error {
 	if r.IDColumn != "" {
-		_, f, err := r.findAnywhere("Options.IDColumn", r.IDColumn)
+		_, f, err := r.findAnywhere(option.IDColumn, r.IDColumn)
 		if err == nil {
 			r.set.IDs, err = f.takeNames()
 		}

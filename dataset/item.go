@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // An item is the numbers of one row: a matrix, a triangle or a series.
@@ -78,8 +79,8 @@ func axesOfSeries(first item, count int, fetch func(i int) (item, error)) (strin
 			return "Nct", nil
 		}
 	}
-	return "", fmt.Errorf("%s: its %s numbers are not one square matrix. For a series, give Options.Axes = Ntc if it is time by channels, "+
-		"or Options.Axes = Nct if it is channels by time", first.where, format.Shape(first.Dims))
+	return "", fmt.Errorf("%s: its %s numbers are not one square matrix. For a series, give %s if it is time by channels, or %s if "+
+		"it is channels by time", first.where, format.Shape(first.Dims), option.Axes.Is("Ntc"), option.Axes.Is("Nct"))
 }
 
 // appendItems returns the estimators that the items called for.

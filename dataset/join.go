@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -93,7 +94,7 @@ func (r *reading) linksTo(side *sheet, wanted []*field) (links []link, err error
 		links = slices.Concat(links[people:], links[:people])
 	}
 	if r.IDColumn != "" && links == nil && len(side.fields) > 1 && !side.has(r.IDColumn) {
-		return nil, problem.Option("Options.IDColumn", r.IDColumn, "there is no such column; %s", side.contents)
+		return nil, problem.Option(option.IDColumn, r.IDColumn, "there is no such column; %s", side.contents)
 	}
 	return links, nil
 }

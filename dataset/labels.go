@@ -8,6 +8,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // takeOwnLabels takes the key or columns that an option names, or those of a usual name. Prediction needs none.
@@ -17,7 +18,7 @@ func (r *reading) takeOwnLabels() error {
 	case r.Labels != "" || own.noun == "":
 		return nil
 	case own.noun == "key":
-		y, err := own.find("Options.YKey", r.YKey, labelKeys)
+		y, err := own.find(option.YKey, r.YKey, labelKeys)
 		if y == nil {
 			return err
 		}
@@ -28,8 +29,8 @@ func (r *reading) takeOwnLabels() error {
 		return err
 	}
 	if columns == nil {
-		r.set.whyNoLabels = fmt.Errorf("no column is named label; name one with Options.LabelColumn, or give Options.Labels = FILE; %s",
-			own.contents)
+		r.set.whyNoLabels = fmt.Errorf("no column is named label; name one with %s, or give %s; %s",
+			option.LabelColumn, option.Labels.File(), own.contents)
 		return nil
 	}
 	return r.takeLabelColumns(own, columns)
@@ -45,12 +46,12 @@ func (r *reading) takeLabelsThatFit() error {
 		isID := r.IDColumn != "" && f.isNamed(r.IDColumn)
 		return f.hasValueForEach(r.set.Len()) && !isID
 	}
-	y, err := own.find("Options.YKey", "", nil, func(f *field) bool { return fits(f) && !isIDName(f.Key) }, fits)
+	y, err := own.find(option.YKey, "", nil, func(f *field) bool { return fits(f) && !isIDName(f.Key) }, fits)
 	switch {
 	case err != nil:
 		r.set.whyNoLabels = err
 	case y == nil:
-		r.set.whyNoLabels = fmt.Errorf("name them with Options.YKey, or give Options.Labels = FILE; %s", own.contents)
+		r.set.whyNoLabels = fmt.Errorf("name them with %s, or give %s; %s", option.YKey, option.Labels.File(), own.contents)
 	default:
 		return r.takeLabelsKey(y)
 	}
@@ -89,7 +90,7 @@ func allPlainNumbers(labels []string) bool {
 // labelColumns returns the columns that are named, with commas between, or else the one of a usual name, or else nil.
 func (s *sheet) labelColumns(names string) (columns []*field, err error) {
 	for name := range strings.SplitSeq(names, ",") {
-		f, err := s.find("Options.LabelColumn", name, labelNames)
+		f, err := s.find(option.LabelColumn, name, labelNames)
 		if f == nil {
 			return nil, err
 		}

@@ -2,11 +2,13 @@ package dataset
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -49,7 +51,7 @@ func (o Options) mendingFor(f form, a format.Array) (mending, error) {
 		m.filled = o.Layout
 	}
 	if f.samples > 0 && m != (mending{}) {
-		return m, errors.New("it holds trials, but Options.Layout, Options.UnitDiagonal and Options.FisherZ are for matrices")
+		return m, fmt.Errorf("it holds trials, but %s, %s and %s are for matrices", option.Layout, option.UnitDiagonal, option.FisherZ)
 	}
 	if f.samples > 0 {
 		return m, nil
@@ -78,17 +80,18 @@ func (m mending) check(sample [][]float64) error {
 	hasVariances := func(x []float64) bool { return !matrix.HasNoVariances(x, m.fisherZ) }
 	switch {
 	case m.filled == "nilearn":
-		return problem.Option("Options.Layout", m.filled, "that is for triangles in rows, and these matrices are square")
+		return problem.Option(option.Layout, m.filled, "that is for triangles in rows, and these matrices are square")
 	case most(func(x []float64) bool { return halfEmpty(x) && matrix.FilledTriangle(x) != m.filled }):
 		first := slices.IndexFunc(sample, halfEmpty)
 		return errors.New("the matrices are not symmetric. Of the first, " + matrix.Recognise(sample[first]))
 	case m.unitDiagonal && !m.fisherZ && most(matrix.LooksLikeFisherZ):
-		return errors.New("the entries are no correlations, and look like Fisher z values: give Options.FisherZ, which also sets the diagonal")
+		return fmt.Errorf("the entries are no correlations, and look like Fisher z values: give %s, which also sets the diagonal",
+			option.FisherZ)
 	case m.fisherZ && most(hasVariances):
-		return problem.Option("Options.FisherZ", nil, "the diagonal is not that of transformed correlations; "+
-			"if these are triangles that leave it out, give Options.UnitDiagonal too")
+		return problem.Option(option.FisherZ, nil, "the diagonal is not that of transformed correlations; if these are triangles "+
+			"that leave it out, give %s too", option.UnitDiagonal)
 	case m.unitDiagonal && most(hasVariances):
-		return problem.Option("Options.UnitDiagonal", nil, "the diagonal holds variances, which ones cannot stand in for")
+		return problem.Option(option.UnitDiagonal, nil, "the diagonal holds variances, which ones cannot stand in for")
 	}
 	return nil
 }

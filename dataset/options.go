@@ -8,6 +8,7 @@ import (
 	"github.com/pbnjay/memory"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -72,14 +73,14 @@ func (o *Options) normalise() error {
 	o.Estimator = Estimator(strings.ToLower(string(o.Estimator)))
 	switch {
 	case o.Axes != "" && !axes(o.Axes).valid():
-		return problem.Option("Options.Axes", o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
+		return problem.Option(option.Axes, o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
 			"N counts them, b may stand for bands, and letter case matters")
 	case !slices.Contains([]string{"", "upper", "lower", "nilearn"}, o.Layout):
-		return problem.Option("Options.Layout", o.Layout, "%s", layoutChoices)
+		return problem.Option(option.Layout, o.Layout, "%s", layoutChoices)
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
-		return problem.Option("Options.NoGroups", nil, "another option names the groups; give one or the other")
+		return problem.Option(option.NoGroups, nil, "another option names the groups; give one or the other")
 	case !(o.Rate >= 0 && o.Rate <= format.MaxRate):
-		return problem.Option("Options.Rate", o.Rate, "give the samples to a second, up to %g", format.MaxRate)
+		return problem.Option(option.Rate, o.Rate, "give the samples to a second, up to %g", format.MaxRate)
 	}
 	return cmp.Or(o.Estimator.check(), checkEvents(o.Events))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format/npy"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -147,11 +148,11 @@ func (r *reading) readData(file *io.SectionReader) error {
 	case c.table != nil:
 		return r.readText(c.table)
 	case r.XKey != "":
-		return errNoKeys("Options.XKey", r.XKey)
+		return errNoKeys(option.XKey, r.XKey)
 	}
 	return r.readNpy(c.npy)
 }
 
-func errNoKeys(option, key string) error {
-	return problem.Option(option, key, "this file has no keys, which only npz and MATLAB files do")
+func errNoKeys(named option.Option, key string) error {
+	return problem.Option(named, key, "this file has no keys, which only npz and MATLAB files do")
 }

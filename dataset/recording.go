@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -190,8 +191,8 @@ func (w *Windowing) Conform(r *Recording) (*Recording, error) {
 	}
 	var alike []string
 	if conformed.Events, alike, err = labelled(r.Events, w.Events); alike != nil {
-		conformed.warn("the events %s are left out, though they are spelt nearly as chosen ones; add any that is meant to Options.Events",
-			lists.Quote(alike))
+		conformed.warn("the events %s are left out, though they are spelt nearly as chosen ones; add any that is meant to %s",
+			lists.Quote(alike), option.Events)
 	}
 	for i, event := range conformed.Events {
 		conformed.Events[i].Time = math.RoundToEven(event.Time*conformed.Rate) / w.Rate

@@ -19,6 +19,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format/samples"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -102,7 +103,7 @@ func (r *Recording) settleChannels(o Options) error {
 	if all := r.file.Channels; asked != nil && unlessNumbers(namesIn(r.file)) == nil && unlessNumbers(asked) != nil {
 		signals := lists.Where(len(all), func(i int) bool { return all[i].Aside == "" || len(asked) == len(all) })
 		if len(signals) != len(asked) {
-			return problem.Option("Options.Channels", o.Channels, "it has %d names for %d columns of signals", len(asked), len(signals))
+			return problem.Option(option.Channels, o.Channels, "it has %d names for %d columns of signals", len(asked), len(signals))
 		}
 		for k, i := range signals {
 			all[i].Name = asked[k]
@@ -117,7 +118,7 @@ func (r *Recording) settleChannels(o Options) error {
 		return err
 	}
 	if o.Rate != 0 && !sameRate(o.Rate, r.Rate) {
-		return problem.Option("Options.Rate", o.Rate, "the file's rate is %g Hz, and nothing is resampled; leave it out", r.Rate)
+		return problem.Option(option.Rate, o.Rate, "the file's rate is %g Hz, and nothing is resampled; leave it out", r.Rate)
 	}
 	return nil
 }
@@ -127,7 +128,7 @@ func (o Options) decodeRecording(path string, file *io.SectionReader) (*format.R
 	case edf.Is(file):
 		return edf.Open(path, file, o.EventColumn)
 	case brainvision.Is(file) && o.EventColumn != "":
-		return nil, problem.Option("Options.EventColumn", o.EventColumn, "BrainVision's events are its markers; leave it out")
+		return nil, problem.Option(option.EventColumn, o.EventColumn, "BrainVision's events are its markers; leave it out")
 	case brainvision.Is(file):
 		return brainvision.Open(path, file)
 	case other != "":

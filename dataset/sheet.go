@@ -8,6 +8,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -114,35 +115,35 @@ func (s *sheet) named(name string) []*field {
 
 // find returns the field that an option chose. Without one it returns an unused field that has one of the usual names,
 // or else the only one that passes the first of the tests that any passes, or else nil.
-func (s *sheet) find(option, chosen string, usual []string, tests ...func(*field) bool) (*field, error) {
+func (s *sheet) find(by option.Option, chosen string, usual []string, tests ...func(*field) bool) (*field, error) {
 	if chosen != "" {
 		found := s.named(chosen)
 		if found == nil {
-			return nil, problem.Option(option, chosen, "there is no such %s; %s", s.noun, s.contents)
+			return nil, problem.Option(by, chosen, "there is no such %s; %s", s.noun, s.contents)
 		}
-		return s.onlyOne(option, found)
+		return s.onlyOne(by, found)
 	}
 	for _, name := range usual {
 		if found := lists.Keep(s.named(name), (*field).isFree); found != nil {
-			return s.onlyOne(option, found)
+			return s.onlyOne(by, found)
 		}
 	}
 	for _, passes := range tests {
 		if found := lists.Keep(s.unused(), passes); found != nil {
-			return s.onlyOne(option, found)
+			return s.onlyOne(by, found)
 		}
 	}
 	return nil, nil
 }
 
-func (s *sheet) onlyOne(option string, found []*field) (*field, error) {
+func (s *sheet) onlyOne(by option.Option, found []*field) (*field, error) {
 	switch {
 	case len(found) == 1:
 		return found[0], nil
 	case s.noun == "column" && strings.EqualFold(found[0].Key, found[1].Key):
 		return nil, fmt.Errorf("two columns are named %q; rename or remove one", found[0].Key)
 	}
-	return nil, fmt.Errorf("several %ss fit, so choose one with %s; %s", s.noun, option, s.contents)
+	return nil, fmt.Errorf("several %ss fit, so choose one with %s; %s", s.noun, by, s.contents)
 }
 
 func (f *field) isFree() bool { return !f.used }

@@ -14,22 +14,24 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format/npy"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // A sideFile has one value for each row, or for each channel.
 type sideFile struct {
-	what, path     string
-	option, chosen string   // that names its column, and what it says
-	usual          []string // names of that column
-	length         int      // how many values the data needs
-	perChannel     bool
+	what, path string
+	option     option.Option // that names its column, if one does
+	chosen     string        // what that says
+	usual      []string      // names of that column
+	length     int           // how many values the data needs
+	perChannel bool
 }
 
 func (r *reading) readLabelsFile() error {
 	if r.Labels == "" {
 		return nil
 	}
-	side := sideFile{what: "labels", path: r.Labels, option: "Options.LabelColumn", chosen: r.LabelColumn, usual: labelNames}
+	side := sideFile{what: "labels", path: r.Labels, option: option.LabelColumn, chosen: r.LabelColumn, usual: labelNames}
 	return r.readSideFile(side, r.takeLabelArray, r.takeLabelColumns)
 }
 
@@ -41,7 +43,7 @@ func (r *reading) readGroupsFile() (err error) {
 	if lists.HasFold(groupNames, r.LabelColumn) {
 		usual = usual[:1]
 	}
-	file := sideFile{what: "groups", path: r.Groups, option: "Options.GroupColumn", chosen: r.GroupColumn, usual: usual}
+	file := sideFile{what: "groups", path: r.Groups, option: option.GroupColumn, chosen: r.GroupColumn, usual: usual}
 	r.set.Groups, err = r.readNamesFile(file)
 	return err
 }
@@ -126,8 +128,8 @@ func (side sideFile) checkLength(length int) error {
 	if length == side.length {
 		return nil
 	}
-	return fmt.Errorf("it has %d %s where the data needs %d; look for a title, extra header rows or a missing line, "+
-		"give both files a column of ids, or give Options.Axes if the data's axes were misread", length, side.what, side.length)
+	return fmt.Errorf("it has %d %s where the data needs %d; look for a title, extra header rows or a missing line, give both files "+
+		"a column of ids, or give %s if the data's axes were misread", length, side.what, side.length, option.Axes)
 }
 
 // columnsIn returns the columns that the option names, or the one of a usual name, or else the only one that holds no ids.
@@ -156,8 +158,8 @@ func (side sideFile) columnsIn(s *sheet, t *table.Table, idColumn string) (colum
 		return columns, nil
 	}
 	remedy := fmt.Sprintf("name the %s' column %s", side.what, side.usual[0])
-	if side.option != "" {
-		remedy += ", or choose it with " + side.option
+	if side.option != (option.Option{}) {
+		remedy += ", or choose it with " + side.option.String()
 	}
 	return nil, fmt.Errorf("it has %d columns, starting with %s; %s", t.Width(), t.FirstLine(), remedy)
 }

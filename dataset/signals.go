@@ -15,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -63,14 +64,14 @@ func (r *Recording) pickChannels(asked, dropped []string) (err error) {
 		r.LeftOut = append(r.LeftOut, fmt.Sprintf("%s (%s)", names[i], cmp.Or(all[i].Aside, "not picked")))
 	}
 	if picked == nil {
-		return fmt.Errorf("no channel is left of %s; Options.Channels picks any of them", lists.Quote(r.LeftOut))
+		return fmt.Errorf("no channel is left of %s; %s picks any of them", lists.Quote(r.LeftOut), option.Channels)
 	}
 	r.Channels, r.Rate = lists.Pick(names, picked), all[picked[0]].Rate
 	units := lists.Map(picked, func(i int) string { return all[i].Unit })
 	r.Unit = units[slices.MaxFunc(lists.Partition(units), func(a, b []int) int { return len(a) - len(b) })[0]]
 	if body := lists.Keep(r.Channels, bodyName.MatchString); asked == nil && body != nil && len(body) < len(picked) {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the channels %s are named like those of the eyes or the heart, and are used; "+
-			"Options.DropChannels leaves them out", lists.Quote(body)))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the channels %s are named like those of the eyes or the heart, and are used; %s "+
+			"leaves them out", lists.Quote(body), option.DropChannels))
 	}
 	return checkOneRate(lists.Pick(all, picked))
 }
@@ -91,7 +92,7 @@ func indicesAmong(names, wanted []string) (indices []int) {
 func checkDropped(source string, dropped []string, names ...[]string) error {
 	for _, name := range dropped {
 		if !slices.ContainsFunc(names, func(own []string) bool { return indicesAmong(own, []string{name}) != nil }) {
-			return problem.Option("Options.DropChannels", name, "%s has no channel %[2]q; give an index from 0, or one of the names %s",
+			return problem.Option(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0, or one of the names %s",
 				source, name, lists.Quote(names[0]))
 		}
 	}
@@ -109,8 +110,8 @@ func checkOneRate(channels []format.Channel) error {
 	rates := lists.Map(byRate, func(same []int) string {
 		return fmt.Sprintf("%g Hz for %s", channels[same[0]].Rate, lists.Quote(lists.Map(same, func(i int) string { return channels[i].Name })))
 	})
-	return fmt.Errorf("its channels have several rates: %s. Keep one rate's, with Options.Channels or Options.DropChannels",
-		strings.Join(rates[:min(len(rates), 12)], ", "))
+	return fmt.Errorf("its channels have several rates: %s. Keep one rate's, with %s or %s",
+		strings.Join(rates[:min(len(rates), 12)], ", "), option.Channels, option.DropChannels)
 }
 
 // askedChannels reads Options.Channels, which for recordings is a file of names, or the names themselves with commas between.
@@ -143,8 +144,8 @@ func sharedChannels(recordings []*Recording) (shared, warnings []string, err err
 	for _, r := range recordings {
 		has := func(name string) bool { return lists.HasFold(r.Channels, name) }
 		if 2*lists.Count(recordings[0].Channels, has) <= len(recordings[0].Channels) {
-			return nil, nil, problem.Data(r.name(), "its channels are %s, but those of %s are %s; name them alike, or pick the shared ones "+
-				"with Options.Channels", lists.Quote(r.Channels), recordings[0].name(), lists.Quote(recordings[0].Channels))
+			return nil, nil, problem.Data(r.name(), "its channels are %s, but those of %s are %s; name them alike, or pick the shared "+
+				"ones with %s", lists.Quote(r.Channels), recordings[0].name(), lists.Quote(recordings[0].Channels), option.Channels)
 		}
 		shared = lists.Keep(shared, has)
 		all = append(all, lists.Keep(r.Channels, func(name string) bool { return !lists.HasFold(all, name) })...)

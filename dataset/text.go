@@ -11,6 +11,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 func (r *reading) readText(t *table.Table) error {
@@ -62,7 +63,7 @@ func (o Options) wholeTableAsOne(t table.Table) (item, bool) {
 func (r *reading) readRows(t *table.Table, values []int) error {
 	switch {
 	case r.XKey != "":
-		return errNoKeys("Options.XKey", r.XKey)
+		return errNoKeys(option.XKey, r.XKey)
 	case len(values) == 0:
 		return fmt.Errorf("the table has no columns of numbers, and no column named file; it starts with %s", t.FirstLine())
 	case t.Header != nil && len(values) < t.Width():

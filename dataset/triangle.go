@@ -3,11 +3,13 @@ package dataset
 import (
 	"fmt"
 	"math"
+
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
-const layoutChoices = "give Options.Layout = upper (the upper triangle by rows, as np.triu_indices), " +
-	"lower (the lower triangle by rows, as np.tril_indices) or nilearn (lower, with the diagonal divided by √2), " +
-	"and Options.UnitDiagonal if the diagonal was left out"
+var layoutChoices = option.Text("give %s (the upper triangle by rows, as np.triu_indices), "+
+	"lower (the lower triangle by rows, as np.tril_indices) or nilearn (lower, with the diagonal divided by √2), "+
+	"and %s if the diagonal was left out", option.Layout.Is("upper"), option.UnitDiagonal)
 
 // A triangle is the order in which half of a matrix is listed.
 type triangle struct {

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
@@ -67,16 +67,16 @@ func (w *Windowing) Check(channels int) error {
 	rows, samples := channels*max(1, len(w.Band)), (w.Window[1]-w.Window[0])*w.Rate
 	switch {
 	case !(w.Rate > 0 && w.Rate <= format.MaxRate):
-		return problem.Option("Options.Rate", w.Rate, "give the samples to a second, up to %g", format.MaxRate)
+		return problem.Option(option.Rate, w.Rate, "give the samples to a second, up to %g", format.MaxRate)
 	case len(w.Band)+len(w.Notch) > mostFilters:
-		return problem.Option("Options.Band", nil, "there may be %d bands and notches at most", mostFilters)
+		return problem.Option(option.Band, nil, "there may be %d bands and notches at most", mostFilters)
 	case channels < 1 || rows > MaxSize || w.Channels != nil && len(w.Channels) != channels:
-		return problem.Option("Options.Channels", nil, "a window would have %d rows, and may have from 1 to %d; pick fewer channels or bands",
+		return problem.Option(option.Channels, nil, "a window would have %d rows, and may have from 1 to %d; pick fewer channels or bands",
 			rows, MaxSize)
 	case !(samples >= 1.5):
-		return problem.Option("Options.Window", pair(w.Window), "give its start and its end in seconds, at least two samples apart")
+		return problem.Option(option.Window, pair(w.Window), "give its start and its end in seconds, at least two samples apart")
 	case samples*float64(rows) > mostNumbers || math.Abs(w.Window[0])*w.Rate*float64(rows) > mostNumbers:
-		return problem.Option("Options.Window", pair(w.Window), "that is too long at %g Hz; it is in seconds, not in samples or ms", w.Rate)
+		return problem.Option(option.Window, pair(w.Window), "that is too long at %g Hz; it is in seconds, not in samples or ms", w.Rate)
 	}
 	return w.checkFilters()
 }
@@ -86,15 +86,15 @@ func (w *Windowing) checkFilters() error {
 	for i, band := range w.Band {
 		isFine := band[1]-band[0] > finest*w.Rate && (band[0] == 0 || band[0] > finest*w.Rate)
 		if !(isFine && band[1] <= w.Rate/2) {
-			return problem.Option("Options.Band", pair(band), "give a low and a high edge from 0 to %g Hz, which is half the rate", w.Rate/2)
+			return problem.Option(option.Band, pair(band), "give a low and a high edge from 0 to %g Hz, which is half the rate", w.Rate/2)
 		}
 		if slices.Contains(w.Band[:i], band) {
-			return problem.Option("Options.Band", pair(band), "it is given twice")
+			return problem.Option(option.Band, pair(band), "it is given twice")
 		}
 	}
 	for _, notch := range w.Notch {
 		if !(notch > signal.NotchReach && notch < w.Rate/2-signal.NotchReach) {
-			return problem.Option("Options.Notch", notch, "at a rate of %g Hz, give one between %d and %g Hz", w.Rate, signal.NotchReach,
+			return problem.Option(option.Notch, notch, "at a rate of %g Hz, give one between %d and %g Hz", w.Rate, signal.NotchReach,
 				w.Rate/2-signal.NotchReach)
 		}
 	}
@@ -116,13 +116,13 @@ func (w *Windowing) With(o Options) (*Windowing, error) {
 	const remedy = "the model's windows are %s; leave it out, or train again"
 	switch {
 	case o.Window != [2]float64{} && o.Window != w.Window:
-		return nil, problem.Option("Options.Window", pair(o.Window), remedy, w)
+		return nil, problem.Option(option.Window, pair(o.Window), remedy, w)
 	case o.Band != nil && !slices.Equal(o.Band, w.Band):
-		return nil, problem.Option("Options.Band", nil, remedy, w)
+		return nil, problem.Option(option.Band, nil, remedy, w)
 	case o.Notch != nil && !slices.Equal(o.Notch, w.Notch):
-		return nil, problem.Option("Options.Notch", nil, remedy, w)
+		return nil, problem.Option(option.Notch, nil, remedy, w)
 	case o.Rate != 0 && !sameRate(o.Rate, w.Rate):
-		return nil, problem.Option("Options.Rate", o.Rate, "the model was trained at %g Hz; resample the data, or train again", w.Rate)
+		return nil, problem.Option(option.Rate, o.Rate, "the model was trained at %g Hz; resample the data, or train again", w.Rate)
 	}
 	changed := *w
 	if changed.EventColumn = cmp.Or(o.EventColumn, w.EventColumn); o.Events != nil {
@@ -135,7 +135,7 @@ func (w *Windowing) With(o Options) (*Windowing, error) {
 // a matrix with a block for each. The set's Matrices are not read.
 func (s *Set) Filtered(w *Windowing) (*Set, error) {
 	if len(s.Trials) != s.Len() {
-		return nil, problem.Data(s.Name(), "filters need real trials in one band, which take at most a quarter of Options.MaxMemory")
+		return nil, problem.Data(s.Name(), "filters need real trials in one band, which take at most a quarter of %s", option.MaxMemory)
 	}
 	filtered, bank := *s, w.bank()
 	filtered.Windowing, filtered.Matrices, filtered.Trials = w, nil, nil
@@ -172,11 +172,13 @@ func (r *reading) filterTrials() (err error) {
 	case s.Windowing != nil:
 		return nil
 	case r.Events != nil || r.EventColumn != "":
-		return errors.New("it is no recording, so it has no use for Options.Events or Options.EventColumn; its rows are cut already")
+		return fmt.Errorf("it is no recording, so it has no use for %s or %s; its rows are cut already", option.Events,
+			option.EventColumn)
 	case r.Rate == 0 && r.Band == nil && r.Notch == nil && r.Window == [2]float64{}:
 		return nil
 	case !r.form.keepsTrials():
-		return errors.New("it holds no recording or trials, so it has no use for Options.Rate, Options.Window, Options.Band or Options.Notch")
+		return fmt.Errorf("it holds no recording or trials, so it has no use for %s, %s, %s or %s",
+			option.Rate, option.Window, option.Band, option.Notch)
 	}
 	w, err := r.windowingOfTrials()
 	if err != nil {
@@ -198,14 +200,14 @@ func (r *reading) windowingOfTrials() (*Windowing, error) {
 		return r.Windowing.With(r.Options)
 	}
 	if r.Rate == 0 {
-		return nil, problem.Option("Options.Rate", nil, "give the trials' samples to a second, which a filter or a window needs")
+		return nil, problem.Option(option.Rate, nil, "give the trials' samples to a second, which a filter or a window needs")
 	}
 	w := &Windowing{Rate: r.Rate, Channels: r.set.Channels, Window: r.Window, Band: slices.Clone(r.Band), Notch: slices.Clone(r.Notch)}
 	if w.Window == [2]float64{} {
 		w.Window[1] = float64(r.form.samples) / w.Rate
 	}
 	if _, length := w.Span(); max(length-r.form.samples, r.form.samples-length) > 1 { // MNE's epochs hold both ends
-		return nil, problem.Option("Options.Window", pair(w.Window), "it says where the trials lie about their events, but they last %g s",
+		return nil, problem.Option(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
 			float64(r.form.samples)/w.Rate)
 	} else if length != r.form.samples {
 		w.Window[1] = w.Window[0] + float64(r.form.samples)/w.Rate

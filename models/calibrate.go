@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
@@ -26,8 +27,9 @@ func (s Spec) asGroup(set *dataset.Set, name string) (*dataset.Set, error) {
 	if !slices.Contains(s.Groups, name) && !slices.Contains(s.People, name) {
 		sessions := lists.Keep(s.Groups, func(full string) bool { return strings.HasSuffix(full, "/"+name) })
 		if len(sessions) != 1 {
-			return nil, problem.Option("PredictOptions.Group", name,
-				"the model has no mean for that group, only for %s: store one with Model.Calibrate, or name no group", lists.Quote(s.known()))
+			return nil, problem.Option(option.Group, name,
+				"the model has no mean for that group, only for %s: store one with %s, or name no group",
+				lists.Quote(s.known()), option.Calibrate)
 		}
 		name = sessions[0]
 	}
@@ -48,7 +50,7 @@ func named(set *dataset.Set, group string) *dataset.Set {
 func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options PredictOptions) (_ *Model, warnings []string, err error) {
 	defer guard.Catch(&err)
 	if options.Group == "" {
-		return nil, nil, problem.Option("PredictOptions.Group", nil, "calibration needs a name for the group")
+		return nil, nil, problem.Option(option.Group, nil, "calibration needs a name for the group")
 	}
 	if err := set.Check(); err != nil {
 		return nil, nil, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
@@ -46,9 +47,10 @@ func (f Faults) Refuse() error {
 	case 0:
 		return nil
 	case 1:
-		return fmt.Errorf("%w; Options.SkipBad carries on without it", f[0])
+		return fmt.Errorf("%w; %s carries on without it", f[0], option.SkipBad)
 	}
-	return fmt.Errorf("%w; %d more are bad: models.Inspector lists them, and Options.SkipBad carries on without them", f[0], len(f)-1)
+	return fmt.Errorf("%w; %d more are bad: %s lists them, and %s carries on without them",
+		f[0], len(f)-1, option.Inspect, option.SkipBad)
 }
 
 // RefuseAmong is Refuse for a set of that many rows. It does not advise skipping when that would leave none.
@@ -69,7 +71,7 @@ func (f Faults) Skipped() (warnings []string) {
 		warnings = append(warnings, "skipped: "+fault.Error())
 	}
 	if len(f) > listed {
-		warnings = append(warnings, fmt.Sprintf("skipped %d more bad matrices, which models.Inspector lists", len(f)-listed))
+		warnings = append(warnings, fmt.Sprintf("skipped %d more bad matrices, which %s lists", len(f)-listed, option.Inspect))
 	}
 	return warnings
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
@@ -22,7 +23,7 @@ func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictO
 	at := slices.IndexFunc(m.pipelines, func(p pipeline.Pipeline) bool { return p.Head.People == nil && !p.Recentres() })
 	p, env := m.pipelines[at], m.env(ctx)
 	if p.Head.Kind != head.RMLR {
-		return nil, nil, problem.Option("Options.Model", p.Head.Kind, "only an rmlr model has one tangent space to give features in")
+		return nil, nil, problem.Option(option.Model, p.Head.Kind, "only an rmlr model has one tangent space to give features in")
 	}
 	if all, err := m.pipelines[at : at+1].EmbedsAll(set); err != nil {
 		return nil, nil, err

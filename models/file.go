@@ -19,6 +19,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
@@ -133,7 +134,7 @@ func ReadSpec(path string) (Spec, error) {
 }
 
 // ErrNotAModel is the error for a file of some other kind altogether.
-var ErrNotAModel = errors.New("this is not a model file; give one that train.Fit or models.ImportTorch made, before the data")
+var ErrNotAModel = option.Text("this is not a model file; give one that %s or %s made, before the data", option.Fit, option.Import)
 
 // FileVersion returns the format version of a model file, even of one that is too new to load or whose arrays are damaged.
 func FileVersion(path string) (int, error) {
@@ -189,7 +190,7 @@ func decode(data []byte) (p parts, err error) {
 	version, _ := strconv.Atoi(metadata[versionKey]) // 0 is no version
 	switch {
 	case version < 1:
-		return p, errors.New("this safetensors file is no spdrmlr model, or is damaged; models.ImportTorch reads PyTorch weights")
+		return p, fmt.Errorf("this safetensors file is no spdrmlr model, or is damaged; %s reads PyTorch weights", option.Import)
 	case version > FormatVersion:
 		return p, fmt.Errorf("the model has format version %d, newer than this program's %d; upgrade spdrmlr", version, FormatVersion)
 	case metadata[checksumKey] != checksum(metadata[specKey], all):

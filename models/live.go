@@ -16,12 +16,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
-var errNoRate = errors.New("the model was not trained on recordings, so it takes windows and no samples; " +
-	"train it on recordings, or on trials with Options.Rate")
+var errNoRate = option.Text("the model was not trained on recordings, so it takes windows and no samples; train it on recordings, "+
+	"or on trials with %s", option.Rate)
 
 // live turns samples into rows, just as dataset.Cut does.
 type live struct {

@@ -3,12 +3,14 @@ package models
 // What a stream remembers of one group: running means to recentre on, and recent evidence.
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
@@ -58,8 +60,8 @@ func (t *turn) recentring(env job.Env, m *Model) adjustment {
 		if t.means[pipeline] == nil {
 			centre := m.pipelines[pipeline].Centre(prepared.Size)
 			if centre == nil {
-				return problem.Option("StreamOptions.Adapt", nil, "this classifier does not know its training set's mean, as it was "+
-					"imported, or has personal heads with Options.Recenter = off")
+				return problem.Option(option.Adapt, nil, "this classifier does not know its training set's mean, as it was "+
+					"imported, or has personal heads with %s", option.Recenter.Is("off"))
 			}
 			root, err := riemann.Sqrt.Of(env, centre)
 			if err != nil {
@@ -104,6 +106,6 @@ func (m *memory) countRejection(rejected bool, time float64) (warnings []string)
 	if m.rejections < many || time-m.rejectedSince < long {
 		return nil
 	}
-	return []string{"every window has been rejected for a while: check the electrodes, the order of the channels and the unit. " +
-		"For a new person or day, Model.Calibrate stores what is usual"}
+	return []string{fmt.Sprintf("every window has been rejected for a while: check the electrodes, the order of the channels and the unit. "+
+		"For a new person or day, %s stores what is usual", option.Calibrate)}
 }

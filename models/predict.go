@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
@@ -221,13 +222,13 @@ func (s Spec) prediction(outputs []float64) Prediction {
 func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string {
 	warnings := slices.Concat(p.result.Faults.Skipped(), p.remarks.Warnings(set))
 	if p.strangers > 0 && p.spec.known() != nil {
-		warnings = append(warnings, fmt.Sprintf("%s: %d matrices are of no group whose mean is stored, so they are not recentred and the plain "+
-			"classifier serves them; PredictOptions.Group names one of %s, and Model.Calibrate adds another",
-			set.Name(), p.strangers, lists.Quote(p.spec.known())))
+		warnings = append(warnings, fmt.Sprintf("%s: %d matrices are of no group whose mean is stored, so they are not recentred and "+
+			"the plain classifier serves them; %s names one of %s, and %s adds another",
+			set.Name(), p.strangers, option.Group, lists.Quote(p.spec.known()), option.Calibrate))
 	}
 	if options.Prior == "" && p.spec.hidesImbalance() {
-		warnings = append(warnings, "the model's probabilities assume equal classes, which its training set did not have; "+
-			"PredictOptions.Prior = train, or a list of shares, converts them")
+		warnings = append(warnings, fmt.Sprintf("the model's probabilities assume equal classes, which its training set did not have; "+
+			"%s, or a list of shares, converts them", option.Prior.Is("train")))
 	}
 	return warnings
 }

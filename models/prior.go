@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -22,7 +23,7 @@ func (s Spec) hidesImbalance() bool {
 // over the share that the model assumes.
 func (s Spec) priorShift(prior string) ([]float64, error) {
 	refuse := func(format string, args ...any) ([]float64, error) {
-		return nil, problem.Option("PredictOptions.Prior", prior, format, args...)
+		return nil, problem.Option(option.Prior, prior, format, args...)
 	}
 	asTrained := strings.EqualFold(prior, "train")
 	switch {

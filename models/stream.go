@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
@@ -81,21 +82,21 @@ func (m *Model) Stream(options StreamOptions) (_ *Stream, err error) {
 }
 
 func (o StreamOptions) check(m *Model) error {
-	for _, option := range []struct {
-		name  string
+	for _, seconds := range []struct {
+		name  option.Option
 		value float64
-	}{{"Every", o.Every}, {"Adapt", o.Adapt}, {"Smooth", o.Smooth}} {
-		if !(option.value >= 0 && option.value < 1e7) {
-			return problem.Option("StreamOptions."+option.name, option.value, "give a positive number of seconds")
+	}{{option.Every, o.Every}, {option.Adapt, o.Adapt}, {option.Smooth, o.Smooth}} {
+		if !(seconds.value >= 0 && seconds.value < 1e7) {
+			return problem.Option(seconds.name, seconds.value, "give a positive number of seconds")
 		}
 	}
 	switch w := m.spec.Windowing; {
 	case !(o.Reject >= 0):
-		return problem.Option("StreamOptions.Reject", o.Reject, "give a positive number of standard deviations, such as %g", DefaultReject)
+		return problem.Option(option.Reject, o.Reject, "give a positive number of standard deviations, such as %g", DefaultReject)
 	case o.Reject > 0 && m.watch == nil:
-		return problem.Option("StreamOptions.Reject", o.Reject, "this model does not know what its training data was like; train it again")
+		return problem.Option(option.Reject, o.Reject, "this model does not know what its training data was like; train it again")
 	case w != nil && o.Every > 0 && o.Every*w.Rate < 1-1e-9:
-		return problem.Option("StreamOptions.Every", o.Every, "that is less than a sample, at the model's %g Hz", w.Rate)
+		return problem.Option(option.Every, o.Every, "that is less than a sample, at the model's %g Hz", w.Rate)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 )
@@ -21,8 +22,8 @@ func (s Spec) task() task.Task {
 // readLabels leaves the set with rows that have one of the model's classes, or its targets.
 func (c *calibration) readLabels() error {
 	if c.spec.Plain.Kind != RMLR {
-		return problem.Option("PredictOptions.Supervised", nil,
-			"a %s model cannot be taught; leave it out, or train one with Options.Model = rmlr", c.spec.Plain.Kind)
+		return problem.Option(option.SupervisedCalibration, nil,
+			"a %s model cannot be taught; leave it out, or train one with %s", c.spec.Plain.Kind, option.Model.Is("rmlr"))
 	}
 	reading := task.Reading{Regression: c.spec.Classes == nil, Skip: c.SkipBad, Known: c.spec.Classes}
 	set, warnings, err := reading.Labelled(c.set)

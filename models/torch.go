@@ -16,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
@@ -65,11 +66,11 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 	hasLayer := slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, torchReference) })
 	switch {
 	case !hasLayer && slices.ContainsFunc(keys, networkKey.MatchString):
-		return nil, fmt.Errorf("these are the weights of an SPDNet, or of another network of BiMap layers (%s), and only those of "+
-			"an SPDRMLR layer can be imported; train an SPDNet here with Options.Model = spdnet", lists.Quote(keys))
+		return nil, fmt.Errorf("these are the weights of an SPDNet, or of another network of BiMap layers (%s), and only those of an "+
+			"SPDRMLR layer can be imported; train an SPDNet here with %s", lists.Quote(keys), option.Model.Is("spdnet"))
 	case len(w.Dims) != 2:
-		return nil, fmt.Errorf("there is no matrix %q; give as the layer's prefix what stands before %s among the keys %s",
-			prefix+torchWeight, torchWeight, lists.Quote(keys))
+		return nil, fmt.Errorf("there is no matrix %q; give %s what stands before %s among the keys %s",
+			prefix+torchWeight, option.Prefix, torchWeight, lists.Quote(keys))
 	case o.Data == nil:
 		return nil, fmt.Errorf("there is no %q: the layer took tangent input, so it is no model of SPD matrices by itself", prefix+torchReference)
 	}
@@ -90,9 +91,11 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 func (m *Model) ExportTorch(path string) (instructions string, err error) {
 	switch a := m.spec.Plain; {
 	case a.Kind != RMLR:
-		return "", problem.Data("the model", "SPD Learn's SPDRMLR cannot hold a %s model; train one with Options.Model = rmlr", a.Kind)
+		return "", problem.Data("the model", "SPD Learn's SPDRMLR cannot hold a %s model; train one with %s",
+			a.Kind, option.Model.Is("rmlr"))
 	case a.Metric == manifold.BWM && a.Theta == 1:
-		return "", problem.Data("the model", "SPD Learn reads BWM's θ = 1 as ½, so it cannot hold this model; train with another Options.Theta")
+		return "", problem.Data("the model", "SPD Learn reads BWM's θ = 1 as ½, so it cannot hold this model; train with another %s",
+			option.Theta)
 	}
 	weights := m.pipelines[len(m.pipelines)-1].Head.Weights
 	data, err := statedict.EncodeFor(path, arrays{

@@ -9,6 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/task"
@@ -155,8 +156,9 @@ func (s study) isBalanced(o Options) bool {
 }
 
 func balancingWarning(ratio float64) string {
-	return fmt.Sprintf("the classes are unequal (%.0f:1), so they get balanced weights (Options.ClassWeight = none turns that off); "+
-		"judge by balanced accuracy. The probabilities assume equal classes: at prediction, PredictOptions.Prior = train converts them", ratio)
+	return fmt.Sprintf("the classes are unequal (%.0f:1), so they get balanced weights (%s turns that off); judge by balanced "+
+		"accuracy. The probabilities assume equal classes: at prediction, %s converts them",
+		ratio, option.ClassWeight.Is("none"), option.Prior.Is("train"))
 }
 
 // advice is what Fit says of the classes' sizes.

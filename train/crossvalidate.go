@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
@@ -185,7 +186,7 @@ func runFolds(env job.Env, step string, s study, folds []resample.Fold, o Option
 		}
 	}
 	if !slices.Contains(r.answered, true) {
-		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller Protocol.Calibration")
+		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller %s", option.Calibration)
 	}
 	r.compareWithinFolds(lists.Map(r.results, func(result foldResult) bool { return result.Summary.value.ClassWeight == balanced }))
 	return r, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
@@ -71,17 +72,17 @@ func (t training) keepsLevel() bool {
 
 func (o Options) refuseEmbedding(rows training, shortest, longest int) error {
 	refuse := func(format string, args ...any) error {
-		return problem.Option("Options.Embedding", o.Embedding, format, args...)
+		return problem.Option(option.Embedding, o.Embedding, format, args...)
 	}
 	takes := slices.ContainsFunc(variantsOf(o.Embedding), func(e stage.Embedding) bool { return e.Takes(shortest, longest) })
 	switch {
 	case shortest == 0 && rows.Estimator == "":
 		return refuse("it needs trials of channels by time, and %s holds matrices; give the trials, or leave it out", rows.Name())
 	case shortest == 0:
-		return refuse("it needs real trials in one band, which take at most a quarter of Options.MaxMemory; those of %s are not such",
-			rows.Name())
+		return refuse("it needs real trials in one band, which take at most a quarter of %s; those of %s are not such",
+			option.MaxMemory, rows.Name())
 	case takes:
-		return refuse("its matrices would exceed Options.MaxMemory; raise that, or give fewer trials")
+		return refuse("its matrices would exceed %s; raise that, or give fewer trials", option.MaxMemory)
 	case o.Embedding == stage.WithEvoked:
 		return refuse("it needs trials of one length, and those of %s have from %d to %d samples; cut them alike", rows.Name(), shortest, longest)
 	}

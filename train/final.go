@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
@@ -136,7 +137,7 @@ func stoppingFold(rows training) (resample.Fold, error) {
 	folds := usable(design, design.Folds(defaultFolds))
 	if folds == nil {
 		return resample.Fold{}, problem.Data(rows.Name(), "a network needs held-out matrices to stop on, and no class is in two folds; "+
-			"add data, or use Options.Model = rmlr")
+			"add data, or use %s", option.Model.Is("rmlr"))
 	}
 	overall := rows.task.Counts(rows.all)
 	lopsidedness := func(fold resample.Fold) (distance float64) {

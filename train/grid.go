@@ -9,6 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
@@ -182,11 +183,11 @@ func (o Options) recentres(s study) (bool, error) {
 	case o.Recenter == auto:
 		return o.searchesRMLR() && !o.inBatches(s) && len(recordings) > 1 && pure == "", nil
 	case pure != "":
-		return false, problem.Data(s.Name(), "the group %q has only one label, which recentring would erase; "+
-			"leave out Options.Recenter = on and Protocol.Calibration, or give Options.RecenterBy", pure)
+		return false, problem.Data(s.Name(), "the group %q has only one label, which recentring would erase; leave out %s and "+
+			"%s, or give %s", pure, option.Recenter.Is("on"), option.Calibration, option.RecenterBy)
 	case s.exceedsMemory() || o.inBatches(s):
-		return false, problem.Option("Options.Recenter", on, "recentring needs the matrices in memory; "+
-			"raise Options.MaxMemory and leave out Options.BatchSize and Options.Epochs, or turn it off")
+		return false, problem.Option(option.Recenter, on, "recentring needs the matrices in memory; raise %s and leave out %s and "+
+			"%s, or turn it off", option.MaxMemory, option.BatchSize, option.Epochs)
 	}
 	return true, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -109,7 +110,10 @@ func (p *paragraph) describeModel(s study, summaries []*Summary) {
 		models.MDM:      "the minimum distance to each class's Fréchet mean",
 	}[first.Winner.Kind]
 	if s.task.Regression {
-		method = strings.NewReplacer("Riemannian multinomial logistic", "tangent-space linear", "RMLR; ", "after ").Replace(method)
+		method = map[models.Kind]string{
+			models.RMLR:   "tangent-space linear regression (after Chen et al., 2024) with an L2 penalty",
+			models.SPDNet: "an SPDNet under a tangent-space linear regression (Chen et al., 2024)",
+		}[first.Winner.Kind]
 	}
 	if slices.ContainsFunc(summaries, func(s *Summary) bool { return s.ClassWeight == balanced }) {
 		method += ", with classes weighted to count equally"
@@ -174,5 +178,5 @@ func (p *paragraph) describeBaselines(baselines []Baseline, c validating) {
 	d := baselines[0].Difference
 	p.add("On the same folds it was compared with %s, fitted %s, by two-sided Wilcoxon signed-rank tests of the %s over %d %s, "+
 		"with no correction for multiple tests", inWords(lists.Map(baselines, func(b Baseline) string { return names[b.Name] })), fitted,
-		strings.NewReplacer("_", " ", "mae", "mean absolute error").Replace(d.Of), d.Pairs, d.Over)
+		score.Names[d.Of], d.Pairs, d.Over)
 }

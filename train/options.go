@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -98,8 +100,8 @@ func (o Options) start(ctx context.Context, be compute.Backend) (env job.Env, _ 
 	env = job.Env{Context: ctx, Target: device.Target{Backend: be, DType: o.DType, Devices: o.Devices}, Log: &job.Log{Progress: o.Progress}}
 	env.Warn(o.ignored()...)
 	if platform, _ := seam.Plugin(be); platform == seam.Go {
-		notice.Once(`training runs on the go backend. On all but small data XLA is faster: backend.Open("cpu"), in a build with cgo. ` +
-			"A model that is trained there runs here")
+		notice.Once("training runs on the go backend. On all but small data XLA is faster: %s, in a build with cgo. A model that is "+
+			"trained there runs here", option.CPUBackend)
 	}
 	return env, o, nil
 }
@@ -133,7 +135,7 @@ func (o Options) withDefaults() (Options, error) {
 	}
 	metric, err := manifold.ParseMetric(string(o.Metric))
 	if err != nil {
-		return o, problem.Option("Options.Metric", o.Metric, "%v", err)
+		return o, problem.Option(option.Metric, o.Metric, "%v", err)
 	}
 	o.Metric = metric
 	return o, nil
@@ -142,27 +144,27 @@ func (o Options) withDefaults() (Options, error) {
 func (o Options) checkValues(be compute.Backend) error {
 	switch {
 	case !slices.Contains([]string{"", classify, regress}, o.Task):
-		return problem.Option("Options.Task", o.Task, "choose classify or regress")
+		return problem.Option(option.Task, o.Task, "choose classify or regress")
 	case !slices.Contains([]string{auto, on, off}, o.Recenter):
-		return problem.Option("Options.Recenter", o.Recenter, "choose auto, on or off")
+		return problem.Option(option.Recenter, o.Recenter, "choose auto, on or off")
 	case !slices.Contains([]string{auto, on, off}, o.Personal):
-		return problem.Option("Options.Personal", o.Personal, "choose auto, on or off")
+		return problem.Option(option.Personal, o.Personal, "choose auto, on or off")
 	case o.Embedding != auto && variantsOf(o.Embedding) == nil:
-		return problem.Option("Options.Embedding", o.Embedding, "choose auto, plain, mean, delays, evoked or bands")
+		return problem.Option(option.Embedding, o.Embedding, "choose auto, plain, mean, delays, evoked or bands")
 	case !slices.Contains([]string{"", "none", balanced}, o.ClassWeight):
-		return problem.Option("Options.ClassWeight", o.ClassWeight, "choose none or balanced")
+		return problem.Option(option.ClassWeight, o.ClassWeight, "choose none or balanced")
 	case o.L2 != nil && (!(*o.L2 >= 0) || math.IsInf(*o.L2, 0)):
-		return problem.Option("Options.L2", *o.L2, "give a finite number that is not negative, or leave it to the search")
+		return problem.Option(option.L2, *o.L2, "give a finite number that is not negative, or leave it to the search")
 	case o.DType != dtypes.Float32 && o.DType != dtypes.Float64:
-		return problem.Option("Options.DType", o.DType, "choose float32 or float64")
+		return problem.Option(option.DType, o.DType, "choose float32 or float64")
 	case o.BatchSize < 0:
-		return problem.Option("Options.BatchSize", o.BatchSize, "it must be positive")
+		return problem.Option(option.BatchSize, o.BatchSize, "it must be positive")
 	case o.Epochs < 0:
-		return problem.Option("Options.Epochs", o.Epochs, "it must be positive")
+		return problem.Option(option.Epochs, o.Epochs, "it must be positive")
 	case o.MaxMemory < 0:
-		return problem.Option("Options.MaxMemory", o.MaxMemory, "it must be positive")
+		return problem.Option(option.MaxMemory, o.MaxMemory, "it must be positive")
 	case o.Devices < 1 || o.Devices > be.NumDevices():
-		return problem.Option("Options.Devices", o.Devices, "this backend has %d", be.NumDevices())
+		return problem.Option(option.Devices, o.Devices, "this backend has %d", be.NumDevices())
 	}
 	return nil
 }
@@ -170,35 +172,36 @@ func (o Options) checkValues(be compute.Backend) error {
 func (o Options) checkCombination() error {
 	switch {
 	case o.Task == regress && (o.Model == models.PerClass || o.Model == models.MDM):
-		return problem.Option("Options.Model", o.Model, "it only classifies; regress with rmlr or spdnet")
+		return problem.Option(option.Model, o.Model, "it only classifies; regress with rmlr or spdnet")
 	case o.Task == regress && o.ClassWeight == balanced:
-		return problem.Option("Options.ClassWeight", nil, "it is for classes, not for Options.Task = regress")
+		return problem.Option(option.ClassWeight, nil, "it is for classes, not for %s", option.Regress)
 	case o.Checkpoint != "" && !o.isNetwork():
-		return problem.Option("Options.Checkpoint", nil, "it is for the networks: Options.Model = spdnet or per-class")
+		return problem.Option(option.Checkpoint, nil, "it is for the networks: %s or per-class", option.Model.Is("spdnet"))
 	case o.BatchNorm && o.Devices > 1:
-		return problem.Option("Options.BatchNorm", nil, "it needs its whole batch on one device; leave out Options.Devices")
+		return problem.Option(option.BatchNorm, nil, "it needs its whole batch on one device; leave out %s", option.Devices)
 	case o.FixedReference && o.isNetwork():
-		return problem.Option("Options.FixedReference", nil, "it is for Options.Model = rmlr; a network always learns its references")
+		return problem.Option(option.FixedReference, nil, "it is for %s; a network always learns its references",
+			option.Model.Is("rmlr"))
 	}
 	return nil
 }
 
 // ignored warns of each option that is set, but that the others leave nothing to do.
 func (o Options) ignored() (warnings []string) {
-	ignore := func(isSet bool, option, because string) {
+	ignore := func(isSet bool, ignored option.Option, because string) {
 		if isSet {
-			warnings = append(warnings, option+" is ignored, as "+because)
+			warnings = append(warnings, fmt.Sprintf("%s is ignored, as %s", ignored, because))
 		}
 	}
 	usesTheta := slices.ContainsFunc(o.metrics(), o.hasTheta)
-	ignore(o.Theta != nil && !usesTheta, "Options.Theta", "it is the power of PEM and BWM, and this model uses neither")
+	ignore(o.Theta != nil && !usesTheta, option.Theta, "it is the power of PEM and BWM, and this model uses neither")
 	if o.Model == models.MDM {
 		const because = "MDM only finds the mean of each class"
-		ignore(o.Epochs > 0, "Options.Epochs", because)
-		ignore(o.BatchSize > 0, "Options.BatchSize", because)
-		ignore(o.L2 != nil, "Options.L2", because)
-		ignore(o.ClassWeight != "", "Options.ClassWeight", because)
-		ignore(o.FixedReference, "Options.FixedReference", because)
+		ignore(o.Epochs > 0, option.Epochs, because)
+		ignore(o.BatchSize > 0, option.BatchSize, because)
+		ignore(o.L2 != nil, option.L2, because)
+		ignore(o.ClassWeight != "", option.ClassWeight, because)
+		ignore(o.FixedReference, option.FixedReference, because)
 	}
 	return warnings
 }

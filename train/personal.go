@@ -9,6 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -40,13 +41,13 @@ func (o Options) whyNotPersonal(s study) error {
 	weights := int64(len(s.task.Outputs)) * int64(min(s.Len(), len(people)*s.Size*s.Size))
 	switch {
 	case o.Model != models.RMLR:
-		return problem.Option("Options.Personal", on, "it is for Options.Model = rmlr")
+		return problem.Option(option.Personal, on, "it is for %s", option.Model.Is("rmlr"))
 	case people == nil || len(people) == 1 && o.Personal != on:
-		return problem.Option("Options.Personal", on, "%s has no groups with several labels each; "+
-			"name the people with Options.Groups, Options.GroupsKey or Options.GroupColumn", s.Name())
+		return problem.Option(option.Personal, on, "%s has no groups with several labels each; name the people with %s",
+			s.Name(), option.AnyGroups)
 	case o.inBatches(s) || weights*bytesPerWeight > o.MaxMemory:
-		return problem.Option("Options.Personal", on, "personal heads are fitted in memory; "+
-			"raise Options.MaxMemory and leave out Options.BatchSize and Options.Epochs, or turn it off")
+		return problem.Option(option.Personal, on, "personal heads are fitted in memory; raise %s and leave out %s and %s, or "+
+			"turn it off", option.MaxMemory, option.BatchSize, option.Epochs)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
@@ -41,22 +42,23 @@ func (p Protocol) checked(s study, design resample.Design) (Protocol, error) {
 	largest := len(slices.MaxFunc(lists.Partition(stage.Recordings(s.Set)), func(a, b []int) int { return len(a) - len(b) }))
 	switch {
 	case p.Folds < ByGroups || p.Folds == 1:
-		return p, problem.Option("Protocol.Folds", p.Folds, "there must be at least 2")
+		return p, problem.Option(option.Folds, p.Folds, "there must be at least 2")
 	case p.Calibration < 0:
-		return p, problem.Option("Protocol.Calibration", p.Calibration, "it must be positive")
+		return p, problem.Option(option.Calibration, p.Calibration, "it must be positive")
 	case p.Permutations < 0:
-		return p, problem.Option("Protocol.Permutations", p.Permutations, "it must be positive")
+		return p, problem.Option(option.Permutations, p.Permutations, "it must be positive")
 	case p.Supervised && p.Calibration == 0:
-		return p, problem.Option("Protocol.Supervised", nil, "it needs Protocol.Calibration, the number of labelled matrices to learn from")
+		return p, problem.Option(option.Supervised, nil, "it needs %s, the number of labelled matrices to learn from",
+			option.Calibration)
 	case p.Calibration >= largest:
-		return p, problem.Option("Protocol.Calibration", p.Calibration,
+		return p, problem.Option(option.Calibration, p.Calibration,
 			"that leaves nothing to score, as no group or session of %s has more than %d matrices; give fewer", s.Name(), largest)
 	case p.Split == byGroups:
 		return p.checkedForGroups(s, design)
 	case p.Split == within || p.Split == bySessions:
 		return p.checkedForKnownGroups(s, design)
 	}
-	return p, problem.Option("Protocol.Split", p.Split, "choose groups, within or sessions")
+	return p, problem.Option(option.Split, p.Split, "choose groups, within or sessions")
 }
 
 // adapted returns the options that the protocol calls for. A held-out group has no stored mean or head, so those serve it only
@@ -66,7 +68,8 @@ func (p Protocol) adapted(env job.Env, o Options, s study, design resample.Desig
 	strangers := p.Split == byGroups && design.GroupRows() != nil
 	switch {
 	case p.Supervised && (o.Recenter == off || o.Model != models.RMLR):
-		return o, problem.Option("Protocol.Supervised", nil, "it recentres and teaches an SPDRMLR; leave out Options.Recenter and Options.Model")
+		return o, problem.Option(option.Supervised, nil, "it recentres and teaches an SPDRMLR; leave out %s and %s",
+			option.Recenter, option.Model)
 	case o.Recenter == auto && p.Calibration > 0:
 		o.Recenter = on
 	case o.Recenter == auto && strangers:
@@ -75,7 +78,7 @@ func (p Protocol) adapted(env job.Env, o Options, s study, design resample.Desig
 	switch o.knownOnly = p.Supervised || p.Split != byGroups; {
 	case strangers && !p.Supervised:
 		if o.Personal == on {
-			env.Warn("Options.Personal is ignored, as held-out groups are strangers; Protocol.Split = within scores known ones")
+			env.Warnf("%s is ignored, as held-out groups are strangers; %s scores known ones", option.Personal, option.Split.Is("within"))
 		}
 		o.Personal = off
 	case p.Split != byGroups && o.Personal == auto && !o.searches() && o.whyNotPersonal(s) == nil:

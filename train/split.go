@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 )
@@ -16,15 +17,14 @@ import (
 const byGroups, within, bySessions = "groups", "within", "sessions"
 
 func (p Protocol) checkedForGroups(s study, design resample.Design) (Protocol, error) {
-	const nameGroups = "that needs two or more groups, which %s does not have; " +
-		"name them with Options.Groups, Options.GroupsKey or Options.GroupColumn"
+	const nameGroups = "that needs two or more groups, which %s does not have; name them with %s"
 	switch groups := len(design.GroupRows()); {
 	case groups == 0 && p.Folds == ByGroups:
-		return p, problem.Option("Protocol.Folds", "groups", nameGroups, s.Name())
+		return p, problem.Option(option.Folds, "groups", nameGroups, s.Name(), option.AnyGroups)
 	case groups == 0 && p.Calibration > 0:
-		return p, problem.Option("Protocol.Calibration", p.Calibration, nameGroups, s.Name())
+		return p, problem.Option(option.Calibration, p.Calibration, nameGroups, s.Name(), option.AnyGroups)
 	case p.Folds > cmp.Or(groups, s.Len()):
-		return p, problem.Option("Protocol.Folds", p.Folds,
+		return p, problem.Option(option.Folds, p.Folds,
 			"%s has too few groups or matrices (%d) for %d folds; give fewer", s.Name(), cmp.Or(groups, s.Len()), p.Folds)
 	case p.Folds == ByGroups:
 		p.Folds = groups
@@ -37,21 +37,23 @@ func (p Protocol) checkedForKnownGroups(s study, design resample.Design) (Protoc
 	sessions := slices.Max(lists.Map(design.SessionRows(), func(sessions [][]int) int { return len(sessions) }))
 	switch {
 	case p.Folds == ByGroups:
-		return p, problem.Option("Protocol.Folds", "groups", "Protocol.Split = %s holds out no whole group; give a number, or neither", p.Split)
+		return p, problem.Option(option.Folds, "groups", "%s holds out no whole group; give a number, or neither",
+			option.Split.Is(p.Split))
 	case design.MostlyLabelledByGroup():
-		return p, problem.Option("Protocol.Split", p.Split, "most groups of %s have one label, so a model would need only to recognise "+
+		return p, problem.Option(option.Split, p.Split, "most groups of %s have one label, so a model would need only to recognise "+
 			"the person; leave it out, to hold out whole groups", s.Name())
 	case p.Split == within && p.Calibration > 0:
-		return p, problem.Option("Protocol.Calibration", p.Calibration, "Protocol.Split = within holds out no new session; leave out one of them")
+		return p, problem.Option(option.Calibration, p.Calibration, "%s holds out no new session; leave out one of them",
+			option.Split.Is("within"))
 	case p.Split == within && p.Folds > s.Len():
-		return p, problem.Option("Protocol.Folds", p.Folds, "%s has only %d matrices; give fewer", s.Name(), s.Len())
+		return p, problem.Option(option.Folds, p.Folds, "%s has only %d matrices; give fewer", s.Name(), s.Len())
 	case p.Split == within:
 		p.Folds = cmp.Or(p.Folds, defaultFolds)
 	case sessions < 2:
-		return p, problem.Option("Protocol.Split", p.Split,
-			"no group of %s has two sessions; name the key, column or file of the sessions with Options.RecenterBy", s.Name())
+		return p, problem.Option(option.Split, p.Split,
+			"no group of %s has two sessions; name the key, column or file of the sessions with %s", s.Name(), option.RecenterBy)
 	case p.Folds > sessions:
-		return p, problem.Option("Protocol.Folds", p.Folds, "no group of %s has more than %d sessions; give fewer", s.Name(), sessions)
+		return p, problem.Option(option.Folds, p.Folds, "no group of %s has more than %d sessions; give fewer", s.Name(), sessions)
 	default:
 		p.Folds = cmp.Or(p.Folds, sessions)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
@@ -70,7 +71,7 @@ func assemble(env job.Env, rows training, s search, finals []final, o Options) (
 		summary.ClassWeight = balanced
 	}
 	if !summary.Converged {
-		env.Warn("training stopped before it converged; a larger Options.L2 helps, or for a network more Options.Epochs")
+		env.Warnf("training stopped before it converged; a larger %s helps, or for a network more %s", option.L2, option.Epochs)
 	}
 	summary.Warnings = env.Warnings()
 

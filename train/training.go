@@ -7,6 +7,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -68,11 +69,11 @@ func (s study) outliersAmong(wild []int) (outliers []int) {
 }
 
 func samplingWarning(size int, o Options) string {
-	const cause = "a fit on all the matrices would exceed Options.MaxMemory, so "
+	const cause = "a fit on all the matrices would exceed %s, so "
 	if o.Model == models.MDM {
-		return fmt.Sprintf(cause+"each mean is that of a sample, of %d in all", size)
+		return fmt.Sprintf(cause+"each mean is that of a sample, of %d in all", option.MaxMemory, size)
 	}
-	return fmt.Sprintf(cause+"a sample of %d gives the start, and training goes on in mini-batches", size)
+	return fmt.Sprintf(cause+"a sample of %d gives the start, and training goes on in mini-batches", option.MaxMemory, size)
 }
 
 func (t training) isSample() bool { return t.all != t.Set }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -33,7 +33,7 @@ type answerSheet struct {
 
 func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answerSheet {
 	const heldBack = 32 << 20
-	header := lists.Map(spec.Outputs(), report.AsText)
+	header := lists.Map(spec.Outputs(), page.AsText)
 	if spec.Classes != nil {
 		header = slices.Insert(header, 0, "label")
 	}
@@ -44,8 +44,8 @@ func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answe
 
 func (s *answerSheet) write(id, file string, a models.Answer) error {
 	time := strconv.FormatFloat(a.Time, 'f', -1, 64)
-	outlier, rejected := digits(a.Outlier), strconv.FormatBool(a.Rejected)
-	cells := s.around(cellsOf(a.Prediction, s.width), report.AsText(id), report.AsText(file), time, outlier, rejected)
+	outlier, rejected := page.Digits(a.Outlier), strconv.FormatBool(a.Rejected)
+	cells := s.around(cellsOf(a.Prediction, s.width), page.AsText(id), page.AsText(file), time, outlier, rejected)
 	if len(cells) == 1 && cells[0] == "" { // readers pass over a blank line, and the rows would shift
 		cells[0] = "NaN"
 	}
@@ -57,15 +57,13 @@ func (s *answerSheet) flush() error {
 	return s.out.Error()
 }
 
-func digits(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }
-
 // cellsOf are empty for a row that was skipped.
 func cellsOf(row models.Prediction, columns int) []string {
 	switch {
 	case row.Outputs == nil:
 		return make([]string, columns)
 	case row.Probabilities == nil:
-		return lists.Map(row.Outputs, digits)
+		return lists.Map(row.Outputs, page.Digits)
 	}
-	return append([]string{report.AsText(row.Label)}, lists.Map(row.Probabilities, digits)...)
+	return append([]string{page.AsText(row.Label)}, lists.Map(row.Probabilities, page.Digits)...)
 }

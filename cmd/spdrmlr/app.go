@@ -5,16 +5,17 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 
 	"github.com/gomlx/compute"
+	"github.com/spf13/pflag"
 
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
 )
 
 // An app is one run of the program: its streams, and the flags that several commands share.
@@ -22,7 +23,6 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	spelling       spelling
 
 	backendName, plugin string
 	be                  compute.Backend
@@ -120,7 +120,7 @@ func (a *app) withModelAndData(args []string, use func(*models.Model, *dataset.S
 
 // warn says each thing once, and keeps it for the JSON and the report.
 func (a *app) warn(warnings ...string) {
-	for _, warning := range a.spelling.all(warnings) {
+	for _, warning := range warnings {
 		if !slices.Contains(a.warnings, warning) {
 			a.warnings = append(a.warnings, warning)
 			fmt.Fprintln(a.stderr, "warning:", printable(warning))
@@ -130,16 +130,17 @@ func (a *app) warn(warnings ...string) {
 
 func (a *app) allWarnings() []string { return append([]string{}, a.warnings...) }
 
-func version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return "unknown"
-	}
-	text := fmt.Sprintf("%s, %s", cmp.Or(info.Main.Version, "(devel)"), info.GoVersion)
-	for _, module := range info.Deps {
-		if name := filepath.Base(module.Path); name == "gomlx" || name == "go-xla" {
-			text += fmt.Sprintf(", %s %s", name, module.Version)
-		}
-	}
-	return text
+func (a *app) jsonFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&a.json, "json", false, "print one JSON object")
+}
+
+func (a *app) reportFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&a.report, "report", "", "write a page of scores and charts to `FILE.html`")
+	flags.StringVar(&a.figures, "figures", "", "write each chart to `DIR` as SVG, with its numbers as CSV")
+}
+
+// completed adds what the shared flags say to the options of training.
+func (a *app) completed(o train.Options) train.Options {
+	o.SkipBad, o.MaxMemory, o.Progress = a.predicting.SkipBad, a.reading.MaxMemory, a.progress()
+	return o
 }

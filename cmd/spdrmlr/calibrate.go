@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -37,7 +39,7 @@ func calibrateCommand(a *app) *cobra.Command {
 				if err := calibrated.Save(out); err != nil {
 					return err
 				}
-				stored := either(a.predicting.Supervised, "a head for", "the mean of")
+				stored := lists.Either(a.predicting.Supervised, "a head for", "the mean of")
 				a.say("saved in %s, with %s the group %q; name it with --group to use it", out, stored, a.predicting.Group)
 				return nil
 			})
@@ -46,7 +48,7 @@ func calibrateCommand(a *app) *cobra.Command {
 	command.Flags().StringVar(&a.predicting.Group, "group", "", "the `NAME` to store the mean under")
 	command.Flags().BoolVar(&a.predicting.Supervised, "supervised", false, "learn from the labels too")
 	command.Flags().StringVar(&out, "out", "", "the calibrated model's `FILE`, which may be MODEL")
-	a.dataFlags(command.Flags())
+	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
 	return command
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/backend"
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/page"
+	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -97,15 +99,15 @@ func (a *app) printCheckups(info backend.Info, checkups []checkup) {
 	if info.WhyPortable != "" {
 		solver = "portable, because " + info.WhyPortable
 	}
-	a.say("spdrmlr %s", version())
-	a.printTable(report.Table{Rows: [][]string{
+	a.say("spdrmlr %s", results.Version())
+	a.printTable(page.Table{Rows: [][]string{
 		{"backend", info.Platform}, {"plugin", cmp.Or(info.Plugin, "none")}, {"devices", fmt.Sprint(info.Devices)}, {"solver", solver},
 	}})
 	a.say("The layer's worst relative error, over LEM, AIM, PEM and LCM, against known results:")
-	t := report.Table{Header: []string{"dtype", "n", "solver", "values", "gradients", ""}}
+	t := page.Table{Header: []string{"dtype", "n", "solver", "values", "gradients", ""}}
 	for _, c := range checkups {
 		value, gradient := fmt.Sprintf("%.0e", c.Value), fmt.Sprintf("%.0e", c.Gradient)
-		t.Rows = append(t.Rows, []string{c.DType, fmt.Sprint(c.Size), c.Solver, value, gradient, either(c.OK, "ok", "WRONG")})
+		t.Rows = append(t.Rows, []string{c.DType, fmt.Sprint(c.Size), c.Solver, value, gradient, lists.Either(c.OK, "ok", "WRONG")})
 	}
 	a.printTable(t)
 }

@@ -3,11 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -24,10 +25,10 @@ func evaluateCommand(a *app) *cobra.Command {
 			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error { return a.evaluate(command.Context(), m, set) })
 		},
 	}
-	a.predictingFlags(command.Flags())
+	flagset.Predicting(command.Flags(), &a.predicting)
 	a.reportFlags(command.Flags())
 	a.jsonFlag(command.Flags())
-	a.dataFlags(command.Flags())
+	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
 	return command
 }
 
@@ -39,13 +40,5 @@ func (a *app) evaluate(ctx context.Context, m *models.Model, set *dataset.Set) e
 	a.warn(evaluation.Warnings...)
 	evaluation.Warnings = a.allWarnings()
 	printed := a.printEvaluation(evaluation)
-	return cmp.Or(a.writeReport(ctx, reportOn{subject: set, evaluation: evaluation, summary: summaryOf(m.Spec())}), printed)
-}
-
-// summaryOf is nil for a model that was imported.
-func summaryOf(spec models.Spec) (summary *train.Summary) {
-	if json.Unmarshal(spec.Training, &summary) != nil {
-		return nil
-	}
-	return summary
+	return cmp.Or(a.writeReport(ctx, results.OfEvaluation(set, evaluation, results.SummaryOf(m.Spec()))), printed)
 }

@@ -3,15 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,6 +18,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/live"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -169,11 +165,11 @@ func TestAFullDiskLeavesTheOldModel(t *testing.T) {
 	assert.Len(t, left, 1)
 }
 
-func streamed(t *testing.T, model string, lines ...string) (answers []streamOutput) {
+func streamed(t *testing.T, model string, lines ...string) (answers []live.Output) {
 	stdout, _, err := attempt(t.Context(), strings.Join(lines, "\n"), "stream", model)
 	require.NoError(t, err)
 	for line := range strings.Lines(stdout) {
-		var answer streamOutput
+		var answer live.Output
 		require.NoError(t, json.Unmarshal([]byte(line), &answer))
 		answers = append(answers, answer)
 	}
@@ -199,20 +195,6 @@ func TestAStreamLineIsObeyed(t *testing.T) {
 	Said(t, streamed(t, calibrated, "{"+x+"}")[0].Warnings, "--group", `"s2"`)
 	_, stderr := spdrmlr(t, "predict", calibrated, same("plain.npy"))
 	assert.Contains(t, stderr, "--group")
-}
-
-func FuzzRequest(f *testing.F) {
-	f.Add([]byte(`{"id":1,"window":[[1,NaN],[2,3]],"channels":["a","b"],"group":3}`))
-	f.Add([]byte(`[[1,0],[0,1]]`))
-	f.Add([]byte(`{"samples":[[1,null],[2,3]],"event":"T1","offset":-2,"rate":250,"unit":"uV"}`))
-	f.Fuzz(func(t *testing.T, line []byte) {
-		if len(line) == 0 {
-			return
-		}
-		r, err := parseRequest(line)
-		require.True(t, r.id == nil || json.Valid(r.id))
-		require.True(t, err != nil || r.set == nil || r.set.Len() == 1)
-	})
 }
 
 func TestInspectGivesTheFilesOwnFormat(t *testing.T) {
@@ -241,25 +223,4 @@ func TestHelpHasEveryFlagWithTheCommonFirst(t *testing.T) {
 	}
 	help, _ := spdrmlr(t, "train", "--help")
 	assert.Regexp(t, `(?s)Common flags:\s+--out .*The model:.*--metric.*The machine:.*--backend`, help)
-}
-
-func TestTheLibraryNamesOptionsThatTheCommandCanSpell(t *testing.T) {
-	a, flagLike := &app{}, regexp.MustCompile("[ \"(]--[a-z]|`spdrmlr ")
-	rootCommand(a)
-	checkFile := func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "environment.go") {
-			return err
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
-		for node := range ast.Preorder(file) {
-			if text, ok := node.(*ast.BasicLit); ok && text.Kind == token.STRING && !strings.Contains(text.Value, "`pip ") {
-				assert.NotRegexp(t, flagLike, text.Value, path)
-				assert.NotRegexp(t, optionName, a.spelling.of(text.Value), path)
-			}
-		}
-		return err
-	}
-	for _, folder := range []string{"backend", "dataset", "internal", "layers", "manifold", "models", "train"} {
-		require.NoError(t, filepath.WalkDir(filepath.Join("..", "..", folder), checkFile))
-	}
 }

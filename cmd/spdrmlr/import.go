@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -45,7 +46,7 @@ func importCommand(a *app) *cobra.Command {
 			return nil
 		},
 	}
-	geometryFlags(command.Flags(), &layer, "the layer's metric `M`: LEM, LCM, AIM, PEM or BWM")
+	flagset.Geometry(command.Flags(), &layer, "the layer's metric `M`: LEM, LCM, AIM, PEM or BWM")
 	command.Flags().StringVar(&prefix, "prefix", "", "the layer's name `P` within a larger module, such as head")
 	command.Flags().StringVar(&out, "out", "", "the model's `FILE`")
 	return command

@@ -15,8 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -41,7 +42,7 @@ func inspectCommand(a *app) *cobra.Command {
 		},
 	}
 	a.jsonFlag(command.Flags())
-	a.dataFlags(command.Flags())
+	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
 	return command
 }
 
@@ -153,7 +154,7 @@ func (a *app) describeData(set *dataset.Set, found *models.Inspection) dataJSON 
 	}
 	warnings := slices.Concat(set.Warnings, found.Remedies, train.Advice(set))
 	for _, fault := range found.Faults {
-		d.Bad = append(d.Bad, badMatrix{set.Place(fault.Row), a.spelling.of(fault.Error())})
+		d.Bad = append(d.Bad, badMatrix{set.Place(fault.Row), fault.Error()})
 	}
 	switch {
 	case len(d.Bad) == set.Len():
@@ -161,14 +162,14 @@ func (a *app) describeData(set *dataset.Set, found *models.Inspection) dataJSON 
 	case len(d.Bad) > 0:
 		warnings = append(warnings, "it would stop at the bad matrices, unless --skip-bad leaves them out")
 	}
-	d.Warnings = append([]string{}, a.spelling.all(warnings)...)
+	d.Warnings = append([]string{}, warnings...)
 	return d
 }
 
 func (a *app) printData(path string, d dataJSON, kept int) {
 	a.say("%s: %d matrices of %d×%[3]d", path, d.Matrices, d.Size)
 	ranks := strings.Join(lists.Map(slices.Compact(d.Rank[:]), strconv.Itoa), " to ")
-	a.printTable(report.Table{Rows: [][]string{
+	a.printTable(page.Table{Rows: [][]string{
 		{"read as", strings.Join(d.Read, "; ")},
 		{"classes", listed(d.Classes)},
 		{"groups", listed(d.Groups)},

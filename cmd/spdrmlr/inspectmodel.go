@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/page"
+	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -20,9 +22,6 @@ func (a *app) inspectModel(path string, spec models.Spec) error {
 	winner := spec.Plain
 	if spec.Recentred != nil {
 		winner = *spec.Recentred
-	}
-	if spec.Training != nil {
-		spec.Training = []byte(a.spelling.of(string(spec.Training)))
 	}
 	return a.printJSON(struct {
 		What          string `json:"kind"`
@@ -42,7 +41,7 @@ func (a *app) printModel(spec models.Spec, version int) {
 	conditioning := fmt.Sprintf("%d of %d channels kept and scaled, shrinkage %g, lowest rank in training %d",
 		len(c.Kept), c.Size, c.Shrinkage, c.Rank)
 	rows = append(rows,
-		[]string{either(regression, "targets", "classes"), listed(spec.Outputs())},
+		[]string{lists.Either(regression, "targets", "classes"), listed(spec.Outputs())},
 		[]string{"channel names", listed(c.Channels)},
 		[]string{"conditioning", conditioning},
 		[]string{"groups with a mean", listed(spec.Groups)})
@@ -63,16 +62,16 @@ func (a *app) printModel(spec models.Spec, version int) {
 		rows = append(rows, []string{"estimator", string(spec.Estimator)})
 	}
 	a.say("a model of %d×%[1]d matrices, in format %d", c.Size, version)
-	a.printTable(report.Table{Rows: rows})
+	a.printTable(page.Table{Rows: rows})
 
-	s := summaryOf(spec)
+	s := results.SummaryOf(spec)
 	if s == nil {
 		a.say("It was imported, not trained here.")
 		return
 	}
 	a.say("Trained on %d matrices: %s, class weights %s, seed %d, converged %t.", s.Matrices, s.Winner, s.ClassWeight, s.Seed, s.Converged)
 	a.printSearch(s, regression)
-	for _, warning := range a.spelling.all(s.Warnings) {
+	for _, warning := range s.Warnings {
 		a.say("  - %s", warning)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 )
 
 type recordingJSON struct {
@@ -68,6 +68,6 @@ func (a *app) printRecordings(all []recordingJSON) {
 			{"length", fmt.Sprintf("%.6g s", r.Seconds)},
 			{"events", listed(r.Events)},
 		}
-		a.printTable(report.Table{Rows: rows})
+		a.printTable(page.Table{Rows: rows})
 	}
 }

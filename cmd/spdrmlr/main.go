@@ -9,13 +9,18 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/results"
+	"github.com/spdrmlr/spdrmlr/internal/worker"
 )
 
 const (
@@ -49,17 +54,15 @@ func explain(stderr io.Writer, err error) int {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (err error) {
 	defer guard.Catch(&err)
+	option.SpellFor(option.Command)
 	printed := &checkedWriter{Writer: stdout}
 	a := &app{args: args, stdin: stdin, stdout: printed, stderr: stderr}
 	root := rootCommand(a)
-	defer notice.Listen(func(text string) { fmt.Fprintln(stderr, "note:", printable(a.spelling.of(text))) })()
+	defer notice.Listen(func(text string) { fmt.Fprintln(stderr, "note:", printable(text)) })()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(printed)
 	root.SetErr(stderr)
-	if err := printed.outcome(root.ExecuteContext(ctx)); err != nil {
-		return spelledError{a.spelling.of(err.Error()), err}
-	}
-	return nil
+	return printed.outcome(root.ExecuteContext(ctx))
 }
 
 func rootCommand(a *app) *cobra.Command {
@@ -69,7 +72,7 @@ func rootCommand(a *app) *cobra.Command {
 		Example: "  spdrmlr train --example\n" +
 			"  spdrmlr train data.npz --out model.safetensors\n" +
 			"  spdrmlr predict model.safetensors new.npz",
-		Version:       version(),
+		Version:       results.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -77,9 +80,8 @@ func rootCommand(a *app) *cobra.Command {
 		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a), workerCommand(a))
 	for _, command := range root.Commands() {
 		command.SetUsageFunc(printUsage)
-		a.backendFlags(command.Flags())
+		flagset.Backend(command.Flags(), &a.backendName, &a.plugin)
 	}
-	a.spelling = spellingOf(root)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
@@ -96,5 +98,15 @@ func takes(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("usage: %s; got the arguments %q", command.UseLine(), args)
 		}
 		return nil
+	}
+}
+
+func workerCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "worker", Short: "Serve the Python package", Hidden: true, Args: takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			debug.SetMemoryLimit(a.heapLimit())
+			return worker.Serve(command.Context(), a.stdin, a.stdout)
+		},
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/internal/statedict"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -24,7 +24,7 @@ type output struct {
 
 var (
 	modelOutput   = output{"--out", "a model", isModel}
-	reportOutput  = output{"--report", "a report of spdrmlr's", report.IsPage}
+	reportOutput  = output{"--report", "a report of spdrmlr's", page.IsPage}
 	weightsOutput = output{"--out", "weights that were exported", isExport}
 )
 
@@ -67,7 +67,7 @@ func (a *app) checkOutput(o output, path string, needed ...string) error {
 // checkReport does so for --report and --figures. The folder is made now, so that the other files may lie in it.
 func (a *app) checkReport(needed ...string) error {
 	if a.figures != "" {
-		if err := report.PrepareFolder(a.figures); err != nil {
+		if err := page.PrepareFolder(a.figures); err != nil {
 			return fmt.Errorf("--figures %s: %w", a.figures, err)
 		}
 	}

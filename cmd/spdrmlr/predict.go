@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -30,9 +31,9 @@ func predictCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVar(&r.withIDs, "with-ids", false,
 		"put each row's id first: from its id column, or else its file, or else its index from 0")
-	a.predictingFlags(command.Flags())
-	liveFlags(command.Flags(), &r.live)
-	a.dataFlags(command.Flags())
+	flagset.Predicting(command.Flags(), &a.predicting)
+	flagset.Live(command.Flags(), &r.live)
+	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
 	return command
 }
 

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 )
 
 // printable keeps a file's text from steering the terminal.
@@ -21,13 +21,6 @@ func printable(text string) string {
 	}, text)
 }
 
-func either(condition bool, yes, no string) string {
-	if condition {
-		return yes
-	}
-	return no
-}
-
 func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.stdout, printable(fmt.Sprintf(format, args...)))
 }
@@ -38,7 +31,7 @@ func (a *app) printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
-func (a *app) printTable(t report.Table) {
+func (a *app) printTable(t page.Table) {
 	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	for _, row := range slices.Concat([][]string{t.Header}, t.Rows) {
 		cells := make([]string, len(row))

@@ -15,19 +15,21 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/live"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 
 var cutting = []string{"--events", "T1=left,T2=right", "--window", "0.25,1.25", "--band", "8,30"}
 
-// live is a model, and a new recording whose numbers float32 holds exactly.
-type live struct {
+// trained is a model, and a new recording whose numbers float32 holds exactly.
+type trained struct {
 	model, path string
 	*dataset.Recording
 }
 
-func newLive(t *testing.T) live {
-	l := live{model: filepath.Join(t.TempDir(), "model"), Recording: Seed(9).Imagery(4, 100, 6, 2)}
+func newTrained(t *testing.T) trained {
+	l := trained{model: filepath.Join(t.TempDir(), "model"), Recording: Seed(9).Imagery(4, 100, 6, 2)}
 	runs := lists.Map([]uint64{1, 2}, func(seed uint64) string {
 		return WriteFile(t, fmt.Sprint("run", seed, ".edf"), EDFOf(Seed(seed).Imagery(4, 100, 20, 2)).Bytes())
 	})
@@ -39,30 +41,30 @@ func newLive(t *testing.T) live {
 	return l
 }
 
-func (l live) line(from, to int, more string) string {
+func (l trained) line(from, to int, more string) string {
 	samples, _ := json.Marshal(Between(l.Samples, from, to))
 	return fmt.Sprintf(`{"samples": %s%s}`+"\n", samples, more)
 }
 
-func (l live) stream(t *testing.T, stdin string, flags ...string) (outputs []streamOutput) {
+func (l trained) stream(t *testing.T, stdin string, flags ...string) (outputs []live.Output) {
 	stdout, stderr, err := attempt(t.Context(), stdin, append([]string{"stream", l.model}, flags...)...)
 	require.NoError(t, err)
 	assert.Equal(t, `{"channels":["E0","E1","E2","E3"],"size":4,"rate":100,"unit":"µV","window":[0.25,1.25],"classes":["left","right"]}`+"\nready\n", stderr)
 	for line := range strings.Lines(stdout) {
-		outputs = append(outputs, streamOutput{})
+		outputs = append(outputs, live.Output{})
 		require.NoError(t, json.Unmarshal([]byte(line), &outputs[len(outputs)-1]))
 	}
 	return outputs
 }
 
-func asTable(outputs []streamOutput) [][]string {
-	return append([][]string{{"time", "label", "left", "right"}}, lists.Map(outputs, func(o streamOutput) []string {
-		return []string{strconv.FormatFloat(*o.Time, 'f', -1, 64), fmt.Sprint(o.Label), digits(o.Probabilities["left"]), digits(o.Probabilities["right"])}
+func asTable(outputs []live.Output) [][]string {
+	return append([][]string{{"time", "label", "left", "right"}}, lists.Map(outputs, func(o live.Output) []string {
+		return []string{strconv.FormatFloat(*o.Time, 'f', -1, 64), fmt.Sprint(o.Label), page.Digits(o.Probabilities["left"]), page.Digits(o.Probabilities["right"])}
 	})...)
 }
 
 func TestTheStreamAnswersAsPredictDoes(t *testing.T) {
-	l := newLive(t)
+	l := newTrained(t)
 	var lines string
 	for from := 0; from < 1400; from += 20 {
 		lines += l.line(from, from+20, map[bool]string{true: fmt.Sprintf(`, "event": "cue", "id": %d`, from)}[from%200 == 100 && from < 1200])
@@ -90,11 +92,11 @@ func TestTheStreamAnswersAsPredictDoes(t *testing.T) {
 }
 
 func TestBadSamplesCostTheirWindowsAlone(t *testing.T) {
-	l := newLive(t)
+	l := newTrained(t)
 	lost := func(middle string) []float64 {
 		outputs := l.stream(t, l.line(0, 260, "")+middle+"\n"+l.line(261, 600, ""), "--every", "0.5")
 		assert.NotNil(t, outputs[len(outputs)-1].Probabilities)
-		return lists.Map(lists.Keep(outputs, func(o streamOutput) bool { return o.Error != "" && o.Time != nil }), func(o streamOutput) float64 { return *o.Time })
+		return lists.Map(lists.Keep(outputs, func(o live.Output) bool { return o.Error != "" && o.Time != nil }), func(o live.Output) float64 { return *o.Time })
 	}
 	for _, bad := range []string{`[[null],[1],[1],[1]]`, `[[NaN],[1],[-Infinity],[1]]`, `[[1e999],[1],[1],[1]]`, `[[1],[1]]`, `[[1],[1],[1],["x"]]`, `[[1],[1`} {
 		assert.Equal(t, []float64{3, 3.5}, lost(`{"samples":`+bad+`}`), bad)
@@ -103,9 +105,9 @@ func TestBadSamplesCostTheirWindowsAlone(t *testing.T) {
 }
 
 func TestALineMaySayWhatItsSamplesAre(t *testing.T) {
-	l := newLive(t)
+	l := newTrained(t)
 	want := l.stream(t, l.line(0, 100, ""), "--every", "1")
-	other := live{Recording: &dataset.Recording{Samples: lists.Map(lists.Pick(l.Samples, []int{3, 2, 0, 1, 0}), func(x []float64) []float64 {
+	other := trained{Recording: &dataset.Recording{Samples: lists.Map(lists.Pick(l.Samples, []int{3, 2, 0, 1, 0}), func(x []float64) []float64 {
 		return lists.Map(x, func(value float64) float64 { return value / 1000 })
 	})}}
 	got := l.stream(t, other.line(0, 50, `,"channels":["e3","E2","AUX","E1","EEG E0-Ref"],"unit":"millivolts","rate":100`)+other.line(50, 100, ""), "--every", "1")

@@ -76,7 +76,7 @@ func TestReleasedJSONKeysStay(t *testing.T) {
 	withBadRow := testkit.WriteFile(t, "x.csv", []byte(identity+strings.ReplaceAll(identity, "1", "0")))
 	search := []string{"--metric", "LEM", "--recenter", "on", "--out", model}
 	clinic, people := writeClinic(t, testkit.Seed(1).Clinic(1.3))
-	l := newLive(t)
+	l := newTrained(t)
 
 	today := map[string]bool{}
 	for _, run := range []struct {

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -48,8 +50,8 @@ func trainCommand(a *app) *cobra.Command {
 	flags.StringVar(&r.out, "out", "", "the model's `FILE` (default "+defaultModelFile+")")
 	a.reportFlags(flags)
 	a.jsonFlag(flags)
-	trainingFlags(flags, &r.options)
-	a.dataFlags(flags)
+	flagset.Training(flags, &r.options)
+	flagset.Data(flags, &a.reading, &a.predicting.SkipBad)
 	return command
 }
 
@@ -81,12 +83,11 @@ func (r *trainRun) run(ctx context.Context, args []string) error {
 		return err
 	}
 	printed := r.print(m.Spec(), summary, onTrain, onTest)
-	page := reportOn{subject: r.testSet, evaluation: onTest, summary: summary}
+	on := results.OfEvaluation(r.testSet, onTest, summary)
 	if onTest == nil {
-		page = reportOn{subject: r.set, evaluation: onTrain, summary: summary, isOptimistic: true,
-			protocol: "These are the matrices that the model was trained on, so the scores are optimistic: --test or `spdrmlr cv` gives fair ones."}
+		on = results.OfTraining(r.set, onTrain, summary)
 	}
-	return cmp.Or(r.writeReport(ctx, page), printed)
+	return cmp.Or(r.writeReport(ctx, on), printed)
 }
 
 func (r *trainRun) checkOutputs(args []string) error {
@@ -192,6 +193,5 @@ func (r *trainRun) score(ctx context.Context, m *models.Model) (onTrain, onTest 
 		return nil, nil, err
 	}
 	r.warn(onTest.Warnings...)
-	onTest.Warnings = r.spelling.all(onTest.Warnings)
 	return onTrain, onTest, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 
 	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -74,7 +75,7 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 			result.TestAccuracy, result.TestR2, result.TestMAE = orNull(onTest.Accuracy), orNull(onTest.R2), orNull(onTest.MAE)
 		}
 		if len(s.Candidates) > 0 {
-			result.Note = optimismNote
+			result.Note = results.OptimismNote()
 		}
 		return r.printJSON(result)
 	}
@@ -83,9 +84,9 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 	for i, c := range s.Fitted[1:] {
 		r.say("%s: %s", whoFallsBack(s.Fitted[i], c), c)
 	}
-	r.say("%s", scoresLine("train ", onTrain.Scores))
+	r.say("%s", results.ScoresLine("train ", onTrain.Scores))
 	if onTest != nil {
-		r.say("%s", scoresLine("test ", onTest.Scores))
+		r.say("%s", results.ScoresLine("test ", onTest.Scores))
 		r.printRecentred(onTest)
 	}
 	if r.out != "" {

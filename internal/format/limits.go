@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // MaxInflation is the most by which deflate can shrink anything.
@@ -22,7 +24,6 @@ func (b *Budget) Spend(bytes float64) error {
 	if b.Spent <= b.Limit {
 		return nil
 	}
-	return fmt.Errorf("it needs at least %s in memory, past the limit of %s; raise Options.MaxMemory, "+
-		"or save the matrices as a C-ordered npy, which is read in pieces",
-		humanize.SIWithDigits(b.Spent, 1, "B"), humanize.SIWithDigits(b.Limit, 1, "B"))
+	return fmt.Errorf("it needs at least %s in memory, past the limit of %s; raise %s, or save the matrices as a C-ordered npy, "+
+		"which is read in pieces", humanize.SIWithDigits(b.Spent, 1, "B"), humanize.SIWithDigits(b.Limit, 1, "B"), option.MaxMemory)
 }

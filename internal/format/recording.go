@@ -2,6 +2,8 @@ package format
 
 import (
 	"fmt"
+
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // The most that a recording may have.
@@ -50,8 +52,8 @@ func (r *Recording) Warn(format string, args ...any) {
 // AddEvent fails beyond MaxEvents.
 func (r *Recording) AddEvent(name string, time float64) error {
 	if len(r.Events) == MaxEvents {
-		return fmt.Errorf("it has more than %d events; if they come from a channel that is no trigger, name the right one with "+
-			"Options.EventColumn", MaxEvents)
+		return fmt.Errorf("it has more than %d events; if they come from a channel that is no trigger, name the right one with %s",
+			MaxEvents, option.EventColumn)
 	}
 	r.Events = append(r.Events, Event{name, time})
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -36,24 +37,24 @@ type Architecture struct {
 func (a Architecture) Check(n int) error {
 	switch {
 	case !slices.Contains([]Kind{RMLR, PerClass, SPDNet, MDM}, a.Kind):
-		return problem.Option("Options.Model", a.Kind, "choose rmlr, per-class, spdnet or mdm")
+		return problem.Option(option.Model, a.Kind, "choose rmlr, per-class, spdnet or mdm")
 	case a.Kind != SPDNet && (a.Dims != nil || a.BatchNorm):
-		return problem.Option("Options.Model", a.Kind, "Options.Dims and Options.BatchNorm are for Options.Model = spdnet")
+		return problem.Option(option.Model, a.Kind, "%s and %s are for %s", option.Dims, option.BatchNorm, option.Model.Is("spdnet"))
 	case a.Kind == MDM && a.Geometry != manifold.NewGeometry(manifold.AIM):
-		return problem.Option("Options.Model", a.Kind,
-			"it uses the plain AIM distance, so leave out Options.Metric, Options.Theta, Options.Alpha and Options.Beta")
+		return problem.Option(option.Model, a.Kind,
+			"it uses the plain AIM distance, so leave out %s, %s, %s and %s", option.Metric, option.Theta, option.Alpha, option.Beta)
 	case a.Kind == PerClass && a.Theta == 0 && a.Metric != manifold.LEM:
-		return problem.Option("Options.Theta", 0, "Options.Model = per-class needs another")
+		return problem.Option(option.Theta, 0, "%s needs another", option.Model.Is("per-class"))
 	}
 	for _, size := range a.Dims {
 		if size < 1 || size > n {
-			return problem.Option("Options.Dims", nil,
+			return problem.Option(option.Dims, nil,
 				"a block cannot map %d×%[1]d matrices to %d×%[2]d; give sizes from 1 to %[1]d, none larger than the one before", n, size)
 		}
 		n = size
 	}
 	if err := a.Geometry.Check(n); err != nil {
-		return problem.Option("Options.Metric", a.Metric, "%v", err)
+		return problem.Option(option.Metric, a.Metric, "%v", err)
 	}
 	return nil
 }

@@ -1,17 +1,16 @@
 package head
 
 import (
-	"errors"
-
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
-var errNotFinite = errors.New("the loss is not finite: try Options.DType = float64, or an Options.Theta nearer to 0")
+var errNotFinite = option.Text("the loss is not finite: try %s, or an %s nearer to 0", option.DType.Is("float64"), option.Theta)
 
 // A loss is cross-entropy, or for regression half the squared error.
 type loss struct{ regression bool }

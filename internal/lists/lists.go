@@ -140,3 +140,11 @@ func Quote(names []string) string {
 	}
 	return fmt.Sprintf("%q", names)
 }
+
+// Either returns yes if the condition holds, and otherwise no.
+func Either[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}

@@ -3,8 +3,11 @@ package matrix
 // The ways in which connectivity matrices are saved that make them no covariances.
 
 import (
+	"fmt"
 	"math"
 	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 func blank(value float64) bool { return value == 0 || math.IsNaN(value) }
@@ -84,19 +87,20 @@ func Recognise(x []float64) string {
 	hasEntries := anyAbove(x, false, func(value float64) bool { return !blank(value) })
 	switch triangle := FilledTriangle(x); {
 	case triangle != "" && LooksLikeFisherZ(x):
-		return "only its " + triangle + " triangle is filled, with Fisher z values: give Options.Layout = " + triangle + " and Options.FisherZ"
+		return fmt.Sprintf("only its %s triangle is filled, with Fisher z values: give %s and %s", triangle, option.Layout.Is(triangle),
+			option.FisherZ)
 	case triangle != "" && everyDiagonal(x, leftOut):
-		return "only its " + triangle + " triangle is filled, with no diagonal: give Options.Layout = " + triangle +
-			", and Options.UnitDiagonal for correlations or Options.FisherZ for Fisher z values"
+		return fmt.Sprintf("only its %s triangle is filled, with no diagonal: give %s, and %s for correlations or %s for Fisher z values",
+			triangle, option.Layout.Is(triangle), option.UnitDiagonal, option.FisherZ)
 	case triangle != "":
-		return "only its " + triangle + " triangle is filled: give Options.Layout = " + triangle
+		return fmt.Sprintf("only its %s triangle is filled: give %s", triangle, option.Layout.Is(triangle))
 	case !hasEntries:
 		return ""
 	case LooksLikeFisherZ(x):
-		return "it looks like Fisher z values, the arctanh of correlations: Options.FisherZ turns them back"
+		return fmt.Sprintf("it looks like Fisher z values, the arctanh of correlations: %s turns them back", option.FisherZ)
 	case everyDiagonal(x, leftOut):
-		return "its diagonal is zero or blank: if these are correlations, Options.UnitDiagonal restores it, " +
-			"and if they are Fisher z values, Options.FisherZ does"
+		return fmt.Sprintf("its diagonal is zero or blank: if these are correlations, %s restores it, "+
+			"and if they are Fisher z values, %s does", option.UnitDiagonal, option.FisherZ)
 	case looksPartial(x) && !Exceeds(x, 0):
 		return "it looks like partial correlations, which need not be positive definite: export the correlations or the precision matrices"
 	}

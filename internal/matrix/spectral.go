@@ -1,16 +1,16 @@
 package matrix
 
 import (
-	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
-var errNoSpectrum = errors.New("a mean or a reference is not finite; try Options.DType = float64")
+var errNoSpectrum = option.Text("a mean or a reference is not finite; try %s", option.DType.Is("float64"))
 
 // Decompose returns the eigenvalues of sym(X), rising, and the eigenvectors as columns.
 func Decompose(x []float64) ([]float64, *mat.Dense, error) {

@@ -1,29 +1,36 @@
 // Package problem has the two kinds of error that a user can mend. Package dataset exports them.
-//
-// Every error and warning names an option as a Go program would, as in "give Options.Axes = Ntc".
-// The command turns those names into flags.
 package problem
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/spdrmlr/spdrmlr/internal/option"
+)
 
 // An OptionError is an option that is wrong by itself, beside another, or for the data at hand.
 type OptionError struct {
 	Option string // the field's name, such as "Options.Axes"
 	Value  string // empty where it does not matter
 	Reason string
+
+	named option.Option
 }
 
 // Error names the option, its value and the remedy.
 func (e *OptionError) Error() string {
-	if e.Value == "" {
-		return e.Option + ": " + e.Reason
+	named := e.named
+	if named.Go != e.Option { // A program has filled in the error itself.
+		named.Phrase = option.Phrase{Go: e.Option}
 	}
-	return fmt.Sprintf("%s = %s: %s", e.Option, e.Value, e.Reason)
+	if e.Value == "" {
+		return fmt.Sprintf("%s: %s", named, e.Reason)
+	}
+	return fmt.Sprintf("%s: %s", named.Is(e.Value), e.Reason)
 }
 
 // Option returns an OptionError. value may be nil.
-func Option(option string, value any, format string, args ...any) error {
-	e := &OptionError{Option: option, Reason: fmt.Sprintf(format, args...)}
+func Option(o option.Option, value any, format string, args ...any) error {
+	e := &OptionError{Option: o.Go, Reason: fmt.Sprintf(format, args...), named: o}
 	if value != nil {
 		e.Value = fmt.Sprint(value)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -63,7 +64,8 @@ func MeanWithin(env job.Env, matrices [][]float64, tolerance float64) ([]float64
 	const tolerable = 1e-2
 	mean, err := manifold.NewAverager(env.Backend, env.DType, env.Devices).Mean(env, matrices, tolerance)
 	if err == nil && mean.Residual > tolerable {
-		env.Warnf("a Fréchet mean did not converge (residual %.1g); try Options.DType = float64, or Options.Metric = LEM", mean.Residual)
+		env.Warnf("a Fréchet mean did not converge (residual %.1g); try %s, or %s",
+			mean.Residual, option.DType.Is("float64"), option.Metric.Is("LEM"))
 	}
 	return mean.Matrix, err
 }

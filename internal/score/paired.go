@@ -69,3 +69,6 @@ func chanceOfAtMost(sum int, ranks []int) float64 {
 	}
 	return floats.Sum(chances)
 }
+
+// Names has the words for each score by which two models may be compared, under its JSON key.
+var Names = map[string]string{"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "mae": "mean absolute error"}

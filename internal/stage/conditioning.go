@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -78,7 +79,8 @@ func (c Conditioning) alignedTo(set *dataset.Set) (_ Conditioning, err error) {
 	}
 	for _, channel := range set.Dropped {
 		if slices.Contains(c.Kept, channel) {
-			return c, problem.Data(set.Name(), "the model needs %s; to drop it, train again with Options.DropChannels", set.ChannelName(channel))
+			return c, problem.Data(set.Name(), "the model needs %s; to drop it, train again with %s",
+				set.ChannelName(channel), option.DropChannels)
 		}
 	}
 	c.Size = set.Size

@@ -17,6 +17,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 )
@@ -174,8 +175,8 @@ func (c Conditioning) whereNotFinite(set *dataset.Set, x []float64) string {
 	empty := lists.Pick(c.Kept, lists.Where(n, func(i int) bool { return lists.Count(x[i*n:(i+1)*n], notFinite) >= max(2, n-1) }))
 	what := matrix.Recognise(x)
 	if len(empty) > 0 && 2*len(empty) <= n && matrix.FilledTriangle(x) == "" {
-		return fmt.Sprintf("there are no values for %s, which Options.DropChannels = %s removes",
-			strings.Join(lists.Map(empty, set.ChannelName), " and "), strings.Join(lists.Map(empty, strconv.Itoa), ","))
+		return fmt.Sprintf("there are no values for %s, which %s removes", strings.Join(lists.Map(empty, set.ChannelName), " and "),
+			option.DropChannels.Is(strings.Join(lists.Map(empty, strconv.Itoa), ",")))
 	}
 	if what != "" {
 		return what

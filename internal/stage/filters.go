@@ -7,6 +7,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -39,7 +40,8 @@ func (f *Filters) Size(n int) (int, error) {
 func (f *Filters) Transform(_ job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
 	switch {
 	case rows.Windowing != nil && !f.Matches(rows.Windowing):
-		return nil, problem.Data(rows.Name(), "its windows are %s, but the model's are %s; read it with Model.Open", rows.Windowing, &f.Windowing)
+		return nil, problem.Data(rows.Name(), "its windows are %s, but the model's are %s; %s", rows.Windowing, &f.Windowing,
+			option.ReadAsTheModel)
 	case rows.Windowing != nil || len(rows.Trials) != rows.Len() || len(f.Band)+len(f.Notch) == 0:
 		return rows, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -34,7 +35,7 @@ type Inspection struct {
 func Inspect(env job.Env, set *dataset.Set) (*Inspection, error) {
 	all := Unchanged(set.Size, set.Dropped)
 	if all.Kept == nil {
-		return nil, problem.Option("Options.DropChannels", nil, "that leaves no channel of %s", set.Name())
+		return nil, problem.Option(option.DropChannels, nil, "that leaves no channel of %s", set.Name())
 	}
 	ceilings, err := ceilingsOf(set)
 	if err != nil {
@@ -158,8 +159,8 @@ func (found *Inspection) measure(env job.Env, set *dataset.Set) error {
 		found.Remedies = append(found.Remedies, found.singularRemedy(set, len(powers)))
 	}
 	if clippedZ && c.Power[2]-c.Power[0] < 1e-4 && len(powers) > 1 {
-		found.Remedies = append(found.Remedies, "every diagonal is the same number, as that of Fisher z values is when a 1 was clipped; "+
-			"if they are such, Options.FisherZ turns them back")
+		found.Remedies = append(found.Remedies, fmt.Sprintf("every diagonal is the same number, as that of Fisher z values is when "+
+			"a 1 was clipped; if they are such, %s turns them back", option.FisherZ))
 	}
 	return err
 }

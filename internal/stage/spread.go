@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -84,7 +85,7 @@ func (s Spread) areAstray(env job.Env, recentred [][]float64) (bool, error) {
 
 func astrayRemark(groups []string, rows int) Remark {
 	slices.Sort(groups)
-	return Remark{"astray", rows, fmt.Sprintf("lie far from the stored mean of the group whose name they bear (%s), about as another "+
-		"person's would. If this file numbers its people anew, give Options.NoGroups or rename them; if the sensors have moved, "+
-		"Model.Calibrate stores the new mean", lists.Quote(groups))}
+	return Remark{"astray", rows, fmt.Sprintf("lie far from the stored mean of the group whose name they bear (%s), about as "+
+		"another person's would. If this file numbers its people anew, give %s or rename them; if the sensors have moved, %s stores "+
+		"the new mean", lists.Quote(groups), option.NoGroups, option.Calibrate)}
 }

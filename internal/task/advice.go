@@ -10,6 +10,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // LookAlikes warns of labels, groups and sessions that may be one, typed in two ways.
@@ -83,5 +84,5 @@ func Overlap(training, test *dataset.Set) ([]string, error) {
 		return nil, nil
 	}
 	return []string{fmt.Sprintf("%s: %d of its %d matrices are duplicates of ones in the training data, so the test scores flatter; "+
-		"test on other data, or use train.CrossValidate", test.Name(), count, test.Len())}, nil
+		"test on other data, or use %s", test.Name(), count, test.Len(), option.CrossValidate)}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -41,15 +42,15 @@ func ConfoundsOf(set *dataset.Set, names []string) (all Confounds, err error) {
 	for _, name := range lists.Distinct(lists.Map(names, strings.TrimSpace)) {
 		values := set.Column(name)
 		if values == nil {
-			return nil, problem.Option("Options.Confounds", name, "%s has no such column or key, only %s; Options.Covariates = FILE adds a table",
-				set.Name(), lists.Quote(slices.Sorted(maps.Keys(set.Covariates))))
+			return nil, problem.Option(option.Confounds, name, "%s has no such column or key, only %s; %s adds a table",
+				set.Name(), lists.Quote(slices.Sorted(maps.Keys(set.Covariates))), option.Covariates.File())
 		}
 		distinct := lists.Keep(lists.Distinct(values), func(value string) bool { return !isWordForMissing(value) && !isDeclared(set, value) })
 		numbers := lists.Keep(lists.Map(distinct, numberOf), func(value float64) bool { return !math.IsNaN(value) })
 		areCodes := len(distinct) <= fewValues && !slices.ContainsFunc(numbers, func(value float64) bool { return value != math.Trunc(value) })
 		c := Confound{Name: name, Categorical: 2*len(numbers) <= len(distinct) || areCodes || namingColumn.MatchString(name)}
 		if c.Categorical && len(distinct) > min(mostLevels, max(2, set.Len()/2)) {
-			return nil, problem.Option("Options.Confounds", name, "it has %d levels among %d rows, more like ids than a confound; leave it out",
+			return nil, problem.Option(option.Confounds, name, "it has %d levels among %d rows, more like ids than a confound; leave it out",
 				len(distinct), set.Len())
 		}
 		all = append(all, c)
@@ -82,7 +83,7 @@ func (c Confound) refuse(set *dataset.Set, row int, value string) error {
 	if isWordForMissing(value) {
 		return problem.Row(set, row, "has no %s, which the model needs; fill it in", c.Name)
 	}
-	return problem.Row(set, row, "has the %s %q, which is no number; correct it, or declare it with Options.Missing", c.Name, value)
+	return problem.Row(set, row, "has the %s %q, which is no number; correct it, or declare it with %s", c.Name, value, option.Missing)
 }
 
 // levelOf lets 1.0 be 1, and M be m.
@@ -151,8 +152,8 @@ func (all Confounds) Encode(set *dataset.Set) (e Encoded, err error) {
 	for _, c := range all {
 		values := set.Column(c.Name)
 		if values == nil {
-			return e, problem.Data(set.Name(), "the model removes the confounds %s, and needs each row's %s; "+
-				"give it as a column or key, or with Options.Covariates = FILE", lists.Quote(all.Names()), c.Name)
+			return e, problem.Data(set.Name(), "the model removes the confounds %s, and needs each row's %s; give it %s",
+				lists.Quote(all.Names()), c.Name, option.AnyConfound)
 		}
 		for row, value := range values {
 			numbers, level := make([]float64, len(c.Means)), slices.Index(c.Levels, levelOf(value))

@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -84,7 +85,7 @@ func targetsOf(set *dataset.Set) ([][]float64, error) {
 		value, isNumber := table.Parse(label, decimalComma)
 		if !isNumber && !isWordForMissing(label) && !isDoubtfulWord(label) && !isDeclared(set, label) {
 			return nil, problem.Row(set, row, "has the target %q, which is no number; correct it, or if it stands for a missing one, "+
-				"declare it with Options.Missing", label)
+				"declare it with %s", label, option.Missing)
 		}
 		targets[row] = []float64{value}
 	}
@@ -130,9 +131,9 @@ func (g *gaps) weigh(what, value string, rows []int, suspicion suspicion) {
 		g.guessed = true
 		g.mark(what, value, rows)
 	case suspicion == possible && !trusting:
-		g.warnings = append(g.warnings, fmt.Sprintf("%s: the %s %q, in %d of %d rows, may be a code for a missing value, "+
-			"and is taken as a real one; if it is a code, give Options.Missing = %[3]s and Options.SkipBad",
-			g.set.Name(), what, value, len(rows), g.set.Len()))
+		g.warnings = append(g.warnings, fmt.Sprintf("%s: the %s %q, in %d of %d rows, may be a code for a missing value, and is taken "+
+			"as a real one; if it is a code, give %s and %s",
+			g.set.Name(), what, value, len(rows), g.set.Len(), option.Missing.Is(value), option.SkipBad))
 	}
 }
 
@@ -193,7 +194,7 @@ func (g *gaps) allWarnings() []string {
 	for _, code := range g.set.Missing {
 		declared := &dataset.Set{Missing: []string{code}}
 		if code != "" && !slices.ContainsFunc(g.met, func(value string) bool { return isDeclared(declared, value) }) {
-			warnings = append(warnings, fmt.Sprintf("%s: no label or group has the code %q of Options.Missing", g.set.Name(), code))
+			warnings = append(warnings, fmt.Sprintf("%s: no label or group has the code %q of %s", g.set.Name(), code, option.Missing))
 		}
 	}
 	return warnings
@@ -213,10 +214,10 @@ func (g *gaps) describe() string {
 func (g *gaps) refusal(someAreWhole bool) error {
 	remedy := "; fill them in"
 	if someAreWhole {
-		remedy += ", or leave those rows out with Options.SkipBad"
+		remedy += fmt.Sprintf(", or leave those rows out with %s", option.SkipBad)
 	}
 	if g.guessed {
-		remedy += `. If that is a real value and no code, say that there are none with Options.Missing = ""`
+		remedy += fmt.Sprintf(". If that is a real value and no code, say that there are none with %s", option.Missing.Is(""))
 	}
 	return problem.Data(g.set.Name(), "%s%s", g.describe(), remedy)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // Suspects warns of each unused column of few values that predicts the labels well.
@@ -27,9 +28,9 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 		values := set.Covariates[name]
 		rows := independentRows(set.Groups, labels, values)
 		if share, p := t.explainedBy(set.Subset(rows), lists.Pick(values, rows)); share >= leastShare && p < chance/float64(len(names)) {
-			warnings = append(warnings, fmt.Sprintf("%s: the unused column %q predicts the labels, %.0f%% of whose variance it explains, so "+
-				"a model may score by learning it instead. If it is a confound, and not the label in other words, give Options.Confounds = %[2]s",
-				set.Name(), name, 100*share))
+			warnings = append(warnings, fmt.Sprintf("%s: the unused column %q predicts the labels, %.0f%% of whose variance it explains, "+
+				"so a model may score by learning it instead. If it is a confound, and not the label in other words, give %s",
+				set.Name(), name, 100*share, option.Confounds.Is(name)))
 		}
 	}
 	return warnings

@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 )
@@ -68,8 +69,8 @@ func (t Task) Judge(set *dataset.Set, row int, outputs []float64) score.Outcome 
 // ToClassify finds the classes of a set. Unless the user has asked for classes, it refuses labels that look like measurements.
 func ToClassify(set *dataset.Set, asked bool) (Task, error) {
 	if len(set.Labels) == 0 {
-		return Task{}, problem.Data(set.Name(), "it has %d numbers to each matrix: give Options.Task = regress to predict them, "+
-			"or one label to each matrix (the argmax of one-hot rows)", len(set.Targets[0]))
+		return Task{}, problem.Data(set.Name(), "it has %d numbers to each matrix: give %s to predict them, or one label to each "+
+			"matrix (the argmax of one-hot rows)", len(set.Targets[0]), option.Regress)
 	}
 	classes := Sorted(set.Labels)
 	numbers := lists.Keep(lists.Map(classes, numberOf), func(value float64) bool { return !math.IsNaN(value) })
@@ -83,11 +84,11 @@ func ToClassify(set *dataset.Set, asked bool) (Task, error) {
 		return Task{}, problem.Data(set.Name(), "it has only the class %q; a classifier needs two or more", classes[0])
 	case asked && len(classes) <= MaxClasses && len(classes) < set.Len():
 	case len(numbers) == len(classes) && (likeIDs || likeMeasurements):
-		return Task{}, problem.Data(set.Name(), "the labels look continuous (%d values among %d matrices); give Options.Task = regress "+
-			"to predict them as numbers, or Options.Task = classify if they are up to %d classes", len(classes), set.Len(), MaxClasses)
+		return Task{}, problem.Data(set.Name(), "the labels look continuous (%d values among %d matrices); give %s to predict them as "+
+			"numbers, or %s if they are up to %d classes", len(classes), set.Len(), option.Regress, option.Classify, MaxClasses)
 	case likeIDs:
-		return Task{}, problem.Data(set.Name(), "it has %d different labels among %d matrices, more like ids than classes (the limit is %d); "+
-			"choose the labels with Options.LabelColumn or Options.YKey", len(classes), set.Len(), MaxClasses)
+		return Task{}, problem.Data(set.Name(), "it has %d different labels among %d matrices, more like ids than classes (the limit "+
+			"is %d); choose the labels with %s", len(classes), set.Len(), MaxClasses, option.AnyLabels)
 	}
 	return Classifying(classes), nil
 }
@@ -103,8 +104,8 @@ func ToRegress(set *dataset.Set) (Task, error) {
 	}
 	for k, name := range names {
 		if values := lists.Column(set.Targets, k); slices.Min(values) == slices.Max(values) {
-			return Task{}, problem.Data(set.Name(), "the target %q is constant, %g in every row, so there is nothing to predict; "+
-				"choose another with Options.LabelColumn or Options.YKey", name, values[0])
+			return Task{}, problem.Data(set.Name(), "the target %q is constant, %g in every row, so there is nothing to predict; choose "+
+				"another with %s", name, values[0], option.AnyLabels)
 		}
 	}
 	return Regressing(names), nil

@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -96,7 +97,7 @@ func (f File) markChannels(r *format.Recording, t columns) error {
 
 func takeEvents(r *format.Recording, t columns, chosen string) error {
 	if column, _ := t.Column(chosen); chosen != "" && column < 0 {
-		return problem.Option("Options.EventColumn", chosen, "there is no such column among %s", lists.Quote(t.Header))
+		return problem.Option(option.EventColumn, chosen, "there is no such column among %s", lists.Quote(t.Header))
 	}
 	if chosen == "" {
 		chosen = "value"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -117,7 +118,7 @@ func (r *reader) findTriggers(chosen string) (triggers []trigger, _ error) {
 		}
 	}
 	if chosen != "" && triggers == nil {
-		return nil, problem.Option("Options.EventColumn", chosen, "there is no such channel among %s",
+		return nil, problem.Option(option.EventColumn, chosen, "there is no such channel among %s",
 			lists.Quote(lists.Map(r.channels, func(s signal) string { return s.label })))
 	}
 	return triggers, nil

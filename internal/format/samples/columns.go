@@ -14,6 +14,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -127,7 +128,7 @@ func (r *reader) eventColumns(chosen string) ([]int, error) {
 	}
 	switch {
 	case named == nil:
-		return nil, problem.Option("Options.EventColumn", chosen, "there is no such column among %s", lists.Quote(r.names))
+		return nil, problem.Option(option.EventColumn, chosen, "there is no such column among %s", lists.Quote(r.names))
 	case len(named) > 1:
 		return nil, fmt.Errorf("two columns are named %q; rename or remove one", chosen)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
@@ -202,7 +203,7 @@ func (r *reader) setAsideDeadChannels() {
 // findRate believes the user, then the header, then the stamps. Any two that there are must agree.
 func (r *reader) findRate() (rate float64, gaps []gap, err error) {
 	if stated := r.rate(); stated > 0 && r.Rate > 0 && stated != r.Rate {
-		return 0, nil, problem.Option("Options.Rate", r.Rate, "the file's header says %s; leave it out", hertz(stated))
+		return 0, nil, problem.Option(option.Rate, r.Rate, "the file's header says %s; leave it out", hertz(stated))
 	}
 	rate = cmp.Or(r.Rate, r.rate())
 	if r.IsOpenBCI() {
@@ -213,10 +214,10 @@ func (r *reader) findRate() (rate float64, gaps []gap, err error) {
 		}
 	}
 	if rate == 0 && r.UsualRate > 0 {
-		r.Warn("it does not say its rate, which is taken to be the model's %s; Options.Rate gives it", hertz(r.UsualRate))
+		r.Warn("it does not say its rate, which is taken to be the model's %s; %s gives it", hertz(r.UsualRate), option.Rate)
 	}
 	if rate = cmp.Or(rate, r.UsualRate); rate == 0 {
-		return 0, nil, problem.Option("Options.Rate", nil, "give the samples to a second, as neither a header nor time stamps in a known unit do")
+		return 0, nil, problem.Option(option.Rate, nil, "give the samples to a second, as neither a header nor time stamps in a known unit do")
 	}
 	return rate, gaps, nil
 }
@@ -230,8 +231,8 @@ func (r *reader) rateOfClock(given float64) (float64, []gap, error) {
 	measured := r.clock.perSecond(r.names[r.clockColumn], r.units[r.clockColumn], period) / period
 	switch {
 	case given > 0 && !agreesWith(period, given) && measured > 0:
-		return 0, nil, fmt.Errorf("the time stamps show %s, and not %s; correct Options.Rate, or remove that column",
-			hertz(usualRate(measured)), hertz(given))
+		return 0, nil, fmt.Errorf("the time stamps show %s, and not %s; correct %s, or remove that column",
+			hertz(usualRate(measured)), hertz(given), option.Rate)
 	case given > 0 || measured == 0:
 		return given, gaps, nil
 	}
@@ -253,7 +254,7 @@ func (r *reader) place(rate float64, gaps []gap) error {
 	}
 	used := lists.Keep(r.triggers, func(t *trigger) bool { return t.rows != nil })
 	if len(used) > 1 {
-		return problem.Option("Options.EventColumn", nil, "choose among the columns %s, which all hold events",
+		return problem.Option(option.EventColumn, nil, "choose among the columns %s, which all hold events",
 			lists.Quote(lists.Map(used, func(t *trigger) string { return r.names[t.column] })))
 	}
 	for _, t := range used {

@@ -1,4 +1,4 @@
-package main
+package results
 
 // The scores, and how they are written.
 
@@ -67,8 +67,8 @@ func applying(all []measure, s train.Scores) []measure {
 func measuresOf(s train.Scores) []measure        { return applying(measures, s) }
 func furtherMeasuresOf(s train.Scores) []measure { return applying(furtherMeasures, s) }
 
-// scoresLine is like "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
-func scoresLine(prefix string, s train.Scores) string {
+// ScoresLine is like "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
+func ScoresLine(prefix string, s train.Scores) string {
 	var parts []string
 	for _, m := range measuresOf(s) {
 		part := m.name + " " + m.format(m.of(s))
@@ -78,34 +78,6 @@ func scoresLine(prefix string, s train.Scores) string {
 		parts = append(parts, part)
 	}
 	return fmt.Sprintf("%s%s, on %d matrices", prefix, strings.Join(parts, ", "), s.Count)
-}
-
-func (a *app) printRecentred(e *train.Evaluation) {
-	if e.Recentred > 0 {
-		a.say("%d of them were recentred on their group's stored mean", e.Recentred)
-	}
-}
-
-func (a *app) printEvaluation(e *train.Evaluation) error {
-	if a.json {
-		return a.printJSON(e)
-	}
-	a.say("%s", scoresLine("", e.Scores))
-	a.printRecentred(e)
-	a.say("%s", intervalsLine(e))
-	if further := furtherMeasuresOf(e.Scores); further != nil {
-		a.say("%s", eachOf(further, func(m measure) string { return m.format(m.of(e.Scores)) }))
-	}
-	if groupsHaveScores(e) {
-		over := func(m measure) string { return m.overGroups(e.OverGroups) }
-		a.say("mean ± standard deviation over the %d groups: %s", len(e.Groups), eachOf(applying(measures, e.OverGroups.Mean), over))
-	}
-	if e.Confusion != nil {
-		a.printTable(errorsTable(e))
-	} else if len(e.Targets) > 1 {
-		a.printTable(partsTable("target", e.Scores, e.Targets))
-	}
-	return nil
 }
 
 func (m measure) interval(e *train.Evaluation) string {
@@ -129,7 +101,16 @@ func eachOf(shown []measure, value func(measure) string) string {
 	return strings.Join(lists.Map(shown, func(m measure) string { return m.name + " " + value(m) }), ", ")
 }
 
-func intervalsLine(e *train.Evaluation) string {
+// DetailLines has the intervals, the further scores, and the spread over the groups.
+func DetailLines(e *train.Evaluation) []string {
 	intervals := eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(e) })
-	return fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, intervals)
+	lines := []string{fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, intervals)}
+	if further := furtherMeasuresOf(e.Scores); further != nil {
+		lines = append(lines, eachOf(further, func(m measure) string { return m.format(m.of(e.Scores)) }))
+	}
+	if groupsHaveScores(e) {
+		spreads := eachOf(applying(measures, e.OverGroups.Mean), func(m measure) string { return m.overGroups(e.OverGroups) })
+		lines = append(lines, fmt.Sprintf("mean ± standard deviation over the %d groups: %s", len(e.Groups), spreads))
+	}
+	return lines
 }

@@ -1,4 +1,4 @@
-package main
+package live
 
 // Reading one line of the stream. encoding/json would take longer over its numbers than the model takes to answer.
 

@@ -1,4 +1,4 @@
-package main
+package results
 
 // A report's sections on how the model was trained.
 
@@ -7,11 +7,11 @@ import (
 	"strconv"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-func (on reportOn) trainingSections() (sections []report.Section) {
+func (on *Results) trainingSections() (sections []page.Section) {
 	s, where := on.summary, ""
 	if s == nil {
 		return nil
@@ -28,23 +28,23 @@ func (on reportOn) trainingSections() (sections []report.Section) {
 		sections = append(sections, section)
 	}
 	if s.Embeddings != nil {
-		table := embeddingsTable(s, on.evaluation.Confusion == nil)
-		table.Header = []string{"", either(on.evaluation.Confusion == nil, "held-out R²", "held-out log-loss (and accuracy)")}
+		table := EmbeddingsTable(s, on.evaluation.Confusion == nil)
+		table.Header = []string{"", lists.Either(on.evaluation.Confusion == nil, "held-out R²", "held-out log-loss (and accuracy)")}
 		note := "Each under a quick head. The scatter and the sources show plain covariances, whichever won."
-		sections = append(sections, report.Section{Title: "Embeddings" + where, Wide: true, Table: table, Note: note})
+		sections = append(sections, page.Section{Title: "Embeddings" + where, Wide: true, Table: table, Note: note})
 	}
 	if len(s.Curve) > 1 && (on.validation == nil || s.HeldOutCurve != nil) { // one fold's convex descent says nothing
-		chart := report.Chart{XLabel: "step", YLabel: "loss", Series: []report.Series{{Name: "training objective", Y: s.Curve}}}
+		chart := page.Chart{XLabel: "step", YLabel: "loss", Series: []page.Series{{Name: "training objective", Y: s.Curve}}}
 		if s.HeldOutCurve != nil {
-			chart.XLabel, chart.Series = "epoch", append(chart.Series, report.Series{Name: "held-out loss", Y: s.HeldOutCurve})
+			chart.XLabel, chart.Series = "epoch", append(chart.Series, page.Series{Name: "held-out loss", Y: s.HeldOutCurve})
 		}
-		sections = append(sections, report.Section{Title: "Training curve" + where, Figures: one("training", chart)})
+		sections = append(sections, page.Section{Title: "Training curve" + where, Figures: one("training", chart)})
 	}
 	return sections
 }
 
-func searchSection(s *train.Summary, regression bool) report.Section {
-	chart := report.Chart{XLabel: "l2", YLabel: "held-out log-loss", LogX: true}
+func searchSection(s *train.Summary, regression bool) page.Section {
+	chart := page.Chart{XLabel: "l2", YLabel: "held-out log-loss", LogX: true}
 	height := func(c train.Candidate) float64 { return float64(c.LogLoss) }
 	if regression {
 		chart.YLabel, height = "held-out R²", func(c train.Candidate) float64 { return float64(c.R2) }
@@ -53,27 +53,27 @@ func searchSection(s *train.Summary, regression bool) report.Section {
 	rivals := lists.Keep(s.Candidates, func(c train.Candidate) bool {
 		return c.Personal == s.Winner.Personal && c.Embedding == s.Winner.Embedding
 	})
-	grouped, bars := families(rivals), report.Series{Mark: report.Bars}
+	grouped, bars := families(rivals), page.Series{Mark: page.Bars}
 	for i, family := range grouped {
-		series := report.Series{Name: family[0].Family()}
+		series := page.Series{Name: family[0].Family()}
 		for _, c := range family {
 			series.X, series.Y = append(series.X, c.L2), append(series.Y, height(c))
 		}
 		if family[0].Recentred {
-			series.Mark = report.Dashes
+			series.Mark = page.Dashes
 		}
 		chart.Series = append(chart.Series, series)
 		chart.Names, bars.Y = append(chart.Names, strconv.Itoa(i+1)), append(bars.Y, series.Y[0])
 	}
-	section := report.Section{Title: "The search", Note: optimismNote}
+	section := page.Section{Title: "The search", Note: OptimismNote()}
 	if len(grouped) < len(rivals) {
-		winner := report.Series{Name: "winner", Mark: report.Marker, X: []float64{s.Winner.L2}, Y: []float64{height(s.Winner)}}
+		winner := page.Series{Name: "winner", Mark: page.Marker, X: []float64{s.Winner.L2}, Y: []float64{height(s.Winner)}}
 		chart.Names, chart.Series = nil, append(chart.Series, winner)
 	} else { // one penalty makes no line
 		for i, series := range chart.Series {
 			section.Items = append(section.Items, fmt.Sprintf("%d: %s", i+1, series.Name))
 		}
-		chart.XLabel, chart.LogX, chart.Series = "candidate", false, []report.Series{bars}
+		chart.XLabel, chart.LogX, chart.Series = "candidate", false, []page.Series{bars}
 	}
 	section.Figures = one("search", chart)
 	return section

@@ -1,4 +1,4 @@
-package main
+package worker
 
 import (
 	"encoding/json"
@@ -17,7 +17,7 @@ func TestTheWorkerCarriesOnPastAnErrorAndEndsWithItsInput(t *testing.T) {
 	stdin, requests := io.Pipe()
 	replies, stdout := io.Pipe()
 	ended := make(chan error)
-	go func() { ended <- run(t.Context(), []string{"worker"}, stdin, stdout, io.Discard) }()
+	go func() { ended <- Serve(t.Context(), stdin, stdout) }()
 	ask := func(body callBody, blobs ...wire.Blob) (r reply, m wire.Message) {
 		require.NoError(t, wire.Write(requests, body, blobs...))
 		for r.Progress = new(progressStep); r.Progress != nil; {

@@ -1,4 +1,4 @@
-package main
+package worker
 
 // What Python can ask for.
 
@@ -13,6 +13,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/internal/wire"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -137,8 +138,8 @@ const partPrefix = "part "
 // A validationResult has the validation, or else the parts that a ledger lacks. The first comes with the blobs "report" and
 // "predictions", and one for each file of its figures.
 type validationResult struct {
-	Validation *validationJSON `json:"validation,omitempty"`
-	Pending    []string        `json:"pending,omitempty"`
+	Validation *results.ValidationJSON `json:"validation,omitempty"`
+	Pending    []string                `json:"pending,omitempty"`
 }
 
 func (c *call) crossValidate(ctx context.Context) (any, error) {
@@ -168,20 +169,20 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 		return nil, err
 	}
 	c.warn(v.Warnings...)
-	v.Warnings = c.allWarnings()
-	on := reportOfValidation(set, v)
-	result := c.validationJSON(ctx, &on)
-	return validationResult{Validation: &result}, c.attachReport(ctx, on)
+	v.Warnings = append([]string{}, c.warnings...)
+	on := results.OfValidation(set, v)
+	result := on.JSON(ctx, c.be)
+	return validationResult{Validation: &result}, c.attachReport(ctx, v, on)
 }
 
-func (c *call) attachReport(ctx context.Context, on reportOn) error {
-	page, err := c.page(ctx, on, c.Source)
+func (c *call) attachReport(ctx context.Context, v *train.Validation, on *results.Results) error {
+	page, err := on.Page(ctx, c.be, c.Source, c.warnings)
 	if err != nil {
 		return err
 	}
 	html, errHTML := page.HTML()
 	figures, errFigures := page.Files()
-	predictions, errPredictions := heldOutCSV(on.validation, func(text string) string { return text }) // for pandas, and no spreadsheet
+	predictions, errPredictions := results.HeldOutCSV(v, func(text string) string { return text }) // for pandas, and no spreadsheet
 	c.attach("report", html)
 	c.attach("predictions", predictions)
 	for _, file := range figures {

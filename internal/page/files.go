@@ -1,4 +1,4 @@
-package report
+package page
 
 // Figures as files.
 
@@ -99,3 +99,6 @@ func AsText(cell string) string {
 	}
 	return cell
 }
+
+// Digits writes a number with as many digits as it needs to be read back exactly.
+func Digits(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }

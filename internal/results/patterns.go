@@ -1,4 +1,4 @@
-package main
+package results
 
 // A report's sections on what tells the classes apart.
 
@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/internal/scalp"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-func tangentSection(e *train.Evaluation, x *train.Explanation) report.Section {
+func tangentSection(e *train.Evaluation, x *train.Explanation) page.Section {
 	names, kinds := e.Classes, x.Class
 	switch {
 	case kinds == nil:
@@ -23,9 +24,9 @@ func tangentSection(e *train.Evaluation, x *train.Explanation) report.Section {
 		names, kinds = []string{""}, make([]int, len(kinds))
 	}
 	axis := func(k int) string { return fmt.Sprintf("axis %d (%.0f%% of the variance)", k+1, 100*x.Shares[k]) }
-	chart := report.Chart{XLabel: axis(0), YLabel: axis(1)}
+	chart := page.Chart{XLabel: axis(0), YLabel: axis(1)}
 	for _, name := range names {
-		chart.Series = append(chart.Series, report.Series{Name: name, Mark: report.Dots})
+		chart.Series = append(chart.Series, page.Series{Name: name, Mark: page.Dots})
 	}
 	for i, point := range x.Points {
 		series := &chart.Series[kinds[i]]
@@ -35,7 +36,7 @@ func tangentSection(e *train.Evaluation, x *train.Explanation) report.Section {
 	if x.Recentred {
 		note += " Each group is recentred, as it is for the model."
 	}
-	return report.Section{Title: "The data in two tangent dimensions", Note: note, Figures: one("scatter", chart)}
+	return page.Section{Title: "The data in two tangent dimensions", Note: note, Figures: one("scatter", chart)}
 }
 
 // thirds sorts rows by their first target.
@@ -48,12 +49,12 @@ func thirds(name string, targets [][]float64) (names []string, kinds []int) {
 	return []string{"low " + name, "middle", "high"}, kinds
 }
 
-func (on reportOn) patternSections() []report.Section {
+func (on *Results) patternSections() []page.Section {
 	x, regression := on.explanation, on.evaluation.Confusion == nil
 	if reason := on.whyNoPatterns(); reason != "" {
-		return []report.Section{{Title: "Patterns", Note: "None is drawn: " + reason + "."}}
+		return []page.Section{{Title: "Patterns", Note: "None is drawn: " + reason + "."}}
 	}
-	sections := []report.Section{sourcesSection(x, regression)}
+	sections := []page.Section{sourcesSection(x, regression)}
 	if x.Connections != nil {
 		sections = append(sections, connectionsSection(x, regression))
 	}
@@ -67,16 +68,17 @@ func (on reportOn) patternSections() []report.Section {
 }
 
 // whyNoPatterns goes by the sources where the scores are of training rows, on which even noise is above chance.
-func (on reportOn) whyNoPatterns() string {
+func (on *Results) whyNoPatterns() string {
 	holds := func(s train.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
 	if x := on.explanation; x.Withheld == "" && on.isOptimistic && !slices.ContainsFunc(x.Sources, holds) {
-		return "no source holds on rows that it was not found in, and scores of training rows cannot show that there is one; `spdrmlr cv` can"
+		return fmt.Sprintf("no spatial pattern replicated on held-out trials, and the scores of training trials cannot show that there "+
+			"is one; %s can", option.CrossValidate)
 	}
 	return on.explanation.Withheld
 }
 
-func sourcesSection(x *train.Explanation, regression bool) report.Section {
-	section := report.Section{Title: "Patterns: the sources that differ most", Wide: true,
+func sourcesSection(x *train.Explanation, regression bool) page.Section {
+	section := page.Section{Title: "Patterns: the sources that differ most", Wide: true,
 		Note: "A source's gain is its amplitude in each channel, in the channels' own units, with the largest at 1. Its power is measured " +
 			"on rows that it was not found in. Stability is the agreement between halves of the folds, from 0 to 1."}
 	var unheld []string
@@ -88,9 +90,9 @@ func sourcesSection(x *train.Explanation, regression bool) report.Section {
 				continue
 			}
 			caption := fmt.Sprintf("%s, %s: peak at %s, power ×%.3g %s, stability %.2f", sources.Name, which, source.Peak, source.PowerRatio,
-				either(regression, "for a standard deviation more", "of the rest's"), source.Stability)
+				lists.Either(regression, "for a standard deviation more", "of the rest's"), source.Stability)
 			section.Figures = append(section.Figures,
-				report.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawingOf(source, sources.Channels)})
+				page.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawingOf(source, sources.Channels)})
 		}
 	}
 	switch {
@@ -106,7 +108,7 @@ func sourcesSection(x *train.Explanation, regression bool) report.Section {
 }
 
 // drawingOf shows a filter bank's source in the band of its peak.
-func drawingOf(source train.Source, channels []string) report.Drawing {
+func drawingOf(source train.Source, channels []string) page.Drawing {
 	const mark = " (band "
 	if at := strings.LastIndex(source.Peak, mark); at >= 0 {
 		band := source.Peak[at:]
@@ -115,41 +117,41 @@ func drawingOf(source train.Source, channels []string) report.Drawing {
 		channels = lists.Map(own, func(i int) string { return strings.TrimSuffix(channels[i], band) })
 	}
 	if points, onScalp := scalp.Place(channels); onScalp {
-		return report.Scalp{Channels: channels, Gains: source.Gains, Points: points}
+		return page.Scalp{Channels: channels, Gains: source.Gains, Points: points}
 	}
-	bars := []report.Series{{Mark: report.Bars, Y: source.Gains}}
-	return report.Chart{XLabel: "channel", YLabel: "gain", Names: channels, Small: true, Series: bars}
+	bars := []page.Series{{Mark: page.Bars, Y: source.Gains}}
+	return page.Chart{XLabel: "channel", YLabel: "gain", Names: channels, Small: true, Series: bars}
 }
 
-func connectionsSection(x *train.Explanation, regression bool) report.Section {
+func connectionsSection(x *train.Explanation, regression bool) page.Section {
 	const most = 8
-	section := report.Section{Title: "Patterns: region by region", Wide: len(x.Connections) > 1,
+	section := page.Section{Title: "Patterns: region by region", Wide: len(x.Connections) > 1,
 		Note: "These are plain differences in all the rows shown, and no single connection has been tested."}
 	for i, c := range x.Connections[:min(len(x.Connections), most)] {
-		grid := report.Grid{Names: x.Sources[0].Channels, Values: c.Differences, What: "difference in correlation"}
-		caption := either(regression, "For a standard deviation more of "+c.Name, c.Name+", less the rest")
-		section.Figures = append(section.Figures, report.Figure{Name: fmt.Sprint("connections-", i+1), Caption: caption, Drawing: grid})
+		grid := page.Grid{Names: x.Sources[0].Channels, Values: c.Differences, What: "difference in correlation"}
+		caption := lists.Either(regression, "For a standard deviation more of "+c.Name, c.Name+", less the rest")
+		section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprint("connections-", i+1), Caption: caption, Drawing: grid})
 	}
 	return section
 }
 
-func waveformsSection(x *train.Explanation, hasRate bool) report.Section {
-	section := report.Section{Title: "The evoked waveforms that the embedding uses", Wide: true,
+func waveformsSection(x *train.Explanation, hasRate bool) page.Section {
+	section := page.Section{Title: "The evoked waveforms that the embedding uses", Wide: true,
 		Note: "Each class's mean trial, in the channels where those differ most."}
 	for i, w := range x.Waveforms {
-		chart := report.Chart{XLabel: either(hasRate, "seconds", "sample"), YLabel: "amplitude", Series: linesOf(w.Classes)}
-		section.Figures = append(section.Figures, report.Figure{Name: fmt.Sprint("waveform-", i+1), Caption: w.Channel, Drawing: chart})
+		chart := page.Chart{XLabel: lists.Either(hasRate, "seconds", "sample"), YLabel: "amplitude", Series: linesOf(w.Classes)}
+		section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprint("waveform-", i+1), Caption: w.Channel, Drawing: chart})
 	}
 	return section
 }
 
-func bandsSection(x *train.Explanation, hasRate bool) report.Section {
-	unit, found := either(hasRate, "Hz", "cycles to a sample"), report.Series{Name: "bands found", Mark: report.Spans}
+func bandsSection(x *train.Explanation, hasRate bool) page.Section {
+	unit, found := lists.Either(hasRate, "Hz", "cycles to a sample"), page.Series{Name: "bands found", Mark: page.Spans}
 	var ranges []string
 	for _, band := range slices.SortedFunc(slices.Values(x.Bands), func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) }) {
 		found.X, ranges = append(found.X, band[:]...), append(ranges, fmt.Sprintf("%.3g–%.3g", band[0], band[1]))
 	}
-	chart := report.Chart{XLabel: unit, YLabel: "power against the mean, dB", Series: append([]report.Series{found}, linesOf(x.Spectra)...)}
-	return report.Section{Title: "The bands that the embedding found", Figures: one("bands", chart),
+	chart := page.Chart{XLabel: unit, YLabel: "power against the mean, dB", Series: append([]page.Series{found}, linesOf(x.Spectra)...)}
+	return page.Section{Title: "The bands that the embedding found", Figures: one("bands", chart),
 		Note: fmt.Sprintf("%s %s. Under cross-validation, these are one fold's.", strings.Join(ranges, ", "), unit)}
 }

@@ -1,18 +1,21 @@
-package main
+package results
 
 // A validation beside its baselines and its confounds, for the terminal and the report.
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/page"
+	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
 var baselineNames = map[string]string{"mdm": "MDM", "tangent_space": "tangent space, untuned"}
 
-func comparisonsTable(v *train.Validation) report.Table {
+// ComparisonsTable sets a validation beside its baselines and its confounds.
+func ComparisonsTable(v *train.Validation) page.Table {
 	parts := []train.Part{{Name: "this model", Scores: v.Scores}}
 	for _, b := range v.Baselines {
 		parts = append(parts, train.Part{Name: baselineNames[b.Name], Scores: b.Scores})
@@ -20,7 +23,7 @@ func comparisonsTable(v *train.Validation) report.Table {
 	if v.ConfoundsOnly != nil {
 		parts = append(parts, train.Part{Name: "confounds only", Scores: *v.ConfoundsOnly})
 	}
-	t := partsTable("on the same folds", v.Scores, parts)
+	t := PartsTable("on the same folds", v.Scores, parts)
 	if v.Baselines == nil {
 		return t
 	}
@@ -48,11 +51,12 @@ func differenceCells(d train.Difference) []string {
 	return []string{signed(d.Mean), signed(d.Low) + " to " + signed(d.High), fmt.Sprintf("%.2g", d.PValue)}
 }
 
-func comparisonsNote(v *train.Validation) string {
+// ComparisonsNote says how to read the ComparisonsTable.
+func ComparisonsNote(v *train.Validation) string {
 	var sentences []string
 	if v.Baselines != nil {
 		d := v.Baselines[0].Difference
-		name := strings.NewReplacer("_", " ", "mae", "mean absolute error").Replace(d.Of)
+		name := score.Names[d.Of]
 		sentences = append(sentences, fmt.Sprintf("A difference is this model's %s less the other's, paired over %d %s.", name, d.Pairs, d.Over))
 		const fewestPairs = 6
 		if d.Pairs < fewestPairs {
@@ -64,4 +68,9 @@ func comparisonsNote(v *train.Validation) string {
 		sentences = append(sentences, "The confounds alone are scored with no matrices, and the models with the confounds removed.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// PValueLine gives the result of the permutations.
+func PValueLine(v *train.Validation) string {
+	return "p = " + quantity(v.PValue) + ", from " + strconv.Itoa(v.Permutations) + " permutations"
 }

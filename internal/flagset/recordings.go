@@ -1,4 +1,4 @@
-package main
+package flagset
 
 // The flags for recordings and for live answers.
 
@@ -70,7 +70,8 @@ func positive(value *float64) func(string) error {
 	}
 }
 
-func liveFlags(flags *pflag.FlagSet, o *models.StreamOptions) {
+// Live adds the flags of a stream, or of a recording that is replayed.
+func Live(flags *pflag.FlagSet, o *models.StreamOptions) {
 	flags.Func("every", "answer on the latest window every so many `SECONDS`", positive(&o.Every))
 	flags.Func("reject", "mark a window that lies `Z` standard deviations from the training data as rejected (default "+
 		strconv.FormatFloat(models.DefaultReject, 'g', -1, 64)+")", positive(&o.Reject))

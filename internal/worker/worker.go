@@ -1,6 +1,5 @@
-package main
-
-// The process that does the Python package's work.
+// Package worker is the process that does the Python package's work. It answers calls that come as package wire's messages.
+package worker
 
 import (
 	"bufio"
@@ -8,38 +7,26 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"runtime/debug"
 	"sync"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/wire"
 )
 
-func workerCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use: "worker", Short: "Serve the Python package", Hidden: true, Args: takes(0, 0),
-		RunE: func(command *cobra.Command, _ []string) error {
-			debug.SetMemoryLimit(a.heapLimit())
-			w := &worker{stdout: a.stdout, spelling: spelling{a.spelling.flags, python}}
-			return w.serve(command.Context(), bufio.NewReader(a.stdin))
-		},
-	}
-}
-
 // A worker answers one call at a time. It keeps nothing that the caller does not hold too, so it may be killed at any moment.
 type worker struct {
-	stdout   io.Writer
-	spelling spelling
-	shelf    shelf
+	stdout io.Writer
+	shelf  shelf
 }
 
-// serve returns as soon as the input ends, even in the middle of a call, so that the worker never outlives its caller.
-func (w *worker) serve(ctx context.Context, stdin io.Reader) error {
+// Serve returns as soon as the input ends, even in the middle of a call, so that the worker never outlives its caller.
+func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+	option.SpellFor(option.Python)
+	w, input := &worker{stdout: stdout}, bufio.NewReader(stdin)
 	requests, ended := make(chan wire.Message), make(chan error, 2)
 	defer close(requests)
 	go func() {
@@ -50,7 +37,7 @@ func (w *worker) serve(ctx context.Context, stdin io.Reader) error {
 		}
 	}()
 	for {
-		request, err := wire.Read(stdin, dataset.DefaultMaxMemory())
+		request, err := wire.Read(input, dataset.DefaultMaxMemory())
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil
 		}
@@ -82,7 +69,7 @@ type progressStep struct {
 }
 
 func (w *worker) answer(ctx context.Context, request wire.Message) error {
-	c := &call{app: &app{stderr: io.Discard, spelling: w.spelling}, shelf: &w.shelf, message: request}
+	c := &call{shelf: &w.shelf, message: request}
 	var notices []string
 	var mutex sync.Mutex
 	stop := notice.Hear(func(text string) {
@@ -97,7 +84,7 @@ func (w *worker) answer(ctx context.Context, request wire.Message) error {
 	case errors.Is(err, errNeedsModel):
 		return wire.Write(w.stdout, reply{NeedsModel: true})
 	case err != nil:
-		return wire.Write(w.stdout, reply{Error: w.spelling.of(err.Error()), Warnings: c.warnings})
+		return wire.Write(w.stdout, reply{Error: err.Error(), Warnings: c.warnings})
 	}
 	return wire.Write(w.stdout, reply{Result: result, Warnings: c.warnings}, c.blobs...)
 }

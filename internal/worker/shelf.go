@@ -1,4 +1,4 @@
-package main
+package worker
 
 // What a worker keeps between calls.
 

@@ -1,4 +1,4 @@
-package main
+package live
 
 // The stream's samples, as JSON or as bytes.
 
@@ -10,12 +10,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // A sampleSource is what earlier lines have said of the samples, which holds until another says otherwise.
@@ -65,7 +65,7 @@ func (s *sampleSource) conformed(samples [][]float64) ([][]float64, error) {
 // A marked is what an event's answer gives back.
 type marked struct{ event, id json.RawMessage }
 
-func (r *streamRun) answerSamples(request request) ([]streamOutput, error) {
+func (r *Server) answerSamples(request request) ([]Output, error) {
 	if r.spec.Windowing == nil {
 		return nil, r.stream.Mark(nil, 0) // which says why not
 	}
@@ -90,7 +90,7 @@ func (r *streamRun) answerSamples(request request) ([]streamOutput, error) {
 }
 
 // noticeSilence tells whoever waits for answers that none will come.
-func (r *streamRun) noticeSilence(hasEvent bool, samples [][]float64) {
+func (r *Server) noticeSilence(hasEvent bool, samples [][]float64) {
 	const patience = 30 // seconds
 	if hasEvent || r.live.Every > 0 {
 		r.source.unasked = -1
@@ -100,12 +100,12 @@ func (r *streamRun) noticeSilence(hasEvent bool, samples [][]float64) {
 	}
 	if r.source.unasked += len(samples[0]); float64(r.source.unasked) > patience*r.spec.Windowing.Rate {
 		r.source.unasked = -1
-		r.warn(`samples are answered only with --every SECONDS, or after a line's "event"`)
+		fmt.Fprintf(r.stderr, "warning: samples are answered only with %s, or after a line's \"event\"\n", option.Every.Is("SECONDS"))
 	}
 }
 
 // push gives a periodic answer the id of the line that completes its window.
-func (r *streamRun) push(samples [][]float64, id json.RawMessage) (outputs []streamOutput, err error) {
+func (r *Server) push(samples [][]float64, id json.RawMessage) (outputs []Output, err error) {
 	answers, err := r.stream.Push(samples)
 	for _, a := range answers {
 		a.Warnings, r.source.warnings = append(r.source.warnings, a.Warnings...), nil
@@ -119,30 +119,14 @@ func (r *streamRun) push(samples [][]float64, id json.RawMessage) (outputs []str
 	return outputs, err
 }
 
-func (r *streamRun) checkBinary() error {
-	switch {
-	case r.binary == "":
-		return nil
-	case !strings.EqualFold(r.binary, "float32"):
-		return fmt.Errorf("--binary %s: the type must be float32", r.binary)
-	case r.spec.Windowing == nil:
-		return errors.New("--binary needs a model that was trained on recordings, or on trials with --rate")
-	case r.spec.Confounds != nil:
-		return errors.New("--binary carries no confounds, which this model needs; send JSON")
-	case r.live.Every == 0:
-		return errors.New("--binary carries no events, so it needs --every SECONDS")
-	}
-	return nil
-}
-
-// readBinary pushes whatever whole samples have come, so that no answer waits for a buffer to fill.
-func (r *streamRun) readBinary() error {
+// ReadBinary pushes whatever whole samples have come, so that no answer waits for a buffer to fill.
+func (r *Server) ReadBinary(stdin io.Reader) error {
 	const width = 4
 	channels := expectedBy(r.spec).Size
 	frame, length := width*channels, format.PieceLength(channels)
 	buffer, piece, filled := make([]byte, frame*length), format.NewPiece(channels, length), 0
 	for {
-		count, failed := r.stdin.Read(buffer[filled:])
+		count, failed := stdin.Read(buffer[filled:])
 		filled += count
 		whole := filled / frame * frame
 		for i := range piece {

@@ -1,6 +1,6 @@
-// Package report writes a page of tables and charts as one HTML file that needs nothing else.
+// Package page writes a page of tables and charts as one HTML file that needs nothing else.
 // All text is escaped, wherever it came from.
-package report
+package page
 
 import (
 	"bytes"

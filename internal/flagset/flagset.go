@@ -1,4 +1,6 @@
-package main
+// Package flagset ties each option to its flag. The command parses its arguments with these, and the Python worker its parameters,
+// so both mean the same.
+package flagset
 
 import (
 	"errors"
@@ -11,12 +13,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-func (a *app) dataFlags(flags *pflag.FlagSet) {
-	o := &a.reading
+// Data adds the flags that say how to read a file.
+func Data(flags *pflag.FlagSet, o *dataset.Options, skipBad *bool) {
 	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, a column or row of text, or a table to join by id")
 	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects")
 	flags.StringVar(&o.Covariates, "covariates", "", "a `FILE` with further columns, such as the confounds, to join by id")
@@ -41,7 +45,7 @@ func (a *app) dataFlags(flags *pflag.FlagSet) {
 	flags.StringVar((*string)(&o.Estimator), "estimator", "",
 		"the `NAME` of the covariance of trials: scm, oas or lwf (default scm, or oas for short trials)")
 	flags.StringSliceVar(&o.DropChannels, "drop-channels", nil, "`CHANNELS` to leave out, by name or index from 0, with commas")
-	flags.BoolVar(&a.predicting.SkipBad, "skip-bad", false, "carry on without the rows whose matrix is bad or whose label is missing")
+	flags.BoolVar(skipBad, "skip-bad", false, "carry on without the rows whose matrix is bad or whose label is missing")
 	flags.Func("max-memory", "the memory to stay within, a `SIZE` such as 2GB (default 3/4 of the machine's)", func(text string) error {
 		bytes, err := humanize.ParseBytes(text)
 		if err != nil || bytes == 0 || bytes > math.MaxInt64 {
@@ -52,23 +56,16 @@ func (a *app) dataFlags(flags *pflag.FlagSet) {
 	})
 }
 
-func (a *app) backendFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&a.backendName, "backend", backend.Default, "cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
-	flags.StringVar(&a.plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
+// Backend adds the flags that choose the device.
+func Backend(flags *pflag.FlagSet, name, plugin *string) {
+	flags.StringVar(name, "backend", backend.Default, "cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
+	flags.StringVar(plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
 }
 
-func (a *app) jsonFlag(flags *pflag.FlagSet) {
-	flags.BoolVar(&a.json, "json", false, "print one JSON object")
-}
-
-func (a *app) reportFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&a.report, "report", "", "write a page of scores and charts to `FILE.html`")
-	flags.StringVar(&a.figures, "figures", "", "write each chart to `DIR` as SVG, with its numbers as CSV")
-}
-
-func (a *app) predictingFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&a.predicting.Group, "group", "", "the `NAME` of the group, with a stored mean, whose data this is")
-	flags.StringVar(&a.predicting.Prior, "prior", "",
+// Predicting adds the flags of every command that applies a model.
+func Predicting(flags *pflag.FlagSet, o *models.PredictOptions) {
+	flags.StringVar(&o.Group, "group", "", "the `NAME` of the group, with a stored mean, whose data this is")
+	flags.StringVar(&o.Prior, "prior", "",
 		"convert the probabilities to these `SHARES` of the classes: train for the training set's, or a list such as 0.9,0.1")
 }
 
@@ -88,7 +85,8 @@ func numberOrAuto(value **float64) func(string) error {
 	}
 }
 
-func geometryFlags(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
+// Geometry adds the metric and its parameters.
+func Geometry(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 	flags.Func("metric", metricUsage, func(text string) (err error) {
 		o.Metric = ""
 		if !strings.EqualFold(text, "auto") {
@@ -109,10 +107,11 @@ func geometryFlags(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 	flags.Float64Var(&o.Beta, "beta", 0, "`B` in that inner product")
 }
 
-func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
+// Training adds the flags that choose and fit a model.
+func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet or mdm")
 	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
-	geometryFlags(flags, o, "the metric `M`: LEM, LCM, AIM, PEM, BWM or auto (default auto)")
+	Geometry(flags, o, "the metric `M`: LEM, LCM, AIM, PEM, BWM or auto (default auto)")
 	flags.Func("l2", "the penalty `L` on the weights, or auto (default auto)", numberOrAuto(&o.L2))
 	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
 	flags.StringVar(&o.Recenter, "recenter", "auto", "whiten each group by its own mean: auto, on or off")
@@ -137,8 +136,21 @@ func trainingFlags(flags *pflag.FlagSet, o *train.Options) {
 	flags.Uint64Var(&o.Seed, "seed", 0, "the seed `S`: one seed gives one result")
 }
 
-// completed adds what the shared flags say to the options of training.
-func (a *app) completed(o train.Options) train.Options {
-	o.SkipBad, o.MaxMemory, o.Progress = a.predicting.SkipBad, a.reading.MaxMemory, a.progress()
-	return o
+// Protocol adds the flags of cross-validation.
+func Protocol(flags *pflag.FlagSet, protocol *train.Protocol) {
+	flags.StringVar(&protocol.Split, "split", "groups",
+		"the `UNIT` to hold out: groups for new people, within for more trials of known ones, or sessions for their new days")
+	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
+		if strings.EqualFold(text, "groups") {
+			protocol.Folds = train.ByGroups
+		} else if protocol.Folds, err = strconv.Atoi(text); err != nil || protocol.Folds < 2 {
+			return errors.New("give a number from 2, or groups")
+		}
+		return nil
+	})
+	flags.IntVar(&protocol.Calibration, "calibration", 0,
+		"recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
+	flags.BoolVar(&protocol.Supervised, "supervised", false, "let --calibration learn from those matrices' labels too")
+	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
+	flags.BoolVar(&protocol.Baselines, "baselines", false, "compare with MDM and the untuned tangent-space regression, on the same folds")
 }

@@ -1,4 +1,4 @@
-package report
+package page
 
 // Maps of the scalp, and of regions by regions.
 

@@ -1,4 +1,4 @@
-package report
+package page
 
 // What all figures share: their type, their colours, and their files.
 

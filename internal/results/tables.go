@@ -1,4 +1,4 @@
-package main
+package results
 
 // The tables that the terminal and the report share.
 
@@ -8,12 +8,14 @@ import (
 	"strconv"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/report"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-func partsTable(what string, whole train.Scores, parts []train.Part) report.Table {
-	t, shown := report.Table{Header: []string{what, "matrices"}}, measuresOf(whole)
+// PartsTable has a row of scores for each part, such as each group.
+func PartsTable(what string, whole train.Scores, parts []train.Part) page.Table {
+	t, shown := page.Table{Header: []string{what, "matrices"}}, measuresOf(whole)
 	for _, m := range shown {
 		t.Header = append(t.Header, m.name)
 	}
@@ -27,7 +29,8 @@ func partsTable(what string, whole train.Scores, parts []train.Part) report.Tabl
 	return t
 }
 
-func foldsTable(v *train.Validation) report.Table {
+// FoldsTable has each fold's scores and its model.
+func FoldsTable(v *train.Validation) page.Table {
 	parts := make([]train.Part, len(v.Folds))
 	for i, fold := range v.Folds {
 		parts[i] = train.Part{Name: strconv.Itoa(i + 1), Scores: fold.Scores}
@@ -35,7 +38,7 @@ func foldsTable(v *train.Validation) report.Table {
 			parts[i].Name += " (" + fold.Groups[0] + ")"
 		}
 	}
-	t := partsTable("fold", v.Scores, parts)
+	t := PartsTable("fold", v.Scores, parts)
 	t.Header = append(t.Header, "model")
 	for i, fold := range v.Folds {
 		t.Rows[i] = append(t.Rows[i], fold.Winner.String())
@@ -46,15 +49,15 @@ func foldsTable(v *train.Validation) report.Table {
 // Beyond this many classes nobody reads a table or a chart for each.
 const mostClassesShown = 40
 
-// More folds than this are one for each of many people, and the JSON has them.
-const mostFoldsShown = 60
+// MostFoldsShown bounds the table of folds. More are one for each of many people, and the JSON has them.
+const MostFoldsShown = 60
 
-// errorsTable is the confusion matrix or, with too many classes for that, its largest errors.
-func errorsTable(e *train.Evaluation) report.Table {
+// ErrorsTable is the confusion matrix or, with too many classes for that, its largest errors.
+func ErrorsTable(e *train.Evaluation) page.Table {
 	if len(e.Classes) > mostClassesShown {
 		return commonestErrors(e)
 	}
-	t := report.Table{Header: append([]string{"true \\ predicted"}, e.Classes...)}
+	t := page.Table{Header: append([]string{"true \\ predicted"}, e.Classes...)}
 	for class, counts := range e.Confusion {
 		total := 0
 		for _, count := range counts {
@@ -66,7 +69,7 @@ func errorsTable(e *train.Evaluation) report.Table {
 	return t
 }
 
-func commonestErrors(e *train.Evaluation) report.Table {
+func commonestErrors(e *train.Evaluation) page.Table {
 	const shown = 20
 	type cell struct{ truth, predicted, count int }
 	var errors []cell
@@ -78,7 +81,7 @@ func commonestErrors(e *train.Evaluation) report.Table {
 		}
 	}
 	slices.SortStableFunc(errors, func(a, b cell) int { return b.count - a.count })
-	t := report.Table{Header: []string{"commonest errors: true", "predicted", "matrices"}}
+	t := page.Table{Header: []string{"commonest errors: true", "predicted", "matrices"}}
 	for _, c := range errors[:min(len(errors), shown)] {
 		t.Rows = append(t.Rows, []string{e.Classes[c.truth], e.Classes[c.predicted], strconv.Itoa(c.count)})
 	}
@@ -107,12 +110,12 @@ func heldOutScore(c train.Candidate, winner train.Candidate, regression bool) st
 	return cell
 }
 
-// candidatesTable has a row for each family, and a column for each penalty that any was tried at.
-func candidatesTable(candidates []train.Candidate, winner train.Candidate, regression bool) report.Table {
+// CandidatesTable has a row for each family, and a column for each penalty that any was tried at.
+func CandidatesTable(candidates []train.Candidate, winner train.Candidate, regression bool) page.Table {
 	penalties := lists.Distinct(lists.Map(candidates, func(c train.Candidate) float64 { return c.L2 }))
 	slices.Sort(penalties)
 	slices.Reverse(penalties)
-	t := report.Table{Header: append([]string{"l2 ="}, lists.Map(penalties, func(l2 float64) string { return fmt.Sprint(l2) })...)}
+	t := page.Table{Header: append([]string{"l2 ="}, lists.Map(penalties, func(l2 float64) string { return fmt.Sprint(l2) })...)}
 	for _, family := range families(candidates) {
 		row := append([]string{family[0].Family()}, make([]string, len(penalties))...)
 		for _, c := range family {
@@ -123,34 +126,16 @@ func candidatesTable(candidates []train.Candidate, winner train.Candidate, regre
 	return t
 }
 
-func embeddingsTable(s *train.Summary, regression bool) (t report.Table) {
+// EmbeddingsTable has the held-out score of each embedding that was tried.
+func EmbeddingsTable(s *train.Summary, regression bool) (t page.Table) {
 	for _, c := range s.Embeddings {
-		name := either(c.Embedding == "plain", "plain, ", "") + c.String()
+		name := lists.Either(c.Embedding == "plain", "plain, ", "") + c.String()
 		t.Rows = append(t.Rows, []string{name, heldOutScore(c, train.Candidate{}, regression)})
 	}
 	return t
 }
 
-const optimismNote = "The winner's own score is optimistic, since it was chosen for it: `spdrmlr cv` gives a fair one."
-
-func (a *app) printSearch(s *train.Summary, regression bool) {
-	if len(s.Candidates) == 0 {
-		return
-	}
-	measure := either(regression, "R²", "log-loss (and accuracy)")
-	if s.Embeddings != nil {
-		a.say("Held-out %s of each embedding, under a quick head:", measure)
-		a.printTable(embeddingsTable(s, regression))
-	}
-	if shared := lists.Keep(s.Candidates, func(c train.Candidate) bool { return !c.Personal }); shared != nil {
-		a.say("Held-out %s of each candidate%s:", measure, either(s.Winner.Personal, " for strangers", "; * wins"))
-		a.printTable(candidatesTable(shared, s.Winner, regression))
-	}
-	if s.Winner.Personal {
-		a.say("Held-out %s of each candidate for known groups, on folds within each; * wins:", measure)
-		a.printTable(candidatesTable(s.WithinGroups, s.Winner, regression))
-	} else if s.WithinGroups != nil {
-		a.say("A head for each group did no better than a shared one, on folds within each.")
-	}
-	a.say(optimismNote)
+// OptimismNote goes with every table of the search.
+func OptimismNote() string {
+	return fmt.Sprintf("The winner's own score is optimistic, since it was chosen for it: %s gives a fair one.", option.CrossValidate)
 }

@@ -1,4 +1,4 @@
-package main
+package worker
 
 // Reading a call from Python.
 
@@ -15,11 +15,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gomlx/compute"
 	"github.com/spf13/pflag"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/flagset"
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/wire"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -28,14 +32,20 @@ import (
 // A call is one request, and the blobs of its reply. The request's own blobs are "X", or an "item" for each row, and "targets",
 // all as npy; "model"; and the parts of a ledger.
 type call struct {
-	*app
 	callBody
-	shelf    *shelf
-	message  wire.Message
-	options  train.Options
-	protocol train.Protocol
-	blobs    []wire.Blob
+	shelf      *shelf
+	message    wire.Message
+	be         compute.Backend
+	reading    dataset.Options
+	predicting models.PredictOptions
+	options    train.Options
+	protocol   train.Protocol
+	blobs      []wire.Blob
+	warnings   []string
 }
+
+// warn keeps each warning once.
+func (c *call) warn(warnings ...string) { c.warnings = lists.Distinct(append(c.warnings, warnings...)) }
 
 type callBody struct {
 	Name string `json:"name"`
@@ -71,11 +81,12 @@ func (c *call) parse() (err error) {
 		return fmt.Errorf("the worker has no call %q", c.Name)
 	}
 	flags := pflag.NewFlagSet(c.Name, pflag.ContinueOnError)
-	trainingFlags(flags, &c.options)
-	protocolFlags(flags, &c.protocol)
-	c.dataFlags(flags)
-	c.predictingFlags(flags)
-	c.backendFlags(flags)
+	flagset.Training(flags, &c.options)
+	flagset.Protocol(flags, &c.protocol)
+	flagset.Data(flags, &c.reading, &c.predicting.SkipBad)
+	flagset.Predicting(flags, &c.predicting)
+	var backendName, plugin string
+	flagset.Backend(flags, &backendName, &plugin)
 	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
 		if err := setParameter(flags, name, c.Parameters[name]); err != nil {
 			return err
@@ -83,7 +94,7 @@ func (c *call) parse() (err error) {
 	}
 	c.options.SkipBad, c.options.MaxMemory = c.predicting.SkipBad, c.reading.MaxMemory
 	c.predicting.Supervised = c.protocol.Supervised
-	c.be, err = c.shelf.backend(c.backendName, c.plugin)
+	c.be, err = c.shelf.backend(backendName, plugin)
 	return err
 }
 
@@ -96,10 +107,10 @@ func setParameter(flags *pflag.FlagSet, name string, values []string) error {
 		err := flag.Value.Set(value)
 		if _, isSyntax := errors.AsType[*strconv.NumError](err); isSyntax {
 			wanted := map[string]string{"bool": "True or False", "float64": "a number", "uint64": "a whole number from 0"}[flag.Value.Type()]
-			err = errors.New("give " + either(wanted == "", "a whole number", wanted))
+			err = errors.New("give " + lists.Either(wanted == "", "a whole number", wanted))
 		}
 		if err != nil {
-			return fmt.Errorf("%s=%s: %w", name, pythonValue(value), err)
+			return fmt.Errorf("%s: %w", option.Option{Phrase: option.Phrase{Python: name}}.Is(value), err)
 		}
 	}
 	return nil

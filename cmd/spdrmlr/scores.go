@@ -1,0 +1,54 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/results"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+// Scores and the search, as the terminal shows them.
+
+func (a *app) printRecentred(e *train.Evaluation) {
+	if e.Recentred > 0 {
+		a.say("%d of them were recentred on their group's stored mean", e.Recentred)
+	}
+}
+
+func (a *app) printEvaluation(e *train.Evaluation) error {
+	if a.json {
+		return a.printJSON(e)
+	}
+	a.say("%s", results.ScoresLine("", e.Scores))
+	a.printRecentred(e)
+	a.say("%s", strings.Join(results.DetailLines(e), "\n"))
+	if e.Confusion != nil {
+		a.printTable(results.ErrorsTable(e))
+	} else if len(e.Targets) > 1 {
+		a.printTable(results.PartsTable("target", e.Scores, e.Targets))
+	}
+	return nil
+}
+
+func (a *app) printSearch(s *train.Summary, regression bool) {
+	if len(s.Candidates) == 0 {
+		return
+	}
+	measure := lists.Either(regression, "R²", "log-loss (and accuracy)")
+	if s.Embeddings != nil {
+		a.say("Held-out %s of each embedding, under a quick head:", measure)
+		a.printTable(results.EmbeddingsTable(s, regression))
+	}
+	if shared := lists.Keep(s.Candidates, func(c train.Candidate) bool { return !c.Personal }); shared != nil {
+		a.say("Held-out %s of each candidate%s:", measure, lists.Either(s.Winner.Personal, " for strangers", "; * wins"))
+		a.printTable(results.CandidatesTable(shared, s.Winner, regression))
+	}
+	if s.Winner.Personal {
+		a.say("Held-out %s of each candidate for known groups, on folds within each; * wins:", measure)
+		a.printTable(results.CandidatesTable(s.WithinGroups, s.Winner, regression))
+	} else if s.WithinGroups != nil {
+		a.say("A head for each group did no better than a shared one, on folds within each.")
+	}
+	a.say(results.OptimismNote())
+}

@@ -1,0 +1,107 @@
+package option
+
+// The options of reading data.
+var (
+	Labels       = define("Options.Labels", "labels", "y")
+	Groups       = define("Options.Groups", "groups")
+	Channels     = define("Options.Channels", "channels")
+	Covariates   = define("Options.Covariates", "covariates", "confounds")
+	XKey         = define("Options.XKey", "x-key", "X")
+	YKey         = define("Options.YKey", "y-key", "y")
+	GroupsKey    = define("Options.GroupsKey", "groups-key", "groups")
+	LabelColumn  = define("Options.LabelColumn", "label-column", "y")
+	GroupColumn  = define("Options.GroupColumn", "group-column", "groups")
+	IDColumn     = define("Options.IDColumn", "id-column", "groups")
+	NoGroups     = define("Options.NoGroups", "no-groups", "groups=None")
+	RecenterBy   = define("Options.RecenterBy", "recenter-by", "sessions")
+	Missing      = define("Options.Missing", "missing")
+	Axes         = define("Options.Axes", "axes")
+	Layout       = define("Options.Layout", "layout")
+	UnitDiagonal = define("Options.UnitDiagonal", "unit-diagonal")
+	FisherZ      = define("Options.FisherZ", "fisher-z")
+	Estimator    = define("Options.Estimator", "estimator")
+	DropChannels = define("Options.DropChannels", "drop-channels")
+	Events       = define("Options.Events", "events")
+	Window       = define("Options.Window", "window")
+	Band         = define("Options.Band", "band")
+	Notch        = define("Options.Notch", "notch")
+	Rate         = define("Options.Rate", "rate")
+	EventColumn  = define("Options.EventColumn", "event-column")
+	MaxMemory    = define("Options.MaxMemory", "max-memory")
+)
+
+// The options of training.
+var (
+	Model          = define("Options.Model", "model")
+	Task           = define("Options.Task", "task", "the estimator's class")
+	Metric         = define("Options.Metric", "metric")
+	Theta          = define("Options.Theta", "theta")
+	L2             = define("Options.L2", "l2")
+	Alpha          = define("Options.Alpha", "alpha")
+	Beta           = define("Options.Beta", "beta")
+	FixedReference = define("Options.FixedReference", "fixed-reference")
+	Recenter       = define("Options.Recenter", "recenter")
+	Personal       = define("Options.Personal", "personal")
+	Embedding      = define("Options.Embedding", "embedding")
+	ClassWeight    = define("Options.ClassWeight", "class-weight")
+	Confounds      = define("Options.Confounds", "confounds")
+	SkipBad        = define("Options.SkipBad", "skip-bad")
+	Dims           = define("Options.Dims", "dims")
+	BatchNorm      = define("Options.BatchNorm", "batch-norm")
+	Checkpoint     = define("Options.Checkpoint", "checkpoint")
+	BatchSize      = define("Options.BatchSize", "batch-size")
+	Epochs         = define("Options.Epochs", "epochs")
+	DType          = define("Options.DType", "dtype")
+	Devices        = define("Options.Devices", "devices")
+	Seed           = define("Options.Seed", "seed")
+)
+
+// The options of cross-validation.
+var (
+	Split        = define("Protocol.Split", "split")
+	Folds        = define("Protocol.Folds", "folds")
+	Calibration  = define("Protocol.Calibration", "calibration")
+	Supervised   = define("Protocol.Supervised", "supervised")
+	Permutations = define("Protocol.Permutations", "permutations")
+)
+
+// The options of prediction and of the stream. Python has no stream.
+var (
+	Group                 = define("PredictOptions.Group", "group", "groups")
+	Prior                 = define("PredictOptions.Prior", "prior")
+	SupervisedCalibration = define("PredictOptions.Supervised", "supervised", "y")
+	Every                 = define("StreamOptions.Every", "every", "--every")
+	Reject                = define("StreamOptions.Reject", "reject", "--reject")
+	Adapt                 = define("StreamOptions.Adapt", "adapt", "--adapt")
+	Smooth                = define("StreamOptions.Smooth", "smooth", "--smooth")
+)
+
+// Settings that Python writes in its own way.
+var (
+	Regress       = Phrase{"Options.Task = regress", "--task regress", "SPDRegressor"}
+	Classify      = Phrase{"Options.Task = classify", "--task classify", "SPDClassifier"}
+	ExampleEvents = Phrase{"Options.Events = T1=left,T2=right", "--events T1=left,T2=right", `events={"T1": "left", "T2": "right"}`}
+	ExampleWindow = Phrase{"Options.Window = 0.5,3.5", "--window 0.5,3.5", "window=(0.5, 3.5)"}
+	AnyLabels     = Phrase{"Options.LabelColumn or Options.YKey", "--label-column or --y-key", "y"}
+	AnyGroups     = Phrase{"Options.Groups, Options.GroupsKey or Options.GroupColumn", "--groups, --groups-key or --group-column", "groups"}
+	AnyConfound   = Phrase{
+		"among the set's Covariates, with Options.Covariates = FILE, or with Stream.SetConfounds",
+		`as a column or key, with --covariates FILE, or under "confounds" in a line of the stream`,
+		"as a column of confounds",
+	}
+)
+
+// What a user can run.
+var (
+	Fit            = Phrase{"train.Fit", "`spdrmlr train`", "fit"}
+	CrossValidate  = Phrase{"train.CrossValidate", "`spdrmlr cv`", "cross_validate"}
+	Evaluate       = Phrase{"train.Evaluate", "`spdrmlr evaluate`", "score"}
+	Calibrate      = Phrase{"Model.Calibrate", "`spdrmlr calibrate`", "calibrate"}
+	Inspect        = Phrase{"models.Inspector", "`spdrmlr inspect`", "the command `spdrmlr inspect`"}
+	Import         = Phrase{"models.ImportTorch", "`spdrmlr import`", "the command `spdrmlr import`"}
+	ReadAsTheModel = Phrase{"read it with Model.Open", "cut it as the training data was cut", "cut it as the training data was cut"}
+	Prefix         = Phrase{"as the layer's prefix", "as --prefix", "as --prefix"}
+	Plugin         = Phrase{"backend.OpenPlugin", "--plugin", "plugin"}
+	CPUBackend     = Phrase{`backend.Open("cpu")`, "--backend cpu", `backend="cpu"`}
+	GoBackend      = Phrase{`backend.Open("go")`, "--backend go", `backend="go"`}
+)
