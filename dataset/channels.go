@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // ChannelName names a channel for a message.
@@ -23,7 +23,7 @@ func (s *Set) ChannelName(channel int) string {
 
 // Positions returns the index of each named channel.
 func (s *Set) Positions(channels []string) ([]int, error) {
-	return format.Positions(s.Channels, channels)
+	return recording.Positions(s.Channels, channels)
 }
 
 func (s *Set) checkChannels() error {
@@ -71,20 +71,33 @@ func (r *reading) settleChannels() error {
 	if err := r.dropChannels(n); err != nil {
 		return err
 	}
-	s.Channels = copiesOf(s.Channels, s.Bands, r.form.parts())
+	s.nameCopies(s.Channels, s.Bands, r.form.parts())
 	return nil
 }
 
-func copiesOf(names []string, bands, parts int) (copies []string) {
+// nameCopies gives the set a channel for each band and part of each of the given ones.
+func (s *Set) nameCopies(names []string, bands, parts int) {
+	s.Channels, s.sensors = nil, names
 	for band := range max(1, bands) {
 		for _, part := range []string{"", " (imaginary)"}[:parts] {
 			if bands > 0 {
 				part = fmt.Sprintf(" (band %d)%s", band+1, part)
 			}
-			copies = append(copies, lists.Map(names, func(name string) string { return name + part })...)
+			s.Channels = append(s.Channels, lists.Map(names, func(name string) string { return name + part })...)
 		}
 	}
-	return copies
+}
+
+// SensorOf returns the name of the sensor that a channel comes from. In a filter bank each sensor gives a channel to every band.
+// Where the channels have no names, it is the channel's index.
+func (s *Set) SensorOf(channel int) string {
+	switch {
+	case len(s.sensors) > 0 && len(s.Channels) > len(s.sensors):
+		return s.sensors[channel%len(s.sensors)]
+	case s.Channels != nil:
+		return s.Channels[channel]
+	}
+	return strconv.Itoa(channel)
 }
 
 // dropChannels takes names, or indices below count, and drops every copy of each.
@@ -109,13 +122,19 @@ func (r *reading) dropChannels(count int) error {
 	return nil
 }
 
-// warnOfTriggers names a channel that would hand a model the answer.
+// warnOfTriggers names a channel that would hand a model the answer. Trials are the user's own choice, so none is left out unasked.
 func (s *Set) warnOfTriggers() {
-	for channel, name := range s.Channels {
-		name, _, _ = strings.Cut(name, " (")
-		if format.IsTriggerName(name) && !slices.Contains(s.Dropped, channel) {
-			s.warn("%s: the channel %q is named like a trigger, which holds the labels and would make every score meaningless; leave it "+
-				"out with %s, or export only the data channels", s.Name(), name, option.DropChannels)
+	const enough = 200
+	trials := lists.Pick(s.Trials, lists.Sample(len(s.Trials), enough, 0))
+	steps := lists.Map(lists.Range(0, s.Size), func(channel int) bool { return trials != nil && recording.Steps(lists.Column(trials, channel)) })
+	for _, channel := range lists.Without(s.Size, s.Dropped) {
+		is := "is named like a trigger"
+		if !recording.IsTriggerName(s.SensorOf(channel)) {
+			if is = "stays flat between a few levels like a trigger"; !steps[channel] || !slices.Contains(steps, false) {
+				continue
+			}
 		}
+		s.warn("%s: the channel %q %s, which holds the labels and would make every score meaningless; "+
+			"leave it out with %s, or export only the data channels", s.Name(), s.SensorOf(channel), is, option.DropChannels)
 	}
 }

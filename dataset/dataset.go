@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 )
 
 // MaxSize is the largest n.
@@ -39,6 +40,8 @@ type Set struct {
 	Index    []int       // each row's place in Source, from 0, once the set is a subset
 	// Times are those of the events at which recordings were cut, in seconds.
 	Times []float64
+	// Origins say which samples each row has. No fold trains on a row that shares some with a row that it holds out.
+	Origins []Origin
 	// Covariates are the keys and columns that have a value for every row, by name, less those of the labels, groups and sessions.
 	Covariates map[string][]string
 
@@ -67,6 +70,16 @@ type Set struct {
 
 	whyNoLabels error
 	disk        *diskArray
+	sensors     []string // the names that the Channels are copies of
+}
+
+// An Origin is the samples of a recording that a row was cut from. The zero value stands for one that is not known.
+type Origin struct {
+	Recording string // its file
+	// Checksum tells the recording from any other of that name. It may be empty.
+	Checksum string
+	// First counts the row's first sample from the recording's, and End the one after its last.
+	First, End int
 }
 
 // Len is the number of rows.
@@ -138,17 +151,7 @@ func (s *Set) Where(i int) string {
 
 // Recordings names what each row is recentred with: its group, its session, or "group/session" if it has both.
 func (s *Set) Recordings() []string {
-	if len(s.Sessions) == 0 {
-		return s.Groups
-	}
-	if s.SharedSessions {
-		return s.Sessions
-	}
-	names := slices.Clone(s.Sessions)
-	for i, group := range s.Groups {
-		names[i] = group + "/" + names[i]
-	}
-	return names
+	return lists.Map(person.All(s.Groups, s.Sessions, s.SharedSessions), person.ID.Name)
 }
 
 // Subset returns the given rows, in that order. It shares their numbers, and a set on disk stays there.
@@ -163,6 +166,7 @@ func (s *Set) Subset(rows []int) *Set {
 	subset.Trials = pickIfWhole(s.Trials, s.Len(), rows)
 	subset.IDs = pickIfWhole(s.IDs, s.Len(), rows)
 	subset.Times = pickIfWhole(s.Times, s.Len(), rows)
+	subset.Origins = pickIfWhole(s.Origins, s.Len(), rows)
 	if s.Covariates != nil {
 		subset.Covariates = make(map[string][]string, len(s.Covariates))
 		for name, values := range s.Covariates {

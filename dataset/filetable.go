@@ -15,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format/npy"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // resolve reads a path from a table, which may have been written on Windows, relative to the table's folder.
@@ -87,7 +88,7 @@ func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	}
 	columns, rowNames := numberColumnsOfItem(t)
 	header := lists.Pick(t.Header, columns)
-	if order, err := format.Positions(header, rowNames); err == nil && len(order) == len(columns) { // the columns follow the rows
+	if order, err := recording.Positions(header, rowNames); err == nil && len(order) == len(columns) { // the columns follow the rows
 		columns = lists.Pick(columns, order)
 	}
 	if it.Array, err = t.Numbers(columns); err != nil || format.Count(it.Dims) == 0 {

@@ -18,13 +18,20 @@ import (
 func (r *reading) identifyRows() error {
 	for _, step := range []func() error{
 		r.checkOwnOptions, r.takeOwnLabels, r.takeOwnGroups, r.readGroupsFile, r.readLabelsFile, r.readCovariatesFile,
-		r.takeSessions, r.takeGroupColumn, r.takeLabelsThatFit, r.takePeopleAsGroups, r.takeIDs,
+		r.inherit, r.takeSessions, r.takeGroupColumn, r.takeLabelsThatFit, r.takePeopleAsGroups, r.takeIDs,
 	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	r.takeCovariates()
+	return nil
+}
+
+func (r *reading) inherit() error {
+	if r.inherited != nil {
+		r.sheets = append(r.sheets, r.inherited)
+	}
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // An item is the numbers of one row: a matrix, a triangle or a series.
@@ -148,7 +149,7 @@ func (r *reading) appendItem(o Options, f form, it item) error {
 		s.Channels = it.channels
 	}
 	if it.channels != nil && !slices.Equal(it.channels, s.Channels) {
-		order, err := format.Positions(it.channels, s.Channels)
+		order, err := recording.Positions(it.channels, s.Channels)
 		if err != nil || f.size() != f.n {
 			return cmp.Or(err, errors.New("its channels are not in the first one's order"))
 		}

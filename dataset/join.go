@@ -75,7 +75,11 @@ func (r *reading) linksTo(side *sheet, wanted []*field) (links []link, err error
 		}
 	}
 	sameName := func(f *field) []string {
-		return ownNamed(func(name string) bool { return plainName(name) == plainName(f.Key) })
+		ours := ownNamed(func(name string) bool { return plainName(name) == plainName(f.Key) })
+		if f.isNamed(FileColumn) && r.set.Origins != nil {
+			return asListed(r.set.Origins, ours, lists.Distinct(f.names))
+		}
+		return ours
 	}
 	isChosen := func(name string) bool { return r.IDColumn != "" && strings.EqualFold(name, r.IDColumn) }
 	namesPeople := func(name string) bool { return isChosen(name) || isPersonName(name) || plainName(name) == "id" }

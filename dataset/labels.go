@@ -103,7 +103,7 @@ func (r *reading) takeLabelColumns(from *sheet, columns []*field) error {
 	s := r.set
 	for _, f := range columns {
 		f.used = true
-		if !strings.HasPrefix(f.Key, "column ") {
+		if !f.isUnnamed {
 			s.TargetNames = append(s.TargetNames, f.Key)
 		}
 	}

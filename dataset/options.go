@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // Options say how to read a file. The zero value reads whatever explains itself.
@@ -79,10 +80,10 @@ func (o *Options) normalise() error {
 		return problem.Option(option.Layout, o.Layout, "%s", layoutChoices)
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
 		return problem.Option(option.NoGroups, nil, "another option names the groups; give one or the other")
-	case !(o.Rate >= 0 && o.Rate <= format.MaxRate):
-		return problem.Option(option.Rate, o.Rate, "give the samples to a second, up to %g", format.MaxRate)
+	case !(o.Rate >= 0 && o.Rate <= recording.MaxRate):
+		return problem.Option(option.Rate, o.Rate, "give the samples to a second, up to %g", recording.MaxRate)
 	}
-	return cmp.Or(o.Estimator.check(), checkEvents(o.Events))
+	return cmp.Or(o.Estimator.check(), recording.CheckChoices(o.Events))
 }
 
 func (o Options) budget() *format.Budget {

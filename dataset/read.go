@@ -57,6 +57,8 @@ type reading struct {
 	form   form
 	// sheets hold what is known about the rows. The first is the data's own, and any others come from side tables.
 	sheets []*sheet
+	// inherited is nil, or has what the data's folder says of the rows. Any side table goes before it.
+	inherited *sheet
 }
 
 func newReading(source string, o Options) *reading {

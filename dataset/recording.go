@@ -6,17 +6,16 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // A Recording is signals over time, with events. OpenRecordings describes files, whose samples stay on disk.
-// A program may fill one in itself: Rate, Channels and Samples are enough.
+// A program may fill one in itself: Rate, Channels and Samples are enough. Cut then treats it as it does a file, so a channel
+// of triggers gives events and is no signal.
 type Recording struct {
 	Source string // the file, for messages
 	// Subject, Session and Task are empty where they are not known.
@@ -25,7 +24,11 @@ type Recording struct {
 	Rate     float64 // samples to a second
 	Unit     string  // such as µV; empty where it is not known
 	Channels []string
-	Events   []Event // in the order of their times
+	// Sensors is nil, or says more about each of the Channels of a recording that has Samples.
+	Sensors []Sensor
+	Events  []Event // in the order of their times
+	// Spans are the events that last. No window may touch one whose name starts with BAD, as in MNE.
+	Spans []Span
 	// Samples has a slice for each channel, in which NaN is a missing sample. It is nil for a file; see EachPiece.
 	Samples [][]float64
 
@@ -34,168 +37,224 @@ type Recording struct {
 	Notes    []string // how the file was read
 	Warnings []string
 
-	file *format.Recording // with the channels' names and units as they are spelt here
+	// source is what the file or the Samples hold, once it is interpreted.
+	source *recording.Recording
+	// participant is the subject's row of BIDS's participants.tsv.
+	participant map[string]string
+	// A recording that Conform has made keeps what it was made from, and what the model's events chose in that.
+	original *Recording
+	choice   recording.Choice
 }
 
-// An Event is something that happened, at a Time in seconds from the first sample.
+// An Event is something that happened, at a Time in seconds from the first sample. One named "BAD boundary" is a seam between two
+// runs, which no window or filter crosses.
 type Event struct {
 	Name string
 	Time float64
 }
 
-func (r *Recording) name() string { return cmp.Or(r.Source, "the recording") }
-
-func (r *Recording) warn(format string, args ...any) {
-	r.Warnings = append(slices.Clip(r.Warnings), r.name()+": "+fmt.Sprintf(format, args...))
+// A Span is an event that lasts for a Duration in seconds.
+type Span struct {
+	Name           string
+	Time, Duration float64
 }
 
-// contents are the file's, or else made of the Samples.
-func (r *Recording) contents() (*format.Recording, error) {
+// A Sensor is what is known of one channel.
+type Sensor struct {
+	Type string // such as EEG, EMG, EOG or STIM, in the words of BIDS or MNE
+	Unit string // where it is not the recording's
+	Bad  bool
+}
+
+func (r *Recording) name() string { return cmp.Or(r.Source, "the recording") }
+
+// isOpen holds for a recording that is interpreted already.
+func (r *Recording) isOpen() bool { return r.Samples == nil && r.source != nil }
+
+// spans returns the Spans, and the Events that are not among them.
+func (r *Recording) spans() []recording.Span {
+	lasting := map[Event]float64{}
+	for _, span := range r.Spans {
+		start := Event{span.Name, span.Time}
+		lasting[start] = max(lasting[start], span.Duration)
+	}
+	all := lists.Map(r.Events, func(e Event) recording.Span {
+		defer delete(lasting, e)
+		return recording.Span{Name: e.Name, Time: e.Time, Duration: lasting[e]}
+	})
+	for _, span := range r.Spans {
+		// Whoever has taken an event out of a file's Events does not want it back.
+		if _, isNew := lasting[Event{span.Name, span.Time}]; isNew && (!r.isOpen() || recording.Span(span).IsBad()) {
+			all = append(all, recording.Span(span))
+		}
+	}
+	return all
+}
+
+// opened returns the recording as OpenRecordings would, had it been a file.
+func (r *Recording) opened(o Options) (_ *Recording, err error) {
+	if r.isOpen() {
+		return r, nil
+	}
+	defer func() { err = aboutFile(r.name(), err) }()
 	switch {
-	case r.Samples == nil && r.file != nil:
-		return r.file, nil
-	case !(r.Rate > 0 && r.Rate <= format.MaxRate):
-		return nil, problem.Data(r.name(), "its rate is %g; give the samples to a second", r.Rate)
+	case !(r.Rate > 0 && r.Rate <= recording.MaxRate):
+		return nil, fmt.Errorf("its rate is %g; give the sampling rate in hertz", r.Rate)
 	case len(r.Channels) != len(r.Samples) || len(lists.Distinct(r.Channels)) < len(r.Channels):
-		return nil, problem.Data(r.name(), "it has %d channels of samples, and each needs a name of its own", len(r.Samples))
+		return nil, fmt.Errorf("it has %d channels of samples, and each needs a name of its own", len(r.Samples))
+	case r.Sensors != nil && len(r.Sensors) != len(r.Channels):
+		return nil, fmt.Errorf("it has %d sensors for %d channels; give one for each, or none", len(r.Sensors), len(r.Channels))
 	}
 	if err := checkTrial(r.Samples); err != nil {
-		return nil, problem.Data(r.name(), "it %w", err)
+		return nil, fmt.Errorf("it %w", err)
 	}
-	samples := r.Samples
-	return &format.Recording{
-		Channels: lists.Map(r.Channels, func(name string) format.Channel { return format.Channel{Name: name, Unit: r.Unit, Rate: r.Rate} }),
-		Segments: []format.Segment{{Seconds: float64(len(samples[0])) / r.Rate}},
-		Read: func(channels []int, use func([][]float64) error) (err error) {
-			length := format.PieceLength(len(channels))
-			for from := 0; from < len(samples[0]) && err == nil; from += length {
-				err = use(lists.Map(channels, func(c int) []float64 { return slices.Clone(samples[c][from:min(from+length, len(samples[c]))]) }))
-			}
-			return err
-		},
-	}, nil
+	source := &recording.Recording{
+		Format: r.Format, Spans: r.spans(), Read: recording.InMemory(r.Samples),
+		Segments: []recording.Segment{{Seconds: r.Seconds()}},
+	}
+	for i, name := range r.Channels {
+		var sensor Sensor
+		if r.Sensors != nil {
+			sensor = r.Sensors[i]
+		}
+		source.Channels = append(source.Channels,
+			recording.Channel{Name: name, Unit: cmp.Or(sensor.Unit, r.Unit), Type: sensor.Type, IsBad: sensor.Bad, Rate: r.Rate})
+	}
+	opened, interpreting := *r, o.interpreting()
+	opened.Samples, opened.Sensors, interpreting.KeepsNames = nil, nil, true
+	return &opened, opened.interpret(source, interpreting, o)
+}
+
+func (o Options) interpreting() recording.Options {
+	interpreting := recording.Options{Rate: o.Rate, EventColumn: o.EventColumn}
+	if w := o.Windowing; w != nil {
+		interpreting.UsualRate, interpreting.UsualEventColumn = w.Rate, w.EventColumn
+	}
+	return interpreting
+}
+
+// interpret applies the rules to what a source has filled in, and takes the channels that the options ask for.
+func (r *Recording) interpret(source *recording.Recording, interpreting recording.Options, o Options) error {
+	if err := source.Interpret(interpreting); err != nil {
+		return err
+	}
+	asked, err := o.askedChannels()
+	if err != nil {
+		return err
+	}
+	if named, err := source.NameColumns(asked); err != nil {
+		return err
+	} else if named {
+		asked = nil
+	}
+	if w := o.Windowing; w != nil && w.Channels != nil {
+		if asked != nil && len(recording.IndicesAmong(asked, w.Channels)) < len(w.Channels) || len(asked) > len(w.Channels) {
+			source.Warn("%s is ignored, as the model takes the channels that it was trained on", option.Channels)
+		}
+		asked = w.Channels
+	}
+	s, err := source.Select(asked, o.DropChannels)
+	if err != nil {
+		return err
+	}
+	if o.Windowing != nil && len(s.Channels) < len(asked) {
+		return problem.Option(option.DropChannels, nil, "the model needs all of %s; to do without one, train again", lists.Quote(asked))
+	}
+	if o.Rate != 0 && !recording.SameRate(o.Rate, s.Rate) {
+		return problem.Option(option.Rate, o.Rate, "the file's rate is %g Hz, and nothing is resampled; leave it out", s.Rate)
+	}
+	r.source, r.Format, r.Notes = source, source.Format, slices.Concat(r.Notes, source.Notes)
+	r.Channels, r.Rate, r.Unit, r.LeftOut = s.Channels, s.Rate, s.Unit, s.LeftOut
+	r.warn(slices.Concat(source.Warnings, s.Warnings))
+	r.setSpans(source.Spans, lists.Keep(source.Spans, func(s recording.Span) bool { return s.Duration > 0 }))
+	return nil
+}
+
+func (r *Recording) setSpans(events, spans []recording.Span) {
+	r.Events = lists.Map(events, func(s recording.Span) Event { return Event{s.Name, s.Time} })
+	r.Spans = lists.Map(spans, func(s recording.Span) Span { return Span(s) })
+}
+
+func (r *Recording) warn(warnings []string) {
+	r.Warnings = slices.Concat(r.Warnings, lists.Map(warnings, func(warning string) string { return r.name() + ": " + warning }))
 }
 
 // Seconds is the time from the first sample to the end of the last, with any gaps.
 func (r *Recording) Seconds() float64 {
-	file, err := r.contents()
-	if err != nil {
+	switch {
+	case r.isOpen():
+		return r.source.Seconds()
+	case len(r.Samples) == 0 || !(r.Rate > 0):
 		return 0
 	}
-	last := file.Segments[len(file.Segments)-1]
-	return last.Start + last.Seconds
+	return float64(len(r.Samples[0])) / r.Rate
 }
 
 // EachPiece calls use with consecutive samples of the Channels, in the Unit, as channels by time. They last only until it returns.
-// gap is −1 where a piece follows the last without a break, and otherwise counts the samples that lack between them, if that is known.
+// The samples of a bad span are missing. gap is −1 where a piece follows the last without a break, and otherwise counts the samples
+// that lack between them, if that is known.
 func (r *Recording) EachPiece(use func(gap int, samples [][]float64) error) (err error) {
-	file, err := r.contents()
-	if err != nil {
+	wanted := recording.Selection{Channels: r.Channels, Rate: r.Rate, Unit: recording.Unit(r.Unit)}
+	if r, err = r.opened(Options{Windowing: &Windowing{Channels: r.Channels}}); err != nil {
 		return err
 	}
-	channels, factors, err := r.channelsIn(file)
-	if err != nil {
-		return problem.Data(r.name(), "%w", err)
-	}
-	walk := segmentWalk{segments: file.Segments, rate: file.Channels[channels[0]].Rate}
 	var refusal error // use's own, which is no fault of the file's
 	defer func() { err = cmp.Or(refusal, aboutFile(r.name(), err)) }()
 	defer guard.Catch(&err)
-	return file.Read(channels, func(piece [][]float64) error {
-		for i, factor := range factors {
-			if factor != 1 {
-				floats.Scale(factor, piece[i])
-			}
-		}
-		for from := 0; from < len(piece[0]) && refusal == nil; {
-			gap, count := walk.take(len(piece[0]) - from)
-			refusal = use(gap, lists.Map(piece, func(channel []float64) []float64 { return channel[from : from+count] }))
-			from += count
-		}
+	match, err := recording.MatchTo(wanted, r.source.Channels)
+	if err != nil {
+		return err
+	}
+	return r.source.EachPiece(match, r.badSpans(), func(gap int, samples [][]float64) error {
+		refusal = use(gap, samples)
 		return refusal
 	})
 }
 
-// channelsIn finds the Channels, and what takes each to the Unit.
-func (r *Recording) channelsIn(file *format.Recording) (channels []int, factors []float64, err error) {
-	if len(r.Channels) == 0 {
-		return nil, nil, fmt.Errorf("no channel is left of %s", lists.Quote(namesIn(file)))
+func (r *Recording) badSpans() []recording.Span {
+	if r.original != nil {
+		return r.choice.Bad
 	}
-	if channels, err = format.Positions(namesIn(file), r.Channels); err != nil {
-		return nil, nil, err
-	}
-	picked := lists.Pick(file.Channels, channels)
-	for _, c := range picked {
-		factor, possible := format.Conversion(c.Unit, r.Unit)
-		if !possible && format.IsPotential(c.Unit) {
-			return nil, nil, fmt.Errorf("the channel %q is in %s, and not in %s", c.Name, c.Unit, r.Unit)
-		}
-		factors = append(factors, factor)
-	}
-	return channels, factors, checkOneRate(picked)
-}
-
-func namesIn(file *format.Recording) []string {
-	return lists.Map(file.Channels, func(c format.Channel) string { return c.Name })
-}
-
-// A segmentWalk follows the samples through the segments.
-type segmentWalk struct {
-	segments []format.Segment // those that are yet to start
-	rate     float64
-	// now is the next sample's place in time, and end that of the current segment's end.
-	now, end int
-}
-
-// take returns how many of the next samples lie in one segment, and the gap before them.
-func (w *segmentWalk) take(most int) (gap, count int) {
-	gap = -1
-	for w.now == w.end && len(w.segments) > 0 {
-		start := max(w.now, int(math.RoundToEven(w.segments[0].Start*w.rate)))
-		if start > 0 {
-			gap = max(gap, 0) + start - w.now
-		}
-		w.now, w.end = start, start+int(math.Round(w.segments[0].Seconds*w.rate))
-		w.segments = w.segments[1:]
-	}
-	if count = most; len(w.segments) > 0 {
-		count = min(most, w.end-w.now)
-	}
-	w.now += count
-	return gap, count
+	return lists.Keep(r.spans(), recording.Span.IsBad)
 }
 
 // Conform returns the recording as a model with this Windowing takes it: its channels, in their order and unit, and only its events,
-// each named by its label and moved to its nearest sample. Another rate is an error.
-func (w *Windowing) Conform(r *Recording) (*Recording, error) {
-	file, err := r.contents()
-	if err != nil {
+// each named by its label and moved to its nearest sample. Its Spans are the bad ones. Another rate is an error.
+func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
+	if r, err = r.opened(Options{Windowing: w}); err != nil {
 		return nil, err
 	}
 	conformed := *r
-	conformed.file, conformed.Samples, conformed.Unit = file, nil, cmp.Or(w.Unit, r.Unit)
+	conformed.original, conformed.Unit = r, cmp.Or(w.Unit, r.Unit)
 	if w.Channels != nil {
 		conformed.Channels = w.Channels
 	}
-	channels, _, err := conformed.channelsIn(file)
+	wanted := recording.Selection{Channels: conformed.Channels, Rate: w.Rate, Unit: recording.Unit(conformed.Unit)}
+	match, err := recording.MatchTo(wanted, r.source.Channels)
 	if err != nil {
-		return nil, problem.Data(r.name(), "%w", err)
+		return nil, aboutFile(r.name(), err)
 	}
-	if conformed.Rate = file.Channels[channels[0]].Rate; !sameRate(conformed.Rate, w.Rate) {
-		return nil, problem.Data(r.name(), "its rate is %g Hz, but the model's is %g Hz; resample it, or train again", conformed.Rate, w.Rate)
+	conformed.Rate = r.source.Channels[match.Rows[0]].Rate
+	if conformed.choice, err = recording.Choose(r.spans(), w.Events, conformed.Rate); err != nil {
+		return nil, aboutFile(r.name(), err)
 	}
-	for _, c := range lists.Pick(file.Channels, channels) {
-		if c.Aside == markedBad {
-			conformed.warn("the model needs %q, which is marked bad", c.Name)
-		}
-	}
-	var alike []string
-	if conformed.Events, alike, err = labelled(r.Events, w.Events); alike != nil {
-		conformed.warn("the events %s are left out, though they are spelt nearly as chosen ones; add any that is meant to %s",
-			lists.Quote(alike), option.Events)
-	}
+	conformed.warn(slices.Concat(match.Doubts, conformed.choice.Warnings))
+	conformed.setSpans(conformed.choice.Events, conformed.choice.Bad)
 	for i, event := range conformed.Events {
 		conformed.Events[i].Time = math.RoundToEven(event.Time*conformed.Rate) / w.Rate
 	}
-	return &conformed, aboutFile(r.name(), err)
+	return &conformed, nil
 }
+
+func (w *Windowing) conformAll(recordings []*Recording) (conformed []*Recording, err error) {
+	if len(recordings) == 0 {
+		return nil, errNoRecordings
+	}
+	conformed = make([]*Recording, len(recordings))
+	for i := 0; i < len(recordings) && err == nil; i++ {
+		conformed[i], err = w.Conform(recordings[i])
+	}
+	return conformed, err
+}
+
+var errNoRecordings = problem.Data("the data", "there are no recordings")

@@ -3,13 +3,11 @@ package dataset
 // Opening the files of recordings.
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
@@ -21,6 +19,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // ErrNotARecording is the error of OpenRecordings for a file of another kind, which Open may read.
@@ -43,8 +42,7 @@ func OpenRecordings(paths []string, options Options) (recordings []*Recording, e
 		}
 		recordings = append(recordings, r)
 	}
-	names := lists.Map(recordings, func(r *Recording) []string { return namesIn(r.file) })
-	return recordings, checkDropped(files[0], options.DropChannels, names...)
+	return recordings, checkDropped(recordings, options.DropChannels)
 }
 
 // filesAmong takes a folder for its recordings, and any of BrainVision's three files for their header.
@@ -66,75 +64,40 @@ func filesAmong(paths []string) (files []string, err error) {
 	return lists.Distinct(files), nil
 }
 
-func (r *Recording) open(file *io.SectionReader, o Options) (err error) {
-	if o.Windowing != nil {
-		o.EventColumn = cmp.Or(o.EventColumn, o.Windowing.EventColumn)
-	}
-	named, isBIDS := bids.Parse(r.Source)
-	own := o
-	if isBIDS && named.HasEvents() {
-		own.EventColumn = ""
-	}
-	if r.file, err = own.decodeRecording(r.Source, file); err != nil {
-		return err
-	}
-	if isBIDS {
-		r.Subject, r.Session, r.Task = named.Subject, named.Session, named.Task
-		if err := named.Annotate(r.file, o.EventColumn, *o.budget()); err != nil {
-			return err
-		}
-	}
-	r.Format, r.Notes = r.file.Format, r.file.Notes
-	if gaps := len(r.file.Segments) - 1; gaps > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("gaps, which no window or filter crosses: %d", gaps))
-	}
-	r.Warnings = lists.Map(r.file.Warnings, func(warning string) string { return r.Source + ": " + warning })
-	r.Events = lists.Map(r.file.Events, func(e format.Event) Event { return Event(e) })
-	slices.SortStableFunc(r.Events, func(a, b Event) int { return cmp.Compare(a.Time, b.Time) })
-	r.file.Events = nil
-	return r.settleChannels(o)
-}
-
-func (r *Recording) settleChannels(o Options) error {
-	asked, err := o.askedChannels()
+func (r *Recording) open(file *io.SectionReader, o Options) error {
+	source, err := o.decodeRecording(r.Source, file)
 	if err != nil {
 		return err
 	}
-	if all := r.file.Channels; asked != nil && unlessNumbers(namesIn(r.file)) == nil && unlessNumbers(asked) != nil {
-		signals := lists.Where(len(all), func(i int) bool { return all[i].Aside == "" || len(asked) == len(all) })
-		if len(signals) != len(asked) {
-			return problem.Option(option.Channels, o.Channels, "it has %d names for %d columns of signals", len(asked), len(signals))
+	interpreting := o.interpreting()
+	if named, isBIDS := bids.Parse(r.Source); isBIDS {
+		r.Subject, r.Session, r.Task = named.Subject, named.Session, named.Task
+		if err := named.Annotate(source, interpreting); err != nil {
+			return err
 		}
-		for k, i := range signals {
-			all[i].Name = asked[k]
+		if r.participant, err = named.Participant(); err != nil {
+			return err
 		}
-		asked = nil
+		if named.HasEvents() { // The option has then named a column of that table.
+			interpreting.EventColumn, interpreting.UsualEventColumn = "", ""
+		}
 	}
-	tidyChannels(r.file.Channels)
-	if o.Windowing != nil && o.Windowing.Channels != nil {
-		asked = o.Windowing.Channels
-	}
-	if err := r.pickChannels(asked, o.DropChannels); err != nil {
-		return err
-	}
-	if o.Rate != 0 && !sameRate(o.Rate, r.Rate) {
-		return problem.Option(option.Rate, o.Rate, "the file's rate is %g Hz, and nothing is resampled; leave it out", r.Rate)
-	}
-	return nil
+	return r.interpret(source, interpreting, o)
 }
 
-func (o Options) decodeRecording(path string, file *io.SectionReader) (*format.Recording, error) {
+func (o Options) decodeRecording(path string, file *io.SectionReader) (*recording.Recording, error) {
 	switch other := formatForMNE(path, file); {
 	case edf.Is(file):
-		return edf.Open(path, file, o.EventColumn)
-	case brainvision.Is(file) && o.EventColumn != "":
-		return nil, problem.Option(option.EventColumn, o.EventColumn, "BrainVision's events are its markers; leave it out")
+		return edf.Open(path, file)
 	case brainvision.Is(file):
 		return brainvision.Open(path, file)
+	case other == xdf:
+		return nil, errors.New("this is an XDF file, which holds several streams: read it with pyxdf.load_xdf, put the signals into an " +
+			"mne.io.RawArray with the markers as its annotations, and give that mne.io.Raw to the Python package's SPDClassifier")
 	case other != "":
 		return nil, fmt.Errorf("this is %s, which is MNE's job: read it with mne.io.read_raw, and give the mne.io.Raw to the Python package's "+
 			"SPDClassifier, or export it as EDF or BrainVision", other)
-	case lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".vmrk", ".eeg"}, filepath.Ext(path)):
+	case lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr", ".vmrk", ".eeg"}, filepath.Ext(path)):
 		return nil, errors.New("it does not start as an EDF or BDF file or a BrainVision header does; copy it again, or name the .vhdr file")
 	}
 	head, err := samples.ReadHead(file)
@@ -144,12 +107,10 @@ func (o Options) decodeRecording(path string, file *io.SectionReader) (*format.R
 	if err != nil || !o.takesForRecording(path, head) {
 		return nil, ErrNotARecording
 	}
-	text := samples.Options{Rate: o.Rate, EventColumn: o.EventColumn}
-	if o.Windowing != nil {
-		text.UsualRate = o.Windowing.Rate
-	}
-	return samples.Open(path, file, head, text)
+	return samples.Open(path, head)
 }
+
+const xdf = "an XDF file"
 
 // formatForMNE names a format of recordings that is not read here.
 func formatForMNE(path string, file *io.SectionReader) string {
@@ -159,10 +120,10 @@ func formatForMNE(path string, file *io.SectionReader) string {
 	case format.StartsWith(file, "GDF 1", "GDF 2"):
 		return "a GDF file"
 	case format.StartsWith(file, "XDF:"):
-		return "an XDF file"
+		return xdf
 	}
 	return map[string]string{
-		".set": "an EEGLAB file", ".fdt": "an EEGLAB file", ".fif": "a FIF file", ".gdf": "a GDF file", ".xdf": "an XDF file",
+		".set": "an EEGLAB file", ".fdt": "an EEGLAB file", ".fif": "a FIF file", ".gdf": "a GDF file", ".xdf": xdf, ".xdfz": xdf,
 		".cnt": "a CNT file", ".snirf": "a SNIRF file",
 	}[strings.ToLower(filepath.Ext(path))]
 }
@@ -185,4 +146,12 @@ func (o Options) takesForRecording(path string, head *samples.Head) bool {
 	}
 	namesFiles := t.FindHeader([]string{"file"}) >= 0 && lists.HasFold(t.Rows[t.FindHeader([]string{"file"})], "file")
 	return !namesFiles && newReading(path, o).readText(t) != nil
+}
+
+// ignoredForRecordings warns of the options that say how to read matrices or trials.
+func (o Options) ignoredForRecordings() []string {
+	return option.Ignored("the data is a recording", map[option.Option]bool{
+		option.XKey: o.XKey != "", option.Axes: o.Axes != "", option.Layout: o.Layout != "",
+		option.UnitDiagonal: o.UnitDiagonal, option.FisherZ: o.FisherZ,
+	})
 }

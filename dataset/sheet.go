@@ -26,8 +26,9 @@ type sheet struct {
 // A field is one key or column. Once it has a part, such as that of the labels, it can have no other.
 type field struct {
 	format.Entry
-	used  bool
-	names []string // once they are read
+	used      bool
+	isUnnamed bool     // The Key then only counts the columns.
+	names     []string // once they are read
 }
 
 func sheetOfContainer(source string, c format.Container) *sheet {
@@ -44,7 +45,8 @@ func sheetOfTable(source string, t *table.Table, columns []int) *sheet {
 		if t.Header != nil {
 			name = t.Header[column]
 		}
-		s.fields = append(s.fields, fieldOfText(name, t.Names(column)))
+		f := fieldOfText(name, t.Names(column))
+		f.isUnnamed, s.fields = t.Header == nil, append(s.fields, f)
 	}
 	return s
 }

@@ -74,6 +74,10 @@ func (r *reading) readRows(t *table.Table, values []int) error {
 		return err
 	}
 	if err := r.takeArray(a); err != nil {
+		const longForATable = 500 // Few studies have so many matrices as text, and every recording has so many samples.
+		if len(t.Rows) > longForATable && r.Layout == "" && r.Rate == 0 {
+			return fmt.Errorf("%w. If it is a recording with a sample to each row, give %s", err, option.Rate)
+		}
 		return err
 	}
 	r.set.Channels = channelsOfPairs(lists.Pick(t.Header, values), r.form.n)

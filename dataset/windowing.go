@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
@@ -26,6 +26,9 @@ type Windowing struct {
 	Notch       []float64    `json:"notch,omitempty"`
 	Events      []string     `json:"events,omitempty"`
 	EventColumn string       `json:"event_column,omitempty"`
+	// Baseline is the part of the Window, in seconds from the event, whose mean is subtracted from each channel, as MNE's Epochs do.
+	// It is zero where nothing is subtracted.
+	Baseline [2]float64 `json:"baseline,omitzero"`
 }
 
 // Span returns how many samples after its event a window starts, and how many it has.
@@ -66,8 +69,8 @@ func (w *Windowing) Check(channels int) error {
 	const mostFilters, mostNumbers = 64, 1 << 27 // in a window
 	rows, samples := channels*max(1, len(w.Band)), (w.Window[1]-w.Window[0])*w.Rate
 	switch {
-	case !(w.Rate > 0 && w.Rate <= format.MaxRate):
-		return problem.Option(option.Rate, w.Rate, "give the samples to a second, up to %g", format.MaxRate)
+	case !(w.Rate > 0 && w.Rate <= recording.MaxRate):
+		return problem.Option(option.Rate, w.Rate, "give the samples to a second, up to %g", recording.MaxRate)
 	case len(w.Band)+len(w.Notch) > mostFilters:
 		return problem.Option(option.Band, nil, "there may be %d bands and notches at most", mostFilters)
 	case channels < 1 || rows > MaxSize || w.Channels != nil && len(w.Channels) != channels:
@@ -77,6 +80,9 @@ func (w *Windowing) Check(channels int) error {
 		return problem.Option(option.Window, pair(w.Window), "give its start and its end in seconds, at least two samples apart")
 	case samples*float64(rows) > mostNumbers || math.Abs(w.Window[0])*w.Rate*float64(rows) > mostNumbers:
 		return problem.Option(option.Window, pair(w.Window), "that is too long at %g Hz; it is in seconds, not in samples or ms", w.Rate)
+	}
+	if b := w.Baseline; b != [2]float64{} && !(w.sampleAt(b[0]) >= w.sampleAt(w.Window[0]) && w.sampleAt(b[1]) > w.sampleAt(b[0])) {
+		return problem.Option(option.Window, pair(w.Window), "it does not hold the baseline, %g to %g s", b[0], b[1])
 	}
 	return w.checkFilters()
 }
@@ -103,25 +109,29 @@ func (w *Windowing) checkFilters() error {
 
 func pair(ends [2]float64) string { return fmt.Sprintf("%g,%g", ends[0], ends[1]) }
 
-// sameRate allows for a rate that was rounded.
-func sameRate(a, b float64) bool { return math.Abs(a-b) <= 1e-3*b }
+// hasWindow holds for ends in seconds that give the same samples.
+func (w *Windowing) hasWindow(window [2]float64) bool {
+	offset, length := w.Span()
+	return w.sampleAt(window[0]) == offset && w.sampleAt(window[1]-window[0]) == length
+}
 
 // Matches holds if two give the same numbers for the same samples.
 func (w *Windowing) Matches(other *Windowing) bool {
-	return sameRate(w.Rate, other.Rate) && w.Window == other.Window && slices.Equal(w.Band, other.Band) && slices.Equal(w.Notch, other.Notch)
+	return recording.SameRate(w.Rate, other.Rate) && w.hasWindow(other.Window) &&
+		slices.Equal(w.Band, other.Band) && slices.Equal(w.Notch, other.Notch)
 }
 
 // With returns a model's Windowing with the options' events, as a new recording may name them otherwise. They may change nothing else.
 func (w *Windowing) With(o Options) (*Windowing, error) {
 	const remedy = "the model's windows are %s; leave it out, or train again"
 	switch {
-	case o.Window != [2]float64{} && o.Window != w.Window:
+	case o.Window != [2]float64{} && !w.hasWindow(o.Window):
 		return nil, problem.Option(option.Window, pair(o.Window), remedy, w)
 	case o.Band != nil && !slices.Equal(o.Band, w.Band):
 		return nil, problem.Option(option.Band, nil, remedy, w)
 	case o.Notch != nil && !slices.Equal(o.Notch, w.Notch):
 		return nil, problem.Option(option.Notch, nil, remedy, w)
-	case o.Rate != 0 && !sameRate(o.Rate, w.Rate):
+	case o.Rate != 0 && !recording.SameRate(o.Rate, w.Rate):
 		return nil, problem.Option(option.Rate, o.Rate, "the model was trained at %g Hz; resample the data, or train again", w.Rate)
 	}
 	changed := *w
@@ -143,24 +153,31 @@ func (s *Set) Filtered(w *Windowing) (*Set, error) {
 		if err := checkTrial(trial); err != nil {
 			return nil, problem.Row(s, row, "is a trial that %w", err)
 		}
-		filtered.appendWindow(bank.Apply(trial), s.Estimator, w.bands() == 0)
+		window := bank.Apply(trial)
+		filtered.appendWindow(w.matrixOf(window, s.Estimator), window, w.bands() == 0)
 	}
 	if w.bands() > 0 {
-		filtered.Size, filtered.Bands, filtered.Channels = s.Size*w.bands(), w.bands(), copiesOf(s.Channels, w.bands(), 1)
+		filtered.Size, filtered.Bands = s.Size*w.bands(), w.bands()
+		filtered.nameCopies(s.Channels, w.bands(), 1)
 		filtered.Dropped = lists.Where(filtered.Size, func(channel int) bool { return slices.Contains(s.Dropped, channel%s.Size) })
 	}
 	return &filtered, nil
 }
 
-// appendWindow takes one that is stacked by the set's Windowing.
-func (s *Set) appendWindow(window [][]float64, e Estimator, keepsTrial bool) {
-	channels := len(window) / max(1, s.Windowing.bands())
+// matrixOf takes a window whose rows are stacked by band, and returns the covariance of each band on one diagonal.
+func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
+	channels := len(window) / max(1, w.bands())
 	shrinkage := e.forTrial(channels, len(window[0])).shrinkage()
 	var blocks [][]float64
 	for band := range slices.Chunk(window, channels) {
 		blocks = append(blocks, signal.Covariance(band, shrinkage))
 	}
-	if s.Matrices = append(s.Matrices, matrix.BlockDiagonal(blocks)); keepsTrial {
+	return matrix.BlockDiagonal(blocks)
+}
+
+// appendWindow takes a window with its matrix, and may keep a copy of it.
+func (s *Set) appendWindow(x []float64, window [][]float64, keepsTrial bool) {
+	if s.Matrices = append(s.Matrices, x); keepsTrial {
 		s.Trials = append(s.Trials, slices.Collect(slices.Chunk(slices.Concat(window...), len(window[0]))))
 	}
 }

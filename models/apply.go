@@ -37,18 +37,16 @@ func (m *Model) Apply(scope *model.Scope, x *graph.Node, group string) *graph.No
 }
 
 func (m *Model) build(scope *model.Scope, x *graph.Node, group string) (*graph.Node, error) {
-	row, err := m.spec.asGroup(setOfMatrix(device.Identity(m.spec.Conditioning.Size).Data), group)
+	row, err := m.identified(setOfMatrix(device.Identity(m.spec.Conditioning.Size).Data), group)
 	if err != nil {
 		return nil, err
 	}
-	if names := row.Recordings(); names != nil {
-		group = names[0]
-	}
+	id := stage.People(row)[0]
 	first := m.pipelines[slices.IndexFunc(m.pipelines, func(p pipeline.Pipeline) bool { return p.Serves(row)[0] })]
 	for _, s := range first.Stages {
-		if x, err = s.(stage.Graphical).Build(m.env(context.Background()), x, group); err != nil {
+		if x, err = s.(stage.Graphical).Build(m.env(context.Background()), x, id); err != nil {
 			return nil, err
 		}
 	}
-	return first.Head.Apply(scope, x, len(m.spec.Outputs()), group), nil
+	return first.Head.Apply(scope, x, len(m.spec.Outputs()), id), nil
 }

@@ -2,8 +2,8 @@ package models
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
@@ -12,35 +12,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
-
-// asGroup returns the rows as those of one stored group, if one is named. A session's name alone will do, where only one group
-// has such a session.
-func (s Spec) asGroup(set *dataset.Set, name string) (*dataset.Set, error) {
-	if name == "" {
-		return set, nil
-	}
-	if !slices.Contains(s.Groups, name) && !slices.Contains(s.People, name) {
-		sessions := lists.Keep(s.Groups, func(full string) bool { return strings.HasSuffix(full, "/"+name) })
-		if len(sessions) != 1 {
-			return nil, problem.Option(option.Group, name,
-				"the model has no mean for that group, only for %s: store one with %s, or name no group",
-				lists.Quote(s.known()), option.Calibrate)
-		}
-		name = sessions[0]
-	}
-	return named(set, name), nil
-}
-
-func named(set *dataset.Set, group string) *dataset.Set {
-	rows := *set
-	rows.Groups, rows.Sessions = slices.Repeat([]string{group}, set.Len()), nil
-	return &rows
-}
 
 // Calibrate returns a new model that also holds the Fréchet mean of a set, as that of options.Group, and any warnings.
 // It reads no labels, and assumes that the set mixes the classes about as the training set did.
@@ -57,7 +34,8 @@ func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options Predict
 	}
 	c := &calibration{env: m.env(ctx), spec: m.spec, PredictOptions: options, pipelines: slices.Clone(m.pipelines)}
 	c.env.Log = &job.Log{}
-	if c.set = named(set, options.Group); c.Supervised {
+	c.id = m.personNamed(options.Group)
+	if c.set = allOf(set, c.id); c.Supervised {
 		if err := c.readLabels(); err != nil {
 			return nil, nil, err
 		}
@@ -74,7 +52,10 @@ func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options Predict
 	if err != nil {
 		return nil, nil, err
 	}
-	calibrated, err := assemble(m.target.Backend, parts{m.spec, c.pipelines, watch})
+	spec := m.spec
+	spec.Checksums = maps.Clone(spec.Checksums)
+	delete(spec.Checksums, options.Group) // The name is now this set's.
+	calibrated, err := assemble(m.target.Backend, parts{spec, c.pipelines, watch})
 	return calibrated, append([]string(nil), c.env.Warnings()...), err
 }
 
@@ -83,6 +64,7 @@ type calibration struct {
 	PredictOptions
 	env       job.Env
 	spec      Spec
+	id        person.ID
 	set       *dataset.Set
 	pipelines pipeline.Fitted
 	embedsAll bool
@@ -101,7 +83,7 @@ func (c *calibration) recentre() error {
 	for _, i := range c.taking() {
 		p := &c.pipelines[i]
 		recentring, at := stage.Find[*stage.Recentring](p.Stages)
-		if recentring == nil || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.Group) {
+		if recentring == nil || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.id) {
 			continue
 		}
 		rows, err := c.through(p.Stages[:at])

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
@@ -27,6 +28,11 @@ func (f Fault) Error() string { return f.Err.Error() }
 
 // Unwrap returns Err.
 func (f Fault) Unwrap() error { return f.Err }
+
+// MarshalJSON writes the text of Err.
+func (f Fault) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]any{"Row": f.Row, "Err": f.Error()})
+}
 
 // Faults are the bad matrices of a set, in order.
 type Faults []Fault

@@ -27,7 +27,7 @@ import (
 )
 
 // FormatVersion is that of the files that Save writes. Load reads every version up to it.
-const FormatVersion = 3
+const FormatVersion = 4
 
 // Keys of the safetensors metadata.
 const versionKey, specKey, checksumKey = "spdrmlr_format", "spec", "sha256"
@@ -47,6 +47,8 @@ type savedSpec struct {
 	GroupBy       string   `json:"group_by,omitempty"`
 	RecenterBy    string   `json:"recenter_by,omitempty"`
 	DType         string   `json:"dtype"`
+
+	Checksums map[string][]string `json:"checksums,omitempty"`
 
 	Pipelines []pipeline.Saved `json:"pipelines"`
 	Watch     *outlier.Watch   `json:"outliers,omitempty"`
@@ -83,7 +85,8 @@ func (m *Model) encode() ([]byte, error) {
 	}
 	s := m.spec
 	spec, err := json.Marshal(savedSpec{
-		s.Classes, s.NumericLabels, s.Targets, s.ClassCounts, s.Balanced, s.GroupBy, s.RecenterBy, s.DType, pipelines, m.watch, s.Training,
+		s.Classes, s.NumericLabels, s.Targets, s.ClassCounts, s.Balanced, s.GroupBy, s.RecenterBy, s.DType, s.Checksums,
+		pipelines, m.watch, s.Training,
 	})
 	if err != nil {
 		return nil, err
@@ -209,7 +212,7 @@ func decode(data []byte) (p parts, err error) {
 	return p, nil
 }
 
-// decodeParts reads the formats from 2 on. Format 3 added stages, and the watch for outliers.
+// decodeParts reads the formats from 2 on. Later ones only added stages and keys.
 func decodeParts(text []byte, all arrays) (p parts, err error) {
 	var saved savedSpec // whose keys are the Spec's too
 	if err := errors.Join(json.Unmarshal(text, &saved), json.Unmarshal(text, &p.spec)); err != nil {

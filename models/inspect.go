@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
@@ -10,6 +11,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
@@ -23,6 +26,15 @@ type Inspection struct {
 	ConditionNumber float64
 	// Remedies says in plain lines what the conditioning does beyond scaling.
 	Remedies []string
+}
+
+// MarshalJSON writes null for a ConditionNumber that is infinite.
+func (in Inspection) MarshalJSON() ([]byte, error) {
+	type fields Inspection // which lack this method
+	return json.Marshal(struct {
+		fields
+		ConditionNumber *float64
+	}{fields(in), lists.Either(ops.Finite(in.ConditionNumber), &in.ConditionNumber, nil)})
 }
 
 // An Inspector examines sets. Many goroutines may use it at once.

@@ -103,13 +103,7 @@ func (m *Model) OpenAll(paths []string, options dataset.Options) (*dataset.Set, 
 	if err != nil {
 		return nil, err
 	}
-	namesGroups := options.NoGroups || options.Groups+options.GroupsKey+options.GroupColumn != ""
-	if groups := set.Column(m.spec.GroupBy); groups != nil && !namesGroups {
-		set.Groups, set.GroupsKey = groups, m.spec.GroupBy
-	}
-	if sessions := set.Column(m.spec.RecenterBy); sessions != nil && set.Sessions == nil {
-		set.Sessions, set.SessionsKey = sessions, m.spec.RecenterBy
-	}
+	m.spec.takeTrainingsColumns(set, options)
 	return set, nil
 }
 

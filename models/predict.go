@@ -45,6 +45,9 @@ type Predictions struct {
 	Faults    Faults
 	Recentred int // how many matrices were, on a stored mean
 	Warnings  []string
+
+	// topics says what the Warnings are about, whatever their figures.
+	topics []string
 }
 
 var errClosed = errors.New("the model is closed")
@@ -92,7 +95,7 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 	if p.shift, err = m.spec.priorShift(options.Prior); err != nil {
 		return nil, err
 	}
-	if set, err = m.spec.asGroup(set, options.Group); err != nil {
+	if set, err = m.identified(set, options.Group); err != nil {
 		return nil, err
 	}
 	err = inPieces(set, len(m.spec.Outputs()), func(first int, piece *dataset.Set) error {
@@ -109,6 +112,7 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 		return nil, p.result.Faults.RefuseAmong(set.Len())
 	}
 	p.result.Warnings = p.warnings(set, options)
+	p.result.topics = append(p.remarks.Topics(), lists.Either(p.strangers > 0, "strangers", ""))
 	return &p.result, nil
 }
 

@@ -39,6 +39,8 @@ type Spec struct {
 	Groups     []string `json:"groups,omitempty"`
 	GroupBy    string   `json:"group_by,omitempty"` // the groups' key or column in training
 	RecenterBy string   `json:"recenter_by,omitempty"`
+	// Checksums tell the recordings of each group that is only a file from other recordings of that name.
+	Checksums map[string][]string `json:"checksums,omitempty"`
 	// People are the groups that have a head of their own.
 	People []string `json:"people,omitempty"`
 	// Embedding is the matrix that a trial becomes: plain, mean, delays, evoked or bands. Plain takes covariances in any case.

@@ -3,10 +3,9 @@ package models
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
@@ -51,6 +51,23 @@ type Answer struct {
 	Warnings []string
 }
 
+// MarshalJSON writes null for an Outlier that is not known, and the text of Lost.
+func (a Answer) MarshalJSON() ([]byte, error) {
+	type fields Answer // which lack this method
+	written := struct {
+		fields
+		Outlier *float64
+		Lost    *string
+	}{fields: fields(a)}
+	if !math.IsNaN(a.Outlier) {
+		written.Outlier = &a.Outlier
+	}
+	if a.Lost != nil {
+		written.Lost = new(a.Lost.Error())
+	}
+	return json.Marshal(written)
+}
+
 // A Stream answers for one source as it goes on: for its samples, with Push, or for whole windows or matrices, with Answer.
 // It remembers, so only one goroutine may use it at a time. A model may have many.
 type Stream struct {
@@ -58,10 +75,12 @@ type Stream struct {
 	options StreamOptions
 	live    *live // nil for a model that knows no rate
 	// groups has what is remembered of each group that has sent something.
-	groups map[string]*memory
+	groups map[person.ID]*memory
 	// whole counts the calls of Answer.
 	whole int
-	said  string
+	// said has the topics of the last answer's warnings, which are not repeated.
+	said   []string
+	source source
 }
 
 // Stream compiles what the first answer needs, so that it is as quick as the rest.
@@ -71,7 +90,7 @@ func (m *Model) Stream(options StreamOptions) (_ *Stream, err error) {
 		return nil, err
 	}
 	options.Reject, options.SkipBad = cmp.Or(options.Reject, DefaultReject), false
-	s := &Stream{model: m, options: options, groups: map[string]*memory{}}
+	s := &Stream{model: m, options: options, groups: map[person.ID]*memory{}}
 	if m.spec.Windowing != nil {
 		s.live = newLive(m, options.Every)
 	}
@@ -108,7 +127,7 @@ func (s *Stream) rehearse() error {
 		set = s.model.noiseFor(embedder)
 	}
 	_, err := s.answer(s.model.standIn(set), s.options.Group, 0)
-	s.groups, s.said = map[string]*memory{}, ""
+	s.groups, s.said = map[person.ID]*memory{}, nil
 	return err
 }
 
@@ -120,7 +139,10 @@ func (s *Stream) Answer(set *dataset.Set, group string) (_ Answer, err error) {
 		return Answer{}, err
 	}
 	if set.Len() != 1 || set.OnDisk() {
-		return Answer{}, problem.Data(set.Name(), "a stream answers for one row in memory at a time; Model.Predict takes many")
+		return Answer{}, problem.Data(set.Name(), "a stream answers for one row in memory at a time; %s takes many", option.Predict)
+	}
+	if set, err = s.conformedRow(set); err != nil {
+		return Answer{}, err
 	}
 	interval := 1.0
 	if w := s.model.spec.Windowing; w != nil {
@@ -134,7 +156,7 @@ func (s *Stream) Answer(set *dataset.Set, group string) (_ Answer, err error) {
 func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer, err error) {
 	m, found := s.model, stage.NewFindings(1)
 	env := m.env(context.Background())
-	if set, err = m.spec.asGroup(set, group); err != nil {
+	if set, err = m.identified(set, group); err != nil {
 		return a, err
 	}
 	plain := m.pipelines[len(m.pipelines)-1].Stages
@@ -142,7 +164,7 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	if set, err = plain[:at].Transform(env, set, found); err != nil {
 		return a, err
 	}
-	remembered := s.memoryOf(stage.Recordings(set)[0])
+	remembered := s.memoryOf(stage.People(set)[0])
 	turn := remembered.begin(time)
 	options := s.options.PredictOptions
 	options.Group = ""
@@ -168,22 +190,20 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	if a.Rejected = a.Outlier > s.options.Reject; !a.Rejected {
 		a.Prediction = m.spec.prediction(turn.accept(a.Outputs))
 	}
-	warnings := slices.Concat(found.Remarks.Warnings(set), result.Warnings, remembered.countRejection(a.Rejected, time))
-	if gist := figures.ReplaceAllString(strings.Join(warnings, "\n"), ""); gist != s.said {
-		s.said, a.Warnings = gist, warnings
+	rejections := remembered.countRejection(a.Rejected, time)
+	if topics := slices.Concat(found.Remarks.Topics(), result.topics, rejections); !slices.Equal(topics, s.said) {
+		s.said, a.Warnings = topics, slices.Concat(found.Remarks.Warnings(set), result.Warnings, rejections)
 	}
+	a.Warnings, s.source.unsaid = append(s.source.unsaid, a.Warnings...), nil
 	return a, nil
 }
 
-// A warning is no news for having other figures.
-var figures = regexp.MustCompile(`\d[\d.e+-]*`)
-
-func (s *Stream) memoryOf(group string) *memory {
-	if s.groups[group] == nil {
-		s.groups[group] = &memory{adapt: s.options.Adapt, smooth: s.options.Smooth, means: map[int]*runningMean{}}
+func (s *Stream) memoryOf(id person.ID) *memory {
+	if s.groups[id] == nil {
+		s.groups[id] = &memory{adapt: s.options.Adapt, smooth: s.options.Smooth, means: map[int]*runningMean{}}
 		if s.model.watch != nil {
-			s.groups[group].gauge = s.model.watch.Gauge(group)
+			s.groups[id].gauge = s.model.watch.Gauge(id)
 		}
 	}
-	return s.groups[group]
+	return s.groups[id]
 }

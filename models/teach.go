@@ -55,7 +55,7 @@ func (c *calibration) teach() error {
 		return err
 	}
 	lesson := &head.Problem{Task: c.spec.task(), Train: rows, Balanced: true}
-	if p.Head, err = lesson.Teach(c.env, p.Head, c.Group, p.Recentres()); err != nil {
+	if p.Head, err = lesson.Teach(c.env, p.Head, c.id, p.Recentres()); err != nil {
 		return err
 	}
 	if c.pipelines[first].Head.People == nil {

@@ -37,6 +37,18 @@ func (s study) subset(rows []int) study {
 // hasOnlyFiles holds for rows of recordings that name no subject.
 func (s study) hasOnlyFiles() bool { return s.Times != nil && s.GroupsKey == dataset.FileColumn }
 
+// checksums lists those of each group, if the groups are only files.
+func (s study) checksums() map[string][]string {
+	if !s.hasOnlyFiles() || len(s.Origins) != s.Len() {
+		return nil
+	}
+	all := map[string][]string{}
+	for _, rows := range lists.Partition(s.Groups) {
+		all[s.Groups[rows[0]]] = lists.Distinct(lists.Map(rows, func(row int) string { return s.Origins[row].Checksum }))
+	}
+	return all
+}
+
 // exceedsMemory holds for rows of which a fit can hold only a sample.
 func (s study) exceedsMemory() bool { return s.OnDisk() || s.Len() > s.capacity }
 
@@ -165,6 +177,10 @@ func balancingWarning(ratio float64) string {
 func (s study) advice(o Options) (warnings []string) {
 	if s.isBalanced(o) && s.classRatio() >= 2 {
 		warnings = append(warnings, balancingWarning(s.classRatio()))
+	}
+	design := resample.Design{Labels: s.task.Numbered(s.Set), Continuous: s.task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
+	if (Protocol{}).confoundsTime(design) {
+		warnings = append(warnings, timeWarning(s))
 	}
 	if o.searches() {
 		warnings = append(warnings, s.task.TinyClasses(s.Set, defaultFolds)...)

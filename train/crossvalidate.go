@@ -152,6 +152,9 @@ func newValidating(env job.Env, set *dataset.Set, o Options, p Protocol) (c vali
 		return c, err
 	}
 	env.Warn(c.protocol.unscored(c.study, c.design)...)
+	if c.protocol.confoundsTime(c.design) {
+		env.Warn(timeWarning(c.study))
+	}
 	c.plan, err = c.protocol.planFolds(c.study, c.design)
 	return c, err
 }

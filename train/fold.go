@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -44,11 +45,15 @@ func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol)
 	}
 	for _, rows := range sessions {
 		name := names[rows[0]]
-		if len(rows) <= p.Calibration {
+		calibration := rows[:min(len(rows), cmp.Or(p.Calibration, len(rows)))]
+		if p.Calibration > 0 {
+			rows = resample.Apart(task.Extents(r.Set), rows[len(calibration):], calibration)
+		}
+		if len(rows) == 0 {
 			env.Warnf("the session %q has no matrices beyond the %d for calibration, and is not scored", name, p.Calibration)
 			continue
 		}
-		predictions, err := r.predictSession(env, m, name, rows, o, p)
+		predictions, err := r.predictSession(env, m, name, calibration, rows, o, p)
 		if err != nil {
 			return result, err
 		}
@@ -63,13 +68,14 @@ func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol)
 func (p Protocol) recentresSessions(o Options) bool { return o.Recenter == on && p.Split != within }
 
 // predictSession calibrates the model first, if it is to recentre a session that it does not know.
-func (r *record) predictSession(env job.Env, m *models.Model, name string, rows []int, o Options, p Protocol) (*models.Predictions, error) {
+func (r *record) predictSession(env job.Env, m *models.Model, name string, calibration, rows []int, o Options, p Protocol,
+) (*models.Predictions, error) {
 	options := models.PredictOptions{SkipBad: true, Supervised: p.Supervised}
 	if p.recentresSessions(o) {
 		options.Group = name
 	}
 	if p.recentresSessions(o) && !slices.Contains(m.Spec().Groups, name) {
-		calibrated, warnings, err := m.Calibrate(env, r.Subset(rows[:cmp.Or(p.Calibration, len(rows))]), options)
+		calibrated, warnings, err := m.Calibrate(env, r.Subset(calibration), options)
 		if err != nil {
 			return nil, err
 		}
@@ -77,5 +83,5 @@ func (r *record) predictSession(env job.Env, m *models.Model, name string, rows 
 		env.Warn(warnings...)
 		m = calibrated
 	}
-	return r.predict(env, m, rows[p.Calibration:], options)
+	return r.predict(env, m, rows, options)
 }

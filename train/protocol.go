@@ -104,8 +104,8 @@ func (p Protocol) planFolds(s study, design resample.Design) (plan, error) {
 func checkFolds(s study, design resample.Design, folds []resample.Fold) error {
 	switch {
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return len(fold.Train) == 0 }):
-		return problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own; "+
-			"remove the copies")
+		return problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own, or share samples "+
+			"with them; remove the copies, or take windows that overlap less")
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return design.HasOneLabel(fold.Train) }):
 		return problem.Data(s.Name(), "a fold would train on one label alone; "+
 			"cross-validation needs each class in two or more groups, or folds")
@@ -130,6 +130,9 @@ func (p Protocol) describe(s study, design resample.Design, folds plan, o Option
 	}
 	if s.confounds != nil {
 		text += "; the effects of " + s.confounds.String() + " are removed in each"
+	}
+	if slices.ContainsFunc(folds.folds, design.LeavesOutOverlaps) {
+		text += "; training trials that share samples with a held-out one are left out"
 	}
 	if folds.evened {
 		text += "; every fold trains on as many of each class, so that its class balance does not tell which is held out"

@@ -124,3 +124,15 @@ func (p Protocol) question(s study, design resample.Design) string {
 	}
 	return "How well does the model do on " + whose + "?"
 }
+
+// confoundsTime holds when a slow drift could give the model its score. Whole groups are safe from that if their blocks come in
+// different orders.
+func (p Protocol) confoundsTime(design resample.Design) bool {
+	areBlocks, inOneOrder := design.ClassesAreBlocks()
+	return areBlocks && (p.Split == within || design.GroupRows() == nil || inOneOrder && design.Extents != nil)
+}
+
+func timeWarning(s study) string {
+	return s.Name() + ": each class was recorded in one block, so class and time cannot be told apart. A slow drift of the sensors " +
+		"would score as well as a real effect. Record the classes in turn, several times each"
+}

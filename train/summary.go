@@ -122,6 +122,7 @@ func specOf(rows training, summary *Summary, o Options) (spec models.Spec, err e
 	}
 	if slices.ContainsFunc(summary.Fitted, func(c Candidate) bool { return c.Recentred || c.Personal }) {
 		spec.GroupBy, spec.RecenterBy = rows.GroupsKey, rows.SessionsKey
+		spec.Checksums = rows.checksums()
 	}
 	spec.Training, err = json.Marshal(summary)
 	return spec, err

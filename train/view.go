@@ -29,12 +29,14 @@ type view struct {
 	bands        [][2]float64
 	pValue       Score
 	permutations int
+	// confoundsTime holds where each class is one block of time.
+	confoundsTime bool
 }
 
 // sawFolds takes the embedding that won most often, and the bands of the first fold that it won.
 func (v *view) sawFolds(c validating, result *Validation) {
 	v.folds, v.recentred = c.plan.folds, 2*result.Recentred > result.Count
-	v.pValue, v.permutations = result.PValue, result.Permutations
+	v.pValue, v.permutations, v.confoundsTime = result.PValue, result.Permutations, c.protocol.confoundsTime(c.design)
 	usual := result.Folds[commonest(lists.Map(result.Folds, func(f Fold) string { return f.Winner.Embedding }))[0]]
 	v.embedding, v.bands = usual.Winner.Embedding, usual.Summary.Bands
 }
@@ -65,6 +67,8 @@ func summaryIn(spec models.Spec) (summary *Summary) {
 func (v *view) whyNoPatterns(e *Evaluation) string {
 	const level, fewestPermutations, reason = 0.05, 19, ", so a pattern would show noise, and look no less convincing for it"
 	switch low := e.Interval.Low; {
+	case v.confoundsTime:
+		return "each class was recorded in one block, so a pattern could as well show a drift of the sensors"
 	case v.permutations >= fewestPermutations && v.pValue <= level:
 		return ""
 	case v.permutations >= fewestPermutations:

@@ -23,6 +23,7 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	flags          *pflag.FlagSet // of the command that runs
 
 	backendName, plugin string
 	be                  compute.Backend
@@ -88,9 +89,7 @@ func (a *app) readWith(open func([]string, dataset.Options) (*dataset.Set, error
 	}
 	a.warn(set.Warnings...)
 	a.paceCollector(set)
-	if a.reading.Estimator != "" && set.Estimator == "" {
-		a.warn("--estimator is ignored, as " + set.Name() + " holds matrices and not trials")
-	}
+	a.ignoreForMatrices(set)
 	return set, nil
 }
 
@@ -115,6 +114,7 @@ func (a *app) withModelAndData(args []string, use func(*models.Model, *dataset.S
 	if err != nil {
 		return err
 	}
+	a.ignoreForModel(m.Spec(), set)
 	return use(m, set)
 }
 

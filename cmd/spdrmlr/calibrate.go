@@ -29,6 +29,7 @@ func calibrateCommand(a *app) *cobra.Command {
 				return err
 			}
 			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error {
+				a.ignoreForPrediction(m.Spec(), set.Times != nil)
 				calibrated, warnings, err := m.Calibrate(command.Context(), set, a.predicting)
 				if err != nil {
 					return err

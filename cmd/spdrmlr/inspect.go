@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ func inspectCommand(a *app) *cobra.Command {
 		Short: "Tell how data is read and what train would do about it, or what a model holds",
 		Args:  takes(1, many),
 		RunE: func(command *cobra.Command, args []string) error {
-			if info, err := os.Stat(args[0]); len(args) > 1 || err == nil && info.IsDir() {
+			if len(args) > 1 || isFolder(args[0]) {
 				return a.inspectData(command.Context(), args)
 			}
 			spec, err := models.ReadSpec(args[0])
@@ -38,6 +37,7 @@ func inspectCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.ignoreAllBut("a model's file says all there is to it", "json")
 			return a.inspectModel(args[0], spec)
 		},
 	}
@@ -108,8 +108,10 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 	case err != nil && !errors.Is(err, dataset.ErrNotARecording):
 		return err
 	case err == nil && (a.reading.Events == nil || a.reading.Window == [2]float64{}):
+		a.ignoreAllBut("nothing is cut without both --events and --window", "json", "channels", "drop-channels", "rate", "event-column")
 		return a.inspectRecordings(recordings)
 	}
+	a.ignore("inspect lists the bad rows in any case", "skip-bad")
 	var set *dataset.Set
 	err = a.readBesideBackend(func() (err error) {
 		if recordings == nil {
@@ -122,6 +124,7 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
+	a.ignoreForMatrices(set)
 	if set.Bytes() < cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())/4 { // so that its duplicates are found
 		if set, err = set.Load(); err != nil {
 			return err

@@ -72,9 +72,10 @@ func rootCommand(a *app) *cobra.Command {
 		Example: "  spdrmlr train --example\n" +
 			"  spdrmlr train data.npz --out model.safetensors\n" +
 			"  spdrmlr predict model.safetensors new.npz",
-		Version:       results.Version(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Version:          results.Version(),
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: func(command *cobra.Command, _ []string) { a.flags = command.Flags() },
 	}
 	root.AddCommand(trainCommand(a), predictCommand(a), evaluateCommand(a), cvCommand(a), inspectCommand(a),
 		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a), workerCommand(a))

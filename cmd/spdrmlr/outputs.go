@@ -130,3 +130,8 @@ func (w *checkedWriter) outcome(err error) error {
 	}
 	return fmt.Errorf("cannot write the output: %w", w.err)
 }
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

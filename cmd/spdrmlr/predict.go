@@ -10,13 +10,16 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/format/bids"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 type predictRun struct {
 	*app
-	withIDs bool
-	live    models.StreamOptions
+	withIDs         bool
+	live            models.StreamOptions
+	hasSeveralFiles bool
 }
 
 func predictCommand(a *app) *cobra.Command {
@@ -43,38 +46,32 @@ func (r *predictRun) run(ctx context.Context, model string, paths []string) erro
 		return err
 	}
 	defer m.Close()
-	hasConfounds := m.Spec().Confounds != nil // which only rows have, and no replay
-	if hasConfounds && r.live != (models.StreamOptions{}) {
-		return errors.New("a model that removes confounds is answered at its events alone; `spdrmlr stream` takes the flags for live answers")
-	}
-	if r.reading.Windowing = m.Spec().Windowing; r.reading.Windowing != nil && !hasConfounds {
-		if recordings, err := dataset.OpenRecordings(paths, r.reading); err == nil {
-			return r.replay(ctx, m, recordings)
-		} else if !errors.Is(err, dataset.ErrNotARecording) {
-			return err
-		}
+	if r.hasSeveralFiles = len(lists.Distinct(paths)) > 1; isFolder(paths[0]) {
+		files, _ := bids.Find(paths[0]) // Reading will report what is wrong with it.
+		r.hasSeveralFiles = r.hasSeveralFiles || len(files) > 1
 	}
 	if r.live != (models.StreamOptions{}) {
-		return errors.New("--every, --reject, --adapt and --smooth are for a recording, and a model that was trained on recordings or with " +
-			"--rate; `spdrmlr stream` takes them with matrices too")
+		return r.replay(ctx, m, paths)
 	}
 	set, err := r.readWith(m.OpenAll, paths)
 	if err != nil {
 		return err
 	}
+	r.ignoreForModel(m.Spec(), set)
+	r.ignoreForPrediction(m.Spec(), set.Times != nil)
 	return r.predict(ctx, m, set)
 }
 
 func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.Set) error {
-	columns := answerColumns{id: r.withIDs, time: set.Times != nil}
+	columns := answerColumns{id: r.withIDs, time: set.Times != nil, file: set.Times != nil && r.hasSeveralFiles}
 	sheet := newAnswerSheet(r.stdout, m.Spec(), columns)
 	result, err := m.PredictEach(ctx, set, r.predicting, func(first int, rows []models.Prediction) (err error) {
 		for i := 0; i < len(rows) && err == nil; i++ {
-			answer := models.Answer{Prediction: rows[i]}
+			answer, file := models.Answer{Prediction: rows[i]}, ""
 			if columns.time {
-				answer.Time = set.Times[first+i]
+				answer.Time, file = set.Times[first+i], set.Origins[first+i].Recording
 			}
-			err = sheet.write(set.ID(first+i), "", answer)
+			err = sheet.write(set.ID(first+i), file, answer)
 		}
 		return err
 	})
@@ -85,26 +82,29 @@ func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.
 	return sheet.flush()
 }
 
-func (r *predictRun) replay(ctx context.Context, m *models.Model, recordings []*dataset.Recording) error {
-	w, err := m.Spec().Windowing.With(r.reading)
+func (r *predictRun) replay(ctx context.Context, m *models.Model, paths []string) error {
+	const forRecordings = "--every, --reject, --adapt and --smooth are for a recording, and a model that was trained on recordings or " +
+		"with --rate; `spdrmlr stream` takes them with matrices too"
+	if m.Spec().Windowing == nil {
+		return errors.New(forRecordings)
+	}
+	r.ignoreForPrediction(m.Spec(), true)
+	r.ignore("a replay estimates its covariances as the model's training did", "estimator")
+	r.ignore("the ids of a replay are its files and times", "id-column")
+	if r.live.Every > 0 {
+		r.ignore("--every answers all along", "events")
+	}
+	r.live.PredictOptions = r.predicting
+	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{id: r.withIDs, file: r.hasSeveralFiles, time: true, outlier: r.live.Reject > 0})
+	warnings, err := m.ReplayAll(ctx, paths, r.reading, r.live, func(file string, answer models.Answer) error {
+		return sheet.write(fmt.Sprintf("%s@%.3f", filepath.Base(file), answer.Time), file, answer)
+	})
+	if errors.Is(err, dataset.ErrNotARecording) {
+		return errors.New(forRecordings)
+	}
 	if err != nil {
 		return err
 	}
-	if r.live.PredictOptions = r.predicting; r.live.Every == 0 {
-		if err := w.FindsEventsIn(recordings); err != nil {
-			return fmt.Errorf("%w\n--events names others, and --every SECONDS answers all along", err)
-		}
-	}
-	columns := answerColumns{id: r.withIDs, file: len(recordings) > 1, time: true, outlier: r.live.Reject > 0}
-	sheet := newAnswerSheet(r.stdout, m.Spec(), columns)
-	for _, recording := range recordings {
-		warnings, err := m.Replay(ctx, recording, w.Events, r.live, func(answer models.Answer) error {
-			return sheet.write(fmt.Sprintf("%s@%.3f", filepath.Base(recording.Source), answer.Time), recording.Source, answer)
-		})
-		if err != nil {
-			return err
-		}
-		r.warn(warnings...)
-	}
+	r.warn(warnings...)
 	return sheet.flush()
 }

@@ -70,7 +70,7 @@ func TestTheStreamAnswersAsPredictDoes(t *testing.T) {
 		lines += l.line(from, from+20, map[bool]string{true: fmt.Sprintf(`, "event": "cue", "id": %d`, from)}[from%200 == 100 && from < 1200])
 	}
 	atEvents := l.stream(t, lines)
-	assert.Equal(t, table(t, "predict", l.model, l.path), asTable(atEvents))
+	sameAnswers(t, table(t, "predict", l.model, l.path), asTable(atEvents), 1e-12)
 	assert.Equal(t, []any{`"cue"`, "300", "right"}, []any{string(atEvents[1].Event), string(atEvents[1].ID), atEvents[1].Label})
 	assert.NotNil(t, atEvents[1].Outlier)
 
@@ -147,5 +147,22 @@ func TestRealRecordings(t *testing.T) {
 		rows := table(t, "predict", model, paths[last], "--every", "0.5", "--reject", "3.5")[1:]
 		rejected := lists.Count(rows, func(row []string) bool { return row[len(row)-1] == "true" })
 		assert.LessOrEqual(t, float64(rejected), c.mostRejected*float64(len(rows)), c.folder)
+	}
+}
+
+// sameAnswers compares two tables of predictions, whose numbers may differ by a tolerance.
+func sameAnswers(t *testing.T, want, got [][]string, tolerance float64, what ...any) {
+	t.Helper()
+	require.Len(t, got, len(want), what...)
+	for i, row := range want {
+		require.Len(t, got[i], len(row), what...)
+		for j, cell := range row {
+			if value, err := strconv.ParseFloat(cell, 64); err != nil {
+				assert.Equal(t, cell, got[i][j], what...)
+			} else {
+				number, _ := strconv.ParseFloat(got[i][j], 64)
+				assert.InDelta(t, value, number, tolerance, what...)
+			}
+		}
 	}
 }

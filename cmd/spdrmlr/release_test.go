@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -137,18 +136,6 @@ func TestReleasedModelsPredictAsTheyDid(t *testing.T) {
 	}
 	require.NotEmpty(t, want)
 	for files, rows := range want {
-		got := table(t, "predict", testkit.Testdata("models", files[0]), same(files[1]))
-		require.Len(t, got, len(rows), files)
-		for i, row := range rows {
-			require.Len(t, got[i], len(row), files)
-			for j, cell := range row {
-				if value, err := strconv.ParseFloat(cell, 64); err != nil {
-					assert.Equal(t, cell, got[i][j], files)
-				} else {
-					number, _ := strconv.ParseFloat(got[i][j], 64)
-					assert.InDelta(t, value, number, 1e-9, "%s, line %d", files, i)
-				}
-			}
-		}
+		sameAnswers(t, rows, table(t, "predict", testkit.Testdata("models", files[0]), same(files[1])), 1e-9, files)
 	}
 }

@@ -50,5 +50,5 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 	} else if s.WithinGroups != nil {
 		a.say("A head for each group did no better than a shared one, on folds within each.")
 	}
-	a.say(results.OptimismNote())
+	a.say("%s", results.OptimismNote())
 }

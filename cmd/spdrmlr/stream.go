@@ -46,6 +46,9 @@ func (r *streamRun) run(path string) error {
 	if err := r.checkBinary(m.Spec()); err != nil {
 		return err
 	}
+	if m.Spec().Windowing == nil && r.live.Adapt+r.live.Smooth == 0 {
+		r.ignore("this model takes no samples, and answers every line", "every")
+	}
 	r.live.PredictOptions = r.predicting
 	server, err := live.Start(m, r.live, r.stdout, r.stderr)
 	if err != nil {

@@ -112,14 +112,11 @@ func (r *trainRun) checkOutputs(args []string) error {
 }
 
 func (r *trainRun) warnOfIgnoredFlags() {
-	if r.test == "" && r.testLabels != "" {
-		r.warn("--test-labels is ignored, as there is no --test")
+	if r.test == "" {
+		r.ignore("there is no --test", "test-labels", "test-groups")
 	}
-	if r.test == "" && r.testGroups != "" {
-		r.warn("--test-groups is ignored, as there is no --test")
-	}
-	if r.reading.RecenterBy != "" && strings.EqualFold(r.options.Recenter, "off") {
-		r.warn("--recenter-by is ignored, as --recenter is off")
+	if strings.EqualFold(r.options.Recenter, "off") {
+		r.ignore("--recenter is off", "recenter-by")
 	}
 	if r.example && r.test == "" && !reflect.DeepEqual(r.reading, dataset.Options{MaxMemory: r.reading.MaxMemory}) {
 		r.warn("the flags for reading data are ignored, as --example reads no file")

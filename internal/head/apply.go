@@ -8,14 +8,15 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 )
 
 // Apply builds a head without blocks in a caller's graph, for one person or for nobody. Its weights become frozen variables below
 // scope, and a batch norm keeps to its running statistics even while the caller trains.
-func (h Head) Apply(scope *model.Scope, x *graph.Node, outputs int, person string) *graph.Node {
+func (h Head) Apply(scope *model.Scope, x *graph.Node, outputs int, id person.ID) *graph.Node {
 	weights := maps.Clone(h.Weights)
 	if h.isLinear() {
-		w, b := newLinear(h).weightsOf(person)
+		w, b := newLinear(h).weightsOf(id)
 		weights[WeightsPath], weights[BiasesPath] = device.Of(w, outputs, len(w)/outputs), device.Of(b, outputs)
 	}
 	g, store := x.Graph(), scope.Store()

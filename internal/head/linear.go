@@ -5,7 +5,6 @@ package head
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -35,58 +35,33 @@ func (h Head) CheckSizes(n, outputs int) error {
 	return h.Check(n / blocks)
 }
 
-// A roll finds people's places by their names.
-type roll map[string]int
-
-func (h Head) roll() roll {
-	places := make(roll, len(h.People))
-	for place, name := range h.People {
-		places[name] = place
-	}
-	return places
-}
-
-// find takes a person's name, or that of a session, "person/session". A session that was taught has a place of its own.
-func (r roll) find(name string) (place int, known bool) {
-	if place, known = r[name]; known || !strings.Contains(name, "/") {
-		return place, known
-	}
-	return r.find(name[:strings.LastIndex(name, "/")])
-}
-
 // Knows holds for one of the People, and for any session of theirs.
-func (h Head) Knows(name string) bool {
-	_, known := h.roll().find(name)
-	return known
-}
+func (h Head) Knows(id person.ID) bool { return person.NewIndex(h.People).Find(id) >= 0 }
 
 // Serves says for each row whether the head has weights for it.
 func (h Head) Serves(rows *dataset.Set) []bool {
-	names, people := rows.Recordings(), h.roll()
-	return lists.Map(lists.Range(0, rows.Len()), func(row int) bool {
-		if len(people) == 0 || len(rows.Groups) == 0 {
-			return len(people) == 0
-		}
-		_, known := people.find(names[row])
-		return known
-	})
+	if len(h.People) == 0 || len(rows.Groups) == 0 {
+		return slices.Repeat([]bool{len(h.People) == 0}, rows.Len())
+	}
+	people := person.NewIndex(h.People)
+	return lists.Map(person.All(rows.Groups, rows.Sessions, rows.SharedSessions), func(id person.ID) bool { return people.Find(id) >= 0 })
 }
 
 type linear struct {
 	Head
-	people roll
+	people person.Index
 }
 
 func newLinear(h Head) *linear {
 	if h.Metric == manifold.AIM && floats.Norm(h.Weights[ReferencePath].Data, 1) == 0 { // which spares decomposing the reference
 		h.Metric = manifold.LEM
 	}
-	return &linear{h, h.roll()}
+	return &linear{h, person.NewIndex(h.People)}
 }
 
 // weightsOf returns the W, by rows, and the b of a person, or else the shared ones.
-func (l *linear) weightsOf(name string) (w, b []float64) {
-	if place, known := l.people.find(name); known {
+func (l *linear) weightsOf(id person.ID) (w, b []float64) {
+	if place := l.people.Find(id); place >= 0 {
 		return l.Weights[ownWeightsPath].Row(place), l.Weights[ownBiasesPath].Row(place)
 	}
 	return l.Weights[WeightsPath].Data, l.Weights[BiasesPath].Data
@@ -102,10 +77,10 @@ func (l *linear) outputs(env job.Env, rows *dataset.Set) ([][]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := make([]string, rows.Len())
-	copy(names, rows.Recordings())
+	ids := make([]person.ID, rows.Len())
+	copy(ids, person.All(rows.Groups, rows.Sessions, rows.SharedSessions))
 	for row, v := range outputs {
-		w, b := l.weightsOf(names[row])
+		w, b := l.weightsOf(ids[row])
 		outputs[row] = affine(w, b, v)
 	}
 	return outputs, nil

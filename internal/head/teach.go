@@ -14,6 +14,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -52,17 +53,17 @@ func (f *features) classLogits(w device.Array) device.Array {
 // Teach returns the head with weights for a name. It holds those that the name had, or else the shared ones, and fits their
 // departure D, c to the problem's rows, under their summed loss + Stiffness/2 (‖D‖² + ‖c‖²).
 // recentred says that the rows were, on their own mean.
-func (p *Problem) Teach(env job.Env, h Head, name string, recentred bool) (Head, error) {
+func (p *Problem) Teach(env job.Env, h Head, id person.ID, recentred bool) (Head, error) {
 	known := newLinear(h)
 	vectors, err := known.Tangents(env, p.Train.Matrices)
 	if err != nil {
 		return h, err
 	}
-	w, b := known.weightsOf(name)
+	w, b := known.weightsOf(id)
 	if recentred {
 		b = p.unbiased(h, b)
 	}
-	if !p.Task.Regression && !h.Knows(name) {
+	if !p.Task.Regression && !h.Knows(id) {
 		w, b = floats.ScaleTo(make([]float64, len(w)), trust, w), floats.ScaleTo(make([]float64, len(b)), trust, b)
 	}
 	offsets := p.offsets(lists.Map(vectors, func(v []float64) []float64 { return affine(w, b, v) }))
@@ -87,7 +88,7 @@ func (p *Problem) Teach(env job.Env, h Head, name string, recentred bool) (Head,
 	own = f.layer(own)
 	floats.Add(own[WeightsPath].Data, w)
 	floats.Add(own[BiasesPath].Data, b)
-	return h.withPeople([]string{name}, []arrays{own}), nil
+	return h.withPeople([]string{id.Name()}, []arrays{own}), nil
 }
 
 // unbiased allows for a mean that was taken from another mix of classes than the training set's, as when one is missing.

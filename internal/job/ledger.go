@@ -21,7 +21,8 @@ type Ledger struct {
 	// Done has each part's result by its name, and gains those of the Assigned.
 	Done     map[string][]byte
 	Assigned []string
-	// Pending is set to the parts that the step still lacks.
+	// Pending is set to the parts that a Step still lacks.
+	Step    string
 	Pending []string
 }
 
@@ -67,6 +68,7 @@ func Parts[T any](env Env, step string, count, atOnce int, work func(env Env, i 
 		l.Done[name] = encoded.Bytes()
 	}
 	if l.Pending = lists.Keep(names, func(name string) bool { return l.Done[name] == nil }); l.Pending != nil {
+		l.Step = step
 		return nil, ErrPending
 	}
 	for i, name := range names {

@@ -148,3 +148,6 @@ func Either[T any](condition bool, yes, no T) T {
 	}
 	return no
 }
+
+// Median returns the middle one of some values, or the greater of the two in the middle.
+func Median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -4,6 +4,7 @@ package live
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,12 +16,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // A request is one matrix or window, or else some samples or an event, and what its line says of them.
 type request struct {
 	id        json.RawMessage
-	channels  []string
+	signals   models.Signals
 	confounds map[string]string // nil if it has none
 	unknown   []string          // keys
 
@@ -29,10 +32,16 @@ type request struct {
 
 	hasSamples bool // even if they cannot be read
 	samples    [][]float64
-	event      json.RawMessage
-	offset     int
-	rate       float64
-	unit       string
+	// length is how many samples it has, even if they are bad, or −1 if they cannot be counted.
+	length int
+	stamps []float64
+	event  json.RawMessage
+	offset int
+	stamp  *float64 // of the event
+}
+
+func (r request) declares() bool {
+	return r.signals.Channels != nil || r.signals.Units != nil || r.signals.Scales != nil || r.signals.Rate != 0
 }
 
 var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or {"matrix": rows}, {"window": rows} or {"samples": rows}`)
@@ -41,7 +50,7 @@ var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or 
 func parseRequest(line []byte) (r request, err error) {
 	value, err := parseLine(line)
 	if err != nil {
-		return request{hasSamples: bytes.Contains(bytes.ToLower(line), []byte("samples"))}, err
+		return request{hasSamples: bytes.Contains(bytes.ToLower(line), []byte("samples")), length: -1}, err
 	}
 	if !value.IsObject() {
 		r.set, err = setOfRows(value, "")
@@ -49,24 +58,51 @@ func parseRequest(line []byte) (r request, err error) {
 	}
 	f := fieldsOf(value)
 	r.id, r.hasSamples = rawOf(f.take("id")), f.values["samples"].Exists()
-	if names := rawOf(f.take("channels")); names != nil && json.Unmarshal(names, &r.channels) != nil {
-		return r, errors.New("channels must be a list of names")
-	}
-	if r.confounds, err = confoundsOf(f.take("confounds")); err != nil {
-		return r, err
-	}
+	errSignals := r.takeSignals(f)
+	r.confounds, err = confoundsOf(f.take("confounds"))
 	switch matrix, window := f.take("matrix"), f.take("window"); {
 	case matrix.Exists() && window.Exists(), r.hasSamples && (matrix.Exists() || window.Exists()):
-		return r, errNotRows
+		return request{id: r.id}, errNotRows
 	case matrix.Exists():
-		err = r.takeWhole(matrix, "matrix", f)
+		err = cmp.Or(err, r.takeWhole(matrix, "matrix", f))
 	case window.Exists():
-		err = r.takeWhole(window, "window", f)
+		err = cmp.Or(err, r.takeWhole(window, "window", f))
 	default:
-		err = r.takeSamples(f)
+		err = cmp.Or(err, r.takeSamples(f))
 	}
 	r.unknown = f.untaken()
-	return r, err
+	return r, cmp.Or(errSignals, err)
+}
+
+// takeSignals reads what the line declares.
+func (r *request) takeSignals(f fields) error {
+	channels, unit, scale, rate := f.take("channels"), f.take("unit"), f.take("scale"), f.take("rate")
+	scales, areNumbers := numbersOf(scale)
+	var names []string
+	switch {
+	case channels.Exists() && json.Unmarshal(rawOf(channels), &names) != nil:
+		return errors.New("channels must be a list of names")
+	case rate.Exists() && rate.Type != gjson.Number:
+		return errors.New("rate must be a number")
+	case !areNumbers:
+		return errors.New("scale must be a number, or a list with one for each channel")
+	}
+	r.signals = models.Signals{Channels: names, Scales: scales, Rate: rate.Num}
+	if units := lists.Map(unit.Array(), textOf); len(units) > 0 {
+		r.signals.Units = units
+	}
+	return nil
+}
+
+// numbersOf reads one finite number or a list of them. It is nil for a value that is absent.
+func numbersOf(value gjson.Result) (numbers []float64, ok bool) {
+	for _, item := range value.Array() {
+		if item.Type != gjson.Number || math.IsInf(item.Num, 0) {
+			return nil, false
+		}
+		numbers = append(numbers, item.Num)
+	}
+	return numbers, true
 }
 
 func parseLine(line []byte) (gjson.Result, error) {
@@ -157,10 +193,12 @@ func confoundsOf(object gjson.Result) (map[string]string, error) {
 }
 
 func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
+	names := r.signals.Channels
+	r.signals.Channels = nil // They name the channels of this line alone.
 	if r.set, err = setOfRows(rows, said); err != nil {
 		return err
 	}
-	r.set.Channels, r.set.Covariates, r.group = r.channels, map[string][]string{}, textOf(f.take("group"))
+	r.set.Channels, r.set.Covariates, r.group = names, map[string][]string{}, textOf(f.take("group"))
 	for name, value := range r.confounds {
 		r.set.Covariates[name] = []string{value}
 	}
@@ -168,23 +206,45 @@ func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error
 }
 
 func (r *request) takeSamples(f fields) error {
-	event, offset, rate := f.take("event"), f.take("offset"), f.take("rate")
+	event, offset, samples := f.take("event"), f.take("offset"), f.take("samples")
 	if nothing := []string{"", "0", "0.0", "false"}; !slices.Contains(nothing, textOf(event)) { // as a trigger channel says it
 		r.event = rawOf(event)
 	}
-	r.offset, r.rate, r.unit = int(offset.Num), rate.Num, textOf(f.take("unit"))
-	var areRows bool
-	switch r.samples, areRows = rowsOf(f.take("samples")); {
-	case !r.hasSamples && !event.Exists():
+	stamp, isStamp := numbersOf(f.take("stamp"))
+	if r.offset = int(offset.Num); len(stamp) == 1 {
+		r.stamp = &stamp[0]
+	}
+	var areRows, areStamps bool
+	r.stamps, areStamps = numbersOf(f.take("stamps"))
+	r.samples, areRows = rowsOf(samples)
+	r.length = lengthOf(samples, r.samples, areRows)
+	switch {
+	case offset.Exists() && (offset.Type != gjson.Number || float64(r.offset) != offset.Num), !isStamp || len(stamp) > 1:
+		r.event = nil
+		return errors.New("offset must be a whole number of samples, and stamp a number of seconds")
+	case !r.hasSamples && !event.Exists() && !r.declares() && r.confounds == nil:
 		return errNotRows
 	case r.hasSamples && !areRows:
 		return errors.New("samples must be a list with a list of numbers for each channel, and null for a missing one")
-	case offset.Exists() && (offset.Type != gjson.Number || float64(r.offset) != offset.Num):
-		return errors.New("offset must be a whole number of samples")
-	case rate.Exists() && rate.Type != gjson.Number:
-		return errors.New("rate must be a number")
+	case slices.ContainsFunc(r.samples, func(channel []float64) bool { return len(channel) != r.length }):
+		return errors.New("its channels have different numbers of samples")
+	case !areStamps || r.stamps != nil && len(r.stamps) != r.length:
+		return fmt.Errorf("stamps must be a list with a number of seconds for each of the %d samples", r.length)
 	}
 	return nil
+}
+
+// lengthOf is that of most of the channels, whatever they hold, or −1 if they are no lists.
+func lengthOf(samples gjson.Result, rows [][]float64, areRows bool) int {
+	lengths := lists.Map(rows, func(row []float64) float64 { return float64(len(row)) })
+	if !areRows {
+		channels := lists.Keep(samples.Array(), gjson.Result.IsArray)
+		lengths = lists.Map(channels, func(channel gjson.Result) float64 { return float64(len(channel.Array())) })
+	}
+	if lengths == nil {
+		return lists.Either(samples.Exists() && !areRows, -1, 0)
+	}
+	return int(lists.Median(lengths))
 }
 
 // rowsOf reads a list of lists of numbers, with NaN for null.

@@ -1,151 +1,187 @@
 package live
 
-// The stream's samples, as JSON or as bytes.
-
 import (
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// A sampleSource is what earlier lines have said of the samples, which holds until another says otherwise.
-type sampleSource struct {
-	rows   []int // of the model's channels, among so many
-	count  int
-	factor float64 // to the model's unit; 0 stands for 1
-	fault  error   // in what was said, which spoils all samples
-	// unasked counts the samples that have come with nothing to answer them for, and is −1 once there is an event.
-	unasked  int
-	warnings []string // for the next answer
-}
+// Lines of samples, with their events and their time stamps.
 
-// describe takes the keys that say what the samples are.
-func (s *sampleSource) describe(request request, model expected) (err error) {
-	if request.rate != 0 && math.Abs(request.rate / *model.Rate - 1) > 1e-3 {
-		return fmt.Errorf("the samples' rate is %g Hz, but the model's is %g Hz; resample them, or train at their rate",
-			request.rate, *model.Rate)
-	}
-	if request.unit != "" && model.Unit != nil {
-		var possible bool
-		if s.factor, possible = format.Conversion(format.Unit(request.unit), *model.Unit); !possible {
-			return fmt.Errorf("the samples are in %s, but the model's unit is %s", request.unit, *model.Unit)
-		}
-	}
-	if request.channels != nil && model.Channels != nil {
-		s.count = len(request.channels)
-		s.rows, err = format.Positions(request.channels, model.Channels)
-	}
-	return err
-}
-
-// conformed returns the model's channels, in its unit.
-func (s *sampleSource) conformed(samples [][]float64) ([][]float64, error) {
-	if s.rows != nil && len(samples) > 0 {
-		if len(samples) != s.count {
-			return nil, fmt.Errorf("there are %d rows of samples for %d names of channels", len(samples), s.count)
-		}
-		samples = lists.Pick(samples, s.rows)
-	}
-	for _, channel := range samples {
-		floats.Scale(cmp.Or(s.factor, 1), channel)
-	}
-	return samples, s.fault
+// samples is what is remembered of them.
+type samples struct {
+	// count is how many the stream has been given, with the lost ones, and lastLength how many the last good line had.
+	count, lastLength int
+	// clock is nil unless the source stamps its samples.
+	clock *recording.Clock
+	// waiting has the stamped events that the samples have not reached.
+	waiting []request
+	// isAsked holds once there has been an event, or a word about their lack.
+	isAsked bool
 }
 
 // A marked is what an event's answer gives back.
 type marked struct{ event, id json.RawMessage }
 
-func (r *Server) answerSamples(request request) ([]Output, error) {
-	if r.spec.Windowing == nil {
-		return nil, r.stream.Mark(nil, 0) // which says why not
+// answerSamples takes a line even if it has a fault, so that its event is answered and later times stay true.
+func (s *Server) answerSamples(r request, fault error) (outputs []Output, err error) {
+	if s.spec.Windowing == nil {
+		if r.hasSamples || r.event != nil {
+			fault = cmp.Or(fault, s.stream.Mark(nil, 0)) // which says why the model takes no samples
+		}
+		return nil, fault
 	}
-	if request.rate != 0 || request.unit != "" || request.channels != nil {
-		r.source.fault = r.source.describe(request, expectedBy(r.spec))
+	if r.confounds != nil {
+		s.stream.SetConfounds(r.confounds)
 	}
-	if request.confounds != nil {
-		r.stream.SetConfounds(request.confounds)
+	switch {
+	case r.event == nil:
+	case r.stamp != nil && len(s.waiting) < recording.MaxEvents:
+		s.waiting = append(s.waiting, r)
+	default:
+		fault = cmp.Or(fault, s.stream.Mark(marked{r.event, r.id}, r.offset))
 	}
-	samples, err := r.source.conformed(request.samples)
-	if err = cmp.Or(r.source.fault, err); err != nil {
-		return nil, err
+	s.isAsked = s.isAsked || r.event != nil || s.options.Every > 0
+	before := s.count
+	if fault == nil {
+		outputs, fault = s.pushStamped(r)
 	}
-	if request.event != nil {
-		if err := r.stream.Mark(marked{request.event, request.id}, request.offset); err != nil {
+	if fault != nil && r.hasSamples && s.count == before && s.clock == nil { // Stamps would show the loss by themselves.
+		return outputs, s.lose(r, fault)
+	}
+	s.noticeSilence()
+	return outputs, fault
+}
+
+// lose passes over the samples of a bad line.
+func (s *Server) lose(r request, fault error) error {
+	length := r.length
+	if length < 0 {
+		length = s.lastLength
+		fault = fmt.Errorf("%w. The line is taken to have had %d samples, as the one before it", fault, length)
+	}
+	if length > 0 || r.length < 0 {
+		s.skip(length)
+	}
+	return fault
+}
+
+func (s *Server) skip(count int) {
+	s.stream.Skip(count)
+	s.count += count
+}
+
+// pushStamped breaks the samples at the gaps that their stamps show.
+func (s *Server) pushStamped(r request) (outputs []Output, err error) {
+	var gaps []recording.Gap
+	if r.stamps != nil {
+		if _, err := s.stream.Push(between(r.samples, 0, 0)); err != nil { // The clock must not count samples that are refused.
 			return nil, err
 		}
+		if s.clock == nil {
+			s.clock = recording.NewClock(s.spec.Windowing.Rate)
+		}
+		gaps = s.clock.Advance(r.stamps)
+	} else if s.clock != nil && r.length > 0 {
+		return nil, errors.New("earlier samples had stamps, so these need them too")
 	}
-	r.source.warnings = lists.Distinct(append(r.source.warnings, r.unsaid(request.ignored(r.spec))...))
-	r.noticeSilence(request.event != nil, samples)
-	return r.push(samples, request.id)
+	// The clock is at the line's end, and the stream still at its start.
+	end := s.count + max(r.length, 0)
+	for _, gap := range gaps {
+		if end += gap.Lacks; gap.Lacks == 0 {
+			outputs = append(outputs, s.abandonWaiting("the source's clock was set back before its samples came")...)
+		}
+	}
+	if err := s.markReached(end - s.count); err != nil {
+		return outputs, err
+	}
+	from := 0
+	for i, gap := range append(gaps, recording.Gap{At: max(r.length, 0)}) {
+		more, err := s.push(between(r.samples, from, gap.At), r.id)
+		if outputs = append(outputs, more...); err != nil {
+			return outputs, err
+		}
+		if from = gap.At; i < len(gaps) {
+			s.skip(gap.Lacks)
+		}
+	}
+	s.lastLength = cmp.Or(max(r.length, 0), s.lastLength)
+	s.stamp(outputs)
+	return outputs, nil
+}
+
+func between(samples [][]float64, from, to int) [][]float64 {
+	return lists.Map(samples, func(channel []float64) []float64 { return channel[from:to] })
+}
+
+// markReached marks the waiting events that the clock has reached. That is so many samples ahead of the stream.
+func (s *Server) markReached(ahead int) (err error) {
+	s.waiting = slices.DeleteFunc(s.waiting, func(r request) bool {
+		isReached := s.clock != nil && s.clock.HasReached(*r.stamp)
+		if isReached {
+			err = cmp.Or(err, s.stream.Mark(marked{r.event, r.id}, ahead+s.clock.Offset(*r.stamp)+r.offset))
+		}
+		return isReached
+	})
+	return err
+}
+
+// stamp gives each answer the time of its event, or else of its window's last sample.
+func (s *Server) stamp(outputs []Output) {
+	for i, output := range outputs {
+		if s.clock != nil && output.Time != nil {
+			sample := int(math.Round(*output.Time*s.spec.Windowing.Rate)) - lists.Either(output.Event == nil, 1, 0)
+			outputs[i].Stamp = new(s.clock.Stamp(sample - s.count))
+		}
+	}
+}
+
+func (s *Server) abandonWaiting(why string) []Output {
+	outputs := lists.Map(s.waiting, func(r request) Output {
+		return Output{ID: r.id, Event: r.event, Stamp: r.stamp, Error: "the event has no answer, as " + why}
+	})
+	s.waiting = nil
+	return outputs
+}
+
+// end answers the events whose windows will never be whole.
+func (s *Server) end() []Output {
+	outputs := lists.Map(s.stream.End(), func(a models.Answer) Output { return s.timedOutputOf(a, nil) })
+	s.stamp(outputs)
+	return append(outputs, s.abandonWaiting("no stamped samples reached its stamp")...)
 }
 
 // noticeSilence tells whoever waits for answers that none will come.
-func (r *Server) noticeSilence(hasEvent bool, samples [][]float64) {
+func (s *Server) noticeSilence() {
 	const patience = 30 // seconds
-	if hasEvent || r.live.Every > 0 {
-		r.source.unasked = -1
-	}
-	if r.source.unasked < 0 || len(samples) == 0 {
-		return
-	}
-	if r.source.unasked += len(samples[0]); float64(r.source.unasked) > patience*r.spec.Windowing.Rate {
-		r.source.unasked = -1
-		fmt.Fprintf(r.stderr, "warning: samples are answered only with %s, or after a line's \"event\"\n", option.Every.Is("SECONDS"))
+	if !s.isAsked && float64(s.count) > patience*s.spec.Windowing.Rate {
+		s.isAsked = true
+		fmt.Fprintf(s.stderr, "warning: samples are answered only with %s, or after a line's \"event\"\n", option.Every.Is("SECONDS"))
 	}
 }
 
-// push gives a periodic answer the id of the line that completes its window.
-func (r *Server) push(samples [][]float64, id json.RawMessage) (outputs []Output, err error) {
-	answers, err := r.stream.Push(samples)
-	for _, a := range answers {
-		a.Warnings, r.source.warnings = append(r.source.warnings, a.Warnings...), nil
-		output := r.outputOf(a)
-		output.ID, output.Time = id, &a.Time
-		if m, isEvent := a.Event.(marked); isEvent {
-			output.ID, output.Event = m.id, m.event
-		}
-		outputs = append(outputs, output)
+func (s *Server) push(samples [][]float64, id json.RawMessage) ([]Output, error) {
+	answers, err := s.stream.Push(samples)
+	if len(samples) > 0 && (err == nil || answers != nil) {
+		s.count += len(samples[0])
 	}
-	return outputs, err
+	return lists.Map(answers, func(a models.Answer) Output { return s.timedOutputOf(a, id) }), err
 }
 
-// ReadBinary pushes whatever whole samples have come, so that no answer waits for a buffer to fill.
-func (r *Server) ReadBinary(stdin io.Reader) error {
-	const width = 4
-	channels := expectedBy(r.spec).Size
-	frame, length := width*channels, format.PieceLength(channels)
-	buffer, piece, filled := make([]byte, frame*length), format.NewPiece(channels, length), 0
-	for {
-		count, failed := stdin.Read(buffer[filled:])
-		filled += count
-		whole := filled / frame * frame
-		for i := range piece {
-			piece[i] = piece[i][:whole/frame]
-			for t := range piece[i] {
-				piece[i][t] = float64(math.Float32frombits(binary.LittleEndian.Uint32(buffer[t*frame+i*width:])))
-			}
-		}
-		filled = copy(buffer, buffer[whole:filled])
-		outputs, err := r.push(piece, nil)
-		switch err = cmp.Or(err, r.print(outputs)); {
-		case err != nil:
-			return err
-		case errors.Is(failed, io.EOF) && filled > 0:
-			return fmt.Errorf("the input ends %d bytes into a sample; each is %d float32, one for each of the model's channels", filled, channels)
-		case errors.Is(failed, io.EOF):
-			return nil
-		case failed != nil:
-			return failed
-		}
+// timedOutputOf gives an event's answer its own id, and a periodic one the id of the line that completes its window.
+func (s *Server) timedOutputOf(a models.Answer, id json.RawMessage) Output {
+	output := s.outputOf(a)
+	output.ID, output.Time = id, &a.Time
+	if m, isEvent := a.Event.(marked); isEvent {
+		output.ID, output.Event = m.id, m.event
 	}
+	return output
 }

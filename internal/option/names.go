@@ -86,7 +86,7 @@ var (
 	AnyGroups     = Phrase{"Options.Groups, Options.GroupsKey or Options.GroupColumn", "--groups, --groups-key or --group-column", "groups"}
 	AnyConfound   = Phrase{
 		"among the set's Covariates, with Options.Covariates = FILE, or with Stream.SetConfounds",
-		`as a column or key, with --covariates FILE, or under "confounds" in a line of the stream`,
+		`as a column or key, with --covariates FILE, or for a stream in the line's "confounds"`,
 		"as a column of confounds",
 	}
 )
@@ -96,6 +96,7 @@ var (
 	Fit            = Phrase{"train.Fit", "`spdrmlr train`", "fit"}
 	CrossValidate  = Phrase{"train.CrossValidate", "`spdrmlr cv`", "cross_validate"}
 	Evaluate       = Phrase{"train.Evaluate", "`spdrmlr evaluate`", "score"}
+	Predict        = Phrase{"Model.Predict", "`spdrmlr predict`", "predict"}
 	Calibrate      = Phrase{"Model.Calibrate", "`spdrmlr calibrate`", "calibrate"}
 	Inspect        = Phrase{"models.Inspector", "`spdrmlr inspect`", "the command `spdrmlr inspect`"}
 	Import         = Phrase{"models.ImportTorch", "`spdrmlr import`", "the command `spdrmlr import`"}

@@ -71,3 +71,13 @@ type text struct {
 }
 
 func (t *text) Error() string { return fmt.Sprintf(t.format, t.args...) }
+
+// Ignored warns of each option that is set, though it can have no effect.
+func Ignored(because string, isSet map[Option]bool) (warnings []string) {
+	for _, o := range All {
+		if isSet[o] {
+			warnings = append(warnings, fmt.Sprintf("%s is ignored, as %s", o, because))
+		}
+	}
+	return warnings
+}

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 
 	"gonum.org/v1/gonum/stat"
@@ -18,6 +17,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 )
 
 // A Watch is what is usual. It never changes, and many goroutines may use it at once.
@@ -196,12 +196,9 @@ type Gauge struct {
 	distances      [2]float64
 }
 
-// Gauge takes a group, or "group/session". Any that has no centre gets that of all.
-func (w *Watch) Gauge(group string) *Gauge {
-	at := slices.Index(w.Groups, group)
-	if at < 0 {
-		at = slices.IndexFunc(w.Groups, func(known string) bool { return strings.HasPrefix(group, known+"/") })
-	}
+// Gauge measures from the centre that is stored for someone, or else from that of all.
+func (w *Watch) Gauge(id person.ID) *Gauge {
+	at := person.NewIndex(w.Groups).Find(id)
 	kind := min(at+1, 1)
 	return &Gauge{slices.Clone(w.Centres.Row(at + 1)), w.Spreads.Row(kind), w.Distances[kind]}
 }

@@ -14,8 +14,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
 )
 
 // A File is a figure's SVG or CSV.
@@ -66,11 +64,22 @@ func PrepareFolder(folder string) error {
 	return err
 }
 
-// WriteFigures replaces the figures of an earlier run, all of which go, as they may show what this one does not. It keeps all other files.
+// WriteFigures replaces the figures of an earlier run, all of which go, as they may show what this one does not. They stay until
+// all the new ones are whole. It keeps all other files.
 func (p Page) WriteFigures(folder string) error {
 	files, err := p.Files()
 	if err = cmp.Or(err, PrepareFolder(folder)); err != nil {
 		return err
+	}
+	staging, err := os.MkdirTemp(folder, ".figures")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	for _, file := range files {
+		if err := os.WriteFile(filepath.Join(staging, file.Name), file.Content, 0o644); err != nil {
+			return fmt.Errorf("the earlier figures stay as they were: %w", err)
+		}
 	}
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -78,8 +87,8 @@ func (p Page) WriteFigures(folder string) error {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
 		}
 	}
-	for i := 0; i < len(files) && err == nil; i++ {
-		err = atomicfile.Write(filepath.Join(folder, files[i].Name), files[i].Content)
+	for _, file := range files {
+		err = errors.Join(err, os.Rename(filepath.Join(staging, file.Name), filepath.Join(folder, file.Name)))
 	}
 	return err
 }

@@ -19,6 +19,8 @@ type Design struct {
 	Levels []int
 	// Originals has the first row that holds the same matrix as each. It may be nil if no two are the same.
 	Originals []int
+	// Extents is nil, or has the samples of each row. A copy has those of its original.
+	Extents []Extent
 	// Serial holds when neighbouring rows are more alike than others of their label; see NeighboursAreAlike.
 	Serial bool
 

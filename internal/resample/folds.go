@@ -75,7 +75,8 @@ func (d Design) byLevel(parts [][]int) (cells [][]int) {
 	return cells
 }
 
-// holdingOut makes a fold of each list of rows. It trains on all others, less the copies of a held matrix.
+// holdingOut makes a fold of each list of rows. It trains on all others, less the copies of a held matrix and the rows that share
+// samples with one.
 func (d Design) holdingOut(held [][]int) (folds []Fold) {
 	for _, rows := range held {
 		if len(rows) > 0 && len(rows) < d.len() {
@@ -92,7 +93,7 @@ func (d Design) fold(among, held []int) Fold {
 		isHeld[d.original(row)] = true
 	}
 	return Fold{
-		Train: lists.Keep(among, func(row int) bool { return !isHeld[d.original(row)] }),
+		Train: Apart(d.Extents, lists.Keep(among, func(row int) bool { return !isHeld[d.original(row)] }), held),
 		Held:  slices.Sorted(slices.Values(held)),
 	}
 }

@@ -21,7 +21,7 @@ func (d Design) NeighboursAreAlike(features func(row int) []float64) bool {
 	var products []float64
 	for _, ofGroup := range lists.Split(rows, d.Groups) {
 		for _, cell := range d.byLevel(lists.Split(ofGroup, d.Labels)) {
-			z := standardised(lists.Map(cell, features))
+			z := Standardised(lists.Map(cell, features))
 			for i := 1; i < len(cell); i++ {
 				if cell[i] == cell[i-1]+1 {
 					// Centring leaves independent rows with a correlation of −1/(rows − 1), which is taken back out.
@@ -38,8 +38,8 @@ func (d Design) NeighboursAreAlike(features func(row int) []float64) bool {
 	return mean > rounding+standardErrors*spread/math.Sqrt(float64(len(products)))
 }
 
-// standardised gives each column a mean of 0 and a variance of 1, and leaves out those that are constant or not finite.
-func standardised(rows [][]float64) [][]float64 {
+// Standardised gives each column a mean of 0 and a variance of 1, and leaves out those that are constant or not finite.
+func Standardised(rows [][]float64) [][]float64 {
 	z := make([][]float64, len(rows))
 	for k := range rows[0] {
 		column := lists.Column(rows, k)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/page"
@@ -54,7 +55,7 @@ func (on *Results) patternSections() []page.Section {
 	if reason := on.whyNoPatterns(); reason != "" {
 		return []page.Section{{Title: "Patterns", Note: "None is drawn: " + reason + "."}}
 	}
-	sections := []page.Section{sourcesSection(x, regression)}
+	sections := []page.Section{sourcesSection(x, on.subject, regression)}
 	if x.Connections != nil {
 		sections = append(sections, connectionsSection(x, regression))
 	}
@@ -77,7 +78,7 @@ func (on *Results) whyNoPatterns() string {
 	return on.explanation.Withheld
 }
 
-func sourcesSection(x *train.Explanation, regression bool) page.Section {
+func sourcesSection(x *train.Explanation, set *dataset.Set, regression bool) page.Section {
 	section := page.Section{Title: "Patterns: the sources that differ most", Wide: true,
 		Note: "A source's gain is its amplitude in each channel, in the channels' own units, with the largest at 1. Its power is measured " +
 			"on rows that it was not found in. Stability is the agreement between halves of the folds, from 0 to 1."}
@@ -91,8 +92,8 @@ func sourcesSection(x *train.Explanation, regression bool) page.Section {
 			}
 			caption := fmt.Sprintf("%s, %s: peak at %s, power ×%.3g %s, stability %.2f", sources.Name, which, source.Peak, source.PowerRatio,
 				lists.Either(regression, "for a standard deviation more", "of the rest's"), source.Stability)
-			section.Figures = append(section.Figures,
-				page.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawingOf(source, sources.Channels)})
+			drawing := drawingOf(source, sources.Channels, set, x.Kept)
+			section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawing})
 		}
 	}
 	switch {
@@ -107,14 +108,12 @@ func sourcesSection(x *train.Explanation, regression bool) page.Section {
 	return section
 }
 
-// drawingOf shows a filter bank's source in the band of its peak.
-func drawingOf(source train.Source, channels []string) page.Drawing {
-	const mark = " (band "
-	if at := strings.LastIndex(source.Peak, mark); at >= 0 {
-		band := source.Peak[at:]
-		own := lists.Where(len(channels), func(i int) bool { return strings.HasSuffix(channels[i], band) })
-		source.Gains = lists.Pick(source.Gains, own)
-		channels = lists.Map(own, func(i int) string { return strings.TrimSuffix(channels[i], band) })
+// drawingOf shows a filter bank's source in the band of its peak. kept are the set's channels that the source has a gain for.
+func drawingOf(source train.Source, channels []string, set *dataset.Set, kept []int) page.Drawing {
+	if set.Bands > 1 && set.Channels != nil {
+		bandOf := func(i int) int { return kept[i] / (set.Size / set.Bands) }
+		own := lists.Where(len(kept), func(i int) bool { return bandOf(i) == bandOf(slices.Index(channels, source.Peak)) })
+		source.Gains, channels = lists.Pick(source.Gains, own), lists.Map(lists.Pick(kept, own), set.SensorOf)
 	}
 	if points, onScalp := scalp.Place(channels); onScalp {
 		return page.Scalp{Channels: channels, Gains: source.Gains, Points: points}

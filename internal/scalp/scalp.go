@@ -12,7 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 const step = math.Pi / 10
@@ -35,7 +35,7 @@ var electrodeName = regexp.MustCompile(`^([A-Z]+?)(Z|[1-9]|10)$`)
 
 // Of places one electrode.
 func Of(name string) (_ Point, known bool) {
-	name = strings.ToUpper(format.PlainChannel(name))
+	name = strings.ToUpper(recording.PlainChannel(name))
 	if other, has := otherNames[name]; has {
 		name = other
 	}
@@ -89,7 +89,7 @@ func Place(channels []string) (points map[int]Point, onScalp bool) {
 	for i, name := range channels {
 		if p, known := Of(name); known {
 			points[i] = p
-			counted = counted && strings.EqualFold(format.PlainChannel(name), format.PlainChannel(name)[:1]+strconv.Itoa(i+1))
+			counted = counted && strings.EqualFold(recording.PlainChannel(name), recording.PlainChannel(name)[:1]+strconv.Itoa(i+1))
 		}
 	}
 	return points, len(points) >= 3 && 4*len(points) >= 3*len(channels) && !counted

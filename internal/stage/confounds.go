@@ -100,6 +100,11 @@ func (d *Deconfounding) Transform(env job.Env, rows *dataset.Set, found *Finding
 			}
 		}
 		found.Remarks.Add(Remark{"levels", encoded.Unseen, "have a level of a confound that training had not, whose effect cannot be removed"})
+		for _, c := range d.Confounds {
+			if unlike := c.UnlikeTraining(rows); unlike != "" {
+				found.Remarks.Add(Remark{"confound " + c.Name, rows.Len(), unlike})
+			}
+		}
 	}
 	vectors, err := d.tangents(env, rows)
 	if err != nil {

@@ -4,9 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
@@ -37,19 +42,37 @@ func (f *Filters) Size(n int) (int, error) {
 }
 
 // Transform implements Stage. Matrices are taken to come from filtered signals.
-func (f *Filters) Transform(_ job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+func (f *Filters) Transform(_ job.Env, rows *dataset.Set, found *Findings) (_ *dataset.Set, err error) {
+	hasTrials := len(rows.Trials) == rows.Len()
 	switch {
 	case rows.Windowing != nil && !f.Matches(rows.Windowing):
 		return nil, problem.Data(rows.Name(), "its windows are %s, but the model's are %s; %s", rows.Windowing, &f.Windowing,
 			option.ReadAsTheModel)
-	case rows.Windowing != nil || len(rows.Trials) != rows.Len() || len(f.Band)+len(f.Notch) == 0:
+	case rows.Windowing == nil && hasTrials && len(f.Band)+len(f.Notch) > 0:
+		if found != nil {
+			found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are trials by themselves, which are taken to be raw and at %g Hz. "+
+				"The model's filters start anew in each; whole recordings and streams of samples spare them that", f.Rate)})
+		}
+		raw := *rows
+		raw.Estimator = cmp.Or(rows.Estimator, f.Estimator)
+		if rows, err = raw.Filtered(&f.Windowing); err != nil {
+			return nil, err
+		}
+	}
+	if f.Baseline == [2]float64{} || rows.Trials == nil {
 		return rows, nil
 	}
-	if found != nil {
-		found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are trials by themselves, which are taken to be raw and at %g Hz. "+
-			"The model's filters start anew in each; whole recordings and streams of samples spare them that", f.Rate)})
+	corrected := *rows // A covariance is the same with any baseline, so only the trials change.
+	corrected.Trials = lists.Map(rows.Trials, func(trial [][]float64) [][]float64 { return lists.Map(trial, f.lessBaseline) })
+	return &corrected, nil
+}
+
+func (f *Filters) lessBaseline(channel []float64) []float64 {
+	offset, _ := f.Span()
+	at := func(seconds float64) int {
+		return min(max(int(math.RoundToEven(seconds*f.Rate))-offset, 0), len(channel))
 	}
-	raw := *rows
-	raw.Estimator = cmp.Or(rows.Estimator, f.Estimator)
-	return raw.Filtered(&f.Windowing)
+	baseline, corrected := channel[at(f.Baseline[0]):at(f.Baseline[1])], slices.Clone(channel)
+	floats.AddConst(-floats.Sum(baseline)/float64(max(1, len(baseline))), corrected)
+	return corrected
 }

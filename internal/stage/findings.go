@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // What makes a matrix bad.
@@ -66,6 +67,11 @@ func (r *Remarks) Add(remark Remark) {
 	default:
 		(*r)[at].Rows += remark.Rows
 	}
+}
+
+// Topics lists theirs.
+func (r Remarks) Topics() []string {
+	return lists.Map(r, func(remark Remark) string { return remark.Topic })
 }
 
 // Warnings writes the remarks about a set.

@@ -154,7 +154,7 @@ func (found *Inspection) measure(env job.Env, set *dataset.Set) error {
 	if powers == nil {
 		return err
 	}
-	c.Power = [3]float64{slices.Min(powers), median(powers), slices.Max(powers)}
+	c.Power = [3]float64{slices.Min(powers), lists.Median(powers), slices.Max(powers)}
 	if found.Singular != nil {
 		found.Remedies = append(found.Remedies, found.singularRemedy(set, len(powers)))
 	}
@@ -173,12 +173,6 @@ func (found *Inspection) singularRemedy(set *dataset.Set, examined int) string {
 	}
 	return fmt.Sprintf("%d of %d matrices are singular (rank %d of %d at the lowest%s), so every matrix becomes %.4g X + %.2g tr(X)/n I, "+
 		"now and at prediction", len(found.Singular), examined, c.Rank, len(c.Kept), which, 1-c.Shrinkage, c.Shrinkage)
-}
-
-// median sorts the values.
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }
 
 // Outliers names the first few wild rows, each with its loudest channel.
@@ -230,5 +224,5 @@ func (found *Inspection) ConditionNumber(env job.Env, set *dataset.Set) (float64
 	if err != nil {
 		return 0, err
 	}
-	return median(numbers), nil
+	return lists.Median(numbers), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 )
 
@@ -31,9 +32,9 @@ type Recentring struct {
 	Means  device.Array `json:"-"` // (groups, n, n)
 	Centre device.Array `json:"-"` // H; without it, the identity
 
-	places sync.Once
-	place  map[string]int
-	frames sync.Map // a group's place → its F
+	indexed sync.Once
+	index   person.Index
+	frames  sync.Map // a group's place → its F
 }
 
 func init() { register(func() Stage { return &Recentring{} }) }
@@ -77,13 +78,16 @@ func FitRecentringOfPeople(env job.Env, training *dataset.Set) (Stage, error) {
 	return r.WithMeans(lists.Distinct(training.Groups), means), nil
 }
 
-// Recordings names what each row is recentred with.
-func Recordings(rows *dataset.Set) []string {
-	if names := rows.Recordings(); len(names) > 0 {
-		return names
+// People returns whose each row is. Rows that have no groups and no sessions are the WholeSet's.
+func People(rows *dataset.Set) []person.ID {
+	if ids := person.All(rows.Groups, rows.Sessions, rows.SharedSessions); ids != nil {
+		return ids
 	}
-	return slices.Repeat([]string{WholeSet}, rows.Len())
+	return slices.Repeat([]person.ID{{Group: WholeSet}}, rows.Len())
 }
+
+// Recordings names what each row is recentred with.
+func Recordings(rows *dataset.Set) []string { return lists.Map(People(rows), person.ID.Name) }
 
 // Name implements Stage.
 func (*Recentring) Name() string { return "recentring" }
@@ -101,29 +105,14 @@ func (r *Recentring) Size(n int) (int, error) {
 	return n, nil
 }
 
-// placesOf returns each row's place among the Groups, or −1. A group's mean serves those of its sessions that have none.
-func (r *Recentring) placesOf(rows *dataset.Set) []int {
-	r.places.Do(func() {
-		r.place = map[string]int{}
-		for place, name := range r.Groups {
-			r.place[name] = place
-		}
-	})
-	places := make([]int, rows.Len())
-	for row, name := range Recordings(rows) {
-		place, known := r.place[name]
-		if !known && len(rows.Groups) > 0 {
-			place, known = r.place[rows.Groups[row]]
-		}
-		if !known && r.Sites && len(rows.Sessions) > 0 {
-			place, known = r.place[rows.Sessions[row]]
-		}
-		if places[row] = place; !known {
-			places[row] = -1
-		}
-	}
-	return places
+// placeOf returns someone's place among the Groups, or −1.
+func (r *Recentring) placeOf(id person.ID) int {
+	r.indexed.Do(func() { r.index = person.NewIndex(r.Groups) })
+	id.IsSite = id.IsSite || r.Sites
+	return r.index.Find(id)
 }
+
+func (r *Recentring) placesOf(rows *dataset.Set) []int { return lists.Map(People(rows), r.placeOf) }
 
 // Serves implements Selective. Rows of no group are not taken for the WholeSet unasked.
 func (r *Recentring) Serves(rows *dataset.Set) []bool {

@@ -45,7 +45,7 @@ func spreadOf(env job.Env, recentred, means [][]float64) (s Spread, err error) {
 	if err != nil {
 		return s, err
 	}
-	return Spread{offset + variance, median(lists.Map(logs, func(v []float64) float64 { return floats.Dot(v, v) }))}, nil
+	return Spread{offset + variance, lists.Median(lists.Map(logs, func(v []float64) float64 { return floats.Dot(v, v) }))}, nil
 }
 
 func logsOf(env job.Env, matrices [][]float64) ([][]float64, error) {

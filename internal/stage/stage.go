@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 )
 
 // A Stage is a fitted step. The model file keeps its exported fields, as JSON. It never changes once it is fitted,
@@ -41,7 +42,7 @@ type (
 	}
 	// A Graphical stage can act on matrices (batch, n, n) in a graph, all of one group. It checks none of them.
 	Graphical interface {
-		Build(env job.Env, x *graph.Node, group string) (*graph.Node, error)
+		Build(env job.Env, x *graph.Node, id person.ID) (*graph.Node, error)
 	}
 	// An Adaptive stage can be extended to the groups of new rows, from their matrices and never their labels.
 	Adaptive interface {

@@ -22,7 +22,7 @@ func init() { register(func() Stage { return &Units{} }) }
 // FitUnits measures the training rows.
 func FitUnits(_ job.Env, training *dataset.Set) (Stage, error) {
 	powers := lists.Map(training.Matrices, matrix.Power)
-	return &Units{[3]float64{slices.Min(powers), median(powers), slices.Max(powers)}}, nil
+	return &Units{[3]float64{slices.Min(powers), lists.Median(powers), slices.Max(powers)}}, nil
 }
 
 // Name implements Stage.
@@ -46,7 +46,7 @@ func (u *Units) check(set *dataset.Set, rows []int, usual float64, found *Findin
 	if rows == nil || !(u.Power[1] > 0) {
 		return true
 	}
-	factor := median(lists.Map(lists.Pick(set.Matrices, rows), matrix.Power)) / usual
+	factor := lists.Median(lists.Map(lists.Pick(set.Matrices, rows), matrix.Power)) / usual
 	if factor < u.Power[0]/u.Power[1]/margin || factor > u.Power[2]/u.Power[1]*margin {
 		found.Remarks.Add(Remark{"units", len(rows),
 			fmt.Sprintf("are %.1e times the scale of the training set's, or %.1e times in amplitude: check the units", factor, math.Sqrt(factor))})

@@ -51,13 +51,19 @@ func (t Task) TinyClasses(set *dataset.Set, folds int) (warnings []string) {
 
 // Duplicates warns of the rows in memory that repeat an earlier matrix.
 func Duplicates(set *dataset.Set) []string {
-	first := originals(lists.Map(set.Matrices, fingerprint))
+	first, repeats := copiesIn(set)
 	copies := lists.Where(len(first), func(row int) bool { return first[row] != row })
 	if copies == nil {
 		return nil
 	}
 	warning := fmt.Sprintf("%s: %d of %d matrices are duplicates of earlier ones (matrix %d repeats matrix %d); "+
 		"no fold has a copy on both sides", set.Name(), len(copies), set.Len(), set.Place(copies[0]), set.Place(first[copies[0]]))
+	if repeats != nil {
+		warning += fmt.Sprintf(". %s holds the same recording as %s", set.Origins[repeats[0][0]].Recording, set.Origins[repeats[0][1]].Recording)
+	}
+	if len(repeats) > 1 {
+		warning += fmt.Sprintf(", and %d more files repeat others", len(repeats)-1)
+	}
 	isRelabelled := func(row int) bool { return set.Labels != nil && set.Labels[row] != set.Labels[first[row]] }
 	if relabelled := lists.Count(copies, isRelabelled); relabelled > 0 {
 		warning += fmt.Sprintf(". %d of them have another label than their original", relabelled)
@@ -80,7 +86,7 @@ func Overlap(training, test *dataset.Set) ([]string, error) {
 		seen[mark] = true
 	}
 	count := lists.Count(tested, func(mark uint64) bool { return seen[mark] })
-	if count == 0 {
+	if count = max(count, sharedTrials(training, test)); count == 0 {
 		return nil, nil
 	}
 	return []string{fmt.Sprintf("%s: %d of its %d matrices are duplicates of ones in the training data, so the test scores flatter; "+

@@ -178,6 +178,23 @@ func (all Confounds) Encode(set *dataset.Set) (e Encoded, err error) {
 	return e, nil
 }
 
+// UnlikeTraining is empty unless the rows' values of a numeric confound seem to be in another unit. It goes on from "3 matrices".
+func (c Confound) UnlikeTraining(rows *dataset.Set) string {
+	// In standard deviations of the training values: no real cohort lies so far off, or lies well off and varies so little.
+	const farOff, off, narrow, enough = 4, 1, 0.15, 8
+	values := lists.Keep(lists.Map(rows.Column(c.Name), numberOf), func(value float64) bool { return !math.IsNaN(value) })
+	if c.Categorical || values == nil || !(c.Spread > 0) {
+		return ""
+	}
+	median := lists.Median(values)
+	shift, spread := math.Abs(median-c.Means[0])/c.Spread, stat.PopStdDev(values, nil)/c.Spread
+	if shift <= farOff && (shift <= off || spread >= narrow || len(lists.Distinct(values)) < enough) {
+		return ""
+	}
+	return fmt.Sprintf("have a median %s of %.4g, where training had %.4g ± %.2g. If that is another unit, convert it, or else its "+
+		"effect is removed wrongly", c.Name, median, c.Means[0], c.Spread)
+}
+
 // A run of one digit that lies so far from training's values is a code for a missing one.
 const farInSpreads = 10
 

@@ -2,6 +2,7 @@ package task
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -17,10 +18,24 @@ func (t Task) Design(set *dataset.Set, confounds Confounds) resample.Design {
 		d.Levels, _ = lists.Number(set.Sessions)
 	}
 	if len(set.Matrices) > 0 {
-		d.Originals = originals(lists.Map(set.Matrices, fingerprint))
+		d.Originals, _ = copiesIn(set)
 		d.Serial = d.NeighboursAreAlike(func(row int) []float64 { return sketch(set.Matrices[row]) })
 	}
+	if d.Extents = Extents(set); d.Extents != nil && d.Originals != nil {
+		d.Extents = lists.Pick(d.Extents, d.Originals)
+	}
 	return d
+}
+
+// Extents has the samples of each row, or is nil where no row's are known.
+func Extents(set *dataset.Set) []resample.Extent {
+	if len(set.Origins) != set.Len() || !slices.ContainsFunc(set.Origins, func(o dataset.Origin) bool { return o.First < o.End }) {
+		return nil
+	}
+	recordings, _ := lists.Number(lists.Map(set.Origins, func(o dataset.Origin) [2]string { return [2]string{o.Recording, o.Checksum} }))
+	return lists.Map(lists.Range(0, set.Len()), func(row int) resample.Extent {
+		return resample.Extent{Recording: recordings[row], First: set.Origins[row].First, End: set.Origins[row].End}
+	})
 }
 
 // DesignForFolds is Design, and also reads a set on disk for its duplicates.

@@ -139,6 +139,7 @@ const partPrefix = "part "
 // "predictions", and one for each file of its figures.
 type validationResult struct {
 	Validation *results.ValidationJSON `json:"validation,omitempty"`
+	Step       string                  `json:"step,omitempty"` // what the pending parts are of
 	Pending    []string                `json:"pending,omitempty"`
 }
 
@@ -163,7 +164,7 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 		for _, name := range c.Assigned {
 			c.attach(partPrefix+name, ledger.Done[name])
 		}
-		return validationResult{Pending: ledger.Pending}, nil
+		return validationResult{Step: ledger.Step, Pending: ledger.Pending}, nil
 	}
 	if err != nil {
 		return nil, err

@@ -39,6 +39,7 @@ type call struct {
 	reading    dataset.Options
 	predicting models.PredictOptions
 	options    train.Options
+	spec       *models.Spec // of the model that is asked, if there is one
 	protocol   train.Protocol
 	blobs      []wire.Blob
 	warnings   []string
@@ -64,8 +65,11 @@ type callBody struct {
 	// Confounds has the values of each.
 	Confounds map[string][]string `json:"confounds"`
 
-	// Recordings have their samples in a blob "recording" each.
-	Recordings []*dataset.Recording `json:"recordings"`
+	// Recordings have their samples in a blob "recording" each. Epochs is nil unless the one recording is epochs, end to end.
+	Recordings []*sentRecording `json:"recordings"`
+	Epochs     *epochs          `json:"epochs"`
+	// EventsMayBeReversed holds for a dict of events, which may lead from the label to the code as MNE's event_id does.
+	EventsMayBeReversed bool `json:"events_may_be_reversed"`
 
 	// Pieces, unless it is 0, puts the call under a ledger.
 	Pieces   int      `json:"pieces"`
@@ -139,22 +143,21 @@ func (c *call) arrays(name string) (all []format.Array, err error) {
 
 // rows returns the request's set, and lets go of the blobs that it was in.
 func (c *call) rows() (*dataset.Set, error) {
-	if c.Recordings != nil {
-		return c.cut()
-	}
-	whole, errWhole := c.arrays("X")
-	items, errItems := c.arrays("item")
-	targets, errTargets := c.arrays("targets")
-	if err := errors.Join(errWhole, errItems, errTargets); err != nil {
-		return nil, err
-	}
-	clear(c.message.Blobs)
-	if whole == nil {
-		whole = []format.Array{{Dims: []int{len(items)}, Items: items}}
-	}
-	set, err := dataset.Assemble("X", whole[0], c.Channels, c.reading)
+	targets, err := c.arrays("targets")
 	if err != nil {
 		return nil, err
+	}
+	set, err := lists.Either(c.Recordings == nil, c.assemble, c.cut)()
+	if err != nil {
+		return nil, err
+	}
+	if c.warn(set.Warnings...); c.Recordings != nil && c.Epochs == nil { // The events have labelled the rows.
+		return set, nil
+	}
+	if c.Epochs != nil && targets == nil {
+		if err := c.labelEpochs(); err != nil {
+			return nil, err
+		}
 	}
 	set.Labels, set.NumericLabels, set.TargetNames = c.Labels, c.NumericLabels, c.TargetNames
 	set.Covariates, c.options.Confounds = c.Confounds, slices.Sorted(maps.Keys(c.Confounds))
@@ -173,28 +176,20 @@ func (c *call) rows() (*dataset.Set, error) {
 	if c.Sessions != nil {
 		set.Sessions, set.SessionsKey = c.Sessions, "sessions"
 	}
-	c.warn(set.Warnings...)
 	return set, set.Check()
 }
 
-func (c *call) cut() (*dataset.Set, error) {
-	samples, err := c.arrays("recording")
-	if err != nil || len(samples) != len(c.Recordings) {
-		return nil, cmp.Or(err, errors.New("each recording needs its samples"))
-	}
-	clear(c.message.Blobs)
-	for i, r := range c.Recordings {
-		r.Samples = slices.Collect(slices.Chunk(samples[i].Real, samples[i].Dims[1]))
-	}
-	set, err := dataset.Cut(c.Recordings, c.reading)
-	if err != nil {
+func (c *call) assemble() (*dataset.Set, error) {
+	whole, errWhole := c.arrays("X")
+	items, errItems := c.arrays("item")
+	if err := errors.Join(errWhole, errItems); err != nil {
 		return nil, err
 	}
-	if c.Model != "" && set.GroupsKey == dataset.FileColumn { // X[0] of a prediction is not the X[0] of training
-		set.Groups = nil
+	clear(c.message.Blobs)
+	if whole == nil {
+		whole = []format.Array{{Dims: []int{len(items)}, Items: items}}
 	}
-	c.warn(set.Warnings...)
-	return set, nil
+	return dataset.Assemble("X", whole[0], c.Channels, c.reading)
 }
 
 func (c *call) modelAndRows() (*models.Model, *dataset.Set, error) {
@@ -202,7 +197,8 @@ func (c *call) modelAndRows() (*models.Model, *dataset.Set, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	c.reading.Estimator, c.reading.Windowing = cmp.Or(c.reading.Estimator, m.Spec().Estimator), m.Spec().Windowing
+	c.spec = new(m.Spec())
+	c.reading.Estimator, c.reading.Windowing = cmp.Or(c.reading.Estimator, c.spec.Estimator), c.spec.Windowing
 	set, err := c.rows()
 	return m, set, err
 }

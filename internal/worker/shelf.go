@@ -12,6 +12,7 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -57,6 +58,9 @@ func (s *shelf) find(be compute.Backend, key string, file []byte) (*models.Model
 		return nil, errNeedsModel
 	}
 	m, err := models.Read(be, bytes.NewReader(file))
+	if damaged, is := errors.AsType[*dataset.DataError](err); is {
+		return nil, damaged.Err // Python knows the file's name.
+	}
 	if err == nil {
 		s.put(be, m, file)
 	}

@@ -3,12 +3,14 @@ package bids
 
 import (
 	"errors"
-	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // A recording is named by pairs such as sub-01, then the kind of signal and the format.
@@ -42,27 +44,59 @@ func (f File) pair(key string) string {
 	return ""
 }
 
-// Find lists the recordings below a folder, in the order of their paths. Derivatives and source data are not among them.
+// Find lists the recordings below a folder, in the order of their paths, and follows links. Derivatives and source data are not
+// among them. Files in formats that are not read here are passed over if they only repeat a run, or measure something else.
 func Find(folder string) (paths []string, err error) {
-	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
+	files, err := recordingsBelow(folder, nil)
+	if err != nil {
+		return nil, err
+	}
+	isRead := func(f File) bool {
+		return lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr"}, filepath.Ext(f.Path))
+	}
+	readable := lists.Keep(files, isRead)
+	for _, f := range files {
+		isSameRun := func(other File) bool { return other.Kind != f.Kind || slices.Equal(other.pairs, f.pairs) }
+		if isRead(f) || !slices.ContainsFunc(readable, isSameRun) {
+			paths = append(paths, f.Path)
 		}
-		name := entry.Name()
-		if entry.IsDir() && path != "." && (name[0] == '.' || slices.Contains([]string{"derivatives", "sourcedata", "code"}, name)) {
-			return fs.SkipDir
-		}
-		isRecording := []string{".edf", ".bdf", ".vhdr", ".set", ".fif", ".snirf"} // the last are refused by name
-		if _, isBIDS := Parse(name); isBIDS && slices.Contains(isRecording, strings.ToLower(filepath.Ext(name))) {
-			paths = append(paths, filepath.Join(folder, path))
-		}
-		return nil
-	})
-	if err == nil && paths == nil {
+	}
+	if paths == nil {
 		err = errors.New("it is a folder, but has no BIDS recordings, such as sub-01/eeg/sub-01_task-x_eeg.edf; " +
 			"name the recordings, or a table whose column file names a matrix for each row")
 	}
 	return paths, err
+}
+
+// recordingsBelow takes the folders above this one, since a link may lead back to one of them.
+func recordingsBelow(folder string, above []os.FileInfo) (files []File, err error) {
+	info, err := os.Stat(folder)
+	if err != nil || slices.ContainsFunc(above, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+		return nil, err
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(folder, entry.Name())
+		switch target, err := os.Stat(path); {
+		case name[0] == '.' || slices.Contains([]string{"derivatives", "sourcedata", "code"}, name):
+		case err == nil && target.IsDir():
+			below, err := recordingsBelow(path, append(slices.Clip(above), info))
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, below...)
+		case lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr", ".set", ".fif", ".snirf"}, filepath.Ext(name)):
+			if f, isBIDS := Parse(path); isBIDS {
+				files = append(files, f)
+			}
+		case err != nil && strings.HasPrefix(name, "sub-") && filepath.Ext(name) == "":
+			return nil, fmt.Errorf("%s is a link that leads nowhere; mend it, or remove it", path)
+		}
+	}
+	return files, nil
 }
 
 // The data set's own folder is at most this far above a recording's: past its kind, its session and its subject.

@@ -14,9 +14,13 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 var firstLine = regexp.MustCompile(`^(?:\x{FEFF})?Brain ?Vision[^\n]* Header File`)
+
+// A V-Amp names its header so, and stores one more channel than that lists.
+const vAmpHeader = ".ahdr"
 
 // Is holds for a header.
 func Is(file io.ReaderAt) bool {
@@ -28,9 +32,11 @@ func Is(file io.ReaderAt) bool {
 // HeaderOf returns the header that lies beside a file of samples or markers, or else the path itself.
 func HeaderOf(path string) string {
 	switch strings.ToLower(filepath.Ext(path)) {
-	case ".eeg", ".vmrk", ".dat":
-		if header := withExtension(path, ".vhdr"); exists(header) {
-			return header
+	case ".eeg", ".vmrk", ".amrk", ".dat":
+		for _, extension := range []string{".vhdr", vAmpHeader} {
+			if header := withExtension(path, extension); exists(header) {
+				return header
+			}
 		}
 	}
 	return path
@@ -46,7 +52,7 @@ func exists(path string) bool {
 }
 
 type reader struct {
-	format.Recording
+	recording.Recording
 	header      ini
 	path, data  string // the header, and the samples
 	stored      format.NumberType
@@ -54,10 +60,11 @@ type reader struct {
 	resolutions []float64
 	rate        float64
 	samples     int
+	stride      int // the numbers stored for each sample
 }
 
 // Open reads all but the samples.
-func Open(path string, file *io.SectionReader) (_ *format.Recording, err error) {
+func Open(path string, file *io.SectionReader) (_ *recording.Recording, err error) {
 	r := &reader{path: path}
 	r.Format, r.Read = "BrainVision", r.read
 	if r.header, err = readINI(file); err != nil {
@@ -108,8 +115,11 @@ func (r *reader) damaged(key string) error {
 // readChannels takes lines such as Ch1=Fp1,,0.5,µV: a name, a reference, a resolution and a unit.
 func (r *reader) readChannels() error {
 	count, err := strconv.Atoi(r.header.common("NumberOfChannels"))
-	if err != nil || count < 1 || count > format.MaxChannels {
+	if err != nil || count < 1 || count > recording.MaxChannels {
 		return r.damaged("NumberOfChannels")
+	}
+	if r.stride = count; strings.EqualFold(filepath.Ext(r.path), vAmpHeader) {
+		r.stride++
 	}
 	var nowhere []int
 	for i := range count {
@@ -120,14 +130,14 @@ func (r *reader) readChannels() error {
 		if !listed || err != nil {
 			return fmt.Errorf("it gives Ch%d as %q, and not as a name, a reference and a resolution: %w", i+1, line, format.ErrTruncated)
 		}
-		r.Channels = append(r.Channels, format.Channel{Name: info[0], Unit: cmp.Or(info[3], "µV"), Rate: r.rate})
+		r.Channels = append(r.Channels, recording.Channel{Name: info[0], Unit: cmp.Or(info[3], "µV"), Rate: r.rate})
 		r.resolutions = append(r.resolutions, resolution)
 		if r.header["coordinates"][key] == "0,0,0" {
 			nowhere = append(nowhere, i)
 		}
 	}
 	for i := 0; i < len(nowhere) && 2*len(nowhere) < count; i++ {
-		r.Channels[nowhere[i]].Aside = "not on the scalp"
+		r.Channels[nowhere[i]].Type = recording.OffTheScalp
 	}
 	return nil
 }
@@ -156,7 +166,7 @@ func (r *reader) findSamples() error {
 	if err != nil {
 		return err
 	}
-	frame := int64(len(r.Channels) * r.stored.Bytes)
+	frame := int64(r.stride * r.stored.Bytes)
 	r.samples = int(info.Size() / frame)
 	claimed, _ := strconv.Atoi(r.header.common("DataPoints")) // which is optional
 	switch isCut := info.Size()%frame != 0 || claimed > r.samples; {
@@ -170,12 +180,12 @@ func (r *reader) findSamples() error {
 	return nil
 }
 
-func (r *reader) read(channels []int, use func(piece [][]float64) error) error {
+func (r *reader) read(channels []int, use func(recording.Piece) error) error {
 	err := format.WithFile(r.data, func(file *io.SectionReader) error {
-		length := min(r.samples, format.PieceLength(len(r.Channels)))
-		piece := format.NewPiece(len(channels), length)
+		length := min(r.samples, recording.PieceLength(len(r.Channels)))
+		piece := recording.NewPiece(len(channels), length)
 		for from := 0; from < r.samples; from += length {
-			if err := r.readPiece(file, channels, from, min(length, r.samples-from), piece); err != nil {
+			if err := r.readPiece(file, channels, from, min(length, r.samples-from), &piece); err != nil {
 				return err
 			}
 			if err := use(piece); err != nil {
@@ -190,14 +200,14 @@ func (r *reader) read(channels []int, use func(piece [][]float64) error) error {
 	return err
 }
 
-func (r *reader) readPiece(file io.ReaderAt, channels []int, from, count int, piece [][]float64) (err error) {
+func (r *reader) readPiece(file io.ReaderAt, channels []int, from, count int, piece *recording.Piece) (err error) {
 	var numbers []float64
 	if !r.vectorised {
-		numbers, err = r.numbersAt(file, from*len(r.Channels), count*len(r.Channels))
+		numbers, err = r.numbersAt(file, from*r.stride, count*r.stride)
 	}
-	format.EmptyPiece(piece)
+	piece.Empty()
 	for i, channel := range channels {
-		first, stride := channel, len(r.Channels)
+		first, stride := channel, r.stride
 		if r.vectorised {
 			first, stride = 0, 1
 			numbers, err = r.numbersAt(file, channel*r.samples+from, count)
@@ -206,7 +216,7 @@ func (r *reader) readPiece(file io.ReaderAt, channels []int, from, count int, pi
 			return err
 		}
 		for t := range count {
-			piece[i] = append(piece[i], numbers[first+t*stride]*r.resolutions[channel])
+			piece.Samples[i] = append(piece.Samples[i], numbers[first+t*stride]*r.resolutions[channel])
 		}
 	}
 	return nil

@@ -6,36 +6,30 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
-// readMarkers takes lines such as Mk2=Stimulus,S  1,487: a type, a description, and a sample counted from 1.
-// An event is named "Stimulus/S  1", as MNE names it. A New Segment is where recording went on after a pause.
+// readMarkers takes lines such as Mk2=Stimulus,S  1,487,1: a type, a description, a sample counted from 1, and a number of samples.
+// A span is named "Stimulus/S  1", as MNE names it.
 func (r *reader) readMarkers() error {
 	markers, err := r.markers()
 	if err != nil {
 		return err
 	}
-	starts := []int{0, r.samples}
+	r.Segments = []recording.Segment{{Seconds: float64(r.samples) / r.rate}}
 	for _, key := range slices.Sorted(maps.Keys(markers)) {
-		marker := parts(markers[key], 3)
+		marker := parts(markers[key], 4)
 		position, err := strconv.Atoi(marker[2])
-		switch {
-		case err != nil:
+		if err != nil {
 			return fmt.Errorf("its marker %s=%s has no position: %w", key, markers[key], format.ErrTruncated)
-		case strings.EqualFold(marker[0], "New Segment"):
-			starts = append(starts, min(max(position, 1)-1, r.samples))
-		default:
-			if err := r.AddEvent(marker[0]+"/"+marker[1], (float64(position)-1)/r.rate); err != nil {
-				return err
-			}
 		}
-	}
-	starts = slices.Compact(slices.Sorted(slices.Values(starts)))
-	for i, end := range starts[1:] {
-		r.Segments = append(r.Segments, format.Segment{Start: float64(starts[i]) / r.rate, Seconds: float64(end-starts[i]) / r.rate})
+		length, _ := strconv.Atoi(marker[3]) // An instant may have none.
+		span := recording.Span{Name: marker[0] + "/" + marker[1], Time: (float64(position) - 1) / r.rate, Duration: float64(length) / r.rate}
+		if err := r.Add(span); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 const edfMagic, bdfMagic = "0       ", "\xffBIOSEMI"
@@ -35,11 +36,11 @@ type reader struct {
 	path string
 	// channels are the signals that are not annotations.
 	channels []signal
-	format.Recording
+	recording.Recording
 }
 
-// Open reads all but the samples. trigger names the channel of events; by default that is any whose name says so.
-func Open(path string, file *io.SectionReader, trigger string) (*format.Recording, error) {
+// Open reads all but the samples.
+func Open(path string, file *io.SectionReader) (*recording.Recording, error) {
 	h, err := readHeader(file)
 	if err != nil {
 		return nil, err
@@ -53,9 +54,10 @@ func Open(path string, file *io.SectionReader, trigger string) (*format.Recordin
 	}
 	r.Format, r.Read = h.variant, r.read
 	for _, s := range r.channels {
-		r.Channels = append(r.Channels, format.Channel{Name: s.label, Unit: s.unit, Rate: float64(s.samples) / h.recordSeconds})
+		r.Channels = append(r.Channels, recording.Channel{Name: s.label, Unit: s.unit, Rate: float64(s.samples) / h.recordSeconds,
+			Gain: s.gain, Offset: s.offset})
 	}
-	return &r.Recording, r.readEvents(file, trigger)
+	return &r.Recording, r.readAnnotations(file)
 }
 
 func (r *reader) start() int64 { return int64(headerBytes * (1 + len(r.signals))) }
@@ -103,17 +105,17 @@ func (r *reader) stored(record []byte, s *signal, t int) int32 {
 	return int32(b[0]) | int32(b[1])<<8 | int32(int8(b[2]))<<16
 }
 
-func (r *reader) read(channels []int, use func(piece [][]float64) error) error {
-	samples, length := r.channels[channels[0]].samples, format.PieceLength(len(channels))
-	piece := format.NewPiece(len(channels), min(length, samples))
+func (r *reader) read(channels []int, use func(recording.Piece) error) error {
+	samples, length := r.channels[channels[0]].samples, recording.PieceLength(len(channels))
+	piece := recording.NewPiece(len(channels), min(length, samples))
 	return format.WithFile(r.path, func(file *io.SectionReader) error {
 		return r.eachRecord(file, func(_ int, record []byte) error {
 			for from := 0; from < samples; from += length {
-				format.EmptyPiece(piece)
+				piece.Empty()
 				for i, channel := range channels {
 					s := &r.channels[channel]
 					for t := from; t < min(from+length, samples); t++ {
-						piece[i] = append(piece[i], float64(r.stored(record, s, t))*s.gain+s.offset)
+						piece.Samples[i] = append(piece.Samples[i], float64(r.stored(record, s, t))*s.gain+s.offset)
 					}
 				}
 				if err := use(piece); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // A header has this many bytes of its own, and as many for each signal.
@@ -89,8 +90,8 @@ func readHeader(file io.ReaderAt) (h header, err error) {
 		h.variant += reserved[3:5]
 	}
 	h.records = int(f.number(8, "the number of records", -1, 1e8))
-	h.recordSeconds = f.number(8, "a record's duration", 0, format.MaxSeconds)
-	count := int(f.number(4, "the number of signals", 1, format.MaxChannels))
+	h.recordSeconds = f.number(8, "a record's duration", 0, recording.MaxSeconds)
+	count := int(f.number(4, "the number of signals", 1, recording.MaxChannels))
 	if f.err != nil {
 		return h, f.err
 	}
@@ -108,15 +109,16 @@ func (h *header) readSignals(file io.ReaderAt, count int) error {
 		return column(count, func(i int) float64 { return f.number(8, fmt.Sprintf("the %s of %q", what, labels[i]), least, most) })
 	}
 	limits := func(what string) []float64 { return numbers(what, -math.MaxFloat32, math.MaxFloat32) }
-	texts(80) // the transducers
-	units := texts(8)
+	transducers, units := texts(80), texts(8)
 	lowest, highest := limits("physical minimum"), limits("physical maximum")
 	lowestStored, highestStored := limits("digital minimum"), limits("digital maximum")
 	texts(80) // the filters
 	samples := numbers("samples to a record", 1, 1e8)
 	for i, label := range labels {
 		s := signal{label: label, unit: units[i], gain: 1, samples: int(samples[i]), within: h.recordBytes}
-		if highest[i] != lowest[i] && highestStored[i] != lowestStored[i] {
+		// BioSemi's codes are the stored numbers, whatever the header says of their range.
+		isStatus := h.sampleBytes == 3 && (strings.EqualFold(units[i], "Boolean") || strings.EqualFold(transducers[i], "Triggers and Status"))
+		if !isStatus && highest[i] != lowest[i] && highestStored[i] != lowestStored[i] {
 			s.gain = (highest[i] - lowest[i]) / (highestStored[i] - lowestStored[i])
 			s.offset = lowest[i] - s.gain*lowestStored[i]
 		}

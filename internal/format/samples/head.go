@@ -4,16 +4,16 @@ package samples
 
 import (
 	"errors"
-	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // A Head is the start of a text file.
@@ -25,7 +25,7 @@ type Head struct {
 	preamble  string // all above the samples
 	names     []string
 	units     []string
-	isNamed   bool       // or else the names count the columns from 0
+	named     int        // how many columns the header names; the others are named by their index from 0
 	firstLine int        // of the samples
 	rows      [][]string // the first samples
 }
@@ -78,7 +78,7 @@ func firstSample(rows [][]string) int {
 	for i, row := range rows {
 		switch {
 		case usual == 0 || isComment(row) || 2*counts[i] <= usual:
-		case counts[i] < usual && len(row) != len(rows[len(rows)-1]): // a title
+		case counts[i] < min(usual, len(row)) && len(row) != len(rows[len(rows)-1]): // a title
 		case i+1 < len(rows) && numbersColumns(row, rows[i+1]):
 		default:
 			return i
@@ -96,31 +96,34 @@ var nameWithUnit = regexp.MustCompile(`^(.+?)(?:\s*[(\[](.+)[)\]]|[_ ]([mnuµμ]
 
 // nameColumns takes the last row above the samples that is as wide as they are, and a row of units beneath it.
 func (h *Head) nameColumns(above [][]string) {
-	width := len(h.rows[0])
-	for width > 1 && h.rows[0][width-1] == "" && (above == nil || len(above[len(above)-1]) < width) {
+	widest := slices.MaxFunc(h.rows[:len(h.rows)/2+1], func(a, b []string) int { return len(a) - len(b) })
+	width := len(widest)
+	for width > 1 && len(h.cells(width-1)) == 0 && (above == nil || len(above[len(above)-1]) < width) {
 		width--
 	}
 	filled := func(row []string) int { return lists.Count(row, func(cell string) bool { return cell != "" }) }
 	above = lists.Keep(above, func(row []string) bool {
-		return !h.isRemark(row) && len(row) >= width-1 && 2*filled(row) > filled(h.rows[0])
+		return !h.isRemark(row) && len(row) >= min(width, len(h.rows[0]))-1 && 2*filled(row) > filled(h.rows[0])
 	})
-	isUnit := func(cell string) bool { return format.IsPotential(format.Unit(strings.Trim(cell, "()[]"))) }
+	isUnit := func(cell string) bool { return recording.IsPotential(recording.Unit(strings.Trim(cell, "()[]"))) }
 	if last := len(above) - 1; last > 0 && (slices.ContainsFunc(above[last], isUnit) || usualNames(above[last-1]) > usualNames(above[last])) {
 		h.units, above = lists.Map(above[last], func(cell string) string { return strings.Trim(cell, "()[]") }), above[:last]
 	}
 	h.names = lists.Map(lists.Range(0, width), strconv.Itoa)
-	if h.isNamed = len(above) > 0; h.isNamed {
+	if len(above) > 0 {
 		h.names = above[len(above)-1]
 		if isComment(h.names) && len(h.names[0]) > 1 { // as NumPy's savetxt writes it
 			h.names[0] = strings.TrimSpace(h.names[0][1:])
 		}
-		if len(h.names) < width { // R leaves out the corner
+		if len(h.names) < width && h.startsWithRowNames() {
 			h.names = slices.Insert(h.names, 0, "")
 		}
+		h.named = len(h.names)
+		h.names = append(h.names, lists.Map(lists.Range(min(h.named, width), width), strconv.Itoa)...)
 	}
 	h.units = append(h.units, make([]string, max(0, len(h.names)-len(h.units)))...)
 	for i, name := range h.names {
-		if match := nameWithUnit.FindStringSubmatch(name); match != nil && (isUnit(match[2]+match[3]) || timeName.MatchString(match[1])) {
+		if match := nameWithUnit.FindStringSubmatch(name); match != nil && (isUnit(match[2]+match[3]) || recording.IsTimeName(match[1])) {
 			h.names[i], h.units[i] = match[1], match[2]+match[3]
 		}
 	}
@@ -132,7 +135,7 @@ func (h *Head) nameColumns(above [][]string) {
 // usualNames counts the cells that would name the time or the events.
 func usualNames(row []string) int {
 	return lists.Count(row, func(cell string) bool {
-		return len(cell) > 3 && timeName.MatchString(cell) || format.IsTriggerName(cell)
+		return len(cell) > 3 && recording.IsTimeName(cell) || recording.IsTriggerName(cell)
 	})
 }
 
@@ -163,7 +166,9 @@ func (h *Head) IsOpenBCI() bool { return strings.HasPrefix(strings.ToLower(h.pre
 
 // HasTime holds if the head states a rate, or has a column of time that rises.
 func (h *Head) HasTime() bool {
-	return h.rate() > 0 || slices.ContainsFunc(lists.Range(0, len(h.names)), func(i int) bool { return h.namesTime(i) && h.rises(i) })
+	return h.rate() > 0 || slices.ContainsFunc(lists.Range(0, len(h.names)), func(i int) bool {
+		return i < h.named && recording.IsTimeName(h.names[i]) && h.rises(i)
+	})
 }
 
 // cells returns the first values of a column, less the empty ones.
@@ -176,4 +181,14 @@ func (h *Head) cells(column int) (cells []string) {
 	return cells
 }
 
-func (h *Head) describe(column int) string { return fmt.Sprintf("column %q", h.names[column]) }
+// startsWithRowNames tells which column a header that is too short has left out. R's leaves out the first, which counts the rows or
+// names them. Otherwise it is the last, as when a program has added a column of markers.
+func (h *Head) startsWithRowNames() bool {
+	cells := h.cells(0)
+	counts := lists.Count(cells, func(cell string) bool { return !strings.ContainsAny(cell, ".,") }) == len(cells) && h.rises(0)
+	isText := 2*lists.Count(cells, func(cell string) bool { return math.IsNaN(numberOf(cell)) }) > len(cells)
+	return isText || counts && (h.rises(1) || !recording.IsTimeName(h.names[0]) && !recording.IsCounterName(h.names[0]))
+}
+
+// rises holds for a column whose first values are a clock's or a counter's.
+func (h *Head) rises(column int) bool { return recording.Counts(lists.Map(h.cells(column), numberOf)) }

@@ -1,289 +1,144 @@
 // Package samples reads a recording that is text, with a sample to each row: a plain table, or what the programs of OpenBCI and Muse
-// write. It passes over the file once for the events and the clock, and again whenever the samples are asked for.
+// write. Every column becomes a channel. Package recording tells the signals from the time stamps and the markers.
 package samples
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
-
-// Options are what a file may leave unsaid.
-type Options struct {
-	// Rate is the user's, which the file must agree with, and UsualRate serves a file that has none.
-	Rate, UsualRate float64
-	EventColumn     string
-}
 
 type reader struct {
 	*Head
-	Options
-	format.Recording
+	recording.Recording
 	path         string
 	decimalComma bool
-	signals      []int
-	triggers     []*trigger
-	clockColumn  int // or −1
-	clock        clock
-	count        int // of the samples
-	// For each column: whether it has left its first value, and in how many rows it is at the end of OpenBCI's range.
-	varies []bool
-	railed []int
+	// Of the columns that most rows fill with something other than 0, counting are the clocks and counters, and busy the other numbers.
+	counting, busy []int
+	// needed is the fewest cells that a whole row has.
+	needed  int
+	saidCut bool
 }
 
-// A trigger is a column whose changes are events.
-type trigger struct {
-	column int
-	last   string
-	names  []string
-	rows   []int
-}
-
-// Open reads all but the samples.
-func Open(path string, file *io.SectionReader, head *Head, o Options) (*format.Recording, error) {
-	r := &reader{Head: head, Options: o, path: path}
+// Open reads nothing more than the head.
+func Open(path string, head *Head) (*recording.Recording, error) {
+	r := &reader{Head: head, path: path}
 	r.Format, r.Read = "text", r.read
-	r.sortColumns()
-	triggers, err := r.eventColumns(o.EventColumn)
-	if err != nil {
-		return nil, err
+	if len(r.names) > recording.MaxChannels {
+		return nil, fmt.Errorf("it has %d columns, past the limit of %d; give a sample to each row, and a channel to each column",
+			len(r.names), recording.MaxChannels)
 	}
-	r.triggers = lists.Map(triggers, func(column int) *trigger { return &trigger{column: column} })
-	r.signals = lists.Where(len(r.names), func(i int) bool { return r.Channels[i].Aside == "" })
-	if r.signals == nil {
-		return nil, fmt.Errorf("none of its columns %s is a signal", lists.Quote(r.names))
+	rate := r.rate()
+	for i, name := range r.names {
+		r.Channels = append(r.Channels, recording.Channel{Name: name, Unit: r.units[i], Rate: rate, IsUnnamed: i >= r.named})
 	}
-	if err := cmp.Or(r.findDecimalMark(), r.survey(file)); err != nil {
-		return nil, err
+	if r.IsOpenBCI() {
+		r.describeOpenBCI()
 	}
-	r.setAsideDeadChannels()
-	rate, gaps, err := r.findRate()
-	if err != nil {
-		return nil, err
-	}
-	r.clock = nil
-	return &r.Recording, r.place(rate, gaps)
+	return &r.Recording, r.studyHead()
 }
 
-func (r *reader) findDecimalMark() (err error) {
+// studyHead finds what a whole row looks like, and the decimal mark.
+func (r *reader) studyHead() (err error) {
+	const enough = 200
+	rows := lists.Pick(r.rows, lists.Sample(len(r.rows), enough, 0))
 	var marks table.Marks
-	for _, column := range r.signals {
-		for _, cell := range r.cells(column) {
-			marks.See(cell)
+	for column := range r.names {
+		cells := lists.Keep(lists.Map(rows, func(row []string) string { return cellOf(row, column) }), isMarked)
+		if 2*len(cells) <= len(rows) {
+			continue
+		}
+		if r.needed = column + 1; r.rises(column) || recording.IsTimeName(r.names[column]) && clockTime.MatchString(cells[0]) {
+			r.counting = append(r.counting, column)
+		} else if 2*lists.Count(cells, table.IsNumber) > len(cells) {
+			r.busy = append(r.busy, column)
+			for _, cell := range r.cells(column) {
+				marks.See(cell)
+			}
 		}
 	}
+	r.needed = min(r.needed, len(slices.MinFunc(r.rows[:len(r.rows)/2+1], func(a, b []string) int { return len(a) - len(b) })))
 	r.decimalComma, err = marks.DecimalComma(r.separator != ',')
 	return err
 }
 
-// eachRow hands over the rows of samples, and those that hold only an event. It returns the line of a last row that is cut short.
-func (r *reader) eachRow(file *io.SectionReader, use func(line int, cells []string, isSample bool) error) (cut int, err error) {
-	needed := 1 + max(slices.Max(r.signals), r.clockColumn)
-	usual := len(r.rows[len(r.rows)/2])
-	isFilled := func(cell string) bool { return cell != "" }
-	err = table.Scan(file, r.separator, func(line int, cells []string) error {
-		switch {
-		case line < r.firstLine || isComment(cells):
-			return nil
-		case cut > 0:
-			return fmt.Errorf("line %d has too few columns; a cell is missing, or the file was joined from pieces", cut)
-		case len(cells) < max(needed, min(usual, len(r.names))-len(r.triggers)):
-			cut = line
-			return nil
-		case slices.ContainsFunc(cells[min(len(cells), len(r.names)):], isFilled):
-			return fmt.Errorf("line %d has %d columns where the first has %d: a cell holds an unquoted %q",
-				line, len(cells), len(r.names), r.separator)
-		}
-		hasSignal := slices.ContainsFunc(r.signals, func(column int) bool { return cells[column] != "" })
-		hasEvent := slices.ContainsFunc(r.triggers, func(t *trigger) bool { return t.nameIn(cells) != "" })
-		return use(line, cells, hasSignal || !hasEvent)
-	})
-	return cut, err
+func cellOf(row []string, column int) string {
+	if column < len(row) {
+		return row[column]
+	}
+	return ""
 }
 
-// survey finds all that the samples' rows say besides.
-func (r *reader) survey(file *io.SectionReader) error {
-	r.clockColumn = slices.IndexFunc(lists.Range(0, len(r.names)), func(i int) bool {
-		cells := r.cells(i)
-		return r.Channels[i].Aside == aTime && 2*lists.Count(lists.Map(cells, stampOf), math.IsNaN) < len(cells)
-	})
-	if r.IsOpenBCI() { // whose stamps are those of the computer, and say nothing of lost samples
-		r.clockColumn = 0
-	}
-	r.varies, r.railed = make([]bool, len(r.names)), make([]int, len(r.names))
-	var first []string
-	cut, err := r.eachRow(file, func(line int, cells []string, isSample bool) error {
-		for _, t := range r.triggers {
-			t.see(cells, r.count)
-		}
-		if !isSample {
-			return nil
-		}
-		if r.count++; first == nil {
-			first = slices.Clone(cells)
-		}
-		for _, column := range r.signals {
-			r.varies[column] = r.varies[column] || cells[column] != first[column]
-			if r.Format == "OpenBCI" && math.Abs(stampOf(cells[column])) > railOfOpenBCI {
-				r.railed[column]++
-			}
-		}
-		return r.takeStamp(line, cells)
-	})
-	if cut > 0 && err == nil {
-		r.Warn("its last line, %d, is cut short, and is left out", cut)
-	}
-	if r.count == 0 && err == nil {
-		return fmt.Errorf("it has no whole row of samples: %w", format.ErrTruncated)
-	}
-	return err
-}
+// isMarked holds for a cell that is neither empty nor 0.
+func isMarked(cell string) bool { return !table.IsMissing(cell) && strings.Trim(cell, "0.,") != "" }
 
-// railOfOpenBCI is just within the ±187,500 µV of a Cyton at its usual gain.
-const railOfOpenBCI = 187_400
+var openBCIChannels = regexp.MustCompile(`(?i)number of channels ?= ?(\d{1,3})`)
 
-func (r *reader) takeStamp(line int, cells []string) error {
-	if r.clockColumn < 0 {
-		return nil
+// describeOpenBCI knows that the signals follow the counter. Only the newer files name them, or say how many they are.
+func (r *reader) describeOpenBCI() {
+	const rail = 187_400 // just within the ±187,500 µV of a Cyton at its usual gain
+	r.Format = "OpenBCI"
+	count := lists.Count(r.names, func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "exg channel") })
+	if match := openBCIChannels.FindStringSubmatch(r.preamble); match != nil && count == 0 {
+		count, _ = strconv.Atoi(match[1]) // The pattern is a number.
 	}
-	stamp := stampOf(cells[r.clockColumn])
-	if math.IsNaN(stamp - stamp) {
-		return fmt.Errorf("line %d, %s: %q is no time; correct it, or remove the line", line, r.describe(r.clockColumn), cells[r.clockColumn])
-	}
-	r.clock = append(r.clock, stamp)
-	return nil
-}
-
-// nameIn is empty for a row in which nothing happens.
-func (t *trigger) nameIn(cells []string) string {
-	if t.column >= len(cells) || cells[t.column] == "0" || table.IsMissing(cells[t.column]) {
-		return ""
-	}
-	name := cells[t.column]
-	if value, isNumber := table.Parse(name, true); isNumber {
-		name = format.Word(value, format.Epsilon64)
-	}
-	if name == "0" {
-		return ""
-	}
-	return name
-}
-
-// see takes a name that stands in several rows running as one event, at the first.
-func (t *trigger) see(cells []string, row int) {
-	name := t.nameIn(cells)
-	if name != "" && name != t.last && len(t.rows) <= format.MaxEvents {
-		t.names, t.rows = append(t.names, name), append(t.rows, row)
-	}
-	t.last = name
-}
-
-func (r *reader) setAsideDeadChannels() {
-	for _, column := range r.signals {
-		switch c := &r.Channels[column]; {
-		case 2*r.railed[column] > r.count:
-			c.Aside = "railed"
-		case !r.varies[column]:
-			c.Aside = "flat"
-		default:
-			continue
-		}
-		r.Warn("the channel %q is %s", r.Channels[column].Name, r.Channels[column].Aside)
-	}
-}
-
-// findRate believes the user, then the header, then the stamps. Any two that there are must agree.
-func (r *reader) findRate() (rate float64, gaps []gap, err error) {
-	if stated := r.rate(); stated > 0 && r.Rate > 0 && stated != r.Rate {
-		return 0, nil, problem.Option(option.Rate, r.Rate, "the file's header says %s; leave it out", hertz(stated))
-	}
-	rate = cmp.Or(r.Rate, r.rate())
-	if r.IsOpenBCI() {
-		gaps = r.clock.counterGaps()
-	} else if r.clockColumn >= 0 {
-		if rate, gaps, err = r.rateOfClock(rate); err != nil {
-			return 0, nil, fmt.Errorf("%s: %w", r.describe(r.clockColumn), err)
-		}
-	}
-	if rate == 0 && r.UsualRate > 0 {
-		r.Warn("it does not say its rate, which is taken to be the model's %s; %s gives it", hertz(r.UsualRate), option.Rate)
-	}
-	if rate = cmp.Or(rate, r.UsualRate); rate == 0 {
-		return 0, nil, problem.Option(option.Rate, nil, "give the samples to a second, as neither a header nor time stamps in a known unit do")
-	}
-	return rate, gaps, nil
-}
-
-// rateOfClock returns the given rate if there is one, and 0 for stamps in a unit that is not known.
-func (r *reader) rateOfClock(given float64) (float64, []gap, error) {
-	period, gaps, err := r.clock.read()
-	if err != nil {
-		return 0, nil, err
-	}
-	measured := r.clock.perSecond(r.names[r.clockColumn], r.units[r.clockColumn], period) / period
-	switch {
-	case given > 0 && !agreesWith(period, given) && measured > 0:
-		return 0, nil, fmt.Errorf("the time stamps show %s, and not %s; correct %s, or remove that column",
-			hertz(usualRate(measured)), hertz(given), option.Rate)
-	case given > 0 || measured == 0:
-		return given, gaps, nil
-	}
-	r.Notes = append(r.Notes, "the rate from the time stamps")
-	return usualRate(measured), gaps, nil
-}
-
-// place turns rows into times.
-func (r *reader) place(rate float64, gaps []gap) error {
 	for i := range r.Channels {
-		r.Channels[i].Rate = rate
-	}
-	firstRows, lacking := []int{0}, []int{0} // of each segment; the samples that lack before it
-	for _, g := range gaps {
-		firstRows, lacking = append(firstRows, g.row), append(lacking, lacking[len(lacking)-1]+g.lacks)
-	}
-	for i, end := range append(firstRows[1:len(firstRows):len(firstRows)], r.count) {
-		r.Segments = append(r.Segments, format.Segment{Start: float64(firstRows[i]+lacking[i]) / rate, Seconds: float64(end-firstRows[i]) / rate})
-	}
-	used := lists.Keep(r.triggers, func(t *trigger) bool { return t.rows != nil })
-	if len(used) > 1 {
-		return problem.Option(option.EventColumn, nil, "choose among the columns %s, which all hold events",
-			lists.Quote(lists.Map(used, func(t *trigger) string { return r.names[t.column] })))
-	}
-	for _, t := range used {
-		r.Notes = append(r.Notes, "events from the "+r.describe(t.column))
-		for i, row := range t.rows {
-			after, _ := slices.BinarySearch(firstRows, row+1)
-			if err := r.AddEvent(t.names[i], float64(row+lacking[after-1])/rate); err != nil {
-				return err
-			}
+		switch c := &r.Channels[i]; {
+		case i == 0:
+			c.Type = recording.CounterType
+		case i <= count:
+			c.Name, c.Unit, c.Rail = fmt.Sprint("EXG Channel ", i-1), "µV", rail
+			c.IsUnnamed = false
+		case count == 0:
+			c.Unit, c.Rail = "µV", rail
 		}
 	}
-	return nil
+	if !slices.ContainsFunc(r.rows[0], func(cell string) bool { return math.Abs(numberOf(cell)) > 0 }) {
+		r.firstLine++ // Version 5 may have zeros in place of a header.
+	}
 }
 
-func (r *reader) read(channels []int, use func(piece [][]float64) error) error {
-	length := format.PieceLength(len(channels))
-	piece := format.NewPiece(len(channels), length)
+var clockTime = regexp.MustCompile(`^\d[-\d]*[ T:]\d+:\d`)
+
+// numberOf reads a number, or a date and time as seconds. It is NaN for anything else.
+func numberOf(cell string) float64 {
+	if value, isNumber := table.Parse(cell, true); isNumber || !clockTime.MatchString(cell) {
+		return value
+	}
+	for _, layout := range []string{time.DateTime, time.TimeOnly, "2006-01-02T15:04:05", time.RFC3339} {
+		if t, err := time.Parse(layout, cell); err == nil {
+			return float64(t.Unix()) + float64(t.Nanosecond())/1e9
+		}
+	}
+	return math.NaN()
+}
+
+func (r *reader) read(channels []int, use func(recording.Piece) error) error {
+	const mostRows = 1024 // A survey that wants only the first rows then parses no more.
+	length := min(mostRows, recording.PieceLength(len(channels)))
+	piece := recording.NewPiece(len(channels), length)
 	err := format.WithFile(r.path, func(file *io.SectionReader) error {
-		_, err := r.eachRow(file, func(line int, cells []string, isSample bool) error {
-			if !isSample {
+		return r.eachRow(file, func(line int, cells []string) error {
+			if r.holdsOnlyAnEvent(cells) {
+				r.appendEvents(&piece, channels, cells)
 				return nil
 			}
-			if err := r.appendSample(piece, channels, line, cells); err != nil || len(piece[0]) < length {
-				return err
+			if r.appendSample(&piece, channels, line, cells); len(piece.Lines) < length {
+				return nil
 			}
-			defer format.EmptyPiece(piece)
+			defer piece.Empty()
 			return use(piece)
 		})
-		return err
 	})
 	if err != nil {
 		return err
@@ -291,17 +146,64 @@ func (r *reader) read(channels []int, use func(piece [][]float64) error) error {
 	return use(piece)
 }
 
-func (r *reader) appendSample(piece [][]float64, channels []int, line int, cells []string) error {
-	for i, column := range channels {
-		cell := ""
-		if column < len(cells) {
-			cell = cells[column]
+// eachRow hands over the rows below the header. A last one that is cut short is left out.
+func (r *reader) eachRow(file *io.SectionReader, use func(line int, cells []string) error) error {
+	cut := 0
+	err := table.Scan(file, r.separator, func(line int, cells []string) error {
+		switch {
+		case line < r.firstLine || isComment(cells):
+			return nil
+		case cut > 0:
+			return fmt.Errorf("line %d has too few columns; a cell is missing, or the file was joined from pieces", cut)
+		case len(cells) < r.needed:
+			cut = line
+			return nil
+		case slices.ContainsFunc(cells[min(len(cells), len(r.names)):], func(cell string) bool { return cell != "" }):
+			return fmt.Errorf("line %d has %d columns where the first has %d: a cell holds an unquoted %q",
+				line, len(cells), len(r.names), r.separator)
 		}
+		return use(line, cells)
+	})
+	if cut > 0 && err == nil && !r.saidCut {
+		r.saidCut = true
+		r.Warn("its last line, %d, is cut short, and is left out", cut)
+	}
+	return err
+}
+
+// holdsOnlyAnEvent is true of a row that a program such as Mind Monitor puts between two samples.
+func (r *reader) holdsOnlyAnEvent(cells []string) bool {
+	if r.busy == nil || slices.ContainsFunc(r.busy, func(column int) bool { return cellOf(cells, column) != "" }) {
+		return false
+	}
+	return slices.ContainsFunc(lists.Range(0, len(cells)), func(column int) bool { return r.isEvent(cells, column) })
+}
+
+func (r *reader) isEvent(cells []string, column int) bool {
+	return isMarked(cellOf(cells, column)) && !slices.Contains(r.counting, column)
+}
+
+func (r *reader) appendEvents(piece *recording.Piece, channels []int, cells []string) {
+	for i, column := range channels {
+		if r.isEvent(cells, column) {
+			piece.Words = append(piece.Words, recording.Word{Channel: i, At: len(piece.Lines), Text: table.Name(cells[column]), IsOwnRow: true})
+		}
+	}
+}
+
+func (r *reader) appendSample(piece *recording.Piece, channels []int, line int, cells []string) {
+	for i, column := range channels {
+		cell := cellOf(cells, column)
 		value, isNumber := table.Parse(cell, r.decimalComma)
 		if !isNumber && !table.IsMissing(cell) {
-			return fmt.Errorf("line %d, %s: %q is not a number; correct it, or remove the line", line, r.describe(column), cell)
+			if slices.Contains(r.counting, column) { // A time may be a date, and have a decimal mark of its own.
+				value = numberOf(cell)
+			}
+			if math.IsNaN(value) {
+				piece.Words = append(piece.Words, recording.Word{Channel: i, At: len(piece.Lines), Text: cell})
+			}
 		}
-		piece[i] = append(piece[i], value)
+		piece.Samples[i] = append(piece.Samples[i], value)
 	}
-	return nil
+	piece.Lines = append(piece.Lines, line)
 }

@@ -5,14 +5,18 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // Head returns the whole lines among a file's first bytes, as UTF-8.
@@ -72,12 +76,45 @@ func appendCells(cells []string, line string, separator rune) []string {
 		return append(cells, cellsAtSpaces(line)...)
 	case strings.Contains(line, `"`):
 		reader := csv.NewReader(strings.NewReader(line))
-		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = separator, true, separator != '\t'
-		quoted, _ := reader.Read() // lazy quotes cannot fail on one line
-		return append(cells, quoted...)
+		reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t'
+		reader.LazyQuotes = strings.Count(line, `"`)%2 == 0 // A quote that is never closed would swallow the later cells.
+		if quoted, err := reader.Read(); err == nil {
+			return append(cells, quoted...)
+		}
 	}
 	for cell := range strings.SplitSeq(line, string(separator)) {
 		cells = append(cells, cell)
 	}
 	return cells
+}
+
+// ReadLines reads a table whose header has a certain column, with a row to each line. It may have no rows.
+func ReadLines(file *io.SectionReader, required string) (*Table, error) {
+	const mostBytes = 256 << 20
+	if file.Size() > mostBytes {
+		return nil, fmt.Errorf("it is larger than %d MB, too large for a table of events, channels or people", mostBytes>>20)
+	}
+	head, err := Head(file)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Separator: separatorOf(lastLines(strings.Split(head, "\n")), false)}
+	err = Scan(file, t.Separator, func(line int, cells []string) error {
+		if t.Header == nil && lists.HasFold(cells, required) {
+			t.Header = slices.Clone(cells)
+		} else if t.Header != nil && cells[0] != "#" && !strings.HasPrefix(cells[0], "# ") {
+			t.Rows, t.Lines = append(t.Rows, slices.Clone(cells)), append(t.Lines, line)
+		}
+		return nil
+	})
+	if err != nil || t.Header == nil {
+		first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
+		return nil, cmp.Or(err, fmt.Errorf("it has no column named %s; it starts with %.100q", required, first))
+	}
+	for _, name := range t.Header {
+		if _, err := t.Column(name); err != nil {
+			return nil, err
+		}
+	}
+	return t, t.fitRowsTo(len(t.Header))
 }

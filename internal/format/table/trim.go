@@ -5,6 +5,7 @@ package table
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -19,7 +20,18 @@ func (t *Table) trim() error {
 	if first := t.Rows[0]; len(first) == width-1 && !slices.ContainsFunc(first, IsNumber) { // R leaves out the corner
 		t.Rows[0] = append([]string{""}, first...)
 	}
+	if err := t.fitRowsTo(width); err != nil {
+		return err
+	}
+	return t.refuseTotals()
+}
+
+// fitRowsTo removes the empty columns at the right, and refuses a row that has too many or too few cells.
+func (t *Table) fitRowsTo(width int) error {
 	used := 0
+	for i, name := range t.Header {
+		used = lists.Either(name == "", used, i+1)
+	}
 	for i, row := range t.Rows {
 		for len(row) > 0 && row[len(row)-1] == "" {
 			row = row[:len(row)-1]
@@ -35,7 +47,8 @@ func (t *Table) trim() error {
 		}
 		t.Rows[i] = row[:used]
 	}
-	return t.refuseTotals()
+	t.Header = t.Header[:min(len(t.Header), used)]
+	return nil
 }
 
 func (t *Table) dropRows(count int) {
@@ -55,12 +68,14 @@ func (t *Table) commonestWidth() (width int) {
 	return width
 }
 
-// startsWithTitle holds for a first row that is a little text above a wider table. A row of numbers is never one.
+// startsWithTitle holds for a first row that is a little text above a wider table. A row of data is never one.
 func (t *Table) startsWithTitle(width int) bool {
 	row, last := t.Rows[0], t.Rows[len(t.Rows)-1]
 	headerWithoutCorner := len(row) > 1 && len(row) == width-1 && filled(row) == len(row) && !slices.ContainsFunc(row, IsNumber)
 	switch {
 	case strings.HasPrefix(row[0], "sep="): // Excel's hint
+		return true
+	case t.startsWithItsSize(width):
 		return true
 	case headerWithoutCorner, row[0] == "", IsNumber(row[0]), mostlyNumbers(row):
 		return false
@@ -70,6 +85,13 @@ func (t *Table) startsWithTitle(width int) bool {
 		return false
 	}
 	return filled(row) <= 2 && (len(row) != width || filled(row) < filled(last)-1)
+}
+
+// startsWithItsSize holds for a first row that only counts the rows and columns below it, as many programs write above a matrix.
+func (t *Table) startsWithItsSize(width int) bool {
+	rows, columns := strconv.Itoa(len(t.Rows)-1), strconv.Itoa(width)
+	said := strings.Join(strings.Fields(strings.Join(t.Rows[0], " ")), " ")
+	return width > 1 && filled(t.Rows[0]) < width && (said == rows || said == rows+" "+columns)
 }
 
 func mostlyNumbers(row []string) bool { return 2*lists.Count(row, IsNumber) > filled(row) }

@@ -4,6 +4,7 @@ import copy
 import os
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,7 +14,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ._calls import Model, call
-from ._data import Array, Data, data_of
+from ._data import Array, data_of
+from ._file import with_default_group
 from ._labels import confounds_of, word, words
 from ._options import AT_PREDICTION, Options, flag_values
 from ._worker import Message
@@ -68,52 +70,53 @@ class SPDEstimator(TransformerMixin, Options):
         check_is_fitted(self)
         with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
             whole = Path(folder, "model")
-            whole.write_bytes(self._model.file)
+            whole.write_bytes(with_default_group(self._model.file, self.group_))
             whole.replace(path)
 
     def _labels(self, y: Any) -> Message:
         raise NotImplementedError
 
-    def _data(self, X: Any) -> Data:
-        data = data_of(X)
-        data.axes = data.axes or self.axes
-        if data.channels is None:
-            data.channels = self.channels
-        return data
-
     def _training_request(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, **more: list[str]) -> tuple[Message, Any]:
-        parameters = self._parameters() | {"task": [self._task]} | more
-        if request := self._recordings_request(X, y, groups, sessions, confounds, parameters):
+        """Also returns y, which is None where events stand in for it."""
+        request = self._request(X, y, groups, sessions, confounds, self._parameters() | {"task": [self._task]} | more)
+        if "recordings" in request.body and ("epochs" not in request.body or y is None):
             return request, None
-        data = self._data(X)
-        y = data.labels if y is None else y
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         if np.asarray(y).shape[:1] == (1,):
             raise ValueError("y has 1 sample, which is too few to learn from")
-        if data.rate and ("band" in parameters or "notch" in parameters):
-            parameters = flag_values({"rate": data.rate}) | parameters
-        return _request(data, parameters, groups, sessions, confounds) | self._labels(y), y
+        return request | self._labels(y), y
 
-    def _recordings_request(
-        self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, parameters: dict[str, list[str]]
-    ) -> Message | None:
-        """Is None unless X is mne.io.Raw."""
-        if "mne" not in sys.modules:
-            return None
-        from . import _raw
+    def _request(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, parameters: dict[str, list[str]]) -> Message:
+        """Holds X and whose its rows are, but not their labels."""
+        rows = None
+        if "mne" in sys.modules:  # Otherwise X cannot be one of its objects.
+            from . import _mne
 
-        if (recordings := _raw.recordings_of(X, y)) is None:
-            return None
-        if confounds is not None:
-            raise ValueError("confounds need a value for each trial, so give mne.Epochs in place of Raw")
-        request = recordings.message(self.event_column, groups, sessions)
-        parameters = parameters | flag_values({"events": _raw.as_events(self.events, request)})
-        parameters.pop("event_column", None)
-        return request | Message({"parameters": parameters})
+            channels = None if self.channels is None or "task" not in parameters else [str(name) for name in self.channels]
+            cutting = flag_values({"events": self.events, "event_column": self.event_column})
+            of_mne = Message({"parameters": parameters | cutting, "channels": channels})
+            if raws := _mne.raws_of(X, y, groups, sessions):
+                if confounds is not None:
+                    raise ValueError("confounds need a value for each trial, so give mne.Epochs in place of Raw")
+                return raws | of_mne | Message({"events_may_be_reversed": isinstance(self.events, Mapping)})
+            if epochs := _mne.epochs_of(X):
+                rows = epochs | of_mne
+        if np.isscalar(groups) and sessions is not None:
+            groups = [groups] * len(sessions)
+        who = {"groups": words(groups, "groups"), "sessions": words(sessions, "sessions"), "confounds": confounds_of(confounds)}
+        return (rows or self._arrays(X, parameters)) | Message(who)
+
+    def _arrays(self, X: Any, parameters: dict[str, list[str]]) -> Message:
+        data = data_of(X)
+        data.channels = self.channels if data.channels is None else data.channels
+        axes = data.axes or self.axes
+        if axes is None and "task" not in parameters and data.is_time_by_channels(self.n_features_in_):
+            axes = "Ntc"  # A few series of one length cannot show that themselves.
+        return data.message() | Message({"parameters": parameters | flag_values({"axes": axes})})
 
     def _adopt(self, model: Model, spec: dict[str, Any], y: Any) -> None:
-        """y is None for a model that was loaded, or trained on recordings."""
+        """y is None for a model that was loaded, or whose labels came from events."""
         self._model, self.spec_ = model, spec
         self.n_features_in_: int = spec["conditioning"]["size"]
         self.group_: object = None
@@ -125,17 +128,9 @@ class SPDEstimator(TransformerMixin, Options):
         parameters, groups = self._parameters(AT_PREDICTION) | more, self.group_ if groups is None else groups
         if np.isscalar(groups) and sessions is None:
             parameters["group"], groups = [word(groups)], None
-        if request := self._recordings_request(X, y, groups, sessions, confounds, parameters):
-            return call(name, request, self._model)
-        data = self._data(X)
-        if data.axes is None and data.is_time_by_channels(self.n_features_in_):  # as a few series of one length cannot show
-            data.axes = "Ntc"
-        if data.rate and "windowing" in self.spec_:
-            parameters |= flag_values({"rate": data.rate})
-        if np.isscalar(groups):
-            groups = [groups] * len(sessions)
-        request = _request(data, parameters, groups, sessions, confounds)
-        return call(name, request if y is None else request | self._labels(y), self._model)
+        request = self._request(X, y, groups, sessions, confounds, parameters)
+        takes_labels = y is not None and ("recordings" not in request.body or "epochs" in request.body)
+        return call(name, request | self._labels(y) if takes_labels else request, self._model)
 
     def _evaluate(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, score: str) -> float:
         return float(self._ask("evaluate", X, groups, sessions, confounds, y).body["result"].get(score, "nan"))
@@ -151,10 +146,3 @@ class SPDEstimator(TransformerMixin, Options):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
         return tags
-
-
-def _request(data: Data, parameters: dict[str, list[str]], groups: Any, sessions: Any, confounds: Any) -> Message:
-    if data.axes is not None:
-        parameters["axes"] = [data.axes]
-    who = {"groups": words(groups, "groups"), "sessions": words(sessions, "sessions"), "confounds": confounds_of(confounds)}
-    return data.message() | Message({"parameters": parameters, **who})

@@ -1,7 +1,6 @@
 """X as a worker takes it."""
 
 import io
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,8 +25,6 @@ class Data:
     numbers: Array | list[Array]
     axes: str | None = None
     channels: Sequence[str] | None = None
-    labels: Array | None = None
-    rate: float | None = None
 
     def message(self) -> Message:
         body = {"channels": None if self.channels is None else [str(name) for name in self.channels]}
@@ -61,11 +58,6 @@ def data_of(X: Any) -> Data:
     if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1:
         X = list(X)
     items = X if isinstance(X, list | tuple) and X else [X]
-    if "mne" in sys.modules:  # or else X cannot be one of its objects
-        from . import _mne
-
-        if isinstance(items[0], _mne.BaseEpochs):
-            return Data(*_mne.trials_of(items), rate=items[0].info["sfreq"])
     if items is not X:
         array = numbers_of(X, "X")
         if array.ndim == 0:

@@ -14,6 +14,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from ._base import WHO, SPDEstimator
 from ._calls import Model, call
 from ._data import Array
+from ._file import default_group
 from ._labels import classes_among, classes_in_file, column, labels_message, targets_message
 from ._options import flag_values
 from ._worker import Message
@@ -110,7 +111,8 @@ def load(path: str | os.PathLike[str], **parameters: Any) -> SPDClassifier | SPD
     try:
         spec = call("describe", Message({"parameters": machine}), model).body["result"]
     except ValueError as error:
-        raise ValueError(f"{path}: {str(error).removeprefix('the model: ')}") from None
+        raise ValueError(f"{path}: {error}") from None
     estimator = SPDClassifier(**parameters) if "classes" in spec else SPDRegressor(**parameters)
     estimator._adopt(model, spec, None)
+    estimator.group_ = default_group(model.file)
     return estimator

@@ -1,34 +1,105 @@
-"""Taking data from MNE's objects. This is imported only where MNE is."""
+"""Copying what MNE's Raw and Epochs hold into recordings. The worker has every rule about those. This is imported only where MNE is."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import mne
 import numpy as np
 from mne import BaseEpochs
-from numpy.typing import NDArray
+from mne.io import BaseRaw
+from mne.io.constants import FIFF
 
-__all__ = ["BaseEpochs", "trials_of"]
+from ._data import Array, npy
+from ._labels import word
+from ._worker import Message
 
-
-def data_channels(info: Any) -> list[str]:
-    """Never a trigger, which holds the labels, nor one that is marked bad. MNE does not count EMG as data, so it comes second."""
-    picks = mne.pick_types(info, meg=True, ref_meg=False, eeg=True, csd=True, seeg=True, ecog=True, dbs=True, fnirs=True)
-    if not len(picks):
-        picks = mne.pick_types(info, emg=True)
-    if not len(picks):
-        raise ValueError("X has no good EEG, MEG, fNIRS or EMG channel; give the channels their types with set_channel_types")
-    return [info.ch_names[pick] for pick in picks]
+UNITS = {FIFF.FIFF_UNIT_V: "V", FIFF.FIFF_UNIT_T: "T", FIFF.FIFF_UNIT_T_M: "T/m", FIFF.FIFF_UNIT_MOL: "M", FIFF.FIFF_UNIT_V_M2: "V/m²"}
 
 
-def trials_of(all_epochs: Sequence[Any]) -> tuple[NDArray[Any], str, list[str], NDArray[Any]]:
-    """Returns the trials, their axes, their channels and their events' names. scikit-learn's splitters make a list of Epochs of one."""
-    channels = data_channels(all_epochs[0].info)
-    trials, events = [], []
-    for i, epochs in enumerate(all_epochs):
-        if not isinstance(epochs, BaseEpochs) or set(data_channels(epochs.info)) != set(channels):
-            raise ValueError(f"X[{i}] is not Epochs with the good channels of X[0]; mne.equalize_channels gives them the same")
-        trials.append(epochs.get_data(picks=channels, verbose=False))  # which may drop bad epochs, so it comes before the events
+def _described(info: Any) -> dict[str, Any]:
+    sensors = [
+        {"type": kind, "unit": UNITS.get(channel["unit"], ""), "bad": channel["ch_name"] in info["bads"]}
+        for kind, channel in zip(info.get_channel_types(), info["chs"], strict=True)
+    ]
+    return {"channels": info.ch_names, "sensors": sensors, "rate": info["sfreq"]}
+
+
+def epochs_of(X: Any) -> Message | None:
+    """Is None unless X is Epochs or a list of them. scikit-learn's splitters make a list with one epoch in each."""
+    items = X if isinstance(X, list | tuple) or isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1 else [X]
+    if not len(items) or not isinstance(first := items[0], BaseEpochs):
+        return None
+    trials = []
+    known: dict[str, list[Any]] = {"names": [], "codes": [], "onsets": [], "objects": []}
+    for i, epochs in enumerate(items):
+        _check_alike(first, epochs, f"X[{i}]")
+        trials.append(epochs.get_data(picks=first.ch_names, verbose=False))  # That may drop bad epochs, so it comes before the events.
         names = {code: name for name, code in epochs.event_id.items()}
-        events += [names[code] for code in epochs.events[:, 2]]
-    return np.concatenate(trials), "Nct", channels, np.array(events)
+        decimation = getattr(epochs, "_raw_sfreq", epochs.info["sfreq"]) / epochs.info["sfreq"]
+        for sample, _, code in epochs.events:
+            known["names"].append(names[code])
+            known["codes"].append(word(code))
+            known["onsets"].append(round(sample / decimation))
+            known["objects"].append(i if len(epochs.events) > 1 else -1)
+    if not known["names"]:
+        raise ValueError("X has no epochs; all may have been dropped as bad")
+    baseline = [first.baseline[0], first.baseline[1] + 1 / first.info["sfreq"]] if first.baseline else None
+    body = {"recordings": [{"source": "X", **_described(first.info)}], "epochs": {"start": first.tmin, "baseline": baseline, **known}}
+    return Message(body, [("recording", npy(np.hstack([trial for some in trials for trial in some])))])
+
+
+def _check_alike(first: Any, other: Any, name: str) -> None:
+    if not isinstance(other, BaseEpochs) or set(other.ch_names) != set(first.ch_names) or set(other.info["bads"]) != set(first.info["bads"]):
+        raise ValueError(f"{name} is not Epochs with the channels of X[0], and the same bad ones; mne.equalize_channels gives them the same")
+    if not np.array_equal(other.times, first.times):
+        raise ValueError(f"{name} has other times than X[0]; make all the epochs with one tmin, tmax and rate")
+
+
+def raws_of(X: Any, y: Any, groups: Any, sessions: Any) -> Message | None:
+    """Is None unless X is a Raw, a pair of one and its events, or a list of either. y may be the events too."""
+    items = [X] if isinstance(X, BaseRaw) or _is_pair(X) else X
+    if not isinstance(items, list | tuple) or not items or not (isinstance(items[0], BaseRaw) or _is_pair(items[0])):
+        return None
+    pairs = [item if _is_pair(item) else (item, None) for item in items]
+    if not all(isinstance(raw, BaseRaw) for raw, _ in pairs):
+        raise ValueError("X mixes mne.io.Raw with other things")
+    given = [events for _, events in pairs] if y is None else [y] if items is not X or isinstance(y, np.ndarray) and y.ndim == 2 else y
+    if len(given) != len(pairs) or any(events is not None and np.shape(events)[1:] != (3,) for events in given):
+        raise ValueError("a Raw's labels come from its events: leave y out, or give MNE's array of three columns for each Raw")
+    subjects, days = _one_each(groups, "groups", len(pairs)), _one_each(sessions, "sessions", len(pairs))
+    bodies, blobs = [], []
+    for i, ((raw, _), events) in enumerate(zip(pairs, given, strict=True)):
+        who = {"source": str(raw.filenames[0] or f"X[{i}]"), "subject": subjects[i], "session": days[i]}
+        bodies.append({**who, **_described(raw.info), "spans": _annotations_of(raw), "listed": _listed(raw, events)})
+        blobs.append(("recording", npy(_samples_of(raw))))
+    return Message({"recordings": bodies}, list(blobs))
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], BaseRaw) and not isinstance(item[1], BaseRaw | tuple)
+
+
+def _one_each(names: Any, what: str, count: int) -> Sequence[str]:
+    if names is None or np.isscalar(names):
+        return [word(names)] * count
+    if len(names) != count:
+        raise ValueError(f"{what} has {len(names)} names for {count} recordings; give one for each Raw")
+    return [word(name) for name in names]
+
+
+def _annotations_of(raw: Any) -> list[dict[str, Any]]:
+    notes = raw.annotations
+    spans = zip(notes.description, notes.onset - raw.first_time, notes.duration, strict=True)
+    return [{"name": str(name), "time": float(time), "duration": float(np.nan_to_num(duration))} for name, time, duration in spans]
+
+
+def _listed(raw: Any, events: Any) -> list[dict[str, Any]] | None:
+    if events is None:
+        return None
+    return [{"name": word(code), "time": float(sample - raw.first_samp) / raw.info["sfreq"]} for sample, _, code in np.asarray(events)]
+
+
+def _samples_of(raw: Any) -> Array:
+    """Projectors are applied, as Epochs apply them."""
+    if not all(projector["active"] for projector in raw.info["projs"]):
+        raw = raw.copy().load_data(verbose=False).apply_proj(verbose=False)
+    return np.asarray(raw.get_data(verbose=False))

@@ -161,7 +161,7 @@ def _share(request: Message, jobs: int) -> Message:
     request |= Message({"pieces": parts_to_a_job * jobs})
     while pending := (reply := call("cross_validate", request)).body["result"].get("pending"):
         done = Message()
-        with progress_bar(pending[0].split()[0], len(pending), delay=1) as bar:
+        with progress_bar(reply.body["result"]["step"], len(pending), delay=1) as bar:
             for part in joblib.Parallel(jobs, return_as="generator", batch_size=1)(joblib.delayed(_do)(request, name) for name in pending):
                 done |= part
                 bar.update()

@@ -10,12 +10,10 @@ import math
 import subprocess
 import sys
 import threading
-from collections import deque
 from typing import IO, Any
 
 import numpy as np
 
-from ._data import Array
 from ._program import PROGRAM, environment
 
 try:
@@ -24,38 +22,6 @@ except ImportError:
     sys.exit("spdrmlr.lsl needs pylsl: pip install pylsl")
 
 SIGNAL_TYPES = ("eeg", "emg", "exg", "ecog", "meg")
-# Time stamps jitter with the chunks, so only a longer pause is taken for lost samples.
-SHORTEST_GAP_SECONDS = 0.25
-REMEMBERED_SECONDS = 30
-
-
-class Clock:
-    """Leads from the stream's count of samples to LSL's time and back. Two threads use it."""
-
-    def __init__(self, rate: float) -> None:
-        self.rate, self.count = rate, 0
-        self._stamps: deque[float] = deque(maxlen=math.ceil(REMEMBERED_SECONDS * rate))
-        self._lock = threading.Lock()
-
-    @property
-    def latest(self) -> float:
-        return self._stamps[-1] if self._stamps else -math.inf
-
-    def add(self, stamps: Array) -> None:
-        with self._lock:
-            self._stamps.extend(stamps)
-            self.count += len(stamps)
-
-    def offset_of(self, stamp: float) -> int:
-        """Counts back from the next sample to the nearest one, or to where it would have been."""
-        stamps = np.array(self._stamps)
-        nearest = int(np.abs(stamps - stamp).argmin())
-        return nearest - len(stamps) + min(0, round(float(stamp - stamps[0]) * self.rate))
-
-    def stamp_of(self, sample: int) -> float:
-        with self._lock:
-            back = self.count - sample
-            return self._stamps[-back] if 0 < back <= len(self._stamps) else self.latest + (1 - back) / self.rate
 
 
 class Outlets:
@@ -67,12 +33,11 @@ class Outlets:
         numbers.set_channel_labels(labels)
         self._numbers = pylsl.StreamOutlet(numbers)
 
-    def relay(self, lines: IO[str], clock: Clock) -> None:
-        """An answer bears the time of its event, or else of its window's last sample."""
+    def relay(self, lines: IO[str]) -> None:
+        """An answer bears the time of its event, or else of its window's last sample. With 0, LSL takes the present."""
         for line in lines:
             answer = json.loads(line)
-            sample = round(answer["time"] * clock.rate) - ("event" not in answer) if "time" in answer else clock.count - 1
-            stamp = clock.stamp_of(sample)
+            stamp = answer.get("stamp", 0.0)
             self._answers.push_sample([line.strip()], stamp)
             if values := answer.get("probabilities") or answer.get("values"):
                 self._numbers.push_sample([*(values[name] for name in self._outputs), answer.get("outlier", math.nan)], stamp)
@@ -98,20 +63,24 @@ def find(name: str | None, types: tuple[str, ...], flag: str) -> Any:
 
 
 def description_of(info: Any) -> dict[str, Any]:
-    """Lets the stream pick its channels, convert the unit, and refuse another rate."""
+    """Copies what the stream says of itself into a line. `spdrmlr stream` picks the channels, converts them, and checks the rate."""
     if info.nominal_srate() <= 0:
         sys.exit(f"spdrmlr.lsl: the stream {info.name()} has no regular rate")
     line: dict[str, Any] = {"rate": info.nominal_srate()}
-    labels, units, channel = [], [], info.desc().child("channels").child("channel")
+    channels, channel = [], info.desc().child("channels").child("channel")
     while not channel.empty():
-        labels.append(channel.child_value("label"))
-        units.append(channel.child_value("unit"))
+        channels.append({key: channel.child_value(key) for key in ("label", "unit", "scaling_factor")})
         channel = channel.next_sibling()
-    if len(labels) == info.channel_count() and all(labels):
-        line["channels"] = labels
-    if units and (unit := max(units, key=units.count)):
-        line["unit"] = {"0": "V", "-3": "mV", "-6": "µV"}.get(unit, unit)  # MNE-LSL writes the power of ten
-    return line
+    if len(channels) != info.channel_count():
+        return line
+    if all(channel["label"] for channel in channels):
+        line["channels"] = [channel["label"] for channel in channels]
+    if any(channel["unit"] for channel in channels):
+        line["unit"] = [channel["unit"] for channel in channels]
+    try:
+        return line | {"scale": [float(channel["scaling_factor"] or 1) for channel in channels]}
+    except ValueError as error:
+        sys.exit(f"spdrmlr.lsl: the stream {info.name()} has a scaling_factor that is no number: {error}")
 
 
 class Bridge:
@@ -127,7 +96,6 @@ class Bridge:
         threading.Thread(target=sys.stderr.writelines, args=[self.process.stderr], daemon=True).start()
         if self.model["rate"] is None:
             sys.exit("spdrmlr.lsl: the model was not trained on recordings, or with a rate, so it takes no samples")
-        self.clock = Clock(self.model["rate"])
 
     def _await_ready(self, stderr: IO[str]) -> dict[str, Any]:
         before = ""
@@ -147,32 +115,18 @@ class Bridge:
         self.send({"id": "described"})
         answer = json.loads(self.answers.readline())
         if answer.get("id") != "described":
-            sys.exit(f"spdrmlr.lsl: the stream {info.name()} does not fit the model: {answer['error'].removeprefix('line 1: ')}")
-
-    def send_samples(self, samples: Array, stamps: Array) -> None:
-        """Takes time by channels. Missing samples stand in for a pause, so that no window crosses it."""
-        steps = np.diff(stamps, prepend=self.clock.latest if self.clock.count else stamps[0])
-        starts = np.flatnonzero(steps > SHORTEST_GAP_SECONDS + 1 / self.clock.rate)
-        for first, end in zip([0, *starts], [*starts, len(stamps)], strict=True):
-            if end > first and first in starts:
-                lacking = min(round(steps[first] * self.clock.rate) - 1, math.ceil(self.clock.rate))
-                self.clock.add(stamps[first] - np.arange(lacking, 0, -1) / self.clock.rate)
-                self.send({"samples": [[None] * lacking] * samples.shape[1]})
-            self.clock.add(stamps[first:end])
-            self.send({"samples": samples[first:end].T.tolist()})
+            sys.exit(f"spdrmlr.lsl: the stream {info.name()} does not fit the model: {answer['error']}")
 
     def run(self, signals: Any, markers: Any) -> None:
-        waiting: deque[tuple[Any, float]] = deque()  # for their samples
+        """Hands on the samples and the markers with their time stamps, from which the stream finds the gaps and the events' samples."""
         while self.process.poll() is None:
             first, stamp = signals.pull_sample(timeout=0.1)
             if first is not None:
                 more, stamps = signals.pull_chunk()
-                self.send_samples(np.array([first, *more], float), np.array([stamp, *stamps]))
+                self.send({"samples": np.array([first, *more], float).T.tolist(), "stamps": [stamp, *stamps]})
             if markers is not None:
-                waiting.extend((marker[0], stamp) for marker, stamp in zip(*markers.pull_chunk(), strict=True))
-            while waiting and waiting[0][1] <= self.clock.latest:
-                event, stamp = waiting.popleft()
-                self.send({"event": event, "offset": self.clock.offset_of(stamp)})
+                for marker, stamp in zip(*markers.pull_chunk(), strict=True):
+                    self.send({"event": marker[0], "stamp": stamp})
 
 
 def main() -> None:
@@ -189,7 +143,7 @@ def main() -> None:
         signals = find(options.source, SIGNAL_TYPES, "--source")
         bridge.describe(signals.info())
         markers = find(options.markers, ("markers",), "--markers") if options.markers or not options.every else None
-        threading.Thread(target=outlets.relay, args=[bridge.answers, bridge.clock], daemon=True).start()
+        threading.Thread(target=outlets.relay, args=[bridge.answers], daemon=True).start()
         print("ready", file=sys.stderr, flush=True)
         bridge.run(signals, markers)
     except (KeyboardInterrupt, BrokenPipeError):

@@ -1,4 +1,4 @@
-package format
+package recording
 
 import (
 	"cmp"
@@ -20,8 +20,8 @@ var (
 	decoration = regexp.MustCompile(`(?i)^raw_|\.+$|[- ]+ref$`)
 )
 
-// TypeOfChannel returns the EOG of "EOG left", or nothing.
-func TypeOfChannel(name string) string {
+// typeInName returns the EOG of "EOG left", or nothing.
+func typeInName(name string) string {
 	if match := typedName.FindStringSubmatch(name); match != nil {
 		return strings.ToUpper(match[1])
 	}
@@ -31,7 +31,7 @@ func TypeOfChannel(name string) string {
 // PlainChannel makes Fp1 of "EEG Fp1-Ref", and Fc5 of "Fc5.". "EEG 001" stays as it is.
 func PlainChannel(name string) string {
 	name = strings.TrimSpace(name)
-	if match := typedName.FindStringSubmatch(name); TypeOfChannel(name) == "EEG" && strings.Trim(match[2], "0123456789") != "" {
+	if match := typedName.FindStringSubmatch(name); typeInName(name) == "EEG" && strings.Trim(match[2], "0123456789") != "" {
 		name = match[2]
 	}
 	return cmp.Or(decoration.ReplaceAllString(name, ""), name)
@@ -55,10 +55,14 @@ func Positions(have, want []string) ([]int, error) {
 	return order, nil
 }
 
-// The names that amplifiers and MNE give a channel of events.
-var triggerName = regexp.MustCompile(
-	`(?i)^(sti[ _-]?\d+|(stim(ulus|uli)?|(dig )?d?trig(ger)?s?|trg|status|markers?|mrk|events?|annotations?|labels?|ttl)` +
-		`([ _-]?(\d+|ch(an(nel)?)?|codes?|ids?))?)$`)
-
-// IsTriggerName holds for a channel that would hand a model the answer.
-func IsTriggerName(name string) bool { return triggerName.MatchString(strings.TrimSpace(name)) }
+// tidyNames gives each name its plain form, and tells apart those that are alike as MNE does.
+func tidyNames(channels []Channel) {
+	for i, c := range channels {
+		channels[i].Name = PlainChannel(c.Name)
+	}
+	for _, alike := range lists.Partition(lists.Map(channels, func(c Channel) string { return strings.ToLower(c.Name) })) {
+		for k := 0; k < len(alike) && len(alike) > 1; k++ {
+			channels[alike[k]].Name += fmt.Sprint("-", k)
+		}
+	}
+}

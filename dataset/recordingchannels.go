@@ -1,0 +1,75 @@
+package dataset
+
+// The channels that the options name, and those that several recordings share.
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
+)
+
+// checkDropped refuses a channel that is in none of the recordings, and may be misspelt.
+func checkDropped(recordings []*Recording, dropped []string) error {
+	for _, name := range dropped {
+		has := func(r *Recording) bool { return recording.IndicesAmong(r.source.Names(), []string{name}) != nil }
+		if first := recordings[0]; !slices.ContainsFunc(recordings, has) {
+			return problem.Option(option.DropChannels, name, "%s has no channel %q; give an index from 0, or one of the names %s",
+				first.name(), name, lists.Quote(first.source.Names()))
+		}
+	}
+	return nil
+}
+
+// askedChannels reads Options.Channels, which for recordings is a file of names, or the names themselves with commas between.
+func (o Options) askedChannels() (names []string, err error) {
+	if o.Channels == "" {
+		return nil, nil
+	}
+	if _, err := os.Stat(o.Channels); err != nil {
+		return lists.Map(strings.Split(o.Channels, ","), strings.TrimSpace), nil
+	}
+	err = withFile(o.Channels, func(file *io.SectionReader) error {
+		t, err := table.Read(file, o.budget(), false)
+		if err != nil {
+			return err
+		}
+		if names = t.Cells(0); len(t.Rows) == 1 {
+			names = t.Rows[0]
+		}
+		if lists.HasFold(channelNames, names[0]) {
+			names = names[1:]
+		}
+		return nil
+	})
+	return names, err
+}
+
+// sharedChannels are those that all the recordings have, in the first one's order.
+func sharedChannels(recordings []*Recording) (shared, warnings []string, err error) {
+	shared, all := recordings[0].Channels, []string(nil)
+	for _, r := range recordings {
+		has := func(name string) bool { return lists.HasFold(r.Channels, name) }
+		if 2*lists.Count(recordings[0].Channels, has) <= len(recordings[0].Channels) {
+			return nil, nil, problem.Data(r.name(), "its channels are %s, but those of %s are %s; name them alike, or pick the shared "+
+				"ones with %s", lists.Quote(r.Channels), recordings[0].name(), lists.Quote(recordings[0].Channels), option.Channels)
+		}
+		shared = lists.Keep(shared, has)
+		all = append(all, lists.Keep(r.Channels, func(name string) bool { return !lists.HasFold(all, name) })...)
+	}
+	lacking := lists.Keep(all, func(name string) bool { return !lists.HasFold(shared, name) })
+	if shared == nil {
+		return nil, nil, problem.Data(recordings[0].name(), "none of its channels is good in all the other recordings; leave out the worst")
+	}
+	if lacking != nil {
+		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so are left out of all", lists.Quote(lacking))}
+	}
+	return shared, warnings, nil
+}

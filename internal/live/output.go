@@ -1,0 +1,96 @@
+package live
+
+import (
+	"encoding/json"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// What goes out.
+
+// expected is what a program that feeds the stream needs to know. What the model does not know is null.
+type expected struct {
+	Channels  []string    `json:"channels"`
+	Size      int         `json:"size"` // how many channels
+	Rate      *float64    `json:"rate"`
+	Unit      *string     `json:"unit"`
+	Window    *[2]float64 `json:"window,omitempty"`
+	Classes   []string    `json:"classes"`
+	Targets   []string    `json:"targets,omitempty"`
+	Confounds []string    `json:"confounds,omitempty"`
+}
+
+func expectedBy(spec models.Spec) expected {
+	e := expected{Channels: spec.Conditioning.Channels, Size: spec.Conditioning.Size, Classes: spec.Classes, Targets: spec.Targets}
+	e.Confounds = spec.Confounds
+	if w := spec.Windowing; w != nil {
+		e.Channels, e.Size, e.Rate, e.Window = w.Channels, e.Size/max(1, len(w.Band)), &w.Rate, &w.Window
+		if w.Unit != "" {
+			e.Unit = &w.Unit
+		}
+	}
+	return e
+}
+
+// An Output is one line of answer.
+type Output struct {
+	ID   json.RawMessage `json:"id,omitempty"`
+	Time *float64        `json:"time,omitempty"`
+	// Stamp is the time on the source's own clock, if it stamps its samples.
+	Stamp         *float64           `json:"stamp,omitempty"`
+	Event         json.RawMessage    `json:"event,omitempty"`
+	Label         any                `json:"label,omitempty"`
+	Probabilities map[string]float64 `json:"probabilities,omitempty"`
+	Values        map[string]float64 `json:"values,omitempty"`
+	Outlier       *float64           `json:"outlier,omitempty"`
+	Rejected      bool               `json:"rejected,omitempty"`
+	Warnings      []string           `json:"warnings,omitempty"`
+	Error         string             `json:"error,omitempty"`
+}
+
+func (s *Server) outputOf(a models.Answer) Output {
+	output := Output{Rejected: a.Rejected, Warnings: append(s.unsaid, a.Warnings...)}
+	s.unsaid = nil
+	if !math.IsNaN(a.Outlier) {
+		output.Outlier = &a.Outlier
+	}
+	switch {
+	case a.Lost != nil:
+		output.Error = a.Lost.Error()
+	case s.spec.Classes == nil:
+		output.Values = byName(s.spec.Targets, a.Outputs)
+	case s.spec.NumericLabels:
+		output.Label, output.Probabilities = json.Number(a.Label), byName(s.spec.Classes, a.Probabilities)
+	default:
+		output.Label, output.Probabilities = a.Label, byName(s.spec.Classes, a.Probabilities)
+	}
+	return output
+}
+
+func byName(names []string, values []float64) map[string]float64 {
+	named := make(map[string]float64, len(names))
+	for i, name := range names {
+		named[name] = values[i]
+	}
+	return named
+}
+
+// print also collects the garbage if the source leaves time for that, so that no answer has to wait for the collector.
+func (s *Server) print(outputs []Output) error {
+	const leisure = 10 * time.Millisecond
+	for _, output := range outputs {
+		if err := s.answers.Encode(output); err != nil {
+			return err
+		}
+	}
+	if outputs != nil {
+		if time.Since(s.answered) > leisure {
+			go runtime.GC()
+		}
+		s.answered = time.Now()
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package recording
+
+// Finding the gaps in time stamps, for files and for live streams.
+//
+// A sample's delay is its stamp less the time at which a steady clock would put it. Wireless devices stamp samples as they arrive,
+// in packets or bursts, so delays jitter. But no sample arrives early, so the least delay holds steady until samples are lost.
+// A gap is therefore a lasting step in the least delay.
+
+import (
+	"math"
+	"slices"
+)
+
+// A Gap comes before one of the stamps, and Lacks that many samples. Where the clock was set back, that is 0.
+type Gap struct{ At, Lacks int }
+
+// A Clock follows the stamps of one source.
+type Clock struct {
+	period float64
+	// horizon is how many samples a step must last to be a gap.
+	horizon int
+	// noise is how far the least delay moves by chance, and setBack how far a stamp must go back to be more than jitter.
+	noise, setBack float64
+	// caution is added to the noise until enough stamps have come to show the jitter.
+	caution float64
+
+	// now counts the samples, with the lost ones, and origin is the first stamp, which keeps delays small.
+	now          int
+	origin, last float64
+	delays       []float64 // the latest
+}
+
+// halfASample is a little more than half, since a stamp may be rounded.
+const halfASample = 0.6
+
+// NewClock is for a live source of a known rate, whose stamps are in seconds.
+func NewClock(rate float64) *Clock {
+	const horizon, caution = 2, 0.1 // Bluetooth's bursts are under a second apart, and its usual jitter is under a tenth.
+	return &Clock{period: 1 / rate, horizon: max(1, int(horizon*rate)), setBack: caution, caution: caution}
+}
+
+// Advance takes the stamps of the next samples, and returns the gaps among them.
+func (c *Clock) Advance(stamps []float64) (gaps []Gap) {
+	for i, stamp := range stamps {
+		switch step := stamp - c.last; {
+		case len(c.delays) == 0:
+			c.origin = stamp
+		case step < -c.setBack && step < -c.setBack-c.jitter():
+			gaps, c.delays = append(gaps, Gap{At: i}), c.delays[:0]
+		case step > (1+halfASample)*c.period:
+			if lacks := c.lacking(stamps[i:min(i+c.horizon, len(stamps))]); lacks > 0 {
+				gaps, c.now = append(gaps, Gap{i, lacks}), c.now+lacks
+			}
+		}
+		if len(c.delays) == 2*c.horizon {
+			c.delays, c.caution = c.delays[:copy(c.delays, c.recent())], 0
+		}
+		c.delays, c.last, c.now = append(c.delays, c.delay(stamp, 0)), stamp, c.now+1
+	}
+	return gaps
+}
+
+func (c *Clock) delay(stamp float64, ahead int) float64 {
+	return stamp - c.origin - float64(c.now+ahead)*c.period
+}
+
+func (c *Clock) recent() []float64 { return c.delays[max(0, len(c.delays)-c.horizon):] }
+
+func (c *Clock) jitter() float64 { return slices.Max(c.recent()) - slices.Min(c.recent()) }
+
+// lacking is how many samples were lost before the next stamps.
+func (c *Clock) lacking(next []float64) int {
+	least := math.Inf(1)
+	for ahead, stamp := range next {
+		least = min(least, c.delay(stamp, ahead))
+	}
+	shift, tolerance := least-slices.Min(c.recent()), halfASample*c.period+c.noise+c.caution
+	if len(next) < c.horizon { // These may all be late ones.
+		tolerance += 1.5 * c.jitter()
+	}
+	if shift <= tolerance || next[0]-c.last-c.period < shift/2 {
+		return 0
+	}
+	return int(min(math.Round(shift/c.period), math.MaxInt32))
+}
+
+// HasReached holds once there are samples up to a stamp.
+func (c *Clock) HasReached(stamp float64) bool { return len(c.delays) > 0 && stamp <= c.last }
+
+// Offset returns how many samples after the next one a stamp lies. The clock must have reached it.
+func (c *Clock) Offset(stamp float64) int {
+	return int(max(math.Round((stamp-c.Stamp(0))/c.period), math.MinInt32))
+}
+
+// Stamp is the inverse of Offset.
+func (c *Clock) Stamp(offset int) float64 {
+	return c.origin + slices.Min(c.recent()) + float64(c.now+offset)*c.period
+}

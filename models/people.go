@@ -1,0 +1,79 @@
+package models
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/person"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+)
+
+// Whose the rows are, as the model knows them. Prediction, calibration and the stream all ask here.
+
+// identified returns the rows as those of one stored group, if one is named, and otherwise under their own groups.
+func (m *Model) identified(set *dataset.Set, group string) (*dataset.Set, error) {
+	if group == "" {
+		return m.spec.recognisingFiles(set), nil
+	}
+	stored := person.Complete(group, m.spec.known())
+	if stored == "" {
+		return nil, problem.Option(option.Group, group, "the model has no mean for that group, only for %s: store one with %s, "+
+			"or name no group", lists.Quote(m.spec.known()), option.Calibrate)
+	}
+	return allOf(set, m.personNamed(stored)), nil
+}
+
+func (m *Model) personNamed(name string) person.ID {
+	people := m.spec.known()
+	if m.watch != nil {
+		people = append(people, m.watch.Groups...)
+	}
+	return person.Parse(name, people)
+}
+
+// allOf returns the rows as one person's.
+func allOf(set *dataset.Set, id person.ID) *dataset.Set {
+	rows := *set
+	rows.Groups, rows.GroupsKey = slices.Repeat([]string{id.Group}, set.Len()), ""
+	if rows.Sessions, rows.SharedSessions = nil, false; id.Session != "" {
+		rows.Sessions = slices.Repeat([]string{id.Session}, set.Len())
+	}
+	return &rows
+}
+
+// recognisingFiles is for rows whose groups are only their recordings. A recording is one that the model was trained on if it has the
+// same content, whatever it is called now. Everybody has a run1.edf, so its name alone counts for nothing.
+func (s Spec) recognisingFiles(set *dataset.Set) *dataset.Set {
+	if s.Checksums == nil || set.GroupsKey != dataset.FileColumn || len(set.Origins) != set.Len() || len(set.Groups) != set.Len() {
+		return set
+	}
+	rows, trained := *set, slices.Sorted(maps.Keys(s.Checksums))
+	rows.Groups = slices.Clone(set.Groups)
+	for _, own := range lists.Partition(lists.Map(set.Origins, func(o dataset.Origin) [2]string { return [2]string{o.Recording, o.Checksum} })) {
+		name, checksum := set.Groups[own[0]], set.Origins[own[0]].Checksum
+		same := lists.Keep(trained, func(group string) bool { return slices.Contains(s.Checksums[group], checksum) })
+		if same != nil && !slices.Contains(same, name) {
+			name = same[0]
+		} else if same == nil && s.Checksums[name] != nil {
+			name = ""
+		}
+		for _, row := range own {
+			rows.Groups[row] = name
+		}
+	}
+	return &rows
+}
+
+// takeTrainingsColumns gives a set the groups and the sessions that the model was trained with, where it has those keys or columns.
+func (s Spec) takeTrainingsColumns(set *dataset.Set, o dataset.Options) {
+	namesGroups := o.NoGroups || o.Groups+o.GroupsKey+o.GroupColumn != ""
+	if groups := set.Column(s.GroupBy); groups != nil && !namesGroups {
+		set.Groups, set.GroupsKey = groups, s.GroupBy
+	}
+	if sessions := set.Column(s.RecenterBy); sessions != nil && set.Sessions == nil {
+		set.Sessions, set.SessionsKey = sessions, s.RecenterBy
+	}
+}
