@@ -34,10 +34,13 @@ type app struct {
 	warnings            []string
 }
 
+// openPlugin is a variable so that tests can share one backend, and with it the compiled graphs, among their many runs.
+var openPlugin = backend.OpenPlugin
+
 func (a *app) openBackend() (err error) {
 	defer guard.Catch(&err)
 	debug.SetMemoryLimit(a.heapLimit())
-	a.be, err = backend.OpenPlugin(a.backendName, a.plugin)
+	a.be, err = openPlugin(a.backendName, a.plugin)
 	return err
 }
 

@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/gomlx/compute"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
@@ -27,6 +30,13 @@ var thisProgram, _ = os.Executable()
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		main()
+	}
+	shared := sync.OnceValues(func() (compute.Backend, error) { return backend.Open(testkit.BackendName()) })
+	openPlugin = func(name, plugin string) (compute.Backend, error) {
+		if name == testkit.BackendName() && plugin == "" {
+			return shared()
+		}
+		return backend.OpenPlugin(name, plugin)
 	}
 	m.Run()
 }

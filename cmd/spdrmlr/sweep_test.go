@@ -172,7 +172,7 @@ func (in sweepInput) baseArguments(t *testing.T, command, model string, data []s
 	if takesNoData && in.kind != "matrices" || isForRecordings && in.kind != "recordings" {
 		return nil
 	}
-	return slices.Concat(strings.Fields(command)[:1], []string{"--backend", "go"}, arguments)
+	return slices.Concat(strings.Fields(command)[:1], []string{"--backend", BackendName()}, arguments)
 }
 
 func TestNoFlagIsIgnoredInSilence(t *testing.T) {
