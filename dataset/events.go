@@ -53,7 +53,8 @@ func (w *Windowing) checkEvents(recordings []*Recording, needsAll bool) error {
 		return problem.Option(option.Events, nil, "the model was trained on trials, so it knows no events; name some, or answer all "+
 			"along with %s. The data has:%s", option.Every, describeAll(originals))
 	case absent != nil && (needsAll || len(absent) == len(w.Events)):
-		return problem.Option(option.Events, strings.Join(absent, ","), "there is no such event. The data has:%s", describeAll(originals))
+		return problem.Option(option.Events, strings.Join(absent, ","), "there is no such event. A trigger's 0 is none, and %s chooses "+
+			"another column of events. The data has:%s", option.EventColumn, describeAll(originals))
 	}
 	return nil
 }

@@ -1,9 +1,7 @@
 package dataset_test
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -44,15 +42,7 @@ func cut(t testing.TB, o dataset.Options, paths ...string) *dataset.Set {
 	return set
 }
 
-// rounded is what a file with steps of a tenth holds.
-func rounded(r *dataset.Recording) *dataset.Recording {
-	r.Samples = lists.Map(r.Samples, func(channel []float64) []float64 {
-		return lists.Map(channel, func(value float64) float64 { return math.Round(10*value) / 10 })
-	})
-	return r
-}
-
-func imagery() *dataset.Recording { return rounded(Seed(1).Imagery(3, 100, 4, 2)) }
+func imagery() *dataset.Recording { return Rounded(Seed(1).Imagery(3, 100, 4, 2)) }
 
 func sameRows(t *testing.T, want, got *dataset.Set, what ...any) {
 	t.Helper()
@@ -68,33 +58,6 @@ func inMemory(t *testing.T, r *dataset.Recording) *dataset.Set {
 	return set
 }
 
-// brainVision writes three files that call each other old.*, and returns the header's path.
-func brainVision(t testing.TB, r *dataset.Recording, orientation, binaryFormat, moreMarkers string) string {
-	header := fmt.Sprintf("Brain Vision Data Exchange Header File Version 1.0\r\n[Common Infos]\r\nDataFile=old.eeg\r\nMarkerFile=old.vmrk\r\n"+
-		"DataFormat=BINARY\r\nDataOrientation=%s\r\nNumberOfChannels=%d\r\nSamplingInterval=%g\r\n[Binary Infos]\r\nBinaryFormat=%s\r\n"+
-		"[Channel Infos]\r\n", orientation, len(r.Channels), 1e6/r.Rate, binaryFormat)
-	for i, name := range r.Channels {
-		header += fmt.Sprintf("Ch%d=%s,,%g,\xb5V\r\n", i+1, name, 0.1/float64(i+1))
-	}
-	var data []byte
-	for k := range len(r.Samples) * len(r.Samples[0]) {
-		channel, at := k%len(r.Samples), k/len(r.Samples)
-		if orientation == "VECTORIZED" {
-			channel, at = k/len(r.Samples[0]), k%len(r.Samples[0])
-		}
-		stored := math.Round(10 * r.Samples[channel][at] * float64(channel+1))
-		data, _ = binary.Append(data, binary.LittleEndian, map[string]any{"INT_16": int16(stored), "INT_32": int32(stored), "IEEE_FLOAT_32": float32(stored)}[binaryFormat])
-	}
-	markers := "Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\nMk1=New Segment,,1,1,0\n" + moreMarkers
-	for i, event := range r.Events {
-		markers += fmt.Sprintf("Mk%d=Stimulus,%s,%.0f,1,0\n", i+2, event.Name, event.Time*r.Rate+1)
-	}
-	path := WriteFile(t, "new.vhdr", []byte(header))
-	WriteBeside(t, path, "new.eeg", data)
-	WriteBeside(t, path, "new.vmrk", []byte(markers))
-	return path
-}
-
 func TestEveryFormatGivesTheSameRows(t *testing.T) {
 	r := imagery()
 	want, bdf := inMemory(t, r), EDFOf(r)
@@ -104,7 +67,7 @@ func TestEveryFormatGivesTheSameRows(t *testing.T) {
 	paths := []string{WriteFile(t, "a.edf", EDFOf(r).Bytes()), WriteFile(t, "named wrongly.csv", bdf.Bytes()), WriteFile(t, "a.csv", []byte(CSVOf(r)))}
 	for _, orientation := range []string{"MULTIPLEXED", "VECTORIZED"} {
 		for _, binaryFormat := range []string{"INT_16", "INT_32", "IEEE_FLOAT_32"} {
-			paths = append(paths, brainVision(t, r, orientation, binaryFormat, ""))
+			paths = append(paths, WriteBrainVision(t, r, orientation, binaryFormat, ""))
 		}
 	}
 	for _, path := range append(paths, strings.Replace(paths[3], ".vhdr", ".eeg", 1)) {
@@ -117,7 +80,7 @@ func TestEveryFormatGivesTheSameRows(t *testing.T) {
 func TestAnImpulseAtAMarkerLandsOnSampleZero(t *testing.T) {
 	r := &dataset.Recording{Rate: 250, Channels: []string{"Cz"}, Samples: [][]float64{make([]float64, 500)}, Events: []dataset.Event{{"S  7", 0.804}}}
 	r.Samples[0][201] = 50
-	path := brainVision(t, r, "MULTIPLEXED", "INT_16", "Mk9=Response,R  7,5\n")
+	path := WriteBrainVision(t, r, "MULTIPLEXED", "INT_16", "Mk9=Response,R  7,5\n")
 	for _, typed := range []string{"Stimulus/S  7", "S  7", "s7", "7"} {
 		set := cut(t, dataset.Options{Events: []string{typed + "=go"}, Window: [2]float64{0, 0.02}}, path)
 		assert.Equal(t, [][][]float64{{{50, 0, 0, 0, 0}}}, set.Trials, typed)
@@ -138,7 +101,7 @@ func TestWindowsAtAGapAreCountedAndLeftOut(t *testing.T) {
 	after := &dataset.Recording{Rate: 100, Channels: r.Channels, Samples: Between(r.Samples, 400, 1000), Events: []dataset.Event{{"T1", 1}, {"T2", 3}}}
 	Close(t, inMemory(t, after).Matrices[0], set.Matrices[1], 1e-9, "the filter starts anew")
 
-	Said(t, cut(t, ImageryOptions(), brainVision(t, r, "MULTIPLEXED", "INT_16", "Mk9=New Segment,,151\n")).Warnings, "1 where the window crosses a gap")
+	Said(t, cut(t, ImageryOptions(), WriteBrainVision(t, r, "MULTIPLEXED", "INT_16", "Mk9=New Segment,,151\n")).Warnings, "1 where the window crosses a gap")
 	lines := strings.SplitAfter(CSVOf(r), "\n")
 	set = cut(t, ImageryOptions(), WriteFile(t, "a.csv", []byte(strings.Join(slices.Delete(lines, 150, 162), ""))))
 	assert.Equal(t, []float64{3, 5, 7}, set.Times)
@@ -387,7 +350,7 @@ func fuzzRecording(f *testing.F, name string, beside map[string][]byte, seeds ..
 	})
 }
 
-func tiny() *dataset.Recording { return rounded(Seed(1).Imagery(2, 8, 1, 2)) }
+func tiny() *dataset.Recording { return Rounded(Seed(1).Imagery(2, 8, 1, 2)) }
 
 func FuzzEDF(f *testing.F) {
 	gapped := EDFOf(tiny())
@@ -396,7 +359,7 @@ func FuzzEDF(f *testing.F) {
 }
 
 func brainVisionFiles(f *testing.F) map[string][]byte {
-	path, files := brainVision(f, tiny(), "VECTORIZED", "INT_16", "Mk9=New Segment,,20\n"), map[string][]byte{}
+	path, files := WriteBrainVision(f, tiny(), "VECTORIZED", "INT_16", "Mk9=New Segment,,20\n"), map[string][]byte{}
 	for _, name := range []string{"new.vhdr", "new.vmrk", "new.eeg"} {
 		files[name] = ReadFile(f, filepath.Join(filepath.Dir(path), name))
 	}

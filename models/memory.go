@@ -106,6 +106,7 @@ func (m *memory) countRejection(rejected bool, time float64) (warnings []string)
 	if m.rejections < many || time-m.rejectedSince < long {
 		return nil
 	}
-	return []string{fmt.Sprintf("every window has been rejected for a while: check the electrodes, the order of the channels and the unit. "+
+	return []string{fmt.Sprintf("every window has been rejected for a while: check the electrodes, the order of the channels and the "+
+		"unit, and that no filter or reference was applied to the training data alone. "+
 		"For a new person or day, %s stores what is usual", option.Calibrate)}
 }

@@ -89,8 +89,8 @@ func (s Signals) matchTo(spec Spec) (match recording.Match, rows int, err error)
 	isUnusable := func(scale float64) bool { return scale == 0 || !ops.Finite(scale) }
 	switch rows = len(names); {
 	case len(s.Units) > 1 && len(s.Units) != rows, len(s.Scales) > 1 && len(s.Scales) != rows:
-		return match, rows, problem.Data(singleSource, "it has %d channels, %d units and %d scales; give one for all, or one for each channel",
-			rows, len(s.Units), len(s.Scales))
+		return match, rows, problem.Data(singleSource, "a list of units or scales needs one entry for all the channels, or one for each "+
+			"of the %d", rows)
 	case slices.ContainsFunc(s.Scales, isUnusable):
 		return match, rows, problem.Data(singleSource, "a scale must be a finite number other than 0")
 	}

@@ -1,11 +1,13 @@
 package models_test
 
 import (
+	"encoding/json"
 	"math"
 	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/gomlx/compute/dtypes"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
@@ -222,5 +224,58 @@ func BenchmarkPush(b *testing.B) {
 	for at := 0; b.Loop(); at = (at + 50) % len(r.Samples[0]) {
 		_, err := s.Push(Between(r.Samples, at, at+50))
 		require.NoError(b, err)
+	}
+}
+
+func TestAGoProgramGetsTheChecksOfItsSignals(t *testing.T) {
+	r := Seed(1).Imagery(4, 100, 20, 2)
+	m := reloaded(t, rowsOf(t, ImageryOptions(), r), fixed(manifold.LEM))
+	s, first := streamOf(t, m, models.StreamOptions{Every: 1}), Between(r.Samples, 0, 100)
+	assert.ErrorContains(t, s.Declare(models.Signals{Rate: 250}), "250 Hz")
+	assert.ErrorContains(t, s.Declare(models.Signals{Units: []string{"uV"}}), "250 Hz")
+	_, err := s.Push(first)
+	assert.ErrorContains(t, err, "250 Hz")
+
+	require.NoError(t, s.Declare(models.Signals{Rate: 100, Channels: []string{"E3", "E2", "E1", "E0"}, Units: []string{"mV"}, Scales: []float64{1e-3}}))
+	answers, err := s.Push(lists.Pick(first, []int{3, 2, 1, 0}))
+	require.NoError(t, err)
+	Close(t, replayed(t, m, r, models.StreamOptions{Every: 1})[0].Outputs, answers[0].Outputs, 1e-9)
+
+	require.NoError(t, s.Mark("late", 0))
+	lost, err := json.Marshal(s.End())
+	require.NoError(t, err)
+	assert.Contains(t, string(lost), `"Outlier":null,"Lost":"the window runs off`)
+}
+
+func TestEveryResultMarshals(t *testing.T) {
+	set := Seed(1).Gaussian(20, 4, 2) // They are singular.
+	m, summary := fit(t, set, fixed(manifold.LEM))
+	set.Matrices[3][0] = math.NaN()
+	predictions, err := m.Predict(t.Context(), set, models.PredictOptions{SkipBad: true})
+	require.NoError(t, err)
+	inspection, err := models.NewInspector(Backend(t), dtypes.Float64, 1).Inspect(t.Context(), set)
+	require.NoError(t, err)
+	evaluation, err := train.Evaluate(t.Context(), m, set, models.PredictOptions{SkipBad: true})
+	require.NoError(t, err)
+	explanation, err := evaluation.Explain(t.Context(), Backend(t))
+	require.NoError(t, err)
+	for _, result := range []any{m.Spec(), summary, predictions, inspection, evaluation, explanation} {
+		_, err := json.Marshal(result)
+		assert.NoError(t, err, "%T", result)
+	}
+}
+
+func TestAStrangerIsAStranger(t *testing.T) {
+	set, options := Seed(1).Gaussian(60, 3, 64), fixed(manifold.LEM)
+	set.Groups = slices.Concat(slices.Repeat([]string{"1"}, 40), slices.Repeat([]string{"2"}, 20))
+	set.Sessions, options.Recenter = slices.Concat(slices.Repeat([]string{"4"}, 20), slices.Repeat([]string{"5"}, 40)), "on"
+	m, _ := fit(t, set, options)
+	_, err := m.PredictMatrix(set.Matrices[0], "4")
+	assert.ErrorContains(t, err, "no mean for that group")
+	alone, _ := fit(t, set.Subset(lists.Range(0, 40)), options)
+	for name, model := range map[string]*models.Model{"1/4": m, "4": alone} {
+		answer, err := model.PredictMatrix(set.Matrices[0], name)
+		require.NoError(t, err)
+		assert.Equal(t, 1, answer.Recentred)
 	}
 }

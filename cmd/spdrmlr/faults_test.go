@@ -224,3 +224,16 @@ func TestHelpHasEveryFlagWithTheCommonFirst(t *testing.T) {
 	help, _ := spdrmlr(t, "train", "--help")
 	assert.Regexp(t, `(?s)Common flags:\s+--out .*The model:.*--metric.*The machine:.*--backend`, help)
 }
+
+func TestAFullDiskLeavesTheEarlierFigures(t *testing.T) {
+	folder := t.TempDir()
+	args := quickly("cv", same("plain.npz"), "--figures", folder)
+	spdrmlr(t, args...)
+	before := ReadFile(t, filepath.Join(folder, "roc.svg"))
+	limited := exec.Command("sh", append([]string{"-c", `trap '' XFSZ; ulimit -f 1; exec "$@"`, "sh", thisProgram}, args...)...)
+	limited.Env = append(os.Environ(), asCommand+"=1")
+	output, err := limited.CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(output), "the earlier figures stay")
+	assert.Equal(t, before, ReadFile(t, filepath.Join(folder, "roc.svg")))
+}

@@ -116,6 +116,26 @@ func TestALineMaySayWhatItsSamplesAre(t *testing.T) {
 	got = l.stream(t, l.line(0, 50, `,"rate":250`)+l.line(50, 200, ""), "--every", "1")
 	require.Len(t, got, 2)
 	assert.Contains(t, got[1].Error, "250 Hz, but the model's is 100 Hz")
+
+	for _, refused := range []string{`,"rate":250`, `,"channels":["F3","Fz","F4","Oz"]`, `,"unit":"g"`, `,"rate":"fast"`} {
+		got = l.stream(t, l.line(0, 100, refused)+l.line(100, 200, `,"scale":1`)+`{"rate":100,"unit":"uV","channels":["E0","E1","E2","E3"]}`+"\n"+l.line(200, 300, ""), "--every", "1")
+		assert.Contains(t, got[1].Error, "line 2", "a refusal stands until it is put right")
+		assert.Equal(t, []any{3.0, ""}, []any{*got[len(got)-1].Time, got[len(got)-1].Error})
+	}
+	declared := `{"channels":["e3","E2","AUX","E1","E0"]}` + "\n" + `{"unit":["uV","uV","g","uV","mV"],"scale":[1000,1000,1,1000,1]}` + "\n"
+	assert.InDelta(t, want[0].Probabilities["left"], l.stream(t, declared+other.line(0, 100, ""), "--every", "1")[0].Probabilities["left"], 1e-9)
+}
+
+func TestTimesStayTruePastABadLine(t *testing.T) {
+	l := newTrained(t)
+	short := trained{Recording: &dataset.Recording{Samples: l.Samples[:3]}}
+	for _, bad := range []string{short.line(100, 200, ""), `{"samples": [[1,` + "\n", "2,3]]}\n", `{"sample": [[1,2]]}` + "\n"} {
+		outputs := l.stream(t, l.line(0, 100, "")+bad+l.line(200, 300, "")+l.line(300, 500, `,"event":"T2"`)+l.line(500, 550, `,"event":"T1","id":7`))
+		require.Len(t, outputs, 3)
+		assert.Equal(t, []any{3.0, "right"}, []any{*outputs[1].Time, outputs[1].Label})
+		assert.Equal(t, []any{5.0, "7"}, []any{*outputs[2].Time, string(outputs[2].ID)})
+		assert.Contains(t, outputs[2].Error, "runs off", "an event that still waits at the end")
+	}
 }
 
 func TestARecordingIsListedWhenItsFlagsLack(t *testing.T) {

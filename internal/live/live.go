@@ -88,7 +88,7 @@ func (s *Server) answerLine(number int, line []byte) (outputs []Output) {
 	r, err := parseRequest(line)
 	s.warn(r.ignored(s.spec))
 	if r.declares() { // That stands even if the rest of the line is bad.
-		err = cmp.Or(s.stream.Declare(r.signals), err)
+		err = cmp.Or(err, s.stream.Declare(r.signals))
 	}
 	switch {
 	case err == nil && r.set != nil:
@@ -132,8 +132,8 @@ func (s *Server) warn(warnings []string) {
 // ignored warns of whatever in the line has no effect.
 func (r request) ignored(spec models.Spec) (warnings []string) {
 	if r.unknown != nil {
-		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored; a line may have matrix or window with a group, or else "+
-			"samples, stamps, event, offset and stamp, and with either id, channels, unit, scale, rate and confounds", lists.Quote(r.unknown)))
+		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored. Any line may have id, channels, unit, scale, rate and confounds. "+
+			"A matrix or window may have a group. Samples may have stamps, and an event its offset or stamp", lists.Quote(r.unknown)))
 	}
 	if r.confounds != nil && spec.Confounds == nil {
 		warnings = append(warnings, "the confounds are ignored, as the model removes none")

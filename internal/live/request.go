@@ -50,7 +50,7 @@ var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or 
 func parseRequest(line []byte) (r request, err error) {
 	value, err := parseLine(line)
 	if err != nil {
-		return request{hasSamples: bytes.Contains(bytes.ToLower(line), []byte("samples")), length: -1}, err
+		return request{hasSamples: mayHoldSamples(line), length: -1}, err
 	}
 	if !value.IsObject() {
 		r.set, err = setOfRows(value, "")
@@ -70,26 +70,36 @@ func parseRequest(line []byte) (r request, err error) {
 	default:
 		err = cmp.Or(err, r.takeSamples(f))
 	}
-	r.unknown = f.untaken()
+	if r.unknown = f.untaken(); errors.Is(err, errNotRows) && r.unknown != nil && mayHoldSamples(line) { // Their key may be misspelt.
+		r.hasSamples, r.length = true, -1
+	}
 	return r, cmp.Or(errSignals, err)
 }
 
-// takeSignals reads what the line declares.
+// mayHoldSamples tells a damaged line of samples, which may have lost either end, from a program's chatter.
+func mayHoldSamples(line []byte) bool {
+	return bytes.ContainsRune(line, ']') && bytes.ContainsRune(line, ',') || bytes.Contains(bytes.ToLower(line), []byte("samples"))
+}
+
+// takeSignals reads what the line declares. What cannot be read is declared as something that fits no model, so that the samples
+// are not answered as if it had never been said.
 func (r *request) takeSignals(f fields) error {
 	channels, unit, scale, rate := f.take("channels"), f.take("unit"), f.take("scale"), f.take("rate")
 	scales, areNumbers := numbersOf(scale)
-	var names []string
-	switch {
-	case channels.Exists() && json.Unmarshal(rawOf(channels), &names) != nil:
-		return errors.New("channels must be a list of names")
-	case rate.Exists() && rate.Type != gjson.Number:
-		return errors.New("rate must be a number")
-	case !areNumbers:
-		return errors.New("scale must be a number, or a list with one for each channel")
-	}
-	r.signals = models.Signals{Channels: names, Scales: scales, Rate: rate.Num}
+	r.signals = models.Signals{Scales: scales, Rate: rate.Float()}
 	if units := lists.Map(unit.Array(), textOf); len(units) > 0 {
 		r.signals.Units = units
+	}
+	switch {
+	case channels.Exists() && json.Unmarshal(rawOf(channels), &r.signals.Channels) != nil:
+		r.signals.Channels = []string{""}
+		return errors.New("channels must be a list of names")
+	case rate.Type != gjson.Null && rate.Type != gjson.Number && r.signals.Rate == 0:
+		r.signals.Rate = math.NaN()
+		return errors.New("rate must be a number of hertz")
+	case !areNumbers:
+		r.signals.Scales = []float64{math.NaN()}
+		return errors.New("scale must be a number, or a list with one for each channel")
 	}
 	return nil
 }

@@ -64,12 +64,12 @@ func (s *Server) answerSamples(r request, fault error) (outputs []Output, err er
 // lose passes over the samples of a bad line.
 func (s *Server) lose(r request, fault error) error {
 	length := r.length
-	if length < 0 {
+	if length < 0 && s.lastLength > 0 {
 		length = s.lastLength
 		fault = fmt.Errorf("%w. The line is taken to have had %d samples, as the one before it", fault, length)
 	}
 	if length > 0 || r.length < 0 {
-		s.skip(length)
+		s.skip(max(length, 0))
 	}
 	return fault
 }
@@ -90,6 +90,9 @@ func (s *Server) pushStamped(r request) (outputs []Output, err error) {
 			s.clock = recording.NewClock(s.spec.Windowing.Rate)
 		}
 		gaps = s.clock.Advance(r.stamps)
+		if doubt := s.clock.Doubt(); doubt != "" {
+			s.unsaid = lists.Distinct(append(s.unsaid, doubt))
+		}
 	} else if s.clock != nil && r.length > 0 {
 		return nil, errors.New("earlier samples had stamps, so these need them too")
 	}

@@ -7,6 +7,7 @@ package recording
 // A gap is therefore a lasting step in the least delay.
 
 import (
+	"fmt"
 	"math"
 	"slices"
 )
@@ -28,6 +29,9 @@ type Clock struct {
 	now          int
 	origin, last float64
 	delays       []float64 // the latest
+	// Since the last Doubt there have been so many steps, of which some were gaps, and the others took the elapsed time.
+	steps, gaps int
+	elapsed     float64
 }
 
 // halfASample is a little more than half, since a stamp may be rounded.
@@ -46,11 +50,16 @@ func (c *Clock) Advance(stamps []float64) (gaps []Gap) {
 		case len(c.delays) == 0:
 			c.origin = stamp
 		case step < -c.setBack && step < -c.setBack-c.jitter():
-			gaps, c.delays = append(gaps, Gap{At: i}), c.delays[:0]
+			gaps, c.delays, c.caution = append(gaps, Gap{At: i}), c.delays[:0], max(c.caution, c.jitter())
 		case step > (1+halfASample)*c.period:
 			if lacks := c.lacking(stamps[i:min(i+c.horizon, len(stamps))]); lacks > 0 {
 				gaps, c.now = append(gaps, Gap{i, lacks}), c.now+lacks
 			}
+		}
+		if c.steps++; c.now == 0 || len(gaps) > 0 && gaps[len(gaps)-1].At == i {
+			c.gaps++
+		} else {
+			c.elapsed += stamp - c.last
 		}
 		if len(c.delays) == 2*c.horizon {
 			c.delays, c.caution = c.delays[:copy(c.delays, c.recent())], 0
@@ -70,18 +79,39 @@ func (c *Clock) jitter() float64 { return slices.Max(c.recent()) - slices.Min(c.
 
 // lacking is how many samples were lost before the next stamps.
 func (c *Clock) lacking(next []float64) int {
-	least := math.Inf(1)
+	least, leastLater := math.Inf(1), math.Inf(1)
 	for ahead, stamp := range next {
-		least = min(least, c.delay(stamp, ahead))
+		if least = min(least, c.delay(stamp, ahead)); 2*(ahead+1) > len(next) {
+			leastLater = min(leastLater, c.delay(stamp, ahead))
+		}
 	}
 	shift, tolerance := least-slices.Min(c.recent()), halfASample*c.period+c.noise+c.caution
-	if len(next) < c.horizon { // These may all be late ones.
+	if len(next) < c.horizon || leastLater-least > tolerance { // The few before the end, or before another gap, may all be late ones.
 		tolerance += 1.5 * c.jitter()
 	}
 	if shift <= tolerance || next[0]-c.last-c.period < shift/2 {
 		return 0
 	}
 	return int(min(math.Round(shift/c.period), math.MaxInt32))
+}
+
+// Doubt is empty unless the stamps of the last stretch of samples contradict the rate. It says so once for each such stretch.
+func (c *Clock) Doubt() string {
+	const horizons, tolerance = 4, 0.12 // Over so long a time, a burst moves the measured rate by half as much.
+	if c.steps < horizons*c.horizon {
+		return ""
+	}
+	stretched := c.elapsed / float64(c.steps-c.gaps) / c.period
+	isAllGaps := 2*c.gaps > c.steps
+	c.steps, c.gaps, c.elapsed = 0, 0, 0
+	switch {
+	case isAllGaps:
+		return fmt.Sprintf("the stamps lie far more than a sample apart, at the model's %g Hz; they must be in seconds", 1/c.period)
+	case math.Abs(stretched-1) > tolerance:
+		return fmt.Sprintf("the stamps show about %.3g Hz, but the model's rate is %g Hz, so its answers mean nothing; "+
+			"resample the signals, or train again", 1/c.period/stretched, 1/c.period)
+	}
+	return ""
 }
 
 // HasReached holds once there are samples up to a stamp.

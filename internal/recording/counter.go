@@ -9,7 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
-// gapsByCounter reads the first counter that numbers the samples. A device's packet counter starts again and again, in the first column.
+// gapsByCounter reads the first counter that numbers the samples. A device's packet counter starts again and again.
 func (r *Recording) gapsByCounter(traces []*trace) (gaps []Gap, isPacketCounter bool) {
 	for i, c := range r.Channels {
 		t := traces[i]
@@ -17,7 +17,9 @@ func (r *Recording) gapsByCounter(traces []*trace) (gaps []Gap, isPacketCounter 
 			continue
 		}
 		if gaps, numbersSamples := counterGaps(t.values); numbersSamples {
-			return gaps, c.Type == CounterType || i == 0 && c.IsUnnamed && t.changes-t.rises > 1
+			// One that seems to skip in most of its rounds has something else in them, as Emotiv's has the battery's level.
+			rounds := t.changes - t.rises
+			return gaps, c.Type == CounterType || rounds > 1 && (i == 0 && c.IsUnnamed || 2*len(gaps) < rounds)
 		}
 	}
 	return nil, false

@@ -27,11 +27,14 @@ const (
 	flat        Reason = "flat"
 	railed      Reason = "railed"
 	mostlyEmpty Reason = "mostly empty"
+	pulsing     Reason = "at rest between like pulses, as a photodiode or an analogue trigger is"
 	slow        Reason = "constant between rare changes"
 )
 
 // isFault holds for a channel that was meant to be a signal.
-func (r Reason) isFault() bool { return slices.Contains([]Reason{flat, railed, mostlyEmpty, slow}, r) }
+func (r Reason) isFault() bool {
+	return slices.Contains([]Reason{flat, railed, mostlyEmpty, slow, pulsing}, r)
+}
 
 // The types that a source may declare beside those of BIDS and MNE.
 const (
@@ -55,8 +58,9 @@ var (
 	timeName      = regexp.MustCompile(`(?i)^(secs?|seconds|latency|(\w+[ _.])?(date)?times?[ _]?(stamps?)?([ _.:]+\S+)?)$`)
 	counterName   = regexp.MustCompile(`(?i)^(|#|idx|row|unnamed: \d+|(sample|packet|package|frame)?[ _.]?(index|counter|num(ber)?)?)$`)
 	auxiliaryName = regexp.MustCompile(
-		`(?i)(^|[ _.])(aux(iliary)?|battery|hsi|headbandon|not used|other|digital|analog|validation|interpolated|quality|(raw)?cq)([ _.\d]|$)`)
-	motionName = regexp.MustCompile(`(?i)^((accel(erometer)?|gyro?(scope)?|magnetometer|ppg)([ _.\d]|[xyz]$|$)|(acc|mag)[ _.]?[xyz]?$)`)
+		`(?i)(^|[ _.])(aux(iliary)?|battery|hsi|headbandon|not used|other|digital|analog|validation|interpolated|quality|(raw)?cq|ppg|` +
+			`photo(diode|cell)?|diode|audio)([ _.\d]|$)`)
+	motionName = regexp.MustCompile(`(?i)^((accel(erometer)?|gyro?(scope)?|magnetometer)([ _.\d]|[xyz]$|$)|(acc|mag)[ _.]?[xyz]?$)`)
 	// Some programs mark their signals, and write what they have derived from them too.
 	rawName = regexp.MustCompile(`(?i)^(raw_|exg channel|eeg\.)`)
 
@@ -148,21 +152,23 @@ func (c Channel) plainReason(t *trace) Reason {
 	return ""
 }
 
-func (r *Recording) reasonInNumbers(_ Channel, t *trace) Reason {
+func (r *Recording) reasonInNumbers(c Channel, t *trace) Reason {
 	switch {
-	case t.counts():
+	case t.counts() && !c.isElectrode():
 		return aCounter
 	case 2*t.railed > t.samples:
 		return railed
 	case t.changes == 0 && t.words == nil:
 		// In a table that is a column which the device does not use. Elsewhere it may be the reference, which a model passes over.
 		return lists.Either(r.Segments == nil, flat, "")
-	case t.steps() && t.hasFewLevels():
+	case t.steps() && t.hasFewLevels() && !c.isElectrode():
 		return aTrigger
 	case t.isMostlyEmpty():
 		return mostlyEmpty
 	case t.steps():
 		return slow
+	case t.mayPulse && !t.hasFewLevels() && pulses(t.values):
+		return pulsing
 	}
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -70,7 +71,7 @@ func (r *Recording) readStamps(c Channel, t *trace, given float64) (rate float64
 		return 0, nil, errors.New("its time stamps do not rise; sort the rows by time")
 	}
 	perSecond := all.perSecond(c, rough)
-	gaps := all.clock(rough, perSecond).Advance(all)
+	gaps := all.gaps(rough)
 	period := cmp.Or(all.periodBetween(gaps), rough)
 	agrees := func(perSecond float64) bool { return math.Abs(perSecond/period/given-1) < 0.02 }
 	switch {
@@ -118,58 +119,75 @@ func (s stamps) periodBetween(gaps []Gap) float64 {
 	return products / max(squares, math.SmallestNonzeroFloat64)
 }
 
-// clock weighs two readings of the long steps: as samples that a precise clock has lost, and as the jitter of one that has lost few.
-func (s stamps) clock(rough, perSecond float64) *Clock {
-	const leastHorizon, burstsToAHorizon = 512, 4
+// gaps reads the long steps either as samples that a precise clock has lost, or as jitter among which a few steps last.
+func (s stamps) gaps(rough float64) []Gap {
+	// A stretch holds a few bursts, so that some sample in it is prompt. A step must last for several stretches.
+	const leastStretch, leastHorizon, burstsToAStretch = 64, 512, 4
 	steps := s.steps()
-	median := quantile(steps, 0.5)
 	burst := min(quantile(steps, 0.999)/rough, float64(len(s)))
-	horizon := max(1, min(len(s)/8, max(leastHorizon, int(burstsToAHorizon*burst))))
-	jittery := s.fitLeastDelays(rough, horizon)
-	jittery.setBack = max(rough, 10*(rough-quantile(steps, 0.01)))
+	stretch := max(1, min(len(s)/8, max(leastStretch, int(burstsToAStretch*burst))))
+	horizon := max(stretch, min(len(s)/8, leastHorizon))
 
+	median := quantile(steps, 0.5)
 	isUsual := func(step float64) bool { return math.Abs(step-median) <= halfASample*median }
 	long := lists.Count(steps, func(step float64) bool { return step > median && !isUsual(step) })
 	usual := lists.Keep(steps, isUsual)
-	const burstCompression = 20 // The stamps of a burst lie at least so many times closer than its samples do.
-	if short := len(steps) - long - len(usual); burstCompression*median < rough || 10*short > long+10 || 10*long > len(steps) {
-		return jittery
+	// Jitter makes short steps as well as long ones, and packets make a long step every few hundred samples at most.
+	// The stamps of a burst lie many times closer than its samples do.
+	const rare, burstCompression = 256, 20
+	if short := len(steps) - long - len(usual); burstCompression*median >= rough && 10*short <= long && rare*long < len(steps) {
+		return (&Clock{period: stat.Mean(usual, nil), horizon: horizon, setBack: median}).Advance(s)
 	}
-	precise := &Clock{period: stat.Mean(usual, nil), horizon: horizon, setBack: median}
-	isSold := func(c *Clock) bool { return perSecond > 0 && soldRate(perSecond/c.period) > 0 }
-	const rare, steady = 256, 3 // Packets have fewer samples than the first, and their least delay keeps within the second.
-	if rare*long < len(steps) || jittery.noise > 2*steady*rough || isSold(precise) && !isSold(jittery) {
-		return precise
+	var gaps []Gap
+	period, setBack := s.promptPeriod(rough, stretch), max(rough, 10*(rough-quantile(steps, 0.01)))
+	for range 2 { // The first gaps give a better period.
+		gaps = (&Clock{period: period, horizon: horizon, noise: s.noiseAt(period, stretch), setBack: setBack}).Advance(s)
+		if between := s.periodBetween(gaps); between > 0 {
+			period = between
+		}
 	}
-	return jittery
+	return gaps
 }
 
-// fitLeastDelays takes the period from the promptest sample of each stretch. The noise is twice as far as their delays fall,
-// which only chance can make them do.
-func (s stamps) fitLeastDelays(period float64, horizon int) *Clock {
-	var promptest []int
-	delay := func(i int) float64 { return s[i] - s[0] - float64(i)*period }
+// leastDelays returns the promptest sample of each stretch of that many, and its delay at a period.
+func (s stamps) leastDelays(period float64, stretch int) (places []int, delays []float64) {
+	for from := 0; from+stretch <= len(s); from += stretch {
+		own := lists.Map(lists.Range(from, from+stretch), func(i int) float64 { return s[i] - s[0] - float64(i)*period })
+		places, delays = append(places, from+floats.MinIdx(own)), append(delays, floats.Min(own))
+	}
+	return places, delays
+}
+
+// promptPeriod is the slope from one promptest sample to another. Those with no loss between them agree, and any loss makes the slope
+// steeper, so it is the middle of the third of the slopes that lie closest together.
+func (s stamps) promptPeriod(period float64, stretch int) float64 {
 	for range 2 {
-		promptest = nil
-		for from := 0; from+horizon <= len(s); from += horizon {
-			promptest = append(promptest, slices.MinFunc(lists.Range(from, from+horizon), func(a, b int) int { return cmp.Compare(delay(a), delay(b)) }))
-		}
+		places, _ := s.leastDelays(period, stretch)
 		var slopes []float64
-		for k := 2; k < len(promptest); k++ { // Neighbours may lie too close for a slope.
-			slopes = append(slopes, (s[promptest[k]]-s[promptest[k-2]])/float64(promptest[k]-promptest[k-2]))
+		for k := 2; k < len(places); k++ { // Neighbours may lie too close for a slope.
+			slopes = append(slopes, (s[places[k]]-s[places[k-2]])/float64(places[k]-places[k-2]))
 		}
-		if slopes != nil && quantile(slopes, 0.5) > 0 {
-			period = quantile(slopes, 0.5)
+		if slopes = lists.Keep(slopes, func(slope float64) bool { return slope > 0 }); slopes == nil {
+			break
 		}
+		slices.Sort(slopes)
+		third := len(slopes) / 3
+		widths := lists.Map(lists.Range(0, len(slopes)-third), func(i int) float64 { return slopes[i+third] - slopes[i] })
+		period = slopes[floats.MinIdx(widths)+third/2]
 	}
-	moves := []float64{0}
-	for k := 1; k < len(promptest); k++ {
-		moves = append(moves, delay(promptest[k])-delay(promptest[k-1]))
+	return period
+}
+
+// noiseAt is twice as far as the least delay falls, which only chance can make it do. It passes over the greatest falls, where the
+// clock may have been set back.
+func (s stamps) noiseAt(period float64, stretch int) float64 {
+	_, delays := s.leastDelays(period, stretch)
+	falls := []float64{0, 0}
+	for k := 1; k < len(delays); k++ {
+		falls = append(falls, delays[k-1]-delays[k])
 	}
-	// The second greatest fall passes over a clock that was set back. In a short file the usual move says more.
-	falls := slices.Sorted(slices.Values(moves))
-	fall := -falls[min(1+len(falls)/100, len(falls)-1)]
-	return &Clock{period: period, horizon: horizon, noise: max(2*fall, 4*quantile(lists.Map(moves, math.Abs), 0.5))}
+	slices.Sort(falls)
+	return 2 * falls[len(falls)-2-len(falls)/100]
 }
 
 // perSecond returns how many of the stamps' unit make a second, if their column or their size says so, and otherwise 0.

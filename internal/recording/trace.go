@@ -32,9 +32,9 @@ type trace struct {
 	// words are the stretches of one text, and wordCells counts their cells.
 	words     []run
 	wordCells int
-	// values has every sample of a channel that may be the clock.
-	values      []float64
-	keepsValues bool
+	// values has every sample of a channel that may be the clock, and the first many of one that may be an analogue trigger.
+	values                []float64
+	keepsValues, mayPulse bool
 	// firstHole is the line of the first cell that holds no number.
 	firstHole int
 }
@@ -54,7 +54,8 @@ const (
 )
 
 func (t *trace) see(samples []float64, rail float64, lines []int) {
-	if t.keepsValues {
+	const enoughToPulse = 1 << 20
+	if t.keepsValues || t.mayPulse && len(t.values) < enoughToPulse {
 		t.values = append(t.values, samples...)
 	}
 	for i, value := range samples {
@@ -154,7 +155,7 @@ var errSeenEnough = errors.New("the survey has seen enough")
 // survey returns a trace of each channel. It reads the opening of all, and the whole of those that this leaves in doubt.
 func (r *Recording) survey(chosen int) ([]*trace, error) {
 	traces := lists.Map(r.Channels, func(Channel) *trace { return &trace{} })
-	isClockless := r.Segments == nil
+	isClockless, isOdd := r.Segments == nil, r.oddOnesOut()
 	for _, channels := range lists.Partition(lists.Map(r.Channels, func(c Channel) float64 { return c.Rate })) {
 		if err := r.trace(channels, traces, openingSamples); err != nil {
 			return nil, err
@@ -163,10 +164,10 @@ func (r *Recording) survey(chosen int) ([]*trace, error) {
 			c, t := r.Channels[i], traces[i]
 			mayBeClock := isClockless && (c.namesTime() || c.Type == CounterType || t.counts())
 			isSignal := t.isLively() && !t.counts() && !t.isMostlyEmpty() && c.Rail == 0 && !c.IsTrigger()
-			if isSignal && i != chosen && !mayBeClock && (i > 0 || !isClockless) { // Some channel must count a table's rows.
+			if isSignal && !isOdd[i] && i != chosen && !mayBeClock && (i > 0 || !isClockless) { // Some channel must count a table's rows.
 				return false
 			}
-			traces[i] = &trace{keepsValues: mayBeClock}
+			traces[i] = &trace{keepsValues: mayBeClock, mayPulse: isOdd[i]}
 			return true
 		})
 		if doubtful == nil {

@@ -117,23 +117,34 @@ func withoutHelpers(triggers []trigger) ([]trigger, error) {
 // Codes that happen at one sample are joined by colons in OpenViBE's files.
 var joinedCodes = regexp.MustCompile(`^\d+(:\d+)+$`)
 
-// eventsIn gives one for each run of a word, or of a code other than 0.
+// eventsIn gives one for each run of a word, or of a code other than the idle one.
 func (r *Recording) eventsIn(c Channel, t *trace) (events []Span) {
 	timeOf := r.timeline(c.Rate)
-	codes := withoutGlitches(joined(r.decoded(c, t)), c.Rate)
+	codes := joined(r.decoded(c, t))
+	idle := idleCode(codes)
+	codes = withoutGlitches(codes, idle, c.Rate)
 	if len(codes) > 0 && (c.isBioSemiStatus() || isCutShort(codes)) {
 		codes = codes[1:]
 	}
-	for _, run := range slices.Concat(codes, t.words) {
+	for _, run := range slices.Concat(lists.Keep(codes, func(r run) bool { return r.value != idle }), t.words) {
 		names := []string{cmp.Or(run.word, strconv.FormatFloat(run.value, 'f', -1, 64))}
 		if joinedCodes.MatchString(run.word) {
-			names = strings.Split(run.word, ":")
+			names = lists.Keep(strings.Split(run.word, ":"), func(code string) bool { return code != "0" })
 		}
-		for _, name := range lists.Keep(names, func(name string) bool { return name != "0" }) {
+		for _, name := range names {
 			events = append(events, Span{name, timeOf(run.start), float64(run.length) / c.Rate})
 		}
 	}
 	return events
+}
+
+// idleCode is the one that stands for no event: 0, unless the channel is at −1 most of the time.
+func idleCode(runs []run) float64 {
+	lead := 0
+	for _, r := range runs {
+		lead += lists.Either(r.value == -1, r.length, -r.length)
+	}
+	return lists.Either(lead > 0, -1.0, 0)
 }
 
 // decoded returns the runs with the codes that were meant. A file may have scaled them as it scales a signal, and rounded them.
@@ -187,9 +198,9 @@ func joined(runs []run) (whole []run) {
 
 // withoutGlitches removes the codes that a port passes through while its lines change one by one. Such a code lasts one sample, or a
 // millisecond, and touches a longer one, in a channel whose codes mostly last longer.
-func withoutGlitches(runs []run, rate float64) []run {
-	isBrief := func(r run) bool { return r.value != 0 && float64(r.length) <= max(1, rate/1000) }
-	isLasting := func(r run) bool { return r.value != 0 && !isBrief(r) }
+func withoutGlitches(runs []run, idle, rate float64) []run {
+	isBrief := func(r run) bool { return r.value != idle && float64(r.length) <= max(1, rate/1000) }
+	isLasting := func(r run) bool { return r.value != idle && !isBrief(r) }
 	touches := func(i int) bool { return i > 0 && isLasting(runs[i-1]) || i+1 < len(runs) && isLasting(runs[i+1]) }
 	alone := lists.Where(len(runs), func(i int) bool { return isBrief(runs[i]) && !touches(i) })
 	if len(alone) >= lists.Count(runs, isLasting) {
@@ -197,7 +208,7 @@ func withoutGlitches(runs []run, rate float64) []run {
 	}
 	mended := slices.Clone(runs)
 	for _, i := range lists.Where(len(runs), func(i int) bool { return isBrief(runs[i]) && touches(i) }) {
-		if mended[i].value = 0; i+1 < len(runs) {
+		if mended[i].value = idle; i+1 < len(runs) {
 			mended[i].value = runs[i+1].value
 		}
 	}

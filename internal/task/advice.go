@@ -59,7 +59,8 @@ func Duplicates(set *dataset.Set) []string {
 	warning := fmt.Sprintf("%s: %d of %d matrices are duplicates of earlier ones (matrix %d repeats matrix %d); "+
 		"no fold has a copy on both sides", set.Name(), len(copies), set.Len(), set.Place(copies[0]), set.Place(first[copies[0]]))
 	if repeats != nil {
-		warning += fmt.Sprintf(". %s holds the same recording as %s", set.Origins[repeats[0][0]].Recording, set.Origins[repeats[0][1]].Recording)
+		later, earlier := set.Origins[repeats[0][0]].Recording, set.Origins[repeats[0][1]].Recording
+		warning += ". " + later + lists.Either(later == earlier, " holds one run twice", " holds the same recording as "+earlier)
 	}
 	if len(repeats) > 1 {
 		warning += fmt.Sprintf(", and %d more files repeat others", len(repeats)-1)

@@ -29,8 +29,13 @@ func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
 	triesAll := shifts <= mostShifts
 	level := falseAlarms / float64(lists.Either(triesAll, shifts, len(runs)*len(runs)))
 	for i, later := range runs {
-		for _, earlier := range runs[:i] {
-			pairs := later.repeated(earlier, triesAll, level)
+		for k, earlier := range runs[:i+1] {
+			var pairs [][2]int
+			if k < i {
+				pairs = later.repeated(earlier, triesAll, level)
+			} else if triesAll {
+				pairs = later.repeatedWithin(level)
+			}
 			if pairs == nil {
 				continue
 			}
@@ -48,8 +53,8 @@ func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
 type run []trial
 
 type trial struct {
-	row, first int
-	label      string
+	row, first, length int
+	label              string
 	// change is the direction in which its matrix differs from the last trial's, beyond what their classes explain.
 	change []float64
 }
@@ -60,9 +65,6 @@ const fewestTrials = 6
 func runsOf(set *dataset.Set) (runs []run) {
 	extents := Extents(set)
 	recordings := lists.Partition(lists.Map(extents, func(e resample.Extent) int { return e.Recording }))
-	if len(recordings) < 2 {
-		return nil
-	}
 	labels := append(slices.Clone(set.Labels), make([]string, set.Len()-len(set.Labels))...)
 	features := make([][]float64, set.Len())
 	for _, rows := range lists.Keep(recordings, func(rows []int) bool { return len(rows) > fewestTrials }) {
@@ -72,7 +74,9 @@ func runsOf(set *dataset.Set) (runs []run) {
 			}
 		}
 		slices.SortStableFunc(rows, func(a, b int) int { return extents[a].First - extents[b].First })
-		r := lists.Map(rows, func(row int) trial { return trial{row: row, first: extents[row].First, label: labels[row]} })
+		r := lists.Map(rows, func(row int) trial {
+			return trial{row: row, first: extents[row].First, length: extents[row].End - extents[row].First, label: labels[row]}
+		})
 		for i := 1; i < len(r); i++ {
 			if now, before := features[rows[i]], features[rows[i-1]]; len(now) == len(before) && !slices.Equal(now, before) {
 				r[i].change = floats.SubTo(make([]float64, len(now)), now, before)
@@ -92,6 +96,16 @@ func (r run) repeated(other run, triesAll bool, level float64) [][2]int {
 	}
 	for i := 1; triesAll && pairs == nil && i < len(r)-fewestTrials; i++ {
 		pairs = r[i:].matching(other, other[0].first-r[i].first, level)
+	}
+	return pairs
+}
+
+// repeatedWithin is for a run that has been joined to a copy of itself.
+func (r run) repeatedWithin(level float64) (pairs [][2]int) {
+	for i := fewestTrials + 1; pairs == nil && i < len(r)-fewestTrials; i++ {
+		if shift := r[i].first - r[0].first; shift > 2*r[0].length { // Windows that overlap change alike, and are no copies.
+			pairs = r[i:].matching(r[:i], -shift, level)
+		}
 	}
 	return pairs
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
@@ -53,6 +54,7 @@ type EDF struct {
 	// Stamps has each record's time, if they do not just count the seconds.
 	Stamps []float64
 	Events []dataset.Event
+	Spans  []dataset.Span
 }
 
 // A Signal is a channel of an EDF.
@@ -64,7 +66,7 @@ type Signal struct {
 
 // EDFOf takes a recording that lasts whole seconds.
 func EDFOf(r *dataset.Recording) EDF {
-	e := EDF{Variant: "EDF+C", Events: r.Events}
+	e := EDF{Variant: "EDF+C", Events: r.Events, Spans: r.Spans}
 	for i, name := range r.Channels {
 		e.Signals = append(e.Signals, Signal{name, "uV", int(r.Rate), r.Samples[i]})
 	}
@@ -130,6 +132,11 @@ func (e EDF) notesOf(record int) string {
 			notes += fmt.Sprintf("+%g\x150.5\x14%s\x14\x00", event.Time, event.Name)
 		}
 	}
+	for _, span := range e.Spans {
+		if span.Time >= stamp && span.Time < stamp+1 {
+			notes += fmt.Sprintf("+%g\x15%g\x14%s\x14\x00", span.Time, span.Duration, span.Name)
+		}
+	}
 	return notes
 }
 
@@ -149,4 +156,58 @@ func CSVOf(r *dataset.Recording) string {
 // Trials returns a set's as (N, channels, time).
 func Trials(set *dataset.Set) device.Array {
 	return device.Of(slices.Concat(slices.Concat(set.Trials...)...), set.Len(), set.Size, len(set.Trials[0][0]))
+}
+
+// WriteBrainVision writes three files that call each other old.*, and returns the header's path. A span lasts for its samples.
+func WriteBrainVision(t testing.TB, r *dataset.Recording, orientation, binaryFormat, moreMarkers string) string {
+	header := fmt.Sprintf("Brain Vision Data Exchange Header File Version 1.0\r\n[Common Infos]\r\nDataFile=old.eeg\r\nMarkerFile=old.vmrk\r\n"+
+		"DataFormat=BINARY\r\nDataOrientation=%s\r\nNumberOfChannels=%d\r\nSamplingInterval=%g\r\n[Binary Infos]\r\nBinaryFormat=%s\r\n"+
+		"[Channel Infos]\r\n", orientation, len(r.Channels), 1e6/r.Rate, binaryFormat)
+	for i, name := range r.Channels {
+		header += fmt.Sprintf("Ch%d=%s,,%g,\xb5V\r\n", i+1, name, 0.1/float64(i+1))
+	}
+	var data []byte
+	for k := range len(r.Samples) * len(r.Samples[0]) {
+		channel, at := k%len(r.Samples), k/len(r.Samples)
+		if orientation == "VECTORIZED" {
+			channel, at = k/len(r.Samples[0]), k%len(r.Samples[0])
+		}
+		stored := math.Round(10 * r.Samples[channel][at] * float64(channel+1))
+		data, _ = binary.Append(data, binary.LittleEndian, map[string]any{"INT_16": int16(stored), "INT_32": int32(stored), "IEEE_FLOAT_32": float32(stored)}[binaryFormat])
+	}
+	markers := "Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\nMk1=New Segment,,1,1,0\n" + moreMarkers
+	for i, event := range r.Events {
+		markers += fmt.Sprintf("Mk%d=Stimulus,%s,%.0f,1,0\n", i+100, event.Name, event.Time*r.Rate+1)
+	}
+	for i, span := range r.Spans {
+		markers += fmt.Sprintf("Mk%d=Comment,%s,%.0f,%.0f,0\n", 1000+i, span.Name, span.Time*r.Rate+1, span.Duration*r.Rate)
+	}
+	path := WriteFile(t, "new.vhdr", []byte(header))
+	WriteBeside(t, path, "new.eeg", data)
+	WriteBeside(t, path, "new.vmrk", []byte(markers))
+	return path
+}
+
+// Pulses returns a trigger channel for a recording, which has 1 for T1 and 2 for T2 during that many samples, and otherwise 0.
+func Pulses(r *dataset.Recording, width int) []float64 {
+	codes := make([]float64, len(r.Samples[0]))
+	for _, event := range r.Events {
+		copy(codes[int(math.Round(event.Time*r.Rate)):], slices.Repeat([]float64{float64(event.Name[1] - '0')}, width))
+	}
+	return codes
+}
+
+// With returns the recording with one more channel.
+func With(r *dataset.Recording, name string, samples []float64) *dataset.Recording {
+	more := *r
+	more.Channels, more.Samples = append(slices.Clip(r.Channels), name), append(slices.Clip(r.Samples), samples)
+	return &more
+}
+
+// Rounded returns the recording as a file holds it that has steps of a tenth.
+func Rounded(r *dataset.Recording) *dataset.Recording {
+	r.Samples = lists.Map(r.Samples, func(channel []float64) []float64 {
+		return lists.Map(channel, func(value float64) float64 { return math.Round(10*value) / 10 })
+	})
+	return r
 }

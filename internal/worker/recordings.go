@@ -108,11 +108,17 @@ func (c *call) cutEpochs() (*dataset.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	signals := lists.Pick(r.Samples, recording.IndicesAmong(r.Channels, set.Windowing.Channels))
 	set = withEveryEpoch(set, len(e.Names), length)
 	set.Source, set.Index, set.IDs, set.Times, set.Groups, set.GroupsKey, set.Unused = "X", nil, nil, nil, nil, "", nil
-	set.Origins, set.Windowing.Events = e.origins(r.Samples, length), c.reading.Events
+	if set.Origins, set.Windowing.Events = nil, c.reading.Events; c.spec == nil { // Only folds need the origins.
+		set.Origins = e.origins(signals, length)
+	}
 	if c.spec != nil {
-		set.Windowing = c.spec.Windowing
+		if set.Windowing = c.spec.Windowing; set.Windowing != nil && set.Windowing.Events != nil && len(set.Windowing.Band) > 0 {
+			c.warn("X: the model's filters start anew in each epoch, whereas in its training they ran over whole recordings. " +
+				"That may cost accuracy, so give the Raw if you have it")
+		}
 	} else if passesOffsets := o.Band == nil || slices.ContainsFunc(o.Band, func(band [2]float64) bool { return band[0] == 0 }); passesOffsets {
 		set.Windowing.Baseline = e.baselineWithin(set.Windowing.Window, r.Rate)
 	}
@@ -174,31 +180,6 @@ func (e *epochs) baselineWithin(window [2]float64, rate float64) [2]float64 {
 	return e.Baseline
 }
 
-// origins believes the events' samples only where the epochs that they call overlapping do share their numbers. Epochs that were
-// made from arrays just count their events.
-func (e *epochs) origins(samples [][]float64, length int) []dataset.Origin {
-	origins := make([]dataset.Origin, len(e.Onsets))
-	for _, rows := range lists.Partition(e.Objects) {
-		slices.SortStableFunc(rows, func(a, b int) int { return e.Onsets[a] - e.Onsets[b] })
-		var earlier, later []float64
-		const enough, shared = 1 << 14, 0.5 // Each epoch may have been detrended or filtered by itself.
-		for i := 1; i < len(rows) && len(earlier) < enough; i++ {
-			lag := e.Onsets[rows[i]] - e.Onsets[rows[i-1]]
-			for t := 1; t < length-lag; t++ {
-				a, b := samples[0][rows[i-1]*length+lag+t-1:], samples[0][rows[i]*length+t-1:]
-				earlier, later = append(earlier, a[1]-a[0]), append(later, b[1]-b[0])
-			}
-		}
-		if earlier != nil && !(stat.Correlation(earlier, later, nil) > shared) {
-			continue
-		}
-		for _, row := range rows {
-			origins[row] = dataset.Origin{Recording: fmt.Sprintf("X[%d]", e.Objects[row]), First: e.Onsets[row], End: e.Onsets[row] + length}
-		}
-	}
-	return origins
-}
-
 // labelEpochs lets the events stand in for a missing y. An event has a name and a code, so a model takes whichever it was trained on.
 func (c *call) labelEpochs() error {
 	e, events, classes := c.Epochs, c.reading.Events, []string(nil)
@@ -231,4 +212,47 @@ func (c *call) labelEpochs() error {
 		c.Labels = chosen[0]
 	}
 	return nil
+}
+
+// origins are the samples that the events claim, unless the numbers show an overlap that those hide, as mne.concatenate_epochs does.
+func (e *epochs) origins(samples [][]float64, length int) []dataset.Origin {
+	origins := e.claimedOrigins(samples, length)
+	chains, starts := recording.Align(lists.Map(lists.Range(0, len(origins)), func(k int) [][]float64 {
+		return lists.Map(samples, func(channel []float64) []float64 { return channel[k*length:][:length] })
+	}))
+	isAsClaimed := func(k int) bool {
+		own, first := origins[k], origins[chains[k]]
+		return k == chains[k] || own.Recording != "" && own.Recording == first.Recording && own.First-first.First == starts[k]
+	}
+	if len(lists.Where(len(origins), isAsClaimed)) == len(origins) {
+		return origins
+	}
+	return lists.Map(lists.Range(0, len(origins)), func(k int) dataset.Origin {
+		return dataset.Origin{Recording: fmt.Sprintf("X[%d]", chains[k]), First: starts[k], End: starts[k] + length}
+	})
+}
+
+// claimedOrigins believes the events' samples only where the epochs that they call overlapping do share their numbers. Epochs that were
+// made from arrays just count their events.
+func (e *epochs) claimedOrigins(samples [][]float64, length int) []dataset.Origin {
+	origins := make([]dataset.Origin, len(e.Onsets))
+	for _, rows := range lists.Partition(e.Objects) {
+		slices.SortStableFunc(rows, func(a, b int) int { return e.Onsets[a] - e.Onsets[b] })
+		var earlier, later []float64
+		const enough, shared = 1 << 14, 0.5 // Each epoch may have been detrended or filtered by itself.
+		for i := 1; i < len(rows) && len(earlier) < enough; i++ {
+			lag := e.Onsets[rows[i]] - e.Onsets[rows[i-1]]
+			for t := 1; t < length-lag; t++ {
+				a, b := samples[0][rows[i-1]*length+lag+t-1:], samples[0][rows[i]*length+t-1:]
+				earlier, later = append(earlier, a[1]-a[0]), append(later, b[1]-b[0])
+			}
+		}
+		if earlier != nil && !(stat.Correlation(earlier, later, nil) > shared) {
+			continue
+		}
+		for _, row := range rows {
+			origins[row] = dataset.Origin{Recording: fmt.Sprintf("X[%d]", e.Objects[row]), First: e.Onsets[row], End: e.Onsets[row] + length}
+		}
+	}
+	return origins
 }

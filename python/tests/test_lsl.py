@@ -52,10 +52,11 @@ def bridge(model):
 
 
 def amplifier(lsl, name, rate):
-    """Its channels are in another order and unit than the model's, and one more."""
+    """Its channels are in another order and unit than the model's, the first is scaled, and there is one more."""
     info = lsl.StreamInfo(name, "EEG", 5, rate, "double64", name)
     info.set_channel_labels(["Pz", "Cz", "C4", "C3", "AUX"])
-    info.set_channel_units("microvolts")
+    info.set_channel_units(["microvolts"] * 4 + ["g"])
+    info.desc().child("channels").child("channel").append_child_value("scaling_factor", "0.1")
     return lsl.StreamOutlet(info)
 
 
@@ -72,7 +73,7 @@ def test_a_replayed_recording_gets_predicts_answers(lsl, bridge, model, runs, tm
     answers.open_stream(PATIENCE)
     values.open_stream(PATIENCE)
 
-    samples, start = 1e6 * runs[2].get_data()[[3, 2, 1, 0, 0]].T, lsl.local_clock()
+    samples, start = 1e6 * runs[2].get_data()[[3, 2, 1, 0, 0]].T * [10, 1, 1, 1, 1], lsl.local_clock()
     for first in range(0, 4200, 30):
         signals.push_chunk(samples[first : first + 30].tolist(), list(start + np.arange(first, first + 30) / 100))
         for onset in runs[2].annotations.onset[(runs[2].annotations.onset * 100 + 40) // 30 == first // 30]:  # which come late
@@ -90,8 +91,15 @@ def test_a_replayed_recording_gets_predicts_answers(lsl, bridge, model, runs, tm
 
     signals.push_chunk(samples[:200].tolist(), list(start + 42.5 + np.arange(200) / 100))  # after a pause
     after = [json.loads(line) for (line,) in pull(answers, 2)[0]]
-    assert "missing" in after[0]["error"]
-    assert "label" in after[1]
+    assert "gap" in after[0]["error"]
+    assert (after[1]["time"], "label" in after[1]) == (44, True)
+
+    signals.push_chunk(samples[:300].tolist(), list(start + 100 + np.arange(300) / 100))  # after an outage
+    markers.push_sample(["in the outage"], start + 70)
+    markers.push_sample(["after it"], start + 101)
+    events = {answer["event"]: answer for (line,) in pull(answers, 6)[0] if "event" in (answer := json.loads(line))}
+    assert "error" in events["in the outage"]
+    assert_allclose(events["after it"]["probabilities"]["left"], expected["left"][0], atol=1e-5)
 
 
 def test_another_rate_is_refused(lsl, bridge):

@@ -45,7 +45,11 @@ def test_files_of_real_devices_are_read_as_mne_reads_them(dump, real_data):
     assert len(paths) > 15
     for path in paths:
         trigger = {"stim_channel": "DIG DTRIG"} if path.name == "test_edf_stim_channel.edf" else {}
-        assert_read_as_by_mne(dump(path, *([picks[path.name]] if path.name in picks else [])), path, **trigger)
+        ours = dump(path, *([picks[path.name]] if path.name in picks else []))
+        if path.name == "test_uneven_samp.edf":  # Its other channel is a square wave, which we take for a trigger and MNE does not.
+            assert len(ours["Events"]) == 22
+            ours["Events"] = None
+        assert_read_as_by_mne(ours, path, **trigger)
 
 
 @pytest.mark.parametrize("name", ["run.edf", "run.bdf", "run.vhdr"])

@@ -167,8 +167,14 @@ func (h *Head) IsOpenBCI() bool { return strings.HasPrefix(strings.ToLower(h.pre
 // HasTime holds if the head states a rate, or has a column of time that rises.
 func (h *Head) HasTime() bool {
 	return h.rate() > 0 || slices.ContainsFunc(lists.Range(0, len(h.names)), func(i int) bool {
-		return i < h.named && recording.IsTimeName(h.names[i]) && h.rises(i)
+		return i < h.named && recording.IsTimeName(h.names[i]) && h.endsLater(i)
 	})
+}
+
+func (h *Head) endsLater(column int) bool {
+	const enough = 20
+	cells := h.cells(column)
+	return len(cells) > enough && numberOf(cells[len(cells)-1]) > numberOf(cells[0])
 }
 
 // cells returns the first values of a column, less the empty ones.
