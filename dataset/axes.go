@@ -99,7 +99,7 @@ func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
 	case len(dims) == 4:
 		return axesOfFilterBank(dims)
 	case usual.fits(dims) || other.fits(dims) && o.Estimator == "":
-		return "", fmt.Errorf("in the shape %s, matrix 0 is not symmetric, and nor is any other; %s", format.Shape(dims), axesHint)
+		return "", fmt.Errorf("in the shape %s, matrix 0 is not symmetric, and nor is any other; %w", format.Shape(dims), axesHint)
 	}
 	return "Nct", checkOrientation(dims)
 }

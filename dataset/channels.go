@@ -126,7 +126,9 @@ func (r *reading) dropChannels(count int) error {
 func (s *Set) warnOfTriggers() {
 	const enough = 200
 	trials := lists.Pick(s.Trials, lists.Sample(len(s.Trials), enough, 0))
-	steps := lists.Map(lists.Range(0, s.Size), func(channel int) bool { return trials != nil && recording.Steps(lists.Column(trials, channel)) })
+	steps := lists.Map(lists.Range(0, s.Size), func(channel int) bool {
+		return trials != nil && recording.Steps(lists.Column(trials, channel))
+	})
 	for _, channel := range lists.Without(s.Size, s.Dropped) {
 		is := "is named like a trigger"
 		if !recording.IsTriggerName(s.SensorOf(channel)) {

@@ -74,7 +74,8 @@ func (w *Windowing) lackingEvents(recordings []*Recording) (warnings []string) {
 	isNowhere := func(item string) bool {
 		return !slices.ContainsFunc(lacking, func(items []string) bool { return !slices.Contains(items, item) })
 	}
-	isSharedOut := !slices.ContainsFunc(lacking, func(items []string) bool { return items == nil }) && !slices.ContainsFunc(w.Events, isNowhere)
+	isSharedOut := !slices.ContainsFunc(lacking, func(items []string) bool { return items == nil }) &&
+		!slices.ContainsFunc(w.Events, isNowhere)
 	for i, r := range recordings {
 		switch others := r.choice.Others; {
 		case r.Events == nil:

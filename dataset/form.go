@@ -51,7 +51,7 @@ func (o Options) formOf(a format.Array, dims []int) (f form, err error) {
 	}
 	f.isComplex, f.epsilon = a.Imag != nil, a.Epsilon
 	if f.size() > MaxSize {
-		return f, fmt.Errorf("the matrices would be %d×%[1]d, past the limit of %d; %s", f.size(), MaxSize, axesHint)
+		return f, fmt.Errorf("the matrices would be %d×%[1]d, past the limit of %d; %w", f.size(), MaxSize, axesHint)
 	}
 	f.mending, err = o.mendingFor(f, a)
 	return f, err
@@ -92,7 +92,7 @@ func (o Options) formOfRows(a format.Array, dims []int) (form, error) {
 	case o.Layout != "":
 		return o.formOfTriangles(width)
 	case isSquare:
-		return form{}, fmt.Errorf("matrix 0, of shape %s, is not symmetric; %s. If each row is a triangle, %s",
+		return form{}, fmt.Errorf("matrix 0, of shape %s, is not symmetric; %w. If each row is a triangle, %w",
 			format.Shape(dims), axesHint, layoutChoices)
 	}
 	return form{}, fmt.Errorf("rows of %d values are not symmetric n×n matrices. If they are triangles, whose order is never "+

@@ -77,7 +77,7 @@ func (o *Options) normalise() error {
 		return problem.Option(option.Axes, o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
 			"N counts them, b may stand for bands, and letter case matters")
 	case !slices.Contains([]string{"", "upper", "lower", "nilearn"}, o.Layout):
-		return problem.Option(option.Layout, o.Layout, "%s", layoutChoices)
+		return problem.Option(option.Layout, o.Layout, "%v", layoutChoices)
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
 		return problem.Option(option.NoGroups, nil, "another option names the groups; give one or the other")
 	case !(o.Rate >= 0 && o.Rate <= recording.MaxRate):

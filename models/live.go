@@ -96,7 +96,8 @@ func (s *Stream) push(ctx context.Context, samples [][]float64, use func(Answer)
 	case err != nil:
 		return err
 	case len(samples) != 0 && len(samples) != s.live.channels:
-		return problem.Data(s.live.whose.Source, "it has %d rows of samples, but the model takes %d channels, by time", len(samples), s.live.channels)
+		return problem.Data(s.live.whose.Source, "it has %d rows of samples, but the model takes %d channels, by time",
+			len(samples), s.live.channels)
 	case slices.ContainsFunc(samples, func(channel []float64) bool { return len(channel) != len(samples[0]) }):
 		return problem.Data(s.live.whose.Source, "its channels have different numbers of samples")
 	}

@@ -52,7 +52,8 @@ func (s Spec) recognisingFiles(set *dataset.Set) *dataset.Set {
 	}
 	rows, trained := *set, slices.Sorted(maps.Keys(s.Checksums))
 	rows.Groups = slices.Clone(set.Groups)
-	for _, own := range lists.Partition(lists.Map(set.Origins, func(o dataset.Origin) [2]string { return [2]string{o.Recording, o.Checksum} })) {
+	recordings := lists.Map(set.Origins, func(o dataset.Origin) [2]string { return [2]string{o.Recording, o.Checksum} })
+	for _, own := range lists.Partition(recordings) {
 		name, checksum := set.Groups[own[0]], set.Origins[own[0]].Checksum
 		same := lists.Keep(trained, func(group string) bool { return slices.Contains(s.Checksums[group], checksum) })
 		if same != nil && !slices.Contains(same, name) {

@@ -229,7 +229,8 @@ func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string
 		warnings = append(warnings, fmt.Sprintf("%s: %s of no group whose mean is stored, so they are not recentred and "+
 			"the plain classifier serves them; %s names one of %s, and %s adds another",
 			set.Name(),
-			lists.Either(set.Len() == 1, "its matrices are", fmt.Sprint(p.strangers, " matrices are")), option.Group, lists.Quote(p.spec.known()), option.Calibrate))
+			lists.Either(set.Len() == 1, "its matrices are", fmt.Sprint(p.strangers, " matrices are")),
+			option.Group, lists.Quote(p.spec.known()), option.Calibrate))
 	}
 	if options.Prior == "" && p.spec.hidesImbalance() {
 		warnings = append(warnings, fmt.Sprintf("the model's probabilities assume equal classes, which its training set did not have; "+

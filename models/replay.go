@@ -82,7 +82,8 @@ func (r replay) all(ctx context.Context, recordings []*dataset.Recording, use fu
 }
 
 // one gives a recording a stream of its own.
-func (r replay) one(ctx context.Context, source *dataset.Recording, whose *dataset.Set, use func(Answer) error) (warnings []string, err error) {
+func (r replay) one(ctx context.Context, source *dataset.Recording, whose *dataset.Set,
+	use func(Answer) error) (warnings []string, err error) {
 	s, err := r.Stream(r.options)
 	if err != nil {
 		return nil, err

@@ -105,7 +105,8 @@ func withoutHelpers(triggers []trigger) ([]trigger, error) {
 	for i, a := range triggers {
 		for _, b := range triggers[:i] {
 			shared := len(lists.Distinct(slices.Concat(codes(a), codes(b)))) < len(codes(a))+len(codes(b))
-			if shared && !(sameTimes(a, b) && slices.Equal(namesOf(a.events), namesOf(b.events))) {
+			agree := sameTimes(a, b) && slices.Equal(namesOf(a.events), namesOf(b.events))
+			if shared && !agree {
 				return nil, problem.Option(option.EventColumn, nil, "choose among the columns %s, which all hold events",
 					lists.Quote(lists.Map(triggers, func(t trigger) string { return t.Name })))
 			}

@@ -93,7 +93,8 @@ func sourcesSection(x *train.Explanation, set *dataset.Set, regression bool) pag
 			caption := fmt.Sprintf("%s, %s: peak at %s, power ×%.3g %s, stability %.2f", sources.Name, which, source.Peak, source.PowerRatio,
 				lists.Either(regression, "for a standard deviation more", "of the rest's"), source.Stability)
 			drawing := drawingOf(source, sources.Channels, set, x.Kept)
-			section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawing})
+			section.Figures = append(section.Figures,
+				page.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawing})
 		}
 	}
 	switch {

@@ -119,7 +119,7 @@ func (c *call) cutEpochs() (*dataset.Set, error) {
 			c.warn("X: the model's filters start anew in each epoch, whereas in its training they ran over whole recordings. " +
 				"That may cost accuracy, so give the Raw if you have it")
 		}
-	} else if passesOffsets := o.Band == nil || slices.ContainsFunc(o.Band, func(band [2]float64) bool { return band[0] == 0 }); passesOffsets {
+	} else if o.Band == nil || slices.ContainsFunc(o.Band, passesOffsets) {
 		set.Windowing.Baseline = e.baselineWithin(set.Windowing.Window, r.Rate)
 	}
 	return set, nil
@@ -256,3 +256,6 @@ func (e *epochs) claimedOrigins(samples [][]float64, length int) []dataset.Origi
 	}
 	return origins
 }
+
+// passesOffsets reports whether a band starts at 0 Hz, so that a baseline still matters after its filter.
+func passesOffsets(band [2]float64) bool { return band[0] == 0 }

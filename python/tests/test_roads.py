@@ -28,9 +28,11 @@ def recorded(seed, swapped=False):
         samples, onsets, codes = 1e-5 * random.standard_normal((4, 2550)) + offset, 1 + 2 * np.arange(13), 1 + np.arange(13) % 2
         trigger = np.zeros((1, 2550))
         for onset, code in zip(onsets, codes, strict=True):
-            samples[(code + swapped) % 2, 100 * onset : 100 * onset + 80] += 2e-5 * (1 + random.standard_normal(min(80, 2550 - 100 * onset)))
+            response = 2e-5 * (1 + random.standard_normal(min(80, 2550 - 100 * onset)))
+            samples[(code + swapped) % 2, 100 * onset : 100 * onset + 80] += response
             trigger[0, 100 * onset : 100 * onset + 40] = code
-        raw = mne.io.RawArray(np.vstack([samples, trigger]), mne.create_info(["C3", "C4", "Cz", "Pz", "STI 014"], 100, ["eeg"] * 4 + ["stim"]))
+        info = mne.create_info(["C3", "C4", "Cz", "Pz", "STI 014"], 100, ["eeg"] * 4 + ["stim"])
+        raw = mne.io.RawArray(np.vstack([samples, trigger]), info)
         halves.append(raw.set_annotations(mne.Annotations([*onsets, 5.2], [0] * 13 + [0.3], [*map(str, codes), "BAD_blink"])))
     return mne.concatenate_raws(halves)
 
@@ -64,7 +66,8 @@ def test_raw_epochs_files_and_the_stream_agree(quick, tmp_path, embedding):
     lines = [{"event": 1, "offset": int(sample)} for sample in epochs_of(new).events[:, 0]]
     lines.append({"samples": (1e6 * new.get_data()).tolist(), "channels": new.ch_names, "unit": "microvolts"})
     stream = [PROGRAM, "stream", tmp_path / "model", "--group", "bob"]
-    answers = subprocess.run(stream, input="\n".join(map(json.dumps, lines)), capture_output=True, text=True, env=environment()).stdout
+    sent = "\n".join(map(json.dumps, lines))
+    answers = subprocess.run(stream, input=sent, capture_output=True, text=True, env=environment(), check=True).stdout
     assert_allclose([json.loads(line)["probabilities"]["left"] for line in answers.splitlines()], expected[:, 0], atol=1e-8)
 
 

@@ -48,8 +48,9 @@ def epochs_of(X: Any) -> Message | None:
 
 
 def _check_alike(first: Any, other: Any, name: str) -> None:
-    if not isinstance(other, BaseEpochs) or set(other.ch_names) != set(first.ch_names) or set(other.info["bads"]) != set(first.info["bads"]):
-        raise ValueError(f"{name} is not Epochs with the channels of X[0], and the same bad ones; mne.equalize_channels gives them the same")
+    has_the_channels = isinstance(other, BaseEpochs) and set(other.ch_names) == set(first.ch_names)
+    if not has_the_channels or set(other.info["bads"]) != set(first.info["bads"]):
+        raise ValueError(f"{name} is not Epochs with the channels of X[0], and the same bad ones; use mne.equalize_channels")
     if not np.array_equal(other.times, first.times):
         raise ValueError(f"{name} has other times than X[0]; make all the epochs with one tmin, tmax and rate")
 
