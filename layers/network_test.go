@@ -107,7 +107,9 @@ func TestRankDeficientFeaturesTrainBehindShrink(t *testing.T) {
 		labels[i] = 1
 		floats.Scale(5, signals.Row(i)[:samples])
 	}
-	step := stepsOf(t, model.NewStore(), func(s scope, x node) node {
+	store := model.NewStore()
+	store.SetParam(model.ParamInitialSeed, int64(1))
+	step := stepsOf(t, store, func(s scope, x node) node {
 		x = layers.Shrink(layers.TraceNorm(layers.Covariance(graph.ConvertDType(x, dtypes.Float32))), 0.01)
 		return graph.ConvertDType(layers.NewSPDRMLR(s, layers.BiMap(s, x, 7), 2).Metric(manifold.LCM).Done(), dtypes.Float64)
 	}, optimizer.Adam().LearningRate(0.05).Done(), signals, labels)
