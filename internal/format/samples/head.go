@@ -61,8 +61,11 @@ func (h *Head) File() *io.SectionReader {
 	return io.NewSectionReader(strings.NewReader(h.Text), 0, int64(len(h.Text)))
 }
 
+// spreadsheetError matches what a spreadsheet writes in place of a value, such as #N/A or #DIV/0!.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
+
 func isComment(row []string) bool {
-	return row[0] != "" && (row[0][0] == '%' || row[0][0] == '#') && row[0] != "#N/A"
+	return row[0] != "" && (row[0][0] == '%' || row[0][0] == '#') && !spreadsheetError.MatchString(row[0])
 }
 
 func isMeasured(cell string) bool { return table.IsNumber(cell) || cell != "" && table.IsMissing(cell) }
@@ -98,7 +101,10 @@ var nameWithUnit = regexp.MustCompile(`^(.+?)(?:\s*[(\[](.+)[)\]]|[_ ]([mnuµμ]
 func (h *Head) nameColumns(above [][]string) {
 	widest := slices.MaxFunc(h.rows[:len(h.rows)/2+1], func(a, b []string) int { return len(a) - len(b) })
 	width := len(widest)
-	for width > 1 && len(h.cells(width-1)) == 0 && (above == nil || len(above[len(above)-1]) < width) {
+	isNamed := func(column int) bool {
+		return above != nil && column < len(above[len(above)-1]) && above[len(above)-1][column] != ""
+	}
+	for width > 1 && len(h.cells(width-1)) == 0 && !isNamed(width-1) {
 		width--
 	}
 	filled := func(row []string) int { return lists.Count(row, func(cell string) bool { return cell != "" }) }
@@ -114,6 +120,9 @@ func (h *Head) nameColumns(above [][]string) {
 		h.names = above[len(above)-1]
 		if isComment(h.names) && len(h.names[0]) > 1 { // as NumPy's savetxt writes it
 			h.names[0] = strings.TrimSpace(h.names[0][1:])
+		}
+		for len(h.names) > width && h.names[len(h.names)-1] == "" {
+			h.names = h.names[:len(h.names)-1]
 		}
 		if len(h.names) < width && h.startsWithRowNames() {
 			h.names = slices.Insert(h.names, 0, "")
