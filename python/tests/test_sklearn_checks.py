@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from spdrmlr import SPDClassifier, SPDRegressor
+from spdrmlr._data import data_of
 
 # docs/python.md explains these.
 INAPPLICABLE = {
@@ -16,12 +17,12 @@ INAPPLICABLE = {
 
 
 class OnTables:
-    def _data(self, X):
-        data = super()._data(X)
-        if isinstance(data.numbers, np.ndarray) and data.numbers.ndim == 2 and data.numbers.dtype.kind != "c":
+    def _arrays(self, X, parameters):
+        numbers = data_of(X).numbers
+        if isinstance(numbers, np.ndarray) and numbers.ndim == 2 and numbers.dtype.kind != "c":
             with np.errstate(invalid="ignore"):
-                data.numbers = np.exp(np.arcsinh(data.numbers.astype(float) / 10))[:, None, :] * np.eye(data.numbers.shape[1])
-        return data
+                X = np.exp(np.arcsinh(numbers.astype(float) / 10))[:, None, :] * np.eye(numbers.shape[1])
+        return super()._arrays(X, parameters)
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
