@@ -9,13 +9,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
@@ -82,20 +80,18 @@ func (c *calibration) recentre() error {
 	}
 	for _, i := range c.taking() {
 		p := &c.pipelines[i]
-		recentring, at := stage.Find[*stage.Recentring](p.Stages)
-		if recentring == nil || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.id) {
+		recentrer, at := stage.Find[stage.Recentrer](p.Stages)
+		if at < 0 || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.id) {
 			continue
 		}
 		rows, err := c.through(p.Stages[:at])
 		if err != nil {
 			return err
 		}
-		mean, err := riemann.MeanWithin(c.env, rows.Matrices, 1e-8)
-		if err != nil {
+		p.Stages = slices.Clone(p.Stages)
+		if p.Stages[at], err = recentrer.Knowing(c.env, c.Group, rows); err != nil {
 			return problem.Data(c.set.Name(), "%w", err)
 		}
-		p.Stages = slices.Clone(p.Stages)
-		p.Stages[at] = recentring.WithMeans([]string{c.Group}, [][]float64{mean})
 		if enough := max(10, 2*len(c.spec.Classes)); rows.Len() < enough && !c.Supervised {
 			c.env.Warnf("a mean of %d matrices can do more harm than good: give at least %d, with every class among them", rows.Len(), enough)
 		}
@@ -114,7 +110,7 @@ func (c *calibration) ensureRecentring() (err error) {
 	}
 	if embedder := c.pipelines.Embedder(); !c.embedsAll {
 		c.env.Warnf("%s: the model's embedding, %s, needs %s, so only its plain classifier is calibrated",
-			c.set.Name(), embedder.Name(), embedder.Needs())
+			c.set.Name(), embedder.Kind(), embedder.Needs())
 	}
 	taking := c.taking()
 	first := taking[slices.IndexFunc(taking, func(i int) bool { return c.pipelines[i].Head.People == nil })]
@@ -122,12 +118,10 @@ func (c *calibration) ensureRecentring() (err error) {
 	if shared.Recentres() {
 		return nil
 	}
-	units, at := stage.Find[*stage.Units](shared.Stages)
-	if shared.Mean.Data == nil || units == nil {
+	known, ok := shared.ForGroups()
+	if !ok {
 		return problem.Data("the model", "it was imported and does not know its training set's mean, so it cannot be calibrated")
 	}
-	known := pipeline.Pipeline{Stages: slices.Clone(shared.Stages), Head: shared.Head}
-	known.Stages[at] = &stage.Recentring{Units: *units, Centre: shared.Mean}
 	c.pipelines = slices.Insert(c.pipelines, first, known)
 	return nil
 }
@@ -159,7 +153,7 @@ func (c *calibration) through(stages stage.List) (*dataset.Set, error) {
 	good := lists.Where(len(matrices), func(row int) bool { return matrices[row] != nil })
 	labelled := c.set.Subset(good)
 	return &dataset.Set{
-		Source: c.set.Source, Size: matrix.Side(matrices[good[0]]), Matrices: lists.Pick(matrices, good),
+		Source: c.set.Source, Matrices: lists.Pick(matrices, good),
 		Labels: labelled.Labels, Targets: labelled.Targets,
 	}, nil
 }

@@ -28,7 +28,7 @@ func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictO
 	if all, err := m.pipelines[at : at+1].EmbedsAll(set); err != nil {
 		return nil, nil, err
 	} else if embedder := m.pipelines.Embedder(); !all {
-		return nil, nil, problem.Data(set.Name(), "the model's embedding, %s, needs %s", embedder.Name(), embedder.Needs())
+		return nil, nil, problem.Data(set.Name(), "the model's embedding, %s, needs %s", embedder.Kind(), embedder.Needs())
 	}
 	vectors, faults, err := throughStages(env, p.Stages, set)
 	if err != nil {

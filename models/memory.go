@@ -7,19 +7,18 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/riemann"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 type memory struct {
 	adapt, smooth float64
 	gauge         *outlier.Gauge
-	means         map[int]*runningMean // by pipeline
+	following     map[int]following // by pipeline
 	// The outputs that were accepted within the time to smooth over, and when.
 	evidence [][]float64
 	times    []float64
@@ -29,16 +28,18 @@ type memory struct {
 	rejectedSince float64
 }
 
-// A runningMean starts at the centre of a pipeline's training rows, so that at first nothing moves.
-type runningMean struct{ mean, centreRoot []float64 }
+// following is a pipeline's stages, with the one among them that keeps the running mean.
+type following struct {
+	stages   stage.List
+	follower *stage.Follower
+}
 
 // A turn is one window's effect on the memory, which is kept only if the window is accepted.
 type turn struct {
 	*memory
 	time, share float64
 	traits      []float64
-	moved       *runningMean
-	next        []float64
+	moved       *stage.Follower
 }
 
 func (m *memory) begin(time float64) *turn {
@@ -56,29 +57,27 @@ func (t *turn) recentring(env job.Env, m *Model) adjustment {
 	if t.adapt == 0 {
 		return nil
 	}
-	return func(pipeline int, prepared *dataset.Set) (err error) {
-		if t.means[pipeline] == nil {
-			centre := m.pipelines[pipeline].Centre(prepared.Size)
-			if centre == nil {
-				return problem.Option(option.Adapt, nil, "this classifier does not know its training set's mean, as it was "+
+	return func(pipeline int) (_ stage.List, err error) {
+		f, hasBegun := t.following[pipeline]
+		if !hasBegun {
+			if f.stages, f.follower, err = m.pipelines[pipeline].Following(env, m.spec.Conditioning.Size, len(m.spec.Outputs())); err != nil {
+				return nil, err
+			}
+			if f.follower == nil {
+				return nil, problem.Option(option.Adapt, nil, "this classifier does not know its training set's mean, as it was "+
 					"imported, or has personal heads with %s", option.Recenter.Is("off"))
 			}
-			root, err := riemann.Sqrt.Of(env, centre)
-			if err != nil {
-				return err
-			}
-			t.means[pipeline] = &runningMean{centre, root}
+			t.following[pipeline] = f
 		}
-		t.moved = t.means[pipeline]
-		prepared.Matrices[0], t.next, err = riemann.Follow(env, prepared.Matrices[0], t.moved.mean, t.moved.centreRoot, t.share)
-		return err
+		t.moved, f.follower.Share = f.follower, t.share
+		return f.stages, nil
 	}
 }
 
 // accept keeps the turn, and returns the outputs as they are smoothed.
 func (t *turn) accept(outputs []float64) []float64 {
 	if t.moved != nil {
-		t.moved.mean = t.next
+		t.moved.Keep()
 	}
 	if t.traits != nil && t.share > 0 {
 		t.gauge.Follow(t.traits, t.share)

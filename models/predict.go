@@ -57,8 +57,8 @@ func (m *Model) Predict(ctx context.Context, set *dataset.Set, options PredictOp
 	return m.predict(ctx, set, options, nil)
 }
 
-// An adjustment changes rows on their way from a pipeline's stages to its head.
-type adjustment func(pipeline int, prepared *dataset.Set) error
+// An adjustment returns the stages to take in place of a pipeline's own.
+type adjustment func(pipeline int) (stage.List, error)
 
 func (m *Model) predict(ctx context.Context, set *dataset.Set, options PredictOptions, adjust adjustment) (*Predictions, error) {
 	var all []Prediction
@@ -98,7 +98,7 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 	if set, err = m.identified(set, options.Group); err != nil {
 		return nil, err
 	}
-	err = inPieces(set, len(m.spec.Outputs()), func(first int, piece *dataset.Set) error {
+	err = inPieces(set, m.pipelines.Entries(set.Size)+2*len(m.spec.Outputs()), func(first int, piece *dataset.Set) error {
 		rows, err := p.predictPiece(first, piece)
 		if err != nil {
 			return err
@@ -117,9 +117,9 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 }
 
 // inPieces is EachPiece, with a set in memory cut up too, as the stages and the answers copy it.
-func inPieces(set *dataset.Set, outputs int, use func(first int, piece *dataset.Set) error) error {
+func inPieces(set *dataset.Set, numbersToARow int, use func(first int, piece *dataset.Set) error) error {
 	const mostNumbers, batch = 1 << 20, 64 // whole batches need no padding
-	size := batch * max(1, mostNumbers/(set.Size*set.Size+2*outputs)/batch)
+	size := batch * max(1, mostNumbers/numbersToARow/batch)
 	return set.EachPiece(func(first int, piece *dataset.Set) error {
 		if piece.Len() <= size {
 			return use(first, piece)
@@ -188,17 +188,19 @@ func (p *predicting) embeddable(piece *dataset.Set) []bool {
 	taken := embedder.Serves(piece)
 	p.remarks.Add(stage.Remark{Topic: "embedding", Rows: lists.Count(taken, func(is bool) bool { return !is }),
 		Text: fmt.Sprintf("get the plain classifier, which may be much weaker: the model's embedding, %s, needs %s",
-			embedder.Name(), embedder.Needs())})
+			embedder.Kind(), embedder.Needs())})
 	return taken
 }
 
 // run takes rows through one pipeline, and returns the outputs or the fault of each.
 func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, faults []error, err error) {
 	stages, found := p.pipelines[pipeline].Stages, stage.NewFindings(rows.Len())
-	prepared, err := stages.Transform(p.env, rows, found)
-	if err == nil && p.adjust != nil {
-		err = p.adjust(pipeline, prepared)
+	if p.adjust != nil {
+		if stages, err = p.adjust(pipeline); err != nil {
+			return nil, nil, err
+		}
 	}
+	prepared, err := stages.Transform(p.env, rows, found)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 const singleSource = "the input"
@@ -50,7 +49,7 @@ func (m *Model) predictOne(set *dataset.Set, options PredictOptions, adjust adju
 func (m *Model) Warm(group string) error {
 	options := PredictOptions{Group: group}
 	if embedder := m.pipelines.Embedder(); embedder != nil {
-		if _, err := m.PredictOne(m.standIn(m.noiseFor(embedder)), options); err != nil {
+		if _, err := m.PredictOne(m.standIn(noise(m.spec.Conditioning.Size, embedder.Samples())), options); err != nil {
 			return err
 		}
 	}
@@ -73,11 +72,11 @@ func (m *Model) standIn(row *dataset.Set) *dataset.Set {
 	return row
 }
 
-// noiseFor returns a trial that an embedding takes.
-func (m *Model) noiseFor(embedder stage.Embedder) *dataset.Set {
-	random, window := rand.New(rand.NewPCG(0, 0)), make([][]float64, m.spec.Conditioning.Size)
+// noise returns a made-up trial.
+func noise(channels, samples int) *dataset.Set {
+	random, window := rand.New(rand.NewPCG(0, 0)), make([][]float64, channels)
 	for channel := range window {
-		for range embedder.Samples() {
+		for range samples {
 			window[channel] = append(window[channel], random.NormFloat64())
 		}
 	}

@@ -43,7 +43,8 @@ type Spec struct {
 	Checksums map[string][]string `json:"checksums,omitempty"`
 	// People are the groups that have a head of their own.
 	People []string `json:"people,omitempty"`
-	// Embedding is the matrix that a trial becomes: plain, mean, delays, evoked or bands. Plain takes covariances in any case.
+	// Embedding is the matrix that a trial becomes: plain, mean, delays, evoked or bands; or joined, for several, or the kind of
+	// the only member. Plain takes covariances in any case.
 	Embedding string `json:"embedding"`
 
 	// A classifier has Classes, and a regressor Targets.
@@ -101,16 +102,17 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 	}
 	s.Confounds = fitted.Confounds().Names()
 	if embedder := fitted.Embedder(); embedder != nil {
-		s.Embedding = embedder.Name()
+		s.Embedding = embedder.Kind()
 	}
 	for _, p := range fitted {
 		if _, err := p.Size(s.Conditioning.Size, len(s.Outputs())); err != nil {
 			return s, err
 		}
 		s.People = lists.Distinct(append(s.People, p.Head.People...))
-		if recentring, _ := stage.Find[*stage.Recentring](p.Stages); recentring != nil {
-			s.Groups = lists.Distinct(append(s.Groups, recentring.Groups...))
-			if s.Recentred == nil && recentring.Centre.Data == nil { // or else it only leads to the plain classifier
+		if recentrer, at := stage.Find[stage.Recentrer](p.Stages); at >= 0 {
+			s.Groups = lists.Distinct(append(s.Groups, recentrer.Known()...))
+			recentring, _ := recentrer.(*stage.Recentring)
+			if s.Recentred == nil && (recentring == nil || recentring.Centre.Data == nil) { // or else it only leads to the plain classifier
 				s.Recentred = architectureOf(p.Head)
 			}
 		}

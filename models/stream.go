@@ -124,7 +124,7 @@ func (o StreamOptions) check(m *Model) error {
 func (s *Stream) rehearse() error {
 	set := setOfMatrix(device.Identity(s.model.spec.Conditioning.Size).Data)
 	if embedder := s.model.pipelines.Embedder(); embedder != nil && s.options.Adapt > 0 {
-		set = s.model.noiseFor(embedder)
+		set = noise(set.Size, embedder.Samples())
 	}
 	_, err := s.answer(s.model.standIn(set), s.options.Group, 0)
 	s.groups, s.said = map[person.ID]*memory{}, nil
@@ -200,7 +200,7 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 
 func (s *Stream) memoryOf(id person.ID) *memory {
 	if s.groups[id] == nil {
-		s.groups[id] = &memory{adapt: s.options.Adapt, smooth: s.options.Smooth, means: map[int]*runningMean{}}
+		s.groups[id] = &memory{adapt: s.options.Adapt, smooth: s.options.Smooth, following: map[int]following{}}
 		if s.model.watch != nil {
 			s.groups[id].gauge = s.model.watch.Gauge(id)
 		}

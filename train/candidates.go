@@ -1,13 +1,19 @@
 package train
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/search"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -26,43 +32,65 @@ type Candidate struct {
 	Copies    int    `json:"copies,omitempty"`
 	Lag       int    `json:"lag,omitempty"`
 	Bands     int    `json:"bands,omitempty"`
+	// Members are those of a joined model, the largest share first. With several, the Embedding is "joined" and L2 is the first one's.
+	Members []Member `json:"members,omitempty"`
 
 	Accuracy Score `json:"accuracy,omitzero"`
 	LogLoss  Score `json:"log_loss,omitzero"`
 	R2       Score `json:"r2,omitzero"`
 }
 
+// A Member is one of the matrices that a joined model makes of a trial, or several of one kind.
+type Member struct {
+	// Kind is plain, oas, waveform, parts, delays, bands, lines or evoked. Name says in words what it sees.
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Share is its weight in the model. All the members' sum to 1.
+	Share float64 `json:"share"`
+	L2    float64 `json:"l2"`
+
+	// These are the settings of its kind. Bands are in cycles to a sample.
+	Coefficients int          `json:"coefficients,omitempty"`
+	Parts        int          `json:"parts,omitempty"`
+	Copies       int          `json:"copies,omitempty"`
+	Lag          int          `json:"lag,omitempty"`
+	Bands        [][2]float64 `json:"bands,omitempty"`
+
+	// Places say where each matrix looks, if it has several.
+	Places []Place `json:"places,omitempty"`
+}
+
+// A Place is a part of the trial or a narrow band. Its Share is that of the member's squared weights which multiply its matrix.
+type Place struct {
+	Name  string  `json:"name"`
+	Share float64 `json:"share"`
+}
+
 // Family names all but the penalty.
 func (c Candidate) Family() string {
-	name := c.Architecture.String()
-	if c.isEmbedded() {
-		name = c.embedding().String() + ", " + name
+	matrices := c.embedding().String()
+	switch {
+	case len(c.Members) > 1:
+		matrices = fmt.Sprintf("%s (%d members)", c.Embedding, len(c.Members))
+	case len(c.Members) == 1:
+		matrices = c.Members[0].Name
 	}
-	if c.LearnedReference && c.Kind == models.RMLR {
-		name += ", learned reference"
-	}
-	if c.Recentred {
-		name += ", recentred"
-	}
-	if c.Personal {
-		name += fmt.Sprintf(", personal (γ %g)", c.Gamma)
-	}
-	return name
+	return c.searched().Family(matrices)
 }
 
 // String names the candidate.
 func (c Candidate) String() string {
-	if c.Kind == models.MDM {
+	if c.Kind == models.MDM || len(c.Members) > 1 {
 		return c.Family()
 	}
-	return fmt.Sprintf("%s, l2 %g", c.Family(), c.L2)
+	return fmt.Sprintf("%s, l2 %.3g", c.Family(), c.L2)
 }
 
 // UnmarshalJSON reads a score that was left out as NaN.
 func (c *Candidate) UnmarshalJSON(data []byte) error {
 	type plain Candidate
-	*c = c.scoredBy(score.Tally{}, false)
-	c.Embedding = stage.Plain
+	none := Score(math.NaN())
+	c.Embedding, c.Accuracy, c.LogLoss, c.R2 = stage.Plain, none, none, none
 	return json.Unmarshal(data, (*plain)(c))
 }
 
@@ -70,94 +98,68 @@ func (c Candidate) embedding() stage.Embedding {
 	return stage.Embedding{Kind: c.Embedding, Copies: c.Copies, Lag: c.Lag, Bands: c.Bands}
 }
 
-func (c Candidate) embeddedAs(e stage.Embedding) Candidate {
-	c.Embedding, c.Copies, c.Lag, c.Bands = e.Kind, e.Copies, e.Lag, e.Bands
-	return c
-}
-
-func (c Candidate) isEmbedded() bool { return c.Embedding != "" && c.Embedding != stage.Plain }
-
-// An audience is the rows that a candidate can serve, if it is not personal: trials or any, of known groups or of any.
-type audience struct{ trials, known bool }
-
-func (c Candidate) audience() audience { return audience{c.isEmbedded(), c.Recentred} }
-
-func (a audience) includes(other audience) bool {
-	return (!a.trials || other.trials) && (!a.known || other.known)
-}
-
-// scoredBy gives the empty tally's NaN to a candidate that is not scored.
-func (c Candidate) scoredBy(held score.Tally, balanced bool) Candidate {
-	c.Accuracy, c.LogLoss, c.R2 = Score(held.Accuracy()), Score(held.LogLoss(balanced)), Score(held.R2())
-	return c
-}
-
-func (c Candidate) isScored() bool { return !c.Accuracy.IsZero() || !c.R2.IsZero() }
-
-func (c Candidate) choice() head.Choice {
+// searched returns the candidate as the search knows it, less its scores and its members' shares.
+func (c Candidate) searched() search.Candidate {
 	a := head.Architecture{Kind: head.Kind(c.Kind), Geometry: c.Geometry, Dims: c.Dims, BatchNorm: c.BatchNorm}
-	return head.Choice{Architecture: a, L2: c.L2, LearnedReference: c.LearnedReference, Gamma: c.Gamma}
-}
-
-// loss is what candidates are compared by: the log-loss, as accuracy is too coarse to choose by, or else 1 − R².
-func (c Candidate) loss() Score {
-	if c.LogLoss.IsZero() {
-		return 1 - c.R2
+	return search.Candidate{
+		Choice:    head.Choice{Architecture: a, L2: c.L2, LearnedReference: c.LearnedReference, Gamma: c.Gamma},
+		Embedding: c.embedding(), Recentred: c.Recentred, Join: lists.Either(c.Members != nil, &search.Join{}, nil),
 	}
-	return c.LogLoss
 }
 
-// beats never holds for a candidate without a score, and always against one.
-func (c Candidate) beats(other Candidate) bool {
-	return !c.loss().IsZero() && (other.loss().IsZero() || c.loss() < other.loss())
+// candidateOf is the other way.
+func candidateOf(c search.Candidate, axes member.Axes) Candidate {
+	public := Candidate{
+		Architecture: models.Architecture{Kind: models.Kind(c.Kind), Geometry: c.Geometry, Dims: c.Dims, BatchNorm: c.BatchNorm},
+		L2:           c.L2, LearnedReference: c.LearnedReference, Recentred: c.Recentred, Personal: c.IsPersonal(), Gamma: c.Gamma,
+		Embedding: c.Embedding.Kind, Copies: c.Embedding.Copies, Lag: c.Embedding.Lag, Bands: c.Embedding.Bands,
+		Accuracy: Score(c.Held.Accuracy()), LogLoss: Score(c.Held.LogLoss(c.IsBalanced)), R2: Score(c.Held.R2()),
+	}
+	if c.Join == nil {
+		return public
+	}
+	if public.Members = membersOf(c.Join, axes); len(public.Members) == 1 {
+		only := public.Members[0]
+		public.Copies, public.Lag, public.Bands = only.Copies, only.Lag, len(only.Bands)
+	}
+	return public
 }
 
-// best is the place of the first candidate that no other beats.
-func best(candidates []Candidate) (winner int) {
-	for i, c := range candidates {
-		if c.beats(candidates[winner]) {
-			winner = i
+func membersOf(join *search.Join, axes member.Axes) []Member {
+	total := floats.Sum(lists.Map(join.Members, func(m search.Member) float64 { return m.Share }))
+	members := lists.Map(join.Members, func(m search.Member) Member {
+		public := Member{
+			Kind: m.Kind, Name: m.Describe(axes), Share: m.Share / total, L2: m.L2,
+			Coefficients: m.Coefficients, Parts: m.Parts, Copies: m.Copies, Lag: m.Lag,
 		}
-	}
-	return winner
-}
-
-// finalists are the candidates for each of the model's shared pipelines, in the order that rows try them: the best of each
-// audience, unless a better one serves all of it. The last is for any row. Networks are compared as they are fitted, so they all go on.
-func (o Options) finalists(candidates []Candidate) (finalists [][]Candidate) {
-	var ranked [][]Candidate
-	for _, places := range lists.Partition(lists.Map(candidates, Candidate.audience)) {
-		rivals := lists.Pick(candidates, places)
-		if !o.isNetwork() {
-			rivals = []Candidate{rivals[best(rivals)]}
+		// Before the last fit it is not known which of its narrow bands a member keeps, nor how much each place counts.
+		if isFitted := floats.Sum(m.Energies) > 0; isFitted {
+			for i, name := range m.Places(axes) {
+				public.Places = append(public.Places, Place{name, m.Energies[i] / floats.Sum(m.Energies)})
+			}
 		}
-		ranked = append(ranked, rivals)
-	}
-	slices.SortStableFunc(ranked, func(a, b []Candidate) int { return o.compare(a[0], b[0]) })
-	for _, rivals := range ranked {
-		if !slices.ContainsFunc(finalists, func(better []Candidate) bool { return better[0].audience().includes(rivals[0].audience()) }) {
-			finalists = append(finalists, rivals)
+		if public.Places != nil || !m.Weighs() {
+			public.Bands = lists.Map(m.Bands, func(band signal.Band) [2]float64 { return band })
 		}
-	}
-	return finalists
+		return public
+	})
+	slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(b.Share, a.Share) })
+	return members
 }
 
-// compare puts first what the options insist on, and then the lower loss.
-func (o Options) compare(a, b Candidate) int {
-	switch {
-	case o.Embedding != auto && a.isEmbedded() != b.isEmbedded():
-		return firstIf(a.isEmbedded())
-	case o.Recenter == on && a.Recentred != b.Recentred:
-		return firstIf(a.Recentred)
-	case a.beats(b) != b.beats(a):
-		return firstIf(a.beats(b))
+// counterpart is the one matrix that sees the most of what the candidate does, for a baseline.
+func (c Candidate) counterpart() stage.Embedding {
+	if c.Members == nil {
+		return c.embedding()
 	}
-	return 0
+	first := c.Members[0]
+	kind := member.Member{Kind: first.Kind, Coefficients: first.Coefficients}.Counterpart()
+	return stage.Embedding{Kind: kind, Copies: first.Copies, Lag: first.Lag}
 }
 
-func firstIf(condition bool) int {
-	if condition {
-		return -1
-	}
-	return 1
+// seesWaveforms holds if it matters to the candidate when in the trial something happens.
+func (c Candidate) seesWaveforms() bool {
+	return c.Embedding == stage.WithEvoked || slices.ContainsFunc(c.Members, func(m Member) bool {
+		return member.Member{Kind: m.Kind, Coefficients: m.Coefficients}.IsTimeLocked()
+	})
 }

@@ -8,16 +8,18 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/manifold"
-	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // A Baseline is a usual method, scored on a validation's own folds.
 type Baseline struct {
 	// Name is "mdm", or "tangent_space" for the regression on AIM's tangent space with scikit-learn's default penalty.
 	Name string `json:"name"`
+	// Embedding is the matrix that it was given in most folds: the model's own or, of a joined model, the nearest to its first member.
+	Embedding string `json:"embedding"`
 	Scores
 	Interval   Interval    `json:"interval"`
 	Groups     []Part      `json:"groups,omitempty"`
@@ -42,51 +44,77 @@ type Difference struct {
 // The Names of the baselines.
 const nearestMean, tangentSpace = "mdm", "tangent_space"
 
-// baselines get the same confounds and class weights as the model, and none of its choices.
+// compare adds what the scores are to be judged against.
+func (r *run) compare(env job.Env, c validating, v *Validation) (err error) {
+	if c.protocol.Baselines {
+		if v.Baselines, err = r.baselines(env, c); err != nil {
+			return err
+		}
+	}
+	if c.protocol.Permutations > 0 {
+		if err := newPermutation(r, c).test(env, v); err != nil {
+			return err
+		}
+	}
+	if r.Confounds != nil {
+		v.ConfoundsOnly, err = r.confoundsOnly(env, c.request)
+	}
+	return err
+}
+
+// baselines get the same confounds and class weights as the model, and in each fold the kind of matrix that it found there.
 func (r *run) baselines(env job.Env, c validating) (all []Baseline, err error) {
-	o, p := c.options, c.protocol
-	plain := Options{
-		Task: o.Task, Confounds: o.Confounds, SkipBad: o.SkipBad, MaxMemory: o.MaxMemory, DType: o.DType, Devices: o.Devices, Seed: o.Seed,
-		Metric: manifold.AIM, Alpha: 1, Recenter: off, Personal: off, Embedding: "plain",
+	o, p := c.request, c.protocol
+	mdm := plan.Request{
+		Model: head.MDM, Regression: o.Regression, Metric: manifold.AIM, Alpha: 1, Recenter: plan.Off, Personal: plan.Off,
+		MaxMemory: o.MaxMemory, Seed: o.Seed,
 	}
-	mdm, untuned := plain, plain
-	mdm.Model = models.MDM
-	untuned.Model, untuned.ClassWeight, untuned.FixedReference, untuned.L2, untuned.untuned = models.RMLR, o.ClassWeight, true, new(0.0), true
+	untuned := mdm
+	untuned.Model, untuned.ClassWeight, untuned.FixedReference, untuned.L2, untuned.Untuned = head.RMLR, o.ClassWeight, true, new(0.0), true
 	p.Supervised, p.Predictions = false, false
-	folds := r.folds
-	if p.Split != byGroups {
-		folds = foldsOfEachGroup(c.design, folds)
-	}
 	for _, b := range []struct {
 		name string
-		Options
+		plan.Request
 	}{{nearestMean, mdm}, {tangentSpace, untuned}} {
-		if b.Model == models.MDM && r.task.Regression {
+		if b.Model == head.MDM && r.Task.Regression {
 			continue
 		}
-		other, err := runFolds(env, b.name, r.study, folds, b.Options, p, env.Begin("scoring the baseline "+b.name, len(folds)))
+		tasks := r.baselineTasks(c, b.Request)
+		other, err := runFolds(env, b.name, r.Study, tasks, p, env.Begin("scoring the baseline "+b.name, len(tasks)))
 		if err != nil {
 			return nil, err
 		}
-		e := r.scoredAlike(other.record).evaluation(c.design)
-		all = append(all, Baseline{b.name, e.Scores, e.Interval, e.Groups, e.OverGroups, r.differenceFrom(other.record, c)})
+		e, embeddings := r.scoredAlike(other.record).evaluation(c.design), lists.Map(tasks, func(t foldTask) string { return t.request.Embedding })
+		all = append(all, Baseline{
+			Name: b.name, Embedding: embeddings[lists.Commonest(embeddings)[0]],
+			Scores: e.Scores, Interval: e.Interval, Groups: e.Groups, OverGroups: e.OverGroups, Difference: r.differenceFrom(other.record, c),
+		})
 	}
 	return all, nil
 }
 
-// foldsOfEachGroup gives every group a model of its own, as those who ask about known people do, if it has several labels to learn.
-func foldsOfEachGroup(design resample.Design, folds []resample.Fold) (own []resample.Fold) {
-	if design.GroupRows() == nil {
-		return folds
-	}
-	for _, fold := range folds {
-		for _, held := range lists.Split(fold.Held, design.Groups) {
-			train := lists.Keep(fold.Train, func(row int) bool { return design.Groups[row] == design.Groups[held[0]] })
-			if design.HasOneLabel(train) {
-				train = fold.Train
-			}
-			own = append(own, resample.Fold{Train: train, Held: held})
+func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTask) {
+	facts := r.Facts()
+	for i, fold := range r.folds {
+		own := request.Taking(r.results[i].Summary.value.Winner.counterpart(), facts)
+		for _, part := range lists.Either(c.protocol.Split == byGroups, []resample.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
+			tasks = append(tasks, foldTask{part, own})
 		}
+	}
+	return tasks
+}
+
+// foldsOfEachGroup gives every group a model of its own, as those who ask about known people do, if it has several labels to learn.
+func foldsOfEachGroup(design resample.Design, fold resample.Fold) (own []resample.Fold) {
+	if design.GroupRows() == nil {
+		return []resample.Fold{fold}
+	}
+	for _, held := range lists.Split(fold.Held, design.Groups) {
+		train := lists.Keep(fold.Train, func(row int) bool { return design.Groups[row] == design.Groups[held[0]] })
+		if design.HasOneLabel(train) {
+			train = fold.Train
+		}
+		own = append(own, resample.Fold{Train: train, Held: held})
 	}
 	return own
 }
@@ -102,9 +130,9 @@ func (r *run) scoredAlike(other *record) *record {
 
 func (r *run) differenceFrom(other *record, c validating) Difference {
 	d, of := Difference{Of: "accuracy"}, func(s Scores) Score { return s.Accuracy }
-	if r.task.Regression {
+	if r.Task.Regression {
 		d.Of, of = "mae", func(s Scores) Score { return s.MAE }
-	} else if r.isBalanced(c.options) {
+	} else if c.request.Balances(r.ClassRatio()) {
 		d.Of, of = "balanced_accuracy", func(s Scores) Score { return s.BalancedAccuracy }
 	}
 	units, name := c.design.Units()
@@ -115,27 +143,30 @@ func (r *run) differenceFrom(other *record, c validating) Difference {
 		}
 	}
 	mean, low, high := score.MeanDifference(differences)
+	if !r.Task.Regression { // Two shares cannot differ by more than 1.
+		low, high = max(low, -1), min(high, 1)
+	}
 	d.Mean, d.Low, d.High, d.PValue = Score(mean), Score(low), Score(high), Score(score.Wilcoxon(differences))
 	d.Pairs, d.Over = len(differences), name
 	return d
 }
 
 // confoundsOnly scores a regression on the confounds, with no matrices.
-func (r *run) confoundsOnly(env job.Env, o Options) (*Scores, error) {
-	alone := newRecord(r.study, false)
+func (r *run) confoundsOnly(env job.Env, request plan.Request) (*Scores, error) {
+	alone := newRecord(r.Study, false)
 	for _, fold := range r.folds {
-		train := r.subset(fold.Train)
-		encoded, err := r.confounds.FittedTo(train.Set).Encode(r.Subset(slices.Concat(fold.Train, fold.Held)))
+		train := r.Only(fold.Train)
+		encoded, err := r.Confounds.FittedTo(train.Set).Encode(r.Subset(slices.Concat(fold.Train, fold.Held)))
 		if err != nil {
 			return nil, err
 		}
-		p := &head.Problem{Task: r.task, Train: train.Set, Balanced: train.isBalanced(o), Capacity: r.Len()}
+		p := &head.Problem{Task: r.Task, Train: train.Set, Balanced: request.Balances(train.ClassRatio()), Capacity: r.Len()}
 		outputs, err := p.FitVectors(env, encoded.Rows)
 		if err != nil {
 			return nil, err
 		}
 		for i, row := range fold.Held {
-			alone.enter(answer{Row: row, Outcome: r.task.Judge(r.Set, row, outputs[i])})
+			alone.enter(answer{Row: row, Outcome: r.Task.Judge(r.Set, row, outputs[i])})
 		}
 	}
 	return new(measure(r.scoredAlike(alone).outcomesOf(lists.Range(0, r.Len())))), nil

@@ -2,7 +2,6 @@ package train
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/gomlx/compute"
@@ -11,11 +10,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -26,6 +23,10 @@ type Validation struct {
 	// Split is the Protocol's, and Question what the scores answer.
 	Split    string `json:"split"`
 	Question string `json:"question"`
+	// Recenter and Personal are the options with which Fit builds the model that was scored. They differ from those that were given
+	// where the question settles them: for known people, say, each gets a head of their own.
+	Recenter string `json:"recenter"`
+	Personal string `json:"personal"`
 	Folds    []Fold `json:"folds"`
 	// PValue is the share of shuffles, the true labels among them, that scored as well: in balanced accuracy, or R².
 	PValue       Score `json:"p_value,omitzero"`
@@ -63,163 +64,70 @@ type Fold struct {
 func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol,
 ) (_ *Validation, err error) {
 	defer guard.Catch(&err)
-	env, options, err := options.start(ctx, be)
+	env, request, err := options.start(ctx, be)
 	if err != nil {
 		return nil, err
 	}
-	c, err := newValidating(env, set, options, protocol)
+	c, err := newValidating(env, set, options, request, protocol)
 	if err != nil {
 		return nil, err
 	}
-	run, err := runFolds(env, "folds", c.study, c.plan.folds, c.options, c.protocol, env.Begin("cross-validating", len(c.plan.folds)))
+	run, err := runFolds(env, "folds", c.study, c.tasks(c.folds), c.protocol, env.Begin("cross-validating", len(c.folds)))
 	if err != nil {
 		return nil, err
 	}
 	v := run.validation(env, c.design)
-	v.Protocol = c.protocol.describe(c.study, c.design, c.plan, c.options)
-	v.Split, v.Question = c.protocol.Split, c.protocol.question(c.study, c.design)
-	if run.withinFolds {
-		v.Protocol += "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
-	}
+	v.Protocol, v.Split, v.Question = c.describe()+run.describePooling(v.Scores), c.protocol.Split, c.protocol.ask(c.study, c.design)
+	v.Recenter, v.Personal = string(c.request.Recenter), string(c.request.Personal)
 	if err := run.compare(env, c, v); err != nil {
 		return nil, err
 	}
 	if protocol.Predictions {
 		v.Predictions = run.predictions()
 	}
-	v.view.sawFolds(c, v)
+	v.sawFolds(c)
 	v.Methods, v.Warnings = c.methods(v), env.Warnings()
 	return v, nil
 }
 
-// compare adds what the scores are to be judged against.
-func (r *run) compare(env job.Env, c validating, v *Validation) (err error) {
-	if c.protocol.Baselines {
-		if v.Baselines, err = r.baselines(env, c); err != nil {
-			return err
-		}
-	}
-	if c.protocol.Permutations > 0 {
-		if err := newPermutation(r, c).test(env, v); err != nil {
-			return err
-		}
-	}
-	if r.confounds != nil {
-		v.ConfoundsOnly, err = r.confoundsOnly(env, c.options)
-	}
-	return err
-}
-
-func (r *run) predictions() []HeldOut {
-	all, number := make([]HeldOut, r.Len()), 0
-	for _, fold := range r.folds {
-		held := r.answeredAmong(fold.Held)
-		number += min(1, len(held))
-		for _, row := range held {
-			p := HeldOut{ID: r.ID(row), Fold: number, TrueTargets: r.outcomes[row].Truth, Prediction: models.Prediction{Outputs: r.outputs[row]}}
-			if r.Groups != nil {
-				p.Group = r.Groups[row]
-			}
-			if !r.task.Regression {
-				p.TrueLabel, p.Label, p.Probabilities = r.Labels[row], r.task.Outputs[r.outcomes[row].Predicted], score.Softmax(p.Outputs)
-			}
-			all[row] = p
-		}
-	}
-	return lists.Keep(all, func(p HeldOut) bool { return p.Fold > 0 })
-}
-
 // validating is all that is settled before the first fold runs.
 type validating struct {
-	study    study
+	study    study.Study
 	design   resample.Design
-	options  Options
+	request  plan.Request
 	protocol Protocol
-	plan     plan
+	folds    []resample.Fold
+	// isEvened holds when some training rows were left out; see resample.Design.Evened.
+	isEvened bool
 }
 
-func newValidating(env job.Env, set *dataset.Set, o Options, p Protocol) (c validating, err error) {
-	if c.study, err = admit(env, set, o); err != nil {
+func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Request, p Protocol) (c validating, err error) {
+	if c.study, err = admit(env, set, o, request); err != nil {
 		return c, err
 	}
-	if c.design, err = c.study.task.DesignForFolds(c.study.Set, c.study.confounds); err != nil {
+	if c.design, err = c.study.Task.DesignForFolds(c.study.Set, c.study.Confounds); err != nil {
 		return c, err
 	}
 	if c.protocol, err = p.checked(c.study, c.design); err != nil {
 		return c, err
 	}
-	if c.options, err = c.protocol.adapted(env, o, c.study, c.design); err != nil {
+	var warnings []string
+	facts := c.study.Facts()
+	if c.request, warnings, err = request.Answering(c.protocol.question(c.design), facts); err != nil {
 		return c, err
 	}
-	env.Warn(c.protocol.unscored(c.study, c.design)...)
+	if _, err := plan.Resolve(c.request, facts); err != nil { // What no fold could do is refused before any is run.
+		return c, err
+	}
+	env.Warn(slices.Concat(warnings, c.protocol.unscored(c.study, c.design))...)
 	if c.protocol.confoundsTime(c.design) {
 		env.Warn(timeWarning(c.study))
 	}
-	c.plan, err = c.protocol.planFolds(c.study, c.design)
-	return c, err
+	c.folds, c.isEvened = c.design.Evened(c.protocol.cut(c.design))
+	return c, checkFolds(c.study, c.design, c.folds)
 }
 
-// A run is one pass over the folds.
-type run struct {
-	*record
-	folds   []resample.Fold
-	results []foldResult
-	// withinFolds holds when the scores compare rows only with others of their fold; see score.WithinFolds.
-	withinFolds bool
-}
-
-// runFolds takes the step's name in a ledger.
-func runFolds(env job.Env, step string, s study, folds []resample.Fold, o Options, p Protocol, advance func()) (_ *run, err error) {
-	r, isShared := &run{record: newRecord(s, p.Predictions), folds: folds}, env.Ledger() != nil
-	r.results, err = job.Parts(env, step, len(folds), s.foldsAtOnce(o), func(env job.Env, i int) (foldResult, error) {
-		defer advance()
-		env.Log = &job.Log{} // a fold's own progress would hide the whole's
-		result, err := r.runFold(env, folds[i], o, p)
-		if isShared {
-			result.Answers = r.answers(folds[i].Held)
-		}
-		return result, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, result := range r.results {
-		for _, a := range result.Answers {
-			r.enter(a)
-		}
-	}
-	if !slices.Contains(r.answered, true) {
-		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller %s", option.Calibration)
-	}
-	r.compareWithinFolds(lists.Map(r.results, func(result foldResult) bool { return result.Summary.value.ClassWeight == balanced }))
-	return r, nil
-}
-
-// compareWithinFolds acts if the folds differ in their classes' shares, or their models in how they weighted those.
-func (r *run) compareWithinFolds(balanced []bool) {
-	if r.task.Regression {
-		return
-	}
-	held := lists.Map(r.folds, func(fold resample.Fold) []int { return r.answeredAmong(fold.Held) })
-	if len(lists.Distinct(balanced)) > 1 || score.FoldsDiffer(r.outcomes, held) {
-		r.withinFolds = score.WithinFolds(r.outcomes, held)
-	}
-}
-
-func (r *run) validation(env job.Env, design resample.Design) *Validation {
-	v := &Validation{Evaluation: r.evaluation(design), PValue: Score(math.NaN())}
-	env.Warn(r.task.TinyClasses(r.Set, min(len(r.folds), defaultFolds))...)
-	for i, result := range r.results {
-		summary := result.Summary.value
-		env.Warn(result.Warnings...)
-		if ratio := r.classRatio(); summary.ClassWeight == balanced && ratio >= 2 {
-			env.Warn(balancingWarning(ratio))
-		}
-		v.Recentred += result.Recentred
-		if outcomes := r.outcomesOf(r.folds[i].Held); len(outcomes) > 0 {
-			groups := task.Sorted(lists.Pick(r.Groups, r.folds[i].Held))
-			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: summary.Winner, Summary: summary})
-		}
-	}
-	return v
+// tasks asks each fold for the model that is being validated.
+func (c validating) tasks(folds []resample.Fold) []foldTask {
+	return lists.Map(folds, func(fold resample.Fold) foldTask { return foldTask{fold, c.request} })
 }

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/explain"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -16,7 +18,10 @@ import (
 // An Evaluation is the scores of predictions, overall and in parts.
 type Evaluation struct {
 	Scores
-	Interval Interval `json:"interval"`
+	// Interval counts independent units, such as people, and so says what to expect of others like them. Where each of those has
+	// several labels, TrialInterval counts their trials, and says what to expect of more trials of the same people.
+	Interval      Interval  `json:"interval"`
+	TrialInterval *Interval `json:"trial_interval,omitempty"`
 	// Confusion counts the matrices of each true class, a row each, by their predicted class.
 	Classes    []string    `json:"classes,omitempty"`
 	Confusion  [][]int     `json:"confusion,omitempty"`
@@ -30,7 +35,7 @@ type Evaluation struct {
 	// Methods is a paragraph for a paper, on what was run.
 	Methods string `json:"methods"`
 
-	view *view
+	view *explain.View
 }
 
 // An Interval has the ends of a 95% interval for each score, and says how they were found.
@@ -66,9 +71,9 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 	if len(predictions.Faults) == s.Len() {
 		return nil, predictions.Faults.RefuseAmong(s.Len())
 	}
-	result := record.evaluation(s.task.Design(s.Set, nil))
+	result := record.evaluation(s.Task.Design(s.Set, nil))
 	result.Recentred = predictions.Recentred
-	result.view.sawModel(m.Spec(), result)
+	result.sawModel(m.Spec())
 	result.Methods = methodsOfEvaluation(m.Spec(), result)
 	result.Warnings = append(result.Warnings,
 		slices.Concat(set.Warnings, warnings, predictions.Warnings, skippedByClass(s.Set, predictions.Faults))...)
@@ -76,13 +81,13 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 }
 
 // studyFor reads a set's labels as those of a model's outputs.
-func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions) (s study, warnings []string, err error) {
+func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions) (s study.Study, warnings []string, err error) {
 	reading := task.Reading{Regression: spec.Classes == nil, Skip: options.SkipBad, Known: spec.Classes}
 	if s.Set, warnings, err = reading.Labelled(set); err != nil {
 		return s, nil, err
 	}
 	if reading.Regression {
-		s.task = task.Regressing(spec.Outputs())
+		s.Task = task.Regressing(spec.Outputs())
 		s.Targets, err = task.TargetsInOrder(s.Set, spec.Targets)
 		return s, warnings, err
 	}
@@ -96,6 +101,6 @@ func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions)
 		warnings = append(warnings, fmt.Sprintf("%s: the model does not know the labels %s, so their matrices count as errors",
 			s.Name(), lists.Quote(unknown)))
 	}
-	s.task = task.Classifying(slices.Concat(spec.Classes, unknown))
+	s.Task = task.Classifying(slices.Concat(spec.Classes, unknown))
 	return s, warnings, nil
 }

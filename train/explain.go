@@ -1,19 +1,18 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math"
-	"math/rand/v2"
-	"slices"
+
+	"github.com/spdrmlr/spdrmlr/models"
 
 	"github.com/gomlx/compute"
-	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/explain"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 )
 
 // An Explanation shows up to a thousand of an evaluation's covariances, and how their classes or targets differ. It works in AIM's
@@ -41,7 +40,7 @@ type Explanation struct {
 	// Sources are those of the first 40 classes or targets. A connectome has Connections too.
 	Sources     []Sources
 	Connections []Connections
-	// Waveforms are for the evoked embedding, and Spectra for the Bands that an embedding found.
+	// Waveforms are for a model that sees them, and Spectra for one that uses Bands.
 	// They are over seconds and hertz if the set has a Windowing, and otherwise over samples and cycles to a sample.
 	Waveforms []Waveform
 	Spectra   []Curve
@@ -57,101 +56,102 @@ type Pattern struct {
 	Stronger bool
 }
 
+// Sources are the two that differ most between a class and the other classes, or with a target.
+type Sources struct {
+	Name      string   `json:"name"`
+	Channels  []string `json:"channels"` // their names, or else their indices
+	Strongest Source   `json:"strongest"`
+	Weakest   Source   `json:"weakest"`
+}
+
+// A Source is a signal that several channels share.
+type Source struct {
+	// Gains are its amplitude in each channel, in the channels' own units, with the largest at 1. That one is the Peak.
+	Gains []float64 `json:"gains"`
+	Peak  string    `json:"peak"`
+	// PowerRatio is its power in the class over that in the others, or the factor for a standard deviation of the target.
+	// Each row's power is heard through a filter that was found without its fold.
+	PowerRatio Score `json:"power_ratio,omitzero"`
+	// Stability is the absolute cosine between the sources that two halves of the folds give, in the whitened space: 1 if they agree,
+	// and about 1/√n by chance.
+	Stability Score `json:"stability,omitzero"`
+	// Holds is whether the PowerRatio lies three standard errors from 1, on the right side. A report draws no source that does not.
+	Holds bool `json:"holds"`
+}
+
+// Connections are how much higher each correlation is in a class than in the others, or for a standard deviation more of a target.
+type Connections struct {
+	Name        string
+	Differences [][]float64 // region by region
+}
+
+// A Waveform has each class's mean trial in one channel, in its own unit.
+type Waveform struct {
+	Channel string
+	Classes []Curve
+}
+
+// A Curve is points in order.
+type Curve struct {
+	Name string
+	X, Y []float64
+}
+
 // Explain computes the evaluation's Explanation. One that was read from JSON has no matrices, and cannot.
 func (e *Evaluation) Explain(ctx context.Context, be compute.Backend) (_ *Explanation, err error) {
 	defer guard.Catch(&err)
-	v := e.view
-	if v == nil || v.answeredAmong(v.shown) == nil {
+	if e.view == nil || e.view.IsEmpty() {
 		return nil, errors.New("this evaluation does not hold its matrices, so it cannot be explained")
 	}
 	env, _, err := Options{}.start(ctx, be)
 	if err != nil {
 		return nil, err
 	}
-	s, err := v.sight(env.Roughly())
+	x, err := e.view.Explain(env.Roughly(), e.isAboveChance())
 	if err != nil {
 		return nil, err
 	}
-	x := &Explanation{Recentred: v.recentred, Withheld: v.whyNoPatterns(e), Kept: s.conditioning.Kept}
-	x.Channels = lists.Pick(s.raw.Channels, x.Kept)
-	x.Points, x.Shares = principalPlane(s.vectors)
-	if v.task.Regression {
-		x.Truth, x.Predicted = s.Targets, lists.Pick(v.outputs, s.rows)
-	} else if x.Class = v.task.Classes(s.Set); v.withOutputs() != nil {
-		x.ROC, x.Reliability = v.rocCurves(v.withOutputs()), v.reliability(v.withOutputs())
+	curves := func(all []explain.Curve) []Curve {
+		return lists.Map(all, func(c explain.Curve) Curve { return Curve(c) })
 	}
-	x.findSources(v, s)
-	switch {
-	case x.Withheld != "":
-	case v.embedding == stage.WithEvoked:
-		x.Waveforms = s.waveforms()
-	case v.bands != nil:
-		x.Spectra = s.spectra(v.bands)
-		x.Bands = lists.Map(v.bands, func(band [2]float64) [2]float64 { return [2]float64{band[0] * s.rate(), band[1] * s.rate()} })
+	source := func(s explain.Source) Source {
+		return Source{s.Gains, s.Peak, Score(s.PowerRatio), Score(s.Stability), s.Holds}
 	}
-	return x, nil
+	return &Explanation{
+		Points: x.Points, Shares: x.Shares, Recentred: e.view.IsRecentred, Class: x.Class, Truth: x.Truth, Predicted: x.Predicted,
+		ROC: curves(x.ROC), Reliability: Curve(x.Reliability), Channels: x.Channels, Kept: x.Kept, Withheld: x.Withheld,
+		Patterns: lists.Map(x.Patterns, func(p explain.Pattern) Pattern { return Pattern(p) }),
+		Sources: lists.Map(x.Sources, func(s explain.Sources) Sources {
+			return Sources{s.Name, s.Channels, source(s.Strongest), source(s.Weakest)}
+		}),
+		Connections: lists.Map(x.Connections, func(c explain.Connections) Connections { return Connections(c) }),
+		Waveforms:   lists.Map(x.Waveforms, func(w explain.Waveform) Waveform { return Waveform{w.Channel, curves(w.Classes)} }),
+		Spectra:     curves(x.Spectra), Bands: x.Bands,
+	}, nil
 }
 
-func (x *Explanation) findSources(v *view, s sight) {
-	const most = 40
-	parts, units := v.partsAndUnits(s)
-	isPair := !v.task.Regression && len(v.task.Outputs) == 2 // whose second class is the first turned round
-	for output, name := range v.task.Outputs {
-		c, pattern := s.contrastOf(output), Pattern{Name: name, Gains: make([]float64, s.Size)}
-		whole := s.extremesOf(c, lists.Range(0, s.Len()))
-		if whole != nil {
-			end := floats.MaxIdx(lists.Map(whole.values[:], math.Abs))
-			pattern.Gains, pattern.Stronger = s.relativeGains(whole.vectors[end]), whole.values[end] > 0
-		}
-		x.Patterns = append(x.Patterns, pattern)
-		if whole == nil || x.Withheld != "" || output >= most {
-			continue
-		}
-		sources := Sources{Name: name, Channels: s.channelNames()}
-		if isPair && x.Sources != nil {
-			sources.Strongest, sources.Weakest = x.Sources[0].Weakest.inverted(), x.Sources[0].Strongest.inverted()
-		} else {
-			both := s.sourcesOf(c, whole, parts, units)
-			sources.Strongest, sources.Weakest = both[0], both[1]
-		}
-		if x.Sources = append(x.Sources, sources); s.isConnectome() && (!isPair || output == 1) {
-			x.Connections = append(x.Connections, Connections{name, s.connectionsOf(c)})
-		}
-	}
+// isAboveChance goes by the interval over trials where there is one, since patterns are those of the people at hand.
+func (e *Evaluation) isAboveChance() bool {
+	low := cmp.Or(e.TrialInterval, &e.Interval).Low
+	return low.BalancedAccuracy > e.BalancedChance || low.AUC > 0.5 || low.R2 > 0
 }
 
-func (s Source) inverted() Source {
-	s.PowerRatio = 1 / s.PowerRatio
-	return s
+// sawFolds tells the view how the folds' models saw the rows. It takes the first of those whose embedding is the commonest.
+func (v *Validation) sawFolds(c validating) {
+	view := v.view
+	view.Folds, view.IsRecentred, view.ConfoundsTime = c.folds, 2*v.Recentred > v.Count, c.protocol.confoundsTime(c.design)
+	view.PValue, view.Permutations = float64(v.PValue), v.Permutations
+	usual := v.Folds[lists.Commonest(lists.Map(v.Folds, func(f Fold) string { return f.Winner.Embedding }))[0]]
+	view.SeesWaveforms, view.Bands = usual.Winner.seesWaveforms(), usual.Summary.Bands
 }
 
-// principalPlane finds two principal axes by power iteration, taking each out of a copy of the rows.
-func principalPlane(rows [][]float64) (points [][2]float64, shares [2]float64) {
-	const iterations, tiny = 40, 1e-300
-	points = make([][2]float64, len(rows))
-	scores, total := make([]float64, len(rows)), tiny
-	random := rand.New(rand.NewPCG(0, 0))
-	rows = lists.Map(rows, slices.Clone)
-	for _, row := range rows {
-		total += floats.Dot(row, row)
+// sawModel is the same for one model.
+func (e *Evaluation) sawModel(spec models.Spec) {
+	view := e.view
+	view.IsRecentred = 2*e.Recentred > e.Count
+	if summary := summaryIn(spec); summary != nil {
+		view.SeesWaveforms, view.Bands = summary.Winner.seesWaveforms(), summary.Bands
 	}
-	for k := range 2 {
-		for i := range scores {
-			scores[i] = random.NormFloat64()
-		}
-		var axis []float64
-		for range iterations {
-			axis = matrix.Combine(rows, scores)
-			floats.Scale(1/(floats.Norm(axis, 2)+tiny), axis)
-			for i, row := range rows {
-				scores[i] = floats.Dot(row, axis)
-			}
-		}
-		for i, row := range rows {
-			points[i][k] = scores[i]
-			floats.AddScaled(row, -scores[i], axis)
-		}
-		shares[k] = floats.Dot(scores, scores) / total
-	}
-	return points, shares
+	// Prediction has found them all, so their kinds are all that is left to tell. Without those the rows are shown as they are.
+	view.Confounds, _ = task.ConfoundsOf(view.Set, spec.Confounds)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/task"
@@ -32,9 +33,28 @@ func (p portable[T]) GobEncode() ([]byte, error) { return json.Marshal(p.value) 
 // GobDecode implements gob.GobDecoder.
 func (p *portable[T]) GobDecode(data []byte) error { return json.Unmarshal(data, &p.value) }
 
+// A foldTask is a fold, and what is asked of its model.
+type foldTask struct {
+	resample.Fold
+	request plan.Request
+}
+
+// meetsOnlyKnown holds if every held row will be served by a stored mean or a personal head, where the model has those.
+func (r *record) meetsOnlyKnown(fold foldTask, p Protocol) bool {
+	if lengths := r.Facts().Trials; lengths.Shortest < lengths.Longest { // A held trial may be too short for the embedding.
+		return false
+	}
+	if p.Supervised || p.recentresSessions(fold.request) && fold.request.Personal == plan.Off {
+		return true
+	}
+	trained, held := lists.Distinct(lists.Pick(r.Groups, fold.Train)), lists.Distinct(lists.Pick(r.Groups, fold.Held))
+	return trained != nil && len(lists.Distinct(slices.Concat(trained, held))) == len(trained)
+}
+
 // runFold trains a model as Fit would, and answers for the held rows.
-func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol) (result foldResult, err error) {
-	m, summary, err := fit(env, r.subset(fold.Train), o)
+func (r *record) runFold(env job.Env, fold foldTask, p Protocol) (result foldResult, err error) {
+	o := fold.request
+	m, summary, err := fit(env, r.Only(fold.Train), o, purpose{onlyKnown: r.meetsOnlyKnown(fold, p)})
 	if err != nil {
 		return result, err
 	}
@@ -65,10 +85,12 @@ func (r *record) runFold(env job.Env, fold resample.Fold, o Options, p Protocol)
 }
 
 // recentresSessions holds when each held-out session needs a mean. Within groups, the training rows give it.
-func (p Protocol) recentresSessions(o Options) bool { return o.Recenter == on && p.Split != within }
+func (p Protocol) recentresSessions(o plan.Request) bool {
+	return o.Recenter == plan.On && p.Split != within
+}
 
 // predictSession calibrates the model first, if it is to recentre a session that it does not know.
-func (r *record) predictSession(env job.Env, m *models.Model, name string, calibration, rows []int, o Options, p Protocol,
+func (r *record) predictSession(env job.Env, m *models.Model, name string, calibration, rows []int, o plan.Request, p Protocol,
 ) (*models.Predictions, error) {
 	options := models.PredictOptions{SkipBad: true, Supervised: p.Supervised}
 	if p.recentresSessions(o) {

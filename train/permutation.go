@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 )
@@ -18,7 +19,7 @@ import (
 type permutation struct {
 	*run
 	design   resample.Design
-	options  Options
+	request  plan.Request
 	protocol Protocol
 
 	shuffler resample.Shuffler
@@ -27,11 +28,11 @@ type permutation struct {
 }
 
 func newPermutation(observed *run, c validating) *permutation {
-	t := &permutation{run: observed, design: c.design, options: c.options, protocol: c.protocol}
+	t := &permutation{run: observed, design: c.design, request: c.request, protocol: c.protocol}
 	t.shuffler = c.design.Shuffler()
 	if !c.design.FoldsFollowLabels(c.protocol.Split == within) {
 		t.keepsFolds = true
-	} else if inFolds, plenty := t.shuffler.Within(t.folds); plenty && !c.plan.evened {
+	} else if inFolds, plenty := t.shuffler.Within(t.folds); plenty && !c.isEvened {
 		t.shuffler, t.keepsFolds = inFolds, true
 	}
 	return t
@@ -43,10 +44,10 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 		env.Warnf("the labels come in so few groups or runs that they can fall in only about %.0f ways, so p cannot be small, whatever the data",
 			t.shuffler.Ways())
 	}
-	if !t.shuffler.ByRuns {
+	if t.shuffler.SplitsLongRuns {
 		v.Protocol += "; the labels lie in a few long runs whose neighbours are no more alike than other rows, so single rows are shuffled"
 	}
-	if t.confounds.Strata(t.Set) != nil || t.SharedSessions {
+	if t.Confounds.Strata(t.Set) != nil || t.SharedSessions {
 		v.Protocol += "; labels are shuffled only within a site, or a level of the categorical confounds"
 	}
 	scoreAll := t.scoreAnew
@@ -82,7 +83,7 @@ func roundedUp(count, multiple int) int { return (count + multiple - 1) / multip
 
 // drawing returns a function that gives the rows whose labels each row takes. Shuffle i is the same wherever it is drawn.
 func (t *permutation) drawing() func(i int) []int {
-	random, drawn, from := rand.New(rand.NewPCG(t.options.Seed, 0)), 0, lists.Range(0, t.Len())
+	random, drawn, from := rand.New(rand.NewPCG(t.request.Seed, 0)), 0, lists.Range(0, t.Len())
 	return func(i int) []int {
 		for ; drawn < i; drawn++ {
 			from = t.shuffler.Shuffle(random)
@@ -105,27 +106,19 @@ func (t *permutation) scoreAnew(env job.Env) ([]float64, error) {
 }
 
 func (t *permutation) scoreShuffle(env job.Env, from []int, advance func()) (float64, error) {
-	s, design := t.relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
+	s, design := t.Relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
 	folds := t.folds
 	if !t.keepsFolds {
 		folds, _ = design.Evened(t.protocol.cut(design))
 	}
-	if _, err := t.options.recentres(s); err != nil || checkFolds(s, design, folds) != nil {
+	if _, err := plan.Resolve(t.request, s.Facts()); err != nil || checkFolds(s, design, folds) != nil {
 		return math.NaN(), nil // a shuffle that cannot be validated counts against the claim
 	}
-	r, err := runFolds(env, "folds", s, folds, t.options, t.protocol, advance)
+	r, err := runFolds(env, "folds", s, validating{request: t.request}.tasks(folds), t.protocol, advance)
 	if err != nil {
 		return 0, err
 	}
 	return r.headline(), nil
-}
-
-// relabelled returns some rows, each with the label of the row that from names.
-func (s study) relabelled(rows, from []int) study {
-	givers, all := lists.Pick(from, rows), s.Set
-	s = s.subset(rows)
-	s.Labels, s.Targets = lists.Pick(all.Labels, givers), lists.Pick(all.Targets, givers)
-	return s
 }
 
 func (r *run) headline() float64 { return score.Of(r.outcomesOf(lists.Range(0, r.Len()))).Headline() }

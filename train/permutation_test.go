@@ -19,11 +19,11 @@ var fixedAIM = Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true
 
 // permutations validates a set, and returns what makes the same permutation test again and again.
 func permutations(t *testing.T, set *dataset.Set, o Options, p Protocol) (job.Env, func() *permutation) {
-	env, o, err := o.start(t.Context(), testkit.Backend(t))
+	env, request, err := o.start(t.Context(), testkit.Backend(t))
 	require.NoError(t, err)
-	v, err := newValidating(env, set, o, p)
+	v, err := newValidating(env, set, o, request, p)
 	require.NoError(t, err)
-	observed, err := runFolds(env, "folds", v.study, v.plan.folds, v.options, v.protocol, func() {})
+	observed, err := runFolds(env, "folds", v.study, v.tasks(v.folds), v.protocol, func() {})
 	require.NoError(t, err)
 	return env, func() *permutation { return newPermutation(observed, v) }
 }

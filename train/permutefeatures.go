@@ -8,22 +8,23 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 )
 
 // sharesFeatures holds when one classifier, which nothing chose and whose features read no label, served each fold's held rows.
 func (t *permutation) sharesFeatures() bool {
-	o := t.options
-	if !t.keepsFolds || o.Model != models.RMLR || o.searches() || o.inBatches(t.study) || t.protocol.Supervised || t.confounds != nil {
+	whole, err := plan.Resolve(t.request, t.Facts())
+	if err != nil || !t.keepsFolds || whole.Model != head.RMLR || whole.Searches() || whole.InBatches || t.protocol.Supervised {
 		return false
 	}
 	for i, fold := range t.folds {
 		c := t.results[i].Summary.value.Winner
 		servedAll := (!c.Personal || t.knowsEveryone(fold)) && (!c.Recentred || t.results[i].Recentred == len(t.answeredAmong(fold.Held)))
-		if c.LearnedReference || c.embedding().UsesLabels() || !servedAll {
+		if c.searched().ReadsLabels(study.Training{Study: t.Study}) || !servedAll {
 			return false
 		}
 	}
@@ -32,7 +33,7 @@ func (t *permutation) sharesFeatures() bool {
 
 // knowsEveryone holds when each group has a head in a fold, and no session is recentred beyond what training gave it.
 func (t *permutation) knowsEveryone(fold resample.Fold) bool {
-	return len(t.subset(fold.Train).people()) == len(lists.Distinct(t.Groups)) && !t.protocol.recentresSessions(t.options)
+	return len(t.Only(fold.Train).People()) == len(lists.Distinct(t.Groups)) && !t.protocol.recentresSessions(t.request)
 }
 
 // A trial is the predictions for one way that the labels fall.
@@ -45,7 +46,7 @@ type trial struct {
 // scoreOnFeatures scores the true labels again, in just the way that it scores the shuffles. So the test is exact with rough fits too.
 func (t *permutation) scoreOnFeatures(env job.Env) ([]float64, error) {
 	const mostOutcomes, fewestTrials = 1 << 20, 8 // at a time
-	total, batch := 1+t.protocol.Permutations, head.FitsSideBySide(len(t.task.Outputs))
+	total, batch := 1+t.protocol.Permutations, head.FitsSideBySide(len(t.Task.Outputs))
 	advance := env.Begin("permuting", len(t.folds)*total)
 	env.Log = nil // whose warnings the observed run has given
 	return t.inParts(env, 0, batch, func(env job.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
@@ -65,22 +66,22 @@ func (t *permutation) scoreOnFeatures(env job.Env) ([]float64, error) {
 }
 
 func (t *permutation) headlineOf(one trial) float64 {
-	r := run{record: &record{study: t.study, answered: t.answered, outcomes: one.outcomes}, folds: t.folds}
+	r := run{record: &record{Study: t.Study, answered: t.answered, outcomes: one.outcomes}, folds: t.folds}
 	r.compareWithinFolds(one.balanced)
 	return r.headline()
 }
 
 // fitFold fills in every trial's outcomes for the rows that one fold holds out.
 func (t *permutation) fitFold(env job.Env, fold int, trials []trial, advance func()) error {
-	c, train, held := t.results[fold].Summary.value.Winner, t.folds[fold].Train, t.answeredAmong(t.folds[fold].Held)
+	c, train, held := t.results[fold].Summary.value.Winner.searched(), t.folds[fold].Train, t.answeredAmong(t.folds[fold].Held)
 	if held == nil {
 		return nil
 	}
-	rows, err := t.subset(train).forTraining(env, t.options)
+	rows, err := t.Only(train).ForTraining(env, t.request)
 	if err != nil {
 		return err
 	}
-	stages, prepared, err := stagesOf(c, rows).Fit(env, rows.Set)
+	stages, prepared, err := stage.RecipeOf(c.Steps(rows)).Fit(env, rows.Set)
 	if err != nil {
 		return err
 	}
@@ -91,18 +92,18 @@ func (t *permutation) fitFold(env job.Env, fold int, trials []trial, advance fun
 	if err != nil {
 		return err
 	}
-	fitted := lists.Without(len(train), rows.outliers)
-	rows.balanced = false // which would let the true labels weigh the features' scale
-	return rows.problem(c, prepared, scored).FitEach(env, c.choice(), head.Labellings{
+	fitted := lists.Without(len(train), rows.Outliers)
+	rows.Plan.IsBalanced = false // which would let the true labels weigh the features' scale
+	return c.Problem(rows, prepared, scored).FitEach(env, c.Choice, head.Labellings{
 		Count: len(trials),
 		At: func(i int) head.Labelling {
-			s := t.relabelled(train, trials[i].from)
-			trials[i].balanced[fold] = s.isBalanced(t.options)
+			s := t.Relabelled(train, trials[i].from)
+			trials[i].balanced[fold] = t.request.Balances(s.ClassRatio())
 			return head.Labelling{Train: s.Subset(fitted), Balanced: trials[i].balanced[fold]}
 		},
 		Use: func(i int, outputs [][]float64) {
 			for k, row := range held {
-				trials[i].outcomes[row] = t.task.Judge(t.Set, trials[i].from[row], outputs[k])
+				trials[i].outcomes[row] = t.Task.Judge(t.Set, trials[i].from[row], outputs[k])
 			}
 			advance()
 		},

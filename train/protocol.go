@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 )
 
 // ByGroups is the number of folds that holds out each group in turn.
@@ -37,7 +37,7 @@ type Protocol struct {
 }
 
 // checked settles the split and the number of folds, and refuses what the data cannot do.
-func (p Protocol) checked(s study, design resample.Design) (Protocol, error) {
+func (p Protocol) checked(s study.Study, design resample.Design) (Protocol, error) {
 	p.Split = cmp.Or(strings.ToLower(p.Split), byGroups)
 	largest := len(slices.MaxFunc(lists.Partition(stage.Recordings(s.Set)), func(a, b []int) int { return len(a) - len(b) }))
 	switch {
@@ -61,47 +61,16 @@ func (p Protocol) checked(s study, design resample.Design) (Protocol, error) {
 	return p, problem.Option(option.Split, p.Split, "choose groups, within or sessions")
 }
 
-// adapted returns the options that the protocol calls for. A held-out group has no stored mean or head, so those serve it only
-// if the protocol gives it one.
-func (p Protocol) adapted(env job.Env, o Options, s study, design resample.Design) (Options, error) {
-	o = o.forSites(env, s)
-	strangers := p.Split == byGroups && design.GroupRows() != nil
-	switch {
-	case p.Supervised && (o.Recenter == off || o.Model != models.RMLR):
-		return o, problem.Option(option.Supervised, nil, "it recentres and teaches an SPDRMLR; leave out %s and %s",
-			option.Recenter, option.Model)
-	case o.Recenter == auto && p.Calibration > 0:
-		o.Recenter = on
-	case o.Recenter == auto && strangers:
-		o.Recenter = off
+// question says whom the protocol scores.
+func (p Protocol) question(design resample.Design) plan.Question {
+	return plan.Question{
+		OfStrangers: p.Split == byGroups && design.GroupRows() != nil, OfKnown: p.Split != byGroups,
+		Calibrates: p.Calibration > 0, Teaches: p.Supervised,
 	}
-	switch o.knownOnly = p.Supervised || p.Split != byGroups; {
-	case strangers && !p.Supervised:
-		if o.Personal == on {
-			env.Warnf("%s is ignored, as held-out groups are strangers; %s scores known ones", option.Personal, option.Split.Is("within"))
-		}
-		o.Personal = off
-	case p.Split != byGroups && o.Personal == auto && !o.searches() && o.whyNotPersonal(s) == nil:
-		o.Personal = on // those who ask about known people fit a model to each
-	}
-	_, err := o.recentres(s)
-	return o, err
-}
-
-// A plan is the folds of one cross-validation.
-type plan struct {
-	folds []resample.Fold
-	// evened holds when some training rows were left out; see resample.Design.Evened.
-	evened bool
-}
-
-func (p Protocol) planFolds(s study, design resample.Design) (plan, error) {
-	folds, evened := design.Evened(p.cut(design))
-	return plan{folds, evened}, checkFolds(s, design, folds)
 }
 
 // checkFolds refuses folds of which one could learn nothing, or none could be scored.
-func checkFolds(s study, design resample.Design, folds []resample.Fold) error {
+func checkFolds(s study.Study, design resample.Design, folds []resample.Fold) error {
 	switch {
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return len(fold.Train) == 0 }):
 		return problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own, or share samples "+
@@ -109,7 +78,7 @@ func checkFolds(s study, design resample.Design, folds []resample.Fold) error {
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return design.HasOneLabel(fold.Train) }):
 		return problem.Data(s.Name(), "a fold would train on one label alone; "+
 			"cross-validation needs each class in two or more groups, or folds")
-	case usable(design, folds) == nil:
+	case design.Usable(folds) == nil:
 		return problem.Data(s.Name(), "no class has matrices both to train on and to hold out; "+
 			"cross-validation needs at least two of each class, in different groups if there are any")
 	}
@@ -117,38 +86,39 @@ func checkFolds(s study, design resample.Design, folds []resample.Fold) error {
 }
 
 // describe says in words what was run.
-func (p Protocol) describe(s study, design resample.Design, folds plan, o Options) string {
-	text := fmt.Sprintf("%d folds of %s", len(folds.folds), p.heldOut(design))
+func (c validating) describe() string {
+	p, s, design, o := c.protocol, c.study, c.design, c.request
+	text := fmt.Sprintf("%d folds of %s", len(c.folds), p.heldOut(design))
 	switch knowsGroups := p.Split != byGroups && design.GroupRows() != nil; {
-	case o.Personal == on:
+	case o.Personal == plan.On:
 		text += ", with a head for each group"
-	case knowsGroups && (o.Personal == off || !o.searchesRMLR()):
+	case knowsGroups && (o.Personal == plan.Off || !o.SearchesOnFolds()):
 		text += ", with one head for all groups"
 	}
-	if o.searches() {
+	if o.Searches() {
 		text += ", with the search nested in each"
 	}
-	if s.confounds != nil {
-		text += "; the effects of " + s.confounds.String() + " are removed in each"
+	if s.Confounds != nil {
+		text += "; the effects of " + s.Confounds.String() + " are removed in each"
 	}
-	if slices.ContainsFunc(folds.folds, design.LeavesOutOverlaps) {
+	if slices.ContainsFunc(c.folds, design.LeavesOutOverlaps) {
 		text += "; training trials that share samples with a held-out one are left out"
 	}
-	if folds.evened {
+	if c.isEvened {
 		text += "; every fold trains on as many of each class, so that its class balance does not tell which is held out"
 	}
 	switch {
 	case p.Supervised:
 		return text + fmt.Sprintf("; supervised calibration: each held-out session is recentred on its first %d matrices and taught "+
 			"their labels, and the rest are scored", p.Calibration)
-	case p.Calibration > 0 && o.Recenter == on:
+	case p.Calibration > 0 && o.Recenter == plan.On:
 		return text + fmt.Sprintf("; calibration: each held-out session is recentred on its first %d matrices (never their labels), "+
 			"and the rest are scored", p.Calibration)
 	case p.Calibration > 0:
 		return text + fmt.Sprintf("; the first %d matrices of each held-out session are not scored, and nothing is recentred", p.Calibration)
-	case o.Recenter == on && (s.SharedSessions || design.GroupRows() == nil && s.Sessions != nil && p.Split == byGroups):
+	case o.Recenter == plan.On && (s.SharedSessions || design.GroupRows() == nil && s.Sessions != nil && p.Split == byGroups):
 		return text + "; each site or session is recentred on the mean of its training matrices or, if it has none, of its held-out ones"
-	case o.Recenter == on && len(s.Recordings()) > 0 && p.Split != within:
+	case o.Recenter == plan.On && len(s.Recordings()) > 0 && p.Split != within:
 		return text + "; each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
 	}
 	return text + "; no held-out matrix is used to fit anything"

@@ -5,15 +5,17 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spdrmlr/spdrmlr/internal/explain"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // A record keeps how each row of a study was predicted. Goroutines may fill in different rows at once.
 type record struct {
-	study
+	study.Study
 	answered []bool
 	outcomes []score.Outcome
 	// outputs are kept for every row or, as with many classes they would outgrow the matrices, only for those that Explain shows.
@@ -22,11 +24,11 @@ type record struct {
 	shown    []int
 }
 
-func newRecord(s study, keepsAll bool) *record {
+func newRecord(s study.Study, keepsAll bool) *record {
 	const mostShown, fewestShown, mostBytes, fewOutputs = 1000, 20, 128 << 20, 1 << 20
 	return &record{
-		study: s, answered: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
-		outputs: make([][]float64, s.Len()), keepsAll: keepsAll || s.Len()*len(s.task.Outputs) <= fewOutputs,
+		Study: s, answered: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
+		outputs: make([][]float64, s.Len()), keepsAll: keepsAll || s.Len()*len(s.Task.Outputs) <= fewOutputs,
 		shown: lists.Sample(s.Len(), min(mostShown, max(fewestShown, mostBytes/(8*s.Size*s.Size))), 0),
 	}
 }
@@ -39,7 +41,7 @@ func (r *record) predict(ctx context.Context, m *models.Model, rows []int, optio
 				continue
 			}
 			row := rows[first+i]
-			r.enter(answer{row, r.task.Judge(r.Set, row, p.Outputs), p.Outputs})
+			r.enter(answer{row, r.Task.Judge(r.Set, row, p.Outputs), p.Outputs})
 		}
 		return nil
 	})
@@ -77,19 +79,21 @@ func (r *record) evaluation(design resample.Design) *Evaluation {
 	rows := r.answeredAmong(lists.Range(0, r.Len()))
 	outcomes := r.outcomesOf(rows)
 	e := &Evaluation{Scores: measure(outcomes), Interval: r.interval(design, rows), Warnings: []string{}}
-
-	e.view = &view{record: r, design: design}
+	if design.HasMixedUnits() {
+		e.TrialInterval = new(r.interval(design.Ungrouped(), rows))
+	}
+	e.view = &explain.View{Study: r.Study, Design: design, Answered: r.answered, Outcomes: r.outcomes, Outputs: r.outputs, Shown: r.shown}
 	for _, group := range design.GroupRows() {
 		if own := r.outcomesOf(group); len(own) > 0 {
 			e.Groups = append(e.Groups, Part{r.Groups[group[0]], measure(own)})
 		}
 	}
 	e.OverGroups = overGroups(e.Groups)
-	if !r.task.Regression {
-		e.Classes, e.Confusion = slices.Clone(r.task.Outputs), score.Confusion(outcomes, len(r.task.Outputs))
+	if !r.Task.Regression {
+		e.Classes, e.Confusion = slices.Clone(r.Task.Outputs), score.Confusion(outcomes, len(r.Task.Outputs))
 		return e
 	}
-	for k, name := range r.task.Outputs {
+	for k, name := range r.Task.Outputs {
 		e.Targets = append(e.Targets, Part{name, scoresOf(len(outcomes), score.OfTarget(outcomes, k))})
 	}
 	return e

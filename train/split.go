@@ -9,14 +9,16 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 )
 
 // The values of Protocol.Split.
 const byGroups, within, bySessions = "groups", "within", "sessions"
 
-func (p Protocol) checkedForGroups(s study, design resample.Design) (Protocol, error) {
+func (p Protocol) checkedForGroups(s study.Study, design resample.Design) (Protocol, error) {
 	const nameGroups = "that needs two or more groups, which %s does not have; name them with %s"
 	switch groups := len(design.GroupRows()); {
 	case groups == 0 && p.Folds == ByGroups:
@@ -29,11 +31,11 @@ func (p Protocol) checkedForGroups(s study, design resample.Design) (Protocol, e
 	case p.Folds == ByGroups:
 		p.Folds = groups
 	}
-	p.Folds = cmp.Or(p.Folds, defaultFolds)
+	p.Folds = cmp.Or(p.Folds, plan.Folds)
 	return p, nil
 }
 
-func (p Protocol) checkedForKnownGroups(s study, design resample.Design) (Protocol, error) {
+func (p Protocol) checkedForKnownGroups(s study.Study, design resample.Design) (Protocol, error) {
 	sessions := slices.Max(lists.Map(design.SessionRows(), func(sessions [][]int) int { return len(sessions) }))
 	switch {
 	case p.Folds == ByGroups:
@@ -48,7 +50,7 @@ func (p Protocol) checkedForKnownGroups(s study, design resample.Design) (Protoc
 	case p.Split == within && p.Folds > s.Len():
 		return p, problem.Option(option.Folds, p.Folds, "%s has only %d matrices; give fewer", s.Name(), s.Len())
 	case p.Split == within:
-		p.Folds = cmp.Or(p.Folds, defaultFolds)
+		p.Folds = cmp.Or(p.Folds, plan.Folds)
 	case sessions < 2:
 		return p, problem.Option(option.Split, p.Split,
 			"no group of %s has two sessions; name the key, column or file of the sessions with %s", s.Name(), option.RecenterBy)
@@ -71,7 +73,7 @@ func (p Protocol) cut(design resample.Design) []resample.Fold {
 }
 
 // unscored warns of the groups that no fold holds out.
-func (p Protocol) unscored(s study, design resample.Design) []string {
+func (p Protocol) unscored(s study.Study, design resample.Design) []string {
 	single := lists.Keep(design.SessionRows(), func(sessions [][]int) bool { return len(sessions) == 1 })
 	if p.Split != bySessions || single == nil {
 		return nil
@@ -102,7 +104,8 @@ func (p Protocol) heldOut(design resample.Design) string {
 	return blocks
 }
 
-func (p Protocol) question(s study, design resample.Design) string {
+// ask puts the question into words.
+func (p Protocol) ask(s study.Study, design resample.Design) string {
 	var whose string
 	switch {
 	case p.Split == bySessions:
@@ -111,7 +114,7 @@ func (p Protocol) question(s study, design resample.Design) string {
 		whose = "more trials like those that it was trained on, which says nothing of other people or days unless each is another's"
 	case p.Split == within:
 		whose = "more trials of the same people and sessions that it was trained on (within-subject)"
-	case s.hasOnlyFiles():
+	case s.HasOnlyFiles():
 		whose = "another recording like these, which says nothing of other people unless each is another's"
 	default:
 		whose = "a new person, or other group, that it was not trained on (cross-subject)"
@@ -132,7 +135,7 @@ func (p Protocol) confoundsTime(design resample.Design) bool {
 	return areBlocks && (p.Split == within || design.GroupRows() == nil || inOneOrder && design.Extents != nil)
 }
 
-func timeWarning(s study) string {
+func timeWarning(s study.Study) string {
 	return s.Name() + ": each class was recorded in one block, so class and time cannot be told apart. A slow drift of the sensors " +
 		"would score as well as a real effect. Record the classes in turn, several times each"
 }

@@ -6,13 +6,18 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/search"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -25,13 +30,13 @@ type Summary struct {
 	Candidates []Candidate `json:"candidates"` // empty if nothing was held out
 	// Fitted has every classifier of the model, from the Winner to Plain. A row takes the first that serves it.
 	Fitted []Candidate `json:"fitted,omitempty"`
-	// Embeddings has each one that was tried, at its best penalty.
+	// Embeddings has each member that was tried, or each variant of a named embedding, by itself and at its best penalty.
 	Embeddings []Candidate `json:"embeddings,omitempty"`
 	// WithinGroups are the personal candidates and their shared rivals, scored on later or earlier rows of groups that they know.
 	// The personal ones are among the Candidates too, if one of them won.
 	WithinGroups []Candidate `json:"within_groups,omitempty"`
 
-	// Bands are those that the Winner's embedding found, in cycles to a sample.
+	// Bands are those that the Winner's embedding or its members use, in cycles to a sample.
 	Bands [][2]float64 `json:"found_bands,omitempty"`
 
 	// Shrinkage is the conditioning's.
@@ -46,45 +51,63 @@ type Summary struct {
 	Warnings     []string  `json:"warnings"`
 }
 
-// assemble makes a model of the finals, which are in the order that rows try them, and sums up its training.
-func assemble(env job.Env, rows training, s search, finals []final, o Options) (*models.Model, *Summary, error) {
-	winner, plain := finals[0], finals[len(finals)-1]
-	summary := &Summary{
-		Winner: winner.Candidate, Plain: plain.Candidate, Curve: winner.curve, HeldOutCurve: winner.heldCurve,
-		Candidates: append([]Candidate{}, lists.Keep(s.shared, Candidate.isScored)...),
-		Fitted:     lists.Map(finals, func(f final) Candidate { return f.Candidate }), Embeddings: s.embeddings, WithinGroups: s.withinGroups,
-		Matrices: rows.admitted, ClassWeight: "none", Seed: o.Seed, Converged: true,
+// summaryOf sums up a search.
+func summaryOf(rows study.Training, found search.Result) *Summary {
+	var axes member.Axes
+	if w := rows.Windowing; w != nil {
+		axes = member.Axes{Rate: w.Rate, Window: w.Window}
 	}
-	for _, f := range slices.Backward(finals) {
-		summary.Candidates = append(summary.Candidates, f.rivals...)
-		summary.Converged = summary.Converged && f.converged
+	public := func(candidates []search.Candidate) []Candidate {
+		return lists.Map(candidates, func(c search.Candidate) Candidate { return candidateOf(c, axes) })
 	}
-	if winner.Personal {
-		summary.Candidates = append(summary.Candidates, lists.Keep(s.withinGroups, func(c Candidate) bool { return c.Personal })...)
+	winner, plain := found.Finals[0], found.Finals[len(found.Finals)-1]
+	s := &Summary{
+		Fitted:     public(lists.Map(found.Finals, func(f search.Final) search.Candidate { return f.Candidate })),
+		Candidates: append([]Candidate{}, public(found.Candidates())...),
+		Embeddings: public(found.Embeddings), WithinGroups: public(found.WithinGroups),
+		Matrices: rows.Admitted, ClassWeight: lists.Either(rows.Plan.IsBalanced, plan.Balanced, plan.Unweighted), Seed: rows.Plan.Seed,
+		Converged: !slices.ContainsFunc(found.Finals, func(f search.Final) bool { return !f.Converged }),
+		Curve:     winner.Curve, HeldOutCurve: winner.HeldCurve,
 	}
-	conditioner, _ := stage.Find[*stage.Conditioner](plain.pipeline.Stages)
-	summary.Shrinkage = conditioner.Shrinkage
-	if found, _ := stage.Find[*stage.Bands](winner.pipeline.Stages); found != nil {
-		summary.Bands = lists.Map(found.Bands, func(band signal.Band) [2]float64 { return band })
+	s.Winner, s.Plain = s.Fitted[0], s.Fitted[len(s.Fitted)-1]
+	conditioner, _ := stage.Find[*stage.Conditioner](plain.Pipeline.Stages)
+	s.Shrinkage = conditioner.Shrinkage
+	if bands, _ := stage.Find[*stage.Bands](winner.Pipeline.Stages); bands != nil {
+		s.Bands = lists.Map(bands.Bands, func(band signal.Band) [2]float64 { return band })
 	}
-	if rows.balanced {
-		summary.ClassWeight = balanced
+	for _, m := range s.Winner.Members {
+		s.Bands = append(s.Bands, m.Bands...)
 	}
+	return s
+}
+
+// summaryIn is nil for a model that was imported.
+func summaryIn(spec models.Spec) (summary *Summary) {
+	if json.Unmarshal(spec.Training, &summary) != nil {
+		return nil
+	}
+	return summary
+}
+
+// assemble makes a model of what a search has fitted.
+func assemble(env job.Env, rows study.Training, found search.Result, use purpose) (*models.Model, *Summary, error) {
+	summary := summaryOf(rows, found)
 	if !summary.Converged {
 		env.Warnf("training stopped before it converged; a larger %s helps, or for a network more %s", option.L2, option.Epochs)
 	}
 	summary.Warnings = env.Warnings()
-
-	spec, err := specOf(rows, summary, o)
+	spec, err := specOf(env, rows, summary)
 	if err != nil {
 		return nil, nil, err
 	}
-	pipelines := pipeline.Fitted(lists.Map(finals, func(f final) pipeline.Pipeline { return f.pipeline }))
-	watch, err := watchOf(env, rows, plain.pipeline.Stages, o)
-	if err != nil {
-		return nil, nil, err
+	pipelines := pipeline.Fitted(lists.Map(found.Finals, func(f search.Final) pipeline.Pipeline { return f.Pipeline }))
+	fitted := device.Fitted{Pipelines: pipelines}
+	if use.isLive {
+		if fitted.Watch, err = watchOf(env, rows, pipelines[len(pipelines)-1].Stages); err != nil {
+			return nil, nil, err
+		}
 	}
-	m, err := models.Assemble(env.Backend, spec, device.Fitted{Pipelines: pipelines, Watch: watch})
+	m, err := models.Assemble(env.Backend, spec, fitted)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,12 +115,9 @@ func assemble(env job.Env, rows training, s search, finals []final, o Options) (
 }
 
 // watchOf learns what is usual from a sample of the conditioned covariances.
-func watchOf(env job.Env, rows training, plain stage.List, o Options) (*outlier.Watch, error) {
-	if !o.watches {
-		return nil, nil
-	}
-	size := outlier.SampleSize(rows.channels, len(lists.Distinct(rows.all.Groups)))
-	sample, err := rows.all.Subset(lists.Sample(rows.all.Len(), size, 0)).Load()
+func watchOf(env job.Env, rows study.Training, plain stage.List) (*outlier.Watch, error) {
+	size := outlier.SampleSize(len(rows.Conditioning.Kept), len(lists.Distinct(rows.All.Groups)))
+	sample, err := rows.All.Subset(lists.Sample(rows.All.Len(), size, 0)).Load()
 	if err != nil {
 		return nil, err
 	}
@@ -105,24 +125,24 @@ func watchOf(env job.Env, rows training, plain stage.List, o Options) (*outlier.
 	if sample, err = conditioner.Transform(env, sample, nil); err != nil {
 		return nil, err
 	}
-	if o.Recenter == off && o.Personal == off {
+	if p := rows.Plan; p.Recentring != plan.On && p.OwnHeads != plan.On && (rows.HasOnlyFiles() || p.Recenter == plan.Off && p.Personal == plan.Off) {
 		sample.Groups = nil
 	}
 	return outlier.Fit(env, sample.Matrices, sample.Groups)
 }
 
 // specOf has what the pipelines do not say themselves.
-func specOf(rows training, summary *Summary, o Options) (spec models.Spec, err error) {
-	spec.DType = strings.ToLower(o.DType.String())
-	if rows.task.Regression {
-		spec.Targets = rows.task.Outputs
+func specOf(env job.Env, rows study.Training, summary *Summary) (spec models.Spec, err error) {
+	spec.DType = strings.ToLower(env.DType.String())
+	if rows.Task.Regression {
+		spec.Targets = rows.Task.Outputs
 	} else {
-		spec.Classes, spec.NumericLabels, spec.ClassCounts = rows.task.Outputs, rows.NumericLabels, rows.task.Counts(rows.all)
-		spec.Balanced = rows.balanced || o.Model == models.MDM
+		spec.Classes, spec.NumericLabels, spec.ClassCounts = rows.Task.Outputs, rows.NumericLabels, rows.Task.Counts(rows.All)
+		spec.Balanced = rows.Plan.IsBalanced || rows.Plan.Model == head.MDM
 	}
 	if slices.ContainsFunc(summary.Fitted, func(c Candidate) bool { return c.Recentred || c.Personal }) {
 		spec.GroupBy, spec.RecenterBy = rows.GroupsKey, rows.SessionsKey
-		spec.Checksums = rows.checksums()
+		spec.Checksums = rows.Checksums()
 	}
 	spec.Training, err = json.Marshal(summary)
 	return spec, err

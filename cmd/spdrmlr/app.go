@@ -50,15 +50,16 @@ func (a *app) heapLimit() int64 {
 	return max((cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())-program)/2, least)
 }
 
-// paceCollector keeps garbage from doubling the memory that large data takes. Numbers cost the collector next to nothing.
+// paceCollector keeps garbage from doubling the memory that large data takes, and spares small data many collections.
+// Numbers cost the collector next to nothing.
 func (a *app) paceCollector(set *dataset.Set) {
-	const garbage, leastPercent = 64 << 20, 10
+	const garbage, leastPercent, mostPercent = 64 << 20, 10, 300
 	bytes := set.Bytes()
 	for _, trial := range set.Trials {
 		bytes += 8 * int64(len(trial)*len(trial[0]))
 	}
-	if bytes > garbage && bytes < a.heapLimit() {
-		collectAt(max(int(100*garbage/bytes), leastPercent))
+	if bytes < a.heapLimit() {
+		collectAt(min(max(int(100*garbage/max(1, bytes)), leastPercent), mostPercent))
 	}
 }
 

@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
 	"github.com/spdrmlr/spdrmlr/internal/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -69,7 +73,10 @@ func (r *cvRun) run(ctx context.Context, paths []string) error {
 
 func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Results) error {
 	if r.json {
-		return r.printJSON(on.JSON(ctx, r.be))
+		return r.printJSON(struct {
+			results.ValidationJSON
+			TrainCommand string `json:"train_command"`
+		}{on.JSON(ctx, r.be), r.trainCommand(v)})
 	}
 	r.say("%s\n%s", v.Protocol, v.Question)
 	if len(v.Folds) <= results.MostFoldsShown {
@@ -85,7 +92,42 @@ func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Resu
 	if v.Permutations > 0 {
 		r.say("%s", results.PValueLine(v))
 	}
+	r.say("To build the model that was scored: %s", r.trainCommand(v))
+	if r.protocol.Calibration > 0 {
+		r.say("Then give it each new session's first matrices with `spdrmlr calibrate%s`.", lists.Either(r.protocol.Supervised, " --supervised", ""))
+	}
 	return nil
+}
+
+// trainCommand has the arguments of this run that bear on the model, and the options that the protocol has settled.
+func (r *cvRun) trainCommand(v *train.Validation) string {
+	protocol := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flagset.Protocol(protocol, &train.Protocol{})
+	settled := []string{"recenter", "personal"}
+	dropped := append([]string{"predictions", "report", "figures", "json"}, settled...)
+	args := append([]string{"train"}, lists.Map(r.flags.Args(), asOperand)...)
+	// They have been parsed once, so there is no error. This way gives each flag's text as it was typed.
+	_ = r.flags.ParseAll(r.args, func(f *pflag.Flag, value string) error {
+		switch {
+		case protocol.Lookup(f.Name) != nil || slices.Contains(dropped, f.Name):
+		case f.NoOptDefVal == "":
+			args = append(args, "--"+f.Name, value)
+		default:
+			args = append(args, "--"+f.Name+lists.Either(value == f.NoOptDefVal, "", "="+value))
+		}
+		return nil
+	})
+	for i, mode := range []string{v.Recenter, v.Personal} {
+		if mode != "auto" {
+			args = append(args, "--"+settled[i], mode)
+		}
+	}
+	return commandLine(args)
+}
+
+// asOperand keeps a file whose name begins with a dash from being read as a flag.
+func asOperand(path string) string {
+	return lists.Either(strings.HasPrefix(path, "-"), "./"+path, path)
 }
 
 var predictionsOutput = output{"--predictions", "a table of held-out predictions", func(path string) bool {

@@ -36,8 +36,17 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 		return
 	}
 	measure := lists.Either(regression, "R²", "log-loss (and accuracy)")
-	if s.Embeddings != nil {
-		a.say("Held-out %s of each embedding, under a quick head:", measure)
+	switch {
+	case s.Winner.Members != nil:
+		a.say("Of %d matrices that were made of each trial, the model joins these:", len(s.Embeddings))
+		a.printTable(results.MembersTable(s, regression))
+		a.say("Held-out %s of them together: %s. %s", measure, results.HeldOutScore(s.Winner, regression), results.OptimismNote())
+		return
+	case s.Embeddings == nil:
+	case s.Embeddings[0].Members != nil:
+		a.say("Of %d matrices that were made of each trial, none adds to its covariance.", len(s.Embeddings))
+	default:
+		a.say("Held-out %s of each variant of the embedding:", measure)
 		a.printTable(results.EmbeddingsTable(s, regression))
 	}
 	if shared := lists.Keep(s.Candidates, func(c train.Candidate) bool { return !c.Personal }); shared != nil {

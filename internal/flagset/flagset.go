@@ -116,7 +116,8 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
 	flags.StringVar(&o.Recenter, "recenter", "auto", "whiten each group by its own mean: auto, on or off")
 	flags.StringVar(&o.Personal, "personal", "auto", "give each group a head of its own: auto, on or off")
-	flags.StringVar(&o.Embedding, "embedding", "auto", "the `MATRIX` that a trial becomes: auto, plain, mean, delays, evoked or bands")
+	flags.StringVar(&o.Embedding, "embedding", "auto",
+		"the `MATRIX` that a trial becomes: plain, mean, delays, evoked or bands; joined is many, and auto is that where it can be")
 	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8")

@@ -96,3 +96,11 @@ func (c coding) inOwnUnits(weights arrays) arrays {
 	c.decode(weights[BiasesPath].Data)
 	return weights
 }
+
+// Coded returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the function that takes outputs
+// back to the targets' own units, in place.
+func (p *Problem) Coded() (targets [][]float64, weights []float64, decode func(outputs []float64) []float64) {
+	c, rows := p.coding(), p.Train.Len()
+	weights = c.weights(p.Train, rows).Data
+	return c.targets(p.Train, rows).Rows(), floats.ScaleTo(weights, float64(rows), weights), c.decode
+}

@@ -36,6 +36,8 @@ type Head struct {
 
 	// The rest is for an RMLR. Blocks, from 2 on, is how many lie on the matrices' diagonal, each with a tangent vector.
 	Blocks int `json:"blocks,omitempty"`
+	// OnVectors holds where the stages give the tangent vectors themselves, and so the head has no reference.
+	OnVectors bool `json:"on_vectors,omitempty"`
 	// People have weights of their own. A head that has any serves no one else.
 	People []string `json:"people,omitempty"`
 	// Stiffness is λN/γ: the penalty on a new person's departure from the shared weights, against their summed loss.
@@ -75,6 +77,8 @@ type Problem struct {
 	Disposable bool
 	// Blocks is the head's.
 	Blocks int
+	// Ridge fits classes by the squared error of their one-hot coding.
+	Ridge bool
 
 	mutex sync.Mutex
 	mean  []float64

@@ -1,6 +1,6 @@
 package head
 
-// Running an RMLR that has blocks or people. The device finds the tangent vectors, and each row then meets its own weights.
+// Running an RMLR that has blocks or people, or takes vectors. The device finds the tangent vectors, and each row then meets its own weights.
 
 import (
 	"errors"
@@ -17,14 +17,17 @@ import (
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
-func (h Head) isLinear() bool { return h.Blocks > 1 || len(h.People) > 0 }
+func (h Head) isLinear() bool { return h.OnVectors || h.Blocks > 1 || len(h.People) > 0 }
 
-// CheckSizes reports why the head cannot take n×n matrices to that many outputs. A graph checks its own variables.
+// CheckSizes reports why the head cannot take n×n matrices, or vectors of n, to that many outputs. A graph checks its own variables.
 func (h Head) CheckSizes(n, outputs int) error {
 	blocks, people := max(1, h.Blocks), len(h.People)
 	features := blocks * ops.Triangle(n/blocks)
+	if h.OnVectors {
+		features = n
+	}
 	has := func(path string, dims ...int) bool { return slices.Equal(h.Weights[path].Dims, dims) }
-	sharedFit := has(ReferencePath, n, n) && has(WeightsPath, outputs, features) && has(BiasesPath, outputs)
+	sharedFit := (h.OnVectors || has(ReferencePath, n, n)) && has(WeightsPath, outputs, features) && has(BiasesPath, outputs)
 	ownFit := has(ownWeightsPath, people, outputs, features) && has(ownBiasesPath, people, outputs)
 	switch {
 	case h.Weights[classLogitsPath].Data != nil && !has(classLogitsPath, outputs, outputs),
@@ -32,7 +35,7 @@ func (h Head) CheckSizes(n, outputs int) error {
 		people > 0 && !ownFit:
 		return errors.New("the weights do not fit their matrices, outputs or people")
 	}
-	return h.Check(n / blocks)
+	return h.Check(lists.Either(h.OnVectors, 1, n/blocks))
 }
 
 // Knows holds for one of the People, and for any session of theirs.
@@ -69,6 +72,9 @@ func (l *linear) weightsOf(id person.ID) (w, b []float64) {
 
 // Tangents returns the vectors that an RMLR's weights multiply.
 func (h Head) Tangents(env job.Env, matrices [][]float64) ([][]float64, error) {
+	if h.OnVectors {
+		return lists.Map(matrices, slices.Clone), nil
+	}
 	return riemann.TangentsOfBlocks(env, h.Geometry, matrices, h.Weights[ReferencePath], h.Blocks)
 }
 

@@ -15,7 +15,7 @@ var errNotFinite = option.Text("the loss is not finite: try %s, or an %s nearer 
 // A loss is cross-entropy, or for regression half the squared error.
 type loss struct{ regression bool }
 
-func (p *Problem) loss() loss { return loss{p.Task.Regression} }
+func (p *Problem) loss() loss { return loss{p.Task.Regression || p.Ridge} }
 
 // penalised is Σ weight · loss + λ/2 ‖W‖². Rows that are held out, or padding, have the weight 0.
 func (l loss) penalised(scope *model.Scope, outputs, targets, rowWeights, l2 *Node) *Node {

@@ -35,16 +35,8 @@ func (p *Problem) TryRMLR(env job.Env, plan RMLRPlan, penalties []float64) ([]sc
 	return f.try(env, plan.Gamma, penalties)
 }
 
-// TryVectors is TryRMLR for a shared head, on tangent vectors that are at hand, with the held-out rows' last. It changes them.
-func (p *Problem) TryVectors(env job.Env, vectors [][]float64, penalties []float64) ([]score.Tally, error) {
-	f, err := p.standardised(vectors, device.Array{})
-	if err != nil {
-		return nil, err
-	}
-	return f.try(env, 0, penalties)
-}
-
-// FitVectors is TryVectors at scikit-learn's default penalty. It returns the outputs for the vectors beyond the training rows'.
+// FitVectors fits a shared head to the first of some vectors, one for each training row, at scikit-learn's default penalty. It returns
+// the outputs for the rest, and changes them all.
 func (p *Problem) FitVectors(env job.Env, vectors [][]float64) ([][]float64, error) {
 	f, err := p.standardised(vectors, device.Array{})
 	if err != nil {

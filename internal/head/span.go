@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/gomlx/gomlx/core/graph"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
@@ -46,8 +45,7 @@ type short struct {
 // spanSize is the rows of the Gram matrix for vectors of a length, or 0 if they are best fitted as they are.
 func (p *Problem) spanSize(length int) int {
 	const mostRows = 1000 // beyond which the factor costs more than it saves
-	const granule = 64    // so that sets of about one length share their graphs
-	size := (p.Capacity + granule - 1) / granule * granule
+	size := riemann.GramSize(p.Capacity)
 	longest := 3 * size
 	if p.Width > 0 { // whose purpose is to compile few graphs
 		longest = size
@@ -69,8 +67,7 @@ func (f *features) shortened(env job.Env) (short, error) {
 	if size == 0 {
 		return whole, nil
 	}
-	gramOf := riemann.Formula(func(in []*graph.Node) *graph.Node { return ops.Contract("ik,jk->ij", in[0], in[0]) })
-	gram, err := gramOf.Once(env, "gram", padded(f.vectors, size, len(f.centre)))
+	gram, err := riemann.Gram(env, f.vectors, size)
 	if err != nil {
 		return whole, err
 	}

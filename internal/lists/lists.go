@@ -151,3 +151,8 @@ func Either[T any](condition bool, yes, no T) T {
 
 // Median returns the middle one of some values, or the greater of the two in the middle.
 func Median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// Commonest returns the places of the commonest key, of which there must be some.
+func Commonest[K comparable](keys []K) []int {
+	return slices.MaxFunc(Partition(keys), func(a, b []int) int { return len(a) - len(b) })
+}

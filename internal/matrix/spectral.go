@@ -48,3 +48,20 @@ func Product(a, b []float64) []float64 {
 	product.Mul(mat.NewDense(n, n, a), mat.NewDense(n, n, b))
 	return product.RawMatrix().Data
 }
+
+// Congruence returns Fᵀ X F. It is quick for small matrices.
+func Congruence(x, frame []float64) []float64 {
+	n := Side(x)
+	half, whole := make([]float64, n*n), make([]float64, n*n)
+	for i := range n {
+		for k := range n {
+			floats.AddScaled(half[i*n:(i+1)*n], x[i*n+k], frame[k*n:(k+1)*n])
+		}
+	}
+	for i := range n {
+		for k := range n {
+			floats.AddScaled(whole[i*n:(i+1)*n], frame[k*n+i], half[k*n:(k+1)*n])
+		}
+	}
+	return whole
+}

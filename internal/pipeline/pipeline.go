@@ -3,6 +3,7 @@ package pipeline
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/task"
@@ -42,12 +44,44 @@ func (p Pipeline) Serves(rows *dataset.Set) []bool {
 
 // Recentres holds if one of its stages does.
 func (p Pipeline) Recentres() bool {
-	_, at := stage.Find[*stage.Recentring](p.Stages)
+	_, at := stage.Find[stage.Recentrer](p.Stages)
 	return at >= 0
 }
 
-// Centre is the mean of the n×n matrices that the head was trained on, or nil if that is not known.
-func (p Pipeline) Centre(n int) []float64 {
+// ForGroups returns a copy of a pipeline that does not recentre, which will move a calibrated group's mean to the training set's.
+// It fails where that is not known.
+func (p Pipeline) ForGroups() (_ Pipeline, ok bool) {
+	known := Pipeline{Stages: slices.Clone(p.Stages), Head: p.Head}
+	if product, at := stage.Find[*stage.Product](p.Stages); product != nil {
+		known.Stages[at] = product.ForGroups()
+		return known, true
+	}
+	units, at := stage.Find[*stage.Units](p.Stages)
+	if p.Mean.Data == nil || units == nil {
+		return p, false
+	}
+	known.Stages[at] = &stage.Recentring{Units: *units, Centre: p.Mean}
+	return known, true
+}
+
+// Following returns the stages with a Follower among them, for rows of n channels. That is nil where the mean to start from is not known.
+func (p Pipeline) Following(env job.Env, n, outputs int) (stage.List, *stage.Follower, error) {
+	stages := slices.Clone(p.Stages)
+	if followable, at := stage.Find[stage.Followable](stages); at >= 0 {
+		follower := followable.Follower()
+		stages[at] = follower
+		return stages, follower, nil
+	}
+	n, err := p.Size(n, outputs)
+	if err != nil || p.centre(n) == nil {
+		return nil, nil, err
+	}
+	follower, err := stage.FollowMatrices(env, p.centre(n))
+	return append(stages, follower), follower, err
+}
+
+// centre is the mean of the n×n matrices that the head was trained on, or nil if that is not known.
+func (p Pipeline) centre(n int) []float64 {
 	switch recentring, _ := stage.Find[*stage.Recentring](p.Stages); {
 	case recentring == nil:
 		return p.Mean.Data
@@ -57,7 +91,7 @@ func (p Pipeline) Centre(n int) []float64 {
 	return device.Identity(n).Data
 }
 
-// Embedder returns the first pipeline's that has one, or nil. All of a model's are of one kind, and take the same rows.
+// Embedder returns the first pipeline's that has one, or nil. All of a model's take the same rows.
 func (f Fitted) Embedder() stage.Embedder {
 	for _, p := range f {
 		if embedder, at := stage.Find[stage.Embedder](p.Stages); at >= 0 {
@@ -65,6 +99,19 @@ func (f Fitted) Embedder() stage.Embedder {
 		}
 	}
 	return nil
+}
+
+// Entries is the most numbers that any pipeline makes of a row of n channels.
+func (f Fitted) Entries(n int) int {
+	entries := n * n
+	for _, p := range f {
+		if embedder, at := stage.Find[stage.Embedder](p.Stages); at >= 0 {
+			standardiser, _ := stage.Find[*stage.Standardiser](p.Stages)
+			size, _ := embedder.Size(len(standardiser.Kept)) // which was checked when the model was made
+			entries = max(entries, lists.Either(p.Head.OnVectors, size, size*size))
+		}
+	}
+	return entries
 }
 
 // Confounds are those that the pipelines remove, or nil.
@@ -89,6 +136,13 @@ func (f Fitted) EmbedsAll(set *dataset.Set) (all bool, err error) {
 
 // Size is the side of the matrices that the head gets from rows of n channels, or why the parts do not fit.
 func (p Pipeline) Size(n, outputs int) (_ int, err error) {
+	_, embedder := stage.Find[stage.Embedder](p.Stages)
+	_, joined := stage.Find[*stage.Joined](p.Stages)
+	_, product := stage.Find[stage.Followable](p.Stages)
+	if _, standardiser := stage.Find[*stage.Standardiser](p.Stages); embedder >= 0 && (standardiser < 0 || standardiser != embedder-1) ||
+		p.Head.OnVectors != (joined >= 0) || product != lists.Either(joined >= 0, joined+1, -1) {
+		return 0, errors.New("the stages do not lead to the head")
+	}
 	for _, s := range p.Stages {
 		if n, err = s.Size(n); err != nil {
 			return 0, err

@@ -115,3 +115,18 @@ func (d Design) Units() (units [][]int, name string) {
 	}
 	return d.withCopies(singly(d.distinctRows())), "matrices"
 }
+
+// HasMixedUnits holds if the Units are groups or sessions, most of which have several labels. Their rows can then be compared within them.
+func (d Design) HasMixedUnits() bool {
+	units := d.GroupRows()
+	if units == nil {
+		units = lists.Partition(d.Sessions)
+	}
+	return len(units) > 1 && 2*lists.Count(units, d.HasOneLabel) <= len(units)
+}
+
+// Ungrouped returns the design whose Units are trials, or runs of them.
+func (d Design) Ungrouped() Design {
+	d.Groups, d.Sessions = nil, nil
+	return d
+}

@@ -139,3 +139,8 @@ func (d Design) FoldsOfSessions(count int) []Fold {
 	}
 	return d.holdingOut(held)
 }
+
+// Usable keeps the folds that have something to learn, and of their held rows those that could have been learned.
+func (d Design) Usable(folds []Fold) []Fold {
+	return lists.Keep(lists.Map(folds, d.Scorable), func(fold Fold) bool { return len(fold.Held) > 0 && !d.HasOneLabel(fold.Train) })
+}

@@ -138,8 +138,8 @@ func (s study) validate(folds []Fold, withinFolds bool) score.Scores {
 		}
 	}
 	held := lists.Map(folds, func(f Fold) []int { return f.Held })
-	if withinFolds && score.FoldsDiffer(outcomes, held) {
-		score.WithinFolds(outcomes, held)
+	if withinFolds && score.RankWithinFolds(outcomes, held) && score.FoldsDiffer(outcomes, held) {
+		score.BalanceWithinFolds(outcomes, held)
 	}
 	return score.Of(outcomes)
 }

@@ -108,7 +108,7 @@ func TestShufflesMoveManyLabels(t *testing.T) {
 
 func TestASortedFileIsShuffledByRowsUnlessTheyAreSerial(t *testing.T) {
 	sorted := Design{Labels: slices.Concat(slices.Repeat([]int{0}, 30), slices.Repeat([]int{1}, 30))}
-	assert.False(t, sorted.Shuffler().ByRuns)
+	assert.True(t, sorted.Shuffler().SplitsLongRuns)
 	assert.False(t, sorted.Shuffler().IsCoarse())
 	sorted.Serial = true
 	assert.True(t, sorted.Shuffler().IsCoarse())

@@ -18,8 +18,8 @@ type Shuffler struct {
 	design Design
 	// kinds lists the groups that are built alike.
 	kinds [][]group
-	// ByRuns is false where there were too few runs to shuffle, and single rows move instead.
-	ByRuns bool
+	// SplitsLongRuns holds where there were too few runs to shuffle, and single rows move instead.
+	SplitsLongRuns bool
 }
 
 type (
@@ -36,6 +36,9 @@ const enoughWays = 100
 // Shuffler takes the first of three ways that allows enough shuffles: runs that trade only with runs of about their length,
 // which keeps the classes' shares; runs that trade with any; and, for a file that is sorted by label, single rows,
 // unless those are Serial.
+//
+// Independent rows in a random order always move singly. Their runs are mere chance, and moving those whole would leave rows of
+// one true class under one label, which a model can learn.
 func (d Design) Shuffler() Shuffler {
 	moving := lists.Where(d.len(), func(row int) bool { return !d.followsOriginal(row) })
 	lengthClass := lengthClasses(d.runs(moving))
@@ -47,10 +50,12 @@ func (d Design) Shuffler() Shuffler {
 	const byRuns = 2 // of the ways
 	if d.Serial {
 		ways = ways[:byRuns]
+	} else if d.isInRandomOrder(moving) {
+		ways = ways[byRuns:]
 	}
 	var best Shuffler
 	for i, stratify := range ways {
-		s := Shuffler{design: d, kinds: d.kinds(moving, stratify, lengthClass), ByRuns: i < byRuns}
+		s := Shuffler{design: d, kinds: d.kinds(moving, stratify, lengthClass), SplitsLongRuns: i >= byRuns}
 		if d.Levels != nil {
 			s = s.among(d.Levels)
 		}
@@ -62,6 +67,24 @@ func (d Design) Shuffler() Shuffler {
 		}
 	}
 	return best
+}
+
+// isInRandomOrder holds unless neighbours share their label more often than chance explains. That is the runs test of Wald and
+// Wolfowitz, within each session of each group.
+func (d Design) isInRandomOrder(rows []int) bool {
+	const standardErrors = 3
+	var excess, variance float64
+	for _, ofGroup := range lists.Split(rows, d.Groups) {
+		for _, own := range lists.Split(ofGroup, d.Sessions) {
+			labels, count, expected := lists.Pick(d.Labels, own), float64(len(own)), 0.0
+			for _, alike := range lists.Partition(labels) {
+				expected += float64(len(alike)) * float64(len(alike)-1) / count
+			}
+			excess += count - float64(len(slices.Compact(labels))) - expected
+			variance += expected * (1 - expected/max(1, count-1))
+		}
+	}
+	return excess <= standardErrors*math.Sqrt(max(0, variance))
 }
 
 // lengthClasses returns a function that gives lengths within a factor of 1.4 one number.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/explain"
 	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -62,7 +63,7 @@ func ComparisonsNote(v *train.Validation) string {
 		if d.Pairs < fewestPairs {
 			sentences = append(sentences, "So few pairs cannot reach p = 0.05.")
 		}
-		sentences = append(sentences, "The baselines get plain covariances, and no recentring.")
+		sentences = append(sentences, "The baselines get "+explain.BaselineMatrices(v.Baselines[0].Embedding)+", and no recentring.")
 	}
 	if v.ConfoundsOnly != nil {
 		sentences = append(sentences, "The confounds alone are scored with no matrices, and the models with the confounds removed.")

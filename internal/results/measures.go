@@ -80,9 +80,12 @@ func ScoresLine(prefix string, s train.Scores) string {
 	return fmt.Sprintf("%s%s, on %d matrices", prefix, strings.Join(parts, ", "), s.Count)
 }
 
-func (m measure) interval(e *train.Evaluation) string {
-	return m.format(m.of(e.Interval.Low)) + " to " + m.format(m.of(e.Interval.High))
+func (m measure) interval(i train.Interval) string {
+	return m.format(m.of(i.Low)) + " to " + m.format(m.of(i.High))
 }
+
+// The words for what each of two intervals means.
+const forOthers, forTheSame = "what to expect of others like them", "what to expect of more trials of these alone"
 
 func (m measure) overGroups(over *train.OverGroups) string {
 	if m.of(over.Mean).IsZero() {
@@ -103,8 +106,14 @@ func eachOf(shown []measure, value func(measure) string) string {
 
 // DetailLines has the intervals, the further scores, and the spread over the groups.
 func DetailLines(e *train.Evaluation) []string {
-	intervals := eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(e) })
-	lines := []string{fmt.Sprintf("95%% intervals, %s: %s", e.Interval.Method, intervals)}
+	line := func(i train.Interval, meaning string) string {
+		ends := eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(i) })
+		return fmt.Sprintf("95%% intervals, %s%s: %s", i.Method, meaning, ends)
+	}
+	lines := []string{line(e.Interval, "")}
+	if e.TrialInterval != nil {
+		lines = []string{line(e.Interval, " ("+forOthers+")"), line(*e.TrialInterval, " ("+forTheSame+")")}
+	}
 	if further := furtherMeasuresOf(e.Scores); further != nil {
 		lines = append(lines, eachOf(further, func(m measure) string { return m.format(m.of(e.Scores)) }))
 	}

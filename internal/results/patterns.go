@@ -136,7 +136,7 @@ func connectionsSection(x *train.Explanation, regression bool) page.Section {
 }
 
 func waveformsSection(x *train.Explanation, hasRate bool) page.Section {
-	section := page.Section{Title: "The evoked waveforms that the embedding uses", Wide: true,
+	section := page.Section{Title: "The waveforms of the classes", Wide: true,
 		Note: "Each class's mean trial, in the channels where those differ most."}
 	for i, w := range x.Waveforms {
 		chart := page.Chart{XLabel: lists.Either(hasRate, "seconds", "sample"), YLabel: "amplitude", Series: linesOf(w.Classes)}
@@ -146,12 +146,24 @@ func waveformsSection(x *train.Explanation, hasRate bool) page.Section {
 }
 
 func bandsSection(x *train.Explanation, hasRate bool) page.Section {
-	unit, found := lists.Either(hasRate, "Hz", "cycles to a sample"), page.Series{Name: "bands found", Mark: page.Spans}
+	unit, found := lists.Either(hasRate, "Hz", "cycles to a sample"), page.Series{Name: "bands used", Mark: page.Spans}
 	var ranges []string
-	for _, band := range slices.SortedFunc(slices.Values(x.Bands), func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) }) {
+	for _, band := range merged(x.Bands) {
 		found.X, ranges = append(found.X, band[:]...), append(ranges, fmt.Sprintf("%.3g–%.3g", band[0], band[1]))
 	}
 	chart := page.Chart{XLabel: unit, YLabel: "power against the mean, dB", Series: append([]page.Series{found}, linesOf(x.Spectra)...)}
-	return page.Section{Title: "The bands that the embedding found", Figures: one("bands", chart),
+	return page.Section{Title: "The bands that the model uses", Figures: one("bands", chart),
 		Note: fmt.Sprintf("%s %s. Under cross-validation, these are one fold's.", strings.Join(ranges, ", "), unit)}
+}
+
+// merged joins the bands that overlap, and sorts them.
+func merged(bands [][2]float64) (apart [][2]float64) {
+	for _, band := range slices.SortedFunc(slices.Values(bands), func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) }) {
+		if last := len(apart) - 1; last >= 0 && band[0] < apart[last][1] {
+			apart[last][1] = max(apart[last][1], band[1])
+		} else {
+			apart = append(apart, band)
+		}
+	}
+	return apart
 }

@@ -103,14 +103,15 @@ func (on *Results) Page(ctx context.Context, be compute.Backend, source string, 
 	if on.isOptimistic {
 		methods += " The scores are of the training matrices themselves, and so are optimistic."
 	}
-	p.Sections = slices.Concat(on.scoreSections(), on.patternSections(), on.partSections(), on.trainingSections(), []page.Section{
-		tangentSection(on.evaluation, on.explanation),
-		{Title: "Warnings", Items: warnings},
-		{
-			Title: "To reproduce", Code: source,
-			Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", Version(), info.Platform, info.Solver),
-		},
-		{Title: "Methods", Wide: true, Text: methods},
-	})
+	p.Sections = slices.Concat(
+		on.scoreSections(), on.memberSections(), on.patternSections(), on.partSections(), on.trainingSections(), []page.Section{
+			tangentSection(on.evaluation, on.explanation),
+			{Title: "Warnings", Items: warnings},
+			{
+				Title: "To reproduce", Code: source,
+				Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", Version(), info.Platform, info.Solver),
+			},
+			{Title: "Methods", Wide: true, Text: methods},
+		})
 	return p, nil
 }

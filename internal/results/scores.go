@@ -49,14 +49,24 @@ func (on *Results) scoresSection() page.Section {
 	section := page.Section{Title: "Scores", Note: on.protocol, Table: page.Table{Header: []string{"", "score", "95% interval", "chance"}}}
 	section.Items = []string{"The intervals are " + e.Interval.Method + "."}
 	for _, m := range slices.Concat(measuresOf(e.Scores), furtherMeasuresOf(e.Scores)) {
-		row := []string{m.name, m.format(m.of(e.Scores)), m.interval(e), "–"}
+		row := []string{m.name, m.format(m.of(e.Scores)), m.interval(e.Interval), "–"}
 		if m.chance != nil {
 			row[3] = m.format(m.chance(e.Scores))
+		}
+		if e.TrialInterval != nil {
+			row = append(row, m.interval(*e.TrialInterval))
 		}
 		if groupsHaveScores(e) {
 			row = append(row, m.overGroups(e.OverGroups))
 		}
 		section.Table.Rows = append(section.Table.Rows, row)
+	}
+	if e.TrialInterval != nil {
+		section.Table.Header = append(section.Table.Header, "95% interval over trials")
+		section.Items = []string{
+			fmt.Sprintf("The first interval is %s. It says %s.", e.Interval.Method, forOthers),
+			fmt.Sprintf("The second is %s. It says %s.", e.TrialInterval.Method, forTheSame),
+		}
 	}
 	if groupsHaveScores(e) {
 		section.Table.Header = append(section.Table.Header, "over groups")

@@ -99,15 +99,9 @@ func families(candidates []train.Candidate) (grouped [][]train.Candidate) {
 	return grouped
 }
 
-func heldOutScore(c train.Candidate, winner train.Candidate, regression bool) string {
-	cell := fmt.Sprintf("%s (%s)", decimal(c.LogLoss), percent(c.Accuracy))
-	if regression {
-		cell = decimal(c.R2)
-	}
-	if c.String() == winner.String() {
-		cell += " *"
-	}
-	return cell
+// HeldOutScore is a candidate's log-loss and accuracy, or its R².
+func HeldOutScore(c train.Candidate, regression bool) string {
+	return lists.Either(regression, decimal(c.R2), fmt.Sprintf("%s (%s)", decimal(c.LogLoss), percent(c.Accuracy)))
 }
 
 // CandidatesTable has a row for each family, and a column for each penalty that any was tried at.
@@ -119,7 +113,7 @@ func CandidatesTable(candidates []train.Candidate, winner train.Candidate, regre
 	for _, family := range families(candidates) {
 		row := append([]string{family[0].Family()}, make([]string, len(penalties))...)
 		for _, c := range family {
-			row[1+slices.Index(penalties, c.L2)] = heldOutScore(c, winner, regression)
+			row[1+slices.Index(penalties, c.L2)] = HeldOutScore(c, regression) + lists.Either(c.String() == winner.String(), " *", "")
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -129,8 +123,11 @@ func CandidatesTable(candidates []train.Candidate, winner train.Candidate, regre
 // EmbeddingsTable has the held-out score of each embedding that was tried.
 func EmbeddingsTable(s *train.Summary, regression bool) (t page.Table) {
 	for _, c := range s.Embeddings {
-		name := lists.Either(c.Embedding == "plain", "plain, ", "") + c.String()
-		t.Rows = append(t.Rows, []string{name, heldOutScore(c, train.Candidate{}, regression)})
+		name := c.String()
+		if c.Members != nil { // All have one metric, and the penalty says little.
+			name = c.Members[0].Name
+		}
+		t.Rows = append(t.Rows, []string{name, HeldOutScore(c, regression)})
 	}
 	return t
 }

@@ -19,7 +19,7 @@ func (on *Results) trainingSections() (sections []page.Section) {
 	if on.validation != nil {
 		where = ", in the first fold"
 	}
-	if len(s.Candidates) > 1 {
+	if len(s.Candidates) > 1 && s.Winner.Members == nil {
 		section := searchSection(s, on.evaluation.Confusion == nil)
 		section.Title += where
 		if on.validation != nil {
@@ -30,8 +30,8 @@ func (on *Results) trainingSections() (sections []page.Section) {
 	if s.Embeddings != nil {
 		table := EmbeddingsTable(s, on.evaluation.Confusion == nil)
 		table.Header = []string{"", lists.Either(on.evaluation.Confusion == nil, "held-out R²", "held-out log-loss (and accuracy)")}
-		note := "Each under a quick head. The scatter and the sources show plain covariances, whichever won."
-		sections = append(sections, page.Section{Title: "Embeddings" + where, Wide: true, Table: table, Note: note})
+		note := "The scatter and the sources show plain covariances, whichever of these the model uses."
+		sections = append(sections, page.Section{Title: "Each matrix by itself" + where, Wide: true, Table: table, Note: note})
 	}
 	if len(s.Curve) > 1 && (on.validation == nil || s.HeldOutCurve != nil) { // one fold's convex descent says nothing
 		chart := page.Chart{XLabel: "step", YLabel: "loss", Series: []page.Series{{Name: "training objective", Y: s.Curve}}}

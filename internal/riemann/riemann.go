@@ -4,7 +4,6 @@ package riemann
 import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
@@ -74,9 +73,7 @@ func MeanWithin(env job.Env, matrices [][]float64, tolerance float64) ([]float64
 func Congruence(env job.Env, matrices [][]float64, frame []float64) ([][]float64, error) {
 	const largestAlone = 32 // that the host multiplies in less time than a call takes
 	if n := matrix.Side(frame); len(matrices) == 1 && n <= largestAlone {
-		var x mat.Dense
-		x.Mul(mat.NewDense(n, n, frame).T(), mat.NewDense(n, n, matrix.Product(matrices[0], frame)))
-		return [][]float64{x.RawMatrix().Data}, nil
+		return [][]float64{matrix.Congruence(matrices[0], frame)}, nil
 	}
 	congruence := Formula(func(in []*graph.Node) *graph.Node { return solver.Congruence(in[0], in[1]) })
 	return congruence.each(env, "congruence", listed(matrices), Square(frame))
@@ -100,4 +97,23 @@ func FromTangents(env job.Env, vectors [][]float64, logP device.Array) ([][]floa
 // Eigenvalues returns those of each matrix, in no order.
 func Eigenvalues(env job.Env, matrices device.Matrices) ([][]float64, error) {
 	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)
+}
+
+// TangentsAfter returns the tangent vector at the identity of Fᵀ X F, for each matrix X. There is one graph to a size and a geometry,
+// however many frames there are.
+func TangentsAfter(env job.Env, g manifold.Geometry, matrices [][]float64, frame []float64) ([][]float64, error) {
+	if g.Metric == manifold.AIM { // which at the identity is LEM, with no reference to decompose
+		g.Metric = manifold.LEM
+	}
+	tangent := Formula(func(in []*graph.Node) *graph.Node { return TangentAfter(g, in[0], in[1]) })
+	return tangent.each(env, [2]any{"after a frame", g}, listed(matrices), Square(frame))
+}
+
+// TangentAfter is TangentsAfter in a graph.
+func TangentAfter(g manifold.Geometry, x, frame *graph.Node) *graph.Node {
+	x = solver.Congruence(x, frame)
+	if g.Metric == manifold.AIM || g.Metric == manifold.LEM {
+		return g.Vech(manifold.Logm(x))
+	}
+	return g.Vech(g.Log(x, graph.ZerosLike(frame)))
 }

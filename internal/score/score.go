@@ -21,7 +21,7 @@ type Outcome struct {
 	// Truth and Estimate are a regression's targets.
 	Truth, Estimate []float64
 
-	// WithinFolds sets these.
+	// RankWithinFolds and BalanceWithinFolds set these.
 	Fold   int
 	Weight float64
 }

@@ -103,7 +103,7 @@ func (c cell) addSquares(totals, parts []float64) {
 func (s *BandSearch) Scores(b Band) []float64 {
 	cells := s.cells[int(math.Round(b[0]/s.step)):int(math.Round(b[1]/s.step))]
 	n, trials := len(cells[0].parts), len(cells[0].powers)
-	rho := bandShrinkage(n, len(cells)*cells[0].ends[1])
+	rho := BandShrinkage(n, len(cells)*cells[0].ends[1])
 	filters := s.filters(cells, rho)
 	powers := lists.Map(filters, func([]float64) []float64 { return make([]float64, trials) })
 	for _, c := range cells {

@@ -41,10 +41,18 @@ func LedoitWolf(m Moments) float64 {
 
 // Centred returns a copy of a trial, less each channel's mean.
 func Centred(trial [][]float64) [][]float64 {
-	z := slices.Collect(slices.Chunk(slices.Concat(trial...), len(trial[0])))
-	for _, channel := range z {
-		floats.AddConst(-channel[0], channel) // so that a flat channel comes out exactly zero
-		floats.AddConst(-floats.Sum(channel)/float64(len(channel)), channel)
+	samples := len(trial[0])
+	all, z := make([]float64, len(trial)*samples), make([][]float64, len(trial))
+	for i, channel := range trial {
+		own, first := all[i*samples:][:samples:samples], channel[0]
+		for t, value := range channel[:samples] {
+			own[t] = value - first // so that a flat channel comes out exactly zero
+		}
+		mean := floats.Sum(own) / float64(samples)
+		for t := range own {
+			own[t] -= mean
+		}
+		z[i] = own
 	}
 	return z
 }
@@ -135,4 +143,11 @@ func fourthMoment(z [][]float64, samples int, mu float64) (sum float64) {
 		sum += norm * norm
 	}
 	return sum * float64(len(z[0])/samples)
+}
+
+// WithOAS returns a sample covariance of that many samples as OAS would have estimated it.
+func WithOAS(covariance []float64, samples int) []float64 {
+	shrunk := slices.Clone(covariance)
+	shrink(shrunk, nil, samples, OAS) // OAS never looks at the samples themselves.
+	return shrunk
 }

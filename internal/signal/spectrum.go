@@ -83,12 +83,17 @@ func (s Spectrum) span(b Band) (from, to int) {
 	return 2 * first, 2 * min(max(int(b[1]*float64(s.length)+0.5), first+1), bins)
 }
 
+// In returns, for each channel, the real and the imaginary part of each bin of a band. They are linear in the trial.
+func (s Spectrum) In(b Band) [][]float64 {
+	from, to := s.span(b)
+	return lists.Map(s.parts, func(parts []float64) []float64 { return parts[from:to] })
+}
+
 // Cospectrum is the real part of the cross-spectrum, averaged over a band and shrunk.
 func (s Spectrum) Cospectrum(b Band) []float64 {
-	from, to := s.span(b)
-	z := lists.Map(s.parts, func(parts []float64) []float64 { return parts[from:to] })
+	z := s.In(b)
 	n, x := len(z), SecondMoment(z, len(z[0]), nil)
-	rho, power := bandShrinkage(n, len(z[0])), meanSquare(z)
+	rho, power := BandShrinkage(n, len(z[0])), meanSquare(z)
 	floats.Scale(1-rho, x)
 	for i := range n {
 		x[i*n+i] += rho * power
@@ -96,9 +101,9 @@ func (s Spectrum) Cospectrum(b Band) []float64 {
 	return x
 }
 
-// bandShrinkage is greater where a band has few numbers for its channels. It is slight, and the same for every trial of
+// BandShrinkage is greater where a band has few numbers for its channels. It is slight, and the same for every trial of
 // one length: OAS would shrink a narrow band's weak sources away.
-func bandShrinkage(channels, numbers int) float64 {
+func BandShrinkage(channels, numbers int) float64 {
 	const priorNumbers = 0.02 // to a channel
 	return priorNumbers * float64(channels) / (priorNumbers*float64(channels) + float64(numbers))
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
 )
 
 // Bands embeds a trial as a block-diagonal matrix of its cospectra in a few bands, for flicker and other rhythms.
@@ -19,12 +21,22 @@ type Bands struct {
 	Fewest int `json:"fewest_samples"`
 }
 
-func init() { register(func() Stage { return &Bands{} }) }
+func init() {
+	register(func() Stage { return &Bands{} })
+	embeddingKinds[InBands] = embeddingKind{
+		meaning:     "its real cospectra in the bands that best told the classes apart",
+		variants:    []Embedding{{Kind: InBands, Bands: 4}, {Kind: InBands, Bands: 2}, {Kind: InBands, Bands: 1}},
+		size:        func(e Embedding, channels, _ int) int { return e.Bands * channels },
+		lacks:       func(e Embedding, shortest, _ int) string { return atLeast(samplesForBands(e.Bands), shortest) },
+		fit:         fitBands,
+		readsLabels: true,
+	}
+}
 
 // samplesForBands leaves room for that many, wherever the first ones fall.
 func samplesForBands(count int) int { return 4 * signal.NarrowestBand * count }
 
-func fitBands(env job.Env, training *dataset.Set, count int) (Stage, error) {
+func fitBands(env job.Env, e Embedding, training *dataset.Set) (Stage, error) {
 	const enoughTrials = 1000
 	b := &Bands{Fewest: shortestOf(training) / 2}
 	sample := training.Subset(lists.Sample(training.Len(), enoughTrials, 0))
@@ -45,7 +57,7 @@ func fitBands(env job.Env, training *dataset.Set, count int) (Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.Bands = search.Choose(scores, count)
+	b.Bands = search.Choose(scores, e.Bands)
 	return b, nil
 }
 
@@ -60,6 +72,9 @@ func (b *Bands) Size(n int) (int, error) {
 	}
 	return len(b.Bands) * n, nil
 }
+
+// Kind implements Embedder.
+func (*Bands) Kind() string { return InBands }
 
 // Needs implements Embedder.
 func (b *Bands) Needs() string { return fmt.Sprintf("trials of at least %d samples", b.Fewest) }
@@ -79,4 +94,9 @@ func (b *Bands) Transform(env job.Env, rows *dataset.Set, found *Findings) (*dat
 	})
 	embedded.Bands = len(b.Bands)
 	return embedded, err
+}
+
+// Build implements Graphical.
+func (b *Bands) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
+	return Nodes{Matrices: signalgraph.BlockDiagonal(signalgraph.Cospectra(in.Trials, b.Bands))}, nil
 }

@@ -18,13 +18,13 @@ import (
 )
 
 // Deconfounding takes the linear effect of some columns c out of the tangent space at the training mean G:
-// X ← G^½ exp(log(G^-½ X G^-½) − B c) G^½. effects.go finds B.
+// X ← G^½ exp(log(G^-½ X G^-½) − B c) G^½. effects.go finds B. Of rows that are tangent vectors already, it only takes B c.
 type Deconfounding struct {
 	Confounds task.Confounds `json:"confounds"`
 	// Kept is the share of the labels' effect that is believed, and so kept from being taken for the confounds'.
 	Kept float64 `json:"kept"`
 
-	LogMean device.Array `json:"-"` // (n, n)
+	LogMean device.Array `json:"-"` // (n, n), and absent for vectors
 	Effects device.Array `json:"-"` // Bᵀ: (numbers of c, features)
 }
 
@@ -34,10 +34,6 @@ func init() { register(func() Stage { return &Deconfounding{} }) }
 func Deconfounder(confounds task.Confounds) Fitter {
 	return func(env job.Env, training *dataset.Set) (Stage, error) {
 		d := &Deconfounding{Confounds: confounds.FittedTo(training)}
-		encoded, err := d.Confounds.Encode(training)
-		if err != nil {
-			return nil, err
-		}
 		mean, err := riemann.Mean(env, training.Matrices)
 		if err != nil {
 			return nil, err
@@ -51,11 +47,32 @@ func Deconfounder(confounds task.Confounds) Fitter {
 		if err != nil {
 			return nil, err
 		}
-		effects, kept := effectsOf(regression{vectors, encoded.Rows, codedLabels(training)}, training.Groups)
-		d.Effects, d.Kept = device.Of(slices.Concat(effects...), len(effects), len(effects[0])), kept
-		return d, nil
+		return d, d.findEffects(training, vectors)
 	}
 }
+
+// DeconfoundingOfVectors is for rows that are tangent vectors.
+func DeconfoundingOfVectors(confounds task.Confounds, training *dataset.Set) (*Deconfounding, error) {
+	d := &Deconfounding{Confounds: confounds.FittedTo(training)}
+	return d, d.findEffects(training, training.Matrices)
+}
+
+func (d *Deconfounding) findEffects(training *dataset.Set, vectors [][]float64) error {
+	encoded, err := d.Confounds.Encode(training)
+	if err != nil {
+		return err
+	}
+	effects, kept := effectsOf(regression{vectors, encoded.Rows, codedLabels(training)}, training.Groups)
+	d.Effects, d.Kept = device.Of(slices.Concat(effects...), len(effects), len(effects[0])), kept
+	return nil
+}
+
+// Beside returns the stage for vectors that are this one's followed by another's. Both must have been fitted to the same rows.
+func (d *Deconfounding) Beside(other *Deconfounding) *Deconfounding {
+	return &Deconfounding{Confounds: d.Confounds, Kept: max(d.Kept, other.Kept), Effects: device.Beside(d.Effects, other.Effects)}
+}
+
+func (d *Deconfounding) takesVectors() bool { return d.LogMean.Data == nil }
 
 // codedLabels are one-hot classes, or the targets.
 func codedLabels(rows *dataset.Set) [][]float64 {
@@ -67,6 +84,9 @@ func codedLabels(rows *dataset.Set) [][]float64 {
 }
 
 func (d *Deconfounding) tangents(env job.Env, rows *dataset.Set) ([][]float64, error) {
+	if d.takesVectors() {
+		return lists.Map(rows.Matrices, slices.Clone), nil
+	}
 	return riemann.Tangents(env, manifold.NewGeometry(manifold.AIM), rows.Matrices, d.LogMean)
 }
 
@@ -80,8 +100,8 @@ func (d *Deconfounding) Arrays() map[string]*device.Array {
 
 // Size implements Stage.
 func (d *Deconfounding) Size(n int) (int, error) {
-	width := d.Confounds.Width()
-	if width < 1 || !slices.Equal(d.LogMean.Dims, []int{n, n}) || !slices.Equal(d.Effects.Dims, []int{width, ops.Triangle(n)}) {
+	width, features := d.Confounds.Width(), lists.Either(d.takesVectors(), n, ops.Triangle(n))
+	if width < 1 || !d.takesVectors() && !slices.Equal(d.LogMean.Dims, []int{n, n}) || !slices.Equal(d.Effects.Dims, []int{width, features}) {
 		return 0, errors.New("the confounds' effects do not fit their columns and matrices")
 	}
 	return n, nil
@@ -112,6 +132,9 @@ func (d *Deconfounding) Transform(env job.Env, rows *dataset.Set, found *Finding
 	}
 	for row, v := range vectors {
 		floats.Sub(v, matrix.Combine(d.Effects.Rows(), encoded.Rows[row]))
+	}
+	if d.takesVectors() {
+		return withMatrices(rows, vectors, rows.Size), nil
 	}
 	matrices, err := riemann.FromTangents(env, vectors, d.LogMean)
 	return withMatrices(rows, matrices, rows.Size), err

@@ -7,7 +7,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
 )
 
 // Delays embeds a trial as the covariance of stacked Copies of it, each later by Lag samples, which holds its dynamics.
@@ -17,14 +19,34 @@ type Delays struct {
 	Estimator dataset.Estimator `json:"estimator"`
 }
 
-func init() { register(func() Stage { return &Delays{} }) }
+func init() {
+	register(func() Stage { return &Delays{} })
+	embeddingKinds[WithDelays] = embeddingKind{
+		meaning:  "the covariance of time-delayed copies of it",
+		variants: variantsOfDelays(),
+		size:     func(e Embedding, channels, _ int) int { return e.Copies * channels },
+		lacks: func(e Embedding, shortest, _ int) string {
+			return atLeast((&Delays{Copies: e.Copies, Lag: e.Lag}).Samples(), shortest)
+		},
+		fit: fitDelays,
+	}
+}
 
-func fitDelays(training *dataset.Set, copies, lag int) *Delays {
-	d := &Delays{Copies: copies, Lag: lag, Estimator: training.Estimator}
-	if d.Estimator == dataset.SCM && shortestOf(training)-d.span() <= 2*copies*training.Size {
+func variantsOfDelays() (variants []Embedding) {
+	for _, copies := range []int{4, 2} {
+		for _, lag := range []int{1, 2, 4, 8} {
+			variants = append(variants, Embedding{Kind: WithDelays, Copies: copies, Lag: lag})
+		}
+	}
+	return variants
+}
+
+func fitDelays(_ job.Env, e Embedding, training *dataset.Set) (Stage, error) {
+	d := &Delays{Copies: e.Copies, Lag: e.Lag, Estimator: training.Estimator}
+	if d.Estimator == dataset.SCM && shortestOf(training)-d.span() <= 2*d.Copies*training.Size {
 		d.Estimator = dataset.OAS
 	}
-	return d
+	return d, nil
 }
 
 // span is the samples that the delays cost.
@@ -43,6 +65,9 @@ func (d *Delays) Size(n int) (int, error) {
 	return d.Copies * n, nil
 }
 
+// Kind implements Embedder.
+func (*Delays) Kind() string { return WithDelays }
+
 // Needs implements Embedder.
 func (d *Delays) Needs() string { return fmt.Sprintf("trials of at least %d samples", d.Samples()) }
 
@@ -57,4 +82,9 @@ func (d *Delays) Transform(env job.Env, rows *dataset.Set, found *Findings) (*da
 	return embed(env, rows, found, d.Copies*rows.Size, func(row int) ([]float64, error) {
 		return d.Estimator.Covariance(signal.Delayed(rows.Trials[row], d.Copies, d.Lag))
 	})
+}
+
+// Build implements Graphical.
+func (d *Delays) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
+	return Nodes{Matrices: signalgraph.Covariance(signalgraph.Delayed(in.Trials, d.Copies, d.Lag), string(d.Estimator))}, nil
 }

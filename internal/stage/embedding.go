@@ -17,72 +17,90 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
-// The kinds of embedding. All but the first name a stage.
-const Plain, WithMean, WithDelays, WithEvoked, InBands = "plain", "mean", "delays", "evoked", "bands"
+// The names of the embeddings. All but the first name a stage.
+const Plain, WithMean, WithDelays, WithEvoked, InBands, Join = "plain", "mean", "delays", "evoked", "bands", "joined"
 
-// An Embedding is the choice of a matrix for trials.
+// An Embedding is the choice of one matrix for trials.
 type Embedding struct {
 	Kind string
 	// Copies and Lag are for delays, and Bands is the number of those.
 	Copies, Lag, Bands int
 }
 
+// An embeddingKind is what differs between the embeddings. Each is defined in the file of its stage.
+type embeddingKind struct {
+	// variants has first the one to take where there is no search. Without any, there is just the one of no settings.
+	variants []Embedding
+	// size is the most rows that its matrices have.
+	size func(e Embedding, channels, classes int) int
+	// lacks says what it needs, where trials of these lengths will not do.
+	lacks func(e Embedding, shortest, longest int) string
+	// fit takes what a Standardiser leaves.
+	fit         func(env job.Env, e Embedding, training *dataset.Set) (Stage, error)
+	readsLabels bool
+	// meaning says what its matrix is, for a methods paragraph.
+	meaning string
+}
+
+var embeddingKinds = map[string]embeddingKind{
+	Plain: {size: func(_ Embedding, channels, _ int) int { return channels }},
+}
+
+// Variants lists those of a kind of embedding, and is nil for any other name.
+func Variants(kind string) []Embedding {
+	k, isKnown := embeddingKinds[kind]
+	if isKnown && k.variants == nil {
+		return []Embedding{{Kind: kind}}
+	}
+	return k.variants
+}
+
 // String names the embedding in a few words.
 func (e Embedding) String() string {
-	switch e.Kind {
-	case WithDelays:
-		return fmt.Sprintf("delays (%d copies, lag %d)", e.Copies, e.Lag)
-	case InBands:
-		return fmt.Sprintf("bands (%d)", e.Bands)
+	switch {
+	case e.Copies > 0:
+		return fmt.Sprintf("%s (%d copies, lag %d)", e.Kind, e.Copies, e.Lag)
+	case e.Bands > 0:
+		return fmt.Sprintf("%s (%d)", e.Kind, e.Bands)
 	}
 	return e.Kind
 }
 
-// Fit is the Fitter of any but the plain one. It takes what a Standardiser leaves.
-func (e Embedding) Fit(env job.Env, training *dataset.Set) (Stage, error) {
-	switch e.Kind {
-	case WithMean:
-		return fitMean(training), nil
-	case WithDelays:
-		return fitDelays(training, e.Copies, e.Lag), nil
-	case WithEvoked:
-		return fitEvoked(training)
-	}
-	return fitBands(env, training, e.Bands)
-}
+// Meaning says what its matrix is. It is empty for the plain covariance.
+func (e Embedding) Meaning() string { return embeddingKinds[e.Kind].meaning }
 
-// UsesLabels holds for those that cannot be fitted without.
-func (e Embedding) UsesLabels() bool { return e.Kind == WithEvoked || e.Kind == InBands }
+// Step is the one that fits any but the plain embedding.
+func (e Embedding) Step() Step {
+	k := embeddingKinds[e.Kind]
+	return Step{Key: e.String(), ReadsLabels: k.readsLabels, Fit: func(env job.Env, training *dataset.Set) (Stage, error) {
+		return k.fit(env, e, training)
+	}}
+}
 
 // Size is the most rows that its matrices have.
 func (e Embedding) Size(channels, classes int) int {
-	switch e.Kind {
-	case WithMean:
-		return channels + 1
-	case WithEvoked:
-		classes = min(classes, mostContrasts)
-		return 2 * classes * min(channels, filtersToAClass(classes))
-	}
-	return channels * max(1, e.Copies, e.Bands)
+	return embeddingKinds[e.Kind].size(e, channels, classes)
 }
 
-// Takes holds if it can be fitted to trials whose lengths have this range.
-func (e Embedding) Takes(shortest, longest int) bool {
-	switch e.Kind {
-	case WithDelays:
-		return (&Delays{Copies: e.Copies, Lag: e.Lag}).takes(shortest)
-	case WithEvoked:
-		return shortest == longest
-	case InBands:
-		return shortest >= samplesForBands(e.Bands)
+// Lacks says what it needs, where it cannot be fitted to trials whose lengths have this range. Otherwise it is empty.
+func (e Embedding) Lacks(shortest, longest int) string {
+	if lacks := embeddingKinds[e.Kind].lacks; lacks != nil {
+		return lacks(e, shortest, longest)
 	}
-	return true
+	return ""
 }
 
-// An Embedder is a fitted Embedding. It serves the rows that are trials of a length that it can take.
+// atLeast is what an embedding lacks that needs so many samples.
+func atLeast(needed, shortest int) string {
+	return lists.Either(shortest < needed, fmt.Sprintf("trials of at least %d samples", needed), "")
+}
+
+// An Embedder is a fitted Embedding, or several members joined. It serves the rows that are trials of a length that it can take.
 type Embedder interface {
 	Stage
 	Selective
+	// Kind is the embedding's name.
+	Kind() string
 	// Needs completes "the embedding needs".
 	Needs() string
 	// Samples is the length of the shortest trial that it serves.

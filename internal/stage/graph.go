@@ -1,50 +1,104 @@
 package stage
 
-// The stages that take matrices, inside a caller's graph.
+// The stages that lead to a matrix, inside a caller's graph. Each embedding has its own beside its Transform.
 
 import (
 	"fmt"
 
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
-// Build implements Graphical.
-func (*Filters) Build(_ job.Env, x *graph.Node, _ person.ID) (*graph.Node, error) { return x, nil }
+// Nodes are a batch of rows in a graph. Each field is nil where the rows do not have it.
+type Nodes struct {
+	Trials *graph.Node // (batch, channels, time)
+	// Matrices are (batch, n, n) or, once they have become tangent vectors, (batch, features).
+	Matrices *graph.Node
+	// Blocks are the matrices of a Joined stage.
+	Blocks []*graph.Node
+}
+
+// Build implements Graphical. As in Transform, trials are taken to be raw, and matrices to come from filtered signals.
+func (f *Filters) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
+	if in.Trials == nil {
+		return in, nil
+	}
+	if len(f.Band) > 1 {
+		return Nodes{Matrices: signalgraph.BlockDiagonal(lists.Map(f.Band, func(band [2]float64) *graph.Node {
+			filtered := signalgraph.Linear(in.Trials, signal.NewBank([][2]float64{band}, f.Notch, f.Rate).Apply)
+			return covarianceNode(filtered, f.Estimator)
+		}))}, nil
+	}
+	if len(f.Band)+len(f.Notch) > 0 {
+		in.Trials = signalgraph.Linear(in.Trials, signal.NewBank(f.Band, f.Notch, f.Rate).Apply)
+	}
+	if f.Baseline != [2]float64{} {
+		in.Trials = signalgraph.Linear(in.Trials, func(trial [][]float64) [][]float64 { return lists.Map(trial, f.lessBaseline) })
+	}
+	return in, nil
+}
+
+// covarianceNode chooses an estimator, where there is none, as dataset.Estimator does.
+func covarianceNode(trials *graph.Node, e dataset.Estimator) *graph.Node {
+	if e == "" && trials.Shape().Dim(2) <= trials.Shape().Dim(1) {
+		e = dataset.OAS
+	}
+	return signalgraph.Covariance(trials, string(e))
+}
 
 // Build implements Graphical.
-func (*Covariance) Build(_ job.Env, x *graph.Node, _ person.ID) (*graph.Node, error) { return x, nil }
+func (c *Covariance) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
+	if in.Matrices == nil {
+		in.Matrices = covarianceNode(in.Trials, c.Estimator)
+	}
+	return in, nil
+}
 
 // Build implements Graphical.
-func (*Units) Build(_ job.Env, x *graph.Node, _ person.ID) (*graph.Node, error) { return x, nil }
+func (*Units) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) { return in, nil }
 
-// Build implements Graphical.
-func (s *Conditioner) Build(_ job.Env, x *graph.Node, _ person.ID) (*graph.Node, error) {
-	c := s.Conditioning
+// picker has a column for each kept channel, with its scale in that channel's row.
+func (c Conditioning) picker() [][]float64 {
 	picker := device.Zeros(c.Size, len(c.Kept))
 	for i, channel := range c.Kept {
 		picker.Row(channel)[i] = c.Scale[i]
 	}
-	return layers.Shrink(ops.Congruence(x, graph.ConstAs(x, picker.Rows())), c.Shrinkage), nil
+	return picker.Rows()
 }
 
 // Build implements Graphical.
-func (d *Deconfounding) Build(job.Env, *graph.Node, person.ID) (*graph.Node, error) {
-	return nil, fmt.Errorf("a graph cannot be given the confounds %q, which the model removes; use %s", d.Confounds.Names(), option.Predict)
+func (s *Conditioner) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
+	return Nodes{Matrices: layers.Shrink(ops.Congruence(in.Matrices, graph.ConstAs(in.Matrices, s.picker())), s.Shrinkage)}, nil
+}
+
+// Build implements Graphical.
+func (s *Standardiser) Build(env job.Env, in Nodes, id person.ID) (Nodes, error) {
+	out, err := s.Conditioner.Build(env, in, id)
+	out.Trials = ops.T(ops.Times(ops.T(in.Trials), graph.ConstAs(in.Trials, s.picker())))
+	return out, err
+}
+
+// Build implements Graphical.
+func (d *Deconfounding) Build(job.Env, Nodes, person.ID) (Nodes, error) {
+	return Nodes{}, fmt.Errorf("a graph cannot be given the confounds %q, which the model removes; use %s", d.Confounds.Names(), option.Predict)
 }
 
 // Build implements Graphical, for a group that the stage serves.
-func (r *Recentring) Build(env job.Env, x *graph.Node, id person.ID) (*graph.Node, error) {
+func (r *Recentring) Build(env job.Env, in Nodes, id person.ID) (Nodes, error) {
 	frame, err := r.frame(env, r.placeOf(id))
 	if err != nil {
-		return nil, err
+		return in, err
 	}
-	return ops.Congruence(x, graph.ConstAs(x, riemann.Square(frame).Rows())), nil
+	return Nodes{Matrices: ops.Congruence(in.Matrices, graph.ConstAs(in.Matrices, riemann.Square(frame).Rows()))}, nil
 }

@@ -2,6 +2,9 @@ package stage
 
 import (
 	"errors"
+	"slices"
+
+	"github.com/gomlx/gomlx/core/graph"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -10,6 +13,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/person"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
 )
 
 // Mean embeds a trial with the covariance C and the mean m as [[C + m mᵀ, m], [mᵀ, 1]], for sensors whose level matters.
@@ -18,10 +24,20 @@ type Mean struct {
 	Level []float64 `json:"level"`
 }
 
-func init() { register(func() Stage { return &Mean{} }) }
+func init() {
+	register(func() Stage { return &Mean{} })
+	embeddingKinds[WithMean] = embeddingKind{
+		meaning: "its covariance bordered by each channel's mean",
+		size:    func(_ Embedding, channels, _ int) int { return channels + 1 },
+		fit: func(_ job.Env, _ Embedding, training *dataset.Set) (Stage, error) {
+			return &Mean{levelOf(training)}, nil
+		},
+	}
+}
 
-func fitMean(training *dataset.Set) *Mean {
-	return &Mean{matrix.Average(lists.Map(training.Trials, meansOf))}
+// levelOf returns each channel's mean over all the trials.
+func levelOf(training *dataset.Set) []float64 {
+	return matrix.Average(lists.Map(training.Trials, meansOf))
 }
 
 func meansOf(trial [][]float64) []float64 {
@@ -38,6 +54,9 @@ func (s *Mean) Size(n int) (int, error) {
 	}
 	return n + 1, nil
 }
+
+// Kind implements Embedder.
+func (*Mean) Kind() string { return WithMean }
 
 // Needs implements Embedder.
 func (*Mean) Needs() string { return "trials" }
@@ -56,14 +75,12 @@ func (s *Mean) Transform(env job.Env, rows *dataset.Set, found *Findings) (*data
 	return embed(env, rows, found, n+1, func(row int) ([]float64, error) {
 		m := meansOf(rows.Trials[row])
 		floats.Sub(m, s.Level)
-		m = append(m, 1)
-		x := make([]float64, (n+1)*(n+1))
-		for i := range n + 1 {
-			floats.ScaleTo(x[i*(n+1):][:n+1], m[i], m)
-		}
-		for i := range n {
-			floats.Add(x[i*(n+1):][:n], rows.Matrices[row][i*n:][:n])
-		}
-		return x, nil
+		return signal.Bordered(rows.Matrices[row], slices.Collect(slices.Chunk(m, 1))), nil
 	})
+}
+
+// Build implements Graphical.
+func (s *Mean) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
+	means := graph.ReduceAndKeep(signalgraph.Less(in.Trials, s.Level), graph.ReduceMean, 2)
+	return Nodes{Matrices: signalgraph.Bordered(in.Matrices, means)}, nil
 }

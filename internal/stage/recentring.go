@@ -21,10 +21,7 @@ const WholeSet = "training"
 // Recentring moves each group's Fréchet mean G to one point H: X ← Fᵀ X F, with F = G^-½ H^½.
 // It serves only the groups whose mean it holds.
 type Recentring struct {
-	// Groups are named "group/session" where the rows have both.
-	Groups []string `json:"groups"`
-	// Sites holds if they are sessions that all groups share.
-	Sites bool `json:"sites,omitempty"`
+	Roster
 	// Units has the training set's range of power, which is allowed around each group's own.
 	Units  Units  `json:"units"`
 	Spread Spread `json:"spread"`
@@ -32,9 +29,7 @@ type Recentring struct {
 	Means  device.Array `json:"-"` // (groups, n, n)
 	Centre device.Array `json:"-"` // H; without it, the identity
 
-	indexed sync.Once
-	index   person.Index
-	frames  sync.Map // a group's place → its F
+	frames sync.Map // a group's place → its F
 }
 
 func init() { register(func() Stage { return &Recentring{} }) }
@@ -45,7 +40,7 @@ func FitRecentring(env job.Env, training *dataset.Set) (Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	adapted, err := (&Recentring{Units: *units.(*Units), Sites: training.SharedSessions}).Adapt(env, training)
+	adapted, err := (&Recentring{Units: *units.(*Units), Roster: Roster{Sites: training.SharedSessions}}).Adapt(env, training)
 	if err != nil || env.Rough {
 		return adapted, err
 	}
@@ -75,7 +70,7 @@ func FitRecentringOfPeople(env job.Env, training *dataset.Set) (Stage, error) {
 		}
 		means = append(means, mean)
 	}
-	return r.WithMeans(lists.Distinct(training.Groups), means), nil
+	return r.withMeans(lists.Distinct(training.Groups), means), nil
 }
 
 // People returns whose each row is. Rows that have no groups and no sessions are the WholeSet's.
@@ -105,21 +100,6 @@ func (r *Recentring) Size(n int) (int, error) {
 	return n, nil
 }
 
-// placeOf returns someone's place among the Groups, or −1.
-func (r *Recentring) placeOf(id person.ID) int {
-	r.indexed.Do(func() { r.index = person.NewIndex(r.Groups) })
-	id.IsSite = id.IsSite || r.Sites
-	return r.index.Find(id)
-}
-
-func (r *Recentring) placesOf(rows *dataset.Set) []int { return lists.Map(People(rows), r.placeOf) }
-
-// Serves implements Selective. Rows of no group are not taken for the WholeSet unasked.
-func (r *Recentring) Serves(rows *dataset.Set) []bool {
-	named := len(rows.Groups) > 0 || len(rows.Sessions) > 0
-	return lists.Map(r.placesOf(rows), func(place int) bool { return named && place >= 0 })
-}
-
 // Adapt implements Adaptive. It adds the mean of each group that has none.
 func (r *Recentring) Adapt(env job.Env, rows *dataset.Set) (Stage, error) {
 	places, names := r.placesOf(rows), Recordings(rows)
@@ -136,19 +116,23 @@ func (r *Recentring) Adapt(env job.Env, rows *dataset.Set) (Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.WithMeans(lists.Distinct(lists.Pick(names, strangers)), means), nil
+	return r.withMeans(lists.Distinct(lists.Pick(names, strangers)), means), nil
 }
 
-// WithMeans returns a copy that has these groups' means too, in place of any that they had.
-func (r *Recentring) WithMeans(groups []string, means [][]float64) *Recentring {
-	names, all := slices.Clone(groups), slices.Clone(means)
-	for place, name := range r.Groups {
-		if !slices.Contains(groups, name) {
-			names, all = append(names, name), append(all, r.Means.Row(place))
-		}
+// Knowing implements Recentrer.
+func (r *Recentring) Knowing(env job.Env, group string, rows *dataset.Set) (Stage, error) {
+	mean, err := riemann.MeanWithin(env, rows.Matrices, 1e-8)
+	if err != nil {
+		return nil, err
 	}
+	return r.withMeans([]string{group}, [][]float64{mean}), nil
+}
+
+// withMeans returns a copy that has these groups' means too, in place of any that they had.
+func (r *Recentring) withMeans(groups []string, means [][]float64) *Recentring {
+	names, all := r.adding(groups, means, r.Means)
 	stacked := device.Stack(all, len(all), matrix.Side(all[0]))
-	return &Recentring{Groups: names, Sites: r.Sites, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
+	return &Recentring{Roster: Roster{Groups: names, Sites: r.Sites}, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
 }
 
 // Transform implements Stage.
@@ -174,25 +158,13 @@ func (r *Recentring) Transform(env job.Env, rows *dataset.Set, found *Findings) 
 
 // check remarks on the groups whose rows are unlike those that gave their mean.
 func (r *Recentring) check(env job.Env, rows *dataset.Set, recentred [][]float64, places []int, found *Findings) error {
-	var astray []string
-	count := 0
-	for _, group := range lists.Partition(places) {
-		place := places[group[0]]
-		if !r.Units.check(rows, group, matrix.Power(r.Means.Row(place)), found) {
-			continue
+	return r.remarkOnStrays(places, found, func(group []int) (bool, error) {
+		if !r.Units.check(rows, group, matrix.Power(r.Means.Row(places[group[0]])), found) {
+			return false, nil
 		}
-		far, err := r.Spread.areAstray(env, lists.Pick(recentred, lists.Keep(group, found.good)))
-		if err != nil {
-			return err
-		}
-		if far {
-			astray, count = append(astray, r.Groups[place]), count+len(group)
-		}
-	}
-	if astray != nil {
-		found.Remarks.Add(astrayRemark(astray, count))
-	}
-	return nil
+		logs, err := logsOf(env, lists.Pick(recentred, r.Spread.witnesses(group, found)))
+		return r.Spread.areAstray(logs), err
+	})
 }
 
 func (r *Recentring) frame(env job.Env, place int) ([]float64, error) {

@@ -7,11 +7,10 @@ package stage
 import (
 	"fmt"
 
-	"github.com/gomlx/gomlx/core/graph"
-
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/person"
 )
 
@@ -20,7 +19,8 @@ import (
 type Stage interface {
 	// Name is what it is registered under.
 	Name() string
-	// Size is the side of the matrices that it makes of n×n ones, or why it cannot take those.
+	// Size is the side of the matrices that it makes of n×n ones, or why it cannot take those. From a Joined stage on, a row is
+	// no longer one matrix, and its size is how many numbers it has.
 	Size(n int) (int, error)
 	// Transform returns new rows in the same order, and leaves the given ones as they are. It tells found what is wrong with
 	// any. found is nil for the rows that the stage was fitted on, which need no second look.
@@ -29,6 +29,16 @@ type Stage interface {
 
 // A Fitter fits a stage to training rows that are in memory.
 type Fitter func(env job.Env, training *dataset.Set) (Stage, error)
+
+// A Step is a stage that is yet to be fitted, as data. Two with one Key give the same stage on the same rows.
+type Step struct {
+	Key         string
+	ReadsLabels bool
+	Fit         Fitter
+}
+
+// RecipeOf returns the steps' fitters.
+func RecipeOf(steps []Step) Recipe { return lists.Map(steps, func(s Step) Fitter { return s.Fit }) }
 
 // A stage may also be any of these.
 type (
@@ -40,9 +50,18 @@ type (
 	Selective interface {
 		Serves(rows *dataset.Set) []bool
 	}
-	// A Graphical stage can act on matrices (batch, n, n) in a graph, all of one group. It checks none of them.
+	// A Graphical stage can act on a batch of rows in a graph, all of one group. It checks none of them.
 	Graphical interface {
-		Build(env job.Env, x *graph.Node, id person.ID) (*graph.Node, error)
+		Build(env job.Env, in Nodes, id person.ID) (Nodes, error)
+	}
+	// A Recentrer holds the means of some groups, and serves only those.
+	Recentrer interface {
+		Stage
+		Selective
+		// Known lists the groups.
+		Known() []string
+		// Knowing returns a copy that holds the mean of some rows too, as a group's.
+		Knowing(env job.Env, group string, rows *dataset.Set) (Stage, error)
 	}
 	// An Adaptive stage can be extended to the groups of new rows, from their matrices and never their labels.
 	Adaptive interface {
@@ -79,7 +98,7 @@ func (l List) Transform(env job.Env, rows *dataset.Set, found *Findings) (_ *dat
 	return rows, nil
 }
 
-// Find returns the list's stage of a type, and its place, or −1.
+// Find returns the list's first stage of a type, and its place, or −1.
 func Find[S Stage](l List) (found S, at int) {
 	for i, s := range l {
 		if found, ok := s.(S); ok {

@@ -16,15 +16,28 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
+	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // suiteRecipes lead up to each registered stage, which is their last.
 func suiteRecipes(confounds task.Confounds) map[string]Recipe {
 	standardising := Standardising(FitConditioning)
-	embedding := func(e Embedding) Recipe { return Recipe{FitCovariance, standardising, e.Fit} }
+	embedding := func(e Embedding) Recipe { return Recipe{FitCovariance, standardising, e.Step().Fit} }
+	members := member.All(member.Shape{Channels: 4, Shortest: 64, Longest: 64})
+	joined := NewJoined(suiteRows(1)).With(members[0], members[3], members[8], members[len(members)-4])
+	joined.Fewest = 64
+	join := Recipe{FitCovariance, standardising, func(job.Env, *dataset.Set) (Stage, error) { return joined, nil }}
 	return map[string]Recipe{
+		Join: join,
+		"product": append(slices.Clone(join), func(env job.Env, rows *dataset.Set) (Stage, error) {
+			return FitProduct(env, manifold.NewGeometry(manifold.LCM), joined.Sizes(), rows)
+		}),
+		"recentred_product": append(slices.Clone(join), func(env job.Env, rows *dataset.Set) (Stage, error) {
+			return FitRecentredProduct(env, manifold.NewGeometry(manifold.AIM), joined.Sizes(), rows, true)
+		}),
 		"filters":       {FitFilters},
 		"covariance":    {FitCovariance},
 		"conditioning":  {FitCovariance, FitConditioning},
@@ -98,7 +111,9 @@ func TestEveryStageKeepsItsPromises(t *testing.T) {
 			size, err := s.Size(rows.Size)
 			require.NoError(t, err)
 			assert.Equal(t, []int{size, rows.Len()}, []int{output.Size, output.Len()})
-			require.NoError(t, output.Check())
+			if isFlat := output.Matrices != nil && len(output.Matrices[0]) == size; !isFlat {
+				require.NoError(t, output.Check())
+			}
 
 			assert.Equal(t, numbersOf(output), numbersOf(transform(throughAFile(t, s), rows)), "it survives saving")
 

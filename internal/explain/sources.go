@@ -1,4 +1,4 @@
-package train
+package explain
 
 // The sources whose power tells a class from the rest.
 //
@@ -16,39 +16,32 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 )
 
 // Sources are the two that differ most between a class and the other classes, or with a target.
 type Sources struct {
-	Name      string   `json:"name"`
-	Channels  []string `json:"channels"` // their names, or else their indices
-	Strongest Source   `json:"strongest"`
-	Weakest   Source   `json:"weakest"`
+	Name               string
+	Channels           []string
+	Strongest, Weakest Source
 }
 
 // A Source is a signal that several channels share.
 type Source struct {
-	// Gains are its amplitude in each channel, in the channels' own units, with the largest at 1. That one is the Peak.
-	Gains []float64 `json:"gains"`
-	Peak  string    `json:"peak"`
-	// PowerRatio is its power in the class over that in the others, or the factor for a standard deviation of the target.
-	// Each row's power is heard through a filter that was found without its fold.
-	PowerRatio Score `json:"power_ratio,omitzero"`
-	// Stability is the absolute cosine between the sources that two halves of the folds give, in the whitened space: 1 if they agree,
-	// and about 1/√n by chance.
-	Stability Score `json:"stability,omitzero"`
-	// Holds is whether the PowerRatio lies three standard errors from 1, on the right side. A report draws no source that does not.
-	Holds bool `json:"holds"`
+	Gains                 []float64
+	Peak                  string
+	PowerRatio, Stability float64
+	Holds                 bool
 }
 
 // A contrast is one output, as a number for each row: whether it is of the class, or its target in standard deviations.
 type contrast []float64
 
-func (s sight) contrastOf(output int) contrast {
-	if !s.task.Regression {
-		return lists.Map(s.task.Classes(s.Set), func(class int) float64 { return map[bool]float64{true: 1}[class == output] })
+func (s sample) contrastOf(output int) contrast {
+	if !s.Task.Regression {
+		return lists.Map(s.Task.Classes(s.Set), func(class int) float64 { return map[bool]float64{true: 1}[class == output] })
 	}
 	targets := lists.Column(s.Targets, output)
 	return floats.ScaleTo(targets, 1/stat.StdDev(targets, nil), targets)
@@ -72,7 +65,7 @@ type extremes struct {
 }
 
 // extremesOf is nil where the rows cannot tell.
-func (s sight) extremesOf(c contrast, rows []int) *extremes {
+func (s sample) extremesOf(c contrast, rows []int) *extremes {
 	weights := c.weights(rows)
 	if weights == nil {
 		return nil
@@ -86,7 +79,7 @@ func (s sight) extremesOf(c contrast, rows []int) *extremes {
 }
 
 // relativeGains are in the conditioned channels, each of which has unit power.
-func (s sight) relativeGains(u []float64) []float64 {
+func (s sample) relativeGains(u []float64) []float64 {
 	return peakAtOne(matrix.Combine(riemann.Square(s.colour).Rows(), u))
 }
 
@@ -94,8 +87,8 @@ func peakAtOne(gains []float64) []float64 {
 	return floats.ScaleTo(gains, 1/gains[floats.MaxIdx(lists.Map(gains, math.Abs))], gains)
 }
 
-// sourcesOf takes the sight's rows in parts that share nobody, and in units that are independent.
-func (s sight) sourcesOf(c contrast, whole *extremes, parts, units [][]int) (both [2]Source) {
+// sourcesOf takes the sample's rows in parts that share nobody, and in units that are independent.
+func (s sample) sourcesOf(c contrast, whole *extremes, parts, units [][]int) (both [2]Source) {
 	powers, stability := s.heldOutPowers(c, parts), s.stability(c, parts)
 	for end, sign := range []float64{1, -1} {
 		gains := s.relativeGains(whole.vectors[end])
@@ -103,7 +96,7 @@ func (s sight) sourcesOf(c contrast, whole *extremes, parts, units [][]int) (bot
 		slope, standardError := c.slopeOf(powers[end], units)
 		const standardErrors = 3 // two, and more because the folds' filters share rows
 		both[end] = Source{
-			Gains: gains, Peak: s.channelNames()[floats.MaxIdx(gains)], PowerRatio: Score(math.Exp(slope)), Stability: Score(stability[end]),
+			Gains: gains, Peak: s.channelNames()[floats.MaxIdx(gains)], PowerRatio: math.Exp(slope), Stability: stability[end],
 			Holds: sign*slope > standardErrors*standardError,
 		}
 	}
@@ -111,7 +104,7 @@ func (s sight) sourcesOf(c contrast, whole *extremes, parts, units [][]int) (bot
 }
 
 // heldOutPowers returns the logarithm of both sources' power in each row. It is NaN where the other parts cannot find them.
-func (s sight) heldOutPowers(c contrast, parts [][]int) (powers [2][]float64) {
+func (s sample) heldOutPowers(c contrast, parts [][]int) (powers [2][]float64) {
 	for end := range powers {
 		powers[end] = slices.Repeat([]float64{math.NaN()}, s.Len())
 	}
@@ -145,7 +138,7 @@ func (c contrast) slopeOf(values []float64, units [][]int) (slope, standardError
 
 // stability averages two ways to halve the parts: the even against the odd, and the first against the last.
 // Sources that were found on all but one fold each would agree even on noise.
-func (s sight) stability(c contrast, parts [][]int) (cosines [2]float64) {
+func (s sample) stability(c contrast, parts [][]int) (cosines [2]float64) {
 	var found [2][]float64
 	isEven, isEarly := func(part int) bool { return part%2 == 0 }, func(part int) bool { return 2*part < len(parts) }
 	for _, inFirst := range []func(part int) bool{isEven, isEarly} {
@@ -158,12 +151,12 @@ func (s sight) stability(c contrast, parts [][]int) (cosines [2]float64) {
 	return [2]float64{stat.Mean(found[0], nil), stat.Mean(found[1], nil)}
 }
 
-// partsAndUnits divides the sight's rows: into the validation's folds, merged to at most five, and into what is independent.
+// partsAndUnits divides the sample's rows: into the validation's folds, merged to at most five, and into what is independent.
 // People who each have several labels do not count as units, since their classes are compared within them.
-func (v *view) partsAndUnits(s sight) (parts, units [][]int) {
-	folds := v.folds
+func (v *View) partsAndUnits(s sample) (parts, units [][]int) {
+	folds := v.Folds
 	if folds == nil {
-		folds = v.design.Folds(defaultFolds)
+		folds = v.Design.Folds(plan.Folds)
 	}
 	among := func(all [][]int, merged func(i int) int) [][]int {
 		keys := make([]int, v.Len())
@@ -174,11 +167,11 @@ func (v *view) partsAndUnits(s sight) (parts, units [][]int) {
 		}
 		return lists.Partition(lists.Pick(keys, s.rows))
 	}
-	design := v.design
+	design := v.Design
 	if !design.MostlyLabelledByGroup() {
-		design.Groups, design.Sessions = nil, nil
+		design = design.Ungrouped()
 	}
 	units, _ = design.Units()
 	held := lists.Map(folds, func(fold resample.Fold) []int { return fold.Held })
-	return among(held, func(i int) int { return i % defaultFolds }), among(units, func(i int) int { return i })
+	return among(held, func(i int) int { return i % plan.Folds }), among(units, func(i int) int { return i })
 }

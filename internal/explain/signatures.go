@@ -1,4 +1,4 @@
-package train
+package explain
 
 // What else tells the classes apart: connections, evoked waveforms, and spectra.
 
@@ -17,20 +17,20 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
-// Connections are how much higher each correlation is in a class than in the others, or for a standard deviation more of a target.
+// Connections are how much higher each correlation is in a class than in the others.
 type Connections struct {
 	Name        string
-	Differences [][]float64 // region by region
+	Differences [][]float64
 }
 
-// A Waveform has each class's mean trial in one channel, in its own unit.
+// A Waveform has each class's mean trial in one channel.
 type Waveform struct {
 	Channel string
 	Classes []Curve
 }
 
 // isConnectome holds for correlations, and for many channels that are neither on the scalp nor sampled at a known rate.
-func (s sight) isConnectome() bool {
+func (s sample) isConnectome() bool {
 	const many = 30
 	if _, onScalp := scalp.Place(s.channelNames()); onScalp || s.raw.Bands > 0 || s.Windowing != nil {
 		return false
@@ -39,7 +39,7 @@ func (s sight) isConnectome() bool {
 	return s.Size >= many || s.raw.Matrices != nil && lists.Count(matrix.Diagonal(s.raw.Matrices[0]), isOne) == s.raw.Size
 }
 
-func (s sight) connectionsOf(c contrast) [][]float64 {
+func (s sample) connectionsOf(c contrast) [][]float64 {
 	n, differences := s.Size, make([]float64, s.Size*s.Size)
 	for row, weight := range c.weights(lists.Range(0, s.Len())) {
 		x := s.Matrices[row]
@@ -53,22 +53,22 @@ func (s sight) connectionsOf(c contrast) [][]float64 {
 
 // trialsByClass names the first few classes or, for a regression, the thirds of the first target, and lists the rows of each.
 // It is nil unless all rows are trials of one length.
-func (s sight) trialsByClass() (names []string, rows [][]int) {
+func (s sample) trialsByClass() (names []string, rows [][]int) {
 	const most = 8
 	if lengths := stage.TrialLengths(s.raw); slices.Min(lengths) == 0 || slices.Min(lengths) < slices.Max(lengths) {
 		return nil, nil
 	}
 	rows = stage.Contrasts(s.Set)
-	if s.task.Regression {
-		return []string{"low " + s.task.Outputs[0], "middle", "high"}[:len(rows)], rows
+	if s.Task.Regression {
+		return []string{"low " + s.Task.Outputs[0], "middle", "high"}[:len(rows)], rows
 	}
 	rows = rows[:min(len(rows), most)]
-	slices.SortFunc(rows, func(a, b []int) int { return s.task.Class(s.Set, a[0]) - s.task.Class(s.Set, b[0]) })
+	slices.SortFunc(rows, func(a, b []int) int { return s.Task.Class(s.Set, a[0]) - s.Task.Class(s.Set, b[0]) })
 	return lists.Map(rows, func(own []int) string { return s.Labels[own[0]] }), rows
 }
 
 // rate is 1 where it is not known.
-func (s sight) rate() float64 {
+func (s sample) rate() float64 {
 	if s.Windowing == nil {
 		return 1
 	}
@@ -76,7 +76,7 @@ func (s sight) rate() float64 {
 }
 
 // waveforms takes the channels in which the classes' mean trials differ most, for the channel's power.
-func (s sight) waveforms() (all []Waveform) {
+func (s sample) waveforms() (all []Waveform) {
 	const shown = 4
 	names, classes := s.trialsByClass()
 	if classes == nil {
@@ -90,7 +90,7 @@ func (s sight) waveforms() (all []Waveform) {
 	if s.Windowing != nil {
 		offset, _ = s.Windowing.Span()
 	}
-	times := lists.Map(lists.Range(offset, offset+len(means[0][0])), func(sample int) float64 { return float64(sample) / s.rate() })
+	times := lists.Map(lists.Range(offset, offset+len(means[0][0])), func(at int) float64 { return float64(at) / s.rate() })
 	differences := lists.Map(channels, func(channel int) float64 {
 		own := signal.Centred(lists.Column(means, channel))
 		spreads := lists.Map(lists.Range(0, len(times)), func(t int) float64 { return stat.StdDev(lists.Column(own, t), nil) })
@@ -108,7 +108,7 @@ func (s sight) waveforms() (all []Waveform) {
 }
 
 // spectra have each class's power at each frequency, in decibels from the mean over the classes. They end a little above the bands.
-func (s sight) spectra(bands [][2]float64) (curves []Curve) {
+func (s sample) spectra(bands [][2]float64) (curves []Curve) {
 	names, classes := s.trialsByClass()
 	for class, rows := range classes {
 		decibels := matrix.Average(lists.Map(lists.Pick(s.raw.Trials, rows), func(trial [][]float64) []float64 {

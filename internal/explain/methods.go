@@ -1,0 +1,260 @@
+package explain
+
+// The methods paragraph. Every sentence is made from what was run, and none from what was only possible.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/search"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/study"
+)
+
+type paragraph []string
+
+func (p *paragraph) add(format string, args ...any) {
+	*p = append(*p, fmt.Sprintf(format, args...)+".")
+}
+
+// inWords is like "a, b and c".
+func inWords(items []string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// Methods are the facts that the paragraph is made of.
+type Methods struct {
+	Rows study.Study
+	// Fits has one for each fold, or the one model's. It is empty for a model whose weights are Imported, which names its architecture.
+	Fits     []Fit
+	Imported string
+	// Intervals says what they are over, and TrialIntervals the same for the second set, if there is one.
+	Intervals, TrialIntervals string
+
+	// The rest is a validation's.
+
+	Protocol         string
+	Permutations     int
+	Seed             uint64
+	HasConfoundsOnly bool
+	Comparison       *Comparison
+}
+
+// A Fit is how one model was trained.
+type Fit struct {
+	Winner search.Candidate
+	Name   string
+	// Members has the kinds of the winner's, and MembersTried counts those that it was chosen from.
+	Members      []string
+	MembersTried int
+	// Tried has all the candidates that were scored.
+	Tried      []search.Candidate
+	Rows       int
+	Shrinkage  float64
+	IsBalanced bool
+}
+
+// A Comparison is that with the baselines.
+type Comparison struct {
+	Embedding      string
+	IsForEachGroup bool
+	// Score is a key of score.Names. It was paired over so many Pairs of Units.
+	Score, Units string
+	Pairs        int
+}
+
+// String returns the paragraph.
+func (m Methods) String() string {
+	var p paragraph
+	p.describeData(m.Rows)
+	if m.Fits == nil {
+		p.add("The model was an SPDRMLR layer (%s) whose weights had been trained elsewhere", m.Imported)
+	} else {
+		p.describeModel(m.Rows, m.Fits)
+	}
+	switch {
+	case m.Protocol != "":
+		p.add("Performance was estimated by cross-validation, with every step fitted anew in each fold: %s", m.Protocol)
+	case m.Fits != nil:
+		p.add("The model was trained on %d matrices, and nothing was fitted in scoring it", m.Fits[0].Rows)
+	}
+	p.describeIntervals(m)
+	if m.Permutations > 0 {
+		p.add("The p-value compares the %s with that of %d repetitions of the whole cross-validation on permuted labels (seed %d)",
+			lists.Either(m.Rows.Task.Regression, "R²", "balanced accuracy"), m.Permutations, m.Seed)
+	}
+	if m.HasConfoundsOnly {
+		p.add("A penalised linear model of the confounds alone was scored on the same folds")
+	}
+	if m.Comparison != nil {
+		p.describeComparison(*m.Comparison, m.Rows.Task.Regression)
+	}
+	return strings.Join(p, " ")
+}
+
+func (p *paragraph) describeData(s study.Study) {
+	const mostNamed = 10
+	text := fmt.Sprintf("The data were %d matrices of %d×%[2]d", s.Len(), s.Size)
+	if groups := len(lists.Distinct(s.Groups)); groups > 1 {
+		text += fmt.Sprintf(" from %d groups", groups)
+	}
+	switch counts := s.Task.Counts(s.Set); {
+	case s.Task.Regression:
+		p.add("%s, with %s to be predicted", text, inWords(s.Task.Outputs))
+	case len(counts) > mostNamed:
+		p.add("%s, in %d classes", text, len(counts))
+	default:
+		p.add("%s, in the classes %s", text, inWords(lists.Map(lists.Range(0, len(counts)), func(class int) string {
+			return fmt.Sprintf("%s (%d)", s.Task.Outputs[class], counts[class])
+		})))
+	}
+	if w := s.Windowing; w != nil && len(w.Band)+len(w.Notch) > 0 {
+		p.add("Trials were windows of %s by causal Butterworth filters of order 4", w)
+	} else if w != nil {
+		p.add("Trials were windows of %s", w)
+	}
+}
+
+// describeMatrices says what the trials became, in every fold.
+func (p *paragraph) describeMatrices(s study.Study, fits []Fit) {
+	estimates := map[dataset.Estimator]string{
+		dataset.SCM: "its sample covariance", dataset.OAS: "its covariance with oracle approximating shrinkage",
+		dataset.LWF: "its Ledoit–Wolf covariance",
+	}
+	var meanings []string
+	for _, f := range fits {
+		if meanings = append(meanings, lists.Map(f.Members, member.Meaning)...); f.Members == nil {
+			meanings = append(meanings, cmp.Or(f.Winner.Embedding.Meaning(), estimates[s.Estimator]))
+		}
+	}
+	switch meanings = lists.Distinct(meanings); {
+	case s.Estimator == "":
+	case len(meanings) == 1:
+		p.add("Each trial gave %s", meanings[0])
+	default:
+		p.add("Each trial gave matrices of these kinds%s: %s", lists.Either(len(fits) > 1, ", not all in every fold", ""), strings.Join(meanings, "; "))
+	}
+}
+
+// describeJoin is for the fits that have members.
+func (p *paragraph) describeJoin(joined []Fit, all int, regression bool) {
+	counts := lists.Map(joined, func(f Fit) int { return len(f.Members) })
+	kept := fmt.Sprint(slices.Min(counts))
+	if slices.Min(counts) < slices.Max(counts) {
+		kept += fmt.Sprint(" to ", slices.Max(counts))
+	}
+	if len(joined) < all {
+		kept += fmt.Sprintf(", in %d of %d folds; in the others the covariance alone was best, and its classifier was searched for", len(joined), all)
+	}
+	p.add("Each of %d candidate matrices of a trial was mapped to the %s tangent space at its log-Euclidean mean, and had a ridge "+
+		"regression there. An inner validation on the training rows alone chose each one's penalty, their weights by non-negative least "+
+		"squares, and %s; it kept %s", joined[0].MembersTried, joined[0].Winner.Metric,
+		lists.Either(regression, "the scale of their sum", "the temperature that turns their sum into probabilities"), kept)
+	switch winner := joined[0].Winner; {
+	case winner.IsPersonal():
+		p.add("Each known group had weights of its own beside the shared ones%s", lists.Either(winner.Recentred, ", and its own mean", ""))
+	case winner.Recentred:
+		p.add("Each known group or session had its own mean")
+	}
+}
+
+func (p *paragraph) describeModel(s study.Study, fits []Fit) {
+	first := fits[0]
+	p.describeMatrices(s, fits)
+	if shrinkage := slices.Max(lists.Map(fits, func(f Fit) float64 { return f.Shrinkage })); shrinkage > 0 {
+		p.add("Channels were scaled to unit mean power and, as some were singular, matrices were shrunk toward the identity by %.2g", shrinkage)
+	} else {
+		p.add("Channels were scaled to unit mean power")
+	}
+	if s.Confounds != nil {
+		p.add("The linear effects of %s were removed in the affine-invariant tangent space, by a regression on the training rows that "+
+			"allowed for the labels as far as their effect stood out from noise", s.Confounds)
+	}
+	method := map[head.Kind]string{
+		head.RMLR:     "Riemannian multinomial logistic regression (RMLR; Chen et al., 2024) with an L2 penalty",
+		head.PerClass: "Riemannian multinomial logistic regression with a hyperplane for each class (Chen et al., 2024)",
+		head.SPDNet:   "an SPDNet under a Riemannian multinomial logistic regression (Chen et al., 2024)",
+		head.MDM:      "the minimum distance to each class's Fréchet mean",
+	}[first.Winner.Kind]
+	if s.Task.Regression {
+		method = map[head.Kind]string{
+			head.RMLR:   "tangent-space linear regression (after Chen et al., 2024) with an L2 penalty",
+			head.SPDNet: "an SPDNet under a tangent-space linear regression (Chen et al., 2024)",
+		}[first.Winner.Kind]
+	}
+	if slices.ContainsFunc(fits, func(f Fit) bool { return f.IsBalanced }) {
+		method += ", with classes weighted to count equally"
+	}
+	p.add("The model was %s, as implemented in spdrmlr", method)
+	if joined := lists.Keep(fits, func(f Fit) bool { return f.Members != nil }); joined != nil {
+		p.describeJoin(joined, len(fits), s.Task.Regression)
+	} else {
+		p.describeChoice(fits)
+	}
+}
+
+func (p *paragraph) describeChoice(fits []Fit) {
+	winners := lists.Map(fits, func(f Fit) string { return f.Name })
+	tried := slices.Concat(lists.Map(fits, func(f Fit) []search.Candidate { return f.Tried })...)
+	var searched []string
+	for _, choice := range []struct {
+		name string
+		of   func(search.Candidate) string
+	}{
+		{"the embedding of trials", func(c search.Candidate) string { return c.Embedding.String() }},
+		{"the metric", func(c search.Candidate) string { return string(c.Metric) }},
+		{"the penalty", func(c search.Candidate) string { return fmt.Sprint(c.L2) }},
+		{"recentring", func(c search.Candidate) string { return fmt.Sprint(c.Recentred) }},
+		{"personal weights", func(c search.Candidate) string { return fmt.Sprint(c.IsPersonal()) }},
+	} {
+		if len(lists.Distinct(lists.Map(tried, choice.of))) > 1 {
+			searched = append(searched, choice.name)
+		}
+	}
+	usual := lists.Commonest(winners)
+	if searched == nil {
+		p.add("Its settings were fixed beforehand (%s)", winners[usual[0]])
+		return
+	}
+	choice := fmt.Sprintf("the choice was %q", winners[usual[0]])
+	if len(winners) > 1 {
+		choice += fmt.Sprintf(" in %d of %d folds", len(usual), len(winners))
+	}
+	p.add("An inner validation on the training rows alone chose %s; %s", inWords(searched), choice)
+}
+
+func (p *paragraph) describeIntervals(m Methods) {
+	method := lists.Either(m.Rows.Task.Regression, "a jackknife for R², and a Bayesian bootstrap for the absolute error", "a Bayesian bootstrap")
+	p.add("The 95%% intervals are by %s, %s", method, m.Intervals)
+	if m.TrialIntervals != "" {
+		p.add("A second set, which holds only for these groups, is %s", m.TrialIntervals)
+	}
+}
+
+func (p *paragraph) describeComparison(c Comparison, regression bool) {
+	methods := "the minimum distance to the mean (MDM) and logistic regression with C = 1"
+	if regression {
+		methods = "ridge regression with α = 1"
+	}
+	p.add("On the same folds it was compared with %s in the affine-invariant tangent space, fitted on %s without recentring%s, by "+
+		"two-sided Wilcoxon signed-rank tests of the %s over %d %s, with no correction for multiple tests", methods,
+		BaselineMatrices(c.Embedding), lists.Either(c.IsForEachGroup, ", for each group by itself", ""), score.Names[c.Score], c.Pairs, c.Units)
+}
+
+// BaselineMatrices says what the baselines were given, from the name of their commonest embedding.
+func BaselineMatrices(embedding string) string {
+	if embedding == stage.Plain {
+		return "plain covariances"
+	}
+	return fmt.Sprintf("the one kind of matrix that the model relied on most in each fold (mostly %s)", stage.Embedding{Kind: embedding}.Meaning())
+}

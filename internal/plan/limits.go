@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+)
+
+// Every threshold by which a model is chosen, each with its reason. What a member or an embedding is, and which variants of it exist,
+// stands in its own file.
+
+const (
+	// Folds is how many the search cuts, and a validation unless it is told otherwise. More cost time, and rank no better.
+	Folds = 5
+
+	// imbalance is the ratio of the largest class to the smallest from which classes are weighted. Below it, weights cost more accuracy
+	// than they give the small class.
+	imbalance = 4
+
+	// rowsToAFeature is how many rows each feature needs before a reference is worth learning. With fewer, it is fitted to noise.
+	rowsToAFeature = 10
+
+	// largestMatrix bounds the rows of a matrix that is made of a trial, as the time grows with their cube.
+	largestMatrix = 96
+	// largestForAIM is the size beyond which a named embedding is not tried under AIM, whose mean then takes as long as all the
+	// other metrics together.
+	largestForAIM = 64
+
+	// mostSearchedRows is enough to rank members by, and their Gram matrices grow with its square.
+	mostSearchedRows = 1000
+	// fewestSearchedRows are searched however large the trials are, since fewer could not rank anything.
+	fewestSearchedRows = 150
+	// mostNumbers bounds the trials that are held ready for the members, and the vectors of one member. That is 256 MB. It is not
+	// the user's limit of memory, so that no result depends on that.
+	mostNumbers = 1 << 25
+	// FewestPeople are kept in a sample, so that it has several to hold out.
+	FewestPeople = 5
+	// MostWeighedRows is how many the weights of narrow bands are found on. Each step of that inverts a matrix of this size.
+	MostWeighedRows = 200
+	// LeastWeight is the share of the heaviest narrow band's weight below which one is dropped. Each costs a decomposition.
+	LeastWeight = 0.01
+
+	// mostJoinedChannels and mostJoinedOutputs are where trying every member would take many minutes.
+	mostJoinedChannels, mostJoinedOutputs = 256, 256
+	// From manyChannels on, a live answer is mostly decompositions, so the members together may take only so many times as long as the
+	// covariance does.
+	manyChannels, mostTimesPlain = 48, 3.5
+
+	// networkPenalty and usualPenalty stand wherever none is searched. A network also stops early, and needs less.
+	networkPenalty, usualPenalty = 1e-4, 1e-3
+)
+
+var (
+	// allPenalties fall, so that each fit starts near its optimum. Beyond them a model is constant, or a fit does not converge.
+	allPenalties = []float64{10, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7}
+	// firstPenalties are where most winners lie. The others are tried only for a winner at the edge.
+	firstPenalties = allPenalties[2:7]
+
+	// ridgePenalties are against a summed loss, on vectors of a mean ‖v‖² of 1. They fall from nearly comparing the classes'
+	// means to nearly fitting every row.
+	ridgePenalties = floats.LogSpan(make([]float64, 7), 100, 0.01)
+
+	// Gammas are two paths from the usual γ: toward separate models, and toward one model. Each is followed for as long as it helps.
+	Gammas = [][]float64{{head.UsualGamma, 30, 300}, {head.UsualGamma, 1, 0.3, 0.1}}
+)
+
+// JoinedGamma gives a person's own weights and the shared ones an equal say in a joined model. Searching it would repeat all the members.
+const JoinedGamma = 1

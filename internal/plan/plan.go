@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+)
+
+// Facts are all that a plan knows of the rows.
+type Facts struct {
+	Name           string
+	Rows, Channels int
+	// Outputs counts the classes or the targets.
+	Outputs int
+	// ClassRatio is the largest class's rows over the smallest's, and 1 for a regression.
+	ClassRatio float64
+	// Capacity is how many of the Rows memory holds for a fit.
+	Capacity int
+	IsOnDisk bool
+
+	// Recordings counts the groups or, with sessions, the sessions of all groups. Pure names one of them that has only one label.
+	Recordings int
+	Pure       string
+	// People counts the groups that have several labels.
+	People int
+	// HasSites holds if all groups share the sessions, and HasOnlyFiles if the groups are recordings that name no subject.
+	HasSites, HasOnlyFiles bool
+
+	// Trials has a Shortest of 0 unless every row has its trial.
+	Trials member.Shape
+	// WereTrials holds if the matrices were estimated from trials, and AreBanded if by a filter bank.
+	WereTrials, AreBanded bool
+}
+
+func (f Facts) exceedsMemory() bool { return f.IsOnDisk || f.Capacity < f.Rows }
+
+// A Plan is what training will do.
+type Plan struct {
+	Request
+	facts Facts
+
+	// IsBalanced weights the classes.
+	IsBalanced bool
+	// InBatches trains an SPDRMLR in mini-batches.
+	InBatches bool
+	// Recentring is for the classifier that all groups share, and OwnHeads gives each person one. Auto leaves it to the search.
+	Recentring, OwnHeads Mode
+	// RecentresPeople says whether personal heads may be recentred.
+	RecentresPeople bool
+
+	// Embeddings are the variants to choose one matrix among. It is just the plain one unless another is named.
+	Embeddings []stage.Embedding
+	// Join is nil unless members are to be joined.
+	Join *Join
+	// SearchedRows is the most that embeddings or members are compared on.
+	SearchedRows int
+	// ReadyRows is the most whose trials are held ready for the members. Spatial filters are learned from those.
+	ReadyRows int
+
+	Warnings []string
+}
+
+// Resolve settles a request for some rows, or says why they cannot do what it asks.
+func Resolve(r Request, f Facts) (p Plan, err error) {
+	p = Plan{Request: r, facts: f, IsBalanced: r.Balances(f.ClassRatio), InBatches: r.inBatches(f)}
+	if f.Capacity < f.Rows {
+		p.warnOfSample()
+	}
+	if err := p.resolveRecentring(); err != nil {
+		return p, err
+	}
+	if err := p.resolveOwnHeads(); err != nil {
+		return p, err
+	}
+	return p, p.resolveEmbedding()
+}
+
+func (p *Plan) warnf(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (r Request) inBatches(f Facts) bool {
+	return r.Model == head.RMLR && (f.exceedsMemory() || r.BatchSize > 0 || r.Epochs > 0)
+}
+
+func (p *Plan) warnOfSample() {
+	const cause = "a fit on all the matrices would exceed %s, so "
+	if p.Model == head.MDM {
+		p.warnf(cause+"each mean is that of a sample, of %d in all", option.MaxMemory, p.facts.Capacity)
+	} else {
+		p.warnf(cause+"a sample of %d gives the start, and training goes on in mini-batches", option.MaxMemory, p.facts.Capacity)
+	}
+}
+
+// namesSites holds where sites are named and nothing is said of recentring, which is then the only point of naming them.
+func (r Request) namesSites(f Facts) bool {
+	return f.HasSites && r.Recenter == Auto && !f.exceedsMemory() && !r.inBatches(f)
+}
+
+// resolveRecentring searches no mean for recordings that name no subject, since no later file will have one of their names.
+func (p *Plan) resolveRecentring() error {
+	f := p.facts
+	p.Recentring, p.RecentresPeople = Off, p.Recenter == On || p.Recenter == Auto && !f.HasOnlyFiles
+	switch {
+	case p.Recenter == Off:
+	case p.namesSites(f) && f.Pure != "":
+		p.warnf("nothing is recentred, as the site %q has only one label, which that would erase", f.Pure)
+	case p.namesSites(f):
+		p.Recentring, p.RecentresPeople = On, true
+	case p.Recenter == Auto:
+		if p.SearchesOnFolds() && !p.InBatches && f.Recordings > 1 && f.Pure == "" && !f.HasOnlyFiles {
+			p.Recentring = Auto
+		}
+	case f.Pure != "":
+		return problem.Data(f.Name, "the group %q has only one label, which recentring would erase; leave out %s and %s, or give %s",
+			f.Pure, option.Recenter.Is("on"), option.Calibration, option.RecenterBy)
+	case f.exceedsMemory() || p.InBatches:
+		return problem.Option(option.Recenter, "on", "recentring needs the matrices in memory; raise %s and leave out %s and %s, or "+
+			"turn it off", option.MaxMemory, option.BatchSize, option.Epochs)
+	default:
+		if p.Recentring = On; f.Recordings == 0 {
+			p.warnf("the data has no groups, so it is recentred as one, named %q", stage.WholeSet)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) resolveOwnHeads() error {
+	p.OwnHeads = Off
+	switch err := p.whyNoOwnHeads(p.facts); {
+	case p.Personal == On:
+		p.OwnHeads = On
+		return err
+	case p.Personal == Auto && err == nil && p.Searches() && !p.facts.HasOnlyFiles:
+		p.OwnHeads = Auto
+	}
+	return nil
+}
+
+// whyNoOwnHeads is nil if the rows can have personal heads.
+func (r Request) whyNoOwnHeads(f Facts) error {
+	switch {
+	case r.Model != head.RMLR:
+		return problem.Option(option.Personal, "on", "it is for %s", option.Model.Is("rmlr"))
+	case f.People == 0 || f.People == 1 && r.Personal != On:
+		return problem.Option(option.Personal, "on", "%s has no groups with several labels each; name the people with %s",
+			f.Name, option.AnyGroups)
+	case r.inBatches(f):
+		return problem.Option(option.Personal, "on", "personal heads are fitted in memory; raise %s and leave out %s and %s, or "+
+			"turn it off", option.MaxMemory, option.BatchSize, option.Epochs)
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+)
+
+// A Question is whom a validation scores. The zero value is for more rows of data that has no groups.
+type Question struct {
+	// OfStrangers holds when whole groups are held out, and OfKnown when some rows or sessions of each are.
+	OfStrangers, OfKnown bool
+	// Calibrates holds when a held-out session's first rows give it a mean, and Teaches when their labels are read too.
+	Calibrates, Teaches bool
+}
+
+// Answering returns the request that builds the model which a question is about. It differs at most in Recenter and Personal, so a
+// user can ask training for just the same. A held-out group has no stored mean or head, unless the validation gives it one.
+func (r Request) Answering(q Question, f Facts) (_ Request, warnings []string, err error) {
+	switch {
+	case q.Teaches && (r.Recenter == Off || r.Model != head.RMLR):
+		return r, nil, problem.Option(option.Supervised, nil, "it recentres and teaches an SPDRMLR; leave out %s and %s",
+			option.Recenter, option.Model)
+	case r.Recenter != Auto:
+	case q.Calibrates, r.namesSites(f) && f.Pure == "":
+		r.Recenter = On
+	case q.OfStrangers && !r.namesSites(f):
+		r.Recenter = Off
+	}
+	switch {
+	case q.OfStrangers && !q.Teaches:
+		warnings = option.Ignored("held-out groups are strangers; "+option.Split.Is("within").String()+" scores known ones",
+			map[option.Option]bool{option.Personal: r.Personal == On})
+		r.Personal = Off
+	case q.OfKnown && r.Personal == Auto && !r.Searches() && r.whyNoOwnHeads(f) == nil:
+		r.Personal = On // Those who ask about known people fit a model to each.
+	}
+	return r, warnings, nil
+}
+
+// Taking returns a baseline's request for an embedding, or for the plain covariance if the rows cannot have that. The embedding's
+// first variant serves where it names none.
+func (r Request) Taking(e stage.Embedding, f Facts) Request {
+	taking := r
+	if taking.Embedding = e.Kind; e != (stage.Embedding{Kind: e.Kind}) {
+		taking.Variant = &e
+	}
+	if _, err := Resolve(taking, f); err == nil {
+		return taking
+	}
+	r.Embedding = stage.Plain
+	return r
+}

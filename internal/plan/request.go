@@ -1,0 +1,126 @@
+// Package plan turns what was asked for, and some facts about the data, into what training will do. It computes nothing on the rows,
+// so every rule here can be tested by a table. Training and each fold of a validation resolve the same plan in the same way.
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Mode says whether something is done, or is left to the search.
+type Mode string
+
+// The modes.
+const Auto, On, Off Mode = "auto", "on", "off"
+
+// AnyEmbedding leaves the embedding to the search.
+const AnyEmbedding = "auto"
+
+// The values of Request.ClassWeight.
+const Unweighted, Balanced = "none", "balanced"
+
+// A Request is the options that bear on the model, with their defaults filled in. train.Options explains them.
+type Request struct {
+	Model      head.Kind
+	Regression bool
+
+	Metric         manifold.Metric
+	Theta, L2      *float64
+	Alpha, Beta    float64
+	FixedReference bool
+
+	Recenter, Personal Mode
+	Embedding          string
+	ClassWeight        string
+
+	Dims              []int
+	BatchNorm         bool
+	Checkpoint        string
+	BatchSize, Epochs int
+
+	MaxMemory int64
+	Seed      uint64
+
+	// A baseline is Untuned, which is scikit-learn's default penalty. It takes the Variant of its Embedding that the model chose, if any.
+	Untuned bool
+	Variant *stage.Embedding
+}
+
+// IsNetwork holds for the models that Adam trains.
+func (r Request) IsNetwork() bool { return r.Model == head.PerClass || r.Model == head.SPDNet }
+
+// Searches holds when there are candidates to compare.
+func (r Request) Searches() bool { return r.SearchesOnFolds() || r.IsNetwork() && r.Metric == "" }
+
+// SearchesOnFolds holds for the search of an SPDRMLR. Networks are compared as they are fitted.
+func (r Request) SearchesOnFolds() bool {
+	return r.Model == head.RMLR && (r.Metric == "" || r.L2 == nil)
+}
+
+// Balances says whether classes are weighted, where the largest has that many times the rows of the smallest.
+func (r Request) Balances(ratio float64) bool {
+	return r.Model != head.MDM && (r.ClassWeight == Balanced || r.ClassWeight == "" && ratio >= imbalance)
+}
+
+// Check refuses a value that is not allowed, and options that contradict each other.
+func (r Request) Check() error { return cmp.Or(r.checkValues(), r.checkCombination()) }
+
+func (r Request) checkValues() error {
+	modes := []Mode{Auto, On, Off}
+	switch {
+	case !slices.Contains(modes, r.Recenter):
+		return problem.Option(option.Recenter, string(r.Recenter), "choose auto, on or off")
+	case !slices.Contains(modes, r.Personal):
+		return problem.Option(option.Personal, string(r.Personal), "choose auto, on or off")
+	case r.Embedding != AnyEmbedding && r.Embedding != stage.Join && stage.Variants(r.Embedding) == nil:
+		return problem.Option(option.Embedding, r.Embedding, "choose auto, joined, plain, mean, delays, evoked or bands")
+	case !slices.Contains([]string{"", Unweighted, Balanced}, r.ClassWeight):
+		return problem.Option(option.ClassWeight, r.ClassWeight, "choose none or balanced")
+	case r.L2 != nil && (!(*r.L2 >= 0) || math.IsInf(*r.L2, 0)):
+		return problem.Option(option.L2, *r.L2, "give a finite number that is not negative, or leave it to the search")
+	case r.BatchSize < 0:
+		return problem.Option(option.BatchSize, r.BatchSize, "it must be positive")
+	case r.Epochs < 0:
+		return problem.Option(option.Epochs, r.Epochs, "it must be positive")
+	case r.MaxMemory < 0:
+		return problem.Option(option.MaxMemory, r.MaxMemory, "it must be positive")
+	}
+	return nil
+}
+
+func (r Request) checkCombination() error {
+	switch {
+	case r.Regression && (r.Model == head.PerClass || r.Model == head.MDM):
+		return problem.Option(option.Model, string(r.Model), "it only classifies; regress with rmlr or spdnet")
+	case r.Regression && r.ClassWeight == Balanced:
+		return problem.Option(option.ClassWeight, nil, "it is for classes, not for %s", option.Regress)
+	case r.Checkpoint != "" && !r.IsNetwork():
+		return problem.Option(option.Checkpoint, nil, "it is for the networks: %s or per-class", option.Model.Is("spdnet"))
+	case r.FixedReference && r.IsNetwork():
+		return problem.Option(option.FixedReference, nil, "it is for %s; a network always learns its references", option.Model.Is("rmlr"))
+	case r.Embedding == stage.Join && r.Model != head.RMLR:
+		return problem.Option(option.Embedding, r.Embedding, "it is for %s; name one matrix for this model", option.Model.Is("rmlr"))
+	}
+	return nil
+}
+
+// Ignored warns of each option that is set, but that the others leave nothing to do.
+func (r Request) Ignored() []string {
+	warnings := option.Ignored("it is the power of PEM and BWM, and this model uses neither", map[option.Option]bool{
+		option.Theta: r.Theta != nil && !slices.ContainsFunc(r.metrics(), r.hasTheta),
+	})
+	if r.Model != head.MDM {
+		return warnings
+	}
+	return append(warnings, option.Ignored("MDM only finds the mean of each class", map[option.Option]bool{
+		option.Epochs: r.Epochs > 0, option.BatchSize: r.BatchSize > 0, option.L2: r.L2 != nil, option.ClassWeight: r.ClassWeight != "",
+		option.FixedReference: r.FixedReference,
+	})...)
+}

@@ -1,0 +1,109 @@
+// Package signalgraph has package signal's steps from a trial to a matrix as GoMLX graphs, so that a gradient can reach the trial.
+// Trials are (batch, channels, time).
+package signalgraph
+
+import (
+	"slices"
+
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/layers"
+)
+
+// Linear applies a function that is linear in each channel, and treats all alike. Its matrix is its answer to an impulse at each
+// sample, so the graph cannot differ from the function on the host.
+func Linear(trials *Node, f func(trial [][]float64) [][]float64) *Node {
+	return ops.Times(trials, ConstAs(trials, f(device.Identity(trials.Shape().Dim(-1)).Rows())))
+}
+
+// Filtered is signal.Filtered.
+func Filtered(trials *Node, filters [][]float64) *Node {
+	return ops.T(ops.Times(ops.T(trials), ops.T(ConstAs(trials, filters))))
+}
+
+// Less takes a level from each channel.
+func Less(trials *Node, levels []float64) *Node {
+	return Sub(trials, Reshape(ConstAs(trials, levels), 1, len(levels), 1))
+}
+
+// Delayed is signal.Delayed.
+func Delayed(trials *Node, copies, lag int) *Node {
+	samples := trials.Shape().Dim(2) - (copies-1)*lag
+	return ops.Join(lists.Map(lists.Range(0, copies), func(k int) *Node { return ops.Span(trials, 2, k*lag, k*lag+samples) }), 1)
+}
+
+// Covariance is signal.Covariance, with the shrinkage of a named estimator.
+func Covariance(trials *Node, estimator string) *Node {
+	covariance, samples := layers.Covariance(trials), trials.Shape().Dim(2)
+	switch estimator {
+	case "oas":
+		return WithOAS(covariance, samples)
+	case "lwf":
+		m := momentsOf(covariance)
+		norms := Div(ReduceAndKeep(Square(Sub(trials, ReduceAndKeep(trials, ReduceMean, 2))), ReduceSum, 1), m.power)
+		excess := Sub(ReduceAndKeep(Square(norms), ReduceSum, 2), MulScalar(m.square, samples))
+		return m.shrunk(DivScalar(excess, samples*samples))
+	}
+	return covariance
+}
+
+// WithOAS is signal.WithOAS.
+func WithOAS(covariance *Node, samples int) *Node {
+	m := momentsOf(covariance)
+	return m.shrunk(DivScalar(Add(m.square, Square(m.channels)), samples+1))
+}
+
+// moments are signal.Moments. All but the two matrices are (batch, 1, 1).
+type moments struct {
+	covariance *Node
+	// identity has a 0 for each channel that is flat.
+	identity                *Node
+	channels, power, square *Node
+}
+
+func momentsOf(covariance *Node) (m moments) {
+	m.covariance = covariance
+	m.identity = StopGradient(ops.Keep(ConvertDType(GreaterThan(covariance, ZerosLike(covariance)), covariance.DType()), Equal))
+	m.channels = ops.Trace(m.identity)
+	m.power = Div(ops.Trace(covariance), m.channels)
+	m.square = ReduceAndKeep(Square(Div(covariance, m.power)), ReduceSum, 1, 2)
+	return m
+}
+
+// shrunk takes ρ times the spread.
+func (m moments) shrunk(numerator *Node) *Node {
+	const leastSpread = 1e-12
+	rho := ClipScalar(Div(numerator, MaxScalar(Sub(m.square, m.channels), leastSpread)), 0, 1)
+	return Add(Mul(OneMinus(rho), m.covariance), Mul(Mul(rho, m.power), m.identity))
+}
+
+// Cospectra is signal.Spectrum.Cospectrum for each band.
+func Cospectra(trials *Node, bands []signal.Band) []*Node {
+	impulses := signal.SpectrumOf(device.Identity(trials.Shape().Dim(2)).Rows())
+	return lists.Map(bands, func(band signal.Band) *Node {
+		parts := ops.Times(trials, ConstAs(trials, impulses.In(band)))
+		channels, numbers := parts.Shape().Dim(1), parts.Shape().Dim(2)
+		return layers.Shrink(DivScalar(ops.Product(parts, ops.T(parts)), numbers), signal.BandShrinkage(channels, numbers))
+	})
+}
+
+// Bordered is signal.Bordered.
+func Bordered(covariance, coefficients *Node) *Node {
+	batch, count := coefficients.Shape().Dim(0), coefficients.Shape().Dim(2)
+	identity := BroadcastToDims(InsertAxes(ConstAs(covariance, device.Identity(count).Rows()), 0), batch, count, count)
+	top := ops.Join([]*Node{Add(covariance, ops.Product(coefficients, ops.T(coefficients))), coefficients}, 2)
+	return ops.Join([]*Node{top, ops.Join([]*Node{ops.T(coefficients), identity}, 2)}, 1)
+}
+
+// BlockDiagonal is matrix.BlockDiagonal.
+func BlockDiagonal(blocks []*Node) *Node {
+	return ops.Join(lists.Map(lists.Range(0, len(blocks)), func(row int) *Node {
+		cells := slices.Repeat([]*Node{ZerosLike(blocks[row])}, len(blocks))
+		cells[row] = blocks[row]
+		return ops.Join(cells, 2)
+	}), 1)
+}

@@ -1,0 +1,217 @@
+package stack
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+)
+
+// Ridge regression's answers for held-out rows, at many penalties at once.
+//
+// Lanczos's method builds one basis from the targets, which serves every penalty. Each step is one product with the Gram matrix,
+// which all folds and targets share, and a few dozen steps do. That is far less work than decomposing the matrix.
+
+// A Lesson is what some rows are to learn.
+type Lesson struct {
+	// Targets has a row for each: one-hot classes, or standardised numbers.
+	Targets [][]float64
+	// Weights say how much each row counts, and are 1 on average.
+	Weights []float64
+	// AreClasses holds if each row's targets sum to 1.
+	AreClasses bool
+	// People lists the rows of each person who has a head of their own, under the same penalty as the shared one. It may be nil.
+	People [][]int
+}
+
+// Mean is that of some rows' targets, by their weights.
+func (l Lesson) Mean(rows []int) []float64 {
+	weights := lists.Pick(l.Weights, rows)
+	floats.Scale(1/floats.Sum(weights), weights)
+	return matrix.Combine(lists.Pick(l.Targets, rows), weights)
+}
+
+// Answers have, for each held-out row in turn, how far each target is expected to lie from its mean in training.
+type Answers []float64
+
+// HeldOut returns the answers of each penalty, fold after fold. It changes the Gram matrix.
+//
+// The penalties fall, and each takes more steps than the last. Once two in a row have made the answers worse, the rest are not
+// solved for, and repeat the last one's answers.
+func (l Lesson) HeldOut(env job.Env, gram Gram, folds []resample.Fold, penalties []float64) ([]Answers, error) {
+	floats.AddConst(1, gram.Data) // which gives the regression its intercept
+	gram.scaleWithin(l.People, 2)
+	outputs := len(l.Targets[0])
+	solved := outputs
+	if l.AreClasses { // The last class's answer is what the others leave.
+		solved--
+	}
+	var solvers []*lanczos
+	for _, fold := range folds {
+		for output, mean := range l.Mean(fold.Train)[:solved] {
+			solvers = append(solvers, l.newLanczos(fold, output, mean, gram.Dims[0], penalties))
+		}
+	}
+	answersAt := func(penalty int) (answers Answers) {
+		for ofFold := range slices.Chunk(solvers, solved) {
+			for row := range ofFold[0].fold.Held {
+				own := lists.Map(ofFold, func(s *lanczos) float64 { return s.shifts[penalty].answers[row] })
+				answers = append(answers, append(own, -floats.Sum(own))[:outputs]...)
+			}
+		}
+		return answers
+	}
+	advanceUntil, release, err := newStepper(env, gram, solvers)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	truth, weights := l.truth(folds)
+	var all []Answers
+	var errors []float64
+	for last := -1; last+1 < len(penalties) && (last < 2 || errors[last] <= errors[last-1] || errors[last-1] <= errors[last-2]); last++ {
+		if err := advanceUntil(last + 1); err != nil {
+			return nil, err
+		}
+		all = append(all, answersAt(last+1))
+		errors = append(errors, all[last+1].errorFrom(truth, weights))
+	}
+	return append(all, slices.Repeat(all[len(all)-1:], len(penalties)-len(all))...), nil
+}
+
+// truth returns what the answers for some folds should have been, and the weight of each.
+func (l Lesson) truth(folds []resample.Fold) (truth Answers, weights []float64) {
+	for _, fold := range folds {
+		mean := l.Mean(fold.Train)
+		for _, row := range fold.Held {
+			truth = append(truth, floats.SubTo(make([]float64, len(mean)), l.Targets[row], mean)...)
+			weights = append(weights, slices.Repeat([]float64{l.Weights[row]}, len(mean))...)
+		}
+	}
+	return truth, weights
+}
+
+func (a Answers) errorFrom(truth Answers, weights []float64) (sum float64) {
+	for i, answer := range a {
+		sum += weights[i] * (answer - truth[i]) * (answer - truth[i])
+	}
+	return sum
+}
+
+// newStepper returns a function that takes all the solvers forward together, until each has solved for a penalty.
+func newStepper(env job.Env, gram Gram, solvers []*lanczos) (advanceUntil func(penalty int) error, release func(), err error) {
+	const mostSteps = 300
+	target, size := targetOf(env), gram.Dims[0]
+	placed, err := target.Put(gram.Array)
+	if err != nil {
+		return nil, nil, err
+	}
+	program, giveBack := target.Borrow(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
+		return []*graph.Node{ops.T(solver.Inner(in[0], in[1]))}
+	}, "times a gram matrix", size, len(solvers))
+	probes, steps := device.PaddedTo(len(solvers), lists.Map(solvers, func(s *lanczos) []float64 { return s.probe }), size), 0
+	advanceUntil = func(penalty int) error {
+		for ; steps < mostSteps && slices.ContainsFunc(solvers, func(s *lanczos) bool { return s.isBusyWith(penalty) }); steps++ {
+			products, err := program.Run(nil, placed, probes)
+			if err = cmp.Or(err, env.Err()); err != nil {
+				return err
+			}
+			for i, s := range solvers {
+				s.step(products[0].Row(i))
+			}
+		}
+		return nil
+	}
+	return advanceUntil, func() { giveBack(); placed.Free() }, nil
+}
+
+// A lanczos solves (R K R + λ) y = R t for one fold and one target, where R has the roots of the training rows' weights.
+// It never forms y, only the held rows of K R y, which are the answers.
+type lanczos struct {
+	fold  resample.Fold
+	roots []float64
+	// now and before are the last two vectors of the basis, and beside is the entry of the tridiagonal matrix that links them.
+	now, before []float64
+	beside      float64
+	// probe is R times now, in the places of all the rows.
+	probe  []float64
+	shifts []shift
+	// enough is the residual at which a penalty is solved for.
+	enough float64
+}
+
+// A shift is the state for one penalty: the last step of the LDLᵀ factors of the tridiagonal matrix plus λ.
+type shift struct {
+	penalty, pivot, rightSide float64
+	residual                  float64
+	direction, answers        []float64 // on the held rows
+}
+
+func (l Lesson) newLanczos(fold resample.Fold, output int, mean float64, size int, penalties []float64) *lanczos {
+	const tolerance = 3e-3 // The answers only choose members, and are far noisier than this.
+	s := &lanczos{fold: fold, roots: lists.Map(lists.Pick(l.Weights, fold.Train), math.Sqrt), probe: make([]float64, size)}
+	s.now, s.before = lists.Map(fold.Train, func(row int) float64 { return l.Targets[row][output] - mean }), make([]float64, len(s.roots))
+	floats.Mul(s.now, s.roots)
+	norm := floats.Norm(s.now, 2)
+	s.shifts = lists.Map(penalties, func(penalty float64) shift {
+		return shift{penalty: penalty, rightSide: norm, residual: norm,
+			direction: make([]float64, len(fold.Held)), answers: make([]float64, len(fold.Held))}
+	})
+	if s.enough = tolerance * norm; norm > 0 {
+		s.normalise(norm)
+	}
+	return s
+}
+
+func (s *lanczos) isBusyWith(penalty int) bool { return s.shifts[penalty].residual > s.enough }
+
+func (s *lanczos) normalise(norm float64) {
+	floats.Scale(1/norm, s.now)
+	for i, row := range s.fold.Train {
+		s.probe[row] = s.roots[i] * s.now[i]
+	}
+}
+
+// step takes the Gram matrix times the probe.
+func (s *lanczos) step(product []float64) {
+	next := s.before
+	for i, row := range s.fold.Train {
+		next[i] = s.roots[i]*product[row] - s.beside*next[i]
+	}
+	diagonal := floats.Dot(next, s.now)
+	floats.AddScaled(next, -diagonal, s.now)
+	norm, held := math.Sqrt(floats.Dot(next, next)), lists.Pick(product, s.fold.Held)
+	for i := range s.shifts {
+		if s.isBusyWith(i) {
+			s.shifts[i].residual = norm * math.Abs(s.shifts[i].advance(diagonal, s.beside, held))
+		}
+	}
+	if s.before, s.now, s.beside = s.now, next, norm; norm > 0 {
+		s.normalise(norm)
+	}
+}
+
+// advance adds one direction to the answers, and returns how far it went along that.
+func (s *shift) advance(diagonal, beside float64, held []float64) (length float64) {
+	var ratio float64
+	if beside > 0 {
+		ratio = beside / s.pivot
+		s.rightSide *= -ratio
+	}
+	s.pivot = diagonal + s.penalty - ratio*beside
+	floats.AddScaledTo(s.direction, held, -ratio, s.direction)
+	length = s.rightSide / s.pivot
+	floats.AddScaled(s.answers, length, s.direction)
+	return length
+}

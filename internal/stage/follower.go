@@ -1,0 +1,72 @@
+package stage
+
+import (
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
+)
+
+// A Follower recentres the rows of a stream, one at a time, on a running mean of those before. At first that is the stored mean, so
+// nothing moves. Unlike every other stage it remembers, so it serves one stream and is never saved.
+type Follower struct {
+	// Share is how far the mean is to move toward the next row.
+	Share float64
+
+	// mean is nil until the first row. next is where it will be if the last row is kept.
+	mean, next []float64
+	step       func(env job.Env, f *Follower, row *dataset.Set) (*dataset.Set, error)
+}
+
+// Name implements Stage.
+func (*Follower) Name() string { return "follower" }
+
+// Size implements Stage. It is not asked of a stage that is never saved.
+func (*Follower) Size(n int) (int, error) { return n, nil }
+
+// Transform implements Stage, for one row.
+func (f *Follower) Transform(env job.Env, row *dataset.Set, _ *Findings) (*dataset.Set, error) {
+	return f.step(env, f, row)
+}
+
+// Keep moves the mean toward the last row.
+func (f *Follower) Keep() { f.mean = f.next }
+
+// FollowMatrices returns the stage to put after all others, for a head that was trained on matrices about a centre.
+func FollowMatrices(env job.Env, centre []float64) (*Follower, error) {
+	root, err := riemann.Sqrt.Of(env, centre)
+	return &Follower{mean: centre, step: func(env job.Env, f *Follower, row *dataset.Set) (_ *dataset.Set, err error) {
+		moved := withMatrices(row, make([][]float64, 1), row.Size)
+		moved.Matrices[0], f.next, err = riemann.Follow(env, row.Matrices[0], f.mean, root, f.Share)
+		return moved, err
+	}}, err
+}
+
+// A Followable stage can give way to a Follower.
+type Followable interface {
+	Stage
+	Follower() *Follower
+}
+
+// Follower implements Followable.
+func (p *Product) Follower() *Follower { return p.followerFrom(func(*dataset.Set) int { return 0 }) }
+
+// Follower implements Followable.
+func (r *RecentredProduct) Follower() *Follower {
+	return r.followerFrom(func(row *dataset.Set) int { return r.placesOf(row)[0] })
+}
+
+// followerFrom keeps a running mean of the logarithms, which starts at the reference of the first row.
+func (p *Product) followerFrom(placeOf func(row *dataset.Set) int) *Follower {
+	return &Follower{step: func(env job.Env, f *Follower, row *dataset.Set) (*dataset.Set, error) {
+		if f.mean == nil {
+			f.mean = p.LogMeans.Row(placeOf(row))
+		}
+		logs, err := p.logs(env, row.Matrices)
+		if err != nil {
+			return nil, err
+		}
+		f.next = matrix.Combine([][]float64{f.mean, logs[0]}, []float64{1 - f.Share, f.Share})
+		return p.withMeans([][]float64{f.mean}).Transform(env, row, nil)
+	}}
+}

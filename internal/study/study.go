@@ -1,0 +1,105 @@
+// Package study has the rows that a model is trained on or scored on, with what is to be predicted of them and what they are like.
+package study
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/task"
+)
+
+// A Study is rows that all have a label and a good matrix.
+type Study struct {
+	*dataset.Set
+	Task      task.Task
+	Confounds task.Confounds
+	// MaxMemory is in bytes, and Capacity is the most rows that a fit holds within it.
+	MaxMemory int64
+	Capacity  int
+	// Inspection is that of exactly these rows, or nil.
+	Inspection *stage.Inspection
+}
+
+// Only keeps some of the rows.
+func (s Study) Only(rows []int) Study {
+	s.Set, s.Inspection = s.Subset(rows), nil
+	return s
+}
+
+// Relabelled returns some rows, each with the label of the row that from names.
+func (s Study) Relabelled(rows, from []int) Study {
+	givers, all := lists.Pick(from, rows), s.Set
+	s = s.Only(rows)
+	s.Labels, s.Targets = lists.Pick(all.Labels, givers), lists.Pick(all.Targets, givers)
+	return s
+}
+
+// Design says which of the rows belong together.
+func (s Study) Design() resample.Design { return s.Task.Design(s.Set, s.Confounds) }
+
+// HasOnlyFiles holds for rows of recordings that name no subject.
+func (s Study) HasOnlyFiles() bool { return s.Times != nil && s.GroupsKey == dataset.FileColumn }
+
+// Checksums lists those of each group, if the groups are only files.
+func (s Study) Checksums() map[string][]string {
+	if !s.HasOnlyFiles() || len(s.Origins) != s.Len() {
+		return nil
+	}
+	all := map[string][]string{}
+	for _, rows := range lists.Partition(s.Groups) {
+		all[s.Groups[rows[0]]] = lists.Distinct(lists.Map(rows, func(row int) string { return s.Origins[row].Checksum }))
+	}
+	return all
+}
+
+// ClassRatio is the largest class's count over the smallest's, among those that occur. It is 1 for a regression.
+func (s Study) ClassRatio() float64 {
+	counts := lists.Keep(s.Task.Counts(s.Set), func(count int) bool { return count > 0 })
+	if counts == nil {
+		return 1
+	}
+	return float64(slices.Max(counts)) / float64(slices.Min(counts))
+}
+
+// People lists the rows of each group that has several labels. A head of its own would tell the others' one label by their name.
+func (s Study) People() [][]int {
+	labels := s.Task.Numbered(s.Set)
+	return lists.Keep(lists.Partition(s.Groups), func(rows []int) bool { return !lists.Alike(labels, rows) })
+}
+
+// PureRecording names a group or session that has one label, which recentring would erase, if there is one.
+func (s Study) PureRecording() string {
+	names, labels := stage.Recordings(s.Set), s.Task.Numbered(s.Set)
+	for _, rows := range lists.Partition(names) {
+		if lists.Alike(labels, rows) {
+			return names[rows[0]]
+		}
+	}
+	return ""
+}
+
+// Facts are what a plan needs to know of the rows.
+func (s Study) Facts() plan.Facts {
+	lengths := stage.TrialLengths(s.Set)
+	return plan.Facts{
+		Name: s.Name(), Rows: s.Len(), Channels: s.Size, Outputs: len(s.Task.Outputs), ClassRatio: s.ClassRatio(),
+		Capacity: min(s.Capacity, s.Len()), IsOnDisk: s.OnDisk(),
+		Recordings: len(lists.Distinct(s.Recordings())), Pure: s.PureRecording(), People: len(s.People()),
+		HasSites: s.SharedSessions, HasOnlyFiles: s.HasOnlyFiles(),
+		Trials:     member.Shape{Shortest: slices.Min(lengths), Longest: slices.Max(lengths), IsShrunk: s.Estimator != dataset.SCM},
+		WereTrials: s.Estimator != "" || len(s.Trials) > 0, AreBanded: s.Bands > 0,
+	}
+}
+
+// SessionsAreSites holds where people have one label and one session each, and share their sessions. A person's own mean would
+// erase their label, so the sessions can only be meant whole.
+func SessionsAreSites(d resample.Design) bool {
+	people, sites := d.GroupRows(), len(lists.Distinct(d.Sessions))
+	return d.MostlyLabelledByGroup() && sites > 1 && 2*sites <= len(people) &&
+		lists.Count(people, func(rows []int) bool { return lists.Alike(d.Sessions, rows) }) == len(people)
+}

@@ -1,0 +1,101 @@
+package study
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/task"
+)
+
+// Training is the rows that one model is fitted on, in memory, with the plan for them.
+type Training struct {
+	Study
+	Plan plan.Plan
+	// All has the same rows, or else the rest too, perhaps on disk, if memory holds only a sample.
+	All *dataset.Set
+	// Admitted is how many rows there were, with the Outliers among them.
+	Admitted int
+	Outliers []int
+	// Conditioning is that of all the admitted rows. FitConditioning knows so, and inspects only other rows anew.
+	Conditioning    stage.Conditioning
+	FitConditioning stage.Fitter
+}
+
+// ForTraining leaves out the outliers, resolves a request, and takes a sample of more rows than memory holds.
+func (s Study) ForTraining(env job.Env, request plan.Request) (t Training, err error) {
+	found := s.Inspection
+	if found == nil {
+		if found, err = stage.Inspect(env, s.Set); err != nil {
+			return t, err
+		}
+	}
+	t = Training{Study: s, Admitted: s.Len(), Outliers: s.outliersAmong(found.Wild), Conditioning: found.Conditioning}
+	if t.Outliers != nil {
+		t.Study = s.Only(lists.Without(s.Len(), t.Outliers))
+	}
+	facts := t.Facts()
+	facts.Channels, facts.ClassRatio = len(found.Conditioning.Kept), s.ClassRatio()
+	if t.Plan, err = plan.Resolve(request, facts); err != nil {
+		return t, err
+	}
+	env.Warn(t.Plan.Warnings...)
+	if t.All = t.Set; t.OnDisk() || t.Len() > t.Capacity {
+		if t.Set, err = t.Subset(lists.Sample(t.Len(), t.Capacity, request.Seed)).Load(); err != nil {
+			return t, err
+		}
+	}
+	if t.All.OnDisk() { // Nothing has looked for its duplicates yet.
+		env.Warn(task.Duplicates(t.Set)...)
+	}
+	t.FitConditioning = stage.FitConditioningOf(t.Set, found.Conditioning)
+	return t, nil
+}
+
+// outliersAmong keeps the wild rows of a class that is mostly like them, as a seizure's may be.
+func (s Study) outliersAmong(wild []int) (outliers []int) {
+	if wild == nil || s.Task.Regression {
+		return wild
+	}
+	counts := s.Task.Counts(s.Set)
+	for _, rows := range lists.Split(wild, s.Labels) {
+		if 2*len(rows) < counts[s.Task.Class(s.Set, rows[0])] {
+			outliers = append(outliers, rows...)
+		}
+	}
+	return outliers
+}
+
+// IsSample holds if memory could not hold All.
+func (t Training) IsSample() bool { return t.All != t.Set }
+
+// Only keeps some of the rows, which must be no sample.
+func (t Training) Only(rows []int) Training {
+	if len(rows) < t.Len() {
+		t.Study = t.Study.Only(rows)
+		t.All, t.Capacity = t.Set, len(rows)
+	}
+	return t
+}
+
+// OfPeople keeps the rows that personal heads serve.
+func (t Training) OfPeople() Training {
+	return t.Only(slices.Sorted(slices.Values(slices.Concat(t.People()...))))
+}
+
+// Sampled keeps at most so many rows. It draws whole groups first, as a sample of rows would leave each too few.
+func (t Training) Sampled(most int) Training {
+	groups := lists.Split(lists.Range(0, t.Len()), t.Groups)
+	var rows []int
+	for drawn, i := range rand.New(rand.NewPCG(t.Plan.Seed, 0)).Perm(len(groups)) {
+		if len(rows) < most || drawn < plan.FewestPeople {
+			rows = append(rows, groups[i]...)
+		}
+	}
+	slices.Sort(rows)
+	return t.Only(lists.Pick(rows, lists.Sample(len(rows), most, t.Plan.Seed)))
+}

@@ -1,0 +1,119 @@
+package train
+
+import (
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// A run is one pass over the folds.
+type run struct {
+	*record
+	folds   []resample.Fold
+	results []foldResult
+	// Where isRankedWithin holds, the AUC compares rows only with others of their fold. Where isBalancedWithin does, so does the
+	// balanced accuracy.
+	isRankedWithin, isBalancedWithin bool
+}
+
+// runFolds takes the step's name in a ledger.
+func runFolds(env job.Env, step string, s study.Study, tasks []foldTask, p Protocol, advance func()) (_ *run, err error) {
+	folds := lists.Map(tasks, func(t foldTask) resample.Fold { return t.Fold })
+	atOnce := slices.Min(lists.Map(tasks, func(t foldTask) int { return s.FoldsAtOnce(t.request) }))
+	r, isShared := &run{record: newRecord(s, p.Predictions), folds: folds}, env.Ledger() != nil
+	r.results, err = job.Parts(env, step, len(folds), atOnce, func(env job.Env, i int) (foldResult, error) {
+		defer advance()
+		env.Log = &job.Log{} // a fold's own progress would hide the whole's
+		result, err := r.runFold(env, tasks[i], p)
+		if isShared {
+			result.Answers = r.answers(folds[i].Held)
+		}
+		return result, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, result := range r.results {
+		for _, a := range result.Answers {
+			r.enter(a)
+		}
+	}
+	if !slices.Contains(r.answered, true) {
+		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller %s", option.Calibration)
+	}
+	r.compareWithinFolds(lists.Map(r.results, func(result foldResult) bool { return result.Summary.value.ClassWeight == plan.Balanced }))
+	return r, nil
+}
+
+// compareWithinFolds keeps the AUC from ranking the probabilities of different models together. Balanced accuracy is found within
+// the folds too if they differ in their classes' shares, or their models in how they weighted those.
+func (r *run) compareWithinFolds(balanced []bool) {
+	if r.Task.Regression {
+		return
+	}
+	held := lists.Map(r.folds, func(fold resample.Fold) []int { return r.answeredAmong(fold.Held) })
+	r.isRankedWithin = score.RankWithinFolds(r.outcomes, held)
+	if r.isBalancedWithin = r.isRankedWithin && (len(lists.Distinct(balanced)) > 1 || score.FoldsDiffer(r.outcomes, held)); r.isBalancedWithin {
+		score.BalanceWithinFolds(r.outcomes, held)
+	}
+}
+
+// describePooling ends the description of the protocol.
+func (r *run) describePooling(s Scores) string {
+	switch {
+	case r.isBalancedWithin:
+		return "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
+	case s.AUC.IsZero():
+		return ""
+	case r.isRankedWithin:
+		return "; the AUC is found within each fold and averaged"
+	}
+	return "; most folds hold one class, so the AUC has to rank the probabilities of their models together"
+}
+
+func (r *run) validation(env job.Env, design resample.Design) *Validation {
+	v := &Validation{Evaluation: r.evaluation(design), PValue: Score(math.NaN())}
+	env.Warn(r.Task.TinyClasses(r.Set, min(len(r.folds), plan.Folds))...)
+	for i, result := range r.results {
+		summary := result.Summary.value
+		env.Warn(result.Warnings...)
+		if ratio := r.ClassRatio(); summary.ClassWeight == plan.Balanced && ratio >= 2 {
+			env.Warn(balancingWarning(ratio))
+		}
+		v.Recentred += result.Recentred
+		if outcomes := r.outcomesOf(r.folds[i].Held); len(outcomes) > 0 {
+			groups := task.Sorted(lists.Pick(r.Groups, r.folds[i].Held))
+			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: summary.Winner, Summary: summary})
+		}
+	}
+	return v
+}
+
+func (r *run) predictions() []HeldOut {
+	all, number := make([]HeldOut, r.Len()), 0
+	for _, fold := range r.folds {
+		held := r.answeredAmong(fold.Held)
+		number += min(1, len(held))
+		for _, row := range held {
+			p := HeldOut{ID: r.ID(row), Fold: number, TrueTargets: r.outcomes[row].Truth, Prediction: models.Prediction{Outputs: r.outputs[row]}}
+			if r.Groups != nil {
+				p.Group = r.Groups[row]
+			}
+			if !r.Task.Regression {
+				p.TrueLabel, p.Label, p.Probabilities = r.Labels[row], r.Task.Outputs[r.outcomes[row].Predicted], score.Softmax(p.Outputs)
+			}
+			all[row] = p
+		}
+	}
+	return lists.Keep(all, func(p HeldOut) bool { return p.Fold > 0 })
+}
