@@ -256,5 +256,6 @@ func BaselineMatrices(embedding string) string {
 	if embedding == stage.Plain {
 		return "plain covariances"
 	}
-	return fmt.Sprintf("the one kind of matrix that the model relied on most in each fold (mostly %s)", stage.Embedding{Kind: embedding}.Meaning())
+	return fmt.Sprintf("the one kind of matrix that the model relied on most in each fold (in most folds, a trial gave %s)",
+		stage.Embedding{Kind: embedding}.Meaning())
 }

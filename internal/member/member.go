@@ -134,6 +134,9 @@ func (m Member) IsTimeLocked() bool { return m.kind().isTimeLocked != nil && m.k
 // IsPlain holds for the set's own covariance.
 func (m Member) IsPlain() bool { return m.Kind == plain.name }
 
+// IsCovariance holds for that, and for the same with OAS.
+func (m Member) IsCovariance() bool { return m.IsPlain() || m.Kind == shrunk.name }
+
 // Counterpart names the embedding that sees the most of what the member does, for a model that takes one matrix.
 func (m Member) Counterpart() string { return m.kind().counterpart(m) }
 
@@ -175,7 +178,7 @@ func (a Axes) band(b signal.Band) string {
 // stretch takes two shares of the trial.
 func (a Axes) stretch(from, to float64) string {
 	if a.Rate == 0 {
-		return fmt.Sprintf("%.0f–%.0f%% of the trial", 100*from, 100*to)
+		return fmt.Sprintf("%.0f–%.0f%% of its length", 100*from, 100*to)
 	}
 	length := a.Window[1] - a.Window[0]
 	return fmt.Sprintf("%.3g to %.3g s", a.Window[0]+from*length, a.Window[0]+to*length)

@@ -21,6 +21,8 @@ type Join struct {
 	// Costs say how long each takes for one trial, in covariances. Those that are kept may cost no more than the Budget together.
 	Costs  []float64
 	Budget float64
+	// Usual is the place of the covariance among them, with OAS if that is tried.
+	Usual int
 	// Shortest is the samples of the shortest trial, and IsOfOneLength holds if all are as long.
 	Shortest      int
 	IsOfOneLength bool
@@ -105,6 +107,9 @@ func (p *Plan) join() *Join {
 		sizes := m.Sizes(f.Channels)
 		features, cost := len(sizes)*ops.Triangle(sizes[0]), float64(len(sizes))*math.Pow(float64(sizes[0])/float64(f.Channels), 3)
 		if sizes[0] <= largest && features <= longest && cost <= j.Budget && geometry.Check(sizes[0]) == nil { // A negative β bounds the size.
+			if m.IsCovariance() {
+				j.Usual = len(j.Members)
+			}
 			j.Members, j.Costs, widest = append(j.Members, m), append(j.Costs, cost), max(widest, features)
 		}
 	}

@@ -40,6 +40,18 @@ const (
 	// LeastWeight is the share of the heaviest narrow band's weight below which one is dropped. Each costs a decomposition.
 	LeastWeight = 0.01
 
+	// Before any row is seen, the covariance has the UsualShare and every other member none. That belief weighs as much as
+	// PriorRows held-out rows. Without it, a few dozen rows give the largest share to whichever member was lucky.
+	UsualShare, PriorRows = 0.5, 2
+	// WorthwhileShare is the least part of all the shares for which a member is computed.
+	WorthwhileShare = 0.02
+	// LeastGain, times the number of classes, is the least that answers are multiplied by to become logits. That is half of what
+	// answers that are right on average need. With less, a few unlucky rows would leave a model naming the commonest class.
+	LeastGain = 0.5
+	// A regression's answers are multiplied by no less than LeastSlope, which keeps their order, and no more than MostSlope, as ridge
+	// has chosen its shrinkage already.
+	LeastSlope, MostSlope = 0.01, 2
+
 	// mostJoinedChannels and mostJoinedOutputs are where trying every member would take many minutes.
 	mostJoinedChannels, mostJoinedOutputs = 256, 256
 	// From manyChannels on, a live answer is mostly decompositions, so the members together may take only so many times as long as the

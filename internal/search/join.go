@@ -117,7 +117,7 @@ func scoreJoin(env job.Env, all study.Training, c Candidate) (_ Candidate, alone
 	all = c.servedRows(all)
 	join := all.Plan.Join
 	rows := all.Sampled(min(all.Plan.SearchedRows, join.Capacity))
-	pool := stack.Pool{Folds: foldsFor(rows, c.IsPersonal()), Costs: join.Costs, Budget: join.Budget}
+	pool := stack.Pool{Folds: foldsFor(rows, c.IsPersonal()), Costs: join.Costs, Budget: join.Budget, Usual: join.Usual}
 	if pool.Folds == nil {
 		return c, nil, nil
 	}

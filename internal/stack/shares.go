@@ -7,6 +7,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 )
 
@@ -21,6 +22,8 @@ type Pool struct {
 	// Costs say how long each member takes, and those that get a share may take no more than the Budget together.
 	Costs  []float64
 	Budget float64
+	// Usual is the member that is expected to have a share.
+	Usual int
 }
 
 // A Blend is the members that get a share, and the place of each one's penalty.
@@ -56,7 +59,7 @@ func errorsOf(all []Answers, truth Answers, weights []float64) []float64 {
 // Best returns the blend whose answers are nearest the truth.
 func (p Pool) Best() Blend { return p.blend(p.truth(p.Folds)) }
 
-// blend gives each member its best penalty, and then the shares of non-negative least squares.
+// blend gives each member its best penalty, and then the shares of non-negative least squares, with a weak prior.
 func (p Pool) blend(truth Answers, weights []float64) (b Blend) {
 	errors := lists.Map(p.Answers, func(all []Answers) []float64 { return errorsOf(all, truth, weights) })
 	penalties := lists.Map(errors, floats.MinIdx)
@@ -66,6 +69,11 @@ func (p Pool) blend(truth Answers, weights []float64) (b Blend) {
 		weighted := floats.MulTo(make([]float64, len(column)), column, weights)
 		gram[i], toTruth[i] = lists.Map(columns, func(other []float64) float64 { return floats.Dot(weighted, other) }), floats.Dot(weighted, truth)
 	}
+	belief := plan.PriorRows * p.variance(truth, weights)
+	for i := range gram {
+		gram[i][i] += belief
+	}
+	toTruth[p.Usual] += belief * plan.UsualShare
 	for allowed := lists.Range(0, len(columns)); ; {
 		among := lists.Map(lists.Pick(gram, allowed), func(row []float64) []float64 { return lists.Pick(row, allowed) })
 		shares := nonNegative(among, lists.Pick(toTruth, allowed))
@@ -75,14 +83,20 @@ func (p Pool) blend(truth Answers, weights []float64) (b Blend) {
 			b.Members, b.Shares = []int{floats.MinIdx(lists.Map(errors, floats.Min))}, []float64{leastShare}
 		}
 		// A member that adds next to nothing is not worth computing, and the least go while all would take too long.
-		const worthwhile = 0.02
 		least := floats.MinIdx(b.Shares)
-		if len(b.Members) == 1 || b.Shares[least] >= worthwhile*floats.Sum(b.Shares) && floats.Sum(lists.Pick(p.Costs, b.Members)) <= p.Budget {
+		isWorthwhile := b.Shares[least] >= plan.WorthwhileShare*floats.Sum(b.Shares)
+		if len(b.Members) == 1 || isWorthwhile && floats.Sum(lists.Pick(p.Costs, b.Members)) <= p.Budget {
 			b.Penalties = lists.Pick(penalties, b.Members)
 			return b
 		}
 		allowed = slices.Delete(b.Members, least, least+1)
 	}
+}
+
+// variance is that of the truth along each direction in which it can vary. The targets of classes have one fewer, as they sum to 1.
+func (p Pool) variance(truth Answers, weights []float64) float64 {
+	outputs := float64(len(p.Targets[0]))
+	return make(Answers, len(truth)).errorFrom(truth, weights) / floats.Sum(weights) * lists.Either(p.AreClasses, outputs/(outputs-1), 1)
 }
 
 // Of returns a blend's answers.

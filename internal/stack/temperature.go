@@ -10,6 +10,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 )
 
@@ -48,20 +49,17 @@ func (p Pool) Held() []int {
 
 // Read finds the reading under which some answers have the least loss.
 func (p Pool) Read(answers Answers) Reading {
-	// A gain below zero would turn the answers round, on the strength of nothing but chance.
-	const leastGain = 0.01
 	if !p.AreClasses {
 		truth, weights := p.truth(p.Folds)
 		weighted := floats.MulTo(weights, weights, answers)
-		const mostGain = 2 // Ridge has chosen its shrinkage already.
-		return Reading{min(max(floats.Dot(weighted, truth)/cmp.Or(floats.Dot(weighted, answers), 1), leastGain), mostGain), 1}
+		return Reading{min(max(floats.Dot(weighted, truth)/cmp.Or(floats.Dot(weighted, answers), 1), plan.LeastSlope), plan.MostSlope), 1}
 	}
-	loss, r := p.logLoss(answers), Reading{1, 1}
+	loss, leastGain := p.logLoss(answers), plan.LeastGain*float64(len(p.Targets[0]))
 	// The loss is convex and smooth. An error only says that rounding ended the search, and the best point is returned with it.
 	found, _ := optimize.Minimize(optimize.Problem{
 		Func: func(x []float64) float64 { return loss(make([]float64, 2), x) },
 		Grad: func(gradient, x []float64) { loss(gradient, x) },
-	}, []float64{r.Gain, r.Lean}, &optimize.Settings{GradientThreshold: 1e-5, MajorIterations: 100}, &optimize.BFGS{})
+	}, []float64{leastGain, 1}, &optimize.Settings{GradientThreshold: 1e-5, MajorIterations: 100}, &optimize.BFGS{})
 	if found != nil && found.X[0] > leastGain {
 		return Reading{found.X[0], found.X[1]}
 	}
