@@ -28,6 +28,14 @@ linters:
           deny:
             - {pkg: github.com/spdrmlr/spdrmlr/internal/stage, desc: only a pipeline joins the two}
             - {pkg: github.com/spdrmlr/spdrmlr/internal/head, desc: only a pipeline joins the two}
+        plan:
+          files: ["**/internal/{plan,stack,study}/**", "!$test"]
+          deny:
+            - {pkg: github.com/spdrmlr/spdrmlr/internal/search, desc: the search stands on these packages}
+        members:
+          files: ["**/internal/{member,signalgraph}/**", "!$test"]
+          deny:
+            - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: a member knows only one trial}
         below-models:
           files: ["**/internal/**", "**/{dataset,layers,manifold,backend}/*.go", "!**/internal/{flagset,live,results,worker}/**", "!$test"]
           deny:

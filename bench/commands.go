@@ -32,8 +32,11 @@ func (b *bench) command() string {
 type outcome struct {
 	TestAccuracy float64 `json:"test_accuracy"`
 	Test         struct {
-		AUC float64 `json:"roc_auc"`
+		AUC     float64 `json:"roc_auc"`
+		LogLoss float64 `json:"log_loss"`
 	} `json:"test"`
+	// CPUSeconds are those of the whole process, unless it prints its own.
+	CPUSeconds         float64 `json:"cpu_seconds"`
 	seconds, gigabytes float64
 }
 
@@ -55,6 +58,7 @@ func execute(program string, args ...string) (o outcome) {
 	if runtime.GOOS == "linux" { // which counts in kibibytes
 		o.gigabytes *= 1024
 	}
+	o.CPUSeconds = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 	check(json.Unmarshal(printed, &o))
 	return o
 }

@@ -33,12 +33,7 @@ const (
 
 // liveModel returns the model's file, and a minute of new samples in chunks, as bytes and as JSON.
 func (b *bench) liveModel() (path string, asBytes, asJSON [][]byte) {
-	set := must(dataset.Cut([]*dataset.Recording{testkit.Seed(1).Imagery(liveChannels, liveRate, 30, 2)}, testkit.ImageryOptions()))
-	m, _, err := train.Fit(context.Background(), b.be, set, train.Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true})
-	check(err)
-	defer m.Close()
-	path = filepath.Join(b.scratch, "live.safetensors")
-	check(m.Save(path))
+	path, _ = b.trainedOnImagery("live", train.Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true})
 	samples := lists.Map(testkit.Seed(2).Imagery(liveChannels, liveRate, 29, 2).Samples, func(channel []float64) []float32 {
 		return lists.Map(channel, func(value float64) float32 { return float32(value) })
 	})
@@ -51,6 +46,17 @@ func (b *bench) liveModel() (path string, asBytes, asJSON [][]byte) {
 		asBytes, asJSON = append(asBytes, interleaved), append(asJSON, append(must(json.Marshal(map[string]any{"samples": chunk})), '\n'))
 	}
 	return path, asBytes, asJSON
+}
+
+// trainedOnImagery returns a model's file, and its name.
+func (b *bench) trainedOnImagery(file string, options train.Options) (path, name string) {
+	set := must(dataset.Cut([]*dataset.Recording{testkit.Seed(1).Imagery(liveChannels, liveRate, 30, 2)}, testkit.ImageryOptions()))
+	m, summary, err := train.Fit(context.Background(), b.be, set, options)
+	check(err)
+	defer m.Close()
+	path = filepath.Join(b.scratch, file)
+	check(m.Save(path))
+	return path, summary.Winner.String()
 }
 
 // A liveStream is a process that has all but the last chunk of its first window.
@@ -100,14 +106,15 @@ func paced(command *exec.Cmd, chunks [][]byte) (milliseconds []float64) {
 // live gives every side its samples through a pipe.
 func (b *bench) live() {
 	model, asBytes, asJSON := b.liveModel()
-	names := []string{"SciPy and pyRiemann, on bytes", "`--binary float32`", "JSON", "`--binary float32 --adapt 30`"}
+	joined, name := b.trainedOnImagery("joined", train.Options{Embedding: "joined"})
+	names := []string{"SciPy and pyRiemann, on bytes", "`--binary float32`", "JSON", "`--binary float32 --adapt 30`", "`--binary float32`, " + name}
 	all := make([][]float64, len(names))
 	for range *rounds {
 		peer := exec.Command(*python, "-B", source("peers/live_pyriemann.py"))
 		peer.Stderr, peer.Env = os.Stderr, peerEnvironment("pyriemann")
 		for i, milliseconds := range [][]float64{
 			paced(peer, asBytes), paced(b.streaming(model, "--binary", "float32"), asBytes), paced(b.streaming(model), asJSON),
-			paced(b.streaming(model, "--binary", "float32", "--adapt", "30"), asBytes),
+			paced(b.streaming(model, "--binary", "float32", "--adapt", "30"), asBytes), paced(b.streaming(joined, "--binary", "float32"), asBytes),
 		} {
 			all[i] = slices.Sorted(slices.Values(append(all[i], milliseconds...)))
 		}

@@ -45,6 +45,7 @@ var suites = []suite{
 	{"train", false, (*bench).train},
 	{"search", true, (*bench).search},
 	{"accuracy", true, (*bench).accuracy},
+	{"models", true, (*bench).models},
 	{"heads", true, (*bench).heads},
 	{"large", false, (*bench).large},
 	{"day", false, (*bench).day},

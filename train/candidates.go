@@ -147,16 +147,6 @@ func membersOf(join *search.Join, axes member.Axes) []Member {
 	return members
 }
 
-// counterpart is the one matrix that sees the most of what the candidate does, for a baseline.
-func (c Candidate) counterpart() stage.Embedding {
-	if c.Members == nil {
-		return c.embedding()
-	}
-	first := c.Members[0]
-	kind := member.Member{Kind: first.Kind, Coefficients: first.Coefficients}.Counterpart()
-	return stage.Embedding{Kind: kind, Copies: first.Copies, Lag: first.Lag}
-}
-
 // seesWaveforms holds if it matters to the candidate when in the trial something happens.
 func (c Candidate) seesWaveforms() bool {
 	return c.Embedding == stage.WithEvoked || slices.ContainsFunc(c.Members, func(m Member) bool {

@@ -3,14 +3,17 @@ package train
 // What a validation is compared with: the baselines, and the confounds alone.
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -18,7 +21,7 @@ import (
 type Baseline struct {
 	// Name is "mdm", or "tangent_space" for the regression on AIM's tangent space with scikit-learn's default penalty.
 	Name string `json:"name"`
-	// Embedding is the matrix that it was given in most folds: the model's own or, of a joined model, the nearest to its first member.
+	// Embedding is the matrix that it was given in most folds: the model's own or, of a joined model, the nearest to its best member.
 	Embedding string `json:"embedding"`
 	Scores
 	Interval   Interval    `json:"interval"`
@@ -96,7 +99,7 @@ func (r *run) baselines(env job.Env, c validating) (all []Baseline, err error) {
 func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTask) {
 	facts := r.Facts()
 	for i, fold := range r.folds {
-		own := request.Taking(r.results[i].Summary.value.Winner.counterpart(), facts)
+		own := request.Taking(r.results[i].Summary.value.counterpart(), facts)
 		for _, part := range lists.Either(c.protocol.Split == byGroups, []resample.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
 			tasks = append(tasks, foldTask{part, own})
 		}
@@ -170,4 +173,15 @@ func (r *run) confoundsOnly(env job.Env, request plan.Request) (*Scores, error) 
 		}
 	}
 	return new(measure(r.scoredAlike(alone).outcomesOf(lists.Range(0, r.Len())))), nil
+}
+
+// counterpart is the one matrix that sees the most of what a model does. Of a joined model it is like the member that is best by itself.
+func (s *Summary) counterpart() stage.Embedding {
+	if s.Winner.Members == nil {
+		return s.Winner.embedding()
+	}
+	loss := func(c Candidate) Score { return lists.Either(c.LogLoss.IsZero(), -c.R2, c.LogLoss) }
+	best := slices.MinFunc(s.Embeddings, func(a, b Candidate) int { return cmp.Compare(loss(a), loss(b)) }).Members[0]
+	kind := member.Member{Kind: best.Kind, Coefficients: best.Coefficients}.Counterpart()
+	return stage.Embedding{Kind: kind, Copies: best.Copies, Lag: best.Lag}
 }

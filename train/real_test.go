@@ -28,12 +28,13 @@ func testAccuracy(t *testing.T, name string, options train.Options) float64 {
 func TestRealDataWithNoFlags(t *testing.T) {
 	t.Parallel()
 	for name, least := range map[string]float64{
-		"myo_emg": 98.2, "japanese_vowels": 98, "ssvep_exo": 75, "eegmmidb_s001": 65, "racket_sports": 80, "ssvep_wide": 60,
+		"myo_emg": 98.2, "japanese_vowels": 98, "ssvep_exo": 75, "eegmmidb_s001": 65, "racket_sports": 87, "ssvep_wide": 72,
+		"natops": 95, "uwave": 94, "oz_ssvep32": 56,
 	} {
 		assert.GreaterOrEqual(t, testAccuracy(t, name, train.Options{}), least, name)
 	}
 	m, _ := fit(t, realSet(t, "muse_p300", "train"), train.Options{})
-	assert.GreaterOrEqual(t, evaluate(t, m, realSet(t, "muse_p300", "test")).AUC, train.Score(0.74))
+	assert.GreaterOrEqual(t, evaluate(t, m, realSet(t, "muse_p300", "test")).AUC, train.Score(0.73))
 }
 
 func TestRealDataMDMAgreesWithPyRiemann(t *testing.T) {

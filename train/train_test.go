@@ -272,7 +272,7 @@ func TestPatternsPointAtThePlantedSource(t *testing.T) {
 }
 
 func TestTheManualShowsTodaysRecipe(t *testing.T) {
-	_, recipe, found := strings.Cut(string(ReadFile(t, "train.go")), "// stagesOf lists")
+	_, recipe, found := strings.Cut(string(ReadFile(t, "train.go")), "// fit is the whole recipe")
 	require.True(t, found)
 	assert.Contains(t, string(ReadFile(t, filepath.Join("..", "docs", "pipeline.md"))), recipe)
 }

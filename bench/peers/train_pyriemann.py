@@ -1,6 +1,6 @@
 """Whole jobs in pyRiemann and scikit-learn: train_pyriemann.py JOB TRAIN.npz [TEST.npz]
 
-Prints the test scores as JSON. The jobs are the PIPELINES, `each` and `each-mdm`, which fit one to each group, and `search`.
+Prints the test scores as JSON. The jobs are the PIPELINES, the same after `each-` for a model to each group, and `search`.
 `search` is spdrmlr's search, less the learned reference, which pyRiemann lacks.
 """
 
@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from pyriemann.classification import MDM
-from pyriemann.estimation import Covariances, ERPCovariances
+from pyriemann.estimation import Covariances, ERPCovariances, XdawnCovariances
 from pyriemann.geometry.base import invsqrtm, logm, powm
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import tangent_space, upper
@@ -95,36 +95,43 @@ def around_flicker_rates(x: Array) -> Array:
     return covariances(np.concatenate([sosfiltfilt(band, x) for band in bands], axis=1))
 
 
+def in_motor_band(x: Array) -> Array:
+    """Filters the trials of riken_mi to 8-30 Hz."""
+    return covariances(sosfiltfilt(butter(4, (8, 30), "bandpass", fs=128, output="sos"), x))
+
+
 PIPELINES: dict[str, Callable[[], Any]] = {
     "tangent": lambda: make_pipeline(FunctionTransformer(covariances), TangentSpace(), LogisticRegression()),
     "mdm": MDM,
     "erp": lambda: make_pipeline(ERPCovariances(estimator="oas"), TangentSpace(), LogisticRegression()),
+    "xdawn": lambda: make_pipeline(XdawnCovariances(estimator="oas"), TangentSpace(), LogisticRegression()),
+    "motor": lambda: make_pipeline(FunctionTransformer(in_motor_band), TangentSpace(), LogisticRegression()),
     "flicker": lambda: make_pipeline(FunctionTransformer(around_flicker_rates), TangentSpace(), LogisticRegression()),
 }
 
 
-def model_for_each(job: str, train: Data, test: Data) -> float:
-    hits = 0
+def probabilities(job: str, train: Data, test: Data) -> Array:
+    if not job.startswith("each-"):
+        return np.asarray(PIPELINES[job]().fit(train["X"], train["y"]).predict_proba(test["X"]))
+    found = np.zeros((len(test["y"]), train["y"].max() + 1))
     for group in np.unique(test["groups"]):
-        fitted, tested = train["groups"] == group, test["groups"] == group
-        pipeline = PIPELINES[job]().fit(train["X"][fitted], train["y"][fitted])
-        hits += int(np.sum(pipeline.predict(test["X"][tested]) == test["y"][tested]))
-    return hits / len(test["y"])
+        own = [{key: data[key][data["groups"] == group] for key in data} for data in (train, test)]
+        found[test["groups"] == group] = probabilities(job.removeprefix("each-"), *own)
+    return found
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
     job, files = sys.argv[1], [dict(np.load(path)) for path in sys.argv[2:]]
-    auc = 0.0
+    accuracy = auc = 0.0
     if job == "search":
         accuracy = search(files[0], files[1])
-    elif job in ("each", "each-mdm"):
-        accuracy = model_for_each("tangent" if job == "each" else "mdm", files[0], files[1])
+    elif len(files) == 1:
+        PIPELINES[job]().fit(files[0]["X"], files[0]["y"])
     else:
-        pipeline = PIPELINES[job]().fit(files[0]["X"], files[0]["y"])
-        accuracy = pipeline.score(files[1]["X"], files[1]["y"]) if files[1:] else 0
-        if files[1:] and len(pipeline.classes_) == 2:
-            auc = roc_auc_score(files[1]["y"], pipeline.predict_proba(files[1]["X"])[:, 1])
+        found, truth = probabilities(job, files[0], files[1]), files[1]["y"]
+        accuracy = float(np.mean(found.argmax(1) == truth))
+        auc = roc_auc_score(truth, found[:, 1]) if found.shape[1] == 2 else 0
     print(json.dumps({"test_accuracy": accuracy, "test": {"roc_auc": auc}}))
 
 

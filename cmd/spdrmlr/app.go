@@ -14,6 +14,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -46,8 +47,8 @@ func (a *app) openBackend() (err error) {
 
 // heapLimit is half of what the program itself leaves. XLA's buffers, which are beyond Go's sight, get the other.
 func (a *app) heapLimit() int64 {
-	const program, least = 250 << 20, 96 << 20
-	return max((cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())-program)/2, least)
+	const least = 96 << 20
+	return max((cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())-plan.ProgramBytes)/2, least)
 }
 
 // paceCollector keeps garbage from doubling the memory that large data takes, and spares small data many collections.

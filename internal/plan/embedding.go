@@ -42,7 +42,7 @@ func BytesPerRow(n, outputs int) int64 { return 8 * int64(max(8*n*n, 16*outputs)
 func (p *Plan) resolveEmbedding() error {
 	f := p.facts
 	p.Embeddings = stage.Variants(stage.Plain)
-	p.ReadyRows = max(fewestSearchedRows, mostNumbers/p.numbersOfATrial())
+	p.ReadyRows = min(max(fewestSearchedRows, mostNumbers/p.numbersOfATrial()), mostReadyRows)
 	p.SearchedRows = min(mostSearchedRows, p.ReadyRows)
 	switch {
 	case p.Embedding == stage.Plain, p.Embedding == AnyEmbedding && (!p.SearchesOnFolds() || !f.WereTrials || f.AreBanded):
@@ -114,9 +114,10 @@ func (p *Plan) join() *Join {
 		}
 	}
 
-	// A member's matrices, its vectors and their copies on the device take six times the vectors. Some trials are held ready besides.
-	ready := min(float64(p.numbersOfATrial()), mostNumbers/float64(f.Rows))
-	fitting := int(p.MaxMemory / (8 * int64(6*widest+int(ready))))
+	// A member's matrices, its vectors and their copies on the device take six times the vectors. They get what the program and the
+	// trials leave, and a part of a limit that even those exceed.
+	trials := 8 * (int64(f.Rows)*int64(f.Channels*(shape.Longest+f.Channels)) + int64(min(f.Rows, p.ReadyRows)*p.numbersOfATrial()))
+	fitting := int(max(p.MaxMemory-ProgramBytes-trials, p.MaxMemory/8) / (8 * 6 * int64(widest)))
 	j.Capacity, j.AtOnce = min(f.Rows, max(fitting, 2*Folds)), min(max(1, fitting/min(f.Rows, p.SearchedRows)), len(j.Members))
 	if j.Capacity < f.Rows {
 		p.warnf("joining the matrices of all the trials would exceed %s, so a sample of %d is used", option.MaxMemory, j.Capacity)

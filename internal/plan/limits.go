@@ -33,6 +33,10 @@ const (
 	// mostNumbers bounds the trials that are held ready for the members, and the vectors of one member. That is 256 MB. It is not
 	// the user's limit of memory, so that no result depends on that.
 	mostNumbers = 1 << 25
+	// mostReadyRows is plenty to learn spatial filters from. The trials of any more are prepared anew for each member.
+	mostReadyRows = 2000
+	// ProgramBytes is about what the program takes before it has read anything.
+	ProgramBytes = 250 << 20
 	// FewestPeople are kept in a sample, so that it has several to hold out.
 	FewestPeople = 5
 	// MostWeighedRows is how many the weights of narrow bands are found on. Each step of that inverts a matrix of this size.

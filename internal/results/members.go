@@ -30,7 +30,7 @@ func MembersTable(s *train.Summary, regression bool) page.Table {
 
 // mainPlaces names the few places that hold half of a member's weights, if there are such.
 func mainPlaces(m train.Member) string {
-	const most = 3
+	const most = 2
 	places := slices.SortedStableFunc(slices.Values(m.Places), func(a, b train.Place) int { return cmp.Compare(b.Share, a.Share) })
 	var names []string
 	var share float64

@@ -51,3 +51,18 @@ func TestACospectrumHasOnePowerAtAnyLength(t *testing.T) {
 		assert.InDelta(t, 0, x[1], 0.04)
 	}
 }
+
+func TestDelayedCovarianceIsThatOfTheCopies(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	trial := make([][]float64, 3)
+	for channel := range trial {
+		for range 70 {
+			trial[channel] = append(trial[channel], 100+random.NormFloat64())
+		}
+	}
+	for _, copies := range []int{1, 2, 8} {
+		for _, lag := range []int{1, 4} {
+			assert.InDeltaSlice(t, Covariance(Delayed(trial, copies, lag), nil), DelayedCovariance(trial, copies, lag), 1e-12)
+		}
+	}
+}

@@ -1,0 +1,40 @@
+"""aeon's MiniRocket with its ridge classifier: train_minirocket.py TRAIN.npz TEST.npz
+
+Prints the test scores as JSON, with the CPU time of a fit once Numba has compiled. Where the file has groups, each gets a model.
+"""
+
+import json
+import sys
+import time
+from typing import Any
+
+import numpy as np
+from aeon.classification.convolution_based import MiniRocketClassifier
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+
+def fitted(x: NDArray[Any], y: NDArray[Any]) -> Any:
+    counts = np.bincount(y)
+    return MiniRocketClassifier(random_state=0, class_weight="balanced" if counts.max() >= 4 * counts.min() else None).fit(x, y)
+
+
+def main() -> None:
+    train, test = (dict(np.load(path)) for path in sys.argv[1:])
+    fitted(train["X"][:4], np.arange(4) % 2)
+    train_groups, test_groups = (data.get("groups", np.zeros(len(data["y"]))) for data in (train, test))
+    predicted, margins, seconds = np.zeros(len(test["y"])), np.zeros(len(test["y"])), 0.0
+    for group in np.unique(train_groups):
+        start = time.process_time()
+        model = fitted(train["X"][train_groups == group], train["y"][train_groups == group])
+        seconds += time.process_time() - start
+        tested = test_groups == group
+        predicted[tested] = model.predict(test["X"][tested])
+        if model.n_classes_ == 2:  # Its probabilities are only 0 and 1, which would give a poor AUC.
+            margins[tested] = model.pipeline_.decision_function(test["X"][tested])
+    auc = roc_auc_score(test["y"], margins) if test["y"].max() == 1 else 0
+    print(json.dumps({"test_accuracy": np.mean(predicted == test["y"]), "test": {"roc_auc": auc}, "cpu_seconds": seconds}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+package head
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/optimize"
+)
+
+// logistic returns a penalised logistic loss on features of very unequal scales.
+func logistic(random *rand.Rand, rows, size int, l2 float64) func(gradient, w []float64) float64 {
+	x := make([][]float64, rows)
+	for i := range x {
+		for k := range size {
+			x[i] = append(x[i], (random.NormFloat64()+0.3)/float64(1+k))
+		}
+	}
+	return func(gradient, w []float64) float64 {
+		loss := l2 / 2 * floats.Dot(w, w)
+		floats.ScaleTo(gradient, l2, w)
+		for _, row := range x {
+			margin := floats.Dot(row, w)
+			loss += math.Log1p(math.Exp(-margin)) / float64(rows)
+			floats.AddScaled(gradient, -1/(1+math.Exp(margin))/float64(rows), row)
+		}
+		return loss
+	}
+}
+
+func TestLBFGSReachesGonumsOptimumInAsFewSteps(t *testing.T) {
+	for seed, l2 := range []float64{1, 1e-2, 1e-4, 1e-6} {
+		const size = 60
+		f, gradient := logistic(rand.New(rand.NewPCG(uint64(seed), 0)), 100, size, l2), make([]float64, size)
+		want, err := optimize.Minimize(optimize.Problem{
+			Func: func(w []float64) float64 { return f(gradient, w) }, Grad: func(g, w []float64) { f(g, w) },
+		}, make([]float64, size), &optimize.Settings{GradientThreshold: 1e-8}, &optimize.LBFGS{Store: lbfgsMemory})
+		require.NoError(t, err)
+
+		d := newDescent(size, scaling{})
+		for d.restart(goal{gap: 1e-9, curvature: l2, epsilon: 0x1p-52}); !d.done; {
+			require.NoError(t, d.tell(f(gradient, d.trial), gradient))
+		}
+		assert.True(t, d.converged, l2)
+		assert.InEpsilon(t, want.F, d.loss(), 1e-7, l2)
+		assert.Less(t, floats.Distance(want.X, d.point, 2), 1e-3*floats.Norm(want.X, 2), l2)
+		assert.LessOrEqual(t, d.steps, 2*want.FuncEvaluations, l2)
+	}
+}

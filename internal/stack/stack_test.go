@@ -1,0 +1,107 @@
+package stack
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/testkit"
+)
+
+const rows, classes = 90, 3
+
+// lesson has three classes in turn, of unequal weights. Its vectors tell them apart as strongly as is asked.
+func lesson(random testkit.Random, length int, strength float64) (l Lesson, vectors [][]float64) {
+	l.AreClasses, vectors = true, random.Normal(0.1, rows, length).Rows()
+	for row := range rows {
+		l.Targets, l.Weights = append(l.Targets, device.Identity(classes).Row(row%classes)), append(l.Weights, 0.5+float64(row%2))
+		vectors[row][row%classes] += strength
+	}
+	return l, vectors
+}
+
+func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
+	env := job.Env{Context: t.Context(), Target: device.Target{Backend: testkit.Backend(t), DType: dtypes.Float64, Devices: 1}}
+	l, vectors := lesson(testkit.Seed(1), 300, 0.8)
+	l.People = [][]int{lists.Range(0, 45), lists.Range(45, rows)}
+	held, penalties := lists.Range(30, 60), []float64{10, 1, 0.1}
+	fold := resample.Fold{Train: lists.Without(rows, held), Held: held}
+	gram, err := GramOf(env, vectors)
+	require.NoError(t, err)
+	got, err := l.HeldOut(env, gram, []resample.Fold{fold}, penalties)
+	require.NoError(t, err)
+
+	kernel := func(some []int) *mat.Dense {
+		k := mat.NewDense(len(some), len(fold.Train), nil)
+		k.Apply(func(i, j int, _ float64) float64 {
+			return (1 + floats.Dot(vectors[some[i]], vectors[fold.Train[j]])) * lists.Either(some[i]/45 == fold.Train[j]/45, 2.0, 1)
+		}, k)
+		return k
+	}
+	for i, penalty := range penalties {
+		system, targets := kernel(fold.Train), mat.NewDense(len(fold.Train), classes, nil)
+		for k, row := range fold.Train {
+			system.Set(k, k, system.At(k, k)+penalty/l.Weights[row])
+			floats.SubTo(targets.RawRowView(k), l.Targets[row], l.Mean(fold.Train))
+		}
+		var alpha, want mat.Dense
+		require.NoError(t, alpha.Solve(system, targets))
+		want.Mul(kernel(held), &alpha)
+		assert.InDeltaSlice(t, want.RawMatrix().Data, []float64(got[i]), 3e-3, penalty)
+	}
+}
+
+func TestNonNegativeLeastSquaresMeetsItsConditions(t *testing.T) {
+	for seed := range uint64(50) {
+		random := testkit.Seed(seed)
+		columns, truth := random.Normal(1, 12, 10).Rows(), random.Normal(1, 10).Data // More columns than rows are dependent.
+		products := func(v []float64) []float64 {
+			return lists.Map(columns, func(c []float64) float64 { return floats.Dot(c, v) })
+		}
+		x := nonNegative(lists.Map(columns, products), products(truth))
+		for i, slope := range products(floats.SubTo(truth, truth, matrix.Combine(columns, x))) {
+			assert.GreaterOrEqual(t, x[i], 0.0)
+			assert.Less(t, slope, 1e-6, "raising none would help")
+			assert.InDelta(t, 0, slope*x[i], 1e-5, "nor would lowering one")
+		}
+	}
+}
+
+func TestTheEvidenceWeighsTheVectorsThatHoldTheLabels(t *testing.T) {
+	random, all := testkit.Seed(1), lists.Range(0, rows)
+	var l Lesson
+	weights := func(grams [][]float64) []float64 { return l.Weigh(grams, all) }(lists.Map([]float64{0, 0, 0.5, 0}, func(strength float64) []float64 {
+		var vectors [][]float64
+		l, vectors = lesson(random, 10, strength)
+		return l.LowerGram(vectors, all)
+	}))
+	assert.Greater(t, weights[2], 0.9)
+}
+
+func TestSharesGoToTheMembersThatAddSomething(t *testing.T) {
+	random := testkit.Seed(1)
+	l, _ := lesson(random, classes, 0)
+	p := Pool{Lesson: l, Costs: []float64{1, 1, 1, 1}, Budget: 4}
+	for held := range slices.Chunk(lists.Range(0, rows), 30) {
+		p.Folds = append(p.Folds, resample.Fold{Train: lists.Without(rows, held), Held: held})
+	}
+	truth, _ := p.truth(p.Folds)
+	answers := func(signal, noise float64) []Answers {
+		return []Answers{matrix.Combine([][]float64{truth, random.Normal(1, len(truth)).Data}, []float64{signal, noise})}
+	}
+	// The last is nearly zero. By least squares alone, its luck would earn it the largest share.
+	p.Answers = [][]Answers{answers(0, 0.5), answers(0.5, 0.25), answers(0.4, 0.25), answers(1e-5, 1e-4)}
+	assert.Equal(t, []int{1, 2}, p.Best().Members)
+	p.Budget = 1
+	assert.Equal(t, []int{1}, p.Best().Members)
+}
