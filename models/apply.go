@@ -40,8 +40,8 @@ func (m *Model) Apply(scope *model.Scope, x *graph.Node, group string) *graph.No
 func (m *Model) nodesOf(x *graph.Node) (_ stage.Nodes, example *dataset.Set) {
 	ops.CheckFloat("Apply", x)
 	if x.Rank() >= 2 {
-		switch rows, columns := x.Shape().Dim(-2), x.Shape().Dim(-1); {
-		case rows == columns && rows == m.spec.Conditioning.Size:
+		switch rows, columns, size := x.Shape().Dim(-2), x.Shape().Dim(-1), m.spec.Conditioning.Size; {
+		case [2]int{rows, columns} == [2]int{size, size}:
 			return stage.Nodes{Matrices: ops.Stacked(x)}, setOfMatrix(device.Identity(rows).Data)
 		case rows != columns && rows == m.spec.sensors() && columns > 1:
 			return stage.Nodes{Trials: ops.Stacked(x)}, noise(rows, columns)

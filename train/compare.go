@@ -87,7 +87,9 @@ func (r *run) baselines(env job.Env, c validating) (all []Baseline, err error) {
 		if err != nil {
 			return nil, err
 		}
-		e, embeddings := r.scoredAlike(other.record).evaluation(c.design), lists.Map(tasks, func(t foldTask) string { return t.request.Embedding })
+		e, embeddings := r.scoredAlike(other.record).evaluation(c.design), lists.Map(tasks, func(t foldTask) string {
+			return t.request.Embedding
+		})
 		all = append(all, Baseline{
 			Name: b.name, Embedding: embeddings[lists.Commonest(embeddings)[0]],
 			Scores: e.Scores, Interval: e.Interval, Groups: e.Groups, OverGroups: e.OverGroups, Difference: r.differenceFrom(other.record, c),

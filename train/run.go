@@ -63,7 +63,8 @@ func (r *run) compareWithinFolds(balanced []bool) {
 	}
 	held := lists.Map(r.folds, func(fold resample.Fold) []int { return r.answeredAmong(fold.Held) })
 	r.isRankedWithin = score.RankWithinFolds(r.outcomes, held)
-	if r.isBalancedWithin = r.isRankedWithin && (len(lists.Distinct(balanced)) > 1 || score.FoldsDiffer(r.outcomes, held)); r.isBalancedWithin {
+	if r.isBalancedWithin = r.isRankedWithin &&
+		(len(lists.Distinct(balanced)) > 1 || score.FoldsDiffer(r.outcomes, held)); r.isBalancedWithin {
 		score.BalanceWithinFolds(r.outcomes, held)
 	}
 }

@@ -76,7 +76,9 @@ func summaryOf(rows study.Training, found search.Result) *Summary {
 		s.Bands = lists.Map(bands.Bands, func(band signal.Band) [2]float64 { return band })
 	}
 	for _, m := range s.Winner.Members {
-		s.Bands = append(s.Bands, m.Bands...)
+		// Of many narrow bands, only those count that have more than an equal part of the weights.
+		heavy := lists.Where(len(m.Bands), func(i int) bool { return m.Places == nil || m.Places[i].Share*float64(len(m.Places)) >= 1 })
+		s.Bands = append(s.Bands, lists.Pick(m.Bands, heavy)...)
 	}
 	return s
 }
@@ -125,7 +127,7 @@ func watchOf(env job.Env, rows study.Training, plain stage.List) (*outlier.Watch
 	if sample, err = conditioner.Transform(env, sample, nil); err != nil {
 		return nil, err
 	}
-	if p := rows.Plan; p.Recentring != plan.On && p.OwnHeads != plan.On && (rows.HasOnlyFiles() || p.Recenter == plan.Off && p.Personal == plan.Off) {
+	if rows.Plan.TreatsGroupsAlike() {
 		sample.Groups = nil
 	}
 	return outlier.Fit(env, sample.Matrices, sample.Groups)

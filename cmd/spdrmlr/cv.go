@@ -94,7 +94,8 @@ func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Resu
 	}
 	r.say("To build the model that was scored: %s", r.trainCommand(v))
 	if r.protocol.Calibration > 0 {
-		r.say("Then give it each new session's first matrices with `spdrmlr calibrate%s`.", lists.Either(r.protocol.Supervised, " --supervised", ""))
+		r.say("Then give it each new session's first matrices with `spdrmlr calibrate%s`.",
+			lists.Either(r.protocol.Supervised, " --supervised", ""))
 	}
 	return nil
 }

@@ -142,7 +142,8 @@ func (p *paragraph) describeMatrices(s study.Study, fits []Fit) {
 	case len(meanings) == 1:
 		p.add("Each trial gave %s", meanings[0])
 	default:
-		p.add("Each trial gave matrices of these kinds%s: %s", lists.Either(len(fits) > 1, ", not all in every fold", ""), strings.Join(meanings, "; "))
+		p.add("Each trial gave matrices of these kinds%s: %s", lists.Either(len(fits) > 1, ", not all in every fold", ""),
+			strings.Join(meanings, "; "))
 	}
 }
 
@@ -154,7 +155,8 @@ func (p *paragraph) describeJoin(joined []Fit, all int, regression bool) {
 		kept += fmt.Sprint(" to ", slices.Max(counts))
 	}
 	if len(joined) < all {
-		kept += fmt.Sprintf(", in %d of %d folds; in the others the covariance alone was best, and its classifier was searched for", len(joined), all)
+		kept += fmt.Sprintf(", in %d of %d folds; in the others the covariance alone was best, and its classifier was searched for",
+			len(joined), all)
 	}
 	p.add("Each of %d candidate matrices of a trial was mapped to the %s tangent space at its log-Euclidean mean, and had a ridge "+
 		"regression there. An inner validation on the training rows alone chose each one's penalty, their weights by non-negative least "+
@@ -234,7 +236,8 @@ func (p *paragraph) describeChoice(fits []Fit) {
 }
 
 func (p *paragraph) describeIntervals(m Methods) {
-	method := lists.Either(m.Rows.Task.Regression, "a jackknife for R², and a Bayesian bootstrap for the absolute error", "a Bayesian bootstrap")
+	method := lists.Either(m.Rows.Task.Regression, "a jackknife for R², and a Bayesian bootstrap for the absolute error",
+		"a Bayesian bootstrap")
 	p.add("The 95%% intervals are by %s, %s", method, m.Intervals)
 	if m.TrialIntervals != "" {
 		p.add("A second set, which holds only for these groups, is %s", m.TrialIntervals)

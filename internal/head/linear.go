@@ -1,6 +1,7 @@
 package head
 
-// Running an RMLR that has blocks or people, or takes vectors. The device finds the tangent vectors, and each row then meets its own weights.
+// Running an RMLR that has blocks or people, or takes vectors. The device finds the tangent vectors, and each row then meets its own
+// weights.
 
 import (
 	"errors"

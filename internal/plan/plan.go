@@ -155,3 +155,8 @@ func (r Request) whyNoOwnHeads(f Facts) error {
 	}
 	return nil
 }
+
+// TreatsGroupsAlike holds if no later row will be taken for one of a known group.
+func (p Plan) TreatsGroupsAlike() bool {
+	return p.Recentring != On && p.OwnHeads != On && (p.facts.HasOnlyFiles || p.Recenter == Off && p.Personal == Off)
+}

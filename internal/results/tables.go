@@ -3,6 +3,7 @@ package results
 // The tables that the terminal and the report share.
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -120,9 +121,13 @@ func CandidatesTable(candidates []train.Candidate, winner train.Candidate, regre
 	return t
 }
 
-// EmbeddingsTable has the held-out score of each embedding that was tried.
+// EmbeddingsTable has the held-out score of the best members or variants, each by itself.
 func EmbeddingsTable(s *train.Summary, regression bool) (t page.Table) {
-	for _, c := range s.Embeddings {
+	const most = 10
+	ranked := slices.SortedStableFunc(slices.Values(s.Embeddings), func(a, b train.Candidate) int {
+		return cmp.Or(cmp.Compare(a.LogLoss, b.LogLoss), cmp.Compare(b.R2, a.R2))
+	})
+	for _, c := range ranked[:min(most, len(ranked))] {
 		name := c.String()
 		if c.Members != nil { // All have one metric, and the penalty says little.
 			name = c.Members[0].Name

@@ -31,7 +31,7 @@ func (on *Results) trainingSections() (sections []page.Section) {
 		table := EmbeddingsTable(s, on.evaluation.Confusion == nil)
 		table.Header = []string{"", lists.Either(on.evaluation.Confusion == nil, "held-out R²", "held-out log-loss (and accuracy)")}
 		note := "The scatter and the sources show plain covariances, whichever of these the model uses."
-		sections = append(sections, page.Section{Title: "Each matrix by itself" + where, Wide: true, Table: table, Note: note})
+		sections = append(sections, page.Section{Title: "The matrices that do best by themselves" + where, Wide: true, Table: table, Note: note})
 	}
 	if len(s.Curve) > 1 && (on.validation == nil || s.HeldOutCurve != nil) { // one fold's convex descent says nothing
 		chart := page.Chart{XLabel: "step", YLabel: "loss", Series: []page.Series{{Name: "training objective", Y: s.Curve}}}

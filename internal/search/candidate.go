@@ -36,7 +36,7 @@ func (c Candidate) IsEmbedded() bool {
 
 // Family names all but the penalty. matrices names the embedding, or the members.
 func (c Candidate) Family(matrices string) string {
-	name := c.Architecture.String()
+	name := c.String()
 	if matrices != stage.Plain && matrices != "" {
 		name = matrices + ", " + name
 	}

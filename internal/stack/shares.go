@@ -67,7 +67,8 @@ func (p Pool) blend(truth Answers, weights []float64) (b Blend) {
 	gram, toTruth := make([][]float64, len(columns)), make([]float64, len(columns))
 	for i, column := range columns {
 		weighted := floats.MulTo(make([]float64, len(column)), column, weights)
-		gram[i], toTruth[i] = lists.Map(columns, func(other []float64) float64 { return floats.Dot(weighted, other) }), floats.Dot(weighted, truth)
+		gram[i], toTruth[i] = lists.Map(columns, func(other []float64) float64 { return floats.Dot(weighted, other) }), floats.Dot(weighted,
+			truth)
 	}
 	belief := plan.PriorRows * p.variance(truth, weights)
 	for i := range gram {

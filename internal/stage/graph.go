@@ -91,7 +91,8 @@ func (s *Standardiser) Build(env job.Env, in Nodes, id person.ID) (Nodes, error)
 
 // Build implements Graphical.
 func (d *Deconfounding) Build(job.Env, Nodes, person.ID) (Nodes, error) {
-	return Nodes{}, fmt.Errorf("a graph cannot be given the confounds %q, which the model removes; use %s", d.Confounds.Names(), option.Predict)
+	return Nodes{}, fmt.Errorf("a graph cannot be given the confounds %q, which the model removes; use %s", d.Confounds.Names(),
+		option.Predict)
 }
 
 // Build implements Graphical, for a group that the stage serves.

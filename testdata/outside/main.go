@@ -63,7 +63,8 @@ func learn(be compute.Backend) {
 		x := layers.NewBatchNorm(scope.In("norm"), layers.BiMap(scope.In("map"), in[0], 2)).Done()
 		return []*graph.Node{layers.NewSPDRMLR(scope.In("head"), x, 2).Metric(manifold.AIM).Done()}
 	}
-	trainer := train.NewTrainer(be, model.NewStore(), network, loss.SparseCategoricalCrossEntropyLogits, optimizer.Adam().LearningRate(0.1).Done(), nil, nil)
+	trainer := train.NewTrainer(be, model.NewStore(), network, loss.SparseCategoricalCrossEntropyLogits,
+		optimizer.Adam().LearningRate(0.1).Done(), nil, nil)
 	var metrics []*tensors.Tensor
 	for range 40 {
 		metrics = must(trainer.TrainStep(train.Batch{

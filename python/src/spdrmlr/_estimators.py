@@ -24,7 +24,7 @@ Who = ArrayLike | None
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SPDClassifier(ClassifierMixin, SPDEstimator):
-    """Riemannian multinomial logistic regression. With no parameters it searches for the embedding, the metric and the penalty.
+    """Riemannian multinomial logistic regression. With no parameters it searches for the best model of the matrices or trials.
 
     The parameters are the command's flags under Python names: `metric="AIM", l2=1e-3` skips the search. At prediction, groups is
     one name for all rows, or a name for each.
