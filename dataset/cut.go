@@ -18,11 +18,12 @@ import (
 
 // From recordings to rows.
 
-// Cut filters recordings, and returns a row for each of Options.Events, with the samples in Options.Window about it. The groups are the
-// subjects or, without those, the recordings. Windows that run off an end, cross a gap, touch a bad span or lack a sample are counted
+// Cut filters recordings, and returns a row for each of Options.Events, with the samples in Options.Window about it, or with
+// Options.Every as many rows as fit along each. The groups are the subjects or, without those, the recordings.
+// Windows that run off an end, cross a gap, touch a bad span or lack a sample are counted
 // in a warning.
 func Cut(recordings []*Recording, options Options) (*Set, error) {
-	return cutBy(recordings, options, (*cutting).settleWindowing, (*cutting).conform, (*cutting).cutAll, (*cutting).identify,
+	return cutBy(recordings, options, (*cutting).settleWindowing, (*cutting).conform, (*cutting).cutAll, (*cutting).identifyWindows,
 		(*cutting).finish)
 }
 
@@ -38,7 +39,10 @@ type cutting struct {
 	recordings []*Recording
 	from       []int // each row's recording
 	labels     []string
-	lost       signal.Losses
+	// isWhole holds where each recording is one span, and has one label.
+	isWhole  bool
+	eventKey string
+	lost     signal.Losses
 }
 
 func cutBy(recordings []*Recording, options Options, steps ...func(*cutting) error) (_ *Set, err error) {
@@ -65,10 +69,16 @@ func cutBy(recordings []*Recording, options Options, steps ...func(*cutting) err
 
 // openAll interprets the recordings that a program has filled in.
 func (c *cutting) openAll() (err error) {
+	if err := c.checkEventFile(c.recordings); err != nil {
+		return err
+	}
 	for i, r := range c.recordings {
 		if c.recordings[i], err = r.opened(c.Options); err != nil {
 			return err
 		}
+	}
+	if slices.ContainsFunc(c.recordings, func(r *Recording) bool { return r.source.HasKeys }) { // Opening them has used the keys.
+		c.eventKey, c.XKey, c.YKey = c.YKey, "", ""
 	}
 	for _, warning := range c.ignoredForRecordings() {
 		c.set.warn("%s", warning)
@@ -77,15 +87,18 @@ func (c *cutting) openAll() (err error) {
 }
 
 func (c *cutting) settleWindowing() (err error) {
-	w := &Windowing{Window: c.Window, Band: slices.Clone(c.Band), Notch: slices.Clone(c.Notch), Events: slices.Clone(c.Events)}
 	if c.Windowing != nil {
-		w, err = c.Windowing.With(c.Options)
-	} else {
-		err = c.adoptFirstRecording(w)
+		c.set.Windowing, err = c.Windowing.With(c.Options)
+		return err
 	}
-	if c.set.Windowing = w; err == nil && c.Windowing == nil && (w.Events == nil || w.Window == [2]float64{}) {
-		return fmt.Errorf("a recording needs its events and the seconds to take at each, as in %s and %s. It has:%s",
-			option.ExampleEvents, option.ExampleWindow, describeAll(c.recordings))
+	w := &Windowing{Window: c.Window, Every: c.Every, Band: slices.Clone(c.Band), Notch: slices.Clone(c.Notch), Events: slices.Clone(c.Events)}
+	if c.set.Windowing = w; w.Events == nil && (c.Labels+c.LabelColumn != "" || c.recordings[0].Covariates != nil) {
+		w.Every = cmp.Or(w.Every, w.Window[1]-w.Window[0])
+	}
+	if err = c.adoptFirstRecording(w); err == nil && (!w.isOfRecordings() || w.Window == [2]float64{}) {
+		return fmt.Errorf("a recording needs its events and the seconds to take at each, as in %s and %s. If it has one label all along, "+
+			"give %s and %s in place of the events. It has:%s", option.ExampleEvents, option.ExampleWindow, option.Labels.File(),
+			option.WindowsEvery.Is("SECONDS"), describeAll(c.recordings))
 	}
 	return err
 }
@@ -93,12 +106,21 @@ func (c *cutting) settleWindowing() (err error) {
 // adoptFirstRecording takes its rate and its unit, and those of its channels that the others have too.
 func (c *cutting) adoptFirstRecording(w *Windowing) (err error) {
 	first := c.recordings[0]
+	isMixed := slices.ContainsFunc(c.recordings, func(r *Recording) bool { return !recording.SameRate(r.Rate, first.Rate) })
 	for _, r := range c.recordings {
-		if !recording.SameRate(r.Rate, first.Rate) {
-			return problem.Data(r.name(), "its rate is %g Hz, but that of %s is %g Hz; resample one of them", r.Rate, first.name(), first.Rate)
+		if c.Resample > r.Rate && !recording.SameRate(c.Resample, r.Rate) && isMixed {
+			c.set.warn("%s: it holds nothing above %g Hz, which sets it apart from the recordings of a higher rate; %s makes all alike",
+				r.name(), r.Rate/2, option.Resample.Is(r.Rate))
+		}
+		if c.Resample == 0 && !recording.SameRate(r.Rate, first.Rate) {
+			return problem.Data(r.name(), "its rate is %g Hz, but that of %s is %g Hz; %s takes all to one rate", r.Rate, first.name(), first.Rate,
+				option.Resample.Is(min(r.Rate, first.Rate)))
 		}
 	}
-	w.Rate, w.Unit, w.EventColumn = first.Rate, first.Unit, c.EventColumn
+	w.Rate, w.Unit, w.Reference, w.EventColumn = first.Rate, first.Unit, first.reference, cmp.Or(c.EventColumn, c.eventKey)
+	if c.Resample > 0 {
+		w.SourceRate, w.Rate = first.Rate, c.Resample
+	}
 	var warnings []string
 	w.Channels, warnings, err = sharedChannels(c.recordings)
 	c.set.Warnings = append(c.set.Warnings, warnings...)
@@ -111,13 +133,20 @@ func (c *cutting) conform() (err error) {
 		return err
 	}
 	first := c.recordings[0]
-	if err := cmp.Or(w.checkEvents(c.recordings, c.Windowing == nil), w.Check(len(first.Channels))); err != nil {
+	// A model of spans goes all along a recording that has no events of its own, as a new night has none.
+	hasEvents := slices.ContainsFunc(c.recordings, func(r *Recording) bool { return r.Events != nil })
+	if c.isWhole = w.Every > 0 && (w.Events == nil || c.Windowing != nil && c.Events == nil && c.EventFile == "" && !hasEvents); !c.isWhole {
+		err = w.checkEvents(c.recordings, c.Windowing == nil)
+	}
+	if err := cmp.Or(err, w.Check(len(first.Channels))); err != nil {
 		return err
 	}
 	for _, r := range c.recordings {
 		c.set.Warnings = append(c.set.Warnings, r.Warnings...)
 	}
-	c.set.Warnings = lists.Distinct(append(c.set.Warnings, w.lackingEvents(c.recordings)...))
+	if c.set.Warnings = lists.Distinct(c.set.Warnings); !c.isWhole {
+		c.set.Warnings = append(c.set.Warnings, w.lackingEvents(c.recordings)...)
+	}
 	_, length := w.Span()
 	c.form = form{n: len(first.Channels), bands: w.bands(), epsilon: format.Epsilon64, samples: length}
 	c.form.estimator = c.Estimator.forTrial(c.form.n, length)
@@ -128,69 +157,11 @@ func (c *cutting) conform() (err error) {
 	return nil
 }
 
-func (c *cutting) cutAll() error {
-	count := 0.0
-	for _, r := range c.recordings {
-		count += float64(len(r.Events))
-	}
-	if err := c.budget.Spend(8 * count * float64(c.set.Size*c.set.Size)); err != nil {
-		return err
-	}
-	keepsTrials := c.form.keepsTrials() && 8*count*float64(c.form.blockLength()) <= trialsShare*c.budget.Limit
-	for i := range c.recordings {
-		if err := c.cutOne(i, keepsTrials); err != nil {
-			return err
-		}
-	}
-	if c.from == nil {
-		return fmt.Errorf("%s, so none is left; %s is in seconds", c.lost.Describe(0), option.Window)
-	}
-	if c.lost != nil {
-		c.set.warn("%s: %s", c.set.Name(), c.lost.Describe(len(c.from)))
-	}
-	return nil
-}
-
-func (c *cutting) cutOne(index int, keepsTrials bool) error {
-	r, w := c.recordings[index], c.set.Windowing
-	if r.Events == nil {
-		return nil
-	}
-	offset, length := w.Span()
-	cutter := signal.NewCutter(w.bank(), c.form.n, length, 0)
-	for _, event := range r.Events {
-		cutter.Request(w.sampleAt(event.Time)+offset, event)
-	}
-	err := r.EachPiece(func(gap int, samples [][]float64) error {
-		if gap >= 0 {
-			cutter.Skip(gap)
-		}
-		return cutter.Push(samples, func(window signal.Window) error {
-			if c.lost.Count(recording.Blame(window.Lost, r.choice.Bad, r.Rate, window.Start, length)) {
-				return nil
-			}
-			x := c.set.Windowing.matrixOf(window.Samples, c.form.estimator)
-			if c.lost.Count(signal.CheckCovariance(x)) {
-				return nil
-			}
-			event := window.Tag.(Event)
-			c.set.appendWindow(x, window.Samples, keepsTrials)
-			c.labels, c.set.Times = append(c.labels, event.Name), append(c.set.Times, event.Time)
-			c.addRow(index, window.Start, window.Start+length)
-			return nil
-		})
-	})
-	for _, window := range cutter.End() {
-		c.lost.Count(window.Lost)
-	}
-	return err
-}
-
 // addRow notes which samples of which recording it has.
-func (c *cutting) addRow(index, first, end int) {
+func (c *cutting) addRow(index, first, end, span int) {
 	r := c.recordings[index]
 	c.from = append(c.from, index)
-	c.set.Origins = append(c.set.Origins, Origin{Recording: c.pathOf(index), Checksum: r.source.Checksum, First: first, End: end})
+	c.set.Origins = append(c.set.Origins, Origin{Recording: c.pathOf(index), Checksum: r.source.Checksum, First: first, End: end, Span: span})
 }
 
 func (c *cutting) pathOf(index int) string {
@@ -200,7 +171,7 @@ func (c *cutting) pathOf(index int) string {
 // takeWhole makes a row of each recording.
 func (c *cutting) takeWhole() error {
 	for i, r := range c.recordings {
-		c.addRow(i, 0, int(math.Round(r.Seconds()*r.Rate)))
+		c.addRow(i, 0, int(math.Round(r.Seconds()*r.Rate)), 0)
 	}
 	c.set.Index = lists.Range(0, len(c.recordings))
 	return nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // Whose each row of a recording is.
@@ -17,63 +18,117 @@ import (
 // FileColumn is the GroupsKey of rows whose groups are only their recordings.
 const FileColumn = "file"
 
-// identify puts what is known of each row into a sheet, as if a table held it, so that options and side tables work as for any file.
-func (c *cutting) identify() error {
+// identifyWindows gives the windows of a whole recording all that is known of that, so a side file needs one row for each recording.
+func (c *cutting) identifyWindows() error {
+	if !c.isWhole {
+		return c.identify()
+	}
+	whole := &cutting{reading: newReading(c.set.Source, c.Options), recordings: c.recordings}
+	if err := cmp.Or(whole.takeWhole(), whole.identify()); err != nil {
+		return err
+	}
+	s, of := c.set, whole.set.Subset(c.from)
+	s.Labels, s.Targets, s.Groups, s.Sessions, s.Covariates = of.Labels, of.Targets, of.Groups, of.Sessions, of.Covariates
+	s.NumericLabels, s.DecimalComma, s.TargetNames, s.whyNoLabels = of.NumericLabels, of.DecimalComma, of.TargetNames, of.whyNoLabels
+	s.GroupsKey, s.SessionsKey, s.Unused = of.GroupsKey, of.SessionsKey, of.Unused
+	s.Notes, s.Warnings = append(s.Notes, of.Notes...), append(s.Warnings, of.Warnings...)
+	if w := s.Windowing; w.Events != nil && s.whyNoLabels != nil {
+		s.whyNoLabels = fmt.Errorf("it has none of the model's events, %s; attach them with %s", lists.Quote(w.Events), option.EventFile)
+	}
+	c.nameWindows()
+	return nil
+}
+
+// files names each recording as briefly as tells it from the others.
+func (c *cutting) files() []string {
 	paths := lists.Map(lists.Range(0, len(c.recordings)), c.pathOf)
 	files := lists.Map(paths, filepath.Base)
-	if len(lists.Distinct(files)) < len(files) {
-		files = paths
+	return lists.Either(len(lists.Distinct(files)) < len(files), paths, files)
+}
+
+// nameWindows gives each row its file and time for an id.
+func (c *cutting) nameWindows() {
+	if c.set.Times == nil {
+		return
 	}
+	if files := c.files(); c.IDColumn == "" || c.isWhole {
+		c.set.IDs = lists.Map(lists.Range(0, len(c.from)), func(row int) string {
+			return fmt.Sprintf("%s@%.3f", files[c.from[row]], c.set.Times[row])
+		})
+	}
+	if tasks := lists.Distinct(c.set.Covariates["task"]); len(tasks) > 1 && c.Windowing == nil {
+		c.set.warn("%s: the trials of the tasks %s are pooled; to study one task, name only its files", c.set.Name(), lists.Quote(tasks))
+	}
+}
+
+// identify puts what is known of each row into a sheet, as if a table held it, so that options and side tables work as for any file.
+func (c *cutting) identify() error {
 	own := &sheet{source: c.set.Source, noun: "column"}
 	if c.labels != nil {
 		own.fields = []*field{fieldOfText("label", c.labels)}
 	}
 	add := func(name string, values []string) (added bool) {
-		if added = !slices.Contains(values, ""); added {
+		if added = !slices.Contains(values, "") && !own.has(name); added {
 			own.fields = append(own.fields, fieldOfText(name, lists.Pick(values, c.from)))
 		}
 		return added
 	}
-	groups := FileColumn
-	if add("participant_id", lists.Map(c.recordings, func(r *Recording) string { return r.Subject })) {
-		groups = "participant_id"
-	}
+	listed := c.fieldsOf(func(r *Recording) map[string]string { return r.Covariates })
+	own.fields = append(own.fields, lists.Keep(listed, func(f *field) bool { return !own.has(f.Key) })...)
+	add("participant_id", lists.Map(c.recordings, func(r *Recording) string { return r.Subject }))
 	if add("session", lists.Map(c.recordings, func(r *Recording) string { return r.Session })) {
 		c.RecenterBy = cmp.Or(c.RecenterBy, "session")
 	}
 	add("task", lists.Map(c.recordings, func(r *Recording) string { return r.Task }))
-	add(FileColumn, files)
+	add(FileColumn, c.files())
 	c.inherited = c.participants(own)
 	own.contents = "a recording's rows have " + strings.Join(lists.Map(own.fields, func(f *field) string { return f.Key }), ", ")
+	if c.inherited != nil {
+		own.contents += ", and " + c.inherited.contents
+	}
 	if c.sheets[0] = own; !c.NoGroups && c.Groups == "" {
-		c.GroupColumn = cmp.Or(c.GroupColumn, groups)
+		c.GroupColumn = cmp.Or(c.GroupColumn, c.usualGroups(own))
 	}
 	if err := c.identifyRows(); err != nil {
 		return err
 	}
-	if c.IDColumn == "" && c.set.Times != nil {
-		idOf := func(row int) string { return fmt.Sprintf("%s@%.3f", files[c.from[row]], c.set.Times[row]) }
-		c.set.IDs = lists.Map(lists.Range(0, len(c.from)), idOf)
-	}
-	if tasks := lists.Distinct(c.set.Covariates["task"]); len(tasks) > 1 && c.Windowing == nil && c.set.Times != nil {
-		c.set.warn("%s: the trials of the tasks %s are pooled; to study one task, name only its files", c.set.Name(), lists.Quote(tasks))
-	}
+	c.nameWindows()
 	return nil
 }
 
-// participants returns the columns of BIDS's participants.tsv as a sheet, or nil. One that is to be the label goes into the rows' own.
-func (c *cutting) participants(own *sheet) *sheet {
+// usualGroups are the people where those are named, or else a column of groups that is not the label, or else the files.
+func (c *cutting) usualGroups(own *sheet) string {
+	for _, namesGroups := range []func(name string) bool{isPersonName, func(name string) bool { return lists.HasFold(groupNames, name) }} {
+		for _, f := range own.fields {
+			if namesGroups(f.Key) && !f.isNamed(c.LabelColumn) {
+				return f.Key
+			}
+		}
+	}
+	return FileColumn
+}
+
+// fieldsOf makes columns of what is known of each recording.
+func (c *cutting) fieldsOf(known func(r *Recording) map[string]string) []*field {
 	var names []string
 	for _, r := range c.recordings {
-		names = lists.Distinct(append(names, slices.Sorted(maps.Keys(r.participant))...))
+		names = lists.Distinct(append(names, slices.Sorted(maps.Keys(known(r)))...))
 	}
-	if names == nil {
+	return lists.Map(names, func(name string) *field {
+		return fieldOfText(name, lists.Map(c.from, func(index int) string { return known(c.recordings[index])[name] }))
+	})
+}
+
+// participants returns the columns of BIDS's participants.tsv as a sheet, or nil. Those that are to be the label go into the rows' own.
+func (c *cutting) participants(own *sheet) *sheet {
+	fields := c.fieldsOf(func(r *Recording) map[string]string { return r.participant })
+	if fields == nil {
 		return nil
 	}
+	names := lists.Map(fields, func(f *field) string { return f.Key })
 	s := &sheet{source: "participants.tsv", noun: "column", contents: "participants.tsv has " + lists.Quote(names)}
-	for _, name := range names {
-		f := fieldOfText(name, lists.Map(c.from, func(index int) string { return c.recordings[index].participant[name] }))
-		if c.Labels == "" && f.isNamed(c.LabelColumn) && !own.has(name) {
+	for _, f := range fields {
+		if c.Labels == "" && slices.ContainsFunc(strings.Split(c.LabelColumn, ","), f.isNamed) && !own.has(f.Key) {
 			own.fields = append(own.fields, f)
 		} else {
 			s.fields = append(s.fields, f)

@@ -27,7 +27,7 @@ type Set struct {
 	// Matrices has each matrix by rows. It is nil while the set is on disk; see Open.
 	Matrices [][]float64
 	// Trials has a slice of samples for each channel of each trial, and trials may differ in length.
-	// Reading a file of trials also gives their plain covariances, as Matrices.
+	// Reading a file of trials also gives their plain covariances, as Matrices. Windows that overlap along a span share their samples.
 	Trials [][][]float64
 
 	// Each of these is nil, or has an entry for every row.
@@ -38,7 +38,7 @@ type Set struct {
 	Sessions []string    // what to recentre by, where that is not the groups
 	Files    []string    // where each row has its own
 	Index    []int       // each row's place in Source, from 0, once the set is a subset
-	// Times are those of the events at which recordings were cut, in seconds.
+	// Times are those of the events at which recordings were cut, in seconds. Along a span, they go on by Windowing.Every.
 	Times []float64
 	// Origins say which samples each row has. No fold trains on a row that shares some with a row that it holds out.
 	Origins []Origin
@@ -80,6 +80,9 @@ type Origin struct {
 	Checksum string
 	// First counts the row's first sample from the recording's, and End the one after its last.
 	First, End int
+	// Span numbers the spans of the recording from 1, where windows are repeated along those, and is otherwise 0. The windows of one
+	// span are one unit to folds, intervals and shuffles.
+	Span int
 }
 
 // Len is the number of rows.

@@ -53,8 +53,10 @@ func (w *Windowing) checkEvents(recordings []*Recording, needsAll bool) error {
 		return problem.Option(option.Events, nil, "the model was trained on trials, so it knows no events; name some, or answer all "+
 			"along with %s. The data has:%s", option.Every, describeAll(originals))
 	case absent != nil && (needsAll || len(absent) == len(w.Events)):
-		return problem.Option(option.Events, strings.Join(absent, ","), "there is no such event. A trigger's 0 is none, and %s chooses "+
-			"another column of events. The data has:%s", option.EventColumn, describeAll(originals))
+		return problem.Option(option.Events, strings.Join(absent, ","),
+			"there is no such event. A trigger's 0 is none unless %s takes its runs for spans. "+
+				"%s chooses another column of events, and %s attaches others. The data "+
+				"has:%s", option.WindowsEvery, option.EventColumn, option.EventFile, describeAll(originals))
 	}
 	return nil
 }

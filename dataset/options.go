@@ -52,12 +52,19 @@ type Options struct {
 	// in seconds from its event.
 	Events []string
 	Window [2]float64
+	// Every repeats the window along each span, that many seconds apart and for as long as it fits. A span is an event that lasts,
+	// or a run of one code. Without Events, each recording is one span, and Every is the window's length unless it is given.
+	Every float64
+	// EventFile names a table or an EDF whose events take the place of one recording's own.
+	EventFile string
 	// Band has the edges of a band-pass filter in hertz, or of each filter of a bank. Notch has the frequencies to stop.
 	Band  [][2]float64
 	Notch []float64
-	// Rate is the samples to a second, of text that does not say, or of trials.
+	// Rate is the samples to a second, of text that does not say, or of an array.
 	Rate float64
-	// EventColumn is the column of a text file or of BIDS's events.tsv, or the channel of an EDF or BDF file, that holds the events.
+	// Resample takes all the signals to that rate, causally and before any other filter.
+	Resample float64
+	// EventColumn is the column of a text file or of a table of events, or the channel or key, that holds the events.
 	EventColumn string
 	// Windowing is a model's, which recordings must then fit. It is no flag: Model.Open sets it.
 	Windowing *Windowing
@@ -82,6 +89,10 @@ func (o *Options) normalise() error {
 		return problem.Option(option.NoGroups, nil, "another option names the groups; give one or the other")
 	case !(o.Rate >= 0 && o.Rate <= recording.MaxRate):
 		return problem.Option(option.Rate, o.Rate, "give the samples to a second, up to %g", recording.MaxRate)
+	case !(o.Resample >= 0 && o.Resample <= recording.MaxRate):
+		return problem.Option(option.Resample, o.Resample, "give the samples to a second, up to %g", recording.MaxRate)
+	case !(o.Every >= 0 && o.Every <= recording.MaxSeconds):
+		return problem.Option(option.WindowsEvery, o.Every, "give a positive number of seconds")
 	}
 	return cmp.Or(o.Estimator.check(), recording.CheckChoices(o.Events))
 }

@@ -20,6 +20,11 @@ type Recording struct {
 	Source string // the file, for messages
 	// Subject, Session and Task are empty where they are not known.
 	Subject, Session, Task string
+	// Covariates has what else is known of the whole recording, as a row of a table of files does. One that is named label labels it,
+	// where no events are chosen.
+	Covariates map[string]string
+	// EventFile is as in Options.
+	EventFile string
 
 	Rate     float64 // samples to a second
 	Unit     string  // such as µV; empty where it is not known
@@ -41,6 +46,8 @@ type Recording struct {
 	source *recording.Recording
 	// participant is the subject's row of BIDS's participants.tsv.
 	participant map[string]string
+	// listedAt is its place in a table of files, and reference what its channels' names say of theirs.
+	listedAt, reference string
 	// A recording that Conform has made keeps what it was made from, and what the model's events chose in that.
 	original *Recording
 	choice   recording.Choice
@@ -128,13 +135,19 @@ func (r *Recording) opened(o Options) (_ *Recording, err error) {
 func (o Options) interpreting() recording.Options {
 	interpreting := recording.Options{Rate: o.Rate, EventColumn: o.EventColumn}
 	if w := o.Windowing; w != nil {
-		interpreting.UsualRate, interpreting.UsualEventColumn = w.Rate, w.EventColumn
+		interpreting.UsualRate, interpreting.UsualEventColumn = w.InputRate(), w.EventColumn
 	}
 	return interpreting
 }
 
 // interpret applies the rules to what a source has filled in, and takes the channels that the options ask for.
 func (r *Recording) interpret(source *recording.Recording, interpreting recording.Options, o Options) error {
+	if path := cmp.Or(r.EventFile, o.EventFile); path != "" {
+		if err := attachEvents(source, path, interpreting); err != nil {
+			return err
+		}
+		interpreting.EventColumn, interpreting.UsualEventColumn = "", "" // The option has then named a column of that table.
+	}
 	if err := source.Interpret(interpreting); err != nil {
 		return err
 	}
@@ -161,10 +174,11 @@ func (r *Recording) interpret(source *recording.Recording, interpreting recordin
 		return problem.Option(option.DropChannels, nil, "the model needs all of %s; to do without one, train again", lists.Quote(asked))
 	}
 	if o.Rate != 0 && !recording.SameRate(o.Rate, s.Rate) {
-		return problem.Option(option.Rate, o.Rate, "the file's rate is %g Hz, and nothing is resampled; leave it out", s.Rate)
+		return problem.Option(option.Rate, o.Rate, "the file's rate is %g Hz; leave it out, or to change the rate give %s", s.Rate,
+			option.Resample)
 	}
 	r.source, r.Format, r.Notes = source, source.Format, slices.Concat(r.Notes, source.Notes)
-	r.Channels, r.Rate, r.Unit, r.LeftOut = s.Channels, s.Rate, s.Unit, s.LeftOut
+	r.Channels, r.Rate, r.Unit, r.LeftOut, r.reference = s.Channels, s.Rate, s.Unit, s.LeftOut, s.Reference
 	r.warn(slices.Concat(source.Warnings, s.Warnings))
 	r.setSpans(source.Spans, lists.Keep(source.Spans, func(s recording.Span) bool { return s.Duration > 0 }))
 	return nil
@@ -219,7 +233,8 @@ func (r *Recording) badSpans() []recording.Span {
 }
 
 // Conform returns the recording as a model with this Windowing takes it: its channels, in their order and unit, and only its events,
-// each named by its label and moved to its nearest sample. Its Spans are the bad ones. Another rate is an error.
+// each named by its label and moved to its nearest sample. Its Spans are the bad ones, and those of its events that last.
+// Another rate is an error, unless the Windowing resamples.
 func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
 	if r, err = r.opened(Options{Windowing: w}); err != nil {
 		return nil, err
@@ -229,21 +244,41 @@ func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
 	if w.Channels != nil {
 		conformed.Channels = w.Channels
 	}
-	wanted := recording.Selection{Channels: conformed.Channels, Rate: w.Rate, Unit: recording.Unit(conformed.Unit)}
+	wanted := recording.Selection{Channels: conformed.Channels, Rate: w.Rate, Unit: recording.Unit(conformed.Unit), Reference: w.Reference}
+	if w.SourceRate > 0 {
+		wanted.Rate = 0
+	}
 	match, err := recording.MatchTo(wanted, r.source.Channels)
 	if err != nil {
 		return nil, aboutFile(r.name(), err)
 	}
 	conformed.Rate = r.source.Channels[match.Rows[0]].Rate
-	if conformed.choice, err = recording.Choose(r.spans(), w.Events, conformed.Rate); err != nil {
+	if conformed.choice, err = w.choose(r, conformed.Rate); err != nil {
 		return nil, aboutFile(r.name(), err)
 	}
 	conformed.warn(slices.Concat(match.Doubts, conformed.choice.Warnings))
-	conformed.setSpans(conformed.choice.Events, conformed.choice.Bad)
-	for i, event := range conformed.Events {
-		conformed.Events[i].Time = math.RoundToEven(event.Time*conformed.Rate) / w.Rate
-	}
+	chosen := conformed.choice.Events
+	conformed.setSpans(chosen, slices.Concat(conformed.choice.Bad, lists.Keep(chosen, func(s recording.Span) bool { return s.Duration > 0 })))
 	return &conformed, nil
+}
+
+// choose gives the events their times on the Windowing's clock.
+func (w *Windowing) choose(r *Recording, rate float64) (c recording.Choice, err error) {
+	if err := w.checkResampling(rate); err != nil {
+		return c, err
+	}
+	runs := lists.Either(w.Every > 0, r.source.Runs, nil)
+	labels := recording.Labels(lists.Map(runs, func(s recording.Span) string { return s.Name }), w.Events)
+	runs = lists.Pick(runs, lists.Where(len(runs), func(i int) bool { return labels[i] != "" }))
+	if c, err = recording.Choose(slices.Concat(r.spans(), runs), w.Events, rate); len(runs) > 0 && r.source.HasBlankCodes {
+		c.Warnings = append(c.Warnings, "some samples have no code, and count as 0; give those a code of their own if they are no class")
+	}
+	clock := lists.Either(w.SourceRate > 0, rate, w.Rate)
+	for i, event := range c.Events {
+		first := math.RoundToEven(event.Time * rate)
+		c.Events[i].Time, c.Events[i].Duration = first/clock, math.Round(event.Duration*rate)/clock
+	}
+	return c, err
 }
 
 func (w *Windowing) conformAll(recordings []*Recording) (conformed []*Recording, err error) {

@@ -56,20 +56,27 @@ func (o Options) askedChannels() (names []string, err error) {
 func sharedChannels(recordings []*Recording) (shared, warnings []string, err error) {
 	shared, all := recordings[0].Channels, []string(nil)
 	for _, r := range recordings {
-		has := func(name string) bool { return lists.HasFold(r.Channels, name) }
+		has := func(name string) bool { return isAmong(r.Channels, name) }
 		if 2*lists.Count(recordings[0].Channels, has) <= len(recordings[0].Channels) {
 			return nil, nil, problem.Data(r.name(), "its channels are %s, but those of %s are %s; name them alike, or pick the shared "+
 				"ones with %s", lists.Quote(r.Channels), recordings[0].name(), lists.Quote(recordings[0].Channels), option.Channels)
 		}
 		shared = lists.Keep(shared, has)
-		all = append(all, lists.Keep(r.Channels, func(name string) bool { return !lists.HasFold(all, name) })...)
+		all = append(all, lists.Keep(r.Channels, func(name string) bool { return !isAmong(all, name) })...)
 	}
-	lacking := lists.Keep(all, func(name string) bool { return !lists.HasFold(shared, name) })
+	lacking := lists.Keep(all, func(name string) bool { return !isAmong(shared, name) })
 	if shared == nil {
 		return nil, nil, problem.Data(recordings[0].name(), "none of its channels is good in all the other recordings; leave out the worst")
 	}
 	if lacking != nil {
-		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so are left out of all", lists.Quote(lacking))}
+		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so are left out of all, and %d remain. To keep "+
+			"a bad one, name the channels with %s, or interpolate it first, as MNE's interpolate_bads does; or leave out the worst recordings",
+			lists.Quote(lacking), len(shared), option.Channels)}
 	}
 	return shared, warnings, nil
+}
+
+func isAmong(channels []string, name string) bool {
+	_, err := recording.Positions(channels, []string{name})
+	return err == nil
 }

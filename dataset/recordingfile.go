@@ -3,6 +3,7 @@ package dataset
 // Opening the files of recordings.
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/format/bids"
 	"github.com/spdrmlr/spdrmlr/internal/format/brainvision"
 	"github.com/spdrmlr/spdrmlr/internal/format/edf"
+	"github.com/spdrmlr/spdrmlr/internal/format/events"
 	"github.com/spdrmlr/spdrmlr/internal/format/samples"
 	"github.com/spdrmlr/spdrmlr/internal/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -23,10 +25,10 @@ import (
 )
 
 // ErrNotARecording is the error of OpenRecordings for a file of another kind, which Open may read.
-var ErrNotARecording = errors.New("it is no recording in EDF, BDF, BrainVision or text")
+var ErrNotARecording = errors.New("it is no recording in EDF, BDF, BrainVision or text, nor an array with a rate")
 
-// OpenRecordings describes files in EDF, EDF+, BDF, BrainVision or text with a sample to each row, and all the recordings of BIDS folders.
-// It reads their events, and leaves their samples on disk. No file is held open.
+// OpenRecordings describes files in EDF, EDF+, BDF, BrainVision text with a sample to each row or a continuous array, and all
+// the recordings of BIDS folders and of tables of files. It reads their events, and leaves their samples on disk. No file is held open.
 func OpenRecordings(paths []string, options Options) (recordings []*Recording, err error) {
 	if err := options.normalise(); err != nil {
 		return nil, err
@@ -36,11 +38,23 @@ func OpenRecordings(paths []string, options Options) (recordings []*Recording, e
 		return nil, err
 	}
 	for _, path := range files {
-		r := &Recording{Source: path}
-		if err := withFile(path, func(file *io.SectionReader) error { return r.open(file, options) }); err != nil {
+		listed, err := options.listedIn(path)
+		if err != nil {
 			return nil, err
 		}
-		recordings = append(recordings, r)
+		recordings = append(recordings, lists.Either(listed == nil, []*Recording{{Source: path}}, listed)...)
+	}
+	if err := options.checkEventFile(recordings); err != nil {
+		return nil, err
+	}
+	for _, r := range recordings {
+		err := withFile(r.Source, func(file *io.SectionReader) error { return r.open(file, options) })
+		if err != nil && r.listedAt != "" {
+			return nil, problem.Data(r.listedAt, "%v", err)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	return recordings, checkDropped(recordings, options.DropChannels)
 }
@@ -70,15 +84,19 @@ func (r *Recording) open(file *io.SectionReader, o Options) error {
 		return err
 	}
 	interpreting := o.interpreting()
+	if source.HasKeys {
+		interpreting.EventColumn = cmp.Or(o.EventColumn, o.YKey)
+	}
 	if named, isBIDS := bids.Parse(r.Source); isBIDS {
 		r.Subject, r.Session, r.Task = named.Subject, named.Session, named.Task
-		if err := named.Annotate(source, interpreting); err != nil {
+		takesEvents := named.HasEvents() && r.EventFile+o.EventFile == ""
+		if err := named.Annotate(source, interpreting, takesEvents); err != nil {
 			return err
 		}
 		if r.participant, err = named.Participant(); err != nil {
 			return err
 		}
-		if named.HasEvents() { // The option has then named a column of that table.
+		if takesEvents { // The option has then named a column of that table.
 			interpreting.EventColumn, interpreting.UsualEventColumn = "", ""
 		}
 	}
@@ -97,11 +115,14 @@ func (o Options) decodeRecording(path string, file *io.SectionReader) (*recordin
 	case other != "":
 		return nil, fmt.Errorf("this is %s, which is MNE's job: read it with mne.io.read_raw, and give the mne.io.Raw to the Python package's "+
 			"SPDClassifier, or export it as EDF or BrainVision", other)
-	case lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr", ".vmrk", ".eeg"}, filepath.Ext(path)):
+	case isAlwaysARecording(path):
 		return nil, errors.New("it does not start as an EDF or BDF file or a BrainVision header does; copy it again, or name the .vhdr file")
 	}
+	if holdsArrays(file) {
+		return o.decodeArray(path, file)
+	}
 	head, err := samples.ReadHead(file)
-	if err != nil && o.asksForRecording() && !holdsArrays(file) {
+	if err != nil && o.asksForRecording() {
 		return nil, err
 	}
 	if err != nil || !o.takesForRecording(path, head) {
@@ -128,14 +149,43 @@ func formatForMNE(path string, file *io.SectionReader) string {
 	}[strings.ToLower(filepath.Ext(path))]
 }
 
-func (o Options) asksForRecording() bool { return o.Events != nil || o.EventColumn != "" }
+// isAlwaysARecording goes by a file's name.
+func isAlwaysARecording(path string) bool {
+	return lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr", ".vmrk", ".eeg"}, filepath.Ext(path))
+}
+
+func (o Options) asksForRecording() bool {
+	return o.Events != nil || o.EventColumn+o.EventFile != "" || o.Every > 0
+}
+
+func (o Options) describesMatrices() bool {
+	return o.Axes != "" || o.Layout != "" || o.UnitDiagonal || o.FisherZ
+}
+
+func (o Options) checkEventFile(recordings []*Recording) error {
+	if o.EventFile != "" && (len(recordings) > 1 || recordings[0].EventFile != "") {
+		return problem.Option(option.EventFile, o.EventFile, "it is for one recording. For several, give a table with the columns file "+
+			"and event_file")
+	}
+	return nil
+}
+
+// attachEvents puts those of a table or an EDF in place of a recording's own.
+func attachEvents(source *recording.Recording, path string, o recording.Options) error {
+	return withFile(path, func(file *io.SectionReader) error {
+		if edf.Is(file) {
+			return edf.Annotate(source, file, path)
+		}
+		return events.Read(source, file, path, o)
+	})
+}
 
 // takesForRecording tells text with a sample to each row from text with a matrix, a triangle or a file to each.
 func (o Options) takesForRecording(path string, head *samples.Head) bool {
 	switch {
 	case o.asksForRecording() || head.IsOpenBCI():
 		return true
-	case o.Axes != "" || o.Layout != "" || o.UnitDiagonal || o.FisherZ:
+	case o.describesMatrices():
 		return false
 	case o.Rate == 0 && o.Window == [2]float64{} && o.Windowing == nil && !head.HasTime():
 		return false

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/recording"
@@ -17,11 +16,16 @@ import (
 
 // A Windowing says how samples became a set's rows. A model keeps it, and treats new recordings and live samples in just that way.
 type Windowing struct {
-	Rate     float64  `json:"rate"`
-	Unit     string   `json:"unit,omitempty"`     // empty where it is not known
-	Channels []string `json:"channels,omitempty"` // nil for trials whose channels have no names
+	// Rate is that of the windows. SourceRate is 0 unless they are resampled, and then that of the first training recording. Samples
+	// that do not say their rate are taken to have it.
+	Rate       float64  `json:"rate"`
+	SourceRate float64  `json:"source_rate,omitempty"`
+	Reference  string   `json:"reference,omitempty"` // as the channels' names gave it
+	Unit       string   `json:"unit,omitempty"`      // empty where it is not known
+	Channels   []string `json:"channels,omitempty"`  // nil for trials whose channels have no names
 	// These are the Options of the same names.
 	Window      [2]float64   `json:"window"`
+	Every       float64      `json:"every,omitempty"`
 	Band        [][2]float64 `json:"band,omitempty"`
 	Notch       []float64    `json:"notch,omitempty"`
 	Events      []string     `json:"events,omitempty"`
@@ -34,6 +38,22 @@ type Windowing struct {
 // Span returns how many samples after its event a window starts, and how many it has.
 func (w *Windowing) Span() (offset, length int) {
 	return w.sampleAt(w.Window[0]), w.sampleAt(w.Window[1] - w.Window[0])
+}
+
+// InputRate is that of samples which do not say their own.
+func (w *Windowing) InputRate() float64 { return cmp.Or(w.SourceRate, w.Rate) }
+
+// isOfRecordings is false for trials that were cut elsewhere.
+func (w *Windowing) isOfRecordings() bool { return w.Events != nil || w.Every > 0 }
+
+func (w *Windowing) grid() recording.Grid {
+	offset, length := w.Span()
+	return recording.Grid{Rate: w.Rate, Offset: offset, Length: length, Step: w.Every * w.Rate}
+}
+
+// checkResampling takes the rate of some samples.
+func (w *Windowing) checkResampling(from float64) error {
+	return signal.CheckRates(lists.Either(w.SourceRate > 0, from, w.Rate), w.Rate)
 }
 
 // sampleAt rounds as MNE does.
@@ -51,7 +71,10 @@ func (w *Windowing) bands() int {
 
 // String is like "0.5 to 3.5 s at 160 Hz, filtered to 8–30 Hz".
 func (w *Windowing) String() string {
-	text := fmt.Sprintf("%g to %g s at %g Hz, ", w.Window[0], w.Window[1], w.Rate)
+	text := fmt.Sprintf("%g to %g s%s %g Hz, ", w.Window[0], w.Window[1], lists.Either(w.SourceRate > 0, ", resampled to", " at"), w.Rate)
+	if w.Every > 0 {
+		text += fmt.Sprintf("every %g s along each span, ", w.Every)
+	}
 	if len(w.Band) == 0 {
 		text += "with no band-pass"
 	} else {
@@ -78,13 +101,15 @@ func (w *Windowing) Check(channels int) error {
 			rows, MaxSize)
 	case !(samples >= 1.5):
 		return problem.Option(option.Window, pair(w.Window), "give its start and its end in seconds, at least two samples apart")
+	case w.Every != 0 && !(w.Every*w.Rate > 1-1e-9):
+		return problem.Option(option.WindowsEvery, w.Every, "that is less than a sample, at %g Hz; it is in seconds", w.Rate)
 	case samples*float64(rows) > mostNumbers || math.Abs(w.Window[0])*w.Rate*float64(rows) > mostNumbers:
 		return problem.Option(option.Window, pair(w.Window), "that is too long at %g Hz; it is in seconds, not in samples or ms", w.Rate)
 	}
 	if b := w.Baseline; b != [2]float64{} && !(w.sampleAt(b[0]) >= w.sampleAt(w.Window[0]) && w.sampleAt(b[1]) > w.sampleAt(b[0])) {
 		return problem.Option(option.Window, pair(w.Window), "it does not hold the baseline, %g to %g s", b[0], b[1])
 	}
-	return w.checkFilters()
+	return cmp.Or(w.checkResampling(w.SourceRate), w.checkFilters())
 }
 
 func (w *Windowing) checkFilters() error {
@@ -117,11 +142,12 @@ func (w *Windowing) hasWindow(window [2]float64) bool {
 
 // Matches holds if two give the same numbers for the same samples.
 func (w *Windowing) Matches(other *Windowing) bool {
-	return recording.SameRate(w.Rate, other.Rate) && w.hasWindow(other.Window) &&
+	return recording.SameRate(w.Rate, other.Rate) && w.hasWindow(other.Window) && (w.SourceRate > 0) == (other.SourceRate > 0) &&
 		slices.Equal(w.Band, other.Band) && slices.Equal(w.Notch, other.Notch)
 }
 
-// With returns a model's Windowing with the options' events, as a new recording may name them otherwise. They may change nothing else.
+// With returns a model's Windowing with the options' events, as a new recording may name them otherwise, and their step.
+// They may change nothing else.
 func (w *Windowing) With(o Options) (*Windowing, error) {
 	const remedy = "the model's windows are %s; leave it out, or train again"
 	switch {
@@ -131,103 +157,17 @@ func (w *Windowing) With(o Options) (*Windowing, error) {
 		return nil, problem.Option(option.Band, nil, remedy, w)
 	case o.Notch != nil && !slices.Equal(o.Notch, w.Notch):
 		return nil, problem.Option(option.Notch, nil, remedy, w)
-	case o.Rate != 0 && !recording.SameRate(o.Rate, w.Rate):
+	case o.Resample != 0 && (w.SourceRate == 0 || !recording.SameRate(o.Resample, w.Rate)):
+		return nil, problem.Option(option.Resample, o.Resample, remedy, w)
+	case o.Rate != 0 && w.SourceRate == 0 && !recording.SameRate(o.Rate, w.Rate):
 		return nil, problem.Option(option.Rate, o.Rate, "the model was trained at %g Hz; resample the data, or train again", w.Rate)
 	}
 	changed := *w
+	if changed.Every = cmp.Or(o.Every, w.Every); w.SourceRate > 0 {
+		changed.SourceRate = cmp.Or(o.Rate, w.SourceRate)
+	}
 	if changed.EventColumn = cmp.Or(o.EventColumn, w.EventColumn); o.Events != nil {
 		changed.Events = slices.Clone(o.Events)
 	}
 	return &changed, nil
-}
-
-// Filtered returns a set of trials with each filtered by itself, from its first sample on. With several bands, a row becomes
-// a matrix with a block for each. The set's Matrices are not read.
-func (s *Set) Filtered(w *Windowing) (*Set, error) {
-	if len(s.Trials) != s.Len() {
-		return nil, problem.Data(s.Name(), "filters need real trials in one band, which take at most a quarter of %s", option.MaxMemory)
-	}
-	filtered, bank := *s, w.bank()
-	filtered.Windowing, filtered.Matrices, filtered.Trials = w, nil, nil
-	for row, trial := range s.Trials {
-		if err := checkTrial(trial); err != nil {
-			return nil, problem.Row(s, row, "is a trial that %w", err)
-		}
-		window := bank.Apply(trial)
-		filtered.appendWindow(w.matrixOf(window, s.Estimator), window, w.bands() == 0)
-	}
-	if w.bands() > 0 {
-		filtered.Size, filtered.Bands = s.Size*w.bands(), w.bands()
-		filtered.nameCopies(s.Channels, w.bands(), 1)
-		filtered.Dropped = lists.Where(filtered.Size, func(channel int) bool { return slices.Contains(s.Dropped, channel%s.Size) })
-	}
-	return &filtered, nil
-}
-
-// matrixOf takes a window whose rows are stacked by band, and returns the covariance of each band on one diagonal.
-func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
-	channels := len(window) / max(1, w.bands())
-	shrinkage := e.forTrial(channels, len(window[0])).shrinkage()
-	var blocks [][]float64
-	for band := range slices.Chunk(window, channels) {
-		blocks = append(blocks, signal.Covariance(band, shrinkage))
-	}
-	return matrix.BlockDiagonal(blocks)
-}
-
-// appendWindow takes a window with its matrix, and may keep a copy of it.
-func (s *Set) appendWindow(x []float64, window [][]float64, keepsTrial bool) {
-	if s.Matrices = append(s.Matrices, x); keepsTrial {
-		s.Trials = append(s.Trials, slices.Collect(slices.Chunk(slices.Concat(window...), len(window[0]))))
-	}
-}
-
-// filterTrials gives trials that were cut elsewhere the Windowing that the options ask for, if they ask for one.
-func (r *reading) filterTrials() (err error) {
-	s := r.set
-	switch {
-	case s.Windowing != nil:
-		return nil
-	case r.Events != nil || r.EventColumn != "":
-		return fmt.Errorf("it is no recording, so it has no use for %s or %s; its rows are cut already", option.Events,
-			option.EventColumn)
-	case r.Rate == 0 && r.Band == nil && r.Notch == nil && r.Window == [2]float64{}:
-		return nil
-	case !r.form.keepsTrials():
-		return fmt.Errorf("it holds no recording or trials, so it has no use for %s, %s, %s or %s",
-			option.Rate, option.Window, option.Band, option.Notch)
-	}
-	w, err := r.windowingOfTrials()
-	if err != nil {
-		return err
-	}
-	if s.note("each trial is %s", w); w.Band == nil && w.Notch == nil {
-		s.Windowing = w
-		return nil
-	}
-	if s, err = s.Load(); err != nil {
-		return err
-	}
-	r.set, err = s.Filtered(w)
-	return err
-}
-
-func (r *reading) windowingOfTrials() (*Windowing, error) {
-	if r.Windowing != nil {
-		return r.Windowing.With(r.Options)
-	}
-	if r.Rate == 0 {
-		return nil, problem.Option(option.Rate, nil, "give the trials' samples to a second, which a filter or a window needs")
-	}
-	w := &Windowing{Rate: r.Rate, Channels: r.set.Channels, Window: r.Window, Band: slices.Clone(r.Band), Notch: slices.Clone(r.Notch)}
-	if w.Window == [2]float64{} {
-		w.Window[1] = float64(r.form.samples) / w.Rate
-	}
-	if _, length := w.Span(); max(length-r.form.samples, r.form.samples-length) > 1 { // MNE's epochs hold both ends
-		return nil, problem.Option(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
-			float64(r.form.samples)/w.Rate)
-	} else if length != r.form.samples {
-		w.Window[1] = w.Window[0] + float64(r.form.samples)/w.Rate
-	}
-	return w, w.Check(r.set.Size)
 }

@@ -30,6 +30,8 @@ type live struct {
 	channels, offset, length int
 	embeds                   bool
 	sliding                  []*signal.Sliding // for each band, where windows overlap enough
+	// sourceRate is that of the samples, if the model resamples them.
+	sourceRate float64
 	// whose is one row with no numbers, which has the source, the group, the session and the covariates of all.
 	whose dataset.Set
 	bad   []recording.Span // those of a recording that is replayed
@@ -50,12 +52,21 @@ func newLive(m *Model, every float64) *live {
 	late := min(int(lateness*w.Rate), mostNumbers/m.spec.Conditioning.Size)
 	l.Cutter = signal.NewCutter(signal.NewBank(w.Band, w.Notch, w.Rate), l.channels, l.length, late)
 	l.Every(every * w.Rate)
+	l.comeAt(w.SourceRate)
 	for range bands {
 		if sliding := signal.NewSliding(l.channels, l.length, every*w.Rate); sliding != nil {
 			l.sliding = append(l.sliding, sliding)
 		}
 	}
 	return l
+}
+
+// comeAt says the rate of all later samples. It does nothing for a model that does not resample, which refuses any other.
+func (l *live) comeAt(rate float64) {
+	if w := l.spec.Windowing; w.SourceRate > 0 && rate > 0 && rate != l.sourceRate {
+		l.Resample(rate, w.Rate)
+		l.sourceRate = rate
+	}
 }
 
 func (l *live) row(window signal.Window) *dataset.Set {
@@ -138,7 +149,7 @@ func (s *Stream) Mark(event any, offset int) error {
 	case math.Abs(float64(offset)) > recording.MaxSeconds*s.model.spec.Windowing.Rate || s.live.Pending() > recording.MaxEvents:
 		return problem.Data(s.live.whose.Source, "the event is too far from the samples, or too many wait for theirs")
 	}
-	at := s.live.Now() + offset
+	at := s.live.ClockOf(offset)
 	s.live.Request(at+s.live.offset, mark{event, at})
 	return nil
 }

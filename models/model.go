@@ -98,8 +98,17 @@ func (m *Model) Open(path string, options dataset.Options) (*dataset.Set, error)
 
 // OpenAll is Open for one file, or for several recordings.
 func (m *Model) OpenAll(paths []string, options dataset.Options) (*dataset.Set, error) {
+	return m.read(options, func(o dataset.Options) (*dataset.Set, error) { return dataset.OpenAll(paths, o) })
+}
+
+// Cut is OpenAll for recordings that are at hand.
+func (m *Model) Cut(recordings []*dataset.Recording, options dataset.Options) (*dataset.Set, error) {
+	return m.read(options, func(o dataset.Options) (*dataset.Set, error) { return dataset.Cut(recordings, o) })
+}
+
+func (m *Model) read(options dataset.Options, with func(dataset.Options) (*dataset.Set, error)) (*dataset.Set, error) {
 	options.Estimator, options.Windowing = cmp.Or(options.Estimator, m.spec.Estimator), m.spec.Windowing
-	set, err := dataset.OpenAll(paths, options)
+	set, err := with(options)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type PredictOptions struct {
 	// Prior converts the probabilities, and so the labels, to other shares of the classes: "train" for the training set's,
 	// or a list such as "0.9,0.1" or "rest=0.9,move=0.1".
 	Prior string
+	// Threshold marks an answer as Undecided if its label has a lower probability than that. 0 marks none.
+	Threshold float64
 	// Supervised lets Calibrate use the labels.
 	Supervised bool
 }
@@ -37,6 +40,8 @@ type Prediction struct {
 	Outputs       []float64 // logits, or a regressor's targets; nil for a skipped matrix
 	Label         string
 	Probabilities []float64
+	// Undecided holds if the Label is less sure than PredictOptions.Threshold asks.
+	Undecided bool `json:",omitempty"`
 }
 
 // Predictions have a row for every matrix.
@@ -92,13 +97,15 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 	if err := set.Check(); err != nil {
 		return nil, err
 	}
-	if p.shift, err = m.spec.priorShift(options.Prior); err != nil {
+	p.threshold = options.Threshold
+	p.shift, err = m.spec.priorShift(options.Prior)
+	if err = cmp.Or(err, m.spec.checkThreshold(p.threshold)); err != nil {
 		return nil, err
 	}
 	if set, err = m.identified(set, options.Group); err != nil {
 		return nil, err
 	}
-	err = inPieces(set, m.pipelines.Entries(set.Size)+2*len(m.spec.Outputs()), func(first int, piece *dataset.Set) error {
+	err = inPieces(set, m.pipelines.Entries(set.Size)+2*len(m.spec.Outputs())+samplesOfARow(set), func(first int, piece *dataset.Set) error {
 		rows, err := p.predictPiece(first, piece)
 		if err != nil {
 			return err
@@ -114,6 +121,13 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 	p.result.Warnings = p.warnings(set, options)
 	p.result.topics = append(p.remarks.Topics(), lists.Either(p.strangers > 0, "strangers", ""))
 	return &p.result, nil
+}
+
+func samplesOfARow(set *dataset.Set) int {
+	if len(set.Trials) == 0 {
+		return 0
+	}
+	return len(set.Trials[0]) * len(set.Trials[0][0])
 }
 
 // inPieces is EachPiece, with a set in memory cut up too, as the stages and the answers copy it.
@@ -136,11 +150,12 @@ func inPieces(set *dataset.Set, numbersToARow int, use func(first int, piece *da
 // predicting is one call of PredictEach.
 type predicting struct {
 	*Model
-	env     job.Env
-	shift   []float64 // of the logits, toward the prior
-	adjust  adjustment
-	result  Predictions
-	remarks stage.Remarks
+	env       job.Env
+	shift     []float64 // of the logits, toward the prior
+	threshold float64
+	adjust    adjustment
+	result    Predictions
+	remarks   stage.Remarks
 	// strangers counts the good rows that got neither a mean nor a head of their own, for want of a known group.
 	strangers int
 }
@@ -167,7 +182,7 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 			if p.shift != nil {
 				floats.Add(outputs[k], p.shift)
 			}
-			answers[row] = p.spec.prediction(outputs[k])
+			answers[row] = p.spec.prediction(outputs[k], p.threshold)
 			if pipeline.Recentres() {
 				p.result.Recentred++
 			} else if pipeline.Head.People == nil && embeddable[row] {
@@ -218,11 +233,25 @@ func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, 
 	return outputs, found.Faults, nil
 }
 
-func (s Spec) prediction(outputs []float64) Prediction {
+func (s Spec) prediction(outputs []float64, threshold float64) Prediction {
 	if s.Classes == nil {
 		return Prediction{Outputs: outputs}
 	}
-	return Prediction{Outputs: outputs, Label: s.Classes[floats.MaxIdx(outputs)], Probabilities: score.Softmax(outputs)}
+	probabilities := score.Softmax(outputs)
+	return Prediction{
+		Outputs: outputs, Label: s.Classes[floats.MaxIdx(outputs)], Probabilities: probabilities,
+		Undecided: floats.Max(probabilities) < threshold,
+	}
+}
+
+func (s Spec) checkThreshold(threshold float64) error {
+	switch {
+	case !(threshold >= 0 && threshold <= 1):
+		return problem.Option(option.Threshold, threshold, "give a probability between 0 and 1, such as 0.8")
+	case threshold > 0 && s.Classes == nil:
+		return problem.Option(option.Threshold, threshold, "it is for the probabilities of classes, and this model predicts numbers")
+	}
+	return nil
 }
 
 func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string {

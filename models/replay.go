@@ -16,15 +16,30 @@ import (
 // Sending recordings through a stream.
 
 // Replay gives the answers that a Stream would, had it been sent a recording: at the Windowing's events, each with its label as
-// the Event, or with options.Every all along. Windows that are lost are counted in the warnings, and left out.
+// the Event, or all along with options.Every or the step of a model of spans.
+// Windows that are lost are counted in the warnings, and left out.
 // events may be nil, or else take the place of the model's, as Options.Events.
 func (m *Model) Replay(ctx context.Context, recording *dataset.Recording, events []string, options StreamOptions, use func(Answer) error,
 ) (warnings []string, err error) {
-	if m.spec.Windowing == nil {
-		return nil, errNoRate
+	r := replay{m, dataset.Options{Events: events}, options}
+	return r.all(ctx, []*dataset.Recording{recording}, func(_ int, a Answer) error { return use(a) })
+}
+
+// ReplayEach is Replay for several recordings, whose groups and confounds it finds as dataset.Cut does. Each gets a stream of its own,
+// and each answer comes with its recording's place.
+func (m *Model) ReplayEach(ctx context.Context, recordings []*dataset.Recording, reading dataset.Options, options StreamOptions,
+	use func(recording int, a Answer) error,
+) (warnings []string, err error) {
+	if m.spec.Windowing != nil && m.spec.Step(options.Every) == 0 {
+		w, err := m.spec.Windowing.With(reading)
+		if err == nil {
+			err = w.FindsEventsIn(recordings)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	r := replay{Model: m, reading: dataset.Options{Events: events, Windowing: m.spec.Windowing}, options: options}
-	return r.all(ctx, []*dataset.Recording{recording}, func(_ string, a Answer) error { return use(a) })
+	return replay{m, reading, options}.all(ctx, recordings, use)
 }
 
 // ReplayAll is Replay for files, which it reads as OpenAll does. Each answer comes with its file.
@@ -38,14 +53,7 @@ func (m *Model) ReplayAll(ctx context.Context, paths []string, reading dataset.O
 	if err != nil {
 		return nil, err
 	}
-	w, err := reading.Windowing.With(reading)
-	if err == nil && options.Every == 0 {
-		err = w.FindsEventsIn(recordings)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return replay{m, reading, options}.all(ctx, recordings, use)
+	return m.ReplayEach(ctx, recordings, reading, options, func(i int, a Answer) error { return use(recordings[i].Source, a) })
 }
 
 type replay struct {
@@ -54,7 +62,10 @@ type replay struct {
 	options StreamOptions
 }
 
-func (r replay) all(ctx context.Context, recordings []*dataset.Recording, use func(file string, a Answer) error) ([]string, error) {
+func (r replay) all(ctx context.Context, recordings []*dataset.Recording, use func(recording int, a Answer) error) ([]string, error) {
+	if r.reading.Windowing, r.options.Every = r.spec.Windowing, r.spec.Step(r.options.Every); r.spec.Windowing == nil {
+		return nil, errNoRate
+	}
 	w, err := r.spec.Windowing.With(r.reading)
 	if err != nil {
 		return nil, err
@@ -72,7 +83,7 @@ func (r replay) all(ctx context.Context, recordings []*dataset.Recording, use fu
 		}
 		own := whose.Subset([]int{i})
 		own.Source, own.Index = own.Origins[0].Recording, nil
-		said, err := r.one(ctx, conformed, own, func(a Answer) error { return use(source.Source, a) })
+		said, err := r.one(ctx, conformed, own, func(a Answer) error { return use(i, a) })
 		if err != nil {
 			return nil, err
 		}
@@ -88,9 +99,16 @@ func (r replay) one(ctx context.Context, source *dataset.Recording, whose *datas
 	if err != nil {
 		return nil, err
 	}
-	s.live.whose, s.live.bad = *whose, lists.Map(source.Spans, func(span dataset.Span) recording.Span { return recording.Span(span) })
+	s.live.whose = *whose
+	for _, span := range lists.Map(source.Spans, func(span dataset.Span) recording.Span { return recording.Span(span) }) {
+		if span.IsBad() {
+			s.live.bad = append(s.live.bad, span)
+		}
+	}
+	s.live.comeAt(source.Rate)
+	rate := cmp.Or(s.live.sourceRate, r.spec.Windowing.Rate)
 	for i := 0; i < len(source.Events) && r.options.Every == 0; i++ {
-		if err := s.Mark(source.Events[i].Name, int(math.Round(source.Events[i].Time*r.spec.Windowing.Rate))); err != nil {
+		if err := s.Mark(source.Events[i].Name, int(math.Round(source.Events[i].Time*rate))); err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
 // What a stream's source sends, and how that becomes what the model takes.
@@ -23,7 +24,7 @@ type Signals struct {
 	Units []string
 	// Scales has one factor for all the rows, or one for each, that takes a number as it is sent to its unit.
 	Scales []float64
-	// Rate is in hertz.
+	// Rate is in hertz. A model that resamples takes any.
 	Rate float64
 }
 
@@ -52,7 +53,9 @@ func (s *Stream) Declare(signals Signals) error {
 		from.unsaid = append(from.unsaid, "the model does not know the rate of its training data, so the rate is not checked")
 	}
 	from.Signals, from.isDeclared = from.updated(signals), true
-	from.match, from.rows, from.refusal = from.matchTo(s.model.spec)
+	if from.match, from.rows, from.refusal = from.matchTo(s.model.spec); from.refusal == nil && s.live != nil {
+		s.live.comeAt(from.Rate)
+	}
 	return from.refusal
 }
 
@@ -93,6 +96,12 @@ func (s Signals) matchTo(spec Spec) (match recording.Match, rows int, err error)
 			"of the %d", rows)
 	case slices.ContainsFunc(s.Scales, isUnusable):
 		return match, rows, problem.Data(singleSource, "a scale must be a finite number other than 0")
+	}
+	if w := spec.Windowing; w != nil && w.SourceRate > 0 {
+		if err := signal.CheckRates(cmp.Or(s.Rate, w.SourceRate), w.Rate); err != nil {
+			return match, rows, problem.Data(singleSource, "%w", err)
+		}
+		wanted.Rate = 0
 	}
 	have := make([]recording.Channel, rows)
 	for i, name := range names {
@@ -144,8 +153,12 @@ func (s *Stream) conformedRow(set *dataset.Set) (_ *dataset.Set, err error) {
 	row.Size, row.Channels = s.model.spec.sensors(), s.model.spec.wanted().Channels
 	if set.Trials != nil {
 		row.Matrices, row.Trials = nil, make([][][]float64, 1)
-		row.Trials[0], err = from.conformed(set.Trials[0])
-		return &row, err
+		if row.Trials[0], err = from.conformed(set.Trials[0]); err != nil || s.live == nil || s.live.sourceRate == 0 || set.Windowing != nil {
+			return &row, err
+		}
+		w := *s.model.spec.Windowing // The model's own filters would take the window to be at the rate of its training.
+		w.SourceRate, row.Estimator = s.live.sourceRate, s.model.spec.Estimator
+		return row.Filtered(&w)
 	}
 	// A matrix is conformed by its rows, and then by its columns.
 	x := slices.Collect(slices.Chunk(set.Matrices[0], set.Size))

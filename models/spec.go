@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -123,4 +124,12 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 func isSelective(s stage.Stage) bool {
 	_, is := s.(stage.Selective)
 	return is
+}
+
+// Step is how often a stream answers samples, in seconds: as often as is asked, or else as the model was trained. It is 0 for never.
+func (s Spec) Step(every float64) float64 {
+	if s.Windowing == nil {
+		return every
+	}
+	return cmp.Or(every, s.Windowing.Every)
 }

@@ -24,7 +24,8 @@ const DefaultReject = 3.5
 // StreamOptions are the command's flags of the same names. All but Reject are in seconds.
 type StreamOptions struct {
 	PredictOptions
-	// Every asks for an answer that often, on the latest window. With 0, samples are answered only at their events.
+	// Every asks for an answer that often, on the latest window. 0 stands for the step of a model that was trained
+	// along spans, and any other model then answers samples only at their events.
 	Every float64
 	// Reject is the Outlier beyond which an answer is Rejected. 0 stands for DefaultReject.
 	Reject float64
@@ -89,7 +90,7 @@ func (m *Model) Stream(options StreamOptions) (_ *Stream, err error) {
 	if err := options.check(m); err != nil {
 		return nil, err
 	}
-	options.Reject, options.SkipBad = cmp.Or(options.Reject, DefaultReject), false
+	options.Reject, options.SkipBad, options.Every = cmp.Or(options.Reject, DefaultReject), false, m.spec.Step(options.Every)
 	s := &Stream{model: m, options: options, groups: map[person.ID]*memory{}}
 	if m.spec.Windowing != nil {
 		s.live = newLive(m, options.Every)
@@ -188,7 +189,7 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 		a.Outlier = remembered.gauge.Deviations(turn.traits)
 	}
 	if a.Rejected = a.Outlier > s.options.Reject; !a.Rejected {
-		a.Prediction = m.spec.prediction(turn.accept(a.Outputs))
+		a.Prediction = m.spec.prediction(turn.accept(a.Outputs), options.Threshold)
 	}
 	rejections := remembered.countRejection(a.Rejected, time)
 	if topics := slices.Concat(found.Remarks.Topics(), result.topics, rejections); !slices.Equal(topics, s.said) {

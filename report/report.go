@@ -36,6 +36,15 @@ func OfEvaluation(ctx context.Context, be compute.Backend, set *dataset.Set, m *
 	return build(ctx, be, results.OfEvaluation(set, e, results.SummaryOf(m.Spec())), option.Evaluate, e.Warnings)
 }
 
+// OfReplay reports what train.EvaluateReplay found for a model in some recordings.
+func OfReplay(ctx context.Context, be compute.Backend, recordings []*dataset.Recording, m *models.Model, e *train.Evaluation) (*Report,
+	error) {
+	if len(recordings) == 0 || m == nil {
+		return nil, errors.New("a report needs the recordings, the model, and the result of replaying them")
+	}
+	return OfEvaluation(ctx, be, results.SubjectOf(recordings, m.Spec()), m, e)
+}
+
 func build(ctx context.Context, be compute.Backend, on *results.Results, source option.Phrase, warnings []string) (_ *Report, err error) {
 	defer guard.Catch(&err)
 	p, err := on.Page(ctx, be, source.String(), warnings)

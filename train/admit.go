@@ -71,6 +71,9 @@ func labelled(set *dataset.Set, o Options) (s study.Study, warnings []string, er
 		return s, nil, err
 	}
 	warnings = slices.Concat(warnings, task.LookAlikes(s.Set), s.Task.Suspects(s.Set, s.Confounds), s.Confounds.LoneLevels(s.Set))
+	if s.IgnoresFiles = s.FilesShareOutClasses(); s.IgnoresFiles {
+		s.Groups, s.GroupsKey = nil, ""
+	}
 	design := resample.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Sessions: s.Sessions}
 	if s.SharedSessions = s.SharedSessions || study.SessionsAreSites(design); design.GroupsRepeatLabels() {
 		s.Groups, s.GroupsKey = nil, ""

@@ -70,7 +70,7 @@ func (r *run) baselines(env job.Env, c validating) (all []Baseline, err error) {
 	o, p := c.request, c.protocol
 	mdm := plan.Request{
 		Model: head.MDM, Regression: o.Regression, Metric: manifold.AIM, Alpha: 1, Recenter: plan.Off, Personal: plan.Off,
-		MaxMemory: o.MaxMemory, Seed: o.Seed,
+		Reject: o.Reject, MaxMemory: o.MaxMemory, Seed: o.Seed,
 	}
 	untuned := mdm
 	untuned.Model, untuned.ClassWeight, untuned.FixedReference, untuned.L2, untuned.Untuned = head.RMLR, o.ClassWeight, true, new(0.0), true

@@ -33,11 +33,22 @@ type Validation struct {
 	Permutations int   `json:"permutations,omitempty"`
 	// PermutationScores are those of the shuffles that could be validated.
 	PermutationScores []float64 `json:"permutation_scores,omitempty"`
+	// Rejected is nil unless the Options reject outlying rows.
+	Rejected *Rejections `json:"rejected,omitempty"`
 	// ConfoundsOnly is what a regression on the confounds scores with no matrices, on the same folds.
 	ConfoundsOnly *Scores    `json:"confounds_only,omitempty"`
 	Baselines     []Baseline `json:"baselines,omitempty"`
 	// Predictions are in the order of the rows, if the Protocol asks for them.
 	Predictions []HeldOut `json:"-"`
+}
+
+// Rejections count the held-out rows that lie as far from their fold's training rows as those that its fit left out.
+// They are among the validation's scores like any others.
+type Rejections struct {
+	ByClass map[string]int `json:"by_class"`
+	// Outlying are the scores of these rows alone, and Others those of the rest. Either is nil if it has no rows.
+	Outlying *Scores `json:"outlying,omitempty"`
+	Others   *Scores `json:"others,omitempty"`
 }
 
 // A HeldOut is the prediction for a row by a model that never saw it.
@@ -55,6 +66,8 @@ type Fold struct {
 	Scores
 	Groups []string  `json:"groups,omitempty"`
 	Winner Candidate `json:"winner"`
+	// Rejected is the Summary's.
+	Rejected map[string]int `json:"rejected,omitempty"`
 	// Summary is how the fold's model was trained.
 	Summary *Summary `json:"-"`
 }
@@ -85,6 +98,9 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	if protocol.Predictions {
 		v.Predictions = run.predictions()
 	}
+	if request.Reject > 0 {
+		v.Rejected = run.rejections()
+	}
 	v.sawFolds(c)
 	v.Methods, v.Warnings = c.methods(v), env.Warnings()
 	return v, nil
@@ -104,6 +120,10 @@ type validating struct {
 func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Request, p Protocol) (c validating, err error) {
 	if c.study, err = admit(env, set, o, request); err != nil {
 		return c, err
+	}
+	if c.study.IgnoresFiles {
+		env.Warnf("%s: most classes are in only one file, so the folds hold out whole spans and not whole files. The score says nothing "+
+			"of another day or person", c.study.Name())
 	}
 	if c.design, err = c.study.Task.DesignForFolds(c.study.Set, c.study.Confounds); err != nil {
 		return c, err

@@ -28,6 +28,11 @@ type Evaluation struct {
 	Targets    []Part      `json:"targets,omitempty"`
 	Groups     []Part      `json:"groups,omitempty"`
 	OverGroups *OverGroups `json:"over_groups,omitempty"`
+	// ByGroup is there where each person or recording has one label, and several rows.
+	ByGroup *ByGroup `json:"by_group,omitempty"`
+	// Undecided is there with a threshold, and Online for a replay.
+	Undecided *Undecided `json:"undecided,omitempty"`
+	Online    *Online    `json:"online,omitempty"`
 	// Recentred counts the matrices that were whitened by a stored mean.
 	Recentred int      `json:"recentred_matrices"`
 	Warnings  []string `json:"warnings"`
@@ -48,6 +53,15 @@ type Interval struct {
 // Intervals returns the parts of the Interval. It counts independent units, such as people, and not their matrices.
 func (e *Evaluation) Intervals() (low, high Scores, method string) {
 	return e.Interval.Low, e.Interval.High, e.Interval.Method
+}
+
+// Undecided says what a threshold leaves. The evaluation's own scores are of all the rows.
+type Undecided struct {
+	Threshold float64 `json:"threshold"`
+	Count     int     `json:"count"`
+	Share     Score   `json:"share"`
+	// Decided are the scores of the other rows, or nil if there are none.
+	Decided *Scores `json:"decided,omitempty"`
 }
 
 // A Part is the scores of one group or one target.
@@ -72,7 +86,9 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 		return nil, predictions.Faults.RefuseAmong(s.Len())
 	}
 	result := record.evaluation(s.Task.Design(s.Set, nil))
-	result.Recentred = predictions.Recentred
+	if result.Recentred = predictions.Recentred; options.Threshold > 0 {
+		result.Undecided = record.undecidedAt(options.Threshold)
+	}
 	result.sawModel(m.Spec())
 	result.Methods = methodsOfEvaluation(m.Spec(), result)
 	result.Warnings = append(result.Warnings,

@@ -19,7 +19,8 @@ import (
 // A foldResult may come from another process, so its fields are exported for encoding/gob.
 type foldResult struct {
 	Summary   portable[*Summary]
-	Recentred int // how many of the held rows were
+	Recentred int   // how many of the held rows were
+	Outlying  []int // among them
 	Warnings  []string
 	Answers   []answer // only under a ledger
 }
@@ -54,11 +55,15 @@ func (r *record) meetsOnlyKnown(fold foldTask, p Protocol) bool {
 // runFold trains a model as Fit would, and answers for the held rows.
 func (r *record) runFold(env job.Env, fold foldTask, p Protocol) (result foldResult, err error) {
 	o := fold.request
-	m, summary, err := fit(env, r.Only(fold.Train), o, purpose{onlyKnown: r.meetsOnlyKnown(fold, p)})
+	m, summary, sieve, err := fit(env, r.Only(fold.Train), o, purpose{onlyKnown: r.meetsOnlyKnown(fold, p)})
 	if err != nil {
 		return result, err
 	}
 	defer m.Close()
+	outlying, err := sieve.Outlying(env, r.Subset(fold.Held))
+	if result.Outlying = lists.Pick(fold.Held, outlying); err != nil {
+		return result, err
+	}
 	names, sessions := stage.Recordings(r.Set), [][]int{fold.Held}
 	if p.recentresSessions(o) || p.Calibration > 0 {
 		sessions = lists.Split(fold.Held, names)

@@ -57,3 +57,12 @@ func (v *Validation) UnmarshalJSON(data []byte) error {
 		UnmarshalJSON ownMethod `json:"-"`
 	}{plain: (*plain)(v)}))
 }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (b *ByGroup) UnmarshalJSON(data []byte) error {
+	type plain ByGroup
+	return cmp.Or(b.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {
+		*plain
+		UnmarshalJSON ownMethod `json:"-"`
+	}{plain: (*plain)(b)}))
+}

@@ -46,7 +46,7 @@ func (e *Evaluation) facts() explain.Methods {
 func (s *Summary) facts() explain.Fit {
 	return explain.Fit{
 		Winner: s.Winner.searched(), Name: s.Winner.String(),
-		Members: lists.Map(s.Winner.Members, func(m Member) string { return m.Kind }), MembersTried: len(s.Embeddings),
+		Members: lists.Map(s.Winner.Members, func(m Member) string { return m.Kind }), MembersTried: len(s.Embeddings), FixedL2: s.FixedL2,
 		Tried: lists.Map(slices.Concat(s.Embeddings, s.Candidates, s.WithinGroups), Candidate.searched),
 		Rows:  s.Matrices, Shrinkage: s.Shrinkage, IsBalanced: s.ClassWeight == plan.Balanced,
 	}

@@ -48,6 +48,9 @@ type Options struct {
 	ClassWeight string
 	// Confounds names columns of the set's Covariates, numeric or categorical, whose effect on the tangent features is removed.
 	Confounds []string
+	// Reject leaves the rows out of fitting that lie more than so many standard deviations from the rest, by the measure of a stream's
+	// Outlier. 0 leaves none out.
+	Reject float64
 	// SkipBad leaves out the rows whose matrix is bad or whose label is missing, instead of failing.
 	SkipBad bool
 
@@ -96,7 +99,7 @@ func (o Options) request() (r plan.Request, err error) {
 		Recenter: mode(o.Recenter), Personal: mode(o.Personal),
 		Embedding: cmp.Or(strings.ToLower(o.Embedding), plan.AnyEmbedding), ClassWeight: strings.ToLower(o.ClassWeight),
 		Dims: slices.Clone(o.Dims), BatchNorm: o.BatchNorm, Checkpoint: o.Checkpoint, BatchSize: o.BatchSize, Epochs: o.Epochs,
-		MaxMemory: cmp.Or(o.MaxMemory, dataset.DefaultMaxMemory()), Seed: o.Seed,
+		MaxMemory: cmp.Or(o.MaxMemory, dataset.DefaultMaxMemory()), Seed: o.Seed, Reject: o.Reject,
 	}
 	if task := strings.ToLower(o.Task); !slices.Contains([]string{"", classify, regress}, task) {
 		return r, problem.Option(option.Task, task, "choose classify or regress")

@@ -75,6 +75,9 @@ func checkFolds(s study.Study, design resample.Design, folds []resample.Fold) er
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return len(fold.Train) == 0 }):
 		return problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own, or share samples "+
 			"with them; remove the copies, or take windows that overlap less")
+	case design.Spans != nil && design.GroupRows() == nil && design.Usable(folds) == nil:
+		return problem.Data(s.Name(), "no class has two spans, and the windows of one span are too alike to be trained on and held out; "+
+			"record each class several times")
 	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return design.HasOneLabel(fold.Train) }):
 		return problem.Data(s.Name(), "a fold would train on one label alone; "+
 			"cross-validation needs each class in two or more groups, or folds")
@@ -98,6 +101,10 @@ func (c validating) describe() string {
 	if o.Searches() {
 		text += ", with the search nested in each"
 	}
+	if o.Reject > 0 {
+		text += fmt.Sprintf("; training rows that lie more than %g standard deviations from the rest are left out, but no held-out one is",
+			o.Reject)
+	}
 	if s.Confounds != nil {
 		text += "; the effects of " + s.Confounds.String() + " are removed in each"
 	}
@@ -105,7 +112,8 @@ func (c validating) describe() string {
 		text += "; training trials that share samples with a held-out one are left out"
 	}
 	if c.isEvened {
-		text += "; every fold trains on as many of each class, so that its class balance does not tell which is held out"
+		text += "; some training rows are left out so that all folds train on the same mix of classes, which would otherwise tell which is " +
+			"held out"
 	}
 	switch {
 	case p.Supervised:

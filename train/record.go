@@ -16,8 +16,8 @@ import (
 // A record keeps how each row of a study was predicted. Goroutines may fill in different rows at once.
 type record struct {
 	study.Study
-	answered []bool
-	outcomes []score.Outcome
+	answered, undecided []bool
+	outcomes            []score.Outcome
 	// outputs are kept for every row or, as with many classes they would outgrow the matrices, only for those that Explain shows.
 	outputs  [][]float64
 	keepsAll bool
@@ -26,9 +26,10 @@ type record struct {
 
 func newRecord(s study.Study, keepsAll bool) *record {
 	const mostShown, fewestShown, mostBytes, fewOutputs = 1000, 20, 128 << 20, 1 << 20
+	wholes, _ := wholesOf(s)
 	return &record{
-		Study: s, answered: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
-		outputs: make([][]float64, s.Len()), keepsAll: keepsAll || s.Len()*len(s.Task.Outputs) <= fewOutputs,
+		Study: s, answered: make([]bool, s.Len()), undecided: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
+		outputs: make([][]float64, s.Len()), keepsAll: keepsAll || wholes != nil || s.Len()*len(s.Task.Outputs) <= fewOutputs,
 		shown: lists.Sample(s.Len(), min(mostShown, max(fewestShown, mostBytes/(8*s.Size*s.Size))), 0),
 	}
 }
@@ -41,6 +42,7 @@ func (r *record) predict(ctx context.Context, m *models.Model, rows []int, optio
 				continue
 			}
 			row := rows[first+i]
+			r.undecided[row] = p.Undecided
 			r.enter(answer{row, r.Task.Judge(r.Set, row, p.Outputs), p.Outputs})
 		}
 		return nil
@@ -88,7 +90,7 @@ func (r *record) evaluation(design resample.Design) *Evaluation {
 			e.Groups = append(e.Groups, Part{r.Groups[group[0]], measure(own)})
 		}
 	}
-	e.OverGroups = overGroups(e.Groups)
+	e.OverGroups, e.ByGroup = overGroups(e.Groups), r.byGroup()
 	if !r.Task.Regression {
 		e.Classes, e.Confusion = slices.Clone(r.Task.Outputs), score.Confusion(outcomes, len(r.Task.Outputs))
 		return e
@@ -97,6 +99,16 @@ func (r *record) evaluation(design resample.Design) *Evaluation {
 		e.Targets = append(e.Targets, Part{name, scoresOf(len(outcomes), score.OfTarget(outcomes, k))})
 	}
 	return e
+}
+
+func (r *record) undecidedAt(threshold float64) *Undecided {
+	rows := r.answeredAmong(lists.Range(0, r.Len()))
+	decided := lists.Keep(rows, func(row int) bool { return !r.undecided[row] })
+	u := &Undecided{Threshold: threshold, Count: len(rows) - len(decided)}
+	if u.Share = Score(u.Count) / Score(len(rows)); decided != nil {
+		u.Decided = new(measure(r.outcomesOf(decided)))
+	}
+	return u
 }
 
 func (r *record) interval(design resample.Design, rows []int) Interval {
@@ -108,9 +120,14 @@ func (r *record) interval(design resample.Design, rows []int) Interval {
 		}
 	}
 	unitOf = lists.Pick(unitOf, rows)
-	low, high := score.Intervals(r.outcomesOf(rows), unitOf)
+	return intervalOver(r.outcomesOf(rows), unitOf, name)
+}
+
+// intervalOver takes the unit of each outcome, and what the units are.
+func intervalOver(outcomes []score.Outcome, unitOf []int, name string) Interval {
+	low, high := score.Intervals(outcomes, unitOf)
 	return Interval{
-		Low: scoresOf(len(rows), low), High: scoresOf(len(rows), high),
+		Low: scoresOf(len(outcomes), low), High: scoresOf(len(outcomes), high),
 		Method: fmt.Sprintf("over %d %s, taken as independent", len(lists.Distinct(unitOf)), name),
 	}
 }

@@ -94,10 +94,22 @@ func (r *run) validation(env job.Env, design resample.Design) *Validation {
 		v.Recentred += result.Recentred
 		if outcomes := r.outcomesOf(r.folds[i].Held); len(outcomes) > 0 {
 			groups := task.Sorted(lists.Pick(r.Groups, r.folds[i].Held))
-			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: summary.Winner, Summary: summary})
+			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: summary.Winner, Rejected: summary.Rejected,
+				Summary: summary})
 		}
 	}
 	return v
+}
+
+func (r *run) rejections() *Rejections {
+	outlying := r.answeredAmong(slices.Concat(lists.Map(r.results, func(result foldResult) []int { return result.Outlying })...))
+	scores := func(rows []int) *Scores {
+		if outcomes := r.outcomesOf(rows); len(outcomes) > 0 {
+			return new(measure(outcomes))
+		}
+		return nil
+	}
+	return &Rejections{r.CountByClass(outlying), scores(outlying), scores(lists.Without(r.Len(), outlying))}
 }
 
 func (r *run) predictions() []HeldOut {

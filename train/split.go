@@ -88,6 +88,9 @@ func (p Protocol) heldOut(design resample.Design) string {
 	if design.Continuous {
 		blocks = "contiguous blocks"
 	}
+	if design.Spans != nil {
+		blocks = "whole spans, in " + blocks
+	}
 	if design.Levels != nil {
 		blocks += " at each level of the confounds"
 	}
@@ -111,11 +114,11 @@ func (p Protocol) ask(s study.Study, design resample.Design) string {
 	case p.Split == bySessions:
 		whose = "a new session of a person that it was trained on (cross-session)"
 	case design.GroupRows() == nil:
-		whose = "more trials like those that it was trained on, which says nothing of other people or days unless each is another's"
+		whose = "more data like its training data (which holds for new people or days only if each row is of another)"
 	case p.Split == within:
 		whose = "more trials of the same people and sessions that it was trained on (within-subject)"
 	case s.HasOnlyFiles():
-		whose = "another recording like these, which says nothing of other people unless each is another's"
+		whose = "another recording like these (which holds for new people only if each recording is of another)"
 	default:
 		whose = "a new person, or other group, that it was not trained on (cross-subject)"
 	}

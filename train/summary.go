@@ -11,7 +11,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/search"
@@ -39,6 +38,11 @@ type Summary struct {
 	// Bands are those that the Winner's embedding or its members use, in cycles to a sample.
 	Bands [][2]float64 `json:"found_bands,omitempty"`
 
+	// Rejected counts by class the rows that Options.Reject left out of fitting.
+	Rejected map[string]int `json:"rejected,omitempty"`
+
+	// FixedL2 is the penalty if it was given, and not searched for.
+	FixedL2 *float64 `json:"fixed_l2,omitempty"`
 	// Shrinkage is the conditioning's.
 	Shrinkage   float64 `json:"shrinkage,omitempty"`
 	Matrices    int     `json:"matrices"`
@@ -65,7 +69,8 @@ func summaryOf(rows study.Training, found search.Result) *Summary {
 		Fitted:     public(lists.Map(found.Finals, func(f search.Final) search.Candidate { return f.Candidate })),
 		Candidates: append([]Candidate{}, public(found.Candidates())...),
 		Embeddings: public(found.Embeddings), WithinGroups: public(found.WithinGroups),
-		Matrices: rows.Admitted, ClassWeight: lists.Either(rows.Plan.IsBalanced, plan.Balanced, plan.Unweighted), Seed: rows.Plan.Seed,
+		FixedL2: rows.Plan.L2, Rejected: rows.Rejected, Matrices: rows.Admitted, ClassWeight: lists.Either(rows.Plan.IsBalanced, plan.Balanced,
+			plan.Unweighted), Seed: rows.Plan.Seed,
 		Converged: !slices.ContainsFunc(found.Finals, func(f search.Final) bool { return !f.Converged }),
 		Curve:     winner.Curve, HeldOutCurve: winner.HeldCurve,
 	}
@@ -105,7 +110,7 @@ func assemble(env job.Env, rows study.Training, found search.Result, use purpose
 	pipelines := pipeline.Fitted(lists.Map(found.Finals, func(f search.Final) pipeline.Pipeline { return f.Pipeline }))
 	fitted := device.Fitted{Pipelines: pipelines}
 	if use.isLive {
-		if fitted.Watch, err = watchOf(env, rows, pipelines[len(pipelines)-1].Stages); err != nil {
+		if fitted.Watch, err = study.WatchOf(env, rows.All, rows.Conditioning, !rows.Plan.TreatsGroupsAlike()); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -114,23 +119,6 @@ func assemble(env job.Env, rows study.Training, found search.Result, use purpose
 		return nil, nil, err
 	}
 	return m, summary, nil
-}
-
-// watchOf learns what is usual from a sample of the conditioned covariances.
-func watchOf(env job.Env, rows study.Training, plain stage.List) (*outlier.Watch, error) {
-	size := outlier.SampleSize(len(rows.Conditioning.Kept), len(lists.Distinct(rows.All.Groups)))
-	sample, err := rows.All.Subset(lists.Sample(rows.All.Len(), size, 0)).Load()
-	if err != nil {
-		return nil, err
-	}
-	conditioner, _ := stage.Find[*stage.Conditioner](plain)
-	if sample, err = conditioner.Transform(env, sample, nil); err != nil {
-		return nil, err
-	}
-	if rows.Plan.TreatsGroupsAlike() {
-		sample.Groups = nil
-	}
-	return outlier.Fit(env, sample.Matrices, sample.Groups)
 }
 
 // specOf has what the pipelines do not say themselves.

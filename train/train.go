@@ -26,12 +26,13 @@ func Fit(ctx context.Context, be compute.Backend, set *dataset.Set, options Opti
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := admit(env, set, options, request)
+	all, err := admit(env, set, options, request)
 	if err != nil {
 		return nil, nil, err
 	}
-	env.Warn(advice(rows, request)...)
-	return fit(env, rows, request, purpose{isLive: true})
+	env.Warn(advice(all, request)...)
+	m, summary, _, err := fit(env, all, request, purpose{isLive: true})
+	return m, summary, err
 }
 
 // A purpose says what a model will be asked, so that fitting can leave out what changes none of those answers.
@@ -43,14 +44,15 @@ type purpose struct {
 }
 
 // fit is the whole recipe: a plan for the rows, the search, and a model of what that found. Cross-validation runs it in every fold.
-func fit(env job.Env, all study.Study, request plan.Request, use purpose) (*models.Model, *Summary, error) {
+func fit(env job.Env, all study.Study, request plan.Request, use purpose) (*models.Model, *Summary, *study.Sieve, error) {
 	rows, err := all.ForTraining(env, request)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	found, err := search.Run(env, rows, use.onlyKnown)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	return assemble(env, rows, found, use)
+	m, summary, err := assemble(env, rows, found, use)
+	return m, summary, rows.Sieve, err
 }

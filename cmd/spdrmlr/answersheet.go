@@ -15,12 +15,13 @@ import (
 )
 
 // answerColumns are those that a sheet has beside the predictions.
-type answerColumns struct{ id, file, time, outlier bool }
+type answerColumns struct{ id, group, file, time, undecided, outlier bool }
 
 // around puts the cells that are wanted before and after a prediction's.
-func (c answerColumns) around(prediction []string, id, file, time, outlier, rejected string) []string {
-	all := slices.Concat([]string{id, file, time}, prediction, []string{outlier, rejected})
-	wanted := slices.Concat([]bool{c.id, c.file, c.time}, slices.Repeat([]bool{true}, len(prediction)), []bool{c.outlier, c.outlier})
+func (c answerColumns) around(prediction []string, id, file, time, undecided, outlier, rejected string) []string {
+	all := slices.Concat([]string{id, file, time}, prediction, []string{undecided, outlier, rejected})
+	wanted := slices.Concat([]bool{c.id || c.group, c.file, c.time}, slices.Repeat([]bool{true}, len(prediction)),
+		[]bool{c.undecided, c.outlier, c.outlier})
 	return lists.Pick(all, lists.Where(len(all), func(i int) bool { return wanted[i] }))
 }
 
@@ -38,14 +39,16 @@ func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answe
 		header = slices.Insert(header, 0, "label")
 	}
 	s := &answerSheet{columns, csv.NewWriter(bufio.NewWriterSize(w, heldBack)), len(header)}
-	_ = s.out.Write(columns.around(header, "id", "file", "time", "outlier", "rejected")) // the writer keeps its error
+	// The writer keeps its error.
+	_ = s.out.Write(columns.around(header, lists.Either(columns.group, "group", "id"), "file", "time", "undecided", "outlier", "rejected"))
 	return s
 }
 
 func (s *answerSheet) write(id, file string, a models.Answer) error {
 	time := strconv.FormatFloat(a.Time, 'f', -1, 64)
 	outlier, rejected := page.Digits(a.Outlier), strconv.FormatBool(a.Rejected)
-	cells := s.around(cellsOf(a.Prediction, s.width), page.AsText(id), page.AsText(file), time, outlier, rejected)
+	cells := s.around(cellsOf(a.Prediction, s.width), page.AsText(id), page.AsText(file), time, strconv.FormatBool(a.Undecided), outlier,
+		rejected)
 	if len(cells) == 1 && cells[0] == "" { // readers pass over a blank line, and the rows would shift
 		cells[0] = "NaN"
 	}

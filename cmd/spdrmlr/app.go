@@ -15,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -55,10 +56,7 @@ func (a *app) heapLimit() int64 {
 // Numbers cost the collector next to nothing.
 func (a *app) paceCollector(set *dataset.Set) {
 	const garbage, leastPercent, mostPercent = 64 << 20, 10, 300
-	bytes := set.Bytes()
-	for _, trial := range set.Trials {
-		bytes += 8 * int64(len(trial)*len(trial[0]))
-	}
+	bytes := set.Bytes() + 8*task.SamplesHeld(set)
 	if bytes < a.heapLimit() {
 		collectAt(min(max(int(100*garbage/max(1, bytes)), leastPercent), mostPercent))
 	}
@@ -83,7 +81,7 @@ func (a *app) loadModel(path string) (*models.Model, error) {
 // readWith reads DATA, and says at once what there is to say of it, before any long work.
 func (a *app) readWith(open func([]string, dataset.Options) (*dataset.Set, error), paths []string) (*dataset.Set, error) {
 	restore := func() {}
-	if a.reading.Events != nil { // the size of a recording's windows is known only afterwards
+	if a.reading.Events != nil || a.reading.Every > 0 { // the size of a recording's windows is known only afterwards
 		const whileCutting = 20
 		restore = collectAt(whileCutting)
 	}

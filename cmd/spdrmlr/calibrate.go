@@ -49,6 +49,7 @@ func calibrateCommand(a *app) *cobra.Command {
 	command.Flags().StringVar(&a.predicting.Group, "group", "", "the `NAME` to store the mean under")
 	command.Flags().BoolVar(&a.predicting.Supervised, "supervised", false, "learn from the labels too")
 	command.Flags().StringVar(&out, "out", "", "the calibrated model's `FILE`, which may be MODEL")
+	flagset.Spans(command.Flags(), &a.reading)
 	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
 	return command
 }

@@ -40,6 +40,7 @@ func cvCommand(a *app) *cobra.Command {
 	a.reportFlags(flags)
 	a.jsonFlag(flags)
 	flagset.Training(flags, &r.options)
+	flagset.Spans(flags, &a.reading)
 	flagset.Data(flags, &a.reading, &a.predicting.SkipBad)
 	return command
 }
@@ -84,6 +85,9 @@ func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Resu
 	}
 	if err := r.printEvaluation(v.Evaluation); err != nil {
 		return err
+	}
+	if v.Rejected != nil {
+		r.say("%s", results.RejectionsLine(v))
 	}
 	if v.Baselines != nil || v.ConfoundsOnly != nil {
 		r.printTable(results.ComparisonsTable(v))

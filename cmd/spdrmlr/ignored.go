@@ -62,6 +62,7 @@ func (a *app) ignoreForPrediction(spec models.Spec, isRecording bool) {
 		}
 	}
 	switch {
+	case a.flags.Changed("by-group"):
 	case a.predicting.Group != "":
 		a.ignore("--group says whose data it all is", groupFlags...)
 	case spec.Groups == nil && spec.People == nil:

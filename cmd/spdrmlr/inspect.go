@@ -17,6 +17,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/flagset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/page"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -42,6 +43,7 @@ func inspectCommand(a *app) *cobra.Command {
 		},
 	}
 	a.jsonFlag(command.Flags())
+	flagset.Spans(command.Flags(), &a.reading)
 	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
 	return command
 }
@@ -91,6 +93,7 @@ type dataJSON struct {
 	Unused    []string          `json:"unused"`
 
 	Windowing  *dataset.Windowing `json:"windowing,omitempty"`
+	Spans      int                `json:"spans,omitempty"`
 	Recordings []recordingJSON    `json:"recordings,omitempty"`
 
 	// Scale is the mean power of the weakest and the strongest channel, and Rank the lowest and the highest.
@@ -107,8 +110,12 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 	switch {
 	case err != nil && !errors.Is(err, dataset.ErrNotARecording):
 		return err
-	case err == nil && (a.reading.Events == nil || a.reading.Window == [2]float64{}):
-		a.ignoreAllBut("nothing is cut without both --events and --window", "json", "channels", "drop-channels", "rate", "event-column")
+	case err == nil && !a.cuts(recordings[0]):
+		heeded := []string{"json", "channels", "drop-channels", "rate", "event-column", "event-file"}
+		if slices.Contains([]string{"npz", "MATLAB"}, strings.Fields(recordings[0].Format + " -")[0]) {
+			heeded = append(heeded, "x-key", "y-key")
+		}
+		a.ignoreAllBut("nothing is cut without --window, and --events or --every", heeded...)
 		return a.inspectRecordings(recordings)
 	}
 	a.ignore("inspect lists the bad rows in any case", "skip-bad")
@@ -138,12 +145,19 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 	}
 	d := a.describeData(set, found)
 	d.Windowing, d.Recordings = set.Windowing, lists.Map(recordings, describeRecording)
+	d.Spans = len(lists.Distinct(task.Spans(set)))
 	if a.json {
 		return a.printJSON(d)
 	}
 	a.printRecordings(d.Recordings)
 	a.printData(set.Name(), d, len(found.Conditioning.Kept))
 	return nil
+}
+
+// cuts holds if the flags say enough to cut a recording into rows.
+func (a *app) cuts(r *dataset.Recording) bool {
+	o := a.reading
+	return o.Window != [2]float64{} && (o.Events != nil || o.Every > 0 || o.Labels+o.LabelColumn != "" || r.Covariates != nil)
 }
 
 func (a *app) describeData(set *dataset.Set, found *models.Inspection) dataJSON {
@@ -170,7 +184,7 @@ func (a *app) describeData(set *dataset.Set, found *models.Inspection) dataJSON 
 }
 
 func (a *app) printData(path string, d dataJSON, kept int) {
-	a.say("%s: %d matrices of %d×%[3]d", path, d.Matrices, d.Size)
+	a.say("%s: %d matrices of %d×%[3]d%s", path, d.Matrices, d.Size, lists.Either(d.Spans > 0, fmt.Sprintf(", along %d spans", d.Spans), ""))
 	ranks := strings.Join(lists.Map(slices.Compact(d.Rank[:]), strconv.Itoa), " to ")
 	a.printTable(page.Table{Rows: [][]string{
 		{"read as", strings.Join(d.Read, "; ")},

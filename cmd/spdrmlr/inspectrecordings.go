@@ -49,6 +49,7 @@ func (a *app) inspectRecordings(recordings []*dataset.Recording) error {
 	}
 	a.printRecordings(all)
 	a.say("To make rows of the events, give them with their labels and the seconds to take, as in --events T1=left,T2=right --window 0.5,3.5")
+	a.say("--every SECONDS repeats the window along events that last, along runs of one code (0 too), or without --events along the whole.")
 	return nil
 }
 

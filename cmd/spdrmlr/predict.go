@@ -1,25 +1,26 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/flagset"
-	"github.com/spdrmlr/spdrmlr/internal/format/bids"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 type predictRun struct {
 	*app
-	withIDs         bool
-	live            models.StreamOptions
-	hasSeveralFiles bool
+	withIDs, byGroup bool
+	live             models.StreamOptions
+	hasSeveralFiles  bool
 }
 
 func predictCommand(a *app) *cobra.Command {
@@ -34,6 +35,7 @@ func predictCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVar(&r.withIDs, "with-ids", false,
 		"put each row's id first: from its id column, or else its file, or else its index from 0")
+	command.Flags().BoolVar(&r.byGroup, "by-group", false, "print one decision for each group or recording, from its rows' mean logits")
 	flagset.Predicting(command.Flags(), &a.predicting)
 	flagset.Live(command.Flags(), &r.live)
 	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
@@ -46,9 +48,13 @@ func (r *predictRun) run(ctx context.Context, model string, paths []string) erro
 		return err
 	}
 	defer m.Close()
-	if r.hasSeveralFiles = len(lists.Distinct(paths)) > 1; isFolder(paths[0]) {
-		files, _ := bids.Find(paths[0]) // Reading will report what is wrong with it.
-		r.hasSeveralFiles = r.hasSeveralFiles || len(files) > 1
+	r.hasSeveralFiles = len(lists.Distinct(paths)) > 1
+	if r.byGroup {
+		r.ignore("each row is named by its group", "with-ids")
+		if r.reading.Every, r.live.Every = r.live.Every, 0; r.live != (models.StreamOptions{}) {
+			return errors.New("--by-group averages all of a group's windows, so it takes no --reject, --adapt or --smooth; leave out one or the " +
+				"other")
+		}
 	}
 	if r.live != (models.StreamOptions{}) {
 		return r.replay(ctx, m, paths)
@@ -57,13 +63,30 @@ func (r *predictRun) run(ctx context.Context, model string, paths []string) erro
 	if err != nil {
 		return err
 	}
+	r.hasSeveralFiles = r.hasSeveralFiles || slices.ContainsFunc(set.Origins, func(o dataset.Origin) bool {
+		return o.Recording != set.Origins[0].Recording
+	})
 	r.ignoreForModel(m.Spec(), set)
 	r.ignoreForPrediction(m.Spec(), set.Times != nil)
-	return r.predict(ctx, m, set)
+	return lists.Either(r.byGroup, r.predictByGroup, r.predict)(ctx, m, set)
+}
+
+func (r *predictRun) predictByGroup(ctx context.Context, m *models.Model, set *dataset.Set) error {
+	all, warnings, err := m.PredictByGroup(ctx, set, r.predicting)
+	if err != nil {
+		return err
+	}
+	r.warn(warnings...)
+	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{group: true, undecided: r.predicting.Threshold > 0})
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = sheet.write(all[i].Group, "", models.Answer{Prediction: all[i].Prediction})
+	}
+	return cmp.Or(err, sheet.flush())
 }
 
 func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.Set) error {
 	columns := answerColumns{id: r.withIDs, time: set.Times != nil, file: set.Times != nil && r.hasSeveralFiles}
+	columns.undecided = r.predicting.Threshold > 0
 	sheet := newAnswerSheet(r.stdout, m.Spec(), columns)
 	result, err := m.PredictEach(ctx, set, r.predicting, func(first int, rows []models.Prediction) (err error) {
 		for i := 0; i < len(rows) && err == nil; i++ {
@@ -82,26 +105,32 @@ func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.
 	return sheet.flush()
 }
 
+var errOnlyForRecordings = errors.New("--every, --reject, --adapt and --smooth are for a recording, and a model that was trained on " +
+	"recordings or with --rate; `spdrmlr stream` takes them with matrices too")
+
 func (r *predictRun) replay(ctx context.Context, m *models.Model, paths []string) error {
-	const forRecordings = "--every, --reject, --adapt and --smooth are for a recording, and a model that was trained on recordings or " +
-		"with --rate; `spdrmlr stream` takes them with matrices too"
 	if m.Spec().Windowing == nil {
-		return errors.New(forRecordings)
+		return errOnlyForRecordings
 	}
 	r.ignoreForPrediction(m.Spec(), true)
 	r.ignore("a replay estimates its covariances as the model's training did", "estimator")
 	r.ignore("the ids of a replay are its files and times", "id-column")
-	if r.live.Every > 0 {
-		r.ignore("--every answers all along", "events")
+	if m.Spec().Step(r.live.Every) > 0 {
+		r.ignore("the recording is answered all along", "events")
 	}
 	r.live.PredictOptions = r.predicting
-	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{id: r.withIDs, file: r.hasSeveralFiles, time: true, outlier: r.live.Reject > 0})
-	warnings, err := m.ReplayAll(ctx, paths, r.reading, r.live, func(file string, answer models.Answer) error {
+	r.reading.Windowing = m.Spec().Windowing
+	recordings, err := dataset.OpenRecordings(paths, r.reading)
+	if err != nil {
+		return lists.Either(errors.Is(err, dataset.ErrNotARecording), errOnlyForRecordings, err)
+	}
+	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{
+		id: r.withIDs, file: len(recordings) > 1, time: true, outlier: r.live.Reject > 0, undecided: r.predicting.Threshold > 0,
+	})
+	warnings, err := m.ReplayEach(ctx, recordings, r.reading, r.live, func(i int, answer models.Answer) error {
+		file := recordings[i].Source
 		return sheet.write(fmt.Sprintf("%s@%.3f", filepath.Base(file), answer.Time), file, answer)
 	})
-	if errors.Is(err, dataset.ErrNotARecording) {
-		return errors.New(forRecordings)
-	}
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,19 @@ func (a *app) printEvaluation(e *train.Evaluation) error {
 	if a.json {
 		return a.printJSON(e)
 	}
+	if e.Count > 0 {
+		a.printScores(e)
+	}
+	if e.Online != nil {
+		a.say("%s", results.OnlineHeading(e.Online))
+		a.printTable(results.OnlineTable(e.Online))
+		a.say("What a threshold on the probability would trade:")
+		a.printTable(results.ThresholdsTable(e.Online))
+	}
+	return nil
+}
+
+func (a *app) printScores(e *train.Evaluation) {
 	a.say("%s", results.ScoresLine("", e.Scores))
 	a.printRecentred(e)
 	a.say("%s", strings.Join(results.DetailLines(e), "\n"))
@@ -28,7 +41,6 @@ func (a *app) printEvaluation(e *train.Evaluation) error {
 	} else if len(e.Targets) > 1 {
 		a.printTable(results.PartsTable("target", e.Scores, e.Targets))
 	}
-	return nil
 }
 
 func (a *app) printSearch(s *train.Summary, regression bool) {

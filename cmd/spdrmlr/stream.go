@@ -70,7 +70,7 @@ func (r *streamRun) checkBinary(spec models.Spec) error {
 		return errors.New("--binary needs a model that was trained on recordings, or on trials with --rate")
 	case spec.Confounds != nil:
 		return errors.New("--binary carries no confounds, which this model needs; send JSON")
-	case r.live.Every == 0:
+	case spec.Step(r.live.Every) == 0:
 		return errors.New("--binary carries no events, so it needs --every SECONDS")
 	}
 	return nil

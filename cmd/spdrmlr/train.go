@@ -51,6 +51,7 @@ func trainCommand(a *app) *cobra.Command {
 	a.reportFlags(flags)
 	a.jsonFlag(flags)
 	flagset.Training(flags, &r.options)
+	flagset.Spans(flags, &a.reading)
 	flagset.Data(flags, &a.reading, &a.predicting.SkipBad)
 	return command
 }
@@ -160,7 +161,7 @@ func (r *trainRun) read(args []string) (err error) {
 // testOptions are the data's, but for the side files and what belongs to them.
 func (r *trainRun) testOptions() dataset.Options {
 	o := r.reading
-	o.Labels, o.Groups = r.testLabels, r.testGroups
+	o.Labels, o.Groups, o.EventFile = r.testLabels, r.testGroups, ""
 	o.Estimator, o.RecenterBy = cmp.Or(r.set.Estimator, o.Estimator), r.set.SessionsKey
 	if o.Windowing = r.set.Windowing; r.set.Times != nil {
 		o.Events, o.RecenterBy = nil, r.reading.RecenterBy // so that the test data need not have every event, or sessions

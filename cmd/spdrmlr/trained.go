@@ -38,6 +38,7 @@ type trainJSON struct {
 	Candidates   []train.Candidate `json:"candidates"`
 	Embeddings   []train.Candidate `json:"embeddings,omitempty"`
 	WithinGroups []train.Candidate `json:"within_groups,omitempty"`
+	Rejected     map[string]int    `json:"rejected,omitempty"`
 	Note         string            `json:"note,omitempty"`
 	Out          string            `json:"out,omitempty"`
 	Warnings     []string          `json:"warnings"`
@@ -69,7 +70,7 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 			TrainAccuracy: orNull(onTrain.Accuracy), TrainR2: orNull(onTrain.R2), TrainMAE: orNull(onTrain.MAE),
 			CVAccuracy: orNull(w.Accuracy), CVLogLoss: orNull(w.LogLoss), CVR2: orNull(w.R2),
 			Test: onTest, Candidates: s.Candidates, Embeddings: s.Embeddings, WithinGroups: s.WithinGroups,
-			Out: r.out, Warnings: r.allWarnings(),
+			Rejected: s.Rejected, Out: r.out, Warnings: r.allWarnings(),
 		}
 		if onTest != nil {
 			result.TestAccuracy, result.TestR2, result.TestMAE = orNull(onTest.Accuracy), orNull(onTest.R2), orNull(onTest.MAE)
@@ -84,10 +85,16 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 	for i, c := range s.Fitted[1:] {
 		r.say("%s: %s", whoFallsBack(s.Fitted[i], c), c)
 	}
+	if s.Rejected != nil {
+		r.say("%s", results.RejectedLine(s))
+	}
 	r.say("%s", results.ScoresLine("train ", onTrain.Scores))
 	if onTest != nil {
 		r.say("%s", results.ScoresLine("test ", onTest.Scores))
 		r.printRecentred(onTest)
+		if onTest.ByGroup != nil {
+			r.say("test %s", results.ByGroupLine(onTest.ByGroup))
+		}
 	}
 	if r.out != "" {
 		r.say("saved in %s", r.out)

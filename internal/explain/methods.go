@@ -57,6 +57,8 @@ type Fit struct {
 	// Members has the kinds of the winner's, and MembersTried counts those that it was chosen from.
 	Members      []string
 	MembersTried int
+	// FixedL2 is nil unless the penalty was given.
+	FixedL2 *float64
 	// Tried has all the candidates that were scored.
 	Tried      []search.Candidate
 	Rows       int
@@ -158,9 +160,14 @@ func (p *paragraph) describeJoin(joined []Fit, all int, regression bool) {
 		kept += fmt.Sprintf(", in %d of %d folds; in the others the covariance alone was best, and its classifier was searched for",
 			len(joined), all)
 	}
-	p.add("Each of %d candidate matrices of a trial was mapped to the %s tangent space at its log-Euclidean mean, and had a ridge "+
-		"regression there. An inner validation on the training rows alone chose each one's penalty, their weights by non-negative least "+
-		"squares, and %s; it kept %s", joined[0].MembersTried, joined[0].Winner.Metric,
+	penalties, fitting := "each one's penalty, ", "ridge regression"
+	if l2 := joined[0].FixedL2; l2 != nil {
+		penalties, fitting = "", fmt.Sprintf("ridge regression with the penalty %g", *l2)
+	}
+	p.add("Its weights were found for each of %d candidate matrices by itself, by %s in the %s tangent space at the log-Euclidean mean, "+
+		"and then added up", joined[0].MembersTried, fitting, joined[0].Winner.Metric)
+	p.add("An inner validation on the training rows alone chose %sthe matrices' shares by non-negative least squares, and %s; the number "+
+		"of matrices with a share was %s", penalties,
 		lists.Either(regression, "the scale of their sum", "the temperature that turns their sum into probabilities"), kept)
 	switch winner := joined[0].Winner; {
 	case winner.IsPersonal():
@@ -259,6 +266,6 @@ func BaselineMatrices(embedding string) string {
 	if embedding == stage.Plain {
 		return "plain covariances"
 	}
-	return fmt.Sprintf("the one kind of matrix that the model relied on most in each fold (in most folds, a trial gave %s)",
+	return fmt.Sprintf("the one matrix that is nearest to what the model found best in each fold (in most folds, a trial gave %s)",
 		stage.Embedding{Kind: embedding}.Meaning())
 }

@@ -67,6 +67,7 @@ func Predicting(flags *pflag.FlagSet, o *models.PredictOptions) {
 	flags.StringVar(&o.Group, "group", "", "the `NAME` of the group, with a stored mean, whose data this is")
 	flags.StringVar(&o.Prior, "prior", "",
 		"convert the probabilities to these `SHARES` of the classes: train for the training set's, or a list such as 0.9,0.1")
+	flags.Func("threshold", "mark an answer as undecided if its probability is below `P`", positive(&o.Threshold))
 }
 
 // numberOrAuto sets *value to a number, or to nil for "auto".
@@ -120,6 +121,7 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 		"the `MATRIX` that a trial becomes: plain, mean, delays, evoked or bands; joined is many, and auto is that where it can be")
 	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
+	flags.Func("reject", "leave the rows that lie `Z` standard deviations from the rest out of fitting, such as 3.5", positive(&o.Reject))
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8")
 	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")
 	flags.StringVar(&o.Checkpoint, "checkpoint", "", "the `DIR` in which a network saves its progress, and from which it resumes")

@@ -36,9 +36,11 @@ func recordingFlags(flags *pflag.FlagSet, o *dataset.Options) {
 		}
 		return nil
 	})
-	flags.Func("rate", "the `HZ` of trials, or of text that does not say", positive(&o.Rate))
+	flags.Func("rate", "the `HZ` of an array, or of text that does not say", positive(&o.Rate))
+	flags.Func("resample", "take all the signals to `HZ`, causally, so that recordings may differ in rate", positive(&o.Resample))
+	flags.StringVar(&o.EventFile, "event-file", "", "a `FILE` with a recording's events: a table of onset, duration and label, or an EDF")
 	flags.StringVar(&o.EventColumn, "event-column", "",
-		"the `COLUMN` of text or of events.tsv, or the channel, that holds the events (default one named like a trigger, or trial_type)")
+		"the `COLUMN`, channel or key that holds the events (default one named like a trigger, or in a table of events trial_type)")
 }
 
 // numbersIn is nil unless all between the commas are finite numbers.
@@ -70,9 +72,15 @@ func positive(value *float64) func(string) error {
 	}
 }
 
+// Spans adds the flag of the commands that cut windows along spans. The others answer all along by the flag of that name in Live.
+func Spans(flags *pflag.FlagSet, o *dataset.Options) {
+	flags.Func("every", "repeat the window along each span, or each whole recording, every so many `SECONDS`", positive(&o.Every))
+}
+
 // Live adds the flags of a stream, or of a recording that is replayed.
 func Live(flags *pflag.FlagSet, o *models.StreamOptions) {
-	flags.Func("every", "answer on the latest window every so many `SECONDS`", positive(&o.Every))
+	flags.Func("every", "answer on the latest window every so many `SECONDS` (default the step that the model was trained with, if any)",
+		positive(&o.Every))
 	flags.Func("reject", "mark a window that lies `Z` standard deviations from the training data as rejected (default "+
 		strconv.FormatFloat(models.DefaultReject, 'g', -1, 64)+")", positive(&o.Reject))
 	flags.Func("adapt", "recentre on a running mean of about the last `SECONDS`, less the rejected windows", positive(&o.Adapt))

@@ -37,6 +37,7 @@ type Server struct {
 func Start(m *models.Model, options models.StreamOptions, stdout, stderr io.Writer) (s *Server, err error) {
 	s = &Server{spec: m.Spec(), options: options, answers: json.NewEncoder(stdout), stderr: stderr}
 	s.answers.SetEscapeHTML(false)
+	s.options.Every = s.spec.Step(options.Every)
 	if s.stream, err = m.Stream(options); err != nil {
 		return nil, err
 	}
@@ -88,7 +89,11 @@ func (s *Server) answerLine(number int, line []byte) (outputs []Output) {
 	r, err := parseRequest(line)
 	s.warn(r.ignored(s.spec))
 	if r.declares() { // That stands even if the rest of the line is bad.
-		err = cmp.Or(err, s.stream.Declare(r.signals))
+		refusal := s.stream.Declare(r.signals)
+		if w := s.spec.Windowing; refusal == nil && w != nil && w.SourceRate > 0 {
+			s.declaredRate = cmp.Or(r.signals.Rate, s.declaredRate)
+		}
+		err = cmp.Or(err, refusal)
 	}
 	switch {
 	case err == nil && r.set != nil:

@@ -18,6 +18,7 @@ type expected struct {
 	Rate      *float64    `json:"rate"`
 	Unit      *string     `json:"unit"`
 	Window    *[2]float64 `json:"window,omitempty"`
+	Every     float64     `json:"every,omitempty"` // the model's own step
 	Classes   []string    `json:"classes"`
 	Targets   []string    `json:"targets,omitempty"`
 	Confounds []string    `json:"confounds,omitempty"`
@@ -27,8 +28,8 @@ func expectedBy(spec models.Spec) expected {
 	e := expected{Channels: spec.Conditioning.Channels, Size: spec.Conditioning.Size, Classes: spec.Classes, Targets: spec.Targets}
 	e.Confounds = spec.Confounds
 	if w := spec.Windowing; w != nil {
-		e.Channels, e.Size, e.Rate, e.Window = w.Channels, e.Size/max(1, len(w.Band)), &w.Rate, &w.Window
-		if w.Unit != "" {
+		e.Channels, e.Size, e.Rate, e.Window = w.Channels, e.Size/max(1, len(w.Band)), new(w.InputRate()), &w.Window
+		if e.Every = w.Every; w.Unit != "" {
 			e.Unit = &w.Unit
 		}
 	}
@@ -47,12 +48,13 @@ type Output struct {
 	Values        map[string]float64 `json:"values,omitempty"`
 	Outlier       *float64           `json:"outlier,omitempty"`
 	Rejected      bool               `json:"rejected,omitempty"`
+	Undecided     bool               `json:"undecided,omitempty"`
 	Warnings      []string           `json:"warnings,omitempty"`
 	Error         string             `json:"error,omitempty"`
 }
 
 func (s *Server) outputOf(a models.Answer) Output {
-	output := Output{Rejected: a.Rejected, Warnings: append(s.unsaid, a.Warnings...)}
+	output := Output{Rejected: a.Rejected, Undecided: a.Undecided, Warnings: append(s.unsaid, a.Warnings...)}
 	s.unsaid = nil
 	if !math.IsNaN(a.Outlier) {
 		output.Outlier = &a.Outlier

@@ -20,6 +20,8 @@ import (
 type samples struct {
 	// count is how many the stream has been given, with the lost ones, and lastLength how many the last good line had.
 	count, lastLength int
+	// declaredRate is 0 unless the model resamples.
+	declaredRate float64
 	// clock is nil unless the source stamps its samples.
 	clock *recording.Clock
 	// waiting has the stamped events that the samples have not reached.
@@ -61,6 +63,9 @@ func (s *Server) answerSamples(r request, fault error) (outputs []Output, err er
 	return outputs, fault
 }
 
+// rate is that of the samples as they come.
+func (s *Server) rate() float64 { return cmp.Or(s.declaredRate, s.spec.Windowing.InputRate()) }
+
 // lose passes over the samples of a bad line.
 func (s *Server) lose(r request, fault error) error {
 	length := r.length
@@ -87,7 +92,7 @@ func (s *Server) pushStamped(r request) (outputs []Output, err error) {
 			return nil, err
 		}
 		if s.clock == nil {
-			s.clock = recording.NewClock(s.spec.Windowing.Rate)
+			s.clock = recording.NewClock(s.rate())
 		}
 		gaps = s.clock.Advance(r.stamps)
 		if doubt := s.clock.Doubt(); doubt != "" {
@@ -141,7 +146,7 @@ func (s *Server) markReached(ahead int) (err error) {
 func (s *Server) stamp(outputs []Output) {
 	for i, output := range outputs {
 		if s.clock != nil && output.Time != nil {
-			sample := int(math.Round(*output.Time*s.spec.Windowing.Rate)) - lists.Either(output.Event == nil, 1, 0)
+			sample := int(math.Round(*output.Time*s.rate())) - lists.Either(output.Event == nil, 1, 0)
 			outputs[i].Stamp = new(s.clock.Stamp(sample - s.count))
 		}
 	}
@@ -165,7 +170,7 @@ func (s *Server) end() []Output {
 // noticeSilence tells whoever waits for answers that none will come.
 func (s *Server) noticeSilence() {
 	const patience = 30 // seconds
-	if !s.isAsked && float64(s.count) > patience*s.spec.Windowing.Rate {
+	if !s.isAsked && float64(s.count) > patience*s.rate() {
 		s.isAsked = true
 		fmt.Fprintf(s.stderr, "warning: samples are answered only with %s, or after a line's \"event\"\n", option.Every.Is("SECONDS"))
 	}

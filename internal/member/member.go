@@ -73,6 +73,8 @@ type Shape struct {
 	Channels int
 	// Shortest and Longest are in samples.
 	Shortest, Longest int
+	// Usual is the median.
+	Usual int
 	// IsShrunk holds if the set's own covariances are, by its estimator.
 	IsShrunk bool
 }
@@ -178,7 +180,7 @@ func (a Axes) band(b signal.Band) string {
 // stretch takes two shares of the trial.
 func (a Axes) stretch(from, to float64) string {
 	if a.Rate == 0 {
-		return fmt.Sprintf("%.0f–%.0f%% of the way", 100*from, 100*to)
+		return fmt.Sprintf("from %.0f%% to %.0f%% of its length", 100*from, 100*to)
 	}
 	length := a.Window[1] - a.Window[0]
 	return fmt.Sprintf("%.3g to %.3g s", a.Window[0]+from*length, a.Window[0]+to*length)

@@ -27,6 +27,9 @@ var (
 	Notch        = define("Options.Notch", "notch")
 	Rate         = define("Options.Rate", "rate")
 	EventColumn  = define("Options.EventColumn", "event-column")
+	EventFile    = define("Options.EventFile", "event-file")
+	WindowsEvery = define("Options.Every", "every")
+	Resample     = define("Options.Resample", "resample")
 	MaxMemory    = define("Options.MaxMemory", "max-memory")
 )
 
@@ -46,6 +49,7 @@ var (
 	ClassWeight    = define("Options.ClassWeight", "class-weight")
 	Confounds      = define("Options.Confounds", "confounds")
 	SkipBad        = define("Options.SkipBad", "skip-bad")
+	RejectInFit    = define("Options.Reject", "reject")
 	Dims           = define("Options.Dims", "dims")
 	BatchNorm      = define("Options.BatchNorm", "batch-norm")
 	Checkpoint     = define("Options.Checkpoint", "checkpoint")
@@ -65,15 +69,16 @@ var (
 	Permutations = define("Protocol.Permutations", "permutations")
 )
 
-// The options of prediction and of the stream. Python has no stream.
+// The options of prediction and of the stream.
 var (
 	Group                 = define("PredictOptions.Group", "group", "groups")
 	Prior                 = define("PredictOptions.Prior", "prior")
 	SupervisedCalibration = define("PredictOptions.Supervised", "supervised", "y")
-	Every                 = define("StreamOptions.Every", "every", "--every")
-	Reject                = define("StreamOptions.Reject", "reject", "--reject")
-	Adapt                 = define("StreamOptions.Adapt", "adapt", "--adapt")
-	Smooth                = define("StreamOptions.Smooth", "smooth", "--smooth")
+	Every                 = define("StreamOptions.Every", "every")
+	Reject                = define("StreamOptions.Reject", "reject")
+	Adapt                 = define("StreamOptions.Adapt", "adapt")
+	Smooth                = define("StreamOptions.Smooth", "smooth")
+	Threshold             = define("PredictOptions.Threshold", "threshold")
 )
 
 // Settings that Python writes in its own way.

@@ -101,6 +101,10 @@ func (p *Plan) join() *Join {
 	if f.Channels >= manyChannels {
 		j.Budget = mostTimesPlain
 	}
+	if shape.Shortest*muchShorter < shape.Usual {
+		p.warnf("%s: its shortest trial has %d samples, where most have %d. The shortest decides which matrices are tried, so leave out "+
+			"any that was cut short", f.Name, shape.Shortest, shape.Usual)
+	}
 	const border = 4
 	largest, longest, widest := max(largestMatrix, f.Channels+border), max(mostNumbers/f.Rows, ops.Triangle(f.Channels+border)), 0
 	for _, m := range member.All(shape) {
@@ -116,7 +120,7 @@ func (p *Plan) join() *Join {
 
 	// A member's matrices, its vectors and their copies on the device take six times the vectors. They get what the program and the
 	// trials leave, and a part of a limit that even those exceed.
-	trials := 8 * (int64(f.Rows)*int64(f.Channels*(shape.Longest+f.Channels)) + int64(min(f.Rows, p.ReadyRows)*p.numbersOfATrial()))
+	trials := 8 * (f.Samples + int64(f.Rows)*int64(f.Channels*f.Channels) + int64(min(f.Rows, p.ReadyRows)*p.numbersOfATrial()))
 	fitting := int(max(p.MaxMemory-ProgramBytes-trials, p.MaxMemory/8) / (8 * 6 * int64(widest)))
 	j.Capacity, j.AtOnce = min(f.Rows, max(fitting, 2*Folds)), min(max(1, fitting/min(f.Rows, p.SearchedRows)), len(j.Members))
 	if j.Capacity < f.Rows {

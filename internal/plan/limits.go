@@ -56,6 +56,8 @@ const (
 	// has chosen its shrinkage already.
 	LeastSlope, MostSlope = 0.01, 2
 
+	// muchShorter is how many times shorter than the usual trial one must be to get a warning. It then costs whole kinds of member.
+	muchShorter = 4
 	// mostJoinedChannels and mostJoinedOutputs are where trying every member would take many minutes.
 	mostJoinedChannels, mostJoinedOutputs = 256, 256
 	// From manyChannels on, a live answer is mostly decompositions, so the members together may take only so many times as long as the

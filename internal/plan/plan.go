@@ -32,6 +32,8 @@ type Facts struct {
 
 	// Trials has a Shortest of 0 unless every row has its trial.
 	Trials member.Shape
+	// Samples counts the numbers that they take in memory.
+	Samples int64
 	// WereTrials holds if the matrices were estimated from trials, and AreBanded if by a filter bank.
 	WereTrials, AreBanded bool
 }

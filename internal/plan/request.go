@@ -38,6 +38,7 @@ type Request struct {
 
 	Recenter, Personal Mode
 	Embedding          string
+	Reject             float64
 	ClassWeight        string
 
 	Dims              []int
@@ -85,6 +86,8 @@ func (r Request) checkValues() error {
 		return problem.Option(option.ClassWeight, r.ClassWeight, "choose none or balanced")
 	case r.L2 != nil && (!(*r.L2 >= 0) || math.IsInf(*r.L2, 0)):
 		return problem.Option(option.L2, *r.L2, "give a finite number that is not negative, or leave it to the search")
+	case !(r.Reject >= 0):
+		return problem.Option(option.RejectInFit, r.Reject, "give a positive number of standard deviations, such as 3.5")
 	case r.BatchSize < 0:
 		return problem.Option(option.BatchSize, r.BatchSize, "it must be positive")
 	case r.Epochs < 0:

@@ -17,7 +17,9 @@ var (
 	typedName = regexp.MustCompile(
 		`(?i)^(EEG|ECG|EKG|EOG|ERG|EMG|MEG|MCG|EP|Temp|Resp|SaO2|SpO2|Light|Sound|Event|REF_EEG|DIG|POL)[ .]+(\S.*)$`)
 	// PhysioNet pads a name with points, and clinical systems add the reference.
-	decoration = regexp.MustCompile(`(?i)^raw_|\.+$|[- ]+ref$`)
+	decoration = regexp.MustCompile(`(?i)^raw_|\.+$|[- ]+(ref|le|ar|avg)$`)
+	// The 10-10 system renamed four electrodes, and MNE numbers the first of two channels that have one name 0.
+	newerNames = strings.NewReplacer("-t3-", "-t7-", "-t4-", "-t8-", "-t5-", "-p7-", "-t6-", "-p8-", "-0-", "")
 )
 
 // typeInName returns the EOG of "EOG left", or nothing.
@@ -37,7 +39,13 @@ func PlainChannel(name string) string {
 	return cmp.Or(decoration.ReplaceAllString(name, ""), name)
 }
 
-// Positions returns where each wanted name stands among those at hand, which may differ in letter case, or as PlainChannel allows.
+// site is the same for all the names of one electrode, or of one pair.
+func site(name string) string {
+	return newerNames.Replace("-" + strings.ReplaceAll(strings.ToLower(PlainChannel(name)), "-", "--") + "-")
+}
+
+// Positions returns where each wanted name stands among those at hand, which may differ in letter case, as PlainChannel allows,
+// or as T3 does from T7.
 func Positions(have, want []string) ([]int, error) {
 	order := make([]int, len(want))
 	for i, name := range want {
@@ -47,6 +55,9 @@ func Positions(have, want []string) ([]int, error) {
 		}
 		if order[i] < 0 {
 			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(PlainChannel(other), PlainChannel(name)) })
+		}
+		if order[i] < 0 {
+			order[i] = slices.IndexFunc(have, func(other string) bool { return site(other) == site(name) })
 		}
 		if order[i] < 0 || slices.Contains(order[:i], order[i]) && !slices.Contains(want[:i], name) {
 			return nil, fmt.Errorf("the channel %q is missing; there are %s", name, lists.Quote(have))
@@ -59,6 +70,9 @@ func Positions(have, want []string) ([]int, error) {
 func tidyNames(channels []Channel) {
 	for i, c := range channels {
 		channels[i].Name = PlainChannel(c.Name)
+		for _, match := range decoration.FindAllStringSubmatch(strings.TrimSpace(c.Name), -1) {
+			channels[i].Reference += strings.ToUpper(match[1])
+		}
 	}
 	for _, alike := range lists.Partition(lists.Map(channels, func(c Channel) string { return strings.ToLower(c.Name) })) {
 		for k := 0; k < len(alike) && len(alike) > 1; k++ {

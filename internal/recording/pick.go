@@ -22,6 +22,8 @@ type Selection struct {
 	Channels []string
 	Rate     float64
 	Unit     string
+	// Reference is the first channel's.
+	Reference string
 	// LeftOut has the other channels, each with its reason.
 	LeftOut  []string
 	Warnings []string
@@ -54,6 +56,7 @@ func (r *Recording) Select(asked, dropped []string) (s Selection, err error) {
 	}
 	channels := lists.Pick(r.Channels, picked)
 	s.Channels, s.Rate, s.Unit = lists.Pick(names, picked), channels[0].Rate, commonestUnit(channels)
+	s.Reference = channels[0].Reference
 	if body := lists.Keep(s.Channels, bodyName.MatchString); asked == nil && body != nil && len(body) < len(picked) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("the channels %s are named like those of the eyes or the heart, and are used; "+
 			"%s leaves them out", lists.Quote(body), option.DropChannels))
@@ -69,10 +72,11 @@ func commonestUnit(channels []Channel) string {
 // NameColumns gives names to a table that has none, and says whether it did. They are for all its columns, or for its signals.
 func (r *Recording) NameColumns(names []string) (bool, error) {
 	isNumber := func(name string) bool { _, err := strconv.Atoi(name); return err == nil }
-	if slices.ContainsFunc(r.Channels, func(c Channel) bool { return !c.IsUnnamed }) || lists.Count(names, isNumber) == len(names) {
+	orFaulty := lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].Aside == "" || r.Channels[i].Aside.isFault() })
+	hasName := func(c Channel) bool { return !c.IsUnnamed }
+	if orFaulty == nil || slices.ContainsFunc(lists.Pick(r.Channels, orFaulty), hasName) || lists.Count(names, isNumber) == len(names) {
 		return false, nil
 	}
-	orFaulty := lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].Aside == "" || r.Channels[i].Aside.isFault() })
 	for _, columns := range [][]int{lists.Range(0, len(r.Channels)), r.signals(), orFaulty} {
 		if len(columns) != len(names) {
 			continue
@@ -101,6 +105,9 @@ func IndicesAmong(names, wanted []string) (indices []int) {
 
 func checkOneRate(channels []Channel) error {
 	byRate := lists.Partition(lists.Map(channels, func(c Channel) float64 { return c.Rate }))
+	if byRate == nil {
+		return nil
+	}
 	if rate := channels[0].Rate; len(byRate) == 1 && !(rate >= 1/MaxSeconds && rate <= MaxRate) {
 		return fmt.Errorf("its rate would be %g Hz, so it is damaged; copy or export it again", rate)
 	}
@@ -145,11 +152,16 @@ func MatchTo(want Selection, have []Channel) (m Match, err error) {
 		switch m.Factors = append(m.Factors, factor); {
 		case !fits && !hasUnit:
 			return m, fmt.Errorf("its samples are in %s, but the model's unit is %s; convert them, or train again", c.Unit, want.Unit)
-		case c.Rate != 0 && !SameRate(c.Rate, want.Rate):
-			return m, fmt.Errorf("its rate is %g Hz, but the model's is %g Hz; resample it, or train again", c.Rate, want.Rate)
+		case c.Rate != 0 && want.Rate != 0 && !SameRate(c.Rate, want.Rate):
+			return m, fmt.Errorf("its rate is %g Hz, but the model's is %g Hz; resample it, or train again with %s, which takes any rate",
+				c.Rate, want.Rate, option.Resample)
 		case c.Aside == markedBad, c.Aside == flat, c.Aside == railed:
 			m.Doubts = append(m.Doubts, fmt.Sprintf("the channel %q is %s, but it is needed and so is used", c.Name, c.Aside))
 		}
 	}
-	return m, nil
+	if have := picked[0].Reference; have != "" && want.Reference != "" && have != want.Reference {
+		m.Doubts = append(m.Doubts, fmt.Sprintf("its channels' names give their reference as %s, and those of the training data as %s. They "+
+			"are matched, but another reference changes every covariance; give all recordings the same one if you can", have, want.Reference))
+	}
+	return m, checkOneRate(lists.Keep(picked, func(c Channel) bool { return c.Rate != 0 }))
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
@@ -29,6 +30,14 @@ type Recording struct {
 	Channels []Channel
 	// Spans are the annotations. Interpret adds the events of the trigger channels.
 	Spans []Span
+	// Runs are the stretches of a trigger channel that start with no event: those of its idle code, and one that began before the
+	// recording did. They can be chosen as spans. HasBlankCodes holds if empty cells count as the idle code in them.
+	Runs          []Span
+	HasBlankCodes bool
+	// HasKeys holds for a file of named arrays.
+	HasKeys bool
+	// Start is the time of the first sample, or zero.
+	Start time.Time
 	// Segments are the stretches between gaps, in order. A source with no clock of its own leaves them nil, and Interpret finds
 	// them from a column of time stamps or a counter.
 	Segments []Segment
@@ -51,6 +60,8 @@ type Channel struct {
 	// Type is such as EEG, EOG, STIM or MISC, in the words of BIDS or MNE.
 	Type string
 	Rate float64
+	// Reference is what the channel's name said of that, such as REF or LE.
+	Reference string
 	// IsBad is the source's own mark.
 	IsBad bool
 	// IsUnnamed holds where the Name only counts the columns.

@@ -34,12 +34,13 @@ func (r *Recording) eventChannel(chosen string) (int, error) {
 // A trigger is a channel, with the events in it.
 type trigger struct {
 	Channel
-	events []Span
+	events, runs []Span
+	hasBlanks    bool
 }
 
 // findEvents adds those of the chosen channel, or else of the channels that are triggers.
 func (r *Recording) findEvents(traces []*trace, chosen int) error {
-	var named, unnamed []trigger
+	var named, unnamed, idle []trigger
 	for i, c := range r.Channels {
 		if i == chosen && traces[i].lacksRuns {
 			return problem.Option(option.EventColumn, c.Name, "that changes at every sample, as a signal does; name a column of event codes")
@@ -50,9 +51,11 @@ func (r *Recording) findEvents(traces []*trace, chosen int) error {
 		if c.Aside != aTrigger || chosen >= 0 && i != chosen || r.eventsAreListed {
 			continue
 		}
-		switch t := (trigger{c, r.eventsIn(c, traces[i])}); {
+		switch t, isNamed := r.triggerOf(c, traces[i]), c.IsTrigger() || possibleTriggerName.MatchString(c.Name) || i == chosen; {
+		case t.events == nil && isNamed:
+			idle = append(idle, t)
 		case t.events == nil:
-		case c.IsTrigger() || possibleTriggerName.MatchString(c.Name) || i == chosen:
+		case isNamed:
 			named = append(named, t)
 		default:
 			unnamed = append(unnamed, t)
@@ -62,6 +65,9 @@ func (r *Recording) findEvents(traces []*trace, chosen int) error {
 		named = unnamed
 	}
 	triggers, err := withoutHelpers(named)
+	if only := lists.Either(triggers == nil, idle, triggers); len(only) == 1 { // One of several may rest while another does not.
+		r.Runs, r.HasBlankCodes = only[0].runs, only[0].hasBlanks
+	}
 	for _, t := range triggers {
 		r.Note("events from %q", t.Name)
 		codes, annotated := lists.Distinct(namesOf(t.events)), lists.Distinct(namesOf(r.Spans))
@@ -118,25 +124,36 @@ func withoutHelpers(triggers []trigger) ([]trigger, error) {
 // Codes that happen at one sample are joined by colons in OpenViBE's files.
 var joinedCodes = regexp.MustCompile(`^\d+(:\d+)+$`)
 
-// eventsIn gives one for each run of a word, or of a code other than the idle one.
-func (r *Recording) eventsIn(c Channel, t *trace) (events []Span) {
-	timeOf := r.timeline(c.Rate)
+// triggerOf gives an event for each run of a word, or of a code other than the idle one.
+func (r *Recording) triggerOf(c Channel, t *trace) trigger {
 	codes := joined(r.decoded(c, t))
 	idle := idleCode(codes)
 	codes = withoutGlitches(codes, idle, c.Rate)
-	if len(codes) > 0 && (c.isBioSemiStatus() || isCutShort(codes)) {
-		codes = codes[1:]
+	hasBegun := len(codes) > 0 && (c.isBioSemiStatus() || isCutShort(codes))
+	var events, others []run
+	for i, code := range codes {
+		if code.value != idle && (i > 0 || !hasBegun) {
+			events = append(events, code)
+		} else if t.words == nil {
+			others = append(others, code)
+		}
 	}
-	for _, run := range slices.Concat(lists.Keep(codes, func(r run) bool { return r.value != idle }), t.words) {
+	return trigger{c, r.spansOf(append(events, t.words...), c.Rate), r.spansOf(others, c.Rate), t.missing > 0}
+}
+
+func (r *Recording) spansOf(runs []run, rate float64) (spans []Span) {
+	timeOf := r.timeline(rate)
+	for _, run := range runs {
 		names := []string{cmp.Or(run.word, strconv.FormatFloat(run.value, 'f', -1, 64))}
 		if joinedCodes.MatchString(run.word) {
 			names = lists.Keep(strings.Split(run.word, ":"), func(code string) bool { return code != "0" })
 		}
+		samples := math.Round((timeOf(run.start+run.length-1)-timeOf(run.start))*rate) + 1 // with any gaps
 		for _, name := range names {
-			events = append(events, Span{name, timeOf(run.start), float64(run.length) / c.Rate})
+			spans = append(spans, Span{name, timeOf(run.start), samples / rate})
 		}
 	}
-	return events
+	return spans
 }
 
 // idleCode is the one that stands for no event: 0, unless the channel is at −1 most of the time.

@@ -21,6 +21,8 @@ type Design struct {
 	Originals []int
 	// Extents is nil, or has the samples of each row. A copy has those of its original.
 	Extents []Extent
+	// Spans is nil, or numbers the span that each row is a window of. No fold or shuffle parts the windows of one.
+	Spans []int
 	// Serial holds when neighbouring rows are more alike than others of their label; see NeighboursAreAlike.
 	Serial bool
 
@@ -66,8 +68,13 @@ func (d Design) GroupsRepeatLabels() bool {
 	return !d.Continuous && groups != nil && lists.Count(groups, d.HasOneLabel) == len(groups) && len(lists.Distinct(d.Labels)) == len(groups)
 }
 
-// runs cuts rows wherever the label changes. The windows of one recording lie in one run.
+// runs cuts rows wherever the label changes, or into their spans. The windows of one recording lie in one run.
 func (d Design) runs(rows []int) (runs [][]int) {
+	if d.Spans != nil {
+		spans := lists.Split(rows, d.Spans)
+		d.Spans = nil
+		return slices.Concat(lists.Map(spans, d.runs)...)
+	}
 	changes := func(labels []int, i int) bool { return labels != nil && labels[rows[i+1]] != labels[rows[i]] }
 	start := 0
 	for i := range rows {
@@ -78,6 +85,9 @@ func (d Design) runs(rows []int) (runs [][]int) {
 	}
 	return runs
 }
+
+// comesInRuns holds where a run is what can be taken as independent.
+func (d Design) comesInRuns() bool { return d.Spans != nil || d.Serial && !d.Continuous }
 
 func singly(rows []int) [][]int { return slices.Collect(slices.Chunk(rows, 1)) }
 
@@ -110,8 +120,8 @@ func (d Design) Units() (units [][]int, name string) {
 	if sessions := lists.Partition(d.Sessions); len(sessions) > 1 {
 		return sessions, "sessions"
 	}
-	if d.Serial && !d.Continuous {
-		return d.withCopies(d.runs(d.distinctRows())), "runs of one label"
+	if d.comesInRuns() {
+		return d.withCopies(d.runs(d.distinctRows())), lists.Either(d.Spans != nil, "spans", "runs of one label")
 	}
 	return d.withCopies(singly(d.distinctRows())), "matrices"
 }

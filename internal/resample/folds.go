@@ -35,7 +35,8 @@ func (d Design) deal(groups [][]int, count int) [][]int {
 }
 
 // blocks cuts each class among the rows into count contiguous blocks, and returns the rows of every class's first block,
-// of every second, and so on. Where rows are serial it cuts between runs, if the class has enough of them.
+// of every second, and so on. Where rows are serial it cuts between runs, if the class has enough of them, and
+// between spans in any case.
 // With Levels each level of a class is cut by itself, or a file that is sorted by site would hold out whole sites.
 func (d Design) blocks(rows []int, count int) [][]int {
 	classes := [][]int{rows}
@@ -43,7 +44,7 @@ func (d Design) blocks(rows []int, count int) [][]int {
 		classes = lists.Split(rows, d.Labels)
 	}
 	runsFrom := map[int][]int{}
-	if d.Serial && !d.Continuous {
+	if d.comesInRuns() {
 		for _, run := range d.runs(rows) {
 			runsFrom[run[0]] = run
 		}
@@ -51,11 +52,12 @@ func (d Design) blocks(rows []int, count int) [][]int {
 	held, dealt := make([][]int, count), 0
 	for _, cell := range d.byLevel(classes) {
 		pieces := lists.Keep(lists.Map(cell, func(row int) []int { return runsFrom[row] }), func(run []int) bool { return run != nil })
-		if len(pieces) < 2 {
+		if len(pieces) < 2 && d.Spans == nil {
 			pieces = singly(cell)
 		}
 		blocks := lists.Map(lists.Range(0, len(pieces)), func(i int) int { return i * count / len(pieces) })
-		if d.Levels != nil { // small cells would all favour the first folds, so each goes on where the last ended
+		// Small cells would all favour the first folds, so each goes on where the last ended.
+		if d.Levels != nil || d.Spans != nil && len(pieces) < count {
 			blocks = lists.Map(lists.Range(dealt, dealt+len(pieces)), func(i int) int { return i % count })
 			slices.Sort(blocks)
 		}

@@ -48,7 +48,7 @@ func (d Design) Shuffler() Shuffler {
 		func(rows []int) []stratum { return []stratum{singly(rows)} },
 	}
 	const byRuns = 2 // of the ways
-	if d.Serial {
+	if d.Serial || d.Spans != nil {
 		ways = ways[:byRuns]
 	} else if d.isInRandomOrder(moving) {
 		ways = ways[byRuns:]

@@ -59,6 +59,9 @@ func ComparisonsNote(v *train.Validation) string {
 		d := v.Baselines[0].Difference
 		name := score.Names[d.Of]
 		sentences = append(sentences, fmt.Sprintf("A difference is this model's %s less the other's, paired over %d %s.", name, d.Pairs, d.Over))
+		if len(v.Targets) > 1 {
+			sentences = append(sentences, "That error is averaged over the targets in their own units, so the largest unit counts most.")
+		}
 		const fewestPairs = 6
 		if d.Pairs < fewestPairs {
 			sentences = append(sentences, "So few pairs cannot reach p = 0.05.")

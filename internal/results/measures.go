@@ -69,6 +69,10 @@ func furtherMeasuresOf(s train.Scores) []measure { return applying(furtherMeasur
 
 // ScoresLine is like "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
 func ScoresLine(prefix string, s train.Scores) string {
+	return fmt.Sprintf("%s%s, on %d matrices", prefix, besideChance(s), s.Count)
+}
+
+func besideChance(s train.Scores) string {
 	var parts []string
 	for _, m := range measuresOf(s) {
 		part := m.name + " " + m.format(m.of(s))
@@ -77,7 +81,7 @@ func ScoresLine(prefix string, s train.Scores) string {
 		}
 		parts = append(parts, part)
 	}
-	return fmt.Sprintf("%s%s, on %d matrices", prefix, strings.Join(parts, ", "), s.Count)
+	return strings.Join(parts, ", ")
 }
 
 func (m measure) interval(i train.Interval) string {
@@ -117,6 +121,7 @@ func DetailLines(e *train.Evaluation) []string {
 	if further := furtherMeasuresOf(e.Scores); further != nil {
 		lines = append(lines, eachOf(further, func(m measure) string { return m.format(m.of(e.Scores)) }))
 	}
+	lines = append(lines, decisionLines(e)...)
 	if groupsHaveScores(e) {
 		spreads := eachOf(applying(measures, e.OverGroups.Mean), func(m measure) string { return m.overGroups(e.OverGroups) })
 		lines = append(lines, fmt.Sprintf("mean ± standard deviation over the %d groups: %s", len(e.Groups), spreads))

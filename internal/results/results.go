@@ -84,14 +84,19 @@ func (on *Results) JSON(ctx context.Context, be compute.Backend) ValidationJSON 
 
 // Page makes the report. source is the command or the code that reproduces it, and warnings are those that its user has seen.
 func (on *Results) Page(ctx context.Context, be compute.Backend, source string, warnings []string) (p page.Page, err error) {
-	if err := on.explain(ctx, be); err != nil {
-		return p, err
+	p.Sections = onlineSections(on.evaluation.Online)
+	if on.evaluation.Count > 0 { // A replay of nothing but rest has no rows.
+		if err := on.explain(ctx, be); err != nil {
+			return p, err
+		}
+		p.Sections = slices.Concat(p.Sections, on.scoreSections(), on.memberSections(), on.patternSections(), on.partSections(),
+			on.trainingSections(), []page.Section{tangentSection(on.evaluation, on.explanation)})
 	}
 	info, err := backend.Describe(be, dtypes.Float32, on.subject.Size)
 	if err != nil {
 		return p, err
 	}
-	p = page.Page{Subject: on.subject.Name(), Subtitle: fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)}
+	p.Subject, p.Subtitle = on.subject.Name(), fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)
 	if on.summary != nil && on.validation == nil {
 		p.Subtitle += ", by " + on.summary.Winner.String()
 		warnings = lists.Distinct(slices.Concat(on.summary.Warnings, warnings))
@@ -103,15 +108,13 @@ func (on *Results) Page(ctx context.Context, be compute.Backend, source string, 
 	if on.isOptimistic {
 		methods += " The scores are of the training matrices themselves, and so are optimistic."
 	}
-	p.Sections = slices.Concat(
-		on.scoreSections(), on.memberSections(), on.patternSections(), on.partSections(), on.trainingSections(), []page.Section{
-			tangentSection(on.evaluation, on.explanation),
-			{Title: "Warnings", Items: warnings},
-			{
-				Title: "To reproduce", Code: source,
-				Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", Version(), info.Platform, info.Solver),
-			},
-			{Title: "Methods", Wide: true, Text: methods},
-		})
+	p.Sections = slices.Concat(p.Sections, []page.Section{
+		{Title: "Warnings", Items: warnings},
+		{
+			Title: "To reproduce", Code: source,
+			Note: fmt.Sprintf("Versions: spdrmlr %s; %s backend, %s solver.", Version(), info.Platform, info.Solver),
+		},
+		{Title: "Methods", Wide: true, Text: methods},
+	})
 	return p, nil
 }

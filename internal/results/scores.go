@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
@@ -76,12 +77,27 @@ func (on *Results) scoresSection() page.Section {
 	if v := on.validation; v != nil && v.Permutations > 0 {
 		section.Items = append(section.Items, PValueLine(v)+".")
 	}
+	section.Items = append(section.Items, lists.Map(on.furtherLines(), asSentence)...)
 	if e.Recentred > 0 && on.validation == nil {
 		section.Items = append(section.Items, fmt.Sprintf("%d matrices were recentred on their group's stored mean, which training or "+
 			"%s took from matrices, never from labels. Scoring itself fitted nothing.", e.Recentred, option.Calibrate))
 	}
 	return section
 }
+
+func (on *Results) furtherLines() []string {
+	lines := decisionLines(on.evaluation)
+	if v := on.validation; v != nil && v.Rejected != nil {
+		return append(lines, RejectionsLine(v))
+	}
+	if on.summary != nil && on.summary.Rejected != nil {
+		return append(lines, RejectedLine(on.summary))
+	}
+	return lines
+}
+
+// asSentence takes a line that starts with a word of ours.
+func asSentence(line string) string { return strings.ToUpper(line[:1]) + line[1:] + "." }
 
 func errorsSection(e *train.Evaluation, x *train.Explanation) page.Section {
 	if e.Confusion != nil {

@@ -31,10 +31,15 @@ type contest struct {
 // foldsFor cuts the folds that ask about known people, or about strangers. It is nil if none can be scored.
 func foldsFor(rows study.Training, ofKnown bool) []resample.Fold {
 	design := rows.Design()
-	if ofKnown {
-		return design.Usable(design.FoldsWithin(plan.Folds))
+	cut := func() []resample.Fold {
+		return design.Usable(lists.Either(ofKnown, design.FoldsWithin, design.Folds)(plan.Folds))
 	}
-	return design.Usable(design.Folds(plan.Folds))
+	if folds := cut(); folds != nil || design.Spans == nil {
+		return folds
+	}
+	// Each class has one span. Its parts would flatter a score, but they choose a model better than nothing does.
+	design.Spans = nil
+	return cut()
 }
 
 // newContest is for matrices of up to a size. It is nil if no fold can be scored.

@@ -39,6 +39,9 @@ type Cutter struct {
 	requests     []Window // by their starts
 	// The periodic windows start at multiples of period, rounded, of which next is due.
 	period, next float64
+	// resampler is nil unless the samples come at another rate than the clock's. It began at the sample resampledFrom.
+	resampler     *Resampler
+	resampledFrom int
 }
 
 // NewCutter cuts windows of that many samples. A request may come as many as lateness samples after its window has ended.
@@ -53,8 +56,19 @@ func NewCutter(bank Bank, channels, length, lateness int) *Cutter {
 	return c
 }
 
-// Now is the clock of the next sample.
-func (c *Cutter) Now() int { return c.now }
+// Resample says that all later samples, and counts of them, are at one rate and that the clock is at another. It starts the filters anew.
+func (c *Cutter) Resample(from, to float64) {
+	c.Skip(0)
+	c.resampler, c.resampledFrom = NewResampler(from, to), c.now
+}
+
+// ClockOf returns the clock of the sample that is so many after the next to be pushed.
+func (c *Cutter) ClockOf(offset int) int {
+	if c.resampler == nil {
+		return c.now + offset
+	}
+	return c.resampledFrom + c.resampler.Nearest(offset)
+}
 
 // Pending is the number of requests that wait for their samples.
 func (c *Cutter) Pending() int { return len(c.requests) }
@@ -70,6 +84,9 @@ func (c *Cutter) Request(start int, tag any) {
 
 // Push takes new samples, channels by time, and calls use with each window that they complete. Its Samples last only until use returns.
 func (c *Cutter) Push(samples [][]float64, use func(Window) error) error {
+	if c.resampler != nil {
+		samples = c.resampler.Run(samples)
+	}
 	for taken := 0; ; {
 		due, wanted := c.due()
 		if wanted && due.Start+c.length <= c.now {
@@ -112,6 +129,9 @@ func (c *Cutter) filter(samples [][]float64, from, at, count int) {
 
 // Skip passes over a gap of that many samples, which may be 0 where its length is not known. No window or filter crosses it.
 func (c *Cutter) Skip(count int) {
+	if c.resampler != nil {
+		count = c.resampler.Skip(count)
+	}
 	if c.period > 0 && count > c.length { // a long gap is not filled with lost windows
 		for ; c.periodicStart() < c.now; c.next++ {
 			c.Request(c.periodicStart(), nil)

@@ -48,10 +48,10 @@ func (f *Filters) Transform(_ job.Env, rows *dataset.Set, found *Findings) (_ *d
 	case rows.Windowing != nil && !f.Matches(rows.Windowing):
 		return nil, problem.Data(rows.Name(), "its windows are %s, but the model's are %s; %s", rows.Windowing, &f.Windowing,
 			option.ReadAsTheModel)
-	case rows.Windowing == nil && hasTrials && len(f.Band)+len(f.Notch) > 0:
+	case rows.Windowing == nil && hasTrials && (len(f.Band)+len(f.Notch) > 0 || f.SourceRate > 0):
 		if found != nil {
 			found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are trials by themselves, which are taken to be raw and at %g Hz. "+
-				"The model's filters start anew in each; whole recordings and streams of samples spare them that", f.Rate)})
+				"The model's filters start anew in each; whole recordings and streams of samples spare them that", f.InputRate())})
 		}
 		raw := *rows
 		raw.Estimator = cmp.Or(rows.Estimator, f.Estimator)

@@ -21,6 +21,8 @@ type Study struct {
 	// MaxMemory is in bytes, and Capacity is the most rows that a fit holds within it.
 	MaxMemory int64
 	Capacity  int
+	// IgnoresFiles holds where the files were the groups, and have been set aside.
+	IgnoresFiles bool
 	// Inspection is that of exactly these rows, or nil.
 	Inspection *stage.Inspection
 }
@@ -86,13 +88,14 @@ func (s Study) PureRecording() string {
 // Facts are what a plan needs to know of the rows.
 func (s Study) Facts() plan.Facts {
 	lengths := stage.TrialLengths(s.Set)
+	usual := slices.Sorted(slices.Values(lengths))[len(lengths)/2]
 	return plan.Facts{
 		Name: s.Name(), Rows: s.Len(), Channels: s.Size, Outputs: len(s.Task.Outputs), ClassRatio: s.ClassRatio(),
 		Capacity: min(s.Capacity, s.Len()), IsOnDisk: s.OnDisk(),
 		Recordings: len(lists.Distinct(s.Recordings())), Pure: s.PureRecording(), People: len(s.People()),
 		HasSites: s.SharedSessions, HasOnlyFiles: s.HasOnlyFiles(),
-		Trials:     member.Shape{Shortest: slices.Min(lengths), Longest: slices.Max(lengths), IsShrunk: s.Estimator != dataset.SCM},
-		WereTrials: s.Estimator != "" || len(s.Trials) > 0, AreBanded: s.Bands > 0,
+		Trials:  member.Shape{Shortest: slices.Min(lengths), Longest: slices.Max(lengths), Usual: usual, IsShrunk: s.Estimator != dataset.SCM},
+		Samples: task.SamplesHeld(s.Set), WereTrials: s.Estimator != "" || len(s.Trials) > 0, AreBanded: s.Bands > 0,
 	}
 }
 
@@ -102,4 +105,14 @@ func SessionsAreSites(d resample.Design) bool {
 	people, sites := d.GroupRows(), len(lists.Distinct(d.Sessions))
 	return d.MostlyLabelledByGroup() && sites > 1 && 2*sites <= len(people) &&
 		lists.Count(people, func(rows []int) bool { return lists.Alike(d.Sessions, rows) }) == len(people)
+}
+
+// FilesShareOutClasses holds for windows along spans where most classes are in only one file, as with a file for each gesture.
+// A fold that held out a file could then never have learned its class.
+func (s Study) FilesShareOutClasses() bool {
+	if !s.HasOnlyFiles() || s.Task.Regression || task.Spans(s.Set) == nil || len(lists.Distinct(s.Groups)) < 2 {
+		return false
+	}
+	classes := lists.Partition(s.Labels)
+	return 2*lists.Count(classes, func(rows []int) bool { return lists.Alike(s.Groups, rows) }) > len(classes)
 }

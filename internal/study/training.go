@@ -21,6 +21,9 @@ type Training struct {
 	// Admitted is how many rows there were, with the Outliers among them.
 	Admitted int
 	Outliers []int
+	// Sieve is nil unless the request rejects rows. Rejected counts those by class, and they are among the Outliers.
+	Sieve    *Sieve
+	Rejected map[string]int
 	// Conditioning is that of all the admitted rows. FitConditioning knows so, and inspects only other rows anew.
 	Conditioning    stage.Conditioning
 	FitConditioning stage.Fitter
@@ -35,6 +38,11 @@ func (s Study) ForTraining(env job.Env, request plan.Request) (t Training, err e
 		}
 	}
 	t = Training{Study: s, Admitted: s.Len(), Outliers: s.outliersAmong(found.Wild), Conditioning: found.Conditioning}
+	if request.Reject > 0 {
+		if err := t.reject(env, request.Reject); err != nil {
+			return t, err
+		}
+	}
 	if t.Outliers != nil {
 		t.Study = s.Only(lists.Without(s.Len(), t.Outliers))
 	}

@@ -24,9 +24,10 @@ func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
 	prints := lists.Map(set.Matrices, fingerprint)
 	runs := runsOf(set)
 	// Trying every shift of every pair takes too long for a large study, where only the recordings' own starts are aligned.
+	// So it is with windows along spans, which come at the same intervals under any shift.
 	const mostShifts, falseAlarms = 1 << 20, 1e-3
 	shifts := len(runs) * set.Len()
-	triesAll := shifts <= mostShifts
+	triesAll := shifts <= mostShifts && Spans(set) == nil
 	level := falseAlarms / float64(lists.Either(triesAll, shifts, len(runs)*len(runs)))
 	for i, later := range runs {
 		for k, earlier := range runs[:i+1] {

@@ -13,7 +13,7 @@ import (
 // Design finds which of a set's rows belong together: by their labels, groups, sessions and confounds and, unless it is on disk,
 // by what their matrices show.
 func (t Task) Design(set *dataset.Set, confounds Confounds) resample.Design {
-	d := resample.Design{Labels: t.Numbered(set), Continuous: t.Regression, Groups: set.Groups, Sessions: set.Sessions}
+	d := resample.Design{Labels: t.Numbered(set), Continuous: t.Regression, Groups: set.Groups, Sessions: set.Sessions, Spans: Spans(set)}
 	if d.Levels = confounds.Strata(set); d.Levels == nil && set.SharedSessions {
 		d.Levels, _ = lists.Number(set.Sessions)
 	}
@@ -36,6 +36,29 @@ func Extents(set *dataset.Set) []resample.Extent {
 	return lists.Map(lists.Range(0, set.Len()), func(row int) resample.Extent {
 		return resample.Extent{Recording: recordings[row], First: set.Origins[row].First, End: set.Origins[row].End}
 	})
+}
+
+// Spans numbers each row's span over all recordings, or is nil unless the rows are windows along spans.
+func Spans(set *dataset.Set) []int {
+	if len(set.Origins) != set.Len() || slices.ContainsFunc(set.Origins, func(o dataset.Origin) bool { return o.Span == 0 }) {
+		return nil
+	}
+	numbers, _ := lists.Number(lists.Map(set.Origins, func(o dataset.Origin) dataset.Origin {
+		o.First, o.End = 0, 0
+		return o
+	}))
+	return numbers
+}
+
+// SamplesHeld counts the numbers that a set's trials take in memory. Windows that overlap along a span share theirs.
+func SamplesHeld(set *dataset.Set) (count int64) {
+	for _, trial := range set.Trials {
+		count += int64(len(trial) * len(trial[0]))
+	}
+	if w := set.Windowing; w != nil && w.Every > 0 {
+		return int64(float64(count) * min(1, w.Every/(w.Window[1]-w.Window[0])))
+	}
+	return count
 }
 
 // DesignForFolds is Design, and also reads a set on disk for its duplicates.

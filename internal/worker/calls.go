@@ -4,12 +4,15 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -22,6 +25,7 @@ import (
 var calls = map[string]func(*call, context.Context) (result any, err error){
 	"fit": (*call).fit, "describe": (*call).describe, "predict": (*call).predict, "transform": (*call).transform,
 	"evaluate": (*call).evaluate, "calibrate": (*call).calibrate, "cross_validate": (*call).crossValidate,
+	"predict_by_group": (*call).predictByGroup, "report": (*call).report,
 }
 
 func (c *call) fit(ctx context.Context) (any, error) {
@@ -89,7 +93,51 @@ func (c *call) predict(ctx context.Context) (any, error) {
 	width := len(m.Spec().Outputs())
 	c.attachRows("outputs", lists.Map(predictions.Rows, func(p models.Prediction) []float64 { return p.Outputs }), width)
 	c.attachRows("probabilities", lists.Map(predictions.Rows, func(p models.Prediction) []float64 { return p.Probabilities }), width)
+	c.attach("undecided", lists.Map(predictions.Rows, func(p models.Prediction) byte { return lists.Either[byte](p.Undecided, 1, 0) }))
 	return set.Len(), nil
+}
+
+func (c *call) predictByGroup(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	all, warnings, err := m.PredictByGroup(ctx, set, c.predicting)
+	c.warn(warnings...)
+	return all, err
+}
+
+// report is the command's evaluate. It replies with the blobs of a validation, but for the predictions.
+func (c *call) report(ctx context.Context) (any, error) {
+	m, set, evaluation, err := lists.Either(c.live == models.StreamOptions{}, c.scoreRows, c.scoreReplay)(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(evaluation.Warnings...)
+	evaluation.Warnings = append([]string{}, c.warnings...)
+	return evaluation, c.attachReport(ctx, results.OfEvaluation(set, evaluation, results.SummaryOf(m.Spec())))
+}
+
+func (c *call) scoreRows(ctx context.Context) (m *models.Model, set *dataset.Set, e *train.Evaluation, err error) {
+	if m, set, err = c.modelAndRows(); err == nil {
+		e, err = train.Evaluate(ctx, m, set, c.predicting)
+	}
+	return m, set, e, err
+}
+
+func (c *call) scoreReplay(ctx context.Context) (m *models.Model, _ *dataset.Set, e *train.Evaluation, err error) {
+	if c.Recordings == nil || c.Epochs != nil {
+		return nil, nil, nil, errors.New("every, smooth, adapt and reject replay a recording, so X must be mne.io.Raw or a continuous array")
+	}
+	if m, err = c.model(); err != nil {
+		return nil, nil, nil, err
+	}
+	c.reading.Windowing, c.live.PredictOptions = m.Spec().Windowing, c.predicting
+	if err := c.fillIn(); err != nil {
+		return nil, nil, nil, err
+	}
+	e, err = train.EvaluateReplay(ctx, m, c.recordings(), c.reading, c.live)
+	return m, results.SubjectOf(c.recordings(), m.Spec()), e, err
 }
 
 func (c *call) transform(ctx context.Context) (any, error) {
@@ -107,11 +155,7 @@ func (c *call) transform(ctx context.Context) (any, error) {
 }
 
 func (c *call) evaluate(ctx context.Context) (any, error) {
-	m, set, err := c.modelAndRows()
-	if err != nil {
-		return nil, err
-	}
-	evaluation, err := train.Evaluate(ctx, m, set, c.predicting)
+	_, _, evaluation, err := c.scoreRows(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -173,21 +217,21 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 	v.Warnings = append([]string{}, c.warnings...)
 	on := results.OfValidation(set, v)
 	result := on.JSON(ctx, c.be)
-	return validationResult{Validation: &result}, c.attachReport(ctx, v, on)
+	predictions, err := results.HeldOutCSV(v, func(text string) string { return text }) // for pandas, and no spreadsheet
+	c.attach("predictions", predictions)
+	return validationResult{Validation: &result}, errors.Join(err, c.attachReport(ctx, on))
 }
 
-func (c *call) attachReport(ctx context.Context, v *train.Validation, on *results.Results) error {
-	page, err := on.Page(ctx, c.be, c.Source, c.warnings)
+func (c *call) attachReport(ctx context.Context, on *results.Results) error {
+	page, err := on.Page(ctx, c.be, cmp.Or(c.Source, "spdrmlr.evaluate"), c.warnings)
 	if err != nil {
 		return err
 	}
 	html, errHTML := page.HTML()
 	figures, errFigures := page.Files()
-	predictions, errPredictions := results.HeldOutCSV(v, func(text string) string { return text }) // for pandas, and no spreadsheet
 	c.attach("report", html)
-	c.attach("predictions", predictions)
 	for _, file := range figures {
 		c.attach("figure "+file.Name, file.Content)
 	}
-	return errors.Join(errHTML, errFigures, errPredictions)
+	return errors.Join(errHTML, errFigures)
 }

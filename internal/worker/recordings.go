@@ -38,14 +38,19 @@ func (r *sentRecording) takeListedEvents() {
 	}
 }
 
-func (c *call) cutWith(o dataset.Options) (*dataset.Set, error) {
-	return dataset.Cut(lists.Map(c.Recordings, func(r *sentRecording) *dataset.Recording { return &r.Recording }), o)
+func (c *call) recordings() []*dataset.Recording {
+	return lists.Map(c.Recordings, func(r *sentRecording) *dataset.Recording { return &r.Recording })
 }
 
-func (c *call) cut() (set *dataset.Set, err error) {
+func (c *call) cutWith(o dataset.Options) (*dataset.Set, error) {
+	return dataset.Cut(c.recordings(), o)
+}
+
+// fillIn gives each recording its samples.
+func (c *call) fillIn() error {
 	samples, err := c.arrays("recording")
 	if err != nil || len(samples) != len(c.Recordings) {
-		return nil, cmp.Or(err, errors.New("each recording needs its samples"))
+		return cmp.Or(err, errors.New("each recording needs its samples"))
 	}
 	clear(c.message.Blobs)
 	for i, r := range c.Recordings {
@@ -55,7 +60,15 @@ func (c *call) cut() (set *dataset.Set, err error) {
 		}
 		r.takeListedEvents()
 	}
-	if c.reading.Channels = strings.Join(c.Channels, ","); c.Epochs != nil {
+	c.reading.Channels = strings.Join(c.Channels, ",")
+	return nil
+}
+
+func (c *call) cut() (set *dataset.Set, err error) {
+	if err := c.fillIn(); err != nil {
+		return nil, err
+	}
+	if c.Epochs != nil {
 		return c.cutEpochs()
 	}
 	set, err = c.cutWith(c.reading)
@@ -66,7 +79,7 @@ func (c *call) cut() (set *dataset.Set, err error) {
 			set, err = rows, nil
 		}
 	}
-	if err == nil && c.spec != nil && c.spec.Checksums == nil && set.GroupsKey == dataset.FileColumn {
+	if err == nil && c.spec != nil && c.spec.Checksums == nil && set.GroupsKey == dataset.FileColumn && c.spec.Groups != nil {
 		set.Groups = nil // The X[0] of a prediction is not the X[0] of training.
 	}
 	return set, err
@@ -99,6 +112,13 @@ func (c *call) cutEpochs() (*dataset.Set, error) {
 	for k := range e.Names {
 		r.Events = append(r.Events, dataset.Event{Name: recording.NewSegment, Time: float64(k*length) / r.Rate},
 			dataset.Event{Name: event, Time: float64(k*length-offset) / r.Rate})
+	}
+	if o.Resample > 0 || o.Every > 0 || o.Windowing != nil && o.Windowing.SourceRate > 0 {
+		return nil, problem.Data("X", "Epochs are cut already, so they cannot be resampled or cut along spans; give the Raw")
+	}
+	if o.Windowing != nil {
+		o.Windowing = new(*o.Windowing)
+		o.Windowing.Every = 0
 	}
 	if err := c.settleWindow(&o, offset, length); err != nil {
 		return nil, err

@@ -38,6 +38,7 @@ type call struct {
 	be         compute.Backend
 	reading    dataset.Options
 	predicting models.PredictOptions
+	live       models.StreamOptions
 	options    train.Options
 	spec       *models.Spec // of the model that is asked, if there is one
 	protocol   train.Protocol
@@ -85,7 +86,12 @@ func (c *call) parse() (err error) {
 		return fmt.Errorf("the worker has no call %q", c.Name)
 	}
 	flags := pflag.NewFlagSet(c.Name, pflag.ContinueOnError)
-	flagset.Training(flags, &c.options)
+	if c.Name == "report" { // Its every and its reject are the stream's.
+		flagset.Live(flags, &c.live)
+	} else {
+		flagset.Training(flags, &c.options)
+		flagset.Spans(flags, &c.reading)
+	}
 	flagset.Protocol(flags, &c.protocol)
 	flagset.Data(flags, &c.reading, &c.predicting.SkipBad)
 	flagset.Predicting(flags, &c.predicting)
@@ -151,7 +157,8 @@ func (c *call) rows() (*dataset.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.warn(set.Warnings...); c.Recordings != nil && c.Epochs == nil { // The events have labelled the rows.
+	if c.warn(set.Warnings...); c.Recordings != nil && c.Epochs == nil { // The events, or the recordings, have labelled the rows.
+		c.options.Confounds = slices.Sorted(maps.Keys(c.Confounds))
 		return set, nil
 	}
 	if c.Epochs != nil && targets == nil {

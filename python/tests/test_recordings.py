@@ -33,6 +33,8 @@ def assert_read_as_by_mne(ours, path, **options):
     if "stim" in raw.get_channel_types():
         found = mne.find_events(raw, consecutive=True, shortest_event=1, mask=0xFFFF, verbose="error")
         events += [(str(code), sample / ours["Rate"]) for sample, _, code in found]
+    elif not events and any("a trigger" in reason for reason in ours["LeftOut"] or ()):
+        return  # A generator's square wave is a trigger to us, and MNE knows one only by its name.
     events = sorted(event for event in events if not event[0].startswith("New Segment"))
     within = sorted((event["Name"], event["Time"]) for event in ours["Events"] or () if event["Time"] < raw.times[-1])
     assert [name for name, _ in within] == [name for name, _ in events], path

@@ -80,9 +80,8 @@ func (r *reader) place(stamp float64) error {
 	}
 	last := &r.Segments[len(r.Segments)-1]
 	end := last.Start + last.Seconds
-	halfASample := r.recordSeconds / float64(r.channels[0].samples) / 2
 	switch {
-	case !strings.HasSuffix(r.variant, "+D") || math.Abs(stamp-end) <= halfASample:
+	case !strings.HasSuffix(r.variant, "+D") || math.Abs(stamp-end) <= r.recordSeconds/float64(r.channels[0].samples)/2:
 		last.Seconds = math.Round(last.Seconds/r.recordSeconds+1) * r.recordSeconds
 		return nil
 	case math.IsNaN(stamp):

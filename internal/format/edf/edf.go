@@ -3,13 +3,16 @@
 package edf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
@@ -47,12 +50,13 @@ func Open(path string, file *io.SectionReader) (*recording.Recording, error) {
 	}
 	r := &reader{header: h, path: path, channels: lists.Keep(h.signals, func(s signal) bool { return !s.isAnnotations() })}
 	if r.channels == nil || h.recordSeconds == 0 {
-		return nil, errors.New("it holds annotations and no signals; name the file that has the signals")
+		return nil, fmt.Errorf("it holds annotations and no signals; name the file that has the signals, and give this one as %s",
+			option.EventFile)
 	}
 	if err := r.countRecords(file.Size()); err != nil {
 		return nil, err
 	}
-	r.Format, r.Read = h.variant, r.read
+	r.Format, r.Start, r.Read = h.variant, h.start, r.read
 	for _, s := range r.channels {
 		r.Channels = append(r.Channels, recording.Channel{Name: s.label, Unit: s.unit, Rate: float64(s.samples) / h.recordSeconds,
 			Gain: s.gain, Offset: s.offset})
@@ -60,11 +64,44 @@ func Open(path string, file *io.SectionReader) (*recording.Recording, error) {
 	return &r.Recording, r.readAnnotations(file)
 }
 
-func (r *reader) start() int64 { return int64(headerBytes * (1 + len(r.signals))) }
+// Annotate puts a file's annotations in place of a recording's own events. The file needs no signals.
+func Annotate(target *recording.Recording, file *io.SectionReader, source string) error {
+	h, err := readHeader(file)
+	if err != nil {
+		return err
+	}
+	r := &reader{header: h}
+	if r.variant = "EDF+C"; !slices.ContainsFunc(h.signals, signal.isAnnotations) { // Its own gaps do not matter.
+		return errors.New("it has no annotations; name a hypnogram or another EDF+ that has some, or a table of events")
+	}
+	if err := cmp.Or(r.countRecords(file.Size()), r.readAnnotations(file)); err != nil {
+		return err
+	}
+	target.ReplaceEvents()
+	target.Note("events from the annotations of %s", source)
+	later := h.start.Sub(target.Start).Seconds()
+	switch {
+	case h.start.IsZero() || target.Start.IsZero():
+		later = 0
+	case math.Abs(later) > target.Seconds():
+		target.Warn("by their headers, it and %s start at times that are far apart. They are taken to start together; check that they "+
+			"belong to each other", source)
+		later = 0
+	case later != 0:
+		target.Warn("by their headers, %s starts %g s later than it does, so the events are moved by that", source, later)
+	}
+	for i := 0; i < len(r.Spans) && err == nil; i++ {
+		r.Spans[i].Time += later
+		err = target.Add(r.Spans[i])
+	}
+	return err
+}
+
+func (r *reader) firstByte() int64 { return int64(headerBytes * (1 + len(r.signals))) }
 
 // countRecords believes the file's size. A recorder that is stopped abruptly leaves −1 in the header, or a last record cut short.
 func (r *reader) countRecords(size int64) error {
-	whole, left := int((size-r.start())/int64(r.recordBytes)), (size-r.start())%int64(r.recordBytes)
+	whole, left := int((size-r.firstByte())/int64(r.recordBytes)), (size-r.firstByte())%int64(r.recordBytes)
 	switch {
 	case whole == 0:
 		return fmt.Errorf("it holds no whole record of samples: %w", format.ErrTruncated)
@@ -84,7 +121,7 @@ func (r *reader) eachRecord(file io.ReaderAt, use func(index int, record []byte)
 	buffer := make([]byte, atOnce*r.recordBytes)
 	for first := 0; first < r.records; first += atOnce {
 		buffer = buffer[:min(atOnce, r.records-first)*r.recordBytes]
-		if count, _ := file.ReadAt(buffer, r.start()+int64(first)*int64(r.recordBytes)); count < len(buffer) {
+		if count, _ := file.ReadAt(buffer, r.firstByte()+int64(first)*int64(r.recordBytes)); count < len(buffer) {
 			return format.ErrTruncated
 		}
 		for k := 0; k*r.recordBytes < len(buffer); k++ {

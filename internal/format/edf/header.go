@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spdrmlr/spdrmlr/internal/format"
 	"github.com/spdrmlr/spdrmlr/internal/recording"
@@ -16,7 +17,8 @@ import (
 const headerBytes = 256
 
 type header struct {
-	variant       string // EDF, EDF+C, BDF+D and so on
+	variant       string    // EDF, EDF+C, BDF+D and so on
+	start         time.Time // or zero
 	sampleBytes   int
 	records       int // as it claims; −1 where that was not known
 	recordSeconds float64
@@ -85,7 +87,9 @@ func readHeader(file io.ReaderAt) (h header, err error) {
 	if f.rest[0] == bdfMagic[0] {
 		h.variant, h.sampleBytes = "BDF", 3
 	}
-	f.text(8 + 80 + 80 + 8 + 8 + 8) // the version, the patient, the recording, its date and time, and the header's size
+	f.text(8 + 80 + 80) // the version, the patient and the recording
+	h.start, _ = time.Parse("02.01.0615.04.05", f.text(8+8))
+	f.text(8) // the header's size
 	if reserved := f.text(44); len(reserved) >= 5 && reserved[3] == '+' {
 		h.variant += reserved[3:5]
 	}

@@ -34,6 +34,16 @@ func (h Header) ReadItems(file io.ReaderAt, items []int, budget *format.Budget) 
 	return h.Read(io.MultiReader(stretches...), budget)
 }
 
+// ReadStretch decodes so many numbers in the order in which they are stored, from the first on.
+func (h Header) ReadStretch(file io.ReaderAt, first, count int) ([]float64, error) {
+	size := int64(h.element.Bytes)
+	a, err := readNumbers(io.NewSectionReader(file, h.start+int64(first)*size, int64(count)*size), h.element, count, false)
+	return a.Real, err
+}
+
+// IsReal holds for numbers that are not complex.
+func (h Header) IsReal() bool { return h.Numeric() && h.element.Kind != 'c' }
+
 // Read decodes the elements that follow the header.
 func (h Header) Read(r io.Reader, budget *format.Budget) (a format.Array, err error) {
 	if format.Count(h.Dims) == 0 {

@@ -89,7 +89,7 @@ func appendCells(cells []string, line string, separator rune) []string {
 }
 
 // ReadLines reads a table whose header has a certain column, with a row to each line. It may have no rows.
-func ReadLines(file *io.SectionReader, required string) (*Table, error) {
+func ReadLines(file *io.SectionReader, required ...string) (*Table, error) {
 	const mostBytes = 256 << 20
 	if file.Size() > mostBytes {
 		return nil, fmt.Errorf("it is larger than %d MB, too large for a table of events, channels or people", mostBytes>>20)
@@ -100,8 +100,9 @@ func ReadLines(file *io.SectionReader, required string) (*Table, error) {
 	}
 	t := &Table{Separator: separatorOf(lastLines(strings.Split(head, "\n")), false)}
 	err = Scan(file, t.Separator, func(line int, cells []string) error {
-		if t.Header == nil && lists.HasFold(cells, required) {
-			t.Header = slices.Clone(cells)
+		isRequired := func(cell string) bool { return lists.HasFold(required, plainHeading(cell)) }
+		if t.Header == nil && slices.ContainsFunc(cells, isRequired) {
+			t.Header = lists.Map(cells, func(cell string) string { return lists.Either(isRequired(cell), plainHeading(cell), cell) })
 		} else if t.Header != nil && cells[0] != "#" && !strings.HasPrefix(cells[0], "# ") {
 			t.Rows, t.Lines = append(t.Rows, slices.Clone(cells)), append(t.Lines, line)
 		}
@@ -109,7 +110,7 @@ func ReadLines(file *io.SectionReader, required string) (*Table, error) {
 	})
 	if err != nil || t.Header == nil {
 		first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
-		return nil, cmp.Or(err, fmt.Errorf("it has no column named %s; it starts with %.100q", required, first))
+		return nil, cmp.Or(err, fmt.Errorf("it has no column named %s; it starts with %.100q", required[0], first))
 	}
 	for _, name := range t.Header {
 		if _, err := t.Column(name); err != nil {
@@ -118,3 +119,6 @@ func ReadLines(file *io.SectionReader, required string) (*Table, error) {
 	}
 	return t, t.fitRowsTo(len(t.Header))
 }
+
+// plainHeading leaves out the sign before a header that is a comment, as MNE's is.
+func plainHeading(cell string) string { return strings.TrimSpace(strings.TrimPrefix(cell, "#")) }

@@ -131,3 +131,16 @@ func (t *Table) Block(name string) *Table {
 func filled(cells []string) int {
 	return lists.Count(cells, func(cell string) bool { return cell != "" })
 }
+
+// Named returns the first column that has one of the names, where a space may stand for an underscore. n/a is the empty text, and
+// so is every cell if there is no such column. No two columns may have one name.
+func (t *Table) Named(names ...string) []string {
+	column := -1
+	for i := 0; i < len(names) && column < 0; i++ {
+		column, _ = t.Column(names[i], strings.ReplaceAll(names[i], "_", " "))
+	}
+	if column < 0 {
+		return make([]string, len(t.Rows))
+	}
+	return lists.Map(t.Cells(column), func(cell string) string { return lists.Either(strings.EqualFold(cell, "n/a"), "", Name(cell)) })
+}

@@ -2,6 +2,7 @@
 
 from ._calls import SPDWarning
 from ._estimators import SPDClassifier, SPDRegressor, load
+from ._evaluation import Evaluation, evaluate
 from ._validation import Validation, cross_validate
 
-__all__ = ["SPDClassifier", "SPDRegressor", "SPDWarning", "Validation", "cross_validate", "load"]
+__all__ = ["Evaluation", "SPDClassifier", "SPDRegressor", "SPDWarning", "Validation", "cross_validate", "evaluate", "load"]

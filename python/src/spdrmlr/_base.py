@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +19,7 @@ from ._data import Array, data_of
 from ._file import with_default_group
 from ._labels import confounds_of, word, words
 from ._options import AT_PREDICTION, Options, flag_values
+from ._recordings import continuous_of
 from ._worker import Message
 
 # Metadata routing hands these over unasked, as a model that has them in training needs them later too.
@@ -28,6 +30,7 @@ class SPDEstimator(TransformerMixin, Options):
     """After fit, `spec_` describes the model as `spdrmlr inspect --json` does, and `spec_["training"]` has the search."""
 
     _task: ClassVar[str]
+    classes_: Array
     __metadata_request__fit = WHO
     __metadata_request__predict = WHO
     __metadata_request__score = WHO
@@ -41,7 +44,9 @@ class SPDEstimator(TransformerMixin, Options):
         confounds is a DataFrame or a dict of columns, in the order of X, whose effect is removed. Prediction needs them too.
 
         X may also be an mne.io.Raw or a list of them, with the parameters events and window. The events are its annotations and its
-        trigger channel, unless y or a pair (raw, events) gives MNE's array. groups and sessions then have a name for each Raw.
+        trigger channel, unless y or a pair (raw, events) gives MNE's array. A pair (raw, path) attaches a table of events, or a
+        hypnogram. groups, sessions and confounds then have a value for each Raw, and so does y where there are no events.
+        With every and rate, X may also be continuous arrays, and y then has a label for each array or for each sample.
         """
         request, y = self._training_request(X, y, groups, sessions, confounds)
         reply = call("fit", request)
@@ -54,6 +59,21 @@ class SPDEstimator(TransformerMixin, Options):
 
     def fit_transform(self, X: Any, y: Any = None, **who: Any) -> Array:
         return self.fit(X, y, **who).transform(X, who.get("confounds"))
+
+    def predict_by_group(
+        self, X: Any, groups: Any = None, sessions: Any = None, confounds: Any = None, threshold: float | None = None
+    ) -> pd.DataFrame:
+        """Returns one decision for each group or recording, from its rows' mean logits, as `spdrmlr predict --by-group` does."""
+        answers = self._ask("predict_by_group", X, groups, sessions, confounds, **flag_values({"threshold": threshold})).body["result"]
+        names = self.spec_.get("classes") or self.spec_["targets"]
+        values = [answer["Probabilities"] or answer["Outputs"] or [np.nan] * len(names) for answer in answers]
+        table = pd.DataFrame(values, pd.Index([answer["Group"] for answer in answers], name="group"), names)
+        if "classes" in self.spec_:
+            labels = {word(label): label for label in self.classes_}
+            table.insert(0, "label", [labels.get(answer["Label"]) for answer in answers], allow_duplicates=True)
+        if threshold is not None:
+            table.insert(table.shape[1], "undecided", [answer.get("Undecided", False) for answer in answers], allow_duplicates=True)
+        return table
 
     def calibrate(self, X: Any, y: Any = None, group: object = "new", confounds: Any = None) -> Self:
         """Returns a new estimator, adapted to one more person or session. Given y it learns from the labels too.
@@ -89,23 +109,39 @@ class SPDEstimator(TransformerMixin, Options):
 
     def _request(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, parameters: dict[str, list[str]]) -> Message:
         """Holds X and whose its rows are, but not their labels."""
-        rows = None
+        rows, is_training = None, "task" in parameters
+        cutting = flag_values({"events": self.events, "event_column": self.event_column})
         if "mne" in sys.modules:  # Otherwise X cannot be one of its objects.
             from . import _mne
 
-            channels = None if self.channels is None or "task" not in parameters else [str(name) for name in self.channels]
-            cutting = flag_values({"events": self.events, "event_column": self.event_column})
+            channels = None if self.channels is None or not is_training else [str(name) for name in self.channels]
             of_mne = Message({"parameters": parameters | cutting, "channels": channels})
-            if raws := _mne.raws_of(X, y, groups, sessions):
-                if confounds is not None:
-                    raise ValueError("confounds need a value for each trial, so give mne.Epochs in place of Raw")
-                return raws | of_mne | Message({"events_may_be_reversed": isinstance(self.events, Mapping)})
+            if raws := _mne.raws_of(X, y):
+                reversible = Message({"events_may_be_reversed": isinstance(self.events, Mapping)})
+                return raws[0].message(raws[1], groups, sessions, confounds) | of_mne | reversible
             if epochs := _mne.epochs_of(X):
                 rows = epochs | of_mne
+        if rows is None and (rate := self._rate_of_continuous(X, is_training)):
+            recordings, y, labels = continuous_of(X, y, rate, self.channels)
+            events = flag_values({"events": labels if is_training else None})
+            return recordings.message(y, groups, sessions, confounds) | Message({"parameters": events | parameters | cutting})
         if np.isscalar(groups) and sessions is not None:
             groups = [groups] * len(sessions)
         who = {"groups": words(groups, "groups"), "sessions": words(sessions, "sessions"), "confounds": confounds_of(confounds)}
         return (rows or self._arrays(X, parameters)) | Message(who)
+
+    def _rate_of_continuous(self, X: Any, is_training: bool) -> float | None:
+        """Is None unless X is to be cut into windows. To a fitted model, a trial is no longer than its window."""
+        if is_training:
+            if self.every is not None and self.rate is None:
+                raise ValueError("every cuts recordings into windows, so an array needs its rate, in hertz")
+            return None if self.every is None else self.rate
+        windowing = self.spec_.get("windowing", {})
+        first = X[0] if isinstance(X, list | tuple) and X or np.ndim(X) == 3 else X
+        if "every" not in windowing or np.ndim(first) != 2:
+            return None
+        rate = float(self.rate or windowing.get("source_rate", windowing["rate"]))
+        return rate if max(np.shape(first)) > max(np.diff(windowing["window"])[0] * rate + 1, self.n_features_in_) else None
 
     def _arrays(self, X: Any, parameters: dict[str, list[str]]) -> Message:
         data = data_of(X)

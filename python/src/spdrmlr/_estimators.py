@@ -46,6 +46,10 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
     def predict_proba(self, X: Any, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
         return self._rows_of(self._ask("predict", X, groups, sessions, confounds), "probabilities")[:, self._columns]
 
+    def undecided(self, X: Any, threshold: float, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
+        """Says for each row whether its label has a lower probability than the threshold."""
+        return np.frombuffer(self._ask("predict", X, groups, sessions, confounds, threshold=[str(threshold)]).blob("undecided"), bool)
+
     def decision_function(self, X: Any, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
         """Returns the logits or, for two classes, the second's less the first's."""
         logits = self._rows_of(self._ask("predict", X, groups, sessions, confounds), "outputs")[:, self._columns]
@@ -74,7 +78,7 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
         names = spec["classes"]
         classes = classes_in_file(names, spec.get("numeric_labels", False)) if y is None else classes_among(np.ravel(np.asarray(y)), names)
         self._columns: Array = np.argsort(classes)
-        self.classes_: Array = classes[self._columns]
+        self.classes_ = classes[self._columns]
         super()._adopt(model, spec, y)
 
 

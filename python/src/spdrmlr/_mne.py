@@ -1,6 +1,6 @@
 """Copying what MNE's Raw and Epochs hold into recordings. The worker has every rule about those. This is imported only where MNE is."""
 
-from collections.abc import Sequence
+import os
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from mne.io.constants import FIFF
 
 from ._data import Array, npy
 from ._labels import word
+from ._recordings import Recordings, has_one_each
 from ._worker import Message
 
 UNITS = {FIFF.FIFF_UNIT_V: "V", FIFF.FIFF_UNIT_T: "T", FIFF.FIFF_UNIT_T_M: "T/m", FIFF.FIFF_UNIT_MOL: "M", FIFF.FIFF_UNIT_V_M2: "V/m²"}
@@ -55,36 +56,33 @@ def _check_alike(first: Any, other: Any, name: str) -> None:
         raise ValueError(f"{name} has other times than X[0]; make all the epochs with one tmin, tmax and rate")
 
 
-def raws_of(X: Any, y: Any, groups: Any, sessions: Any) -> Message | None:
-    """Is None unless X is a Raw, a pair of one and its events, or a list of either. y may be the events too."""
+def raws_of(X: Any, y: Any) -> tuple[Recordings, Any] | None:
+    """Is None unless X is a Raw, a pair of one and its events, or a list of either. Also returns y, unless that was the events."""
     items = [X] if isinstance(X, BaseRaw) or _is_pair(X) else X
     if not isinstance(items, list | tuple) or not items or not (isinstance(items[0], BaseRaw) or _is_pair(items[0])):
         return None
     pairs = [item if _is_pair(item) else (item, None) for item in items]
     if not all(isinstance(raw, BaseRaw) for raw, _ in pairs):
         raise ValueError("X mixes mne.io.Raw with other things")
-    given = [events for _, events in pairs] if y is None else [y] if items is not X or isinstance(y, np.ndarray) and y.ndim == 2 else y
-    if len(given) != len(pairs) or any(events is not None and np.shape(events)[1:] != (3,) for events in given):
-        raise ValueError("a Raw's labels come from its events: leave y out, or give MNE's array of three columns for each Raw")
-    subjects, days = _one_each(groups, "groups", len(pairs)), _one_each(sessions, "sessions", len(pairs))
-    bodies, blobs = [], []
+    given = [events for _, events in pairs]
+    if y is not None and not has_one_each(y, len(pairs)):
+        given, y = [y] if items is not X or isinstance(y, np.ndarray) and y.ndim == 2 else y, None
+    if len(given) != len(pairs) or not all(events is None or _is_file(events) or np.shape(events)[1:] == (3,) for events in given):
+        raise ValueError("y must have one label for each Raw, or MNE's array of events for each; without it, the Raw's own events are used")
+    recordings = Recordings()
     for i, ((raw, _), events) in enumerate(zip(pairs, given, strict=True)):
-        who = {"source": str(raw.filenames[0] or f"X[{i}]"), "subject": subjects[i], "session": days[i]}
-        bodies.append({**who, **_described(raw.info), "spans": _annotations_of(raw), "listed": _listed(raw, events)})
-        blobs.append(("recording", npy(_samples_of(raw))))
-    return Message({"recordings": bodies}, list(blobs))
+        theirs = {"eventfile": os.path.abspath(str(events))} if _is_file(events) else {"listed": _listed(raw, events)}
+        body = {"source": str(raw.filenames[0] or f"X[{i}]"), **_described(raw.info), "spans": _annotations_of(raw), **theirs}
+        recordings.add(body, _samples_of(raw))
+    return recordings, y
+
+
+def _is_file(events: Any) -> bool:
+    return isinstance(events, str | os.PathLike)
 
 
 def _is_pair(item: Any) -> bool:
     return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], BaseRaw) and not isinstance(item[1], BaseRaw | tuple)
-
-
-def _one_each(names: Any, what: str, count: int) -> Sequence[str]:
-    if names is None or np.isscalar(names):
-        return [word(names)] * count
-    if len(names) != count:
-        raise ValueError(f"{what} has {len(names)} names for {count} recordings; give one for each Raw")
-    return [word(name) for name in names]
 
 
 def _annotations_of(raw: Any) -> list[dict[str, Any]]:

@@ -31,6 +31,7 @@ class Options(BaseEstimator):
     embedding: str = "auto"
     recenter: Switch = "auto"
     personal: Switch = "auto"
+    reject: float | None = None
     seed: int = 0
     # Networks and mini-batches.
     dims: Sequence[int] | None = None
@@ -55,6 +56,9 @@ class Options(BaseEstimator):
     notch: float | Sequence[float] | None = None
     rate: float | None = None
     event_column: str | None = None
+    event_file: str | os.PathLike[str] | None = None
+    every: float | None = None
+    resample: float | None = None
     # The machine.
     backend: str | None = None
     plugin: str | os.PathLike[str] | None = None
@@ -76,7 +80,7 @@ def _texts(name: str, value: Any) -> list[str]:
         return ["on" if value else "off"]
     if name == "dtype" and not isinstance(value, str):
         return [np.dtype(value).name]
-    if isinstance(value, os.PathLike) or name in ("checkpoint", "plugin"):  # the worker may have started in another folder
+    if isinstance(value, os.PathLike) or name in ("checkpoint", "plugin", "event_file"):  # the worker may have started in another folder
         return [os.path.abspath(value)]
     if name == "band" and isinstance(value, Iterable) and np.ndim(next(iter(value), 0)) == 1:
         return [text for band in value for text in _texts(name, band)]

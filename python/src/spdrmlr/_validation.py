@@ -1,10 +1,7 @@
 """The command's cv."""
 
-import html
 import io
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 import joblib
@@ -14,13 +11,14 @@ from numpy.typing import ArrayLike
 
 from ._base import SPDEstimator
 from ._calls import call, progress_bar
+from ._evaluation import Scored, figures_of
 from ._labels import word
 from ._options import flag_values
 from ._worker import Message
 
 
 @dataclass(frozen=True, repr=False)
-class Validation:
+class Validation(Scored):
     """A cross-validation's result. `result["accuracy"]` reads any key of `spdrmlr cv --json`, and a notebook shows the report."""
 
     json: dict[str, Any]
@@ -29,33 +27,10 @@ class Validation:
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
     figures: dict[str, str] = field(default_factory=dict)  # the files that --figures writes, by name
 
-    def __getitem__(self, key: str) -> Any:
-        return self.json[key]
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        """Each score of all held-out predictions, with the ends of its 95% interval."""
-        low, high = self.json["interval"]["low"], self.json["interval"]["high"]
-        names = [name for name in low if name != "count" and name in self.json]
-        return pd.DataFrame([(self.json[name], low[name], high.get(name)) for name in names], names, ["score", "low", "high"])
-
     @property
     def folds(self) -> pd.DataFrame:
         """Each fold's scores, the groups that it held out, and its winner."""
         return pd.json_normalize(self.json["folds"]).rename_axis("fold")
-
-    @property
-    def groups(self) -> pd.DataFrame:
-        return self._parts("groups")
-
-    @property
-    def targets(self) -> pd.DataFrame:
-        return self._parts("targets")
-
-    @property
-    def confusion(self) -> pd.DataFrame:
-        classes = self.json.get("classes", [])
-        return pd.DataFrame(self.json.get("confusion"), pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
 
     @property
     def p_value(self) -> float | None:
@@ -74,20 +49,6 @@ class Validation:
         gains = {(pattern["name"], end): pattern[end]["gains"] for pattern in patterns for end in ("strongest", "weakest")}
         return pd.DataFrame(gains, patterns[0]["channels"] if patterns else None)
 
-    @property
-    def methods(self) -> str:
-        """A paragraph for a paper, on what was run."""
-        return str(self.json["methods"])
-
-    def save_figures(self, folder: str | os.PathLike[str]) -> None:
-        """Writes each chart as SVG, with its numbers as CSV, in place of any file of the same name."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, text in self.figures.items():
-            Path(folder, name).write_text(text, encoding="utf-8")
-
-    def _parts(self, key: str) -> pd.DataFrame:
-        return pd.DataFrame(self.json[key]).set_index("name") if key in self.json else pd.DataFrame()
-
     def __repr__(self) -> str:
         lines = [self.json["protocol"], self.json["question"], self.scores.round(3).to_string()]
         if "confounds_only" in self.json:
@@ -96,13 +57,10 @@ class Validation:
         for baseline in self.json.get("baselines", []):
             d = baseline["difference"]
             lines.append(f"against {baseline['name']}: {d['score']} {d['mean']:+.3f}, p = {d['p_value']:.2g} over {d['pairs']} {d['over']}")
+        lines += self._by_group_lines()
         if self.p_value is not None:
             lines.append(f"p = {self.p_value:.3g}, from {self.json['permutations']} permutations")
         return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        style = "width: 100%; height: 900px; border: 0; background: white"
-        return f'<iframe sandbox="" style="{style}" srcdoc="{html.escape(self.report)}"></iframe>'
 
 
 def cross_validate(
@@ -134,9 +92,8 @@ def cross_validate(
     request |= Message({"source": _source(estimator, {"groups": groups, "sessions": sessions, "confounds": confounds}, protocol)})
     jobs = joblib.effective_n_jobs(n_jobs)
     reply = call("cross_validate", request) if jobs == 1 else _share(request, jobs)
-    figures = {name.removeprefix("figure "): content.decode() for name, content in reply.blobs if name.startswith("figure ")}
     predictions = _predictions_of(reply.blob("predictions"), labels, groups)
-    return Validation(reply.body["result"]["validation"], reply.blob("report").decode(), predictions, figures)
+    return Validation(reply.body["result"]["validation"], reply.blob("report").decode(), predictions, figures_of(reply))
 
 
 def _predictions_of(table: bytes | bytearray, labels: Any, groups: Any) -> pd.DataFrame:

@@ -142,7 +142,8 @@ def main() -> None:
     try:
         signals = find(options.source, SIGNAL_TYPES, "--source")
         bridge.describe(signals.info())
-        markers = find(options.markers, ("markers",), "--markers") if options.markers or not options.every else None
+        is_periodic = options.every or "every" in bridge.model
+        markers = find(options.markers, ("markers",), "--markers") if options.markers or not is_periodic else None
         threading.Thread(target=outlets.relay, args=[bridge.answers], daemon=True).start()
         print("ready", file=sys.stderr, flush=True)
         bridge.run(signals, markers)

@@ -1,0 +1,106 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
+)
+
+// Filtering trials that were cut elsewhere.
+
+// Filtered returns a set of trials with each filtered by itself, from its first sample on. With several bands, a row becomes
+// a matrix with a block for each. The set's Matrices are not read.
+func (s *Set) Filtered(w *Windowing) (*Set, error) {
+	if len(s.Trials) != s.Len() {
+		return nil, problem.Data(s.Name(), "filters need real trials in one band, which take at most a quarter of %s", option.MaxMemory)
+	}
+	filtered, bank := *s, w.bank()
+	filtered.Windowing, filtered.Matrices, filtered.Trials = w, nil, nil
+	for row, trial := range s.Trials {
+		if err := checkTrial(trial); err != nil {
+			return nil, problem.Row(s, row, "is a trial that %w", err)
+		}
+		if w.SourceRate > 0 {
+			trial = signal.NewResampler(w.SourceRate, w.Rate).Run(trial)
+		}
+		window := bank.Apply(trial)
+		if filtered.Matrices = append(filtered.Matrices, w.matrixOf(window, s.Estimator)); w.bands() == 0 {
+			filtered.Trials = append(filtered.Trials, window)
+		}
+	}
+	if w.bands() > 0 {
+		filtered.Size, filtered.Bands = s.Size*w.bands(), w.bands()
+		filtered.nameCopies(s.Channels, w.bands(), 1)
+		filtered.Dropped = lists.Where(filtered.Size, func(channel int) bool { return slices.Contains(s.Dropped, channel%s.Size) })
+	}
+	return &filtered, nil
+}
+
+// matrixOf takes a window whose rows are stacked by band, and returns the covariance of each band on one diagonal.
+func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
+	channels := len(window) / max(1, w.bands())
+	shrinkage := e.forTrial(channels, len(window[0])).shrinkage()
+	var blocks [][]float64
+	for band := range slices.Chunk(window, channels) {
+		blocks = append(blocks, signal.Covariance(band, shrinkage))
+	}
+	return matrix.BlockDiagonal(blocks)
+}
+
+// filterTrials gives trials that were cut elsewhere the Windowing that the options ask for, if they ask for one.
+func (r *reading) filterTrials() (err error) {
+	s := r.set
+	switch {
+	case s.Windowing != nil:
+		return nil
+	case r.asksForRecording():
+		return fmt.Errorf("it is no recording, so it has no use for %s, %s, %s or %s; its rows are cut already", option.Events,
+			option.EventColumn, option.EventFile, option.WindowsEvery)
+	case r.Rate == 0 && r.Resample == 0 && r.Band == nil && r.Notch == nil && r.Window == [2]float64{}:
+		return nil
+	case !r.form.keepsTrials():
+		return fmt.Errorf("it holds no recording or trials, so it has no use for %s, %s, %s, %s or %s",
+			option.Rate, option.Resample, option.Window, option.Band, option.Notch)
+	}
+	w, err := r.windowingOfTrials()
+	if err != nil {
+		return err
+	}
+	if s.note("each trial is %s", w); w.Band == nil && w.Notch == nil && w.SourceRate == 0 {
+		s.Windowing = w
+		return nil
+	}
+	if s, err = s.Load(); err != nil {
+		return err
+	}
+	r.set, err = s.Filtered(w)
+	return err
+}
+
+func (r *reading) windowingOfTrials() (*Windowing, error) {
+	if r.Windowing != nil {
+		return r.Windowing.With(r.Options)
+	}
+	if r.Rate == 0 {
+		return nil, problem.Option(option.Rate, nil, "give the trials' samples to a second, which a filter or a window needs")
+	}
+	w := &Windowing{Rate: r.Rate, Channels: r.set.Channels, Window: r.Window, Band: slices.Clone(r.Band), Notch: slices.Clone(r.Notch)}
+	if w.Window == [2]float64{} {
+		w.Window[1] = float64(r.form.samples) / w.Rate
+	}
+	if _, length := w.Span(); max(length-r.form.samples, r.form.samples-length) > 1 { // MNE's epochs hold both ends
+		return nil, problem.Option(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
+			float64(r.form.samples)/w.Rate)
+	} else if length != r.form.samples {
+		w.Window[1] = w.Window[0] + float64(r.form.samples)/w.Rate
+	}
+	if r.Resample > 0 {
+		w.SourceRate, w.Rate = w.Rate, r.Resample
+	}
+	return w, w.Check(r.set.Size)
+}

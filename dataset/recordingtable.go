@@ -1,0 +1,78 @@
+package dataset
+
+// A table that names a recording in each row, with what is known of it.
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
+
+var eventFileNames = []string{"event_file", "event-file", "events_file", "eventfile", "events", "hypnogram"}
+
+// listedIn returns the recordings, not yet opened, that a table of files names. It is nil for any other file.
+func (o Options) listedIn(path string) (listed []*Recording, err error) {
+	err = withFile(path, func(file *io.SectionReader) error {
+		const mostBytes = 16 << 20 // A larger file holds samples.
+		if holdsArrays(file) || file.Size() > mostBytes || !headsFiles(file) {
+			return nil
+		}
+		t, err := table.ReadLines(file, FileColumn)
+		if err != nil || t.Rows == nil {
+			return nil //nolint:nilerr // Whatever reads it next says what is wrong with it.
+		}
+		r := newReading(path, o)
+		if first := t.Named(FileColumn)[0]; !r.fileExists(first) && !o.asksForRecording() || t.Width() > mostListedColumns {
+			return nil
+		}
+		listed, err = r.listed(t)
+		return err
+	})
+	if listed != nil && err == nil && !o.asksForRecording() &&
+		!(o.Windowing != nil && o.Windowing.isOfRecordings() && o.Windowing.Every > 0) &&
+		!isAlwaysARecording(listed[0].Source) {
+		return nil, nil
+	}
+	return listed, err
+}
+
+const mostListedColumns = 1000
+
+// headsFiles holds if one of the first lines has the word file for a cell.
+func headsFiles(file *io.SectionReader) bool {
+	head, err := table.Head(file)
+	return err == nil && fileHeading.MatchString(head[:min(len(head), 1<<14)])
+}
+
+var fileHeading = regexp.MustCompile(`(?im)(^|[,;\t])[ "]*file[ "]*([,;\t\r]|$)`)
+
+func (r *reading) listed(t *table.Table) (listed []*Recording, err error) {
+	file, _ := t.Column(FileColumn) // No two columns have one name.
+	eventFiles, _ := t.Column(eventFileNames...)
+	columns := lists.Map(t.Header, func(name string) []string { return t.Named(name) })
+	for row, cells := range t.Rows {
+		if cells[file] == "" {
+			return nil, fmt.Errorf("line %d names no file; fill it in, or remove the row", t.Lines[row])
+		}
+		one := &Recording{Source: filepath.Clean(r.resolve(cells[file])), Covariates: map[string]string{}}
+		one.listedAt = fmt.Sprintf("%s: line %d (paths are relative to the table's folder)", r.set.Source, t.Lines[row])
+		for column, name := range t.Header {
+			switch value := columns[column][row]; {
+			case column == eventFiles && value != "":
+				one.EventFile = r.resolve(cells[column])
+			case column != file && column != eventFiles && !isIndexName(name):
+				one.Covariates[name] = value
+			}
+		}
+		if slices.ContainsFunc(listed, func(other *Recording) bool { return other.Source == one.Source }) && r.asksForRecording() {
+			return nil, fmt.Errorf("line %d names %s again; list each recording once", t.Lines[row], cells[file])
+		}
+		listed = append(listed, one)
+	}
+	return listed, nil
+}

@@ -1,0 +1,120 @@
+"""The command's evaluate, and what its result shares with that of cv."""
+
+import html
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ._base import SPDEstimator
+from ._options import flag_values
+from ._worker import Message
+
+
+class Scored:
+    json: dict[str, Any]
+    report: str
+    figures: dict[str, str]
+
+    def __getitem__(self, key: str) -> Any:
+        return self.json[key]
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Each score of all the predictions, with the ends of its 95% interval."""
+        low, high = self.json["interval"]["low"], self.json["interval"]["high"]
+        names = [name for name in low if name != "count" and name in self.json]
+        return pd.DataFrame([(self.json[name], low[name], high.get(name)) for name in names], names, ["score", "low", "high"])
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        return self._parts("groups")
+
+    @property
+    def targets(self) -> pd.DataFrame:
+        return self._parts("targets")
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        classes = self.json.get("classes", [])
+        return pd.DataFrame(self.json.get("confusion"), pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, on what was run."""
+        return str(self.json["methods"])
+
+    def save_figures(self, folder: str | os.PathLike[str]) -> None:
+        """Writes each chart as SVG, with its numbers as CSV, in place of any file of the same name."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, text in self.figures.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+
+    def _parts(self, key: str) -> pd.DataFrame:
+        return pd.DataFrame(self.json[key]).set_index("name") if key in self.json else pd.DataFrame()
+
+    @property
+    def by_group(self) -> pd.DataFrame:
+        """The decision for each person or recording, where each has one label. `result["by_group"]` has their scores."""
+        return pd.DataFrame(self.json["by_group"]["decisions"]).set_index("name") if "by_group" in self.json else pd.DataFrame()
+
+    def _by_group_lines(self) -> list[str]:
+        if not (scores := self.json.get("by_group")):
+            return []
+        name = "accuracy" if "accuracy" in scores else "mae"
+        return [f"with one decision for each of the {scores['count']} {scores['of']}: {name} {scores[name]:.3f}"]
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 900px; border: 0; background: white"
+        return f'<iframe sandbox="" style="{style}" srcdoc="{html.escape(self.report)}"></iframe>'
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Scored):
+    """A fitted model's scores. `result["online"]` reads any key of `spdrmlr evaluate --json`, and a notebook shows the report."""
+
+    json: dict[str, Any]
+    report: str  # the page that --report writes
+    figures: dict[str, str]  # the files that --figures writes, by name
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """A replay's scores at each of some thresholds on the probability."""
+        return pd.DataFrame(self.json["online"]["thresholds"]).set_index("threshold") if "online" in self.json else pd.DataFrame()
+
+    def __repr__(self) -> str:
+        online = {name: value for name, value in self.json.get("online", {}).items() if isinstance(value, int | float)}
+        parts = [self.scores.round(3).to_string()] if self.json["count"] else []
+        return "\n".join(parts + self._by_group_lines() + ([pd.Series(online).round(3).to_string()] if online else []))
+
+
+def evaluate(
+    estimator: SPDEstimator,
+    X: Any,
+    y: Any = None,
+    groups: ArrayLike | None = None,
+    sessions: ArrayLike | None = None,
+    *,
+    confounds: Any = None,
+    every: float | None = None,
+    smooth: float | None = None,
+    adapt: float | None = None,
+    reject: float | None = None,
+    threshold: float | None = None,
+) -> Evaluation:
+    """Scores a fitted estimator. The keywords are the flags of `spdrmlr evaluate`.
+
+    With every, smooth, adapt or reject, recordings are also replayed as a stream would answer them.
+    """
+    if not isinstance(estimator, SPDEstimator):
+        raise TypeError("the first argument is a fitted SPDClassifier or SPDRegressor, as in evaluate(model, X, y)")
+    keywords = {"every": every, "smooth": smooth, "adapt": adapt, "reject": reject, "threshold": threshold}
+    reply = estimator._ask("report", X, groups, sessions, confounds, y, **flag_values(keywords))
+    return Evaluation(reply.body["result"], reply.blob("report").decode(), figures_of(reply))
+
+
+def figures_of(reply: Message) -> dict[str, str]:
+    return {name.removeprefix("figure "): content.decode() for name, content in reply.blobs if name.startswith("figure ")}

@@ -1,0 +1,118 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/online"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// EvaluateReplay sends recordings through a model's stream, and compares its answers with their cues or spans. The result has that as
+// its Online. Its other scores are Evaluate's, of the rows that the model's training would have cut. Recordings with none of the
+// model's events have no such rows, and all their time counts as rest.
+func EvaluateReplay(ctx context.Context, m *models.Model, recordings []*dataset.Recording, reading dataset.Options,
+	options models.StreamOptions,
+) (_ *Evaluation, err error) {
+	defer guard.Catch(&err)
+	spec := m.Spec()
+	switch options.Every = spec.Step(options.Every); {
+	case spec.Classes == nil:
+		return nil, problem.Option(option.Every, nil, "a replay is scored by its decisions, and this model predicts numbers")
+	case options.Every == 0:
+		return nil, problem.Option(option.Every, nil, "a replay needs it, as the seconds from one answer to the next")
+	}
+	runs := make([]online.Run, len(recordings))
+	warnings, err := m.ReplayEach(ctx, recordings, reading, options, func(i int, a models.Answer) error {
+		runs[i].Answers = append(runs[i].Answers,
+			online.Answer{Time: a.Time, Class: floats.MaxIdx(a.Outputs), Probability: floats.Max(a.Probabilities), IsRejected: a.Rejected})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	reading.Windowing, reading.Estimator = spec.Windowing, cmp.Or(reading.Estimator, spec.Estimator)
+	replay, doubts, err := replayOf(runs, recordings, spec, reading)
+	if err != nil {
+		return nil, err
+	}
+	replay.Step, replay.Smooth = options.Every, options.Smooth
+	e, err := evaluateRows(ctx, m, recordings, reading, options.PredictOptions, replay.HasCues())
+	if err != nil {
+		return nil, err
+	}
+	e.Online, e.Warnings = onlineOf(replay, spec.Classes, options), lists.Distinct(slices.Concat(e.Warnings, warnings, doubts))
+	e.Methods, e.Warnings = strings.TrimSpace(e.Methods+" "+e.Online.methods(options)), append([]string{}, e.Warnings...)
+	return e, nil
+}
+
+func evaluateRows(ctx context.Context, m *models.Model, recordings []*dataset.Recording, reading dataset.Options,
+	options models.PredictOptions, hasCues bool,
+) (*Evaluation, error) {
+	if !hasCues {
+		none := scoresOf(0, score.None())
+		return &Evaluation{Scores: none, Interval: Interval{Low: none, High: none}}, nil
+	}
+	set, err := m.Cut(recordings, reading)
+	if err != nil {
+		return nil, err
+	}
+	return Evaluate(ctx, m, set, options)
+}
+
+// replayOf gives each run its cues.
+func replayOf(runs []online.Run, recordings []*dataset.Recording, spec models.Spec, reading dataset.Options,
+) (r online.Replay, warnings []string, err error) {
+	w, err := spec.Windowing.With(reading)
+	if err != nil {
+		return r, nil, err
+	}
+	if w.Events == nil {
+		return r, nil, problem.Option(option.Events, nil, "a replay is compared with events, and the model was trained without any; name "+
+			"them, or leave out %s, %s, %s and %s", option.Every, option.Smooth, option.Adapt, option.Reject)
+	}
+	r = online.Replay{Runs: runs, Classes: len(spec.Classes), Rest: restAmong(spec.Classes, w.Events), Window: w.Window,
+		IsOfSpans: w.Every > 0}
+	for i, source := range recordings {
+		conformed, err := w.Conform(source)
+		if err != nil {
+			return r, nil, err
+		}
+		lasting := map[dataset.Event]float64{}
+		for _, span := range conformed.Spans {
+			lasting[dataset.Event{Name: span.Name, Time: span.Time}] = span.Duration
+		}
+		runs[i].Name = cmp.Or(source.Source, "the recording")
+		for _, event := range conformed.Events {
+			runs[i].Cues = append(runs[i].Cues, online.Cue{Class: slices.Index(spec.Classes, event.Name), Time: event.Time,
+				Duration: lasting[event]})
+		}
+		if conformed.Events == nil {
+			warnings = append(warnings, runs[i].Name+" has none of the model's events, so all of it counts as rest")
+		}
+	}
+	return r, warnings, nil
+}
+
+var restName = regexp.MustCompile(
+	`(?i)^(rest(ing)?|idle|none|null|nothing|neutral|relax(ed)?|baseline|background|other|no[n_ -]*(target|command|gesture|control))$`)
+
+// restAmong returns the class that is no command, or −1. That is one that is named like rest, or else that of the code 0.
+func restAmong(classes, events []string) int {
+	if at := slices.IndexFunc(classes, func(name string) bool { return restName.MatchString(name) }); at >= 0 {
+		return at
+	}
+	return slices.Index(classes, recording.Labels([]string{"0"}, events)[0])
+}
