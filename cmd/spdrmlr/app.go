@@ -57,6 +57,9 @@ func (a *app) heapLimit() int64 {
 func (a *app) paceCollector(set *dataset.Set) {
 	const garbage, leastPercent, mostPercent = 64 << 20, 10, 300
 	bytes := set.Bytes() + 8*task.SamplesHeld(set)
+	if bytes > garbage {
+		keepTrimming()
+	}
 	if bytes < a.heapLimit() {
 		collectAt(min(max(int(100*garbage/max(1, bytes)), leastPercent), mostPercent))
 	}

@@ -42,8 +42,8 @@ func BytesPerRow(n, outputs int) int64 { return 8 * int64(max(8*n*n, 16*outputs)
 func (p *Plan) resolveEmbedding() error {
 	f := p.facts
 	p.Embeddings = stage.Variants(stage.Plain)
-	p.ReadyRows = min(max(fewestSearchedRows, mostNumbers/p.numbersOfATrial()), mostReadyRows)
-	p.SearchedRows = min(mostSearchedRows, p.ReadyRows)
+	p.ReadyRows = min(max(fewestReadyRows, p.workingNumbers()/p.numbersOfATrial()), mostReadyRows)
+	p.SearchedRows = min(max(fewestSearchedRows, mostNumbers/p.numbersOfATrial()), mostSearchedRows)
 	switch {
 	case p.Embedding == stage.Plain, p.Embedding == AnyEmbedding && (!p.SearchesOnFolds() || !f.WereTrials || f.AreBanded):
 		return nil
@@ -64,6 +64,10 @@ func (p *Plan) resolveEmbedding() error {
 		return nil
 	}
 	return p.resolveVariants()
+}
+
+func (p Plan) workingNumbers() int {
+	return lists.Either(p.facts.Samples > manySamples, fewNumbers, mostNumbers)
 }
 
 // numbersOfATrial counts its samples, its spectrum and a few matrices.
@@ -106,7 +110,7 @@ func (p *Plan) join() *Join {
 			"any that was cut short", f.Name, shape.Shortest, shape.Usual)
 	}
 	const border = 4
-	largest, longest, widest := max(largestMatrix, f.Channels+border), max(mostNumbers/f.Rows, ops.Triangle(f.Channels+border)), 0
+	largest, longest, widest := max(largestMatrix, f.Channels+border), max(p.workingNumbers()/f.Rows, ops.Triangle(f.Channels+border)), 0
 	for _, m := range member.All(shape) {
 		sizes := m.Sizes(f.Channels)
 		features, cost := len(sizes)*ops.Triangle(sizes[0]), float64(len(sizes))*math.Pow(float64(sizes[0])/float64(f.Channels), 3)

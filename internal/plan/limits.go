@@ -33,8 +33,12 @@ const (
 	// mostNumbers bounds the trials that are held ready for the members, and the vectors of one member. That is 256 MB. It is not
 	// the user's limit of memory, so that no result depends on that.
 	mostNumbers = 1 << 25
-	// mostReadyRows is plenty to learn spatial filters from. The trials of any more are prepared anew for each member.
-	mostReadyRows = 2000
+	// Trials of more than manySamples, which are 400 MB, leave only fewNumbers for each of those two. A night's recording then trains
+	// within a gigabyte.
+	manySamples, fewNumbers = 50 << 20, 1 << 23
+	// Spatial filters are learned from the trials that are held ready, and any others are prepared anew for each member. Fewer than
+	// fewestReadyRows would give no mean trial, and more than mostReadyRows no better one.
+	fewestReadyRows, mostReadyRows = 64, 2000
 	// ProgramBytes is about what the program takes before it has read anything.
 	ProgramBytes = 250 << 20
 	// FewestPeople are kept in a sample, so that it has several to hold out.

@@ -63,22 +63,62 @@ func newJoining(env job.Env, rows study.Training, c Candidate) (j *joining, err 
 	return j, nil
 }
 
-// embedded returns the rows with a member's matrices.
-func (j *joining) embedded(env job.Env, joined *stage.Joined) (*dataset.Set, error) {
-	if !slices.Contains(j.ready, nil) {
-		return joined.Embed(env, j.rows.Set, func(row int) *member.Trial { return j.ready[row] })
+// embedded returns some rows with a member's matrices.
+func (j *joining) embedded(env job.Env, joined *stage.Joined, rows []int) (*dataset.Set, error) {
+	if ready := lists.Pick(j.ready, rows); !slices.Contains(ready, nil) {
+		return joined.Embed(env, j.rows.Subset(rows), func(row int) *member.Trial { return ready[row] })
 	}
-	const rowsAtOnce = 256
-	all := *j.rows.Set
+	all, trial := j.rows.Subset(rows), j.rows.Trials[0]
 	all.Matrices, all.Trials = nil, nil
-	for rows := range slices.Chunk(lists.Range(0, j.rows.Len()), rowsAtOnce) {
-		piece, err := append(slices.Clone(j.front), joined).Transform(env, j.rows.Subset(rows), nil)
+	for some := range slices.Chunk(rows, 1+numbersAtOnce/(len(trial)*len(trial[0]))) {
+		piece, err := append(slices.Clone(j.front), joined).Transform(env, j.rows.Subset(some), nil)
 		if err != nil {
 			return nil, err
 		}
 		all.Matrices, all.Size = append(all.Matrices, piece.Matrices...), piece.Size
 	}
-	return &all, nil
+	return all, nil
+}
+
+// numbersAtOnce bounds the copies of trials, and the matrices, that are on their way to becoming vectors.
+const numbersAtOnce = 1 << 20
+
+// project fits a space's references, and finds every row's vector. Only the matrices of a few rows are held at a time.
+func (j *joining) project(env job.Env, s *space) error {
+	joined, c, forMeans := j.joined.With(s.member), j.candidate, stage.RowsForMeans(j.rows.Set, j.candidate.Recentred)
+	rows, err := j.embedded(env, joined, forMeans)
+	if err != nil {
+		return err
+	}
+	if !c.Recentred {
+		s.product, err = stage.FitProduct(env, c.Geometry, joined.Sizes(), rows)
+	} else if s.recentred, err = stage.FitRecentredProduct(env, c.Geometry, joined.Sizes(), rows, c.IsPersonal()); err == nil {
+		s.product = s.recentred.Product
+	}
+	if err != nil {
+		return err
+	}
+	s.vectors = make([][]float64, j.rows.Len())
+	keep := func(places []int, rows *dataset.Set) error {
+		projected, err := s.stage().Transform(env, rows, nil)
+		for i := 0; err == nil && i < len(places); i++ {
+			s.vectors[places[i]] = projected.Matrices[i]
+		}
+		return err
+	}
+	if err := keep(forMeans, rows); err != nil {
+		return err
+	}
+	const batch = 64 // Whole batches need no padding.
+	for some := range slices.Chunk(lists.Without(j.rows.Len(), forMeans), batch*(1+numbersAtOnce/rows.Size/batch)) {
+		if rows, err = j.embedded(env, joined, some); err == nil {
+			err = keep(some, rows)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // learned fits a member to those of some rows that are ready.
@@ -111,23 +151,9 @@ func (j *joining) spaceOf(env job.Env, m member.Member, train []int) (s *space, 
 	if s.member, err = j.learned(m, train); err != nil {
 		return nil, err
 	}
-	joined, c := j.joined.With(s.member), j.candidate
-	rows, err := j.embedded(env, joined)
-	if err != nil {
+	if err := j.project(env, s); err != nil {
 		return nil, err
 	}
-	if some := rows.Subset(stage.RowsForMeans(rows, c.Recentred)); !c.Recentred {
-		s.product, err = stage.FitProduct(env, c.Geometry, joined.Sizes(), some)
-	} else if s.recentred, err = stage.FitRecentredProduct(env, c.Geometry, joined.Sizes(), some, c.IsPersonal()); err == nil {
-		s.product = s.recentred.Product
-	}
-	if err != nil {
-		return nil, err
-	}
-	if rows, err = s.stage().Transform(env, rows, nil); err != nil {
-		return nil, err
-	}
-	s.vectors = rows.Matrices
 	variances := s.variances()
 	if !m.Weighs() {
 		variances = slices.Repeat([]float64{floats.Sum(variances)}, len(variances))

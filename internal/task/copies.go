@@ -22,7 +22,10 @@ import (
 // repeats has a row of each recording that is a copy, with its original.
 func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
 	prints := lists.Map(set.Matrices, fingerprint)
-	runs := runsOf(set)
+	var runs []run
+	if extents := Extents(set); Spans(set) == nil || extents[0].Recording != extents[len(extents)-1].Recording {
+		runs = runsOf(set)
+	}
 	// Trying every shift of every pair takes too long for a large study, where only the recordings' own starts are aligned.
 	// So it is with windows along spans, which come at the same intervals under any shift.
 	const mostShifts, falseAlarms = 1 << 20, 1e-3

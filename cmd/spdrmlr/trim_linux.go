@@ -1,0 +1,26 @@
+//go:build cgo
+
+package main
+
+// #include <stdlib.h>
+// #ifdef __GLIBC__
+// #include <malloc.h>
+// static void trim(void) { malloc_trim(0); }
+// #else
+// static void trim(void) {}
+// #endif
+import "C"
+
+import (
+	"sync"
+	"time"
+)
+
+// keepTrimming hands back what XLA has freed. glibc would keep that for each thread, which comes to a hundred megabytes or more.
+var keepTrimming = sync.OnceFunc(func() {
+	go func() {
+		for range time.Tick(time.Second / 2) {
+			C.trim()
+		}
+	}()
+})
