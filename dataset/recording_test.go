@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 )
@@ -332,6 +333,9 @@ func fuzzRecording(f *testing.F, name string, beside map[string][]byte, seeds ..
 			path = folder
 		}
 		o := dataset.Options{Events: []string{"T1"}, Window: [2]float64{0, 0.5}, MaxMemory: 1 << 24}
+		if name == "events" {
+			path, o.EventFile, o.Every = filepath.Join(folder, "a.edf"), path, 0.5
+		}
 		recordings, err := dataset.OpenRecordings([]string{path}, o)
 		if err == nil {
 			count := 0
@@ -356,6 +360,21 @@ func FuzzEDF(f *testing.F) {
 	gapped := EDFOf(tiny())
 	gapped.IsBDF, gapped.Variant, gapped.Stamps, gapped.Signals[1].Label = true, "BDF+D", []float64{0, 1, 5, 6}, "Status"
 	fuzzRecording(f, "a.edf", nil, EDFOf(tiny()).Bytes(), gapped.Bytes())
+}
+
+func FuzzEventFile(f *testing.F) {
+	fuzzRecording(f, "events", map[string][]byte{"a.edf": EDFOf(tiny()).Bytes()}, EDFOf(tiny()).Bytes(),
+		[]byte("onset,duration,label\n0,2,T1\n2,1,BAD\n"), []byte("Start (s);End (s);Stage\n0,5;3;T1\n"))
+}
+
+func FuzzTableOfRecordings(f *testing.F) {
+	fuzzRecording(f, "files.csv", map[string][]byte{"a.edf": EDFOf(tiny()).Bytes(), "e.csv": []byte("onset,label\n1,T1\n")},
+		[]byte("file,event_file,group\na.edf,e.csv,anna\n"))
+}
+
+func FuzzContinuousArray(f *testing.F) {
+	r := With(tiny(), "trigger", Pulses(tiny(), 4))
+	fuzzRecording(f, "a.npz", nil, ReadFile(f, WriteNpz(f, Keys{"X": device.Of(slices.Concat(r.Samples...), 3, 32), "fs": device.Of([]float64{8}, 1)})))
 }
 
 func brainVisionFiles(f *testing.F) map[string][]byte {

@@ -68,6 +68,7 @@ func (r *evaluateRun) replay(ctx context.Context, model string, paths []string) 
 	if err != nil {
 		return lists.Either(errors.Is(err, dataset.ErrNotARecording), errOnlyForRecordings, err)
 	}
+	r.ignoreSkipping(m.Spec())
 	r.live.PredictOptions = r.predicting
 	evaluation, err := train.EvaluateReplay(ctx, m, recordings, r.reading, r.live)
 	if err != nil {

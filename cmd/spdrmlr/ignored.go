@@ -68,7 +68,14 @@ func (a *app) ignoreForPrediction(spec models.Spec, isRecording bool) {
 	case spec.Groups == nil && spec.People == nil:
 		a.ignore("the model treats all groups alike", groupFlags...)
 	}
-	if isRecording && spec.Confounds == nil && !a.predicting.Supervised {
+	if isRecording {
+		a.ignoreSkipping(spec)
+	}
+}
+
+// ignoreSkipping is for recordings, whose only bad rows are those that lack a confound or a label to learn from.
+func (a *app) ignoreSkipping(spec models.Spec) {
+	if spec.Confounds == nil && !a.predicting.Supervised {
 		a.ignore("a recording's bad windows are always left out", "skip-bad")
 	}
 }

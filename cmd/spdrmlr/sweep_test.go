@@ -33,6 +33,7 @@ var sweepValues = map[string]string{
 	"no-groups": "true", "recenter-by": "day", "missing": "right", "skip-bad": "true",
 	"axes": "Ntc", "layout": "nilearn", "unit-diagonal": "true", "fisher-z": "true", "estimator": "lwf",
 	"events": "T1=left", "window": "0.5,1", "band": "2,20", "notch": "20", "rate": "50", "event-column": "E0",
+	"event-file": "{labels}", "resample": "50",
 
 	"model": "mdm", "task": "regress", "metric": "LCM", "l2": "0.1", "theta": "0.3", "alpha": "2", "beta": "0.5", "fixed-reference": "true",
 	"recenter": "off", "personal": "on", "embedding": "mean", "class-weight": "balanced", "confounds": "age", "dtype": "float32", "seed": "5", "devices": "99",
@@ -40,6 +41,7 @@ var sweepValues = map[string]string{
 	"split": "within", "folds": "3", "calibration": "4", "supervised": "true", "permutations": "1", "baselines": "true",
 
 	"group": "p1", "prior": "0.9,0.1", "every": "0.5", "reject": "101", "adapt": "5", "smooth": "5", "binary": "float32",
+	"threshold": "0.99", "by-group": "true",
 	"example": "true", "test": "{data}", "test-labels": "{labels}", "test-groups": "{groups}", "prefix": "head", "with-ids": "true",
 	"json": "true", "out": "{out}/other", "report": "{out}/page.html", "figures": "{out}/figures", "predictions": "{out}/held.csv",
 }
@@ -165,10 +167,11 @@ func (in sweepInput) baseArguments(t *testing.T, command, model string, data []s
 		"inspect a model":   {model},
 		"inspect uncut":     data,
 		"predict all along": slices.Concat([]string{model}, data, []string{"--every", "1"}),
+		"evaluate a replay": slices.Concat([]string{model}, data, []string{"--every", "1"}),
 	}[command]
 	require.True(t, known, "the sweep has no arguments for %s", command)
 	takesNoData := slices.Contains([]string{"export", "import", "doctor", "inspect a model"}, command)
-	isForRecordings := command == "inspect uncut" || command == "predict all along"
+	isForRecordings := command == "inspect uncut" || command == "predict all along" || command == "evaluate a replay"
 	if takesNoData && in.kind != "matrices" || isForRecordings && in.kind != "recordings" {
 		return nil
 	}
@@ -183,6 +186,7 @@ func TestNoFlagIsIgnoredInSilence(t *testing.T) {
 		}
 	}
 	commands["inspect a model"], commands["inspect uncut"], commands["predict all along"] = commands["inspect"], commands["inspect"], commands["predict"]
+	commands["evaluate a replay"] = commands["evaluate"]
 	for _, in := range sweepInputs(t) {
 		model := filepath.Join(t.TempDir(), "model")
 		require.NoError(t, in.run(t, append(in.baseArguments(t, "train", "", in.data), "--out", model)...).err)
@@ -209,9 +213,9 @@ func (in sweepInput) sweep(t *testing.T, command string, flags *pflag.FlagSet, m
 		require.True(t, known, "the sweep has no value for --%s", f.Name)
 		base, without := plain, without
 		switch {
-		case f.Name == "skip-bad" && (in.kind != "recordings" || command != "predict all along"), f.Name == "id-column" && in.kind != "recordings":
+		case f.Name == "skip-bad" && command != "predict all along" && command != "evaluate a replay", f.Name == "id-column" && in.kind != "recordings":
 			base = in.baseArguments(t, command, model, in.damaged) // A bad row is named by its id.
-		case (f.Name == "channels" || f.Name == "rate") && command == "cv", f.Name == "group" && command == "evaluate":
+		case (f.Name == "channels" || f.Name == "rate") && command == "cv", (f.Name == "group" || f.Name == "reject") && strings.HasPrefix(command, "evaluate"):
 			base = append(slices.Clip(base), "--json") // The terminal does not show what these change.
 		default:
 			base = append(slices.Clip(base), sweepContexts[f.Name]...)

@@ -105,7 +105,7 @@ func IndicesAmong(names, wanted []string) (indices []int) {
 
 func checkOneRate(channels []Channel) error {
 	byRate := lists.Partition(lists.Map(channels, func(c Channel) float64 { return c.Rate }))
-	if byRate == nil {
+	if len(byRate) == 0 {
 		return nil
 	}
 	if rate := channels[0].Rate; len(byRate) == 1 && !(rate >= 1/MaxSeconds && rate <= MaxRate) {

@@ -114,6 +114,16 @@ var studies = map[string]func(*rand.Rand) study{
 		}
 		return s
 	},
+	"spans in no order, which drift": func(random *rand.Rand) (s study) {
+		drift := noise(random, nil, 0)
+		for span, label := range halves(random, 30) {
+			floats.Scale(0.6, drift)
+			drift = noise(random, drift, 1)
+			s.record(random, drift, 5, label, "", "")
+			s.Spans = append(s.Spans, slices.Repeat([]int{span}, 5)...)
+		}
+		return s
+	},
 	"a sorted file of trials": func(random *rand.Rand) (s study) {
 		for row := range 60 {
 			s.record(random, nil, 1, row/30, "", "")
