@@ -27,7 +27,7 @@ var (
 	backendName = flag.String("backend", "cpu", "our backend; with cuda, SPD Learn and JAX run on the GPU too")
 	rounds      = flag.Int("rounds", 5, "how many times each side runs, in turn")
 	release     = flag.String("release", "", "in the study suite, a git revision whose commands to time too")
-	only        = flag.String("only", "", "in the steps suite, the rows whose name has this text")
+	only        = flag.String("only", "", "in the steps and networks suites, the rows whose name has this text")
 )
 
 type suite struct {
@@ -40,6 +40,7 @@ var suites = []suite{
 	{"study", false, (*bench).study},
 	{"python", false, (*bench).python},
 	{"steps", false, (*bench).steps},
+	{"networks", false, (*bench).networks},
 	{"predict", false, (*bench).predict},
 	{"live", false, (*bench).live},
 	{"train", false, (*bench).train},

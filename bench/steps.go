@@ -80,22 +80,28 @@ func (b *bench) stepRows(name string, w work, kernels []string) {
 	}
 }
 
-// trainingStep is one compiled call, as a user of the layer would write it, with the data on the device.
 func (b *bench) trainingStep(w work, dtype dtypes.DType) func() {
 	architecture := models.Architecture{Kind: models.SPDNet, Geometry: manifold.NewGeometry(manifold.LEM), Dims: []int{16, 8}}
 	if w.Kind != "SPDNet" {
 		architecture = models.Architecture{Kind: models.RMLR, Geometry: manifold.Geometry{Metric: manifold.Metric(w.Kind), Theta: 0.5, Alpha: 1}}
 	}
-	set, classOf := synthetic(w.Batch, w.N, 0), make([]int32, w.Batch)
+	build := func(scope *model.Scope, x *graph.Node) *graph.Node { return architecture.Build(scope, x, classes) }
+	return b.stepOf(build, device.Stack(synthetic(w.Batch, w.N, 0).Matrices, w.Batch, w.N), dtype, w.Kind != "AIM" && w.Kind != "SPDNet")
+}
+
+// stepOf is one compiled call, as a user of the layer would write it, with the data on the device.
+func (b *bench) stepOf(build func(*model.Scope, *graph.Node) *graph.Node, input device.Array, dtype dtypes.DType, toInput bool) func() {
+	classOf := make([]int32, input.Dims[0])
 	for i := range classOf {
 		classOf[i] = int32(i % classes)
 	}
-	x, labels := must(device.Stack(set.Matrices, w.Batch, w.N).Tensor(b.be, 0, dtype)), tensors.FromFlatDataAndDimensions(classOf, w.Batch, 1)
+	x, labels := must(input.Tensor(b.be, 0, dtype)), tensors.FromFlatDataAndDimensions(classOf, len(classOf), 1)
 	adam := optimizer.Adam().Done()
 	step := must(model.NewExec(b.be, model.NewStore(), func(scope *model.Scope, x, labels *graph.Node) []*graph.Node {
-		value := graph.ReduceAllMean(loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{labels}, []*graph.Node{architecture.Build(scope, x, classes)}))
+		scope.Store().SetTraining(x.Graph(), true)
+		value := graph.ReduceAllMean(loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{labels}, []*graph.Node{build(scope, x)}))
 		results := []*graph.Node{value}
-		if w.Kind != "AIM" && w.Kind != "SPDNet" {
+		if toInput {
 			results = append(results, graph.Gradient(value, x)...)
 		}
 		adam.UpdateGraph(scope, x.Graph(), value)
@@ -104,7 +110,7 @@ func (b *bench) trainingStep(w work, dtype dtypes.DType) func() {
 	return func() {
 		results := must(step.Call(x, labels))
 		if value := must(device.Read(results[0])).Data[0]; !(value < 100) {
-			panic(fmt.Errorf("%v: the loss is %g", w, value))
+			panic(fmt.Errorf("on an input of shape %v, the loss is %g", input.Dims, value))
 		}
 		device.Free(results...)
 	}

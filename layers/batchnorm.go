@@ -1,6 +1,9 @@
 package layers
 
 import (
+	"slices"
+
+	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
@@ -27,16 +30,25 @@ const (
 // of the way toward the batch's. Evaluation uses the running ones. The variables are "bias" (log B) and
 // "log_scale" (log s), learned from 0, and "running_mean" and "running_variance", from I and 1.
 //
-// A matrix that has no logarithm, such as a zero one, gives NaN for itself and is left out of the statistics.
+// A flat or bad matrix is left out of the statistics.
 type BatchNorm struct {
-	scope     *model.Scope
+	affine
 	x         *Node
 	meanSteps int
+	momentum  float64
+	settings  batchNormSettings
+}
+
+// batchNormSettings are what a checkpoint remembers. Lie has no metric unless that variant is chosen.
+type batchNormSettings struct {
+	MeanOnly bool
+	Lie      manifold.Geometry
 }
 
 // NewBatchNorm starts a layer on matrices (…, n, n), whose leading axes are all batch. Call Done to build it.
 func NewBatchNorm(scope *model.Scope, x *Node) *BatchNorm {
-	return &BatchNorm{scope: scope, x: x, meanSteps: 1}
+	settings, _ := savedSettings[batchNormSettings](scope, "BatchNorm")
+	return &BatchNorm{affine: affine{scope: scope}, x: x, meanSteps: 1, momentum: batchNormMomentum, settings: settings}
 }
 
 // MeanSteps sets how many steps lead from the batch's arithmetic mean toward its Fréchet mean. The default is 1.
@@ -52,36 +64,115 @@ func checkedMeanSteps(steps int) int {
 	return steps
 }
 
+// Momentum sets the share of the way that the running statistics move toward each batch's. The default is 0.1.
+func (l *BatchNorm) Momentum(share float64) *BatchNorm {
+	if !(share >= 0 && share <= 1) {
+		exceptions.Panicf("BatchNorm: the momentum must be from 0 to 1, got %g", share)
+	}
+	l.momentum = share
+	return l
+}
+
+// Bands takes input of shape (…, bands, n, n), and gives each band statistics and variables of its own, along their first axis.
+func (l *BatchNorm) Bands(bands int) *BatchNorm {
+	l.bands = checkBands("BatchNorm", l.x, bands)
+	return l
+}
+
+// FrozenBias keeps B as it is, which at first is the identity.
+func (l *BatchNorm) FrozenBias(frozen bool) *BatchNorm {
+	l.frozenBias = frozen
+	return l
+}
+
+// MeanOnly leaves the spread as it is, as Brooks and others do (NeurIPS 2019): Y = B^½ C B^½. There is then no s and no v.
+func (l *BatchNorm) MeanOnly(only bool) *BatchNorm {
+	l.settings.MeanOnly = only
+	return l
+}
+
+// Lie chooses the batch norm of Z. Chen, Y. Song, Y. Liu and N. Sebe, "A Lie Group Approach to Riemannian Batch Normalization",
+// ICLR 2024, under AIM, LEM or LCM. It works on X^θ, and takes the mean, the spread and the translations from the metric's own group.
+// Its variance carries no gradient. Under LEM and LCM the running mean is kept in the metric's coordinates, and starts at 0.
+func (l *BatchNorm) Lie(geometry manifold.Geometry) *BatchNorm {
+	l.settings.Lie = geometry
+	return l
+}
+
 // Done builds the layer and returns its output, of the input's shape.
 func (l *BatchNorm) Done() *Node {
 	n := ops.CheckSquare("BatchNorm", l.x)
-	x := ops.Stacked(l.x)
-	runningMean := variable(l.scope, runningMeanVariable, identities, x, n, n).SetTrainable(false)
-	runningVariance := variable(l.scope, runningVarianceVariable, initializer.One, x).SetTrainable(false)
-	mean, variance := ops.Stacked(runningMean.NodeValue(x)), Reshape(runningVariance.NodeValue(x), 1)
-	batch := partitionOf(Ones(x.Graph(), shapes.Make(x.DType(), x.Shape().Dim(0), 1)))
-	if !l.scope.IsTraining(x.Graph()) {
-		return ReshapeWithShape(normalised(l.scope, batch, batch.logs(x, mean), variance), l.x.Shape())
-	}
+	group := l.group(n)
+	keepSettings(l.scope, "BatchNorm", l.settings)
+	batch, x := l.byBand().screening(ops.Stacked(l.x))
+	x = group.enter(x)
 
-	batch = batch.withoutBad(x)
-	batchMean := batch.means(x, l.meanSteps)
-	logs := batch.logs(x, batchMean)
-	batchVariance := batch.variances(logs)
-	share := MulScalar(MinScalar(batch.counts, 1), batchNormMomentum)
-	runningMean.SetNodeValue(Reshape(moveToward(mean, batchMean, share), n, n))
-	runningVariance.SetNodeValue(Reshape(blend(variance, batchVariance, share)))
-	return ReshapeWithShape(normalised(l.scope, batch, logs, batchVariance), l.x.Shape())
+	running := ops.Variable(l.scope, runningMeanVariable, group.neutral, x, l.dims(n, n)...).SetTrainable(false)
+	means := ops.Stacked(running.NodeValue(x))
+	if l.scope.IsTraining(x.Graph()) {
+		own := group.means(batch, x, l.meanSteps)
+		running.SetNodeValue(ReshapeWithShape(group.moveToward(means, own, l.shares(batch)), running.Shape()))
+		means = own
+	}
+	y := group.centre(batch, x, means)
+	if !l.settings.MeanOnly {
+		tangents := group.log(y)
+		y = group.exp(l.scaled(batch, tangents, l.variances(batch, group.squaredNorms(tangents))))
+	}
+	return ReshapeWithShape(batch.restoring(group.leave(group.translate(y, l.logBias(x)))), l.x.Shape())
 }
 
-// normalised is B^½ exp(log C · s/√(v + ε)) B^½.
-func normalised(scope *model.Scope, batch partition, logs, variances *Node) *Node {
-	n := logs.Shape().Dim(-1)
-	logBias := variable(scope, "bias", initializer.Zero, logs, n, n).NodeValue(logs)
-	logScale := variable(scope, "log_scale", initializer.Zero, logs).NodeValue(logs)
-	powers := batch.spread(Div(Exp(logScale), Sqrt(AddScalar(variances, batchNormEpsilon))))
-	y := solver.Congruence(manifold.Expm(Mul(logs, InsertAxes(powers, -1, -1))), manifold.Expm(MulScalar(logBias, 0.5)))
-	return batch.orNaN(y)
+// byBand makes each band a domain.
+func (l *BatchNorm) byBand() partition {
+	g, bands := l.x.Graph(), slices.Max(append(l.bands, 1))
+	shape := shapes.Make(dtypes.Int32, ops.Stacked(l.x).Shape().Dim(0)/bands, bands, bands)
+	return partitionOf(Reshape(ConvertDType(Equal(Iota(g, shape, 1), Iota(g, shape, 2)), l.x.DType()), -1, bands))
+}
+
+// shares are 0 for a band that has no usable matrix in this batch.
+func (l *BatchNorm) shares(batch partition) *Node {
+	return MulScalar(MinScalar(batch.counts, 1), l.momentum)
+}
+
+func (l *BatchNorm) variances(batch partition, squaredNorms *Node) *Node {
+	running := ops.Variable(l.scope, runningVarianceVariable, initializer.One, l.x, l.bands...).SetTrainable(false)
+	variances := Reshape(running.NodeValue(l.x), -1)
+	if !l.scope.IsTraining(l.x.Graph()) {
+		return variances
+	}
+	own := batch.average(squaredNorms)
+	running.SetNodeValue(ReshapeWithShape(blend(variances, own, l.shares(batch)), running.Shape()))
+	return own
+}
+
+// affine is what a batch norm learns: the bias B and the scale s.
+type affine struct {
+	scope      *model.Scope
+	bands      []int
+	frozenBias bool
+}
+
+func (a affine) dims(tail ...int) []int { return slices.Concat(a.bands, tail) }
+
+// logBias returns (bands, n, n).
+func (a affine) logBias(x *Node) *Node {
+	n := x.Shape().Dim(-1)
+	bias := ops.Variable(a.scope, "bias", initializer.Zero, x, a.dims(n, n)...)
+	if a.frozenBias {
+		bias.SetTrainable(false)
+	}
+	return ops.Stacked(bias.NodeValue(x))
+}
+
+// scaled multiplies each tangent matrix by s/√(v + ε).
+func (a affine) scaled(batch partition, tangents, variances *Node) *Node {
+	logScale := ops.Variable(a.scope, "log_scale", initializer.Zero, tangents, a.bands...).NodeValue(tangents)
+	return Mul(tangents, InsertAxes(batch.spread(Div(Exp(logScale), Sqrt(AddScalar(variances, batchNormEpsilon)))), -1, -1))
+}
+
+// rebiased is B^½ X B^½.
+func rebiased(x, logBias *Node) *Node {
+	return solver.CongruenceInTurn(x, manifold.Expm(MulScalar(logBias, 0.5)))
 }
 
 func identities(g *Graph, shape shapes.Shape) *Node { return ops.Eye(Zeros(g, shape)) }

@@ -5,14 +5,23 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
 // Covariance takes signals (…, n, T) to (…, n, n): Z Zᵀ/T, where Z is the signal less each channel's mean.
 func Covariance(x *Node) *Node {
-	ops.CheckFloat("Covariance", x)
+	samples := checkSignals("Covariance", x)
+	// A channel that is constant becomes exactly zero by this, which the rounding of its mean would not let it.
+	shifted := Sub(x, StopGradient(SliceAxis(x, -1, AxisElem(0))))
+	centred := Sub(shifted, ReduceAndKeep(shifted, ReduceMean, -1))
+	return DivScalar(solver.Gram(centred), samples)
+}
+
+// checkSignals returns T for a float input of shape (…, channels, T), and panics on any other.
+func checkSignals(layer string, x *Node) int {
+	ops.CheckFloat(layer, x)
 	if x.Rank() < 2 {
-		exceptions.Panicf("Covariance: the input must have shape (…, channels, time), got %v", x.Shape().Dimensions)
+		exceptions.Panicf("%s: the input must have shape (…, channels, time), got %v", layer, x.Shape().Dimensions)
 	}
-	z := Sub(x, ReduceAndKeep(x, ReduceMean, -1))
-	return DivScalar(ops.Product(z, ops.T(z)), x.Shape().Dim(-1))
+	return x.Shape().Dim(-1)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // While the layers before it learn, a domain's statistics rest on about this many of its latest matrices.
@@ -20,11 +21,11 @@ const domainMemory = 32
 //
 // In training, and with Adapt, a domain's G and v first move toward those of its c matrices in the batch, by the share c/(c + m),
 // where m counts the matrices that it remembers: in training, at most 32. So a batch may have any number from each domain.
-// Evaluation changes nothing. A matrix gives NaN if it has no logarithm, or if its domain is out of range or has never been met.
+// Evaluation changes nothing. A matrix gives NaN if its domain is out of range or has never been met.
 //
 // The variables are BatchNorm's, with a first axis of domains on the running ones, and "running_count".
 type DomainBatchNorm struct {
-	scope     *model.Scope
+	affine
 	x, domain *Node
 	domains   int
 	meanSteps int
@@ -34,12 +35,18 @@ type DomainBatchNorm struct {
 // NewDomainBatchNorm starts a layer on matrices (…, n, n). domain has an integer from 0 to domains − 1 for each, in the shape (…) or
 // (…, 1), or is one for all. Count in the domains that will come after training. Call Done to build it.
 func NewDomainBatchNorm(scope *model.Scope, x, domain *Node, domains int) *DomainBatchNorm {
-	return &DomainBatchNorm{scope: scope, x: x, domain: domain, domains: domains, meanSteps: 1}
+	return &DomainBatchNorm{affine: affine{scope: scope}, x: x, domain: domain, domains: domains, meanSteps: 1}
 }
 
 // MeanSteps is BatchNorm's.
 func (l *DomainBatchNorm) MeanSteps(steps int) *DomainBatchNorm {
 	l.meanSteps = checkedMeanSteps(steps)
+	return l
+}
+
+// FrozenBias is BatchNorm's.
+func (l *DomainBatchNorm) FrozenBias(frozen bool) *DomainBatchNorm {
+	l.frozenBias = frozen
 	return l
 }
 
@@ -55,28 +62,32 @@ func (l *DomainBatchNorm) Done() *Node {
 	n := ops.CheckSquare("DomainBatchNorm", l.x)
 	x, training := ops.Stacked(l.x), l.scope.IsTraining(l.x.Graph())
 	members := l.members(x)
-	runningMean := variable(l.scope, runningMeanVariable, identities, x, l.domains, n, n).SetTrainable(false)
-	runningVariance := variable(l.scope, runningVarianceVariable, initializer.One, x, l.domains).SetTrainable(false)
-	runningCount := variable(l.scope, "running_count", initializer.Zero, x, l.domains).SetTrainable(false)
+	runningMean := ops.Variable(l.scope, runningMeanVariable, identities, x, l.domains, n, n).SetTrainable(false)
+	runningVariance := ops.Variable(l.scope, runningVarianceVariable, initializer.One, x, l.domains).SetTrainable(false)
+	runningCount := ops.Variable(l.scope, "running_count", initializer.Zero, x, l.domains).SetTrainable(false)
 	means, variances, counts := runningMean.NodeValue(x), runningVariance.NodeValue(x), runningCount.NodeValue(x)
 	if !training && !l.adapt {
-		known := partitionOf(Mul(members, InsertAxes(MinScalar(counts, 1), 0)))
-		return ReshapeWithShape(normalised(l.scope, known, known.logs(x, means), variances), l.x.Shape())
+		known, x := partitionOf(Mul(members, InsertAxes(MinScalar(counts, 1), 0))).screening(x)
+		return l.normalised(known, manifold.Logm(known.centred(x, means)), variances)
 	}
 
-	batch := partitionOf(members).withoutBad(x)
+	batch, x := partitionOf(members).screening(x)
 	counts = Add(counts, batch.counts)
 	shares := Div(batch.counts, MaxScalar(counts, 1))
 	means = moveToward(means, batch.means(x, l.meanSteps), shares)
-	logs := batch.logs(x, means)
-	variances = blend(variances, batch.variances(logs), shares)
+	logs := manifold.Logm(batch.centred(x, means))
+	variances = blend(variances, batch.average(squaredNorms(logs)), shares)
 	if training {
 		counts = MinScalar(counts, domainMemory)
 	}
 	runningMean.SetNodeValue(means)
 	runningVariance.SetNodeValue(StopGradient(variances))
 	runningCount.SetNodeValue(counts)
-	return ReshapeWithShape(normalised(l.scope, batch, logs, variances), l.x.Shape())
+	return l.normalised(batch, logs, variances)
+}
+
+func (l *DomainBatchNorm) normalised(batch partition, logs, variances *Node) *Node {
+	return ReshapeWithShape(batch.restoring(rebiased(manifold.Expm(l.scaled(batch, logs, variances)), l.logBias(logs))), l.x.Shape())
 }
 
 // members returns (batch, domains), with a 1 at each matrix's domain.

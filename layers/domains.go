@@ -3,8 +3,6 @@ package layers
 // The Fréchet means of the parts of a batch. A plain batch is one domain.
 
 import (
-	"math"
-
 	. "github.com/gomlx/gomlx/core/graph"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
@@ -17,17 +15,26 @@ type partition struct {
 	members *Node // (batch, domains), of 0 and 1
 	belongs *Node // (batch), of booleans
 	counts  *Node // (domains)
+	isFlat  *Node // (batch), after screening
 }
 
 func partitionOf(members *Node) partition {
 	inAny := ReduceSum(members, 1)
-	return partition{members, GreaterThan(inAny, ZerosLike(inAny)), ReduceSum(members, 0)}
+	return partition{members: members, belongs: GreaterThan(inAny, ZerosLike(inAny)), counts: ReduceSum(members, 0)}
 }
 
-// withoutBad leaves out the matrices that have no logarithm.
-func (p partition) withoutBad(x *Node) partition {
-	good := IsFinite(ReduceSum(manifold.Logm(StopGradient(x)), 1, 2))
-	return partitionOf(Where(good, p.members, ZerosLike(p.members)))
+// screening leaves out the flat and the bad matrices, and puts the identity in their place. It lifts those that are singular, whose mean
+// may be singular too.
+func (p partition) screening(x *Node) (partition, *Node) {
+	lifted := solver.Lifted(x)
+	screened := partitionOf(Where(solver.IsDefinite(lifted), p.members, ZerosLike(p.members)))
+	screened.isFlat = ops.IsFlat(x)
+	return screened, Where(screened.belongs, lifted, ops.Eye(x))
+}
+
+// restoring gives a flat matrix a flat output, and NaN to any other that belongs to no domain.
+func (p partition) restoring(y *Node) *Node {
+	return Where(p.isFlat, ZerosLike(y), ops.OrNaN(p.belongs, y))
 }
 
 func (p partition) isOccupied() *Node { return GreaterThan(p.counts, ZerosLike(p.counts)) }
@@ -45,16 +52,15 @@ func (p partition) spread(x *Node) *Node {
 	return Reshape(flat, append([]int{-1}, x.Shape().Dimensions[1:]...)...)
 }
 
-// logs returns log(G^-½ X G^-½), where G is the mean of X's domain. It is 0 for a matrix of no domain.
-func (p partition) logs(x, means *Node) *Node {
-	x, frames := Where(p.belongs, x, ops.Eye(x)), manifold.InvSqrtm(means)
-	var whitened *Node
-	if means.Shape().Dim(0) == 1 {
-		whitened = solver.Congruence(x, ops.At(frames, 0, 0))
-	} else {
-		whitened = ops.Product(p.spread(frames), x, p.spread(frames))
+// centred returns G^-½ X G^-½, where G is the mean of X's domain.
+func (p partition) centred(x, means *Node) *Node { return p.congruence(x, manifold.InvSqrtm(means)) }
+
+// congruence returns Fᵀ X F, with the frame of X's domain. It is the identity for a matrix of no domain.
+func (p partition) congruence(x, frames *Node) *Node {
+	if frames.Shape().Dim(0) > 1 {
+		frames = p.spread(frames)
 	}
-	return manifold.Logm(Where(p.belongs, whitened, ops.Eye(x)))
+	return Where(p.belongs, solver.CongruenceInTurn(x, frames), ops.Eye(x))
 }
 
 // means takes some steps from each domain's arithmetic mean toward its Fréchet mean. They carry no gradient.
@@ -63,17 +69,9 @@ func (p partition) means(x *Node, steps int) *Node {
 	means := p.average(x)
 	means = Where(p.isOccupied(), means, ops.Eye(means))
 	for range steps {
-		means = moveBy(means, p.average(p.logs(x, means)))
+		means = moveBy(means, p.average(manifold.Logm(p.centred(x, means))))
 	}
 	return means
-}
-
-// variances returns each domain's mean ‖log C‖².
-func (p partition) variances(logs *Node) *Node { return p.average(ReduceSum(Square(logs), 1, 2)) }
-
-// orNaN marks the outputs of the matrices that belong to no domain.
-func (p partition) orNaN(y *Node) *Node {
-	return Where(p.belongs, y, Scalar(y.Graph(), y.DType(), math.NaN()))
 }
 
 // moveBy is G^½ exp(V) G^½.

@@ -46,7 +46,8 @@ func TestABadMatrixLeavesTheBatchNormsAsIfItWereAbsent(t *testing.T) {
 		assert.True(t, math.IsNaN(floats.Sum(forward(t, spoilt, layer, device.Stack(bad, 4, 3)))), "a batch of nothing else")
 		got := forward(t, spoilt, layer, device.Stack(slices.Concat(good.Rows(), bad), 9, 3))
 		Close(t, want, got[:len(want)], 1e-12, name)
-		assert.False(t, slices.ContainsFunc(got[len(want):], func(value float64) bool { return !math.IsNaN(value) }))
+		assert.Equal(t, bad[0], got[len(want):][:9], "a flat matrix stays flat")
+		assert.False(t, slices.ContainsFunc(got[len(want)+9:], func(value float64) bool { return !math.IsNaN(value) }))
 		for _, path := range []string{"/running_mean", "/running_variance"} {
 			Close(t, valueOf(clean, path), valueOf(spoilt, path), 1e-12, name, path)
 		}

@@ -1,17 +1,7 @@
-// Package layers has GoMLX layers for symmetric positive definite matrices: SPDRMLR, its relatives,
-// and the blocks of an SPDNet.
-//
-// A layer keeps its variables directly in the scope that it is given. Two layers with different scopes are
-// independent, and two with the same scope share their weights. Like all graph-building code, layers panic on
-// a wrong shape, dtype or option.
-//
-// Weights, biases, directions and rotations start as each layer says, unless the scope was given an initialiser by WithInitializer.
-// References and a batch norm's variables always start as the identity.
 package layers
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
@@ -19,6 +9,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -39,20 +30,30 @@ type common struct {
 	metric      manifold.Metric
 	theta       *float64
 	alpha, beta float64
+	inputPower  float64
 	regularizer regularizer.Regularizer
+}
+
+// headSettings are what a checkpoint remembers of a classifying layer.
+type headSettings struct {
+	Geometry   manifold.Geometry
+	InputPower float64
 }
 
 func newCommon(name string, scope *model.Scope, x *graph.Node, outputs int) common {
 	if outputs < 1 {
 		exceptions.Panicf("%s: needs at least 1 output, got %d", name, outputs)
 	}
-	metric, err := manifold.ParseMetric(model.GetParamOr(scope, ParamMetric, string(manifold.LEM)))
-	if err != nil {
-		panic(fmt.Errorf("%s: hyperparameter %s: %w", name, ParamMetric, err))
-	}
 	c := common{
 		name: name, scope: scope, x: x, outputs: outputs,
-		metric: metric, alpha: 1, regularizer: regularizer.FromScope(scope),
+		metric: manifold.LEM, alpha: 1, inputPower: 1, regularizer: regularizer.FromScope(scope),
+	}
+	if s, found := savedSettings[headSettings](scope, name); found {
+		c.metric, c.theta, c.alpha, c.beta, c.inputPower = s.Geometry.Metric, &s.Geometry.Theta, s.Geometry.Alpha, s.Geometry.Beta, s.InputPower
+	}
+	var err error
+	if c.metric, err = manifold.ParseMetric(model.GetParamOr(scope, ParamMetric, string(c.metric))); err != nil {
+		panic(fmt.Errorf("%s: hyperparameter %s: %w", name, ParamMetric, err))
 	}
 	if _, found := scope.GetParam(ParamTheta); found {
 		c.theta = new(model.GetParamOr(scope, ParamTheta, 1.0))
@@ -78,20 +79,25 @@ func (c *common) penalise(weights *model.Variable) {
 	}
 }
 
-// chosenOr returns the initialiser that the scope was given, if any. Functions cannot be compared, but their code can.
-func chosenOr(usual model.VariableInitializer, scope *model.Scope) model.VariableInitializer {
-	if reflect.ValueOf(scope.Initializer()).Pointer() == reflect.ValueOf(scope.Store().RootScope().Initializer()).Pointer() {
-		return usual
+// checkBands returns the leading axes that the variables have for so many bands, which is none for one.
+func checkBands(layer string, x *graph.Node, bands int) []int {
+	if bands < 1 || bands > 1 && (x.Rank() < 3 || x.Shape().Dim(-3) != bands) {
+		exceptions.Panicf("%s: with Bands(%d), the input must have shape (…, %[2]d, n, n), got %v", layer, bands, x.Shape().Dimensions)
 	}
-	return scope.Initializer()
+	if bands == 1 {
+		return nil
+	}
+	return []int{bands}
 }
 
-// variable finds or makes a variable of x's dtype.
-func variable(scope *model.Scope, name string, start model.VariableInitializer, x *graph.Node, dims ...int) *model.Variable {
-	shape := shapes.Make(x.DType(), dims...)
-	if old := scope.GetVariable(name); old != nil && !old.Shape().Equal(shape) {
-		exceptions.Panicf("the input %s needs %s of shape %s, but that has the shape %s; give each layer its own scope, and one size and dtype of input",
-			x.Shape(), old.Path(), shape, old.Shape())
+// unlessFlat returns y, with zeros for each of the matrices x that is zero.
+func unlessFlat(x, y *graph.Node) *graph.Node {
+	return graph.Where(ops.IsFlat(x), graph.ZerosLike(y), y)
+}
+
+// constant starts a variable at some values, or all of it at one.
+func constant(values ...float64) model.VariableInitializer {
+	return func(g *graph.Graph, shape shapes.Shape) *graph.Node {
+		return graph.ReshapeWithShape(graph.BroadcastToDims(graph.ConstAsDType(g, shape.DType, values), shape.Size()), shape)
 	}
-	return scope.WithInitializer(start).VariableWithShape(name, shape)
 }

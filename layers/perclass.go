@@ -59,8 +59,9 @@ func (l *PerClassRMLR) Done() *Node {
 		a := initializer.RandomUniformFn(l.scope, -bound, bound)(g, shape)
 		return Where(ops.Mask(a, GreaterOrEqual), a, ops.T(a))
 	}
-	points := variable(l.scope, ReferenceVariable, initializer.Zero, l.x, l.outputs, n, n)
-	directions := variable(l.scope, DirectionsVariable, chosenOr(mirrored, l.scope), l.x, l.outputs, n, n)
+	points := ops.Variable(l.scope, ReferenceVariable, initializer.Zero, l.x, l.outputs, n, n)
+	directions := ops.Variable(l.scope, DirectionsVariable, ops.ChosenOr(mirrored, l.scope), l.x, l.outputs, n, n)
 	l.penalise(directions)
-	return l.geometry(n).HyperplaneLogits(l.x, points.NodeValue(l.x), directions.NodeValue(l.x))
+	keepSettings(l.scope, l.name, headSettings{l.geometry(n), 1})
+	return unlessFlat(l.x, l.geometry(n).HyperplaneLogits(l.x, points.NodeValue(l.x), directions.NodeValue(l.x)))
 }

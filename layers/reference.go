@@ -9,6 +9,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/ml/model/initializer"
 
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -48,7 +49,7 @@ func Reset(be compute.Backend, scope *model.Scope) error {
 		return fmt.Errorf("the scope %s has no SPDRMLR to reset: the layer is not built yet", scope.Scope())
 	}
 	_, err := model.CallOnceN(be, scope.Store(), func(_ *model.Scope, g *graph.Graph) {
-		start := startFor(scope, weights.Shape().Dim(1))
+		start := ops.UniformFor(scope, weights.Shape().Dim(1))
 		weights.SetNodeValue(start(g, weights.Shape()))
 		biases.SetNodeValue(start(g, biases.Shape()))
 		if reference := scope.GetVariable(ReferenceVariable); reference != nil {

@@ -1,7 +1,10 @@
 package layers
 
 import (
+	"math"
+
 	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
@@ -14,14 +17,30 @@ func Shrink(x *Node, share float64) *Node {
 	if !(share >= 0 && share <= 1) {
 		exceptions.Panicf("Shrink: the share must be from 0 to 1, got %g", share)
 	}
-	return Add(MulScalar(x, 1-share), Mul(MulScalar(meanEigenvalue(x), share), ops.Eye(x)))
+	return shrunk(x, ConstAs(x, share))
+}
+
+// LearnedShrink is Shrink with a share that is learned, from a start between 0 and 1. Its variable "shrinkage" is the share's logit.
+func LearnedShrink(scope *model.Scope, x *Node, start float64) *Node {
+	ops.CheckSquare("LearnedShrink", x)
+	if !(start > 0 && start < 1) {
+		exceptions.Panicf("LearnedShrink: the start must be above 0 and below 1, got %g", start)
+	}
+	logit := ops.Variable(scope, "shrinkage", constant(math.Log(start/(1-start))), x).NodeValue(x)
+	return ops.Apart(x, func(x *Node) *Node { return shrunk(x, Sigmoid(logit)) })
+}
+
+func shrunk(x, share *Node) *Node {
+	return Add(Mul(x, OneMinus(share)), Mul(Mul(meanEigenvalue(x), share), ops.Eye(x)))
 }
 
 // TraceNorm divides each of the matrices (…, n, n) by its trace, so that nothing after it depends on their scale.
-// A zero matrix gives NaN.
 func TraceNorm(x *Node) *Node {
 	ops.CheckSquare("TraceNorm", x)
-	return Div(x, ops.Trace(x))
+	return Div(x, oneForZero(ops.Trace(x)))
 }
 
 func meanEigenvalue(x *Node) *Node { return DivScalar(ops.Trace(x), x.Shape().Dim(-1)) }
+
+// oneForZero makes a divisor by which a flat matrix stays flat.
+func oneForZero(x *Node) *Node { return Where(IsZero(x), OnesLike(x), x) }

@@ -19,11 +19,10 @@ type tangentLinear struct {
 	common
 	inputTangent   bool
 	size, channels int
-	inputPower     float64
 }
 
 func newTangentLinear(name string, scope *model.Scope, x *Node, outputs int) tangentLinear {
-	return tangentLinear{common: newCommon(name, scope, x, outputs), channels: 1, inputPower: 1}
+	return tangentLinear{common: newCommon(name, scope, x, outputs), channels: 1}
 }
 
 // String describes the layer in one line.
@@ -40,9 +39,10 @@ func (l *tangentLinear) String() string {
 func (l *tangentLinear) build(outputs int) *Node {
 	n, vectors := l.inputSize()
 	geometry, x, features := l.geometry(n), l.x, l.channels*ops.Triangle(n)
-	start := startFor(l.scope, features)
-	weights := variable(l.scope, WeightsVariable, start, x, outputs, features)
-	biases := variable(l.scope, BiasesVariable, start, x, outputs).NodeValue(x)
+	keepSettings(l.scope, l.name, headSettings{geometry, l.inputPower})
+	start := ops.UniformFor(l.scope, features)
+	weights := ops.Variable(l.scope, WeightsVariable, start, x, outputs, features)
+	biases := ops.Variable(l.scope, BiasesVariable, start, x, outputs).NodeValue(x)
 	l.penalise(weights)
 
 	item := []int{n, n}
@@ -56,8 +56,9 @@ func (l *tangentLinear) build(outputs int) *Node {
 		if l.inputPower != 1 {
 			x = manifold.Powm(x, l.inputPower)
 		}
-		x = geometry.Log(x, variable(l.scope, ReferenceVariable, initializer.Zero, x, item...).NodeValue(x))
+		x = geometry.Log(x, ops.Variable(l.scope, ReferenceVariable, initializer.Zero, x, item...).NodeValue(x))
 	}
+	x, isGood := l.screened(x, vectors)
 	batch, w := Reshape(x, append([]int{-1}, item...)...), weights.NodeValue(x)
 	switch { // W vech(V) rearranges whichever of the two has fewer rows
 	case vectors:
@@ -66,12 +67,22 @@ func (l *tangentLinear) build(outputs int) *Node {
 	default:
 		w = geometry.Dual(Reshape(w, outputs, l.channels, -1))
 	}
-	return Reshape(Add(solver.Inner(batch, w), InsertAxes(biases, 0)), ops.Dims(x, len(item), outputs)...)
+	return Reshape(ops.OrNaN(isGood, Add(solver.Inner(batch, w), InsertAxes(biases, 0))), ops.Dims(x, len(item), outputs)...)
 }
 
-func startFor(scope *model.Scope, features int) model.VariableInitializer {
-	bound := 1 / math.Sqrt(float64(features))
-	return chosenOr(initializer.RandomUniformFn(scope, -bound, bound), scope)
+// screened puts zeros in place of the tangents that have no value. It also says for each item whether all those were of flat matrices.
+func (l *tangentLinear) screened(tangents *Node, vectors bool) (_, isGood *Node) {
+	var hasValue *Node
+	switch {
+	case vectors:
+		hasValue = IsFinite(ReduceSum(StopGradient(tangents), -1))
+		return Where(hasValue, tangents, ZerosLike(tangents)), Reshape(hasValue, -1)
+	case l.inputTangent:
+		hasValue = IsFinite(ReduceSum(StopGradient(tangents), -2, -1))
+	default:
+		hasValue = ops.HasValue(tangents)
+	}
+	return Where(hasValue, tangents, ZerosLike(tangents)), ReduceLogicalAnd(Reshape(LogicalOr(hasValue, ops.IsFlat(l.x)), -1, l.channels), 1)
 }
 
 // inputSize checks the input, and returns n and whether the input is tangent vectors.

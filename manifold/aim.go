@@ -10,10 +10,61 @@ import (
 // AIM is the affine-invariant metric: Log is log(P^-½ X P^-½).
 const AIM Metric = "AIM"
 
-func init() { metrics[AIM] = formulas{log: aimLog, hyperplanes: aimHyperplanes, defaultTheta: 1} }
+func init() {
+	metrics[AIM] = formulas{
+		log: aimLog, exp: aimExp, hyperplanes: aimHyperplanes, defaultTheta: 1, chart: func(float64) chart { return sameCoordinates },
+		space: space{log: affineLog, exp: affineExp, displacement: whitenedLog, transport: affineTransport, towardMean: affineTowardMean},
+	}
+}
 
 func aimLog(x, logP *Node, _ float64) *Node {
 	return solver.Apply(logarithm, x, powerFrame(logP, -0.5))
+}
+
+func aimExp(v, logP *Node, _ float64) *Node {
+	return solver.Congruence(Expm(v), Expm(MulScalar(logP, 0.5)))
+}
+
+// whitenedLog is log(P^-½ X P^-½).
+func whitenedLog(p, x *Node) *Node { return Logm(between(InvSqrtm(p), x)) }
+
+// affineLog is P^½ log(P^-½ X P^-½) P^½.
+func affineLog(p, x *Node) *Node {
+	frame := rootFrame(p)
+	return between(frame.Inverse, Logm(between(frame.Matrix, x)))
+}
+
+// affineExp is P^½ exp(P^-½ V P^-½) P^½.
+func affineExp(p, v *Node) *Node {
+	frame := rootFrame(p)
+	return between(frame.Inverse, Expm(between(frame.Matrix, v)))
+}
+
+// affineTransport is E V Eᵀ, with E = (Q P⁻¹)^½.
+func affineTransport(p, q, v *Node) *Node {
+	frame := rootFrame(p)
+	e := ops.Product(frame.Inverse, Sqrtm(between(frame.Matrix, q)), frame.Matrix)
+	return ops.Product(e, v, ops.T(e))
+}
+
+// affineTowardMean follows the mean logarithm. A whole step diverges on dispersed matrices, so it takes 2/(1 + L) of one, as Bini and
+// Iannazzo do. L bounds the curvature, which for one matrix is r coth r, with r half the range of its logarithm's eigenvalues.
+// The fourth power of r is at most ‖V²‖²/2, for the logarithm V less its mean eigenvalue.
+func affineTowardMean(g, x, weights *Node) *Node {
+	frame := rootFrame(g)
+	logs := Logm(between(forEach(frame.Matrix, x), x))
+	v := Sub(logs, Mul(DivScalar(ops.Trace(logs), x.Shape().Dim(-1)), ops.Eye(logs)))
+	curvature := PowScalar(OnePlus(DivScalar(ReduceAndKeep(Square(ops.Product(v, v)), ReduceSum, -2, -1), 2)), 0.25)
+	return between(frame.Inverse, Expm(Div(MulScalar(averaged(logs, weights), 2), OnePlus(averaged(curvature, weights)))))
+}
+
+// between is S X S.
+func between(s, x *Node) *Node { return ops.Product(s, x, s) }
+
+// rootFrame is P^-½ with its inverse.
+func rootFrame(p *Node) solver.Frame {
+	spectrum := solver.Decompose(p)
+	return solver.Frame{Matrix: spectrum.Apply(power(-0.5)), Inverse: spectrum.Apply(power(0.5))}
 }
 
 // aimHyperplanes is ⟨log(P^(−θ/2) X^θ P^(−θ/2)), A⟩/θ.

@@ -8,36 +8,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
-// Distance is the affine-invariant distance ‖log(B^-½ A B^-½)‖ between matrices (…, n, n), of shape (…).
-// Either may be one (n, n) matrix. From a matrix to itself it is 0, and so is its gradient.
-func Distance(a, b *Node) *Node {
-	if a.Rank() < b.Rank() {
-		a, b = b, a
-	}
-	squared := ReduceSum(Square(whitenedLog(a, b)), -2, -1)
-	difference := StopGradient(ReduceSum(Abs(Sub(a, ops.Like(b, a))), -2, -1))
-	zero := ZerosLike(squared)
-	same := LogicalOr(Equal(difference, zero), Equal(squared, zero))
-	return Where(same, zero, Sqrt(Where(same, OnesLike(squared), squared)))
-}
-
-// rootFrame is P^-½ with its inverse.
-func rootFrame(p *Node) solver.Frame {
-	spectrum := solver.Decompose(p)
-	return solver.Frame{Matrix: spectrum.Apply(power(-0.5)), Inverse: spectrum.Apply(power(0.5))}
-}
-
-// whitenedLog is log(P^-½ X P^-½), for one P or one to each X.
-func whitenedLog(x, p *Node) *Node {
-	if ops.CheckSquare("Distance", x) != ops.CheckSquare("Distance", p) || p.Rank() > 2 && !p.Shape().Equal(x.Shape()) {
-		exceptions.Panicf("Distance: the shapes %v and %v must be equal, or one of them (n, n)", x.Shape().Dimensions, p.Shape().Dimensions)
-	}
-	frame := rootFrame(p)
-	if p.Rank() == 2 {
-		return solver.Apply(logarithm, x, frame)
-	}
-	return Logm(ops.Product(frame.Matrix, x, frame.Matrix))
-}
+// Distance is the affine-invariant distance ‖log(B^-½ A B^-½)‖: Geometry.Distance for AIM.
+func Distance(a, b *Node) *Node { return NewGeometry(AIM).Distance(a, b) }
 
 // StepToward moves the one matrix G a fraction τ of the way toward matrices (…, n, n), along affine-invariant
 // geodesics: G^½ exp(τ · mean log(G^-½ X G^-½)) G^½. Toward one matrix this is the geodesic itself, and

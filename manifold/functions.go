@@ -1,10 +1,11 @@
 // Package manifold is the geometry of symmetric positive definite (SPD) matrices on GoMLX graph nodes:
-// matrix functions, metrics, the half-vectorisation, distance and mean. It has no variables.
+// matrix functions, the half-vectorisation, and for each metric its maps, distance, geodesics, mean and transport.
+// It has no variables.
 //
 // Matrices have shape (…, n, n), in float32 or float64, and are symmetrised first. Gradients are exact at
 // repeated eigenvalues. Functions that need a positive matrix floor its eigenvalues at ε·λmax, with zero slope
-// at the floor. A matrix that is zero, not finite, or has an eigenvalue below −8nε·λmax gives NaN, for itself
-// alone. Like all graph-building code, these functions panic on a wrong shape.
+// at the floor. A matrix that is zero, not finite, or has an eigenvalue below about −√ε·λmax gives NaN, for itself
+// alone, and passes back no gradient unless its output gets one. Like all graph-building code, these functions panic on a wrong shape.
 //
 // A gradient may be differentiated again, which takes n³ numbers for each matrix and keeps two thirds of the digits.
 // A third derivative panics.

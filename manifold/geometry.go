@@ -21,6 +21,11 @@ type Metric string
 type formulas struct {
 	// log maps x (batch, n, n) to the tangent space at one point (n, n).
 	log func(x, logP *Node, theta float64) *Node
+	// exp is the inverse of log.
+	exp func(v, logP *Node, theta float64) *Node
+	// chart takes the matrices to a space in which the metric is one of a few plain ones.
+	chart func(theta float64) chart
+	space space
 	// hyperplanes gives logits (batch, K) for K points and directions (K, n, n).
 	hyperplanes  func(x, logP, direction *Node, theta float64) *Node
 	packing      packing
@@ -99,16 +104,25 @@ func (g Geometry) formulas(n int) formulas {
 // With logP of shape (c, n, n), x is (…, c, n, n) and each channel has its own point.
 // The formula is in the comment of each Metric.
 func (g Geometry) Log(x, logP *Node) *Node {
-	n := ops.CheckSquare("Log", x)
+	return g.atPoints("Log", g.formulas(ops.CheckSquare("Log", x)).log, x, logP)
+}
+
+// Exp is the inverse of Log: it takes tangent matrices back to the manifold. PEM and BWM reach only so far from P. Beyond that PEM
+// gives NaN, and BWM folds back.
+func (g Geometry) Exp(v, logP *Node) *Node {
+	return g.atPoints("Exp", g.formulas(ops.CheckSquare("Exp", v)).exp, v, logP)
+}
+
+func (g Geometry) atPoints(caller string, f func(x, logP *Node, theta float64) *Node, x, logP *Node) *Node {
 	if logP.Rank() < 2 || logP.Rank() > min(3, x.Rank()) || !slices.Equal(ops.Dims(x, logP.Rank(), logP.Shape().Dimensions...), x.Shape().Dimensions) {
-		exceptions.Panicf("Log: the point's shape %v must be (n, n) or (c, n, n), and end the input's, %v", logP.Shape().Dimensions, x.Shape().Dimensions)
+		exceptions.Panicf("%s: the point's shape %v must be (n, n) or (c, n, n), and end the input's, %v", caller, logP.Shape().Dimensions, x.Shape().Dimensions)
 	}
 	if logP.Rank() == 2 {
-		return Reshape(g.formulas(n).log(ops.Stacked(x), ops.Sym(logP), g.Theta), x.Shape().Dimensions...)
+		return Reshape(f(ops.Stacked(x), ops.Sym(logP), g.Theta), x.Shape().Dimensions...)
 	}
 	channels := make([]*Node, logP.Shape().Dim(0))
 	for c := range channels {
-		channels[c] = g.Log(ops.Span(x, x.Rank()-3, c, c+1), ops.At(logP, 0, c))
+		channels[c] = g.atPoints(caller, f, ops.Span(x, x.Rank()-3, c, c+1), ops.At(logP, 0, c))
 	}
 	return ops.Join(channels, x.Rank()-3)
 }
@@ -153,14 +167,15 @@ func (g Geometry) HyperplaneLogits(x, logP, direction *Node) *Node {
 
 // flatLogits is ⟨x − p, a⟩ for x (batch, n, n), and p and a (K, n, n).
 func flatLogits(x, p, a *Node) *Node {
-	return Sub(solver.Inner(x, a), InsertAxes(ReduceSum(Mul(p, a), 1, 2), 0))
+	return ops.Apart(x, func(x *Node) *Node { return Sub(solver.Inner(x, a), InsertAxes(ReduceSum(Mul(p, a), 1, 2), 0)) })
 }
 
 // curvedLogits is ⟨tangent(k), a[k]⟩, where each class maps the batch for itself.
 func curvedLogits(a *Node, tangent func(class int) *Node) *Node {
 	logits := make([]*Node, a.Shape().Dim(0))
 	for k := range logits {
-		logits[k] = solver.Inner(tangent(k), ops.Span(a, 0, k, k+1))
+		logits[k] = ops.Apart(tangent(k), func(v *Node) *Node { return solver.Inner(v, ops.Span(a, 0, k, k+1)) })
 	}
 	return ops.Join(logits, 1)
 }
+

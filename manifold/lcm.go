@@ -12,8 +12,30 @@ import (
 const LCM Metric = "LCM"
 
 func init() {
-	metrics[LCM] = formulas{log: lcmLog, hyperplanes: lcmHyperplanes, packing: lowerTriangle, defaultTheta: 1}
+	metrics[LCM] = formulas{
+		log: lcmLog, exp: flatExp(lcmChart), hyperplanes: lcmHyperplanes, chart: lcmChart, space: euclidean, packing: lowerTriangle, defaultTheta: 1,
+	}
 }
+
+func lcmChart(float64) chart {
+	from := func(y *Node) *Node {
+		factor := Add(ops.Keep(y, GreaterThan), ops.Keep(Exp(ops.Keep(y, Equal)), Equal))
+		return ops.Product(factor, ops.T(factor))
+	}
+	// As P moves along V, its factor moves along L Φ(L⁻¹ V L⁻ᵀ), where Φ keeps the lower triangle and half of the diagonal.
+	push := func(p, v *Node) *Node {
+		factor := Cholesky(p)
+		inverse := ops.Product(ops.T(factor), Powm(p, -1))
+		return Div(ops.Product(factor, ops.LowerHalf(ops.Product(inverse, ops.Sym(v), ops.T(inverse)))), diagonalAmongOnes(factor))
+	}
+	pull := func(p, v *Node) *Node {
+		factor := Cholesky(p)
+		return MulScalar(ops.Sym(ops.Product(Mul(v, diagonalAmongOnes(factor)), ops.T(factor))), 2)
+	}
+	return chart{to: psi, from: from, push: push, pull: pull, unit: 1}
+}
+
+func diagonalAmongOnes(x *Node) *Node { return Where(ops.Mask(x, Equal), x, OnesLike(x)) }
 
 func lcmLog(x, logP *Node, _ float64) *Node { return solver.Minus(psi(x), psi(Expm(logP))) }
 
@@ -22,4 +44,5 @@ func lcmHyperplanes(x, logP, a *Node, theta float64) *Node {
 	return DivScalar(flatLogits(psi(powerUnlessOne(x, theta)), psi(Expm(MulScalar(logP, theta))), ops.LowerHalf(a)), theta)
 }
 
-func psi(x *Node) *Node { return solver.LogCholesky(x) }
+// psi lifts a singular matrix, as the other metrics floor its eigenvalues.
+func psi(x *Node) *Node { return solver.LogCholesky(solver.Lifted(x)) }

@@ -9,7 +9,11 @@ import (
 // LEM is the log-Euclidean metric: Log is log X − log P.
 const LEM Metric = "LEM"
 
-func init() { metrics[LEM] = formulas{log: lemLog, hyperplanes: lemHyperplanes, defaultTheta: 1} }
+func init() {
+	metrics[LEM] = formulas{log: lemLog, exp: flatExp(lemChart), hyperplanes: lemHyperplanes, chart: lemChart, space: euclidean, defaultTheta: 1}
+}
+
+func lemChart(float64) chart { return spectralChart(logarithm, exponential(1)) }
 
 func lemLog(x, logP *Node, _ float64) *Node { return solver.Minus(Logm(x), logP) }
 

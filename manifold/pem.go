@@ -11,24 +11,36 @@ import (
 // PEM is the power-Euclidean metric: Log is (X^θ − P^θ)/θ, and LEM's at θ = 0.
 const PEM Metric = "PEM"
 
-func init() { metrics[PEM] = formulas{log: pemLog, hyperplanes: pemHyperplanes, defaultTheta: 1} }
+func init() {
+	metrics[PEM] = formulas{log: pemLog, exp: flatExp(powerChart), hyperplanes: pemHyperplanes, chart: powerChart, space: euclidean, defaultTheta: 1}
+}
+
+// powerChart is X^θ, with steps that count 1/θ.
+func powerChart(theta float64) chart {
+	if theta == 0 {
+		return lemChart(0)
+	}
+	c := spectralChart(power(theta), power(1/theta))
+	c.unit = 1 / theta
+	return c
+}
 
 func pemLog(x, logP *Node, theta float64) *Node {
 	if theta == 0 {
 		return lemLog(x, logP, theta)
 	}
-	return solver.Minus(pemChart(x, logP, theta))
+	return solver.Minus(pemCoordinates(x, logP, theta))
 }
 
 // pemHyperplanes is ⟨X^θ − P^θ, A⟩/θ.
 func pemHyperplanes(x, logP, a *Node, theta float64) *Node {
-	x, p := pemChart(x, logP, theta)
+	x, p := pemCoordinates(x, logP, theta)
 	return flatLogits(x, p, a)
 }
 
-// pemChart returns X^θ/θ and P^θ/θ, up to one constant. At small θ both are near I/θ and would cancel,
+// pemCoordinates returns X^θ/θ and P^θ/θ, up to one constant. At small θ both are near I/θ and would cancel,
 // so that is left out; at larger θ leaving it out would swamp matrices of small scale.
-func pemChart(x, logP *Node, theta float64) (chartX, chartP *Node) {
+func pemCoordinates(x, logP *Node, theta float64) (chartX, chartP *Node) {
 	if math.Abs(theta) < 0.1 {
 		return apply("PEM", boxCox(theta), x), apply("PEM", boxCoxOfExp(theta), logP)
 	}

@@ -57,11 +57,12 @@ func powerFamily(f func(*Node) *Node, theta, factor float64) solver.Spectral {
 	}
 }
 
-// floorOf returns ε·λmax as (batch, 1), or NaN for a matrix that has no logarithm.
+// floorOf returns ε·λmax as (batch, 1), or NaN for a matrix that has no logarithm. It allows for more than one rounding, as
+// whitening by a learned reference magnifies that of a singular matrix.
 func floorOf(values *Node) *Node {
 	eps, n := ops.Epsilon(values.DType()), float64(values.Shape().Dim(-1))
 	high, low := ReduceAndKeep(values, ReduceMax, -1), ReduceAndKeep(values, ReduceMin, -1)
-	positive := LogicalAnd(GreaterThan(high, ZerosLike(high)), GreaterOrEqual(low, MulScalar(high, -8*n*eps)))
+	positive := LogicalAnd(GreaterThan(high, ZerosLike(high)), GreaterOrEqual(low, MulScalar(high, -8*n*eps-math.Sqrt(eps))))
 	return Where(positive, MulScalar(high, eps), Scalar(values.Graph(), values.DType(), math.NaN()))
 }
 

@@ -81,6 +81,14 @@ func (a Array) Tensor(be compute.Backend, device int, dtype dtypes.DType) (*tens
 	return tensors.FromRaw(be, compute.DeviceNum(device), shapes.Make(dtype, a.Dims...), dtypes.UnsafeByteSliceFromAny(flat))
 }
 
+// HostTensor copies the array to a tensor that belongs to no backend yet.
+func (a Array) HostTensor(dtype dtypes.DType) *tensors.Tensor {
+	if dtype == dtypes.Float32 {
+		return tensors.FromFlatDataAndDimensions(convert[float32](a.Data), a.Dims...)
+	}
+	return tensors.FromFlatDataAndDimensions(a.Data, a.Dims...)
+}
+
 // Read copies a float32 or float64 tensor to the host.
 func Read(t *tensors.Tensor) (Array, error) {
 	a := Array{Dims: t.Shape().Dimensions}

@@ -1,12 +1,13 @@
 package head
 
 import (
+	"github.com/gomlx/compute/shapes"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -40,9 +41,13 @@ func (l loss) ofRows(outputs, targets *Node) *Node {
 	return Sub(Log(ReduceSum(Exp(shifted), 1)), ReduceSum(Mul(targets, shifted), 1))
 }
 
-// onFeatures is SPDRMLR on rows of tangent vectors.
+// onFeatures is SPDRMLR on rows of tangent vectors. They are known to be finite, which spares each step the layer's look at them.
 func onFeatures(scope *model.Scope, features *Node, outputs int) *Node {
-	return layers.NewSPDRMLR(scope, features, outputs).InputTangent(true).Size(ops.Side(features.Shape().Dim(1))).Done()
+	valueOf := func(name string, dims ...int) *Node {
+		return scope.VariableWithShape(name, shapes.Make(features.DType(), dims...)).NodeValue(features)
+	}
+	return Add(solver.Inner(features, valueOf(layers.WeightsVariable, outputs, features.Shape().Dim(1))),
+		InsertAxes(valueOf(layers.BiasesVariable, outputs), 0))
 }
 
 func dot(a, b *Node) *Node { return Einsum("i,i->", a, b) }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
-	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
+	"github.com/spdrmlr/spdrmlr/layers"
 )
 
 // delays is the covariance of copies of the trial, each later than the last, which holds its dynamics.
@@ -31,7 +31,7 @@ var delays = kind{
 		return [][]float64{m.steadied(signal.DelayedCovariance(t.samples, m.Copies, m.Lag), t.length()-(m.Copies-1)*m.Lag)}
 	},
 	build: func(m Member, t Nodes) []*graph.Node {
-		return []*graph.Node{m.covarianceNode(signalgraph.Delayed(t.Samples, m.Copies, m.Lag))}
+		return []*graph.Node{m.covarianceNode(layers.Delays(t.Samples, m.Copies, m.Lag))}
 	},
 	describe:    func(m Member, _ Axes) string { return fmt.Sprintf("delays (%d copies, lag %d)", m.Copies, m.Lag) },
 	counterpart: always("delays"),

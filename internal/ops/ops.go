@@ -146,3 +146,54 @@ func Join(parts []*Node, axis int) *Node {
 
 // LowerHalf keeps the strictly lower triangle and half of the diagonal.
 func LowerHalf(x *Node) *Node { return Add(Keep(x, GreaterThan), MulScalar(Keep(x, Equal), 0.5)) }
+
+// Padded puts so many zeros at both ends of the last axis.
+func Padded(x *Node, count int) *Node {
+	if count == 0 {
+		return x
+	}
+	zeros := Zeros(x.Graph(), shapes.Make(x.DType(), Dims(x, 1, count)...))
+	return Join([]*Node{zeros, x, zeros}, x.Rank()-1)
+}
+
+// Broadcast gives matrices the same leading axes, by NumPy's rule.
+func Broadcast(caller string, all ...*Node) []*Node {
+	var dims []int
+	for _, x := range all {
+		dims = append(slices.Repeat([]int{1}, max(0, x.Rank()-len(dims))), dims...)
+		for axis, size := range ExpandLeftToRank(x, len(dims)).Shape().Dimensions {
+			if size != dims[axis] && min(size, dims[axis]) != 1 || x.DType() != all[0].DType() || x.Shape().Dim(-1) != all[0].Shape().Dim(-1) {
+				exceptions.Panicf("%s: the shapes %s and %s must have one dtype and n, and leading axes that are equal or 1",
+					caller, all[0].Shape(), x.Shape())
+			}
+			dims[axis] = max(dims[axis], size)
+		}
+	}
+	broadcast := make([]*Node, len(all))
+	for i, x := range all {
+		broadcast[i] = BroadcastToDims(ExpandLeftToRank(x, len(dims)), dims...)
+	}
+	return broadcast
+}
+
+// Mirrored makes the last axis longer by so many numbers, half at each end and any odd one at the last. They mirror those inside.
+func Mirrored(x *Node, count int) *Node {
+	axis, length := x.Rank()-1, x.Shape().Dim(-1)
+	before, after := count/2, count-count/2
+	if count < 0 || after >= length {
+		exceptions.Panicf("signals of %d samples are too short for filters of %d taps", length, count+1)
+	}
+	parts := []*Node{x}
+	if before > 0 {
+		parts = []*Node{reversed(Span(x, axis, 1, 1+before)), x}
+	}
+	if after > 0 {
+		parts = append(parts, reversed(Span(x, axis, length-1-after, length-1)))
+	}
+	return Join(parts, axis)
+}
+
+// reversed turns the last axis round. GoMLX's Reverse has no gradient.
+func reversed(x *Node) *Node {
+	return WithGradient(Reverse(x, x.Rank()-1), Dependence{Input: x, Gradient: reversed})
+}

@@ -30,12 +30,6 @@ func Less(trials *Node, levels []float64) *Node {
 	return Sub(trials, Reshape(ConstAs(trials, levels), 1, len(levels), 1))
 }
 
-// Delayed is signal.Delayed.
-func Delayed(trials *Node, copies, lag int) *Node {
-	samples := trials.Shape().Dim(2) - (copies-1)*lag
-	return ops.Join(lists.Map(lists.Range(0, copies), func(k int) *Node { return ops.Span(trials, 2, k*lag, k*lag+samples) }), 1)
-}
-
 // Covariance is signal.Covariance, with the shrinkage of a named estimator.
 func Covariance(trials *Node, estimator string) *Node {
 	covariance, samples := layers.Covariance(trials), trials.Shape().Dim(2)

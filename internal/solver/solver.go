@@ -144,3 +144,13 @@ func (s Spectrum) Weigh(m *Node, weights func(values *Node) *Node) *Node {
 func Eigenvalues(x *Node) *Node {
 	return Reshape(forMatrices(x).Eigenvalues(ops.Stacked(x)), ops.Dims(x, 1)...)
 }
+
+// Derivative returns how f(X) changes as X moves along V. Its gradient at X takes n³ numbers for each matrix.
+func Derivative(f Spectral, x, v *Node) *Node {
+	return ReshapeWithShape(f.derivative(Decompose(ops.Stacked(x)), ops.Stacked(v)), x.Shape())
+}
+
+// Eigenbasis returns the eigenvalues (…, n), and the matrices (…, n, n) whose rows are the eigenvectors. They have no gradient.
+func (s Spectrum) Eigenbasis() (values, vectors *Node) {
+	return StopGradient(Reshape(s.values, ops.Dims(s.x, 1)...)), StopGradient(ReshapeWithShape(s.solver.Vectors(s.values, s.basis), s.x.Shape()))
+}

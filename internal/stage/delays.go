@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/person"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
+	"github.com/spdrmlr/spdrmlr/layers"
 )
 
 // Delays embeds a trial as the covariance of stacked Copies of it, each later by Lag samples, which holds its dynamics.
@@ -86,5 +87,5 @@ func (d *Delays) Transform(env job.Env, rows *dataset.Set, found *Findings) (*da
 
 // Build implements Graphical.
 func (d *Delays) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
-	return Nodes{Matrices: signalgraph.Covariance(signalgraph.Delayed(in.Trials, d.Copies, d.Lag), string(d.Estimator))}, nil
+	return Nodes{Matrices: signalgraph.Covariance(layers.Delays(in.Trials, d.Copies, d.Lag), string(d.Estimator))}, nil
 }

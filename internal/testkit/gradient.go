@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/stretchr/testify/require"
@@ -93,3 +94,6 @@ func CheckGradients(t testing.TB, f Differentiable, at Arrays, outputDims ...int
 		Close(t, want, got, 2e-6, "gradient for", name)
 	}
 }
+
+// ShapeOf is an array's in float64.
+func ShapeOf(a device.Array) shapes.Shape { return shapes.Make(dtypes.Float64, a.Dims...) }

@@ -57,6 +57,8 @@ type layout struct {
 	batch, n, width int // width is the numbers in a vector
 	lanes, stride   int
 	function        int32
+	// These are a convolution's.
+	samples, taps, sets int
 }
 
 // A matrix in each lane wins until a tile's working matrices outgrow the second-level cache.
@@ -86,7 +88,9 @@ func (s Solver) call(operation int32, like *graph.Node, results [][]int, operand
 
 func (s Solver) callWith(operation int32, l layout, results [][]int, operands ...*graph.Node) []*graph.Node {
 	g, like := operands[0].Graph(), operands[0]
-	inputs := []*graph.Node{graph.Const(g, []int32{operation, int32(s), int32(l.lanes), int32(l.batch), int32(l.n), int32(l.stride), l.function})}
+	inputs := []*graph.Node{graph.Const(g, []int32{
+		operation, int32(s), int32(l.lanes), int32(l.batch), int32(l.n), int32(l.stride), l.function, int32(l.samples), int32(l.taps), int32(l.sets),
+	})}
 	for _, operand := range operands {
 		if operand == nil {
 			operand = graph.ScalarZero(g, like.DType())

@@ -6,6 +6,7 @@
 #include "spectral.h"
 #include "cholesky.h"
 #include "product.h"
+#include "filter.h"
 
 typedef struct {
   shape s;
@@ -45,6 +46,18 @@ FUNCTION void run_decompose(const task* t, tile w) {
   if (t->plan.function != GIVEN) run_recompose(w, function_of(t, t->in[2]), z, t->out[2]);
 }
 
+// A matrix whose output gets no gradient gives none, even where it has no spectrum or factor and m is NaN.
+FUNCTION void silence(tile w, vec* m, const void* gradient) {
+  shape s = w.s;
+  for (int lane = 0, size = s.n * s.n; lane < w.live; lane++) {
+    if (isfinite(((real*)&AT(m, 0, 0))[lane])) continue;
+    const real* own = MATRICES(gradient) + (size_t)lane * size;
+    int zeros = 0;
+    while (zeros < size && own[zeros] == 0) zeros++;
+    for (int at = 0; zeros == size && at < size; at++) ((real*)&AT(m, at / s.n, at % s.n))[lane] = 0;
+  }
+}
+
 FUNCTION void run_pull_back(const task* t, tile w) {
   shape s = w.s;
   const vec* z = BASIS(t->in[0]);
@@ -63,16 +76,22 @@ FUNCTION void run_pull_back(const task* t, tile w) {
       for (int j = 0; j < s.width; j++) ROW(w.a, i)[j] *= w.values[j];
     multiply(s, w.b, plain(s, w.a), z);
     multiply(s, w.a, transposed(plain(s, z)), w.b);
+    silence(w, w.a, t->in[2]);
     store_sum(s, (real*)t->out[0] + (size_t)w.index * s.n * s.n, w.a, w.live);
     return;
   }
   multiply(s, w.b, plain(s, w.a), z);
   multiply_symmetric(s, w.a, transposed(plain(s, z)), w.b);
   if (t->in[4]) congruence(s, w.a, transposed(shared(s, t->in[4])), w.b);
+  silence(w, w.a, t->in[2]);
   store(s, MATRICES(t->out[0]), w.a, s.n, w.live);
 }
 
 TARGET void KERNEL(const task* t, int index, void* scratch) {
+  if (t->plan.operation >= FILTER) {
+    if (!LANES_LAYOUT) (t->plan.operation == FILTER ? run_filter : run_correlate)(t, index);
+    return;
+  }
   if (t->plan.operation >= TIMES) {
     if (LANES_LAYOUT) run_product(t, index, scratch);  // either layout would do
     return;
@@ -102,6 +121,7 @@ TARGET void KERNEL(const task* t, int index, void* scratch) {
       load(s, w.b, MATRICES(t->in[0]), s.n, w.live);
       load(s, w.c, MATRICES(t->in[1]), s.n, w.live);
       cholesky_gradient(s, w.a, w.b, w.c);
+      silence(w, w.a, t->in[1]);
       break;
     case LOG_CHOLESKY:
       load_symmetric(w, BASIS(t->out[1]), t->in[0]);
@@ -110,6 +130,7 @@ TARGET void KERNEL(const task* t, int index, void* scratch) {
     case LOG_CHOLESKY_GRADIENT:
       load(s, w.c, MATRICES(t->in[1]), s.n, w.live);
       log_cholesky_gradient(s, w.a, BASIS(t->in[0]), w.c);
+      silence(w, w.a, t->in[1]);
       break;
   }
   store(s, MATRICES(t->out[0]), w.a, s.n, w.live);

@@ -1,20 +1,24 @@
 // Products of a tall matrix with a small one, straight from XLA's arrays. XLA's own use no more than SSE2 in float64.
 
 // c[rows × columns] = Σ a(row, k) · b[k × columns] over depth, where a(row, k) is a[row · down + k · across].
+// A row of b serves `taps` values of k, and starts one number later for each.
 typedef struct {
   const real* a;
   size_t down, across;
-  int rows, depth, columns;
+  int rows, depth, columns, taps;
 } product;
 
 // Fills `height` rows of `count` vectors. The last starts `back` numbers early, and only `kept` of its numbers are stored.
 INLINE void product_block(product p, real* c, const real* a, const real* b, size_t b_stride, int height, int count, int back, int kept) {
   vec sum[8][BLOCK];
   UNROLLED(r, height) UNROLLED(q, count) sum[r][q] = (vec){0};
-  for (int k = 0; k < p.depth; k++, a += p.across, b += b_stride) UNROLLED(r, height) {
+  for (int k = 0, tap = 0; k < p.depth; k++, a += p.across) {
+    UNROLLED(r, height) {
       real entry = a[r * p.down];
-      UNROLLED(q, count) sum[r][q] += entry * *(const vec*)(b + q * WIDTH - (q == count - 1) * back);
+      UNROLLED(q, count) sum[r][q] += entry * *(const vec*)(b + tap + q * WIDTH - (q == count - 1) * back);
     }
+    if (++tap == p.taps) tap = 0, b += b_stride;
+  }
   UNROLLED(r, height) UNROLLED(q, count) {
     real* to = c + (size_t)r * p.columns + q * WIDTH - (q == count - 1) * back;
     if (count > 1 || kept == WIDTH) *(vec*)to = sum[r][q];
@@ -43,29 +47,30 @@ FUNCTION void multiply_arrays(product p, real* c, const real* b, vec* spare) {
     return;
   }
   int width = (p.columns + WIDTH - 1) / WIDTH, back = width * WIDTH - p.columns;
-  FOR_BLOCKS(0, width, product_strip(p, c + j * WIDTH, b + j * WIDTH, p.columns, count, j + count < width ? 0 : back, WIDTH))
+  FOR_BLOCKS(0, width, product_strip(p, c + j * WIDTH, b + j * WIDTH, p.columns + p.taps - 1, count, j + count < width ? 0 : back, WIDTH))
 }
 
 // Sets `height` rows of `count` entries of c to dot products of the rows of a and b, which are at least a vector long.
+// Here those of b lie `across` apart.
 INLINE void inner_block(product p, real* c, const real* a, const real* b, int height, int count) {
   vec sum[4][BLOCK];
   int last = p.depth - WIDTH;
   bits unseen = places() >= (real)((WIDTH - p.depth % WIDTH) % WIDTH);  // in the last vector, which overlaps the one before
   UNROLLED(r, height) UNROLLED(q, count)
-    sum[r][q] = choose_vec(unseen, *(const vec*)(a + r * p.down + last) * *(const vec*)(b + q * p.down + last), (vec){0});
+    sum[r][q] = choose_vec(unseen, *(const vec*)(a + r * p.down + last) * *(const vec*)(b + q * p.across + last), (vec){0});
   for (int k = 0; k < last; k += WIDTH)
-    UNROLLED(r, height) UNROLLED(q, count) sum[r][q] += *(const vec*)(a + r * p.down + k) * *(const vec*)(b + q * p.down + k);
+    UNROLLED(r, height) UNROLLED(q, count) sum[r][q] += *(const vec*)(a + r * p.down + k) * *(const vec*)(b + q * p.across + k);
   UNROLLED(r, height) UNROLLED(q, count) c[r * p.columns + q] = sum_of_places(sum[r][q]);
 }
 
-// c = a bᵀ.
-FUNCTION void inner_products(product p, real* c, const real* b) {
+// c = a bᵀ, for `others` rows of b. With `upper`, it leaves out the blocks below the diagonal.
+FUNCTION void inner_products(product p, real* c, const real* b, int others, int upper) {
   for (int i = 0, height; i < p.rows; i += height) {
     real* row = c + (size_t)i * p.columns;
     if ((height = i + 4 <= p.rows ? 4 : 1) == 4) {
-      FOR_BLOCKS(0, p.columns, inner_block(p, row + j, p.a + i * p.down, b + j * p.down, 4, count))
+      FOR_BLOCKS(upper * i, others, inner_block(p, row + j, p.a + i * p.down, b + j * p.across, 4, count))
     } else {
-      FOR_BLOCKS(0, p.columns, inner_block(p, row + j, p.a + i * p.down, b + j * p.down, 1, count))
+      FOR_BLOCKS(upper * i, others, inner_block(p, row + j, p.a + i * p.down, b + j * p.across, 1, count))
     }
   }
 }
@@ -77,8 +82,8 @@ FUNCTION void run_product(const task* t, int index, void* scratch) {
   int live = lesser(p->batch - first, p->lanes);
   const real *a = (const real*)t->in[0] + first * p->n, *b = t->in[1];
   real* c = t->out[0];
-  product by_rows = {a, p->n, 1, live, p->n, p->stride}, by_columns = {a, 1, p->n, p->n, live, p->stride};
+  product by_rows = {a, p->n, 1, live, p->n, p->stride, 1}, by_columns = {a, 1, p->n, p->n, live, p->stride, 1};
   if (p->operation == TIMES) multiply_arrays(by_rows, c + first * p->stride, b, scratch);
-  else if (p->operation == INNER) inner_products(by_rows, c + first * p->stride, b);
+  else if (p->operation == INNER) inner_products((product){a, p->n, p->n, live, p->n, p->stride}, c + first * p->stride, b, p->stride, 0);
   else multiply_arrays(by_columns, c + (size_t)index * p->n * p->stride, b + first * p->stride, scratch);
 }

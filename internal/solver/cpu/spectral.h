@@ -12,7 +12,7 @@ typedef struct {
 INLINE elem largest_if_positive(shape s, const vec* values) {
   elem high = AT(values, 0, 0), minus_low = -high;
   for (int i = 1; i < s.n; i++) high = larger(AT(values, 0, i), high), minus_low = larger(-AT(values, 0, i), minus_low);
-  return choose((high > 0) & (minus_low <= 8 * s.n * EPSILON * high), high, ELEM(NAN));
+  return choose((high > 0) & (minus_low <= (8 * s.n * EPSILON + ROOT_EPSILON) * high), high, ELEM(NAN));
 }
 
 // The library's power. Taken of the largest eigenvalue, it leaves the others only the error of a small logarithm.

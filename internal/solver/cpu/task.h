@@ -18,6 +18,8 @@ enum operation {
   TIMES,                  // A, W              → A W
   INNER,                  // A, W              → A Wᵀ, for rows of at least one vector
   TRANSPOSED_TIMES,       // A, B              → Aᵀ B, one sum to a tile
+  FILTER,                 // X, W              → Y, with Y[o, t] = Σ W[o, c, k] X[c, t + k]
+  CORRELATE,              // X, Y              → W, with W[o, c, k] = Σ Y[o, t] X[c, t + k], one to an item
 };
 
 enum function {
@@ -29,13 +31,14 @@ enum function {
 
 enum instruction_set { BASELINE, AVX2, AVX512 };
 
-// The first operand of every call: int32 values in this order. product.h says what they mean for products.
+// The first operand of every call: int32 values in this order. product.h and filter.h say what they mean there.
 typedef struct {
   int32_t operation, instruction_set;
   int32_t lanes;   // matrices in a tile; 1 selects the layout that vectorises along rows
   int32_t batch, n;
   int32_t stride;  // vectors from one row of a working matrix to the next
   int32_t function;
+  int32_t samples, taps, sets;
 } plan;
 
 enum { MAX_OPERANDS = 5, MAX_RESULTS = 3 };

@@ -72,6 +72,7 @@ int spd_run(const task* t, kernel* k, pool helpers) {
   *j = (job){.task = *t, .kernel = k, .tiles = (p->batch + p->lanes - 1) / p->lanes, .holders = 1};
   // A multiplication in a product costs about a fiftieth of one n³ of a decomposition.
   double work = (double)p->batch * p->n * (p->operation >= TIMES ? p->stride / 50. : (double)p->n * p->n);
+  if (p->operation >= FILTER) work *= (double)p->samples * p->taps;
   int idle = cores - ++working;
   if (work > WORTH_A_HELPER)
     for (int i = 1; i <= idle && i < helpers.threads && i < j->tiles; i++) {

@@ -24,7 +24,7 @@ func (Solver) Cholesky(x *Node) *Node {
 // CholeskyGradient implements solver.Solver: L⁻ᵀ sym(Φ(LᵀG)) L⁻¹.
 func (Solver) CholeskyGradient(factor, gradient *Node) *Node {
 	phi := ops.LowerHalf(ops.Product(ops.T(factor), gradient))
-	return solveTransposed(factor, ops.T(solveTransposed(factor, ops.Sym(phi))))
+	return silenced(solveTransposed(factor, ops.T(solveTransposed(factor, ops.Sym(phi)))), gradient)
 }
 
 // solveTransposed returns L⁻ᵀ B by back substitution.

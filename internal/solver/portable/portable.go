@@ -52,13 +52,16 @@ func (Solver) PullBack(_, basis, gradient, slopes, frame *Node) *Node {
 	if frame != nil {
 		result = ops.Congruence(result, frame)
 	}
-	return result
+	return silenced(result, gradient)
 }
+
+// silenced zeroes the matrices whose output gets no gradient, so that one that has no spectrum gives no NaN to anything before it.
+func silenced(m, gradient *Node) *Node { return Where(ops.IsFlat(gradient), ZerosLike(m), m) }
 
 // PullBackFrame implements solver.Solver.
 func (Solver) PullBackFrame(values, basis, gradient, slopes *Node) *Node {
 	right := ops.Product(Mul(inEigenbasis(basis, gradient, slopes), InsertAxes(values, 1)), basis)
-	return ops.Contract("bki,bkj->ij", basis, right)
+	return ops.Contract("bki,bkj->ij", silenced(basis, gradient), silenced(right, gradient))
 }
 
 // loop runs body on state while proceed holds. GoMLX caches reducers and Scalar constants for the whole

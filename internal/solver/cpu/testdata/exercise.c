@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "../task.h"
 
@@ -94,6 +95,8 @@ static void exercise_spectra(int set, int width, int batch, int n, int lanes) {
   run(p, CHOLESKY_GRADIENT, (task){.in = {factor, gradient}, .out = {result}});
   put(x, 0, NAN), put(x, entries - 1, INFINITY);
   run(fused, DECOMPOSE, (task){.in = {x, NULL, numbers}, .out = {values, basis, result}});
+  memset(gradient, 0, entries * (is_float32 ? 4 : 8));
+  run(fused, PULL_BACK, (task){.in = {basis, values, gradient, numbers}, .out = {result}});
   run(p, CHOLESKY, (task){.in = {x}, .out = {factor}});
   void* all[] = {x, frame, gradient, slopes, values, basis, result, factor, sums, numbers};
   for (size_t i = 0; i < sizeof all / sizeof *all; i++) free(all[i]);
@@ -110,6 +113,17 @@ static void exercise_products(int set, int width, int rows, int depth, int colum
   free(a), free(w), free(b), free(sums);
 }
 
+static void exercise_filters(int set, int width, int inputs, int outputs, int taps, int length) {
+  if (length < width) return;
+  const int items = 2, samples = length + taps - 1;
+  plan p = {0, set, 1, items, inputs, outputs, 0, samples, taps, items};
+  void *x = noise((size_t)items * inputs * samples), *y = noise((size_t)items * outputs * length);
+  void* w = noise((size_t)items * outputs * inputs * taps);
+  run(p, FILTER, (task){.in = {x, w}, .out = {y}});
+  run(p, CORRELATE, (task){.in = {x, inputs == outputs && taps == 1 ? x : y}, .out = {w}});
+  free(x), free(y), free(w);
+}
+
 int main(void) {
   const int sizes[] = {1, 2, 3, 5, 8, 15, 16, 17, 22, 33, 48, 49, 64, 65, 129}, batches[] = {1, 3, 17};
   for (int set = BASELINE; set <= spd_best_instruction_set(); set++)
@@ -121,6 +135,8 @@ int main(void) {
           if (n <= 48 || batch < 17) exercise_spectra(set, width, batch, n, 1);
           exercise_products(set, width, batch * n, n, batch);
           exercise_products(set, width, batch, 7, n);
+          exercise_filters(set, width, batch, batch, 1, n);
+          exercise_filters(set, width, 2, 5, batch, n);
         }
   printf("%d of %d\n", unconverged, decomposed);
 }

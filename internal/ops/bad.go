@@ -1,0 +1,38 @@
+package ops
+
+// Keeping one bad matrix from spoiling a batch. A product's gradient sums over the batch, and 0 · NaN is NaN, so a matrix that is
+// not finite must be replaced before it meets a variable.
+
+import (
+	"math"
+
+	. "github.com/gomlx/gomlx/core/graph"
+)
+
+// IsFlat returns (…), which holds for those of the matrices (…, n, m) that are all zero.
+func IsFlat(x *Node) *Node {
+	size := ReduceSum(Abs(StopGradient(x)), -2, -1)
+	return Equal(size, ZerosLike(size))
+}
+
+// HasValue returns (…) for the results (…, n, n) of a matrix function, which are finite or else NaN throughout.
+func HasValue(y *Node) *Node {
+	last := AxisElem(y.Shape().Dim(-1) - 1)
+	return IsFinite(Reshape(SliceAxis(SliceAxis(StopGradient(y), -1, last), -2, last), Dims(y, 2)...))
+}
+
+// Apart returns f of the matrices (…, n, m), whose leading axes f must keep. One that is not finite gives NaN, but f gets zeros in
+// its place, and no gradient passes through it.
+func Apart(x *Node, f func(x *Node) *Node) *Node {
+	isFinite := IsFinite(ReduceSum(StopGradient(x), -2, -1))
+	return OrNaN(isFinite, f(Where(isFinite, x, ZerosLike(x))))
+}
+
+// OrNaN keeps the items of y for which a condition on its leading axes holds.
+func OrNaN(holds, y *Node) *Node { return Where(holds, y, Scalar(y.Graph(), y.DType(), math.NaN())) }
+
+// Root is the square root of numbers that are not negative, with a gradient of 0 at 0.
+func Root(squared *Node) *Node {
+	isZero := Equal(squared, ZerosLike(squared))
+	return Where(isZero, ZerosLike(squared), Sqrt(Where(isZero, OnesLike(squared), squared)))
+}

@@ -1,0 +1,21 @@
+// Package layers has GoMLX layers for symmetric positive definite matrices: SPDRMLR and its relatives, and the blocks that
+// SPD networks are made of. Package networks joins them into the field's networks.
+//
+// A layer keeps its variables directly in the scope that it is given. Two layers with different scopes are
+// independent, and two with the same scope share their weights. Like all graph-building code, layers panic on
+// a wrong shape, dtype or option.
+//
+// Weights, biases, directions and rotations start as each layer says, unless the scope was given an initialiser by WithInitializer.
+// References and a batch norm's variables always start as the identity.
+//
+// # Flat and bad matrices
+//
+// A flat trial has a covariance of zero. That stays zero through the blocks, has no say in a batch norm's statistics, and is answered
+// by a classifier with its biases alone. A singular matrix has its eigenvalues floored. A matrix that is not finite, or clearly
+// indefinite, gives NaN for itself alone, and no gradient to any variable. So none of these stops training.
+//
+// # Checkpoints
+//
+// A layer's metric, and the like, do not show in its variables. So it notes them among its scope's hyperparameters, which GoMLX's
+// checkpoints save. A layer that is built on a loaded checkpoint takes those settings, and panics if it is told others.
+package layers

@@ -1,0 +1,77 @@
+// Package networks has the field's SPD networks as GoMLX model functions: SPDNet, EEGSPDNet, PhaseSPDNet, TSMNet, MAtt,
+// Tensor-CSPNet and GREEN.
+//
+// Each is a struct of settings. Its constructor fills in SPD Learn's defaults, and its method Build takes trials
+// (batch, channels, time) to logits (batch, outputs), so it can be handed to GoMLX's trainer as it is. NewDataset feeds it from a
+// dataset.Set, and LoadStateDict gives it the weights of SPD Learn's model of the same name.
+//
+// Build panics on a wrong shape or setting, as all graph-building code does. A trial that is not finite gives NaN for itself, and no
+// gradient. A flat one is trained through.
+package networks
+
+import (
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/layers"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Network is any of this package's.
+type Network interface {
+	// Build takes trials to logits. The variables go below scope.
+	Build(scope *model.Scope, trials *Node) *Node
+	// load takes SPD Learn's weights.
+	load(s *stateDict)
+}
+
+// A Head takes a network's last matrices to logits, in place of the head of its paper. The matrices are (batch, n, n) or, in MAtt,
+// Tensor-CSPNet and GREEN, (batch, several, n, n).
+type Head func(scope *model.Scope, matrices *Node, outputs int) *Node
+
+// SPDRMLR returns the Head that is a layers.SPDRMLR in a geometry, such as manifold.NewGeometry(manifold.AIM).
+// Where a trial has several matrices, each has a reference of its own.
+func SPDRMLR(g manifold.Geometry) Head {
+	return func(scope *model.Scope, x *Node, outputs int) *Node {
+		channels := ops.Stacked(x).Shape().Dim(0) / x.Shape().Dim(0)
+		if channels == 1 {
+			x = ops.Stacked(x)
+		}
+		return layers.NewSPDRMLR(scope, x, outputs).Metric(g.Metric).Theta(g.Theta).AlphaBeta(g.Alpha, g.Beta).Channels(channels).Done()
+	}
+}
+
+// or builds the head that was chosen, or else the paper's.
+func (h Head) or(original Head, scope *model.Scope, matrices *Node, outputs int) *Node {
+	if h == nil {
+		h = original
+	}
+	return h(scope.At(headScope), matrices, outputs)
+}
+
+const headScope = "head"
+
+// logEigAndLinear is the head of most of the papers.
+func logEigAndLinear(scope *model.Scope, matrices *Node, outputs int) *Node {
+	return linear(scope, flattened(layers.LogEig(matrices)), outputs)
+}
+
+// onTrials checks the input of a network, and builds it so that a trial that is not finite spoils no other.
+func onTrials(network string, trials *Node, rank int, build func(trials *Node) *Node) *Node {
+	checkTrials(network, trials, rank)
+	return ops.Apart(Reshape(trials, trials.Shape().Dim(0), -1, trials.Shape().Dim(-1)), func(x *Node) *Node {
+		return build(ReshapeWithShape(x, trials.Shape()))
+	})
+}
+
+func checkTrials(network string, trials *Node, rank int) {
+	ops.CheckFloat(network, trials)
+	if trials.Rank() != rank {
+		exceptions.Panicf("%s: the input must have shape %s, got %v", network,
+			map[int]string{3: "(batch, channels, time)", 4: "(batch, bands, channels, time)"}[rank], trials.Shape().Dimensions)
+	}
+}
+
+func flattened(x *Node) *Node { return Reshape(x, x.Shape().Dim(0), -1) }

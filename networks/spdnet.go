@@ -1,0 +1,48 @@
+package networks
+
+import (
+	"cmp"
+
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/spdrmlr/spdrmlr/layers"
+)
+
+// SPDNet is the network of Z. Huang and L. Van Gool, "A Riemannian Network for SPD Matrix Learning", AAAI 2017, with one block:
+//
+//	covariance → BiMap → ReEig → LogEig → linear
+type SPDNet struct {
+	Outputs int
+	// Size is what the BiMap maps to. 0 keeps the number of channels.
+	Size      int
+	Threshold float64 // ReEig's
+	// TakesMatrices says that the input is covariances already, (batch, n, n).
+	TakesMatrices bool
+	Head          Head // nil for the paper's
+}
+
+// NewSPDNet returns the default settings.
+func NewSPDNet(outputs int) SPDNet { return SPDNet{Outputs: outputs, Threshold: 1e-4} }
+
+// Build implements Network.
+func (n SPDNet) Build(scope *model.Scope, trials *Node) *Node {
+	return onTrials("SPDNet", trials, 3, func(x *Node) *Node {
+		if !n.TakesMatrices {
+			x = layers.Covariance(x)
+		}
+		x = layers.BiMap(scope.At("bimap"), x, cmp.Or(n.Size, x.Shape().Dim(1)))
+		x = reEig(scope.At("reeig"), x, n.Threshold)
+		return n.Head.or(logEigAndLinear, scope, x, n.Outputs)
+	})
+}
+
+func (n SPDNet) load(s *stateDict) { n.loadUnder("", s) }
+
+func (n SPDNet) loadUnder(module string, s *stateDict) {
+	s.biMap(module+"bimap", "bimap")
+	s.reEig(module+"reeig", "reeig")
+	if s.takesHead(n.Head, module+"classifier") {
+		s.linear(module+"classifier", headScope)
+	}
+}
