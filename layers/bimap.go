@@ -81,7 +81,7 @@ func biMapWeights(scope *model.Scope, g *Graph, m int) *Node {
 	}
 	a := rotation.NodeValue(g)
 	turn := Add(ops.Eye(a), Sub(a, ops.T(a)))
-	columns := manifold.Powm(solver.Gram(turn), -1)
+	columns := manifold.Powm(solver.Gram(turn, false), -1)
 	if filters == nil {
 		columns = ops.Span(columns, a.Rank()-1, 0, m)
 	} else {

@@ -11,10 +11,7 @@ import (
 // Covariance takes signals (…, n, T) to (…, n, n): Z Zᵀ/T, where Z is the signal less each channel's mean.
 func Covariance(x *Node) *Node {
 	samples := checkSignals("Covariance", x)
-	// A channel that is constant becomes exactly zero by this, which the rounding of its mean would not let it.
-	shifted := Sub(x, StopGradient(SliceAxis(x, -1, AxisElem(0))))
-	centred := Sub(shifted, ReduceAndKeep(shifted, ReduceMean, -1))
-	return DivScalar(solver.Gram(centred), samples)
+	return DivScalar(solver.Gram(x, true), samples)
 }
 
 // checkSignals returns T for a float input of shape (…, channels, T), and panics on any other.

@@ -31,6 +31,7 @@ type Wavelets struct {
 // NewWavelets starts a layer on signals (…, n, T) with so many samples to a second. The frequencies, in hertz, are where learning
 // starts. Call Done to build it.
 func NewWavelets(scope *model.Scope, x *Node, rate float64, frequencies ...float64) *Wavelets {
+	checkSignals("Wavelets", x)
 	widths := lists.Map(frequencies, func(f float64) float64 { return 1 / f })
 	return &Wavelets{scope: scope, x: x, rate: rate, seconds: 0.5, frequencies: frequencies, widths: widths, stride: 1}
 }
@@ -55,7 +56,7 @@ func (l *Wavelets) Stride(samples int) *Wavelets {
 
 // Done builds the layer, and returns the real and the imaginary parts, each (…, wavelets, n, time).
 func (l *Wavelets) Done() (re, im *Node) {
-	y := l.filtered()
+	y := ops.Apart(l.x, l.filtered)
 	y = Transpose(y, y.Rank()-4, y.Rank()-3)
 	return ops.At(y, y.Rank()-2, 0), ops.At(y, y.Rank()-2, 1)
 }
@@ -63,19 +64,22 @@ func (l *Wavelets) Done() (re, im *Node) {
 // Covariance builds the layer, and returns the real part of Z Zᴴ/time for each wavelet, as (…, wavelets, n, n).
 // With crossed it returns one matrix for all, (…, wavelets·n, wavelets·n), which also holds what different frequencies share.
 func (l *Wavelets) Covariance(crossed bool) *Node {
-	y := l.filtered()
-	y, length := Transpose(y, y.Rank()-4, y.Rank()-3), y.Shape().Dim(-1)
+	return ops.Apart(l.x, func(x *Node) *Node { return realCovariance(l.filtered(x), crossed) })
+}
+
+func realCovariance(y *Node, crossed bool) *Node {
+	length := y.Shape().Dim(-1)
 	// The real part is the sum of the two parts' products, which is the product of the two laid end to end.
-	dims := ops.Dims(y, 2, 2*length)
+	y = Reshape(y, ops.Dims(y, 2, 2*length)...)
 	if crossed {
-		dims = ops.Dims(y, 4, -1, 2*length)
+		return DivScalar(solver.Gram(Reshape(Transpose(y, y.Rank()-3, y.Rank()-2), ops.Dims(y, 3, -1, 2*length)...), false), length)
 	}
-	return DivScalar(solver.Gram(Reshape(y, dims...)), length)
+	return DivScalar(solver.GramOfEach(y, false), length)
 }
 
 // filtered returns (…, n, wavelets, 2, time).
-func (l *Wavelets) filtered() *Node {
-	samples, taps := checkSignals("Wavelets", l.x), int(l.seconds*l.rate)
+func (l *Wavelets) filtered(x *Node) *Node {
+	samples, taps := x.Shape().Dim(-1), int(l.seconds*l.rate)
 	all := slices.Concat(l.frequencies, l.widths)
 	switch {
 	case len(l.frequencies) == 0 || len(l.widths) != len(l.frequencies) || !(slices.Min(all) > 0) || l.stride < 1:
@@ -83,7 +87,7 @@ func (l *Wavelets) filtered() *Node {
 	case taps < 2 || taps > samples:
 		exceptions.Panicf("Wavelets: %g s at %g Hz are %d samples, but a filter needs from 2 to the signals' %d; give another Length", l.seconds, l.rate, taps, samples)
 	}
-	y := ops.Apart(l.x, func(x *Node) *Node { return solver.Filter(InsertAxes(x, -2), Reshape(l.kernels(taps), 1, -1, 1, taps)) })
+	y := solver.Filter(InsertAxes(x, -2), Reshape(l.kernels(taps), 1, -1, 1, taps))
 	if l.stride > 1 {
 		y = SliceAxis(y, -1, AxisRange().Stride(l.stride))
 	}

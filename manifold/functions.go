@@ -13,6 +13,7 @@ package manifold
 
 import (
 	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
@@ -40,6 +41,14 @@ func Powm(x *Node, theta float64) *Node { return apply("Powm", power(theta), x) 
 
 // Rectify is U max(Λ, threshold) Uᵀ, for any symmetric matrix, with zero slope at and below the threshold.
 func Rectify(x *Node, threshold float64) *Node { return apply("Rectify", rectifier(threshold), x) }
+
+// RectifiedLogm is Logm of Rectify, with one decomposition in place of two. The threshold must be above 0.
+func RectifiedLogm(x *Node, threshold float64) *Node {
+	if !(threshold > 0) {
+		exceptions.Panicf("RectifiedLogm: the threshold must be above 0, got %g", threshold)
+	}
+	return apply("RectifiedLogm", rectifiedLogarithm(threshold), x)
+}
 
 // Cholesky is the lower triangular L with X = L Lᵀ. It is NaN for a matrix that is not positive definite.
 func Cholesky(x *Node) *Node {

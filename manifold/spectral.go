@@ -20,6 +20,20 @@ var logarithm = func() solver.Spectral {
 	return f
 }()
 
+// rectifiedLogarithm is log max(λ, threshold), for a threshold above 0.
+func rectifiedLogarithm(threshold float64) solver.Spectral {
+	raised := rectifier(threshold)
+	return solver.Spectral{
+		Values: func(values *Node) *Node { return logarithm.Values(raised.Values(values)) },
+		Slopes: func(values *Node) *Node { return Mul(logarithm.Slopes(raised.Values(values)), raised.Slopes(values)) },
+		Bend: func(values *Node) (second, reach *Node) {
+			second, reach = logarithm.Bend(raised.Values(values))
+			return Where(GreaterThan(reach, values), ZerosLike(second), second), reach
+		},
+		Fused: fused.Function{Kind: fused.Logarithm, Factor: threshold},
+	}
+}
+
 // power is λ^θ.
 func power(theta float64) solver.Spectral { return scaledPower(theta, 1) }
 

@@ -18,6 +18,7 @@ const (
 	RMLR     = Kind(head.RMLR)     // one layers.SPDRMLR
 	PerClass = Kind(head.PerClass) // one layers.PerClassRMLR
 	SPDNet   = Kind(head.SPDNet)   // BiMap and ReEig blocks under a layers.SPDRMLR
+	TSMNet   = Kind(head.TSMNet)   // networks.TSMNet under a layers.SPDRMLR, with a batch norm for each group
 	MDM      = Kind(head.MDM)      // the nearest Fréchet mean
 )
 
@@ -36,7 +37,8 @@ func (a Architecture) Check(n int) error { return a.ofHead().Check(n) }
 // String names the architecture in a few words.
 func (a Architecture) String() string { return a.ofHead().String() }
 
-// Build maps matrices (batch, n, n) to (batch, outputs). The last layer's variables are directly in scope.
+// Build maps matrices (batch, n, n) to (batch, outputs). The last layer's variables are directly in scope. Of a TSMNet, which
+// starts from trials, it builds only that last layer.
 func (a Architecture) Build(scope *model.Scope, x *graph.Node, outputs int) *graph.Node {
 	return a.ofHead().Build(scope, x, outputs)
 }

@@ -33,14 +33,15 @@ func NewEEGSPDNet(outputs int) EEGSPDNet {
 
 // Build implements Network.
 func (n EEGSPDNet) Build(scope *model.Scope, trials *Node) *Node {
-	return onTrials("EEGSPDNet", trials, 3, func(x *Node) *Node {
+	checkTrials("EEGSPDNet", trials, 3)
+	return eachApart(trials, func(x *Node) *Node {
 		size := x.Shape().Dim(1) * n.Filters
 		x = convolution(scope.At("filters"), InsertAxes(x, 2), x.Shape().Dim(1), n.Filters, n.Taps)
 		x = layers.Covariance(Reshape(x, x.Shape().Dim(0), size, -1))
 		for i := range n.Blocks {
 			x = layers.BiMap(scope.At("bimap%d", i), x, int(float64(size)/math.Pow(n.Reduction, float64(i+1))))
 			x = layers.Dropout(scope, x, n.MatrixDropout)
-			x = reEig(scope.At("reeig%d", i), x, n.Threshold)
+			x = layers.ReEig(x, thresholdOf(scope.At("reeig%d", i), x, n.Threshold))
 		}
 		return n.Head.or(n.head, scope, x, n.Outputs)
 	})

@@ -50,7 +50,8 @@ func NewGREEN(outputs int, rate float64) GREEN {
 
 // Build implements Network.
 func (n GREEN) Build(scope *model.Scope, trials *Node) *Node {
-	return onTrials("GREEN", trials, 3, func(x *Node) *Node {
+	checkTrials("GREEN", trials, 3)
+	return eachApart(trials, func(x *Node) *Node {
 		widths := lists.Map(n.Frequencies, func(hertz float64) float64 { return 2 / hertz })
 		x = layers.NewWavelets(scope.At("wavelets"), x, n.Rate, n.Frequencies...).Widths(widths...).Length(n.Length).Stride(n.Stride).
 			Covariance(n.Crossed)

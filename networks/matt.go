@@ -29,13 +29,13 @@ func NewMAtt(outputs int) MAtt {
 
 // Build implements Network.
 func (n MAtt) Build(scope *model.Scope, trials *Node) *Node {
-	return onTrials("MAtt", trials, 3, func(x *Node) *Node {
+	checkTrials("MAtt", trials, 3)
+	return eachApart(trials, func(x *Node) *Node {
 		x = standardised(scope.At("spatial_norm"), convolution(scope.At("spatial"), x, 1, x.Shape().Dim(1), 1))
 		x = standardised(scope.At("temporal_norm"), convolution(scope.At("temporal"), ops.Padded(x, n.Padding), 1, n.Filters, n.Taps))
-		x = layers.Covariance(patches(x, n.Patches))
+		x = patchCovariances(x, n.Patches)
 		x = Where(ops.IsFlat(x), ops.Eye(x), MulScalar(layers.TraceNorm(x), n.Filters)) // Each has a mean eigenvalue of 1.
-		x = reEig(scope.At("reeig"), n.attention(scope, x), 0)
-		return n.Head.or(logEigAndLinear, scope, x, n.Outputs)
+		return n.Head.afterReEig(linearOnTriangles, scope, n.attention(scope, x), thresholdOf(scope.At("reeig"), x, 0), n.Outputs)
 	})
 }
 

@@ -53,17 +53,22 @@ func (h Head) or(original Head, scope *model.Scope, matrices *Node, outputs int)
 
 const headScope = "head"
 
-// logEigAndLinear is the head of most of the papers.
-func logEigAndLinear(scope *model.Scope, matrices *Node, outputs int) *Node {
-	return linear(scope, flattened(layers.LogEig(matrices)), outputs)
+// afterReEig is or for a network that ends in a ReEig. The paper's head is then given the logarithms, which one decomposition yields.
+func (h Head) afterReEig(onLogarithms Head, scope *model.Scope, matrices *Node, threshold float64, outputs int) *Node {
+	if h == nil {
+		return onLogarithms(scope.At(headScope), manifold.RectifiedLogm(matrices, threshold), outputs)
+	}
+	return h(scope.At(headScope), layers.ReEig(matrices, threshold), outputs)
 }
 
-// onTrials checks the input of a network, and builds it so that a trial that is not finite spoils no other.
-func onTrials(network string, trials *Node, rank int, build func(trials *Node) *Node) *Node {
-	checkTrials(network, trials, rank)
-	return ops.Apart(Reshape(trials, trials.Shape().Dim(0), -1, trials.Shape().Dim(-1)), func(x *Node) *Node {
-		return build(ReshapeWithShape(x, trials.Shape()))
-	})
+// linearOnTriangles is the head of most of the papers, after the logarithm.
+func linearOnTriangles(scope *model.Scope, logarithms *Node, outputs int) *Node {
+	return linear(scope, flattened(manifold.Vech(logarithms)), outputs)
+}
+
+// eachApart builds the part of a network that has variables, so that an item of the batch that is not finite spoils no other.
+func eachApart(x *Node, build func(x *Node) *Node) *Node {
+	return ops.Apart(Reshape(x, x.Shape().Dim(0), -1, x.Shape().Dim(-1)), func(good *Node) *Node { return build(ReshapeWithShape(good, x.Shape())) })
 }
 
 func checkTrials(network string, trials *Node, rank int) {

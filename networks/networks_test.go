@@ -79,6 +79,15 @@ func TestLoadedNetworksAgreeOnTheGoBackend(t *testing.T) {
 	agreeWithSPDLearn(t, "evaluation")
 }
 
+func TestTheHeadSeesWhatThePapersDoes(t *testing.T) {
+	c := Golden(t, "networks.json")[0]
+	network, store := small(nil)["spdnet"].(networks.SPDNet), model.NewStore()
+	require.NoError(t, networks.LoadStateDict(store.RootScope().In("net"), network, stateDict("spdnet"), dtypes.Float64))
+	network.Head = networks.SPDRMLR(manifold.NewGeometry(manifold.LEM)) // At the identity, that is LogEig and a linear layer.
+	logits, _ := answers(t, store, network, false, c)
+	Close(t, c.Object("evaluation").Array("Y").Data, logits, 1e-9)
+}
+
 func TestLoadedWeightsSurviveACheckpoint(t *testing.T) {
 	c, store, restored, folder := Golden(t, "networks.json")[0], model.NewStore(), model.NewStore(), t.TempDir()
 	network := small(nil)["spdnet"]

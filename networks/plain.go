@@ -4,6 +4,8 @@ package networks
 // and their convolutions run on our kernels.
 
 import (
+	"cmp"
+
 	. "github.com/gomlx/gomlx/core/graph"
 	gomlx "github.com/gomlx/gomlx/ml/layers"
 	"github.com/gomlx/gomlx/ml/model"
@@ -79,22 +81,20 @@ func dropout(scope *model.Scope, x *Node, rate float64) *Node {
 // thresholdParam is the hyperparameter in which a state_dict's own threshold is kept.
 const thresholdParam = "spdrmlr_reeig_threshold"
 
-// reEig takes a threshold of 0 for SPD Learn's default, which is 10,000 ε.
-func reEig(scope *model.Scope, x *Node, threshold float64) *Node {
-	if threshold == 0 {
-		threshold = 1e4 * ops.Epsilon(x.DType())
-	}
-	return layers.ReEig(x, model.GetParamOr(scope, thresholdParam, threshold))
+// thresholdOf returns a ReEig's: that of a state_dict if one was loaded, or else the given one. 0 stands for SPD Learn's default.
+func thresholdOf(scope *model.Scope, x *Node, given float64) float64 {
+	return model.GetParamOr(scope, thresholdParam, cmp.Or(given, 1e4*ops.Epsilon(x.DType())))
 }
 
 // keepingFlat returns y, but zero where x is. ReEig would make a flat trial a matrix far from all others, which would sway a batch norm.
 func keepingFlat(x, y *Node) *Node { return Where(ops.IsFlat(x), ZerosLike(y), y) }
 
-// patches cuts signals into so many equal stretches.
-func patches(x *Node, count int) *Node {
+// patchCovariances is layers.Covariance of so many equal layers.Patches, without copying those.
+func patchCovariances(x *Node, count int) *Node {
 	length := x.Shape().Dim(-1) / max(1, count)
 	if count < 1 || length < 2 {
 		exceptions.Panicf("signals of %d samples cannot be cut into %d patches of at least two", x.Shape().Dim(-1), count)
 	}
-	return layers.Patches(ops.Span(x, x.Rank()-1, 0, count*length), length, length)
+	x = Reshape(ops.Span(x, x.Rank()-1, 0, count*length), ops.Dims(x, 1, count, length)...)
+	return DivScalar(solver.GramOfEach(x, true), length)
 }

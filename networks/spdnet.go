@@ -27,13 +27,14 @@ func NewSPDNet(outputs int) SPDNet { return SPDNet{Outputs: outputs, Threshold: 
 
 // Build implements Network.
 func (n SPDNet) Build(scope *model.Scope, trials *Node) *Node {
-	return onTrials("SPDNet", trials, 3, func(x *Node) *Node {
-		if !n.TakesMatrices {
-			x = layers.Covariance(x)
-		}
+	checkTrials("SPDNet", trials, 3)
+	covariances := trials
+	if !n.TakesMatrices {
+		covariances = layers.Covariance(trials)
+	}
+	return eachApart(covariances, func(x *Node) *Node {
 		x = layers.BiMap(scope.At("bimap"), x, cmp.Or(n.Size, x.Shape().Dim(1)))
-		x = reEig(scope.At("reeig"), x, n.Threshold)
-		return n.Head.or(logEigAndLinear, scope, x, n.Outputs)
+		return n.Head.afterReEig(linearOnTriangles, scope, x, thresholdOf(scope.At("reeig"), x, n.Threshold), n.Outputs)
 	})
 }
 

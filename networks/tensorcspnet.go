@@ -8,7 +8,6 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 
 	"github.com/spdrmlr/spdrmlr/layers"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // TensorCSPNet is the network of C. Ju and C. Guan, "Tensor-CSPNet: A Novel Geometric Deep Learning Framework for Motor Imagery
@@ -36,23 +35,23 @@ func NewTensorCSPNet(outputs int) TensorCSPNet {
 
 // Build implements Network.
 func (n TensorCSPNet) Build(scope *model.Scope, trials *Node) *Node {
-	return onTrials("TensorCSPNet", trials, 4, func(x *Node) *Node {
-		x = layers.Covariance(patches(x, n.Patches))
+	checkTrials("TensorCSPNet", trials, 4)
+	return eachApart(patchCovariances(trials, n.Patches), func(x *Node) *Node {
 		x = Reshape(x, x.Shape().Dim(0), -1, x.Shape().Dim(-1), x.Shape().Dim(-1))
 		for i, size := range n.Sizes {
-			x = layers.NewBiMap(scope.At("bimap%d", i), x, size).Bands(x.Shape().Dim(1)).Unconstrained(true).Done()
-			if i == len(n.Sizes)-1 {
-				x = layers.NewBatchNorm(scope.At("norm"), x).MeanOnly(true).Momentum(n.Momentum).Done()
+			if i > 0 {
+				x = keepingFlat(x, layers.ReEig(x, thresholdOf(scope, x, 0)))
 			}
-			x = keepingFlat(x, reEig(scope.At("reeig%d", i), x, 0))
+			x = layers.NewBiMap(scope.At("bimap%d", i), x, size).Bands(x.Shape().Dim(1)).Unconstrained(true).Done()
 		}
-		return n.Head.or(n.head, scope, x, n.Outputs)
+		x = layers.NewBatchNorm(scope.At("norm"), x).MeanOnly(true).Momentum(n.Momentum).Done()
+		return n.Head.afterReEig(n.head, scope, x, thresholdOf(scope, x, 0), n.Outputs)
 	})
 }
 
 // head starts with the paper's temporal convolution. That spans all the patches, so it is a linear layer.
-func (n TensorCSPNet) head(scope *model.Scope, x *Node, outputs int) *Node {
-	x = linear(scope.At("temporal"), flattened(keepingFlat(x, manifold.Logm(x))), n.Features)
+func (n TensorCSPNet) head(scope *model.Scope, logarithms *Node, outputs int) *Node {
+	x := linear(scope.At("temporal"), flattened(logarithms), n.Features)
 	for i := 0; n.Hidden && i < 2; i++ {
 		x = activation.Relu(linear(scope.At("hidden%d", i), x, n.Features))
 	}

@@ -46,13 +46,18 @@ func (n TSMNet) BuildByDomain(scope *model.Scope, trials, domains *Node) *Node {
 }
 
 func (n TSMNet) build(scope *model.Scope, trials *Node, batchNorm func(x *Node) *Node) *Node {
-	return onTrials("TSMNet", trials, 3, func(x *Node) *Node {
+	checkTrials("TSMNet", trials, 3)
+	return eachApart(trials, func(x *Node) *Node {
 		x = convolution(scope.At("temporal"), InsertAxes(ops.Mirrored(x, n.Taps-1), 2), 1, n.TemporalFilters, n.Taps)
 		x = convolution(scope.At("spatial"), Reshape(x, x.Shape().Dim(0), -1, x.Shape().Dim(-1)), 1, n.SpatialFilters, 1)
 		x = layers.BiMap(scope.At("bimap"), layers.Covariance(x), n.Size)
-		x = batchNorm(keepingFlat(x, reEig(scope.At("reeig"), x, n.Threshold)))
+		x = batchNorm(keepingFlat(x, layers.ReEig(x, thresholdOf(scope.At("reeig"), x, n.Threshold))))
 		return n.Head.or(logEigAndLinear, scope, x, n.Outputs)
 	})
+}
+
+func logEigAndLinear(scope *model.Scope, x *Node, outputs int) *Node {
+	return linear(scope, layers.LogEig(x), outputs)
 }
 
 func (n TSMNet) load(s *stateDict) {

@@ -124,6 +124,8 @@ func (o Options) target(be compute.Backend) (t device.Target, err error) {
 		return t, problem.Option(option.DType, o.DType, "choose float32 or float64")
 	case t.Devices < 1 || t.Devices > be.NumDevices():
 		return t, problem.Option(option.Devices, o.Devices, "this backend has %d", be.NumDevices())
+	case strings.EqualFold(string(o.Model), string(models.TSMNet)) && t.Devices > 1:
+		return t, problem.Option(option.Model, o.Model, "its batch norm needs the whole batch on one device; leave out %s", option.Devices)
 	case o.BatchNorm && t.Devices > 1:
 		return t, problem.Option(option.BatchNorm, nil, "it needs its whole batch on one device; leave out %s", option.Devices)
 	}

@@ -193,11 +193,13 @@ func (p *paragraph) describeModel(s study.Study, fits []Fit) {
 		head.RMLR:     "Riemannian multinomial logistic regression (RMLR; Chen et al., 2024) with an L2 penalty",
 		head.PerClass: "Riemannian multinomial logistic regression with a hyperplane for each class (Chen et al., 2024)",
 		head.SPDNet:   "an SPDNet under a Riemannian multinomial logistic regression (Chen et al., 2024)",
+		head.TSMNet:   "a TSMNet (Kobler et al., 2022) under a Riemannian multinomial logistic regression (Chen et al., 2024)",
 		head.MDM:      "the minimum distance to each class's Fréchet mean",
 	}[first.Winner.Kind]
 	if s.Task.Regression {
 		method = map[head.Kind]string{
 			head.RMLR:   "tangent-space linear regression (after Chen et al., 2024) with an L2 penalty",
+			head.TSMNet: "a TSMNet (Kobler et al., 2022) under a tangent-space linear regression (Chen et al., 2024)",
 			head.SPDNet: "an SPDNet under a tangent-space linear regression (Chen et al., 2024)",
 		}[first.Winner.Kind]
 	}

@@ -110,7 +110,7 @@ func Geometry(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 
 // Training adds the flags that choose and fit a model.
 func Training(flags *pflag.FlagSet, o *train.Options) {
-	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet or mdm")
+	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet, tsmnet or mdm")
 	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
 	Geometry(flags, o, "the metric `M`: LEM, LCM, AIM, PEM, BWM or auto (default auto)")
 	flags.Func("l2", "the penalty `L` on the weights, or auto (default auto)", numberOrAuto(&o.L2))
@@ -122,7 +122,7 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
 	flags.Func("reject", "leave the rows that lie `Z` standard deviations from the rest out of fitting, such as 3.5", positive(&o.Reject))
-	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8")
+	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8, or of a TSMNet's one")
 	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")
 	flags.StringVar(&o.Checkpoint, "checkpoint", "", "the `DIR` in which a network saves its progress, and from which it resumes")
 	flags.IntVar(&o.BatchSize, "batch-size", 0, "train in mini-batches of `N` (chosen when needed)")

@@ -21,6 +21,7 @@ const (
 	RMLR     Kind = "rmlr"      // one layers.SPDRMLR
 	PerClass Kind = "per-class" // one layers.PerClassRMLR
 	SPDNet   Kind = "spdnet"    // BiMap and ReEig blocks under a layers.SPDRMLR
+	TSMNet   Kind = "tsmnet"    // networks.TSMNet under a layers.SPDRMLR; see tsmnet.go
 	MDM      Kind = "mdm"       // the nearest Fréchet mean
 )
 
@@ -36,9 +37,12 @@ type Architecture struct {
 // Check reports why the architecture cannot take n×n matrices.
 func (a Architecture) Check(n int) error {
 	switch {
-	case !slices.Contains([]Kind{RMLR, PerClass, SPDNet, MDM}, a.Kind):
-		return problem.Option(option.Model, a.Kind, "choose rmlr, per-class, spdnet or mdm")
-	case a.Kind != SPDNet && (a.Dims != nil || a.BatchNorm):
+	case !slices.Contains([]Kind{RMLR, PerClass, SPDNet, TSMNet, MDM}, a.Kind):
+		return problem.Option(option.Model, a.Kind, "choose rmlr, per-class, spdnet, tsmnet or mdm")
+	case a.Kind == TSMNet && (len(a.Dims) > 1 || a.BatchNorm):
+		return problem.Option(option.Model, a.Kind, "it has one block, which always has a batch norm; give %s one size, and leave out %s",
+			option.Dims, option.BatchNorm)
+	case a.Kind != SPDNet && a.Kind != TSMNet && (a.Dims != nil || a.BatchNorm):
 		return problem.Option(option.Model, a.Kind, "%s and %s are for %s", option.Dims, option.BatchNorm, option.Model.Is("spdnet"))
 	case a.Kind == MDM && a.Geometry != manifold.NewGeometry(manifold.AIM):
 		return problem.Option(option.Model, a.Kind,
@@ -66,15 +70,16 @@ func (a Architecture) String() string {
 		return "mdm"
 	case a.Kind == SPDNet && a.BatchNorm:
 		return fmt.Sprintf("spdnet %v with batch norm, %s", a.Dims, a.Geometry)
-	case a.Kind == SPDNet:
-		return fmt.Sprintf("spdnet %v, %s", a.Dims, a.Geometry)
+	case a.Kind == SPDNet, a.Kind == TSMNet:
+		return fmt.Sprintf("%s %v, %s", a.Kind, a.Dims, a.Geometry)
 	case a.Kind == PerClass:
 		return "per-class " + a.Geometry.String()
 	}
 	return a.Geometry.String()
 }
 
-// Build maps matrices (batch, n, n) to (batch, outputs). The last layer's variables are directly in scope.
+// Build maps matrices (batch, n, n) to (batch, outputs). The last layer's variables are directly in scope. Of a TSMNet, which
+// starts from trials, it builds only that last layer.
 func (a Architecture) Build(scope *model.Scope, x *graph.Node, outputs int) *graph.Node {
 	switch a.Kind {
 	case MDM:

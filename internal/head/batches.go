@@ -24,6 +24,9 @@ type Batches struct {
 	Seed         uint64
 	// Checkpoint is the folder in which a network saves its progress, if any.
 	Checkpoint string
+
+	// inputs is nil for a model that takes the rows' matrices.
+	inputs func(rows *dataset.Set) []device.Input
 }
 
 // sized sets the size to the user's, or else to the usual one, within what the rows and the memory allow.
@@ -47,8 +50,12 @@ func (b Batches) each(env job.Env, c coding, epoch int, use func(data []device.I
 			if err != nil {
 				return err
 			}
+			data := c.batch(batch, evenly(env, b.Size))
+			if b.inputs != nil {
+				data = append(b.inputs(batch), data[1:]...)
+			}
 			select {
-			case ready <- c.batch(batch, evenly(env, b.Size)):
+			case ready <- data:
 			case <-running.Done():
 				return env.Err()
 			}

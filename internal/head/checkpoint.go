@@ -34,6 +34,9 @@ func (n *network) checkpoint(env job.Env) checkpoint {
 	}
 	hash := sha256.New()
 	fmt.Fprint(hash, n.Architecture, n.Theta, n.L2, n.Balanced, b.Size, b.Seed, env.DType, b.Rows.Index, b.Rows.Labels, b.Rows.Targets)
+	if n.body.key != nil {
+		fmt.Fprint(hash, n.body.key, b.Rows.Groups, b.Rows.Sessions)
+	}
 	for _, matrix := range slices.Concat(n.Train.Matrices, n.Held.Matrices) {
 		_ = binary.Write(hash, binary.LittleEndian, matrix) // a hash takes any floats
 	}

@@ -1,6 +1,6 @@
 package head
 
-// Training the per-class classifier and SPDNets.
+// Training the per-class classifier, SPDNets and TSMNet.
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 )
@@ -34,19 +35,50 @@ type network struct {
 	Choice
 	coding  coding
 	batches Batches
+	body    body
 	progress
+}
+
+// A body is what differs between the networks on matrices and those on trials.
+type body struct {
+	// build takes the inputs of a batch to its outputs, and key tells that graph from others.
+	build func(scope *model.Scope, inputs []*graph.Node) *graph.Node
+	key   any
+	// example has the dimensions of the inputs for one row.
+	example [][]int
+	// heldOutputs runs some weights on the held-out rows.
+	heldOutputs func(env job.Env, weights arrays) ([][]float64, error)
+	rate        float64
 }
 
 // FitNetwork runs Adam until the held-out loss stops falling, and keeps the weights that had the lowest.
 func (p *Problem) FitNetwork(env job.Env, c Choice, batches Batches) (Result, error) {
-	n := &network{Problem: p, Choice: c, coding: p.coding(), batches: batches.sized(networkBatch, p.Capacity)}
+	outputs, size := len(p.Task.Outputs), p.Train.Size
+	// Adam moves every weight by about the rate, so the logits of a larger last layer move further.
+	const usualSize = 12
+	last := slices.Min(append([]int{size}, c.Dims...))
+	return p.fitBody(env, c, batches, body{
+		build:   func(scope *model.Scope, in []*graph.Node) *graph.Node { return c.Build(scope, in[0], outputs) },
+		example: [][]int{{1, size, size}}, rate: networkRate * min(1, usualSize/float64(last)),
+		heldOutputs: func(env job.Env, weights arrays) ([][]float64, error) {
+			predictor, err := Head{Architecture: c.Architecture, Weights: weights}.Predictor(env, size, outputs)
+			if err != nil {
+				return nil, err
+			}
+			defer predictor.Close()
+			return predictor.Outputs(env, p.Held)
+		},
+	})
+}
+
+func (p *Problem) fitBody(env job.Env, c Choice, batches Batches, b body) (Result, error) {
+	n := &network{Problem: p, Choice: c, coding: p.coding(), batches: batches.sized(networkBatch, p.Capacity), body: b}
 	start, err := n.initialWeights(env)
 	if err != nil {
 		return Result{}, err
 	}
-	outputs := len(p.Task.Outputs)
-	key := []any{"network", p.loss(), c.Architecture, n.batches.Size, p.Train.Size, outputs}
-	err = withAdam(env, p.loss().ofNetwork(c.Architecture, outputs), start, key, func(s *stepper) error { return n.train(env, s) })
+	key := []any{"network", p.loss(), c.Architecture, n.batches.Size, b.example, b.key, len(p.Task.Outputs)}
+	err = withAdam(env, p.loss().ofBuilt(b.build), start, key, func(s *stepper) error { return n.train(env, s) })
 	if err := survive(env, err, n.Best); err != nil {
 		return Result{}, err
 	}
@@ -57,9 +89,14 @@ func (p *Problem) FitNetwork(env job.Env, c Choice, batches Batches) (Result, er
 }
 
 func (l loss) ofNetwork(a Architecture, outputs int) objective {
+	return l.ofBuilt(func(scope *model.Scope, in []*graph.Node) *graph.Node { return a.Build(scope, in[0], outputs) })
+}
+
+// ofBuilt takes data that ends in the targets and the rows' weights.
+func (l loss) ofBuilt(build func(scope *model.Scope, inputs []*graph.Node) *graph.Node) objective {
 	return func(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {
-		x, targets, rowWeights := data[0], data[1], data[2]
-		return l.penalised(scope, a.Build(scope, x, outputs), targets, rowWeights, l2)
+		inputs := len(data) - 2
+		return l.penalised(scope, build(scope, data[:inputs]), data[inputs], data[inputs+1], l2)
 	}
 }
 
@@ -87,14 +124,6 @@ func (n *network) train(env job.Env, s *stepper) (err error) {
 	return nil
 }
 
-// rate falls with the size of the last layer: Adam moves every weight by about the rate, so the logits
-// of a larger layer move further.
-func (n *network) rate() float64 {
-	const usualSize = 12
-	last := slices.Min(append([]int{n.Train.Size}, n.Dims...))
-	return math.Ldexp(networkRate*min(1, usualSize/float64(last)), -n.Halvings)
-}
-
 func (n *network) runEpoch(env job.Env, s *stepper) error {
 	var total float64
 	var last arrays
@@ -102,7 +131,7 @@ func (n *network) runEpoch(env job.Env, s *stepper) error {
 		if err := s.put(data...); err != nil {
 			return err
 		}
-		loss, weights, err := s.adamStep(env, n.rate(), n.L2)
+		loss, weights, err := s.adamStep(env, math.Ldexp(n.body.rate, -n.Halvings), n.L2)
 		if err == nil {
 			total, last = total+loss, weights
 		}
@@ -136,12 +165,7 @@ func (n *network) runEpoch(env job.Env, s *stepper) error {
 }
 
 func (n *network) judgeWeights(env job.Env, weights arrays) (held score.Tally, err error) {
-	predictor, err := Head{Architecture: n.Architecture, Weights: weights}.Predictor(env, n.Train.Size, len(n.Task.Outputs))
-	if err != nil {
-		return held, err
-	}
-	defer predictor.Close()
-	outputs, err := predictor.Outputs(env, n.Held)
+	outputs, err := n.body.heldOutputs(env, weights)
 	if err != nil {
 		return held, err
 	}
@@ -154,7 +178,7 @@ func (n *network) initialWeights(env job.Env) (arrays, error) {
 	defer store.Finalize()
 	store.SetParam(model.ParamInitialSeed, int64(n.batches.Seed<<1|1)) // 0 would ask for the clock
 	nothing, err := model.CallOnce(env.Backend, store, func(scope *model.Scope, g *graph.Graph) *graph.Node {
-		n.Build(scope, graph.Zeros(g, shapes.Make(env.DType, 1, n.Train.Size, n.Train.Size)), len(n.Task.Outputs))
+		n.body.build(scope, lists.Map(n.body.example, func(dims []int) *graph.Node { return graph.Zeros(g, shapes.Make(env.DType, dims...)) }))
 		return graph.Iota(g, shapes.Make(dtypes.Int8, 1), 0) // the Go backend needs an output that is newer than every variable
 	})
 	if err != nil {

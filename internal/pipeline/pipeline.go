@@ -56,6 +56,10 @@ func (p Pipeline) ForGroups() (_ Pipeline, ok bool) {
 		known.Stages[at] = product.ForGroups()
 		return known, true
 	}
+	if norm, at := stage.Find[*stage.PooledNorm](p.Stages); norm != nil {
+		known.Stages[at], known.Mean = norm.ForGroups(), p.Mean
+		return known, true
+	}
 	units, at := stage.Find[*stage.Units](p.Stages)
 	if p.Mean.Data == nil || units == nil {
 		return p, false

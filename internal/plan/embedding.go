@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
@@ -45,6 +46,8 @@ func (p *Plan) resolveEmbedding() error {
 	p.ReadyRows = min(max(fewestReadyRows, p.workingNumbers()/p.numbersOfATrial()), mostReadyRows)
 	p.SearchedRows = min(max(fewestSearchedRows, mostNumbers/p.numbersOfATrial()), mostSearchedRows)
 	switch {
+	case p.Model == head.TSMNet:
+		return p.resolveTSMNet()
 	case p.Embedding == stage.Plain, p.Embedding == AnyEmbedding && (!p.SearchesOnFolds() || !f.WereTrials || f.AreBanded):
 		return nil
 	case p.Embedding == AnyEmbedding:

@@ -67,7 +67,7 @@ func (r Request) metrics() []manifold.Metric {
 		return []manifold.Metric{r.Metric}
 	case r.Model == head.MDM:
 		return []manifold.Metric{manifold.AIM}
-	case r.Model == head.SPDNet:
+	case r.Model == head.SPDNet, r.Model == head.TSMNet:
 		return []manifold.Metric{manifold.LEM, manifold.AIM}
 	case r.Alpha != 1 || r.Beta != 0:
 		return []manifold.Metric{manifold.LEM, manifold.AIM, manifold.PEM}
@@ -111,6 +111,9 @@ func (r Request) Heads(n, rows int) (all []head.Choice, err error) {
 		c.Architecture = head.Architecture{Kind: r.Model, Geometry: g, Dims: slices.Clone(r.Dims), BatchNorm: r.BatchNorm}
 		if r.Model == head.SPDNet && len(c.Dims) == 0 {
 			c.Dims = []int{min(n, max(16, n/2))}
+		}
+		if r.Model == head.TSMNet { // Its BiMap takes the filters' covariance, and not the channels'.
+			n = head.TSMNetFilters
 		}
 		if err := c.Check(n); err != nil {
 			return nil, err

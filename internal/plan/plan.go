@@ -114,7 +114,10 @@ func (p *Plan) resolveRecentring() error {
 	case p.namesSites(f):
 		p.Recentring, p.RecentresPeople = On, true
 	case p.Recenter == Auto:
-		if p.SearchesOnFolds() && !p.InBatches && f.Recordings > 1 && f.Pure == "" && !f.HasOnlyFiles {
+		switch mayHelp := f.Recordings > 1 && f.Pure == "" && !f.HasOnlyFiles; {
+		case mayHelp && p.Model == head.TSMNet: // That is its batch norm for each group.
+			p.Recentring = On
+		case mayHelp && p.SearchesOnFolds() && !p.InBatches:
 			p.Recentring = Auto
 		}
 	case f.Pure != "":

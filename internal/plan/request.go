@@ -55,7 +55,9 @@ type Request struct {
 }
 
 // IsNetwork holds for the models that Adam trains.
-func (r Request) IsNetwork() bool { return r.Model == head.PerClass || r.Model == head.SPDNet }
+func (r Request) IsNetwork() bool {
+	return r.Model == head.PerClass || r.Model == head.SPDNet || r.Model == head.TSMNet
+}
 
 // Searches holds when there are candidates to compare.
 func (r Request) Searches() bool { return r.SearchesOnFolds() || r.IsNetwork() && r.Metric == "" }
@@ -101,11 +103,11 @@ func (r Request) checkValues() error {
 func (r Request) checkCombination() error {
 	switch {
 	case r.Regression && (r.Model == head.PerClass || r.Model == head.MDM):
-		return problem.Option(option.Model, string(r.Model), "it only classifies; regress with rmlr or spdnet")
+		return problem.Option(option.Model, string(r.Model), "it only classifies; regress with rmlr, spdnet or tsmnet")
 	case r.Regression && r.ClassWeight == Balanced:
 		return problem.Option(option.ClassWeight, nil, "it is for classes, not for %s", option.Regress)
 	case r.Checkpoint != "" && !r.IsNetwork():
-		return problem.Option(option.Checkpoint, nil, "it is for the networks: %s or per-class", option.Model.Is("spdnet"))
+		return problem.Option(option.Checkpoint, nil, "it is for the networks: %s, tsmnet or per-class", option.Model.Is("spdnet"))
 	case r.FixedReference && r.IsNetwork():
 		return problem.Option(option.FixedReference, nil, "it is for %s; a network always learns its references", option.Model.Is("rmlr"))
 	case r.Embedding == stage.Join && r.Model != head.RMLR:

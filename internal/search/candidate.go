@@ -37,7 +37,7 @@ func (c Candidate) IsEmbedded() bool {
 // Family names all but the penalty. matrices names the embedding, or the members.
 func (c Candidate) Family(matrices string) string {
 	name := c.String()
-	if matrices != stage.Plain && matrices != "" {
+	if matrices != stage.Plain && matrices != "" && c.Kind != head.TSMNet {
 		name = matrices + ", " + name
 	}
 	if c.LearnedReference && c.Kind == head.RMLR {

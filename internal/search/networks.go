@@ -21,7 +21,7 @@ import (
 // fitNetworks trains each candidate with one fold held out. It returns the best one's result, and all with their scores.
 func fitNetworks(env job.Env, rows study.Training, batches head.Batches, candidates []Candidate,
 ) (winner head.Result, scored []Candidate, err error) {
-	fold, err := stoppingFold(rows)
+	fold, err := stoppingFold(rows, resample.Design.Folds)
 	if err != nil {
 		return winner, nil, err
 	}
@@ -58,12 +58,12 @@ func preparedSample(rows *dataset.Set, size int, batches head.Batches) (*dataset
 }
 
 // stoppingFold is the fold whose classes are mixed most like the whole, and the last of equals.
-func stoppingFold(rows study.Training) (resample.Fold, error) {
+func stoppingFold(rows study.Training, cut func(resample.Design, int) []resample.Fold) (resample.Fold, error) {
 	design, err := rows.Task.DesignForFolds(rows.All, rows.Confounds)
 	if err != nil {
 		return resample.Fold{}, err
 	}
-	folds := design.Usable(design.Folds(plan.Folds))
+	folds := design.Usable(cut(design, plan.Folds))
 	if folds == nil {
 		return resample.Fold{}, problem.Data(rows.Name(), "a network needs held-out matrices to stop on, and no class is in two folds; "+
 			"add data, or use %s", option.Model.Is("rmlr"))

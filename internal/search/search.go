@@ -7,6 +7,7 @@ package search
 import (
 	"slices"
 
+	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
@@ -49,6 +50,9 @@ type search struct {
 // Run searches and fits. With onlyKnown, as in some folds of a validation, every row to be predicted will have a stored mean or a head.
 // The classifiers for strangers then get no search, which changes no answer.
 func Run(env job.Env, rows study.Training, onlyKnown bool) (Result, error) {
+	if rows.Plan.Model == head.TSMNet {
+		return fitTSMNet(env, rows)
+	}
 	s := &search{rows: rows, onlyKnown: onlyKnown, embedding: rows.Plan.Embeddings[0]}
 	for _, step := range []func(job.Env) error{s.chooseMembers, s.chooseVariant, s.choosePersonal, s.chooseShared, s.fitFinalists} {
 		if err := step(env); err != nil {

@@ -13,6 +13,7 @@ type convolver interface {
 	Filters(x *Node, taps int) bool
 	Filter(x, w *Node) *Node
 	Correlate(x, y *Node) *Node
+	Gram(z *Node, centred bool) (_ *Node, pullBack func(gradient *Node) *Node)
 }
 
 // convolverFor is nil unless the solver has convolutions, and they suit x.
@@ -62,17 +63,29 @@ func filterAsProduct(in []*Node) *Node {
 // LeftTimes returns A X for matrices x (…, n, m) and a (sets, k, n), which the items of x take in turn.
 func LeftTimes(a, x *Node) *Node { return Filter(x, InsertAxes(a, -1)) }
 
-// Gram returns Z Zᵀ, for z of shape (…, n, time).
-func Gram(z *Node) *Node {
-	items, n := ops.Stacked(z), z.Shape().Dim(-2)
-	plain := func(in []*Node) *Node { return ops.Product(in[0], ops.T(in[0])) }
-	c := convolverFor(items, 1)
-	if c == nil {
-		return plain([]*Node{z})
+// Gram returns Z Zᵀ, for z of shape (…, n, time). If centred, each row first loses its mean.
+func Gram(z *Node, centred bool) *Node {
+	return Reshape(GramOfEach(InsertAxes(z, -2), centred), ops.Dims(z, 1, z.Shape().Dim(-2))...)
+}
+
+// GramOfEach is Gram for z of shape (…, n, sets, time), and returns (…, sets, n, n). It spares the transposition.
+func GramOfEach(z *Node, centred bool) *Node {
+	n, sets := z.Shape().Dim(-3), z.Shape().Dim(-2)
+	items := Reshape(z, -1, n, sets, z.Shape().Dim(-1))
+	plain := func(in []*Node) *Node {
+		z := ops.Stacked(Transpose(in[0], 1, 2))
+		if centred { // Measuring from the first sample makes a constant row exactly zero, which the rounding of its mean would not.
+			z = Sub(z, StopGradient(SliceAxis(z, -1, AxisElem(0))))
+			z = Sub(z, ReduceAndKeep(z, ReduceMean, -1))
+		}
+		return ops.Product(z, ops.T(z))
 	}
-	gradient := func(g *Node) *Node { return c.Filter(items, InsertAxes(Add(g, ops.T(g)), -1)) }
-	y := ops.Shortcut(Reshape(c.Correlate(items, items), -1, n, n), plain, ops.Dependence{Input: items, Gradient: gradient})
-	return Reshape(y, ops.Dims(z, 1, n)...)
+	c := convolverFor(ops.Stacked(z), 1)
+	if c == nil {
+		return Reshape(plain([]*Node{items}), ops.Dims(z, 3, sets, n, n)...)
+	}
+	y, gradient := c.Gram(items, centred)
+	return Reshape(ops.Shortcut(y, plain, ops.Dependence{Input: items, Gradient: gradient}), ops.Dims(z, 3, sets, n, n)...)
 }
 
 // CongruenceInTurn is Wᵀ X W, for symmetric matrices x (…, n, n) that take the matrices of w (sets, n, m) in turn.

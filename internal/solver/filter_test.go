@@ -32,13 +32,13 @@ func TestFilterAndGramAgreeWithTheirSums(t *testing.T) {
 		for dtype, tolerance := range map[dtypes.DType]float64{dtypes.Float32: 1e-6, dtypes.Float64: 1e-14} {
 			got := Run(t, dtype, func(in []*graph.Node) []*graph.Node {
 				filtered := solver.Filter(in[0], in[1])
-				return []*graph.Node{filtered, solver.Gram(filtered)}
+				return []*graph.Node{filtered, solver.Gram(filtered, false)}
 			}, x, w)
 			Close(t, y.Data, got[0].Data, tolerance)
 			Close(t, gram.Data, got[1].Data, tolerance)
 		}
 		CheckGradients(t, Differentiate(t, dtypes.Float64, func(scope *model.Scope, x *graph.Node) *graph.Node {
-			return solver.Gram(solver.Filter(x, scope.VariableWithShape("w", ShapeOf(w)).NodeValue(x)))
+			return solver.Gram(solver.Filter(x, scope.VariableWithShape("w", ShapeOf(w)).NodeValue(x)), true)
 		}), Arrays{X: x, "/w": w}, gram.Dims...)
 	})
 }

@@ -53,8 +53,21 @@ func Inner(x, w *Node) *Node {
 
 func flat(items *Node) *Node { return Reshape(items, items.Shape().Dim(0), -1) }
 
-// Congruence is ops.Congruence, on the solver where that is faster.
-func Congruence(x, w *Node) *Node { return Times(ops.T(Times(x, w)), w) }
+// Congruence is ops.Congruence, on the solver where that is faster. As X is symmetric, W's gradient is Σ X W (G + Gᵀ).
+func Congruence(x, w *Node) *Node {
+	m := multiplierFor(w)
+	if m == nil {
+		return ops.Congruence(x, w)
+	}
+	tall := func(x *Node) *Node { return Reshape(x, -1, x.Shape().Dim(-1)) }
+	turned := func(x, product *Node) *Node { return tall(ops.T(Reshape(product, ops.Dims(x, 1, -1)...))) }
+	half, size := turned(x, m.Times(tall(x), w)), w.Shape().Dim(1)
+	return ops.Shortcut(Reshape(m.Times(half, w), ops.Dims(x, 2, size, size)...), func(in []*Node) *Node { return ops.Congruence(in[0], in[1]) },
+		ops.Dependence{Input: x, Gradient: func(g *Node) *Node {
+			return ReshapeWithShape(m.TimesTransposed(turned(g, m.TimesTransposed(tall(g), w)), w), x.Shape())
+		}},
+		ops.Dependence{Input: w, Gradient: func(g *Node) *Node { return m.TransposedTimes(half, tall(Add(g, ops.T(g)))) }})
+}
 
 // Combine returns Σ weights[i] · x[i], flat and with no gradient.
 func Combine(x, weights *Node) *Node {

@@ -67,7 +67,9 @@ func (e Embedding) String() string {
 }
 
 // Meaning says what its matrix is. It is empty for the plain covariance.
-func (e Embedding) Meaning() string { return embeddingKinds[e.Kind].meaning }
+func (e Embedding) Meaning() string {
+	return lists.Either(e.Kind == LearnedFilters, "the covariance of its channels under learned temporal and spatial filters", embeddingKinds[e.Kind].meaning)
+}
 
 // Step is the one that fits any but the plain embedding.
 func (e Embedding) Step() Step {

@@ -38,17 +38,22 @@ func suiteRecipes(confounds task.Confounds) map[string]Recipe {
 		"recentred_product": append(slices.Clone(join), func(env job.Env, rows *dataset.Set) (Stage, error) {
 			return FitRecentredProduct(env, manifold.NewGeometry(manifold.AIM), joined.Sizes(), rows, true)
 		}),
-		"filters":       {FitFilters},
-		"covariance":    {FitCovariance},
-		"conditioning":  {FitCovariance, FitConditioning},
-		"standardising": {FitCovariance, standardising},
-		"units":         {FitCovariance, FitUnits},
-		"recentring":    {FitCovariance, FitConditioning, FitRecentringOfPeople},
-		"confounds":     {FitCovariance, FitConditioning, Deconfounder(confounds)},
-		WithMean:        embedding(Embedding{Kind: WithMean}),
-		WithDelays:      embedding(Embedding{Kind: WithDelays, Copies: 2, Lag: 3}),
-		WithEvoked:      embedding(Embedding{Kind: WithEvoked}),
-		InBands:         embedding(Embedding{Kind: InBands, Bands: 2}),
+		LearnedFilters: {FitCovariance, standardising, func(job.Env, *dataset.Set) (Stage, error) {
+			return &TSMNet{Temporal: testkit.Seed(1).Normal(1, 2, 6), Spatial: testkit.Seed(2).Normal(1, 3, 8), Threshold: 1e-4, Fewest: 6}, nil
+		}},
+		"batch_norm":        {FitCovariance, func(env job.Env, rows *dataset.Set) (Stage, error) { return FitGroupNorm(env, rows, 1.5) }},
+		"pooled_batch_norm": {FitCovariance, func(env job.Env, rows *dataset.Set) (Stage, error) { return FitPooledNorm(env, rows, 1.5) }},
+		"filters":           {FitFilters},
+		"covariance":        {FitCovariance},
+		"conditioning":      {FitCovariance, FitConditioning},
+		"standardising":     {FitCovariance, standardising},
+		"units":             {FitCovariance, FitUnits},
+		"recentring":        {FitCovariance, FitConditioning, FitRecentringOfPeople},
+		"confounds":         {FitCovariance, FitConditioning, Deconfounder(confounds)},
+		WithMean:            embedding(Embedding{Kind: WithMean}),
+		WithDelays:          embedding(Embedding{Kind: WithDelays, Copies: 2, Lag: 3}),
+		WithEvoked:          embedding(Embedding{Kind: WithEvoked}),
+		InBands:             embedding(Embedding{Kind: InBands, Bands: 2}),
 	}
 }
 

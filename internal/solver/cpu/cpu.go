@@ -57,8 +57,9 @@ type layout struct {
 	batch, n, width int // width is the numbers in a vector
 	lanes, stride   int
 	function        int32
-	// These are a convolution's.
+	// These are for the operations on signals.
 	samples, taps, sets int
+	centred             int32
 }
 
 // A matrix in each lane wins until a tile's working matrices outgrow the second-level cache.
@@ -89,7 +90,7 @@ func (s Solver) call(operation int32, like *graph.Node, results [][]int, operand
 func (s Solver) callWith(operation int32, l layout, results [][]int, operands ...*graph.Node) []*graph.Node {
 	g, like := operands[0].Graph(), operands[0]
 	inputs := []*graph.Node{graph.Const(g, []int32{
-		operation, int32(s), int32(l.lanes), int32(l.batch), int32(l.n), int32(l.stride), l.function, int32(l.samples), int32(l.taps), int32(l.sets),
+		operation, int32(s), int32(l.lanes), int32(l.batch), int32(l.n), int32(l.stride), l.function, int32(l.samples), int32(l.taps), int32(l.sets), l.centred,
 	})}
 	for _, operand := range operands {
 		if operand == nil {

@@ -25,3 +25,16 @@ func (s Solver) Correlate(x, y *graph.Node) *graph.Node {
 	l := filterLayout(x, y.Shape().Dim(1), x.Shape().Dim(2)-y.Shape().Dim(2)+1, 1)
 	return s.callWith(C.CORRELATE, l, [][]int{{l.batch, l.stride, l.n, l.taps}}, x, y)[0]
 }
+
+// Gram is solver.Gram for z (items, n, sets, time), and returns (items · sets, n, n) with the map from its gradient to z's.
+func (s Solver) Gram(z *graph.Node, centred bool) (_ *graph.Node, pullBack func(gradient *graph.Node) *graph.Node) {
+	dims := z.Shape().Dimensions
+	l := layout{batch: dims[0] * dims[2], n: dims[1], lanes: 1, sets: dims[2], samples: dims[3]}
+	l.stride = (l.samples+s.width(z)-1)/s.width(z) | 1 // An even one would have rows compete for a few cache sets.
+	if centred {
+		l.centred = 1
+	}
+	return s.callWith(C.GRAM, l, [][]int{{l.batch, l.n, l.n}}, z)[0], func(gradient *graph.Node) *graph.Node {
+		return s.callWith(C.GRAM_GRADIENT, l, [][]int{dims}, z, gradient)[0]
+	}
+}

@@ -8,7 +8,7 @@ FUNCTION void run_filter(const task* t, int item) {
   int length = p->samples - p->taps + 1, depth = p->n * p->taps;
   const real* x = (const real*)t->in[0] + (size_t)item * p->n * p->samples;
   const real* w = (const real*)t->in[1] + (size_t)(item % p->sets) * p->stride * depth;
-  multiply_arrays((product){w, depth, 1, p->stride, depth, length, p->taps}, (real*)t->out[0] + (size_t)item * p->stride * length, x, NULL);
+  multiply_arrays((product){w, depth, 1, p->stride, depth, length, p->taps}, (real*)t->out[0] + (size_t)item * p->stride * length, x, p->samples, NULL);
 }
 
 FUNCTION void run_correlate(const task* t, int item) {
@@ -17,13 +17,12 @@ FUNCTION void run_correlate(const task* t, int item) {
   const real* x = (const real*)t->in[0] + (size_t)item * p->n * p->samples;
   const real* y = (const real*)t->in[1] + (size_t)item * p->stride * length;
   real* w = (real*)t->out[0] + (size_t)item * p->stride * columns;
-  if (p->taps > 1) {
+  if (p->n == 1 && p->taps >= 3 * WIDTH) {  // The taps then fill a block of vectors, which spares the sums across them.
+    multiply_arrays((product){y, length, 1, p->stride, length, p->taps, 1}, w, x, 1, NULL);
+  } else if (p->taps > 1) {
     for (int c = 0; c < p->n; c++)
       inner_products((product){y, length, 1, p->stride, length, columns}, w + c * p->taps, x + (size_t)c * p->samples, p->taps, 0);
-    return;
+  } else {
+    inner_products((product){y, length, length, p->stride, length, columns}, w, x, p->n, 0);
   }
-  int symmetric = t->in[0] == t->in[1] && p->n == p->stride;
-  inner_products((product){y, length, length, p->stride, length, columns}, w, x, p->n, symmetric);
-  for (int i = 0; symmetric && i < p->n; i++)
-    for (int j = 0; j < i; j++) w[i * p->n + j] = w[j * p->n + i];
 }

@@ -6,7 +6,10 @@
 #include "spectral.h"
 #include "cholesky.h"
 #include "product.h"
+#if !LANES_LAYOUT
 #include "filter.h"
+#include "gram.h"
+#endif
 
 typedef struct {
   shape s;
@@ -88,10 +91,13 @@ FUNCTION void run_pull_back(const task* t, tile w) {
 }
 
 TARGET void KERNEL(const task* t, int index, void* scratch) {
+#if !LANES_LAYOUT
   if (t->plan.operation >= FILTER) {
-    if (!LANES_LAYOUT) (t->plan.operation == FILTER ? run_filter : run_correlate)(t, index);
+    if (t->plan.operation >= GRAM) run_gram(t, index, scratch);
+    else (t->plan.operation == FILTER ? run_filter : run_correlate)(t, index);
     return;
   }
+#endif
   if (t->plan.operation >= TIMES) {
     if (LANES_LAYOUT) run_product(t, index, scratch);  // either layout would do
     return;

@@ -27,27 +27,28 @@ INLINE void product_block(product p, real* c, const real* a, const real* b, size
 }
 
 INLINE void product_strip(product p, real* c, const real* b, size_t b_stride, int count, int back, int kept) {
-  const int height = count == 1 ? 8 : 4;  // enough sums in flight to keep the multipliers busy
+  const int height = count == 1 ? 8 : HEIGHT;  // enough sums in flight to keep the multipliers busy
 #define PRODUCT_BLOCK(rows) product_block(p, c + (size_t)i * p.columns, p.a + i * p.down, b, b_stride, rows, count, back, kept)
   int i = 0;
   for (; i + height <= p.rows; i += height) PRODUCT_BLOCK(height);
+  for (; i + 4 <= p.rows; i += 4) PRODUCT_BLOCK(4);
   for (; i + 2 <= p.rows; i += 2) PRODUCT_BLOCK(2);
   if (i < p.rows) PRODUCT_BLOCK(1);
 #undef PRODUCT_BLOCK
 }
 
 // A row's last vector overlaps the one before, so nothing past an array is touched. Rows shorter than a vector are padded in spare.
-FUNCTION void multiply_arrays(product p, real* c, const real* b, vec* spare) {
+FUNCTION void multiply_arrays(product p, real* c, const real* b, size_t b_stride, vec* spare) {
   if (p.columns < WIDTH) {
     for (int k = 0; k < p.depth; k++) {
       spare[k] = (vec){0};
-      for (int i = 0; i < p.columns; i++) ((real*)(spare + k))[i] = b[k * p.columns + i];
+      for (int i = 0; i < p.columns; i++) ((real*)(spare + k))[i] = b[k * b_stride + i];
     }
     product_strip(p, c, (const real*)spare, WIDTH, 1, 0, p.columns);
     return;
   }
   int width = (p.columns + WIDTH - 1) / WIDTH, back = width * WIDTH - p.columns;
-  FOR_BLOCKS(0, width, product_strip(p, c + j * WIDTH, b + j * WIDTH, p.columns + p.taps - 1, count, j + count < width ? 0 : back, WIDTH))
+  FOR_BLOCKS(0, width, product_strip(p, c + j * WIDTH, b + j * WIDTH, b_stride, count, j + count < width ? 0 : back, WIDTH))
 }
 
 // Sets `height` rows of `count` entries of c to dot products of the rows of a and b, which are at least a vector long.
@@ -83,7 +84,7 @@ FUNCTION void run_product(const task* t, int index, void* scratch) {
   const real *a = (const real*)t->in[0] + first * p->n, *b = t->in[1];
   real* c = t->out[0];
   product by_rows = {a, p->n, 1, live, p->n, p->stride, 1}, by_columns = {a, 1, p->n, p->n, live, p->stride, 1};
-  if (p->operation == TIMES) multiply_arrays(by_rows, c + first * p->stride, b, scratch);
+  if (p->operation == TIMES) multiply_arrays(by_rows, c + first * p->stride, b, p->stride, scratch);
   else if (p->operation == INNER) inner_products((product){a, p->n, p->n, live, p->n, p->stride}, c + first * p->stride, b, p->stride, 0);
-  else multiply_arrays(by_columns, c + (size_t)index * p->n * p->stride, b + first * p->stride, scratch);
+  else multiply_arrays(by_columns, c + (size_t)index * p->n * p->stride, b + first * p->stride, p->stride, scratch);
 }

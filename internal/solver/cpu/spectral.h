@@ -15,6 +15,14 @@ INLINE elem largest_if_positive(shape s, const vec* values) {
   return choose((high > 0) & (minus_low <= (8 * s.n * EPSILON + ROOT_EPSILON) * high), high, ELEM(NAN));
 }
 
+// The logarithm's factor, unless it is 0, is a threshold that the eigenvalues are raised to first. Only NaN then has no logarithm.
+INLINE elem largest_for(shape s, function f, const vec* values) {
+  if (f.kind != LOGARITHM || f.factor == 0) return largest_if_positive(s, values);
+  elem high = ELEM(f.factor);
+  for (int i = 0; i < s.n; i++) high = larger(AT(values, 0, i), high);
+  return high + (AT(values, 0, 0) - AT(values, 0, 0));
+}
+
 // The library's power. Taken of the largest eigenvalue, it leaves the others only the error of a small logarithm.
 INLINE vec power_of(elem base, real exponent) {
   for (int lane = 0; lane < LANES; lane++) ((real*)&base)[lane] = pow(((real*)&base)[lane], exponent);
@@ -27,9 +35,10 @@ FUNCTION void map_spectrum(shape s, function f, vec* mapped, const vec* values) 
     for (int j = 0; j < s.width; j++) mapped[j] = exp_vec(values[j] * f.exponent);
     return;
   }
-  elem high = largest_if_positive(s, values);
+  elem high = largest_for(s, f, values);
   if (f.kind == LOGARITHM) {
-    for (int j = 0; j < s.width; j++) mapped[j] = log_vec(max_vec(values[j], SPLAT(high * EPSILON))) + (high - high);
+    vec lowest = max_vec(SPLAT(high * EPSILON), SPLAT(f.factor));
+    for (int j = 0; j < s.width; j++) mapped[j] = log_vec(max_vec(values[j], lowest)) + (high - high);
     return;
   }
   vec highest = f.factor * power_of(high, f.exponent) + (high - high);
@@ -37,12 +46,12 @@ FUNCTION void map_spectrum(shape s, function f, vec* mapped, const vec* values) 
 }
 
 // Weighs m from the diagonal on by scale · (log a - log b)/(a - b), for each pair of ratios to the largest eigenvalue.
-INLINE void weigh_by_log_slopes(shape s, vec* m, const vec* ratios, const vec* logs, vec scale) {
+INLINE void weigh_by_log_slopes(shape s, vec* m, const vec* ratios, const vec* logs, vec lowest, vec scale) {
   for (int i = 0; i < s.n; i++) {
     vec a = SPLAT(AT(ratios, 0, i));
     for (int j = i / PER_VEC; j < s.width; j++) {
       vec b = ratios[j], gap = a - b, sum = a + b;
-      bits near = (abs_vec(gap) < sum * SERIES_RADIUS) & (a > EPSILON) & (b > EPSILON), floored = (a <= EPSILON) & (b <= EPSILON);
+      bits near = (abs_vec(gap) < sum * SERIES_RADIUS) & (a > lowest) & (b > lowest), floored = (a <= lowest) & (b <= lowest);
       vec over = reciprocal(choose_vec(near, sum, choose_vec(floored, SPLAT((real)1), gap)));
       ROW(m, i)[j] *= scale * (over * choose_vec(near, log_ratio_over_r(gap * over), AT(logs, 0, i) - logs[j]));
     }
@@ -69,14 +78,14 @@ FUNCTION void weigh_by_slopes(shape s, function f, vec* m, const vec* values, ve
     weigh_by_exp_slopes(s, m, values, f.exponent, f.exponent, spare);
   } else {
     vec *ratios = ROW(spare, 1), *logs = ROW(spare, 2);  // relative to the largest, so that logs are small and subtract well
-    elem high = largest_if_positive(s, values);
-    vec inverse = SPLAT(1 / high);
+    elem high = largest_for(s, f, values);
+    vec inverse = SPLAT(1 / high), lowest = max_vec(inverse * (f.kind == LOGARITHM ? f.factor : 0), SPLAT(EPSILON));
     for (int j = 0; j < s.width; j++) {
       ratios[j] = values[j] * inverse;
-      logs[j] = log_vec(max_vec(ratios[j], SPLAT(EPSILON)));
+      logs[j] = log_vec(max_vec(ratios[j], lowest));
     }
     if (f.kind == POWER) inverse *= power_of(high, f.exponent);
-    weigh_by_log_slopes(s, m, ratios, logs, inverse);
+    weigh_by_log_slopes(s, m, ratios, logs, lowest, inverse);
     if (f.kind == POWER) weigh_by_exp_slopes(s, m, logs, f.exponent, f.factor * f.exponent, spare);
   }
   mirror_upper(s, m);

@@ -20,6 +20,8 @@ enum operation {
   TRANSPOSED_TIMES,       // A, B              → Aᵀ B, one sum to a tile
   FILTER,                 // X, W              → Y, with Y[o, t] = Σ W[o, c, k] X[c, t + k]
   CORRELATE,              // X, Y              → W, with W[o, c, k] = Σ Y[o, t] X[c, t + k], one to an item
+  GRAM,                   // X                 → Z Zᵀ, where Z is X or, if the plan says so, X less the mean of each row
+  GRAM_GRADIENT,          // X, G              → (G + Gᵀ) Z
 };
 
 enum function {
@@ -38,7 +40,7 @@ typedef struct {
   int32_t batch, n;
   int32_t stride;  // vectors from one row of a working matrix to the next
   int32_t function;
-  int32_t samples, taps, sets;
+  int32_t samples, taps, sets, centred;
 } plan;
 
 enum { MAX_OPERANDS = 5, MAX_RESULTS = 3 };

@@ -46,6 +46,7 @@ static int take_tiles(job* j) {
   const plan* p = &j->task.plan;
   size_t vectors = (size_t)(SCRATCH_MATRICES * p->n + SCRATCH_ROWS) * p->stride;
   if (p->operation >= TIMES) vectors = p->operation == TIMES ? p->n : p->lanes;  // for a narrow factor, padded
+  if (p->operation >= GRAM) vectors = (size_t)p->n * (2 * p->stride + p->n / 8 + 1);
   size_t size = vectors * MAX_VECTOR_BYTES;
   if (j->next >= j->tiles) return 1;
   void* scratch = size <= scratch_size ? pthread_getspecific(scratch_key) : resize_scratch(size);
@@ -72,7 +73,7 @@ int spd_run(const task* t, kernel* k, pool helpers) {
   *j = (job){.task = *t, .kernel = k, .tiles = (p->batch + p->lanes - 1) / p->lanes, .holders = 1};
   // A multiplication in a product costs about a fiftieth of one n³ of a decomposition.
   double work = (double)p->batch * p->n * (p->operation >= TIMES ? p->stride / 50. : (double)p->n * p->n);
-  if (p->operation >= FILTER) work *= (double)p->samples * p->taps;
+  if (p->operation >= FILTER) work = (double)p->batch * p->n * (p->operation >= GRAM ? p->n : p->stride * p->taps) * p->samples / 50.;
   int idle = cores - ++working;
   if (work > WORTH_A_HELPER)
     for (int i = 1; i <= idle && i < helpers.threads && i < j->tiles; i++) {

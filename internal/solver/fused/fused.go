@@ -9,9 +9,9 @@ type Kind int
 
 // The logarithm and the powers floor their eigenvalues as package manifold says.
 const (
-	Logarithm   Kind = iota + 1
-	Power            // Factor · λ^Exponent
-	Exponential      // exp(Exponent · λ)
+	Logarithm   Kind = iota + 1 // log max(λ, Factor)
+	Power                       // Factor · λ^Exponent
+	Exponential                 // exp(Exponent · λ)
 )
 
 // A Function is one of a kind.

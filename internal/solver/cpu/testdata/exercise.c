@@ -120,8 +120,12 @@ static void exercise_filters(int set, int width, int inputs, int outputs, int ta
   void *x = noise((size_t)items * inputs * samples), *y = noise((size_t)items * outputs * length);
   void* w = noise((size_t)items * outputs * inputs * taps);
   run(p, FILTER, (task){.in = {x, w}, .out = {y}});
-  run(p, CORRELATE, (task){.in = {x, inputs == outputs && taps == 1 ? x : y}, .out = {w}});
-  free(x), free(y), free(w);
+  run(p, CORRELATE, (task){.in = {x, y}, .out = {w}});
+  void* gram = noise((size_t)items * outputs * outputs);
+  plan own = {0, set, 1, items, outputs, (length + width - 1) / width | 1, 0, length, 0, items, taps % 2};
+  run(own, GRAM, (task){.in = {y}, .out = {gram}});
+  run(own, GRAM_GRADIENT, (task){.in = {y, gram}, .out = {y}});
+  free(gram), free(x), free(y), free(w);
 }
 
 int main(void) {
@@ -137,6 +141,7 @@ int main(void) {
           exercise_products(set, width, batch, 7, n);
           exercise_filters(set, width, batch, batch, 1, n);
           exercise_filters(set, width, 2, 5, batch, n);
+          exercise_filters(set, width, 1, batch, n, 17);
         }
   printf("%d of %d\n", unconverged, decomposed);
 }

@@ -1,0 +1,43 @@
+package plan
+
+import (
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// What a TSMNet needs, and what it is tried with.
+
+func (p *Plan) resolveTSMNet() error {
+	switch f := p.facts; {
+	case p.Embedding != AnyEmbedding:
+		return problem.Option(option.Embedding, p.Embedding, "a TSMNet learns its own matrices from the trials; leave it out")
+	case !f.WereTrials:
+		return problem.Option(option.Model, p.Model, "it needs trials of channels by time, and %s holds matrices; give the trials, or use %s",
+			f.Name, option.Model.Is("spdnet"))
+	case f.Trials.Shortest == 0 || f.exceedsMemory():
+		return problem.Option(option.Model, p.Model, "it needs %s; those of %s are not such", needsTrials(), f.Name)
+	case f.Trials.Shortest < f.Trials.Longest:
+		p.warnf("%s: its trials have from %d to %d samples. A TSMNet trains on the first %[2]d of each, and predicts from all", f.Name,
+			f.Trials.Shortest, f.Trials.Longest)
+	}
+	return nil
+}
+
+// TrialSamples is the length of the shortest trial.
+func (p Plan) TrialSamples() int { return p.facts.Trials.Shortest }
+
+// TSMNetHeads lists those to try on trials of so many channels.
+func (p Plan) TSMNetHeads(channels int) ([]head.Choice, error) {
+	if len(p.Dims) == 0 {
+		p.Dims = []int{head.TSMNetSize(channels, p.TrialSamples())}
+	}
+	return p.Heads(channels, p.facts.Rows)
+}
+
+// Fallback is the plan for the classifier that a TSMNet leaves matrices to. Nothing about it is searched.
+func (p Plan) Fallback() Plan {
+	p.Request = Request{Model: head.RMLR, Regression: p.Regression, Metric: manifold.LEM, L2: new(usualPenalty), Alpha: 1, MaxMemory: p.MaxMemory}
+	return p
+}

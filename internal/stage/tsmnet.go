@@ -1,0 +1,105 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/person"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/layers"
+)
+
+// LearnedFilters names the stage of a TSMNet, and its embedding.
+const LearnedFilters = "tsmnet"
+
+// TSMNet embeds a trial as a trained networks.TSMNet does up to its batch norm. It takes what a Standardiser leaves.
+type TSMNet struct {
+	// Temporal is (filters, taps). Spatial is (size, channels · filters), and has the BiMap in it.
+	Temporal  device.Array `json:"-"`
+	Spatial   device.Array `json:"-"`
+	Threshold float64      `json:"threshold"`
+	// Fewest is the samples of the shortest trial that it serves.
+	Fewest int `json:"fewest_samples"`
+}
+
+func init() { register(func() Stage { return &TSMNet{} }) }
+
+// Name implements Stage.
+func (*TSMNet) Name() string { return LearnedFilters }
+
+// Kind implements Embedder.
+func (*TSMNet) Kind() string { return LearnedFilters }
+
+// Needs implements Embedder.
+func (t *TSMNet) Needs() string { return fmt.Sprintf("trials of at least %d samples", t.Fewest) }
+
+// Samples implements Embedder.
+func (t *TSMNet) Samples() int { return t.Fewest }
+
+// Arrays implements WithArrays.
+func (t *TSMNet) Arrays() map[string]*device.Array {
+	return map[string]*device.Array{"temporal": &t.Temporal, "spatial": &t.Spatial}
+}
+
+// Serves implements Selective.
+func (t *TSMNet) Serves(rows *dataset.Set) []bool {
+	return lists.Map(TrialLengths(rows), func(samples int) bool { return samples >= t.Fewest })
+}
+
+// Size implements Stage.
+func (t *TSMNet) Size(n int) (int, error) {
+	if len(t.Temporal.Dims) != 2 || len(t.Spatial.Dims) != 2 || t.Spatial.Dims[1] != n*t.Temporal.Dims[0] || t.Fewest < t.Temporal.Dims[1] ||
+		!(t.Threshold > 0) {
+		return 0, errors.New("the learned filters do not fit their channels")
+	}
+	return t.Spatial.Dims[0], nil
+}
+
+// Transform implements Stage.
+func (t *TSMNet) Transform(env job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	return embed(env, rows, found, t.Spatial.Dims[0], func(row int) ([]float64, error) {
+		sources := signal.Filtered(slices.Concat(lists.Map(rows.Trials[row], t.filtered)...), t.Spatial.Rows())
+		values, vectors, err := matrix.Decompose(signal.Covariance(sources, nil))
+		if err != nil {
+			return nil, err
+		}
+		return matrix.Recompose(values, vectors, func(value float64) float64 { return max(value, t.Threshold) }), nil
+	})
+}
+
+// filtered returns a channel under each temporal filter, with its ends mirrored as ops.Mirrored has them.
+func (t *TSMNet) filtered(channel []float64) [][]float64 {
+	taps, last := t.Temporal.Dims[1], len(channel)-1
+	mirrored := make([]float64, last+taps)
+	for i := range mirrored {
+		at := max(i-(taps-1)/2, (taps-1)/2-i)
+		mirrored[i] = channel[min(at, 2*last-at)]
+	}
+	return lists.Map(t.Temporal.Rows(), func(filter []float64) []float64 {
+		sum := make([]float64, len(channel))
+		for k, weight := range filter {
+			floats.AddScaled(sum, weight, mirrored[k:][:len(channel)])
+		}
+		return sum
+	})
+}
+
+// Build implements Graphical.
+func (t *TSMNet) Build(_ job.Env, in Nodes, _ person.ID) (Nodes, error) {
+	x, filters, taps := in.Trials, t.Temporal.Dims[0], t.Temporal.Dims[1]
+	y := solver.Filter(graph.InsertAxes(ops.Mirrored(x, taps-1), 2), graph.Reshape(graph.ConstAs(x, t.Temporal.Data), 1, filters, 1, taps))
+	sources := signalgraph.Filtered(graph.Reshape(y, ops.Dims(x, 2, -1, x.Shape().Dim(2))...), t.Spatial.Rows())
+	return Nodes{Matrices: layers.ReEig(layers.Covariance(sources), t.Threshold)}, nil
+}
