@@ -22,6 +22,7 @@ linters:
         below-dataset:
           files: ["**/internal/{format,recording,signal,resample,score,matrix,option,person,problem,lists,online,device,solver,seam,ops}/**", "**/{layers,manifold,backend}/*.go", "!$test"]
           deny:
+            - {pkg: github.com/spdrmlr/spdrmlr/networks, desc: the networks stand on these packages}
             - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: these packages know nothing of rows}
         stages-and-heads:
           files: ["**/internal/{stage,head}/**", "!$test"]
@@ -37,7 +38,7 @@ linters:
           deny:
             - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: a member knows only one trial}
         below-models:
-          files: ["**/internal/**", "**/{dataset,layers,manifold,backend}/*.go", "!**/internal/{flagset,live,results,worker}/**", "!$test"]
+          files: ["**/internal/**", "**/{dataset,layers,manifold,backend,networks}/*.go", "!**/internal/{flagset,live,results,worker}/**", "!$test"]
           deny:
             - {pkg: github.com/spdrmlr/spdrmlr/models, desc: models stands on these packages}
             - {pkg: github.com/spdrmlr/spdrmlr/train, desc: train stands on these packages}
@@ -48,7 +49,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # What is deprecated for other programs is still the command's to use.
+      - {linters: [staticcheck], text: 'SA1019: .*(Only the command needs it|takes an internal type|no need to call it|Read the field)'}
       # The limit holds for the code from a file to a score. Formulas and tests' tables may run longer.
-      - {linters: [lll], path: '_test\.go$|(^|/)(bench|layers|manifold)/|internal/(solver|seam|statedict|testkit|page)/'}
+      - {linters: [lll], path: '_test\.go$|(^|/)(bench|layers|manifold|networks)/|internal/(solver|seam|statedict|testkit|page)/'}
 formatters:
   enable: [gofmt]

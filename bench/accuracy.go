@@ -1,6 +1,10 @@
 package main
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+)
 
 var realSets = []string{"myo_emg", "japanese_vowels", "ssvep_exo", "ssvep_exo_mini", "eegmmidb_s001"}
 
@@ -47,5 +51,10 @@ func (b *bench) models() {
 	for _, set := range realSets {
 		ours := func(model string) string { return b.ours(onRealSet(set, "--model", model)...).percent() }
 		row(set, peerOn(set, "mdm").percent(), ours("mdm"), ours("per-class"), ours("spdnet"))
+	}
+	header("Test accuracy of --model tsmnet on trials, or for P300 the ROC AUC, in %.", "set", "--model tsmnet", "its log-loss", "CPU seconds")
+	for _, e := range ofTrials {
+		ours := b.ours(onRealSet(e.set, "--model", "tsmnet")...)
+		row(e.set, lists.Either(strings.HasSuffix(e.set, "p300"), outcome.auc, outcome.percent)(ours), figure(ours.Test.LogLoss), figure(ours.CPUSeconds))
 	}
 }

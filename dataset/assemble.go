@@ -7,6 +7,8 @@ import (
 
 // Assemble is how the Python package hands over an array, which is read as one in a file would be. Its first axis counts the rows,
 // unless the options say otherwise. Programs use Read, or fill in a Set.
+//
+// Deprecated: It takes an internal type, so only the command can call it. Use Read, or fill in a Set.
 func Assemble(source string, data format.Array, channels []string, options Options) (_ *Set, err error) {
 	if err := options.normalise(); err != nil {
 		return nil, err

@@ -6,20 +6,26 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spdrmlr/spdrmlr"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 )
 
-// The errors that a user can mend, from this package and from models and train. Find them with errors.As.
-type (
-	// An OptionError is an option that is wrong by itself, beside another, or for the data at hand. Its fields are
-	// Option, a name such as "Options.Axes", Value and Reason.
-	OptionError = problem.OptionError
-	// A DataError is a file or a set that cannot be used as it is. Its fields are Source, Row, which is the matrix's
-	// place from 0 or else −1, and Err.
-	DataError = problem.DataError
-)
+// An OptionError is an option that is wrong by itself, beside another, or for the data at hand. This package, models and train
+// return it; find it with errors.As. It is [spdrmlr.OptionError], whose main fields are:
+//
+//	Option string // the field's name, such as "Options.Axes"
+//	Value  string // empty where it does not matter
+//	Reason string // with the remedy
+type OptionError = spdrmlr.OptionError
+
+// A DataError is a file or a set that cannot be used as it is. It is [spdrmlr.DataError], whose main fields are:
+//
+//	Source string // the file
+//	Row    int    // the matrix's place in it, from 0, or −1 for an error of the whole
+//	Err    error
+type DataError = spdrmlr.DataError
 
 // ErrAsymmetric is the error of CheckSymmetric.
 var ErrAsymmetric = errors.New("is not symmetric")
@@ -81,6 +87,8 @@ func (s *Set) checkRows() error {
 }
 
 // CheckLabelled is Check, and also says why the set has no labels, or which one is missing.
+//
+// Deprecated: Only the command needs it. Training and scoring report the same.
 func (s *Set) CheckLabelled() error {
 	if err := s.Check(); err != nil {
 		return err

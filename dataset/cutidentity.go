@@ -25,11 +25,12 @@ func (c *cutting) identifyWindows() error {
 	}
 	whole := &cutting{reading: newReading(c.set.Source, c.Options), recordings: c.recordings}
 	if err := cmp.Or(whole.takeWhole(), whole.identify()); err != nil {
-		return err
+		return c.orSpans(err)
 	}
 	s, of := c.set, whole.set.Subset(c.from)
 	s.Labels, s.Targets, s.Groups, s.Sessions, s.Covariates = of.Labels, of.Targets, of.Groups, of.Sessions, of.Covariates
-	s.NumericLabels, s.DecimalComma, s.TargetNames, s.whyNoLabels = of.NumericLabels, of.DecimalComma, of.TargetNames, of.whyNoLabels
+	s.NumericLabels, s.DecimalComma, s.TargetNames, s.whyNoLabels = of.NumericLabels, of.DecimalComma, of.TargetNames,
+		c.orSpans(of.whyNoLabels)
 	s.GroupsKey, s.SessionsKey, s.Unused = of.GroupsKey, of.SessionsKey, of.Unused
 	s.Notes, s.Warnings = append(s.Notes, of.Notes...), append(s.Warnings, of.Warnings...)
 	if w := s.Windowing; w.Events != nil && s.whyNoLabels != nil {
@@ -37,6 +38,16 @@ func (c *cutting) identifyWindows() error {
 	}
 	c.nameWindows()
 	return nil
+}
+
+// orSpans adds, to an error about the labels of whole recordings, that those of spans may have been meant.
+func (c *cutting) orSpans(err error) error {
+	if err == nil || c.set.Windowing.Events != nil {
+		return err
+	}
+	return fmt.Errorf("%w. Without %s, each recording has one label. Labels that change along it are chosen with %[2]s, from its own "+
+		"annotations, column or key, or from %s. It has:%s", err, option.Events, option.EventFile,
+		describeAll(lists.Map(c.recordings, func(r *Recording) *Recording { return r.original })))
 }
 
 // files names each recording as briefly as tells it from the others.

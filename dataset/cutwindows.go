@@ -38,8 +38,8 @@ func (c *cutting) cutAll() error {
 	w := c.set.Windowing
 	count := c.countOn(w.grid())
 	if count == 0 {
-		return problem.Option(option.Window, pair(w.Window), "it fits in no %s. Give a shorter window or, for events that have no duration, "+
-			"leave out %s", lists.Either(c.isWhole, "recording", "span"), option.WindowsEvery)
+		return problem.Option(option.Window, pair(w.Window), "it fits in no %s. Give a shorter window. Events that have no duration "+
+			"need a column of that name in their table, or else no %s", lists.Either(c.isWhole, "recording", "span"), option.WindowsEvery)
 	}
 	if err := c.budget.Spend(count * float64(8*c.set.Size*c.set.Size+bytesToARow)); err != nil {
 		return err

@@ -34,6 +34,8 @@ func describeAll(recordings []*Recording) string {
 }
 
 // FindsEventsIn fails, and lists what the recordings have, unless some of its events occur in them.
+//
+// Deprecated: Only the command needs it. Cut reports the same.
 func (w *Windowing) FindsEventsIn(recordings []*Recording) error {
 	conformed, err := w.conformAll(recordings)
 	if err != nil {

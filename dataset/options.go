@@ -14,7 +14,6 @@ import (
 )
 
 // Options say how to read a file. The zero value reads whatever explains itself.
-// Each field is the command's flag of the same name.
 type Options struct {
 	// Labels, Groups and Channels name files, npy or text, that take the place of what the data holds.
 	// A table that has the data's ids is joined by them, and any other is taken in order.
@@ -66,7 +65,7 @@ type Options struct {
 	Resample float64
 	// EventColumn is the column of a text file or of a table of events, or the channel or key, that holds the events.
 	EventColumn string
-	// Windowing is a model's, which recordings must then fit. It is no flag: Model.Open sets it.
+	// Windowing is a model's, which recordings must then fit. Model.Open sets it.
 	Windowing *Windowing
 
 	// MaxMemory bounds, in bytes, what a file may unpack to. 0 stands for DefaultMaxMemory.

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
 // A Recording is signals over time, with events. OpenRecordings describes files, whose samples stay on disk.
@@ -25,6 +27,9 @@ type Recording struct {
 	Covariates map[string]string
 	// EventFile is as in Options.
 	EventFile string
+
+	// Start is the time of the first sample, or zero. An EventFile that says its own start is aligned by it.
+	Start time.Time
 
 	Rate     float64 // samples to a second
 	Unit     string  // such as µV; empty where it is not known
@@ -116,7 +121,7 @@ func (r *Recording) opened(o Options) (_ *Recording, err error) {
 		return nil, fmt.Errorf("it %w", err)
 	}
 	source := &recording.Recording{
-		Format: r.Format, Spans: r.spans(), Read: recording.InMemory(r.Samples),
+		Format: r.Format, Start: r.Start, Spans: r.spans(), Read: recording.InMemory(r.Samples),
 		Segments: []recording.Segment{{Seconds: r.Seconds()}},
 	}
 	for i, name := range r.Channels {
@@ -256,7 +261,7 @@ func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
 	if conformed.choice, err = w.choose(r, conformed.Rate); err != nil {
 		return nil, aboutFile(r.name(), err)
 	}
-	conformed.warn(slices.Concat(match.Doubts, conformed.choice.Warnings))
+	conformed.warn(slices.Concat(match.Doubts, signal.TooSlow(conformed.Rate, min(w.Rate, w.SourceRate)), conformed.choice.Warnings))
 	chosen := conformed.choice.Events
 	conformed.setSpans(chosen, slices.Concat(conformed.choice.Bad, lists.Keep(chosen, func(s recording.Span) bool { return s.Duration > 0 })))
 	return &conformed, nil

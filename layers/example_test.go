@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"os"
 
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/model/checkpoint"
 	"github.com/gomlx/gomlx/ml/train"
 	"github.com/gomlx/gomlx/ml/train/loss"
 	"github.com/gomlx/gomlx/ml/train/optimizer"
@@ -78,4 +80,36 @@ func ExampleNewSPDRMLR_behindATrainableLayer() {
 	}
 	fmt.Println("learned:", tensors.ToScalar[float32](metrics[0]) < 0.1)
 	// Output: learned: true
+}
+
+// A checkpoint remembers the metric, so the layer that loads it need not be told.
+func ExampleNewSPDRMLR_checkpoint() {
+	be, err := backend.Open(backend.Default)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	folder, err := os.MkdirTemp("", "checkpoint")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(folder)
+	x := [][]float32{{2, 1}, {1, 2}}
+
+	trained := model.NewStore()
+	model.MustCallOnce(be, trained, func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return layers.NewSPDRMLR(scope, x, 3).Metric(manifold.LCM).Done()
+	}, x)
+	if err := checkpoint.Build(trained).Dir(folder).MustDone().Save(); err != nil {
+		log.Fatal(err)
+	}
+
+	loaded := model.NewStore()
+	checkpoint.Load(loaded).Dir(folder).MustDone()
+	model.MustCallOnce(be, loaded, func(scope *model.Scope, x *graph.Node) *graph.Node {
+		layer := layers.NewSPDRMLR(scope, x, 3)
+		fmt.Println(layer)
+		return layer.Done()
+	}, x)
+	// Output: SPDRMLR(n=2, outputs=3, metric=LCM, theta=1, input_tangent=false)
 }

@@ -21,6 +21,8 @@ type Check struct {
 }
 
 // Verify runs SPDRMLR with LEM, AIM, PEM and LCM on a backend, on an n×n matrix whose results are known.
+//
+// Deprecated: Only the command needs it, for spdrmlr doctor. backend.Describe checks a backend's solver.
 func Verify(be compute.Backend, dtype dtypes.DType, n int) ([]Check, error) {
 	problems := []knownProblem{
 		spectralProblem(manifold.LEM, n, math.Log, 0), spectralProblem(manifold.AIM, n, math.Log, 0),

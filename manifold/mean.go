@@ -45,12 +45,14 @@ func FrechetMean(ctx context.Context, be compute.Backend, x *tensors.Tensor) (Me
 // An Averager finds many Fréchet means with one compilation. Many goroutines may use it at once.
 type Averager struct{ target device.Target }
 
-// NewAverager computes in dtype, on that many of the backend's devices. Call Close when done.
+// NewAverager computes in dtype, on that many of the backend's devices.
 func NewAverager(be compute.Backend, dtype dtypes.DType, devices int) *Averager {
 	return &Averager{device.Target{Backend: be, DType: dtype, Devices: max(devices, 1)}}
 }
 
 // Close does nothing, as the compiled graphs are the backend's.
+//
+// Deprecated: There is no need to call it.
 func (a *Averager) Close() {}
 
 // weighedLogs is Σ weight · log(A X Aᵀ), where A whitens the current mean.

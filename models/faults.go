@@ -60,6 +60,8 @@ func (f Faults) Refuse() error {
 }
 
 // RefuseAmong is Refuse for a set of that many rows. It does not advise skipping when that would leave none.
+//
+// Deprecated: Only the command needs it. Use Refuse.
 func (f Faults) RefuseAmong(rows int) error {
 	switch {
 	case len(f) == 0 || len(f) < rows:

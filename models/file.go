@@ -140,6 +140,8 @@ func ReadSpec(path string) (Spec, error) {
 var ErrNotAModel = option.Text("this is not a model file; give one that %s or %s made, before the data", option.Fit, option.Import)
 
 // FileVersion returns the format version of a model file, even of one that is too new to load or whose arrays are damaged.
+//
+// Deprecated: Only the command needs it. Load and ReadSpec say when a file is too new.
 func FileVersion(path string) (int, error) {
 	metadata, err := statedict.Metadata(path)
 	if err != nil {

@@ -40,12 +40,14 @@ func (in Inspection) MarshalJSON() ([]byte, error) {
 // An Inspector examines sets. Many goroutines may use it at once.
 type Inspector struct{ target device.Target }
 
-// NewInspector computes in dtype, on that many of the backend's devices. Call Close when done.
+// NewInspector computes in dtype, on that many of the backend's devices.
 func NewInspector(be compute.Backend, dtype dtypes.DType, devices int) *Inspector {
 	return &Inspector{device.Target{Backend: be, DType: dtype, Devices: max(devices, 1)}}
 }
 
 // Close does nothing, as the compiled graphs are the backend's.
+//
+// Deprecated: There is no need to call it.
 func (in *Inspector) Close() {}
 
 // Inspect reads a set, which may be on disk. Bad matrices are reported in the result, not as an error.

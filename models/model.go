@@ -37,6 +37,8 @@ type Model struct {
 
 // Assemble is how package train hands over what it has fitted. Programs use train.Fit, Load or ImportTorch.
 // What the spec says of the pipelines is filled in from them.
+//
+// Deprecated: It takes an internal type, so only package train can call it. Use train.Fit, Load or ImportTorch.
 func Assemble(be compute.Backend, spec Spec, fitted device.Fitted) (*Model, error) {
 	pipelines, _ := fitted.Pipelines.(pipeline.Fitted) // having none is refused
 	watch, _ := fitted.Watch.(*outlier.Watch)

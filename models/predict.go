@@ -20,7 +20,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
-// PredictOptions are the command's flags of the same names.
+// PredictOptions say whose rows a model is given, and how it answers them. The zero value will do.
 type PredictOptions struct {
 	// Group says whose data it all is, and must have a stored mean. Without it, the set's own groups are looked up.
 	Group string

@@ -52,6 +52,9 @@ func (s *Stream) Declare(signals Signals) error {
 	if signals.Rate != 0 && wanted.Rate == 0 && from.Rate == 0 {
 		from.unsaid = append(from.unsaid, "the model does not know the rate of its training data, so the rate is not checked")
 	}
+	if w := s.model.spec.Windowing; w != nil && signals.Rate != from.Rate {
+		from.unsaid = append(from.unsaid, signal.TooSlow(signals.Rate, min(w.Rate, w.SourceRate))...)
+	}
 	from.Signals, from.isDeclared = from.updated(signals), true
 	if from.match, from.rows, from.refusal = from.matchTo(s.model.spec); from.refusal == nil && s.live != nil {
 		s.live.comeAt(from.Rate)

@@ -21,7 +21,7 @@ import (
 // DefaultReject is the Outlier beyond which an answer is rejected. About one clean window in a hundred passes it.
 const DefaultReject = 3.5
 
-// StreamOptions are the command's flags of the same names. All but Reject are in seconds.
+// StreamOptions say when a stream answers, and how it steadies its answers. All but Reject are in seconds.
 type StreamOptions struct {
 	PredictOptions
 	// Every asks for an answer that often, on the latest window. 0 stands for the step of a model that was trained

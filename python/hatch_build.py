@@ -18,7 +18,7 @@ class GoBuild(BuildHookInterface):  # type: ignore[type-arg, unused-ignore]  # t
             raise SystemExit("Building spdrmlr needs the whole repository, and not its python folder alone.")
         folder = Path(self.root, "src", "spdrmlr", "bin")
         folder.mkdir(exist_ok=True)
-        subprocess.run(["go", "build", "-ldflags=-s", "-o", folder, "./cmd/spdrmlr"], cwd=project, check=True)
+        subprocess.run(["go", "build", "-buildvcs=auto", "-ldflags=-s", "-o", folder, "./cmd/spdrmlr"], cwd=project, check=True)
 
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data.update(pure_python=False, tag=f"py3-none-{platform}")

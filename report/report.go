@@ -1,4 +1,4 @@
-// Package report makes the page that the command writes with --report: scores with their intervals, curves, patterns, and a
+// Package report makes one page of HTML about a validation or an evaluation: scores with their intervals, curves, patterns, and a
 // paragraph of methods. The page is one HTML file that needs no network.
 package report
 

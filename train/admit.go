@@ -143,6 +143,8 @@ func advice(s study.Study, request plan.Request) (warnings []string) {
 }
 
 // Advice is what Fit, with no options, would say about a set's labels, its groups and, unless it is on disk, its duplicates.
+//
+// Deprecated: Only the command needs it. A Summary's Warnings say the same.
 func Advice(set *dataset.Set) []string {
 	s, warnings, err := labelled(set, Options{})
 	if err != nil {

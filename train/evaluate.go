@@ -51,6 +51,8 @@ type Interval struct {
 }
 
 // Intervals returns the parts of the Interval. It counts independent units, such as people, and not their matrices.
+//
+// Deprecated: Read the field Interval.
 func (e *Evaluation) Intervals() (low, high Scores, method string) {
 	return e.Interval.Low, e.Interval.High, e.Interval.Method
 }

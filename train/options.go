@@ -25,19 +25,22 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// Options are the command's flags of the same names. The zero value searches for the best SPDRMLR classifier.
+// Options say what to train. The zero value searches for the best SPDRMLR classifier.
 // Whatever is set leaves the search, and setting both Metric and L2 skips it.
 type Options struct {
 	Model models.Kind // the default is models.RMLR
 	// Task is "classify" or "regress". The default classifies, but refuses labels that look like measurements or ids.
 	Task string
 
-	Metric      manifold.Metric
-	Theta, L2   *float64 // as in L2: new(1e-3)
-	Alpha, Beta float64  // an Alpha of 0 stands for 1
+	// Metric is that of the tangent space. Left empty, it is searched for.
+	Metric manifold.Metric
+	// Theta is the power of PEM and BWM, and L2 the penalty on the weights, as in L2: new(1e-3). Left nil, they are searched for.
+	Theta, L2 *float64
+	// Alpha and Beta make the inner product; see manifold.Geometry. An Alpha of 0 stands for 1.
+	Alpha, Beta float64
 	// FixedReference holds AIM's or BWM's reference at the Fréchet mean.
 	FixedReference bool
-	// Recenter is "auto", the default, "on" or "off".
+	// Recenter whitens each group or session by its own mean: "auto", the default, "on" or "off".
 	Recenter string
 	// Personal gives each group a head of its own, beside the shared one: "auto", the default, "on" or "off".
 	Personal string
@@ -54,16 +57,20 @@ type Options struct {
 	// SkipBad leaves out the rows whose matrix is bad or whose label is missing, instead of failing.
 	SkipBad bool
 
-	Dims       []int // of an SPDNet's blocks
-	BatchNorm  bool
-	Checkpoint string // a folder, from which a network resumes
+	// Dims are the sizes that an SPDNet's blocks, or a TSMNet's one, map to. BatchNorm puts a batch norm in each block of an SPDNet.
+	Dims      []int
+	BatchNorm bool
+	// Checkpoint is a folder in which a network saves its progress after each epoch, and from which it resumes.
+	Checkpoint string
 
-	BatchSize, Epochs int   // chosen when 0
-	MaxMemory         int64 // in bytes; 0 stands for dataset.DefaultMaxMemory
+	// BatchSize and Epochs are a network's, and are chosen when 0. Setting either trains an SPDRMLR in mini-batches too.
+	BatchSize, Epochs int
+	// MaxMemory bounds the bytes that training takes, beyond which it works on samples or batches. 0 stands for dataset.DefaultMaxMemory.
+	MaxMemory int64
 
 	DType   dtypes.DType // the default is float64, or float32 on a TPU
-	Devices int          // the default is 1
-	Seed    uint64
+	Devices int          // how many of the backend's share each batch; the default is 1
+	Seed    uint64       // for a network's first weights, and for the order of batches and shuffles
 
 	// Progress, if set, hears how much of a stage is done. It is called from one goroutine at a time.
 	Progress func(stage string, done, total int)

@@ -23,6 +23,7 @@ type Protocol struct {
 	// Split is what is held out: "groups", the default, for whole groups; "within" for contiguous blocks inside each group;
 	// or "sessions" for each session of a group in turn, with the group's others in training.
 	Split string
+	// Folds is how many there are, 5 by default, or ByGroups for one to each group.
 	Folds int
 	// Calibration recentres each held-out session on its first so many matrices, and scores the rest.
 	// Their labels are not read, unless it is Supervised.

@@ -99,6 +99,9 @@ func replayOf(runs []online.Run, recordings []*dataset.Recording, spec models.Sp
 			runs[i].Cues = append(runs[i].Cues, online.Cue{Class: slices.Index(spec.Classes, event.Name), Time: event.Time,
 				Duration: lasting[event]})
 		}
+		if r.IsOfSpans {
+			runs[i].Cues = online.Merged(runs[i].Cues, 1.5/w.Rate)
+		}
 		if conformed.Events == nil {
 			warnings = append(warnings, runs[i].Name+" has none of the model's events, so all of it counts as rest")
 		}
@@ -107,7 +110,7 @@ func replayOf(runs []online.Run, recordings []*dataset.Recording, spec models.Sp
 }
 
 var restName = regexp.MustCompile(
-	`(?i)^(rest(ing)?|idle|none|null|nothing|neutral|relax(ed)?|baseline|background|other|no[n_ -]*(target|command|gesture|control))$`)
+	`(?i)^(rest(ing)?|idle|none|false|null|nothing|neutral|relax(ed)?|baseline|background|other|no[n_ -]*(target|command|gesture|control))$`)
 
 // restAmong returns the class that is no command, or −1. That is one that is named like rest, or else that of the code 0.
 func restAmong(classes, events []string) int {

@@ -170,6 +170,8 @@ func TestResamplingMixesRatesAndIsTheSameLive(t *testing.T) {
 	require.ErrorContains(t, err, "--resample")
 	spdrmlr(t, append(training, "--resample", "100")...)
 
+	_, slower := at(4, 64)
+	assert.Contains(t, fmt.Sprint(object(t, "evaluate", model, slower)["warnings"]), "nothing above 32 Hz")
 	r, path := at(3, 250)
 	assert.Greater(t, object(t, "evaluate", model, path)["accuracy"], 0.95)
 	lines := `{"rate": 250}` + "\n"
@@ -249,4 +251,16 @@ func TestRealEMGAlongItsSpans(t *testing.T) {
 	e := decoded[train.Evaluation](t, append([]string{"evaluate", model}, session("session2")...)...)
 	assert.Equal(t, 937, e.Count)
 	assert.GreaterOrEqual(t, e.Accuracy, train.Score(0.9))
+}
+
+func TestMistakesWithSpansAreNamed(t *testing.T) {
+	r, codes := gestures(1, 100)
+	path := WriteFile(t, "emg.csv", []byte(TableOf(With(r, "label", codes))))
+	_, _, err := attempt(t.Context(), "", "cv", path, "--rate", "100", "--window", "0,0.5", "--every", "0.5")
+	assert.ErrorContains(t, err, "chosen with --events")
+
+	_, files, _ := restingCohort(t)
+	ages := strings.Join(lists.Map(lists.Range(0, 12), func(i int) string { return fmt.Sprint(20.5 + 3*float64(i)) }), "\n")
+	_, _, err = attempt(t.Context(), "", append([]string{"cv", "--labels", WriteFile(t, "ages.txt", []byte(ages)), "--window", "0,2"}, files...)...)
+	assert.ErrorContains(t, err, "--task regress")
 }

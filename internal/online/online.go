@@ -27,6 +27,18 @@ type Cue struct {
 	Time, Duration float64
 }
 
+// Merged makes one span of those that have one class and touch, within so many seconds, as the epochs of a stage of sleep do.
+func Merged(cues []Cue, within float64) (merged []Cue) {
+	for _, c := range cues {
+		if last := len(merged) - 1; last >= 0 && merged[last].Class == c.Class && c.Time < merged[last].Time+merged[last].Duration+within {
+			merged[last].Duration = max(merged[last].Duration, c.Time+c.Duration-merged[last].Time)
+			continue
+		}
+		merged = append(merged, c)
+	}
+	return merged
+}
+
 // A Run is one recording. Its answers and its cues are in the order of their times.
 type Run struct {
 	Name    string
@@ -90,12 +102,12 @@ type command struct {
 	answers []Answer
 }
 
-// commands leaves out those that no answer falls in, as during a gap.
+// commands leaves out those in a gap of the recording. One that only falls between two answers counts, and is missed.
 func (r Replay) commands() (all []command) {
 	for _, run := range r.Runs {
 		for _, c := range run.Cues {
-			if answers := run.between(c.Time, r.End(c)); !r.isRest(c.Class) && len(answers) > 0 {
-				all = append(all, command{c, answers})
+			if !r.isRest(c.Class) && len(run.between(c.Time, max(r.End(c), c.Time+r.Step))) > 0 {
+				all = append(all, command{c, run.between(c.Time, r.End(c))})
 			}
 		}
 	}

@@ -76,3 +76,11 @@ func TestWolpaw(t *testing.T) {
 	assert.InDelta(t, 0.961, Wolpaw(4, 0.8), 1e-3)
 	assert.Zero(t, Wolpaw(4, 0.1))
 }
+
+func TestACommandBetweenTwoAnswersIsMissed(t *testing.T) {
+	cues := Merged([]Cue{{1, 1, 2}, {1, 6, 2}, {1, 8, 2}, {1, 30, 2}}, 0.01)
+	r := Replay{Runs: []Run{{Cues: cues, Answers: []Answer{{Time: 5, Class: 1}, {Time: 10, Class: 1}}}}, Classes: 2, Step: 5, IsOfSpans: true}
+	_, commands := r.Counts()
+	seconds, reached := r.TimeToDecision()
+	assert.Equal(t, []float64{2, 4, 0.5}, []float64{float64(commands), seconds, reached})
+}

@@ -65,6 +65,15 @@ func CheckRates(from, to float64) error {
 	return nil
 }
 
+// TooSlow warns of samples whose rate is below the one that a model's training had.
+func TooSlow(rate, trained float64) []string {
+	if !(rate > 0 && rate < 0.99*trained) {
+		return nil
+	}
+	return []string{fmt.Sprintf("at %g Hz the samples hold nothing above %g Hz, but the model was trained on frequencies up to %g Hz, so its "+
+		"answers may be poor; train one that resamples to %[1]g Hz", rate, rate/2, trained/2)}
+}
+
 // NewResampler takes two rates in hertz.
 func NewResampler(from, to float64) *Resampler {
 	return &Resampler{from: from, to: to, weights: make([]float64, int(2*ResamplingDelay*max(1, from/to))+1)}

@@ -79,6 +79,10 @@ func ToClassify(set *dataset.Set, asked bool) (Task, error) {
 	const few, many = 10, 20
 	likeIDs := len(classes) > few && 2*len(classes) > set.Len() || len(classes) > MaxClasses
 	likeMeasurements := len(classes) > many && (fractions > 0 || 5*len(classes) > set.Len())
+	if w := set.Windowing; w != nil && w.Events == nil && w.Every > 0 { // All the windows of a recording repeat one label.
+		recordings := lists.Distinct(lists.Map(set.Origins, func(o dataset.Origin) string { return o.Recording }))
+		likeMeasurements = likeMeasurements || len(classes) > few && 2*len(classes) > len(recordings)
+	}
 	switch {
 	case len(classes) < 2:
 		return Task{}, problem.Data(set.Name(), "it has only the class %q; a classifier needs two or more", classes[0])

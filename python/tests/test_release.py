@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import spdrmlr
@@ -48,3 +49,8 @@ def test_released_names_and_parameters_stay(study, quick):
     assert set(PINNED.read_text().splitlines()) - today == set()
     if os.environ.get("SPDRMLR_PIN"):
         PINNED.write_text("".join(f"{line}\n" for line in sorted(today)))
+
+
+def test_the_command_has_the_package_version_and_a_commit():
+    version = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]["version"]
+    assert f"{version} (commit " in subprocess.run([sys.executable, "-m", "spdrmlr", "--version"], capture_output=True, text=True).stdout

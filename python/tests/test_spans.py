@@ -1,3 +1,6 @@
+from datetime import UTC, date, datetime, time
+
+import edfio
 import mne
 import numpy as np
 import pytest
@@ -68,3 +71,13 @@ def test_rates_mix_and_a_replay_is_scored(along):
     assert result["online"]["decided_share"] == 1
     assert result["online"]["false_activations"] == 0
     assert 0.6 in result.thresholds.index
+
+
+def test_a_hypnogram_is_aligned_by_its_start(along, tmp_path):
+    raw = annotated(0).set_meas_date(datetime(2020, 1, 1, 22, tzinfo=UTC))
+    notes = [edfio.EdfAnnotation(4 * i, 4, str(code)) for i, code in enumerate(CODES[1:])]
+    edfio.Edf([], recording=edfio.Recording(startdate=date(2020, 1, 1)), starttime=time(22, 0, 4), annotations=notes).write(tmp_path / "h.edf")
+    model = along.set_params(events=["0", "1", "2"]).fit(raw)
+    assert model.score((raw, tmp_path / "h.edf")) > 0.95
+    cropped = mne.io.RawArray(raw.get_data()[:, 3600:], raw.info, first_samp=3600, verbose=False)
+    assert model.score((cropped, tmp_path / "h.edf")) > 0.95

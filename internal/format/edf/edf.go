@@ -83,12 +83,15 @@ func Annotate(target *recording.Recording, file *io.SectionReader, source string
 	switch {
 	case h.start.IsZero() || target.Start.IsZero():
 		later = 0
-	case math.Abs(later) > target.Seconds():
+	case later > target.Seconds() || -later > target.Seconds() && !slices.ContainsFunc(r.Spans, func(s recording.Span) bool {
+		return s.Time+s.Duration > -later // The recording may have been cropped from a longer one.
+	}):
 		target.Warn("by their headers, it and %s start at times that are far apart. They are taken to start together; check that they "+
 			"belong to each other", source)
 		later = 0
 	case later != 0:
-		target.Warn("by their headers, %s starts %g s later than it does, so the events are moved by that", source, later)
+		target.Warn("by their headers, %s starts %g s %s than it does, so the events are moved by that", source, math.Abs(later),
+			lists.Either(later > 0, "later", "earlier"))
 	}
 	for i := 0; i < len(r.Spans) && err == nil; i++ {
 		r.Spans[i].Time += later

@@ -1,6 +1,7 @@
 """Copying what MNE's Raw and Epochs hold into recordings. The worker has every rule about those. This is imported only where MNE is."""
 
 import os
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,8 @@ def raws_of(X: Any, y: Any) -> tuple[Recordings, Any] | None:
     for i, ((raw, _), events) in enumerate(zip(pairs, given, strict=True)):
         theirs = {"eventfile": os.path.abspath(str(events))} if _is_file(events) else {"listed": _listed(raw, events)}
         body = {"source": str(raw.filenames[0] or f"X[{i}]"), **_described(raw.info), "spans": _annotations_of(raw), **theirs}
+        if date := raw.info["meas_date"]:
+            body["start"] = (date + timedelta(seconds=raw.first_time)).isoformat()
         recordings.add(body, _samples_of(raw))
     return recordings, y
 
