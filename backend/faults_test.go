@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/gomlx/compute/dtypes"
@@ -37,6 +39,8 @@ func bareMachine(t *testing.T) (folder, plugin string, notices *[]string) {
 	folder, err = homeFolder()
 	require.NoError(t, errors.Join(err, os.MkdirAll(folder, 0o755)))
 	replace(t, &hasGPU, func() bool { return false })
+	replace(t, &askNvidia, func(string) string { return "" })
+	replace[fs.FS](t, &machine, fstest.MapFS{})
 	replace(t, &packageIndex.lookUp, func(string) (*installer.PipPackageInfo, error) { return nil, errors.New("no network") })
 	notices = &[]string{}
 	t.Cleanup(notice.Listen(func(text string) { *notices = append(*notices, text) }))
@@ -130,5 +134,5 @@ func TestAFailedCUDAInstallIsSaidAndKeepsStdoutClean(t *testing.T) {
 	assert.Contains(t, (*notices)[1], fmt.Sprintf("pip install --target '%s/pip'", folder))
 	advised := filepath.Join(folder, "pip", "jax_plugins", "xla_cuda13", "xla_cuda_plugin.so")
 	require.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(advised), 0o755), os.WriteFile(advised, nil, 0o644)))
-	assert.Equal(t, advised, installedPlugin("cuda"))
+	assert.Equal(t, advised, pipPlugin("cuda"))
 }

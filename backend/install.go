@@ -17,18 +17,21 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
-// These are added to, or replaced, on the systems that have accelerators.
+// The installers are added to on the systems that have accelerators.
 var (
 	installers = map[string]func(folder string, cache bool, verbosity installer.VerbosityLevel) error{"cpu": installer.CPUAutoInstall}
 	hasGPU     = installer.HasNvidiaGPU
-	hasTPU     = func() bool { return false }
 )
 
 // NVIDIA's compiler and libraries must lie beside the CUDA plugin, just as pip lays them out.
-const pipFolder, cudaPackage = "pip", "jax-cuda13-plugin[with-cuda]"
+const pipFolder = "pip"
 
 func advice(platform, folder string) string {
-	if platform == "cuda" {
+	switch platform {
+	case "tpu":
+		return fmt.Sprintf("Run `pip install --target '%s' libtpu`, and try again", filepath.Join(folder, pipFolder))
+	case "cuda":
+		cudaPackage := fmt.Sprintf("jax-%s-plugin[with-cuda]==%s", cudaToolkit(), cudaPluginVersion)
 		return fmt.Sprintf("Run `pip install --target '%s' '%s'`, which gets the plugin with the compiler and libraries that it needs, "+
 			"and try again. With no network, run that elsewhere and copy the folder", filepath.Join(folder, pipFolder), cudaPackage)
 	}

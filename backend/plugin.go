@@ -5,6 +5,7 @@ package backend
 // Finding a plugin by its name. go-xla's own search loads every plugin that it meets, and does not survive a damaged one.
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -25,8 +26,11 @@ func findPlugin(platform string, downloads bool) (string, error) {
 		return "", fmt.Errorf("no %s device was found on this machine: use %s, or name the device's PJRT plugin with %s",
 			platform, option.CPUBackend, option.Plugin)
 	}
-	if path := installedPlugin(platform); path != "" {
+	if path := cmp.Or(installedPlugin(platform), pipPlugin(platform)); path != "" {
 		return path, nil
+	}
+	if err := checkCard(platform, ""); err != nil {
+		return "", err
 	}
 	folder, err := homeFolder()
 	if err != nil {
@@ -63,10 +67,7 @@ func homeFolder() (string, error) {
 
 // installedPlugin prefers the earlier folder, and in it the plain name and then the last version.
 func installedPlugin(platform string) string {
-	patterns := []string{
-		"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", "xla_%s_pjrt.so",
-		pipFolder + "/jax_plugins/xla_%s*/xla_*_plugin.so",
-	}
+	patterns := []string{"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", "xla_%s_pjrt.so"}
 	for _, folder := range pluginFolders() {
 		for _, pattern := range patterns {
 			names, _ := fs.Glob(os.DirFS(folder), fmt.Sprintf(pattern, platform)) // the patterns are well formed
@@ -77,6 +78,44 @@ func installedPlugin(platform string) string {
 		}
 	}
 	return ""
+}
+
+// pipPlugin finds an accelerator's plugin where pip put it. Of CUDA's it prefers the one that suits the card.
+func pipPlugin(platform string) string {
+	var files []string
+	switch platform {
+	case "tpu":
+		if named := os.Getenv("TPU_LIBRARY_PATH"); named != "" { // as JAX and PyTorch read it
+			return named
+		}
+		files = []string{"libtpu/libtpu.so", "libtpu.so"}
+	case "cuda":
+		for _, name := range append([]string{cudaToolkit()}, lists.Map(toolkits, func(t toolkit) string { return t.name })...) {
+			files = append(files, "jax_plugins/xla_"+name+"/xla_cuda_plugin.so")
+		}
+	}
+	for _, file := range files {
+		for _, folder := range slices.Concat(packageFolders(), pluginFolders(), []string{"/lib"}) {
+			if _, err := os.Stat(filepath.Join(folder, file)); err == nil {
+				return filepath.Join(folder, file)
+			}
+		}
+	}
+	return ""
+}
+
+// packageFolders are where pip installs: the one that our advice names, the one that holds our own Python package, and Python's usual.
+func packageFolders() []string {
+	folders := lists.Map(pluginFolders(), func(folder string) string { return filepath.Join(folder, pipFolder) })
+	if program, err := os.Executable(); err == nil {
+		folders = append(folders, filepath.Join(program, "..", "..", ".."))
+	}
+	home, _ := os.UserHomeDir()
+	for _, prefix := range []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX"), filepath.Join(home, ".local"), "/usr/local", "/usr"} {
+		found, _ := fs.Glob(os.DirFS(prefix), "lib/python3*/*-packages") // A prefix that is not set has none.
+		folders = append(folders, lists.Map(found, func(folder string) string { return filepath.Join(prefix, folder) })...)
+	}
+	return folders
 }
 
 // pluginFolders are where go-xla looks. The one that we install to is always among them.

@@ -15,6 +15,9 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/go-xla/compute/xla"
+	"github.com/gomlx/go-xla/pjrt"
+
+	"github.com/spdrmlr/spdrmlr/internal/pjrthook"
 )
 
 // Default names the backend to use when there is no reason for another: "cpu", or "go" in a build without cgo and on Windows.
@@ -30,12 +33,14 @@ func openXLA(name string, from source) (_ compute.Backend, err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
+	if err := checkCard(name, path); err != nil {
+		return nil, err
+	}
 	file, err := checkPlugin(path)
 	if err != nil {
 		return nil, err
 	}
-	defer setEnvironmentFor(file)()
-	be, err := xla.NewWithOptions(path+",tf32=false", nil)
+	be, err := openFile(name, path, file)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the %s backend with the plugin %s; is the file whole, and the device present? %w", name, path, err)
 	}
@@ -48,6 +53,22 @@ func openXLA(name string, from source) (_ compute.Backend, err error) {
 		return nil, err
 	}
 	return be, nil
+}
+
+func openFile(name, path string, file os.FileInfo) (*xla.Backend, error) {
+	defer setEnvironmentFor(file)()
+	plugin, err := pjrt.GetPlugin(path)
+	if err != nil {
+		return nil, err
+	}
+	if name != "cuda" && !plugin.IsCUDA() {
+		var kept *pjrthook.Programs
+		if name == "cpu" { // An accelerator's code depends on a driver and a card, which the key does not know.
+			kept = keptPrograms(path, file)
+		}
+		pjrthook.Install(plugin, kept)
+	}
+	return xla.NewWithOptions(path+",tf32=false", nil)
 }
 
 // checkPlugin finds what would end the process, were the file loaded.

@@ -45,8 +45,8 @@ const mostListedColumns = 1000
 
 // headsFiles holds if one of the first lines has the word file for a cell.
 func headsFiles(file *io.SectionReader) bool {
-	head, err := table.Head(file)
-	return err == nil && fileHeading.MatchString(head[:min(len(head), 1<<14)])
+	head, err := table.Head(io.NewSectionReader(file, 0, min(file.Size(), 1<<14)))
+	return err == nil && fileHeading.MatchString(head)
 }
 
 var fileHeading = regexp.MustCompile(`(?im)(^|[,;\t])[ "]*file[ "]*([,;\t\r]|$)`)

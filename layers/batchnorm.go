@@ -11,6 +11,7 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/settings"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -47,8 +48,8 @@ type batchNormSettings struct {
 
 // NewBatchNorm starts a layer on matrices (…, n, n), whose leading axes are all batch. Call Done to build it.
 func NewBatchNorm(scope *model.Scope, x *Node) *BatchNorm {
-	settings, _ := savedSettings[batchNormSettings](scope, "BatchNorm")
-	return &BatchNorm{affine: affine{scope: scope}, x: x, meanSteps: 1, momentum: batchNormMomentum, settings: settings}
+	saved, _ := settings.Saved[batchNormSettings](scope, "BatchNorm")
+	return &BatchNorm{affine: affine{scope: scope}, x: x, meanSteps: 1, momentum: batchNormMomentum, settings: saved}
 }
 
 // MeanSteps sets how many steps lead from the batch's arithmetic mean toward its Fréchet mean. The default is 1.
@@ -103,7 +104,7 @@ func (l *BatchNorm) Lie(geometry manifold.Geometry) *BatchNorm {
 func (l *BatchNorm) Done() *Node {
 	n := ops.CheckSquare("BatchNorm", l.x)
 	group := l.group(n)
-	keepSettings(l.scope, "BatchNorm", l.settings)
+	settings.Keep(l.scope, "BatchNorm", l.settings)
 	batch, x := l.byBand().screening(ops.Stacked(l.x))
 	x = group.enter(x)
 

@@ -10,12 +10,13 @@
 //
 // # Flat and bad matrices
 //
-// A flat trial has a covariance of zero. That stays zero through the blocks, has no say in a batch norm's statistics, and is answered
-// by a classifier with its biases alone. A singular matrix has its eigenvalues floored. A matrix that is not finite, or clearly
-// indefinite, gives NaN for itself alone, and no gradient to any variable. So none of these stops training.
+// A flat trial has a covariance of zero. That has no say in a batch norm's statistics, and a classifier answers it with its biases
+// alone, unless a ReEig has lifted it. A singular matrix has its eigenvalues floored. A matrix that is not finite, or clearly
+// indefinite, gives NaN for itself alone, and no gradient to any variable. So none of these spoils the weights. GoMLX's Loop does
+// stop at a loss of NaN, so leave out what is not finite.
 //
 // # Checkpoints
 //
-// A layer's metric, and the like, do not show in its variables. So it notes them among its scope's hyperparameters, which GoMLX's
+// A layer's metric, θ, α, β, input power and variant do not show in its variables. So it notes them among its scope's hyperparameters, which GoMLX's
 // checkpoints save. A layer that is built on a loaded checkpoint takes those settings, and panics if it is told others.
 package layers

@@ -10,6 +10,7 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/settings"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -39,7 +40,7 @@ func (l *tangentLinear) String() string {
 func (l *tangentLinear) build(outputs int) *Node {
 	n, vectors := l.inputSize()
 	geometry, x, features := l.geometry(n), l.x, l.channels*ops.Triangle(n)
-	keepSettings(l.scope, l.name, headSettings{geometry, l.inputPower})
+	settings.Keep(l.scope, l.name, headSettings{geometry, l.inputPower})
 	start := ops.UniformFor(l.scope, features)
 	weights := ops.Variable(l.scope, WeightsVariable, start, x, outputs, features)
 	biases := ops.Variable(l.scope, BiasesVariable, start, x, outputs).NodeValue(x)

@@ -72,7 +72,7 @@ func (g Geometry) Transport(p, q, v *Node) *Node {
 }
 
 // Mean returns the weighted Fréchet mean (…, n, n) of the N matrices in x (…, N, n, n). weights is (…, N), or nil for equal ones.
-// They must not be negative, and are divided by their sum.
+// They are divided by their sum, and a negative one gives NaN.
 //
 // The means of LEM, PEM and LCM are exact, and ignore steps. Those of AIM and BWM take that many steps, and the gradient passes
 // through them all. On the covariances of EEG a step gains about half a digit. FrechetMean iterates until it converges.
@@ -85,6 +85,7 @@ func (g Geometry) Mean(x, weights *Node, steps int) *Node {
 		weights = BroadcastToDims(ScalarOne(x.Graph(), x.DType()), x.Shape().Dim(-3))
 	}
 	weights = ConvertDType(weights, x.DType())
+	weights = Where(LessThan(weights, ZerosLike(weights)), AddScalar(weights, math.NaN()), weights)
 	weights = Div(weights, ReduceAndKeep(weights, ReduceSum, -1))
 	n := x.Shape().Dim(-1)
 	x = ops.Broadcast("Mean", c.to(x), BroadcastToDims(InsertAxes(weights, -1, -1), ops.Dims(weights, 0, n, n)...))[0]

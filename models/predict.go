@@ -258,10 +258,10 @@ func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string
 	warnings := slices.Concat(p.result.Faults.Skipped(), p.remarks.Warnings(set))
 	if p.strangers > 0 && p.spec.known() != nil {
 		warnings = append(warnings, fmt.Sprintf("%s: %s of no group whose mean is stored, so they are not recentred and "+
-			"the plain classifier serves them; %s names one of %s, and %s adds another",
+			"the classifier for strangers serves them; %s names one of %s, and %s adds another",
 			set.Name(),
 			lists.Either(set.Len() == 1, "its matrices are", fmt.Sprint(p.strangers, " matrices are")),
-			option.Group, lists.Quote(p.spec.known()), option.Calibrate))
+			option.Group, lists.Quote(lists.Keep(p.spec.known(), func(name string) bool { return name != options.Group })), option.Calibrate))
 	}
 	if options.Prior == "" && p.spec.hidesImbalance() {
 		warnings = append(warnings, fmt.Sprintf("the model's probabilities assume equal classes, which its training set did not have; "+

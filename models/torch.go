@@ -15,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/notice"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
@@ -103,6 +104,9 @@ func (m *Model) ExportTorch(path string) (instructions string, err error) {
 	})
 	if err != nil {
 		return "", err
+	}
+	if m.spec.Embedding != stage.Plain {
+		notice.Once("only the model's classifier of plain covariances is exported, which may be much weaker than its embedding, %s", m.spec.Embedding)
 	}
 	return m.spec.torchCode(path), writeFile(path, data)
 }

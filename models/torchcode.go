@@ -30,7 +30,7 @@ func (s Spec) torchCode(path string) string {
 
 	line("# This takes a tensor X of matrices (..., %d, %[1]d) to logits, with PyTorch alone. The outputs are %q.", c.Size, s.Outputs())
 	if s.Windowing != nil {
-		line("# The trials are windows of %s, by causal Butterworth filters of order 4.", s.Windowing)
+		line("# The trials are windows of %s. Any filter is a causal Butterworth of order 4.", s.Windowing)
 	}
 	if s.Estimator != "" {
 		line("# Estimate covariances by %s, from centred trials, dividing by the number of samples.", s.Estimator)

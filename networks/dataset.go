@@ -9,11 +9,13 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/tensors"
 	gomlx "github.com/gomlx/gomlx/ml/dataset"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/internal/task"
@@ -32,6 +34,7 @@ type Dataset struct {
 
 // DatasetOptions say what a Dataset holds. The zero value gives the trials and their classes in float32.
 type DatasetOptions struct {
+	// DType is that of the trials and the targets, float32 or float64. The network computes in it.
 	DType dtypes.DType
 	// Matrices gives the covariances, even where there are trials.
 	Matrices bool
@@ -39,9 +42,10 @@ type DatasetOptions struct {
 	Bands [][2]float64
 	// WithGroups adds each row's group as a second input, (batch, 1), for a network with a batch norm for each domain.
 	WithGroups bool
-	// Regression takes the labels for numbers.
-	Regression bool
-	// Like is the training data, if this is test data. Classes and groups then have its numbers, and new groups the next ones.
+	// Regression takes the labels for numbers, and Classes insists that they are classes. Labels that look like measurements need one.
+	Regression, Classes bool
+	// Like is the training data, if this is test data. The task is then the same. Classes and groups have its numbers,
+	// and new groups the next ones.
 	Like *Dataset
 }
 
@@ -62,9 +66,12 @@ func NewDataset(be compute.Backend, set *dataset.Set, options DatasetOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	if bad := slices.IndexFunc(rows.Rows(), func(row []float64) bool { return !ops.Finite(floats.Sum(row)) }); bad >= 0 {
+		return nil, problem.Row(set, bad, "has a number that is not finite, at which training would stop; leave it out with the set's Subset")
+	}
 	d := &Dataset{}
 	if options.Like != nil {
-		d.Classes, d.Groups = options.Like.Classes, options.Like.Groups
+		d.Classes, d.Groups, options.Regression = options.Like.Classes, options.Like.Groups, options.Like.Classes == nil
 	}
 	labels, err := d.labelsOf(set, options)
 	if err != nil {
@@ -95,6 +102,12 @@ func (d *Dataset) labelsOf(set *dataset.Set, options DatasetOptions) (*tensors.T
 		d.Outputs = len(set.Targets[0])
 		return device.Of(slices.Concat(set.Targets...), set.Len(), d.Outputs).HostTensor(options.DType), nil
 	}
+	if d.Classes == nil {
+		if _, err := task.ToClassify(set, options.Classes); err != nil {
+			return nil, problem.Data(set.Name(), "its labels are no set of classes to learn; set Regression if they are measurements, or "+
+				"Classes if they only look so")
+		}
+	}
 	own := task.Sorted(set.Labels)
 	d.Classes = lists.Either(d.Classes == nil, own, d.Classes)
 	if unknown := lists.Keep(own, func(label string) bool { return !slices.Contains(d.Classes, label) }); unknown != nil {
@@ -107,10 +120,13 @@ func (d *Dataset) labelsOf(set *dataset.Set, options DatasetOptions) (*tensors.T
 // rowsOf leaves out the channels that the set drops.
 func rowsOf(set *dataset.Set, o DatasetOptions) (a device.Array, err error) {
 	kept := lists.Without(set.Size, set.Dropped)
-	if o.Bands != nil && (o.Matrices || set.Trials == nil || set.Windowing == nil || slices.ContainsFunc(o.Bands, func(band [2]float64) bool {
-		return !(0 <= band[0] && band[0] < band[1] && band[1] <= set.Windowing.Rate/2)
-	})) {
-		return a, problem.Data(set.Name(), "Bands needs trials that were read with their Rate, and rising edges up to half of that; got %v", o.Bands)
+	if o.Bands != nil && (o.Matrices || set.Trials == nil || set.Windowing == nil) {
+		return a, problem.Data(set.Name(), "Bands needs trials that were read with their Rate")
+	}
+	for _, band := range o.Bands {
+		if rate := set.Windowing.Rate; !(0 <= band[0] && band[0] < band[1] && band[1] <= rate/2) {
+			return a, problem.Data(set.Name(), "Bands needs rising edges up to %g Hz, which is half the rate; got %v", rate/2, band)
+		}
 	}
 	if o.Matrices || set.Trials == nil {
 		for row := range set.Len() {

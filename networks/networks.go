@@ -5,8 +5,8 @@
 // (batch, channels, time) to logits (batch, outputs), so it can be handed to GoMLX's trainer as it is. NewDataset feeds it from a
 // dataset.Set, and LoadStateDict gives it the weights of SPD Learn's model of the same name.
 //
-// Build panics on a wrong shape or setting, as all graph-building code does. A trial that is not finite gives NaN for itself, and no
-// gradient. A flat one is trained through.
+// Build panics on a wrong shape or setting, as all graph-building code does. A flat trial is trained through, though its logits mean
+// nothing. One that is not finite gives NaN for itself, and no gradient; GoMLX's Loop stops at that, so NewDataset refuses such trials.
 package networks
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/settings"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -45,7 +46,7 @@ func SPDRMLR(g manifold.Geometry) Head {
 
 // or builds the head that was chosen, or else the paper's.
 func (h Head) or(original Head, scope *model.Scope, matrices *Node, outputs int) *Node {
-	if h == nil {
+	if h.isPapers(scope) {
 		h = original
 	}
 	return h(scope.At(headScope), matrices, outputs)
@@ -53,9 +54,15 @@ func (h Head) or(original Head, scope *model.Scope, matrices *Node, outputs int)
 
 const headScope = "head"
 
+// isPapers also notes that for checkpoints, since the paper's head and an SPDRMLR can have weights of one shape.
+func (h Head) isPapers(scope *model.Scope) bool {
+	settings.Keep(scope, "network", struct{ HeadIsNil bool }{h == nil})
+	return h == nil
+}
+
 // afterReEig is or for a network that ends in a ReEig. The paper's head is then given the logarithms, which one decomposition yields.
 func (h Head) afterReEig(onLogarithms Head, scope *model.Scope, matrices *Node, threshold float64, outputs int) *Node {
-	if h == nil {
+	if h.isPapers(scope) {
 		return onLogarithms(scope.At(headScope), manifold.RectifiedLogm(matrices, threshold), outputs)
 	}
 	return h(scope.At(headScope), layers.ReEig(matrices, threshold), outputs)

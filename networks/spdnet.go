@@ -6,6 +6,7 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
+	"github.com/spdrmlr/spdrmlr/internal/notice"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -30,6 +31,9 @@ func (n SPDNet) Build(scope *model.Scope, trials *Node) *Node {
 	checkTrials("SPDNet", trials, 3)
 	covariances := trials
 	if !n.TakesMatrices {
+		if trials.Shape().Dim(1) == trials.Shape().Dim(2) {
+			notice.Once("SPDNet takes its input for trials with as many samples as channels; if it is covariances, set TakesMatrices")
+		}
 		covariances = layers.Covariance(trials)
 	}
 	return eachApart(covariances, func(x *Node) *Node {

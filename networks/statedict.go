@@ -121,7 +121,7 @@ func (s *stateDict) set(key, variable string, dims ...int) {
 		dims[free] = -len(a.Data) / min(-1, device.Size(dims))
 	}
 	if device.Size(dims) != len(a.Data) {
-		exceptions.Panicf("%q has the shape %v, which the network's settings do not give", key, a.Dims)
+		exceptions.Panicf("%q has the shape %v, where the network's settings give %v", key, a.Dims, dims)
 	}
 	value := s.tensorOf(device.Of(a.Data, dims...))
 	must(s.at(path.Dir(variable)).VariableWithShape(path.Base(variable), value.Shape()).SetValue(value))

@@ -3,6 +3,7 @@ package networks
 import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/layers"
@@ -35,10 +36,13 @@ func NewTSMNet(outputs int) TSMNet {
 
 // Build implements Network.
 func (n TSMNet) Build(scope *model.Scope, trials *Node) *Node {
+	if n.Domains > 0 {
+		exceptions.Panicf("TSMNet: it has %d Domains, which Build would ignore; use BuildByDomain", n.Domains)
+	}
 	return n.build(scope, trials, func(x *Node) *Node { return layers.NewBatchNorm(scope.At("norm"), x).FrozenBias(true).Done() })
 }
 
-// BuildByDomain is Build with each trial's domain, an integer from 0 to Domains − 1.
+// BuildByDomain is Build with each trial's domain, an integer from 0 to Domains − 1. Any other gives NaN.
 func (n TSMNet) BuildByDomain(scope *model.Scope, trials, domains *Node) *Node {
 	return n.build(scope, trials, func(x *Node) *Node {
 		return layers.NewDomainBatchNorm(scope.At("norm"), x, domains, n.Domains).Adapt(n.Adapt).FrozenBias(true).Done()
@@ -67,8 +71,13 @@ func (n TSMNet) load(s *stateDict) {
 	s.convolution("cnn.1", "spatial", 1, n.SpatialFilters, -1, 1)
 	s.biMap("spdnet.0", "bimap")
 	s.reEig("spdnet.1", "reeig")
-	s.batchNorm("spdbnorm", "norm", n.Size)
-	s.set("spdbnorm.running_var", "norm/running_variance")
+	if n.Domains == 0 {
+		s.batchNorm("spdbnorm", "norm", n.Size)
+		s.set("spdbnorm.running_var", "norm/running_variance")
+	} else { // Each domain measures its own statistics.
+		s.set("spdbnorm.parametrizations.bias.original", "norm/bias", n.Size, n.Size)
+		s.skip("spdbnorm.running_mean", "spdbnorm.running_var")
+	}
 	s.set("spdbnorm.parametrizations.weight.original", "norm/log_scale")
 	if s.takesHead(n.Head, "head") {
 		s.linear("head", headScope)

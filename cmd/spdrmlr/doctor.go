@@ -37,6 +37,8 @@ type checkup struct {
 	Value    train.Score `json:"value_error,omitzero"`
 	Gradient train.Score `json:"gradient_error,omitzero"`
 	OK       bool        `json:"ok"`
+	// WhyPortable is empty where a native solver runs.
+	WhyPortable string `json:"why_portable,omitempty"`
 }
 
 func (a *app) doctor(ctx context.Context) error {
@@ -85,7 +87,7 @@ func (a *app) checkUp(dtype dtypes.DType, n int) (checkup, error) {
 		return checkup{}, err
 	}
 	checks, err := layers.Verify(a.be, dtype, n)
-	c := checkup{DType: strings.ToLower(dtype.String()), Size: n, Solver: info.Solver}
+	c := checkup{DType: strings.ToLower(dtype.String()), Size: n, Solver: info.Solver, WhyPortable: info.WhyPortable}
 	for _, check := range checks {
 		c.Value, c.Gradient = max(c.Value, train.Score(check.Value)), max(c.Gradient, train.Score(check.Gradient))
 	}
@@ -110,4 +112,9 @@ func (a *app) printCheckups(info backend.Info, checkups []checkup) {
 		t.Rows = append(t.Rows, []string{c.DType, fmt.Sprint(c.Size), c.Solver, value, gradient, lists.Either(c.OK, "ok", "WRONG")})
 	}
 	a.printTable(t)
+	for _, c := range checkups {
+		if c.WhyPortable != "" && info.WhyPortable == "" {
+			a.say("At n = %d in %s the slower, portable solver runs, because %s.", c.Size, c.DType, c.WhyPortable)
+		}
+	}
 }

@@ -10,11 +10,11 @@ import (
 
 // flagGroups has every flag, in the order of the help.
 var flagGroups = []struct{ title, flags string }{
-	{"Common flags", "out test example split folds calibration supervised group with-ids prior prefix report json " +
+	{"Common flags", "out test example split folds calibration supervised group with-ids by-group prior prefix report json " +
 		"task labels groups skip-bad"},
 	{"For a paper", "confounds covariates baselines permutations predictions figures"},
-	{"Recordings", "events window band notch rate event-column"},
-	{"Live answers", "every reject adapt smooth binary"},
+	{"Recordings", "events window band notch rate resample event-column event-file"},
+	{"Live answers", "every reject adapt smooth threshold binary"},
 	{"Who each row is", "label-column group-column id-column y-key groups-key no-groups recenter-by missing test-labels test-groups"},
 	{"What the numbers are", "x-key axes layout unit-diagonal fisher-z estimator channels drop-channels"},
 	{"The model", "model embedding personal metric l2 theta alpha beta fixed-reference recenter class-weight seed"},

@@ -145,7 +145,7 @@ func TestARecordingIsListedWhenItsFlagsLack(t *testing.T) {
 	assert.Equal(t, map[string]any{"name": "T1", "count": 3.0}, listing["events"].([]any)[0])
 	assert.InDelta(t, 5, object(t, append([]string{"inspect", path}, cutting...)...)["matrices"], 0)
 	_, _, err := attempt(t.Context(), "", "cv", path)
-	for _, phrase := range []string{"--events T1=left,T2=right and --window 0.5,3.5. It has", `["E0" "E1"]`, "100 Hz", "12 s", "T1 (3), T2 (2)"} {
+	for _, phrase := range []string{"--events T1=left,T2=right and --window 0.5,3.5.", "It has", `["E0" "E1"]`, "100 Hz", "12 s", "T1 (3), T2 (2)"} {
 		assert.ErrorContains(t, err, phrase)
 	}
 }

@@ -24,9 +24,10 @@ const UsualGamma = 3
 // trust scales the shared logits for a stranger, of whom they are surer than they should be.
 const trust = 0.5
 
+const softest, stiffest = 1e-4, 0.1
+
 // Stiffness is λN/γ, kept where a few rows can still move the weights and cannot send them to infinity.
 func Stiffness(l2 float64, rows int, gamma float64) float64 {
-	const softest, stiffest = 1e-4, 0.1
 	return min(max(l2*float64(rows)/cmp.Or(gamma, UsualGamma), softest), stiffest)
 }
 

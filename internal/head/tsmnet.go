@@ -76,6 +76,7 @@ func (p *Problem) FitTSMNet(env job.Env, c Choice, batches Batches, samples int,
 	result.Head = Head{Architecture: Architecture{Kind: RMLR, Geometry: c.Geometry}, Weights: arrays{
 		ReferencePath: result.Weights[ReferencePath], WeightsPath: result.Weights[WeightsPath], BiasesPath: result.Weights[BiasesPath],
 	}}
+	result.Stiffness = stiffest // The network has no penalty that would say more.
 	return result, filters, err
 }
 

@@ -117,6 +117,8 @@ func (p *Plan) resolveRecentring() error {
 		switch mayHelp := f.Recordings > 1 && f.Pure == "" && !f.HasOnlyFiles; {
 		case mayHelp && p.Model == head.TSMNet: // That is its batch norm for each group.
 			p.Recentring = On
+		case p.Model == head.TSMNet && f.Pure != "" && !f.HasOnlyFiles:
+			p.warnf("all groups share one batch norm, which may be much weaker, as the group %q has only one label; leave that group out", f.Pure)
 		case mayHelp && p.SearchesOnFolds() && !p.InBatches:
 			p.Recentring = Auto
 		}

@@ -19,7 +19,7 @@ type Question struct {
 // user can ask training for just the same. A held-out group has no stored mean or head, unless the validation gives it one.
 func (r Request) Answering(q Question, f Facts) (_ Request, warnings []string, err error) {
 	switch {
-	case q.Teaches && (r.Recenter == Off || r.Model != head.RMLR):
+	case q.Teaches && (r.Recenter == Off || r.Model != head.RMLR && r.Model != head.TSMNet):
 		return r, nil, problem.Option(option.Supervised, nil, "it recentres and teaches an SPDRMLR; leave out %s and %s",
 			option.Recenter, option.Model)
 	case r.Recenter != Auto:

@@ -17,7 +17,8 @@ func (p *Plan) resolveTSMNet() error {
 		return problem.Option(option.Model, p.Model, "it needs trials of channels by time, and %s holds matrices; give the trials, or use %s",
 			f.Name, option.Model.Is("spdnet"))
 	case f.Trials.Shortest == 0 || f.exceedsMemory():
-		return problem.Option(option.Model, p.Model, "it needs %s; those of %s are not such", needsTrials(), f.Name)
+		return problem.Option(option.Model, p.Model, "it needs %s. Give %s at most one %s, raise that limit, or use another model",
+			needsTrials(), f.Name, option.Band)
 	case f.Trials.Shortest < f.Trials.Longest:
 		p.warnf("%s: its trials have from %d to %d samples. A TSMNet trains on the first %[2]d of each, and predicts from all", f.Name,
 			f.Trials.Shortest, f.Trials.Longest)

@@ -3,6 +3,10 @@
 package seam
 
 import (
+	"reflect"
+	"strings"
+	"unsafe"
+
 	"github.com/gomlx/compute"
 	"github.com/gomlx/go-xla/compute/xla"
 	"github.com/gomlx/go-xla/pjrt"
@@ -19,3 +23,12 @@ func xlaPlugin(be compute.Backend) (platform, path string) {
 
 // pluginIsLoaded does something only in exit_race.go.
 var pluginIsLoaded = func() {}
+
+// FunctionTable returns where a plugin keeps the address of its table of C functions, or nil if that has moved.
+func FunctionTable(plugin *pjrt.Plugin) *unsafe.Pointer {
+	field := reflect.ValueOf(plugin).Elem().FieldByName("api")
+	if field.Kind() != reflect.Pointer || !strings.HasSuffix(field.Type().Elem().Name(), "PJRT_Api") {
+		return nil
+	}
+	return (*unsafe.Pointer)(field.Addr().UnsafePointer())
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/gomlx/compute"
@@ -80,11 +81,22 @@ func checkedNative(be compute.Backend, dtype dtypes.DType, n, kernel int) (_ Sol
 		if n > cuda.MaxSize {
 			return nil, fmt.Errorf("the CUDA solver stops at n = %d", cuda.MaxSize)
 		}
-		// Shared memory grows with n, and some GPUs have too little for the largest.
-		return cuda.New(), checkOnce(be, cuda.New(), dtype, n)
+		return cuda.New(), checkUpTo(n, func(n int) error { return checkOnce(be, cuda.New(), dtype, n) })
 	default:
 		return nil, fmt.Errorf("there is no native solver for %s", platform)
 	}
+}
+
+// checkUpTo checks a size. The CUDA kernel needs shared memory for a whole matrix, and some cards have too little for the largest, so
+// where small ones pass it says at which size they stop.
+func checkUpTo(n int, check func(n int) error) error {
+	const fitsAnyCard = 64
+	err := check(n)
+	if err == nil || n <= fitsAnyCard || check(fitsAnyCard) != nil {
+		return err
+	}
+	more := sort.Search(n-fitsAnyCard, func(i int) bool { return check(fitsAnyCard+1+i) != nil })
+	return fmt.Errorf("on this card the CUDA solver stops at n = %d in this precision, most likely for want of shared memory", fitsAnyCard+more)
 }
 
 // forMatrices is a variable so that a test can put another solver under the matrix functions.

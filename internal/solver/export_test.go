@@ -14,3 +14,5 @@ func Use(t *testing.T, s Solver) {
 }
 
 var SelfCheck = selfCheck
+
+var CheckUpTo = checkUpTo

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -21,6 +20,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/internal/solver/cuda"
@@ -28,6 +29,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/networks"
 )
 
 func compilerForH100(t *testing.T) func(program string) error {
@@ -35,11 +37,7 @@ func compilerForH100(t *testing.T) func(program string) error {
 	if plugin == "" {
 		t.Skip("SPDRMLR_CUDA_PLUGIN does not name the CUDA plugin")
 	}
-	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/gomlx/go-xla").Output()
-	require.NoError(t, err)
-	compiler, headers := filepath.Join(t.TempDir(), "compile"), filepath.Join(strings.TrimSpace(string(module)), "pjrt")
-	output, err := exec.Command(cmp.Or(os.Getenv("CC"), "cc"), "-I", headers, "-o", compiler, "cuda/tools/compile.c", "-ldl").CombinedOutput()
-	require.NoError(t, err, string(output))
+	compiler := CompileC(t, "cuda/tools/compile.c", "compile")
 	return func(program string) error {
 		command := exec.Command(compiler, plugin, "cuda/tools/h100.txtpb", WriteFile(t, "program.mlir", []byte(program)))
 		if output, err := command.CombinedOutput(); err != nil {
@@ -62,10 +60,17 @@ func programOf(t *testing.T, input shapes.Shape, build func(scope *model.Scope, 
 	return string(text)
 }
 
-// stepIn returns the variables after a step of Adam.
 func stepIn(metric manifold.Metric) func(scope *model.Scope, x *graph.Node) []*graph.Node {
+	return stepOf(func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return layers.NewSPDRMLR(scope, x, 4).Metric(metric).Theta(0.5).Done()
+	})
+}
+
+// stepOf returns the variables after a step of Adam.
+func stepOf(build func(scope *model.Scope, x *graph.Node) *graph.Node) func(scope *model.Scope, x *graph.Node) []*graph.Node {
 	return func(scope *model.Scope, x *graph.Node) (updated []*graph.Node) {
-		logits := layers.NewSPDRMLR(scope, x, 4).Metric(metric).Theta(0.5).Done()
+		scope.Store().SetTraining(x.Graph(), true)
+		logits := build(scope, x)
 		labels := graph.Parameter(x.Graph(), "labels", shapes.Make(dtypes.Int32, x.Shape().Dim(0), 1))
 		cost := loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{labels}, []*graph.Node{logits})
 		optimizer.Adam().Done().UpdateGraph(scope, x.Graph(), graph.ReduceAllMean(cost))
@@ -78,6 +83,14 @@ func stepIn(metric manifold.Metric) func(scope *model.Scope, x *graph.Node) []*g
 
 func TestProgramsCompileForAnH100(t *testing.T) {
 	compile := compilerForH100(t)
+	joined, err := models.Load(Named(t, "go"), Testdata("models", "v4_joined.safetensors"))
+	require.NoError(t, err)
+	trials, err := dataset.Read(Testdata("models", "trials.npz"), dataset.Options{})
+	require.NoError(t, err)
+	trial := trials.Trials[0]
+	_, err = joined.PredictWindow(trial, "") // It finds its references' roots now, while the solver is still the host's.
+	require.NoError(t, err)
+
 	solver.Use(t, cuda.New())
 	programs := map[string]string{}
 	for metric, input := range map[manifold.Metric]shapes.Shape{ // between them, these take five of the six kernels
@@ -95,6 +108,13 @@ func TestProgramsCompileForAnH100(t *testing.T) {
 			return []*graph.Node{m.Apply(scope, x, "")}
 		})
 	}
+	programs["a prediction of the joined model"] = programOf(t, shapes.Make(dtypes.Float64, 1, len(trial), len(trial[0])),
+		func(scope *model.Scope, x *graph.Node) []*graph.Node {
+			return []*graph.Node{joined.Apply(scope, x, "")}
+		})
+	network := networks.NewTSMNet(4)
+	network.Head = networks.SPDRMLR(manifold.NewGeometry(manifold.AIM))
+	programs["a step of a TSMNet"] = programOf(t, shapes.Make(dtypes.Float32, 32, 22, 500), stepOf(network.Build))
 	for name, program := range programs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -102,4 +122,15 @@ func TestProgramsCompileForAnH100(t *testing.T) {
 		})
 	}
 	assert.Error(t, compile(strings.ReplaceAll(programs["a prediction of v1_rmlr"], "block_x", "blocks")), "a misspelt call must be refused")
+}
+
+func TestACardWithLittleSharedMemorySaysWhereTheKernelStops(t *testing.T) {
+	upTo := func(largest int) func(int) error {
+		return func(n int) error { return lists.Either(n > largest, errors.New("the launch failed"), nil) }
+	}
+	assert.NoError(t, solver.CheckUpTo(90, upTo(90)))
+	for _, largest := range []int{64, 90, 127} {
+		assert.ErrorContains(t, solver.CheckUpTo(128, upTo(largest)), fmt.Sprintf("stops at n = %d ", largest))
+	}
+	assert.ErrorContains(t, solver.CheckUpTo(128, upTo(0)), "the launch failed", "where no size runs, memory is not the cause")
 }

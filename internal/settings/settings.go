@@ -1,6 +1,5 @@
-package layers
-
-// What a checkpoint must remember of a layer beside its variables.
+// Package settings has what a checkpoint must remember of a layer beside its variables.
+package settings
 
 import (
 	"encoding/json"
@@ -21,8 +20,8 @@ type freshNote string
 
 func noteKey(layer string) string { return "spdrmlr_built_" + layer }
 
-// savedSettings returns those that a checkpoint has for a kind of layer in this scope.
-func savedSettings[T comparable](scope *model.Scope, layer string) (settings T, found bool) {
+// Saved returns those that a checkpoint has for a kind of layer in this scope.
+func Saved[T comparable](scope *model.Scope, layer string) (settings T, found bool) {
 	value, _ := scope.GetParam(noteKey(layer))
 	text, _ := value.(string)
 	var n note[T]
@@ -32,18 +31,18 @@ func savedSettings[T comparable](scope *model.Scope, layer string) (settings T, 
 	return n.Settings, true
 }
 
-// keepSettings notes them for the next checkpoint. It panics if the variables were loaded from one that had others.
-func keepSettings[T comparable](scope *model.Scope, layer string, settings T) {
+// Keep notes them for the next checkpoint. It panics if the variables were loaded from one that had others.
+func Keep[T comparable](scope *model.Scope, layer string, settings T) {
 	text, err := json.Marshal(note[T]{scope.Scope(), settings})
 	if err != nil {
 		panic(fmt.Errorf("%s: %w", layer, err))
 	}
-	switch saved, found := savedSettings[T](scope, layer); {
+	switch saved, found := Saved[T](scope, layer); {
 	case !found:
 		scope.SetParam(noteKey(layer), freshNote(text))
 	case saved != settings:
 		was, _ := json.Marshal(note[T]{scope.Scope(), saved}) // It came from JSON.
 		exceptions.Panicf("%s: its checkpoint was saved as %s, but it is now built as %s, and the weights would mean something else; "+
-			"leave out the setters, or give the same ones", layer, was, text)
+			"build it as it was saved", layer, was, text)
 	}
 }

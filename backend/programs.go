@@ -1,0 +1,42 @@
+//go:build cgo && unix
+
+package backend
+
+// Compiled programs are kept on disk, since compiling takes longer than a small fit.
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/spdrmlr/spdrmlr/internal/diskcache"
+	"github.com/spdrmlr/spdrmlr/internal/pjrthook"
+)
+
+const (
+	// cacheVariable names the environment variable that has the folder, or "off".
+	cacheVariable = "SPDRMLR_CACHE"
+	cacheBound    = 256 << 20
+)
+
+// keptPrograms is nil if there is no place for them. Call it while XLA's flags are in the environment.
+func keptPrograms(path string, plugin os.FileInfo) *pjrthook.Programs {
+	var usual string
+	if caches, err := os.UserCacheDir(); err == nil {
+		usual = filepath.Join(caches, "spdrmlr")
+	}
+	folder := cmp.Or(os.Getenv(cacheVariable), usual)
+	if folder == "" || folder == "off" {
+		return nil
+	}
+	// The machines of a cluster may share a home folder, and the code suits only the processor, and the cores, that it was compiled for.
+	processor := fmt.Sprintln(runtime.GOARCH, runtime.NumCPU(), cpuid.CPU.BrandName, cpuid.CPU.Family, cpuid.CPU.Model, cpuid.CPU.FeatureSet())
+	return &pjrthook.Programs{
+		Cache: &diskcache.Cache{Folder: folder, Bound: cacheBound},
+		Maker: fmt.Sprintln(path, plugin.Size(), plugin.ModTime().UnixNano(), processor, os.Getenv("XLA_FLAGS")),
+	}
+}

@@ -1,0 +1,56 @@
+//go:build cgo && linux
+
+package backend
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spdrmlr/spdrmlr/internal/pjrthook"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// logarithmOn opens a backend anew, and says whether the program came from the disk.
+func logarithmOn(t *testing.T, factor float64) (result any, wasLoaded bool) {
+	be, err := Open("cpu")
+	require.NoError(t, err)
+	defer be.Finalize()
+	before := pjrthook.Loaded.Load()
+	y, err := graph.CallOnce(be, func(x *graph.Node) *graph.Node { return graph.MulScalar(manifold.Logm(x), factor) }, [][]float64{{2, 1}, {1, 3}})
+	require.NoError(t, err)
+	return y.Value(), pjrthook.Loaded.Load() > before
+}
+
+func TestCompiledProgramsAreKeptOnDisk(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv(cacheVariable, folder)
+	want, wasLoaded := logarithmOn(t, 2)
+	assert.False(t, wasLoaded)
+	got, wasLoaded := logarithmOn(t, 2)
+	assert.True(t, wasLoaded)
+	assert.Equal(t, want, got)
+	got, wasLoaded = logarithmOn(t, 3)
+	assert.False(t, wasLoaded)
+	assert.NotEqual(t, want, got)
+
+	entries, err := filepath.Glob(filepath.Join(folder, "*"))
+	require.NoError(t, err)
+	for _, entry := range entries {
+		require.NoError(t, os.Truncate(entry, 100))
+	}
+	for _, isMended := range []bool{false, true} {
+		got, wasLoaded = logarithmOn(t, 2)
+		assert.Equal(t, isMended, wasLoaded)
+		assert.Equal(t, want, got)
+	}
+
+	t.Setenv(cacheVariable, "off")
+	_, wasLoaded = logarithmOn(t, 2)
+	assert.False(t, wasLoaded)
+	assert.NoDirExists(t, "off")
+}
