@@ -120,7 +120,7 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 
 // moved is movedFrame, on the host where that takes less time than the graph would to compile.
 func (a *Averager) moved(whiten, colour device.Array, step []float64) (_, _ device.Array, err error) {
-	const largestOnHost = 32
+	const largestOnHost = 96
 	n := whiten.Dims[0]
 	if n > largestOnHost {
 		move, giveBack := a.target.Single().Borrow(movedFrame, "move a mean", n)

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -75,7 +74,7 @@ func (s sample) extremesOf(c contrast, rows []int) *extremes {
 		return nil
 	}
 	last := len(values) - 1
-	return &extremes{[2][]float64{mat.Col(nil, last, vectors), mat.Col(nil, 0, vectors)}, [2]float64{values[last], values[0]}}
+	return &extremes{[2][]float64{vectors[last], vectors[0]}, [2]float64{values[last], values[0]}}
 }
 
 // relativeGains are in the conditioned channels, each of which has unit power.

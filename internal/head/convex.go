@@ -5,10 +5,11 @@ package head
 import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
+	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 func (l loss) convex(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {
@@ -19,10 +20,8 @@ func (l loss) convex(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *gr
 // minimise fits W and b at each penalty in turn, each from the last one's weights.
 // The last result alone has its weights, which apply to the standardised features.
 func (f *features) minimise(env job.Env, penalties ...float64) (results []Result, err error) {
-	short, err := f.shortened(env)
-	if err != nil {
-		return nil, err
-	}
+	env = forDescent(env)
+	short := f.shortened()
 	trained := f.Train.Len()
 	count, size := inParts(env, trained)
 	data, err := place(env, count, append(f.coding.labels(f.Train, size), device.PaddedTo(size, short.rows[:trained], short.width))...)
@@ -45,7 +44,7 @@ func (f *features) minimise(env job.Env, penalties ...float64) (results []Result
 }
 
 func (p *Problem) convexOn(width int, data parts) surface {
-	return surface{name: "convex", loss: p.loss(), objective: loss.convex, variables: p.layerOn(width), parts: data}
+	return surface{name: "convex", loss: p.loss(), objective: loss.convex, variables: p.layerOn(width), parts: data, isLarge: p.IsLarge}
 }
 
 // layerOn returns the variables of the layer on rows of a width.
@@ -55,5 +54,14 @@ func (p *Problem) layerOn(width int) []variable {
 
 // outputsOf applies a layer to rows, which may be shorter than its weights.
 func outputsOf(layer arrays, rows [][]float64) [][]float64 {
-	return lists.Map(rows, func(v []float64) []float64 { return affine(layer[WeightsPath].Data, layer[BiasesPath].Data, v) })
+	if len(rows) == 0 {
+		return nil
+	}
+	w, length := layer[WeightsPath], largest(rows)
+	outputs := dense.Product(dense.Of(padded(rows, len(rows), length).Data, len(rows), length),
+		dense.Of(w.Data, w.Dims[0], w.Dims[1]).Part(0, 0, w.Dims[0], length).T()).AllRows()
+	for _, own := range outputs {
+		floats.Add(own, layer[BiasesPath].Data)
+	}
+	return outputs
 }

@@ -26,6 +26,8 @@ type features struct {
 	scale  float64
 	// vectors has the training rows, and then the held-out ones.
 	vectors [][]float64
+	// short is nil until it is asked for.
+	short *short
 }
 
 // Curved holds for the metrics whose reference matters. In the others it only shifts the bias.
@@ -40,6 +42,9 @@ func (p *Problem) fixedReference(env job.Env, g manifold.Geometry) (device.Array
 }
 
 func (p *Problem) atFixedReference(env job.Env, g manifold.Geometry, dispose bool) (*features, error) {
+	if p.parent != nil {
+		return p.inherited(env, g)
+	}
 	logP, err := p.fixedReference(env, g)
 	if err != nil {
 		return nil, err

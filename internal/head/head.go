@@ -8,10 +8,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/layers"
+	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // arrays are values by the path of their variable.
@@ -77,11 +79,21 @@ type Problem struct {
 	Disposable bool
 	// Blocks is the head's.
 	Blocks int
+	// IsLarge lets a fit stop sooner, where its penalty is only known to within a factor of ten.
+	IsLarge bool
 	// Ridge fits classes by the squared error of their one-hot coding.
 	Ridge bool
 
 	mutex sync.Mutex
 	mean  []float64
+
+	// parent is nil unless the problem is a Fold. latest has the features that its own folds asked for last.
+	parent *parent
+	latest struct {
+		sync.Mutex
+		geometry manifold.Geometry
+		features *features
+	}
 }
 
 // Mean returns the Fréchet mean of the training rows, which is found once.
@@ -89,7 +101,9 @@ func (p *Problem) Mean(env job.Env) (_ []float64, err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.mean == nil {
-		p.mean, err = riemann.MeanOfBlocks(env, p.Train.Matrices, p.Blocks)
+		const enoughIfRough = 128 // A reference need only lie among the matrices.
+		some := lists.Sample(p.Train.Len(), lists.Either(env.Rough, enoughIfRough, p.Train.Len()), 0)
+		p.mean, err = riemann.MeanOfBlocks(env, lists.Pick(p.Train.Matrices, some), p.Blocks)
 	}
 	return p.mean, err
 }

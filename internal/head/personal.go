@@ -14,7 +14,6 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
@@ -50,10 +49,7 @@ type personalFit struct {
 
 // personally lays out the held-out rows too, with no weight, so that all folds have one shape. Call free when done.
 func (f *features) personally(env job.Env, gamma float64) (p *personalFit, err error) {
-	p = &personalFit{features: f, gamma: gamma}
-	if p.shared, err = f.shortened(env); err != nil {
-		return nil, err
-	}
+	p = &personalFit{features: f, gamma: gamma, shared: f.shortened()}
 	names := f.Train.Groups
 	if f.Held != nil {
 		names = slices.Concat(names, f.Held.Groups)
@@ -85,11 +81,8 @@ func (p *personalFit) findOwnRows(groups [][]int) error {
 		return nil
 	}
 	for g, group := range groups {
-		own := lists.Pick(p.own.rows, group)
-		var gram mat.SymDense
-		gram.SymOuterK(1, mat.NewDense(len(own), width, slices.Concat(own...)))
 		trained, _ := slices.BinarySearch(group, p.Train.Len())
-		if p.spans[g] = spanOf(&gram, own, trained, ops.Epsilon(dtypes.Float64)); p.spans[g] == nil {
+		if p.spans[g] = spanOf(lists.Pick(p.own.rows, group), trained); p.spans[g] == nil {
 			return errNotFinite
 		}
 		for i, short := range p.spans[g].rows() {
@@ -107,7 +100,7 @@ func (p *personalFit) minimise(env job.Env, c coding, labelled *dataset.Set, pen
 	}
 	defer labels.free()
 	departures := variable{departuresPath, []int{len(p.spans), len(c.Outputs), p.own.width}}
-	s := surface{name: "personal", loss: p.loss(), objective: loss.personal, parts: labels.with(p.data)}
+	s := surface{name: "personal", loss: p.loss(), objective: loss.personal, parts: labels.with(p.data), isLarge: p.IsLarge}
 	s.variables = append([]variable{departures}, p.layerOn(p.shared.width)...)
 	return s.path(env, penalties, func(d *descent) { use(d, s.weightsAt(d.point)) })
 }
@@ -135,6 +128,7 @@ func (p *personalFit) layers(variables arrays) (shared arrays, departures []arra
 
 // tryPersonally scores the held-out rows at each penalty.
 func (f *features) tryPersonally(env job.Env, gamma float64, penalties []float64) (tallies []score.Tally, err error) {
+	env = forDescent(env)
 	p, err := f.personally(env, gamma)
 	if err != nil {
 		return nil, err

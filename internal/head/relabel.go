@@ -41,13 +41,10 @@ func (p *Problem) FitEach(env job.Env, c Choice, all Labellings) error {
 	if err != nil {
 		return err
 	}
-	if c.Gamma > 0 {
+	if env = forDescent(env); c.Gamma > 0 {
 		return f.fitEachPersonally(env, c, all)
 	}
-	short, err := f.shortened(env)
-	if err != nil {
-		return err
-	}
+	short := f.shortened()
 	trained := f.Train.Len()
 	count, size := inParts(env, trained)
 	vectors, err := place(env, count, device.PaddedTo(size, short.rows[:trained], short.width))

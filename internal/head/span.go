@@ -6,11 +6,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/riemann"
 )
 
 // A span stands in for vectors Z that are far longer than they are many. The best weights lie in the span of the training rows,
@@ -21,18 +20,18 @@ type span struct {
 	factor   *mat.TriDense
 }
 
-// spanOf takes the Gram matrix of vectors, of which the first so many are trained on. It is nil if that has no factor.
-func spanOf(gram *mat.SymDense, vectors [][]float64, trained int, epsilon float64) *span {
-	for i := range vectors { // centred rows are dependent, and so are repeated ones
-		gram.SetSym(i, i, gram.At(i, i)+1e4*epsilon*(1+gram.At(i, i)))
+// spanOf takes vectors, of which the first so many are trained on. It is nil if their Gram matrix has no factor.
+func spanOf(vectors [][]float64, trained int) *span {
+	const jitter = 1e4 * 0x1p-52 // Centred rows are dependent, and so are repeated ones.
+	gram := dense.Gram(dense.Stack[float64](vectors))
+	for i := range vectors {
+		gram.Row(i)[i] += jitter * (1 + gram.Row(i)[i])
 	}
-	var cholesky mat.Cholesky
-	if !cholesky.Factorize(gram) {
+	factor := matrix.Cholesky(gram.Data)
+	if factor == nil {
 		return nil
 	}
-	s := &span{training: vectors[:trained], factor: &mat.TriDense{}}
-	cholesky.LTo(s.factor)
-	return s
+	return &span{training: vectors[:trained], factor: mat.NewTriDense(len(vectors), mat.Lower, factor)}
 }
 
 // short is what the layer is fitted on: a row for each vector, padded to a width.
@@ -45,8 +44,9 @@ type short struct {
 // spanSize is the rows of the Gram matrix for vectors of a length, or 0 if they are best fitted as they are.
 func (p *Problem) spanSize(length int) int {
 	const mostRows = 1000 // beyond which the factor costs more than it saves
-	size := riemann.GramSize(p.Capacity)
-	longest := 3 * size
+	const granule = 64    // Sets of about one length share a size, and so their graphs.
+	size := (p.Capacity + granule - 1) / granule * granule
+	longest := 3 * size / 2
 	if p.Width > 0 { // whose purpose is to compile few graphs
 		longest = size
 	}
@@ -62,21 +62,17 @@ func (p *Problem) shortWidth(length int) int {
 }
 
 // shortened returns the rows of the vectors' span, where those are much the shorter.
-func (f *features) shortened(env job.Env) (short, error) {
-	whole, size := short{rows: f.vectors, width: layerWidth(max(len(f.centre), f.Width))}, f.spanSize(len(f.centre))
-	if size == 0 {
-		return whole, nil
+func (f *features) shortened() short {
+	if f.short != nil {
+		return *f.short
 	}
-	gram, err := riemann.Gram(env, f.vectors, size)
-	if err != nil {
-		return whole, err
+	f.short = &short{rows: f.vectors, width: layerWidth(max(len(f.centre), f.Width))}
+	if size := f.spanSize(len(f.centre)); size > 0 {
+		if s := spanOf(f.vectors, f.Train.Len()); s != nil {
+			f.short = &short{s.rows(), layerWidth(size), s}
+		}
 	}
-	filled := mat.NewSymDense(size, gram.Data).SliceSym(0, len(f.vectors)).(*mat.SymDense)
-	s := spanOf(filled, f.vectors, f.Train.Len(), ops.Epsilon(env.DType))
-	if s == nil {
-		return whole, nil
-	}
-	return short{s.rows(), layerWidth(size), s}, nil
+	return *f.short
 }
 
 // layerWidth rounds a length up to a triangular number, as the layer takes no other.
@@ -112,9 +108,7 @@ func (s *span) expand(w device.Array) device.Array {
 	short := mat.NewDense(outputs, w.Dims[1], w.Data).Slice(0, outputs, 0, trained)
 	var mix mat.Dense
 	_ = s.factor.SliceTri(0, trained).(*mat.TriDense).SolveTo(&mix, true, short.T()) // its error only warns of a large condition number
-	full := device.Zeros(outputs, len(s.training[0]))
-	for k, row := range full.Rows() {
-		copy(row, matrix.Combine(s.training, mat.Col(nil, k, &mix)))
-	}
-	return full
+	raw := mix.RawMatrix()
+	full := dense.Product(dense.Of(raw.Data, trained, outputs).T(), dense.Stack[float64](s.training))
+	return device.Of(full.Data, outputs, full.Columns)
 }

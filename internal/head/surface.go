@@ -18,8 +18,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 )
 
-// How far above the optimum, relative to the loss, a fit may stop: when it is rough, and at the end.
-const roughGap, finalGap = 1e-2, 1e-8
+// How far above the optimum, relative to the loss, a fit may stop: when it is rough, when it is large, and otherwise.
+const roughGap, largeGap, finalGap = 1e-2, 1e-4, 1e-8
+
+// forDescent is the env for a surface and its data. A rough fit to standardised features loses nothing in float32.
+func forDescent(env job.Env) job.Env { return lists.Either(env.Rough, env.InFloat32(), env) }
 
 // A variable is one of an objective's.
 type variable struct {
@@ -38,6 +41,7 @@ type surface struct {
 	// variables are in the order of a point's entries, with W and b last.
 	variables []variable
 	parts     parts
+	isLarge   bool
 }
 
 func (s surface) size() (size int) {
@@ -117,7 +121,7 @@ func (s surface) descend(env job.Env, l2 float64, descents ...*descent) error {
 	}
 	defer penalty.Free()
 	// The bias is not penalised, so a large λ overstates the curvature. Such fits take few steps anyway.
-	aim := goal{gap: finalGap, curvature: min(max(l2, 1e-7), 1e-4), epsilon: ops.Epsilon(env.DType)}
+	aim := goal{gap: lists.Either(s.isLarge, largeGap, finalGap), curvature: min(max(l2, 1e-7), 1e-4), epsilon: ops.Epsilon(env.DType)}
 	if env.Rough {
 		aim.gap = roughGap
 	}

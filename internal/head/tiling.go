@@ -31,8 +31,8 @@ func tilingOf(groups [][]int, rows int) tiling {
 	return t
 }
 
-func largest(groups [][]int) int {
-	return slices.Max(lists.Map(groups, func(rows []int) int { return len(rows) }))
+func largest[T any](groups [][]T) int {
+	return slices.Max(lists.Map(groups, func(rows []T) int { return len(rows) }))
 }
 
 func (t tiling) ownerOf(row int) int { return int(t.owners[t.slots[row]/t.height]) }

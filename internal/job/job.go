@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gomlx/compute/dtypes"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
@@ -27,6 +28,12 @@ type Env struct {
 // Roughly is the env for the fits of a search. What they would warn of is lost, as the final fit meets it again.
 func (e Env) Roughly() Env {
 	e.Rough, e.Log = true, nil
+	return e
+}
+
+// InFloat32 is the env for work that needs few digits.
+func (e Env) InFloat32() Env {
+	e.DType = dtypes.Float32
 	return e
 }
 

@@ -23,7 +23,13 @@ func Diagonal(x []float64) []float64 {
 }
 
 // Power is tr(X)/n.
-func Power(x []float64) float64 { return floats.Sum(Diagonal(x)) / float64(Side(x)) }
+func Power(x []float64) (mean float64) {
+	n := Side(x)
+	for i := range n {
+		mean += x[i*n+i]
+	}
+	return mean / float64(n)
+}
 
 // IsWiderThanFloat32 holds if some number has digits that a float32 would lose.
 func IsWiderThanFloat32(x []float64) bool {

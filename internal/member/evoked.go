@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
@@ -32,7 +33,7 @@ var evoked = kind{
 		return lists.Either(min(m.Sources, m.Coefficients) > 0, []int{m.Sources + m.Coefficients}, nil)
 	},
 	matrices: func(m Member, t *Trial) [][]float64 {
-		sources := m.differences(signal.Filtered(t.samples, m.Filters))
+		sources := m.differenced(dense.Product(dense.Stack[float64](m.Filters), t.samples))
 		return [][]float64{m.bordered(m.covarianceOf(sources), sources)}
 	},
 	build: func(m Member, t Nodes) []*graph.Node {
@@ -47,13 +48,19 @@ var evoked = kind{
 	isTimeLocked: always(true),
 }
 
-func (m Member) differences(samples [][]float64) [][]float64 {
+func (m Member) differenced(samples signal.Samples) signal.Samples {
 	if !m.Differenced {
 		return samples
 	}
-	return lists.Map(samples, func(channel []float64) []float64 {
-		return floats.SubTo(make([]float64, len(channel)-1), channel[1:], channel[:len(channel)-1])
-	})
+	differences := dense.Zeros[float64](samples.Rows, samples.Columns-1)
+	for i := range samples.Rows {
+		floats.SubTo(differences.Row(i), samples.Row(i)[1:], samples.Row(i)[:differences.Columns])
+	}
+	return differences
+}
+
+func (m Member) differences(samples [][]float64) [][]float64 {
+	return m.differenced(dense.Stack[float64](samples)).AllRows()
 }
 
 // learnFilters finds the leading generalised eigenvectors of the scatter of the classes' mean trials, against the signal's covariance.
@@ -62,7 +69,7 @@ func learnFilters(m Member, classes [][]*Trial) (Member, error) {
 	all := slices.Concat(classes...)
 	const enoughTrials = 200 // for the mean of their covariances
 	overall := m.steadied(matrix.Average(lists.Map(lists.Pick(all, lists.Sample(len(all), enoughTrials, 0)), func(t *Trial) []float64 {
-		return signal.Covariance(m.differences(t.samples), nil)
+		return signal.PlainCovariance(m.differenced(t.samples))
 	})), 0)
 	filters, err := signal.Xdawn(m.departures(classes), overall, m.Sources, 2*leastShrinkage*matrix.Power(overall))
 	for _, filter := range filters {
@@ -79,9 +86,10 @@ func learnFilters(m Member, classes [][]*Trial) (Member, error) {
 // departures sets side by side how each class's mean trial departs from that of all, times the root of the class's share.
 func (m Member) departures(classes [][]*Trial) [][]float64 {
 	means := lists.Map(classes, func(trials []*Trial) [][]float64 {
-		samples := lists.Map(trials, func(t *Trial) [][]float64 { return t.samples })
+		samples := lists.Map(trials, func(t *Trial) [][]float64 { return [][]float64{t.samples.Data} })
 		powers := lists.Map(trials, func(t *Trial) float64 { return matrix.Power(t.covariance) })
-		return signal.Centred(m.differences(signal.MeanTrial(samples, powers)))
+		mean := dense.Of(signal.MeanTrial(samples, powers)[0], trials[0].samples.Rows, trials[0].length()) // All channels are averaged as one.
+		return signal.Centred(m.differenced(mean).AllRows())
 	})
 	shares := lists.Map(classes, func(trials []*Trial) float64 { return float64(len(trials)) })
 	floats.Scale(1/floats.Sum(shares), shares)

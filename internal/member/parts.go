@@ -28,7 +28,7 @@ var parts = kind{
 	},
 	matrices: func(m Member, t *Trial) [][]float64 {
 		return eachPart(m, t.length(), func(from, to int) []float64 {
-			part := lists.Map(t.samples, func(channel []float64) []float64 { return channel[from:to] })
+			part := t.samples.Part(0, from, t.samples.Rows, to-from)
 			return m.bordered(m.covarianceOf(part), part)
 		})
 	},

@@ -12,7 +12,7 @@ var plain = kind{
 	meaning:     "the covariance",
 	variants:    func(Shape) []Member { return []Member{{}} },
 	sizes:       func(_ Member, channels int) []int { return []int{channels} },
-	matrices:    func(m Member, t *Trial) [][]float64 { return [][]float64{m.steadied(t.covariance, t.length())} },
+	matrices:    func(m Member, t *Trial) [][]float64 { return [][]float64{m.plainOf(t)} },
 	build:       func(m Member, t Nodes) []*graph.Node { return []*graph.Node{m.steadiedNode(t.Covariance, t.length())} },
 	describe:    func(Member, Axes) string { return "the covariance" },
 	counterpart: always("plain"),

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -17,17 +18,17 @@ import (
 
 // A Trial has standardised channels. Many goroutines may use it at once.
 type Trial struct {
-	samples    [][]float64
+	samples    signal.Samples
 	covariance []float64
 	spectrum   func() signal.Spectrum
 }
 
 // NewTrial takes the samples, and their covariance by the set's estimator.
-func NewTrial(samples [][]float64, covariance []float64) *Trial {
-	return &Trial{samples, covariance, sync.OnceValue(func() signal.Spectrum { return signal.SpectrumOf(samples) })}
+func NewTrial(samples signal.Samples, covariance []float64) *Trial {
+	return &Trial{samples, covariance, sync.OnceValue(func() signal.Spectrum { return signal.SpectrumOf(samples.AllRows()) })}
 }
 
-func (t *Trial) length() int { return len(t.samples[0]) }
+func (t *Trial) length() int { return t.samples.Columns }
 
 // Nodes are a batch of Trials in a graph: (batch, channels, time) and (batch, channels, channels).
 type Nodes struct{ Samples, Covariance *graph.Node }
@@ -44,17 +45,22 @@ const (
 // isScarce holds where a covariance has so few samples that it needs OAS.
 func isScarce(samples, rows int) bool { return samples <= 2*rows }
 
-// steadied returns a sample covariance shrunk, as a new matrix.
+// steadied shrinks a sample covariance in place, and returns it.
 func (m Member) steadied(covariance []float64, samples int) []float64 {
 	if m.OAS {
-		covariance = signal.WithOAS(covariance, samples)
+		signal.ApplyOAS(covariance, samples)
 	}
 	n, added := matrix.Side(covariance), leastShrinkage*matrix.Power(covariance)+leastPower
-	x := floats.ScaleTo(make([]float64, n*n), 1-leastShrinkage, covariance)
+	floats.Scale(1-leastShrinkage, covariance)
 	for i := range n {
-		x[i*n+i] += added
+		covariance[i*n+i] += added
 	}
-	return x
+	return covariance
+}
+
+// plainOf is the trial's own covariance, steadied.
+func (m Member) plainOf(t *Trial) []float64 {
+	return m.steadied(slices.Clone(t.covariance), t.length())
 }
 
 func (m Member) steadiedNode(covariance *graph.Node, samples int) *graph.Node {
@@ -64,8 +70,8 @@ func (m Member) steadiedNode(covariance *graph.Node, samples int) *graph.Node {
 	return graph.Add(layers.Shrink(covariance, leastShrinkage), graph.MulScalar(ops.Eye(covariance), leastPower))
 }
 
-func (m Member) covarianceOf(samples [][]float64) []float64 {
-	return m.steadied(signal.Covariance(samples, nil), len(samples[0]))
+func (m Member) covarianceOf(samples signal.Samples) []float64 {
+	return m.steadied(signal.PlainCovariance(samples), samples.Columns)
 }
 
 func (m Member) covarianceNode(samples *graph.Node) *graph.Node {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
@@ -26,7 +27,7 @@ var waveform = kind{
 		return lists.Either(m.Coefficients > 0, []int{channels + m.Coefficients}, nil)
 	},
 	matrices: func(m Member, t *Trial) [][]float64 {
-		return [][]float64{m.bordered(m.steadied(t.covariance, t.length()), t.samples)}
+		return [][]float64{m.bordered(m.plainOf(t), t.samples)}
 	},
 	build: func(m Member, t Nodes) []*graph.Node {
 		return []*graph.Node{m.borderedNode(m.steadiedNode(t.Covariance, t.length()), t.Samples)}
@@ -42,11 +43,11 @@ var waveform = kind{
 }
 
 func (m Member) cosines(samples [][]float64) [][]float64 {
-	return signal.Cosines(samples, m.Coefficients)
+	return signal.Cosines(dense.Stack[float64](samples), m.Coefficients).AllRows()
 }
 
-func (m Member) bordered(covariance []float64, samples [][]float64) []float64 {
-	return signal.Bordered(covariance, m.cosines(samples))
+func (m Member) bordered(covariance []float64, samples signal.Samples) []float64 {
+	return signal.Bordered(covariance, signal.Cosines(samples, m.Coefficients))
 }
 
 func (m Member) borderedNode(covariance, samples *graph.Node) *graph.Node {

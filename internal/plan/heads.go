@@ -38,6 +38,16 @@ func (r Request) PenaltiesAround(l2 float64) []float64 {
 	return allPenalties[max(at-1, 0):min(at+2, len(allPenalties))]
 }
 
+// PenaltiesDownTo lists a penalty after the next larger one, if it is searched.
+func (r Request) PenaltiesDownTo(l2 float64) []float64 {
+	return lists.Keep(r.PenaltiesAround(l2), func(other float64) bool { return other >= l2 })
+}
+
+// IsLarge holds if the penalty is searched, and each step of a fit after an embedding takes long.
+func (p Plan) IsLarge(e stage.Embedding) bool {
+	return p.L2 == nil && p.SearchesOnFolds() && int64(p.facts.Rows)*int64(p.facts.Outputs)*int64(ops.Triangle(p.SizeOf(e))) > largeFit
+}
+
 // PenaltiesBeyond lists the next two for a winner at the edge of those that were tried.
 func (r Request) PenaltiesBeyond(winner float64, tried []float64) []float64 {
 	switch at := slices.Index(allPenalties, winner); {

@@ -26,6 +26,13 @@ const (
 	// other metrics together.
 	largestForAIM = 64
 
+	// largeFit is the rows times the features times the outputs beyond which trying every metric at every penalty takes many seconds.
+	largeFit = 1e7
+	// EnoughHeldRows rank the candidates of a large fit, which then needs no more folds.
+	EnoughHeldRows = 600
+	// MostSearchedClasses are enough to rank classifiers by. A fit takes time for each pair of a row and a class.
+	MostSearchedClasses = 100
+
 	// mostSearchedRows is enough to rank members by, and their Gram matrices grow with its square.
 	mostSearchedRows = 1000
 	// fewestSearchedRows are searched however large the trials are, since fewer could not rank anything.

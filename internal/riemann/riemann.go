@@ -2,11 +2,14 @@
 package riemann
 
 import (
+	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
@@ -99,14 +102,40 @@ func Eigenvalues(env job.Env, matrices device.Matrices) ([][]float64, error) {
 	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)
 }
 
-// TangentsAfter returns the tangent vector at the identity of Fᵀ X F, for each matrix X. There is one graph to a size and a geometry,
-// however many frames there are.
-func TangentsAfter(env job.Env, g manifold.Geometry, matrices [][]float64, frame []float64) ([][]float64, error) {
+// TangentsAfter sets vectors to the tangent vectors at the identity of Fᵀ X F, for each matrix X. A frame F that is nil is the identity.
+// There is one graph to a size and a geometry, however many frames there are.
+func TangentsAfter(env job.Env, g manifold.Geometry, vectors, matrices [][]float64, frame []float64) error {
 	if g.Metric == manifold.AIM { // which at the identity is LEM, with no reference to decompose
 		g.Metric = manifold.LEM
 	}
+	if logarithms := directLogarithms(env, g, matrix.Side(matrices[0])); logarithms != nil {
+		return logarithms(vectors, matrices, frame)
+	}
+	if frame == nil {
+		frame = device.Identity(matrix.Side(matrices[0])).Data
+	}
 	tangent := Formula(func(in []*graph.Node) *graph.Node { return TangentAfter(g, in[0], in[1]) })
-	return tangent.each(env, [2]any{"after a frame", g}, listed(matrices), Square(frame))
+	found, err := tangent.each(env, [2]any{"after a frame", g}, listed(matrices), Square(frame))
+	for i := 0; err == nil && i < len(found); i++ {
+		copy(vectors[i], found[i])
+	}
+	return err
+}
+
+// directLogarithms is nil unless the tangent vectors are plain logarithms, and the backend would find them with the processor's own
+// kernels. Calling those directly spares a compilation for each size, and several copies of each matrix.
+func directLogarithms(env job.Env, g manifold.Geometry, n int) func(vectors, matrices [][]float64, frame []float64) error {
+	set, isDirect := solver.Direct(env.Backend, env.DType, n)
+	if !isDirect || g.Metric != manifold.LEM || g.Alpha != 1 || g.Beta != 0 {
+		return nil
+	}
+	logarithms := lists.Either(env.DType == dtypes.Float32, dense.Logarithms[float32], dense.Logarithms[float64])
+	return func(vectors, matrices [][]float64, frame []float64) error {
+		return env.Single().InChunks(env, len(matrices), 4*env.Single().ChunkSize(n), func(from, to int) error {
+			logarithms(set, vectors[from:to], matrices[from:to], frame)
+			return nil
+		})
+	}
 }
 
 // TangentAfter is TangentsAfter in a graph.

@@ -48,3 +48,18 @@ func (f Function) Of(env job.Env, x []float64) ([]float64, error) {
 	}
 	return matrix.Recompose(values, vectors, func(value float64) float64 { return f.ofValue(max(value, floor)) }), nil
 }
+
+// SuitsFloat32 holds if a search may find the tangent vectors of matrices like this one in float32. Their least eigenvalues then keep
+// about two digits, which is enough to rank candidates by.
+func SuitsFloat32(x []float64, isLogarithm bool) bool {
+	const mostCondition = 1e5
+	values, _, err := matrix.Decompose(x)
+	if err != nil {
+		return false
+	}
+	least, greatest := values[0], values[len(values)-1]
+	if isLogarithm {
+		least, greatest = math.Exp(least), math.Exp(greatest)
+	}
+	return greatest < mostCondition*least
+}

@@ -84,7 +84,11 @@ func firstSteps(rows study.Training) []stage.Step {
 
 // ReadsLabels holds if they have a say in the features that the head is fitted on.
 func (c Candidate) ReadsLabels(rows study.Training) bool {
-	return c.Join != nil || c.LearnedReference || slices.ContainsFunc(c.Steps(rows), func(s stage.Step) bool { return s.ReadsLabels })
+	return c.Join != nil || c.LearnedReference || c.stepsReadLabels(rows)
+}
+
+func (c Candidate) stepsReadLabels(rows study.Training) bool {
+	return slices.ContainsFunc(c.Steps(rows), func(s stage.Step) bool { return s.ReadsLabels })
 }
 
 // Problem is what the head is fitted to, once the steps have prepared some rows. held may be nil.

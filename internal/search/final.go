@@ -54,12 +54,13 @@ func fitOneMatrix(env job.Env, rows study.Training, finalists []Candidate) (f Fi
 		return f, err
 	}
 	p := f.Problem(rows, prepared, nil)
+	p.IsLarge = rows.Plan.IsLarge(f.Embedding)
 	batches := batchesOf(env, rows, stages, prepared)
 	attempt := head.RMLRPlan{Choice: f.Choice, ReferenceL2: rows.Plan.FixedL2(), Untuned: rows.Plan.Untuned}
 	if rows.IsSample() { // which has one pipeline, so the batches can have this memory
 		clear(rows.Matrices)
 	}
-	sample := lists.Pick(prepared.Matrices, lists.Sample(prepared.Len(), enoughForAMean, 0))
+	sample := lists.Pick(prepared.Matrices, lists.Sample(prepared.Len(), lists.Either(p.IsLarge, enoughIfLarge, enoughForAMean), 0))
 	var result head.Result
 	switch {
 	case rows.Plan.IsNetwork():
@@ -89,7 +90,8 @@ func fitOneMatrix(env job.Env, rows study.Training, finalists []Candidate) (f Fi
 	return f, nil
 }
 
-const enoughForAMean = 2000
+// The mean of either number of rows is far better known than that of the few with which a new person is calibrated.
+const enoughForAMean, enoughIfLarge = 2000, 400
 
 // meanForCalibration is content with that of a sample, if the head has not needed the mean itself.
 func meanForCalibration(env job.Env, p *head.Problem, sample [][]float64) ([]float64, error) {

@@ -177,12 +177,9 @@ func (j *joining) heldOut(env job.Env, m member.Member, folds []resample.Fold, p
 		if m.Weighs() {
 			vectors = s.weighted(vectors, j.weigh(s, vectors, some[0].Train))
 		}
-		gram, err := stack.GramOf(env, vectors)
-		if err != nil {
-			return nil, err
-		}
+		gram, giveBack := j.lesson.GramOf(vectors)
 		more, err := j.lesson.HeldOut(env, gram, some, penalties)
-		if err != nil {
+		if giveBack(); err != nil {
 			return nil, err
 		}
 		for penalty := range answers {

@@ -85,17 +85,13 @@ const numbersAtOnce = 1 << 20
 
 // project fits a space's references, and finds every row's vector. Only the matrices of a few rows are held at a time.
 func (j *joining) project(env job.Env, s *space) error {
-	joined, c, forMeans := j.joined.With(s.member), j.candidate, stage.RowsForMeans(j.rows.Set, j.candidate.Recentred)
+	joined, c := j.joined.With(s.member), j.candidate
+	forMeans := stage.RowsForMeans(j.rows.Set, c.Recentred, env.Rough && c.IsPersonal() && len(j.rows.Sessions) == 0)
 	rows, err := j.embedded(env, joined, forMeans)
 	if err != nil {
 		return err
 	}
-	if !c.Recentred {
-		s.product, err = stage.FitProduct(env, c.Geometry, joined.Sizes(), rows)
-	} else if s.recentred, err = stage.FitRecentredProduct(env, c.Geometry, joined.Sizes(), rows, c.IsPersonal()); err == nil {
-		s.product = s.recentred.Product
-	}
-	if err != nil {
+	if env, err = s.fitReferences(env, c, joined.Sizes(), rows); err != nil {
 		return err
 	}
 	s.vectors = make([][]float64, j.rows.Len())
@@ -119,6 +115,24 @@ func (j *joining) project(env job.Env, s *space) error {
 		}
 	}
 	return nil
+}
+
+// fitReferences returns the env in which to find the vectors. A search needs few digits, and takes float32 wherever that leaves enough.
+func (s *space) fitReferences(env job.Env, c Candidate, sizes []int, rows *dataset.Set) (_ job.Env, err error) {
+	fit := func(env job.Env) (err error) {
+		if !c.Recentred {
+			s.product, err = stage.FitProduct(env, c.Geometry, sizes, rows)
+		} else if s.recentred, err = stage.FitRecentredProduct(env, c.Geometry, sizes, rows, c.IsPersonal()); err == nil {
+			s.product = s.recentred.Product
+		}
+		return err
+	}
+	if quick := env.InFloat32(); env.Rough && quick.DType != env.DType {
+		if err := fit(quick); err != nil || s.product.SuitsFloat32() {
+			return quick, err
+		}
+	}
+	return env, fit(env)
 }
 
 // learned fits a member to those of some rows that are ready.
@@ -210,9 +224,7 @@ func (j *joining) deconfounded(env job.Env, vectors [][]float64, train []int) ([
 // weigh returns how much each of a member's matrices counts, by the labels of the training rows. It is 0 for those that hardly do.
 func (j *joining) weigh(s *space, vectors [][]float64, train []int) []float64 {
 	train = lists.Pick(train, lists.Sample(len(train), plan.MostWeighedRows, j.rows.Plan.Seed))
-	weights := j.lesson.Weigh(lists.Map(s.product.Spans(), func(span [2]int) []float64 {
-		return j.lesson.LowerGram(lists.Map(vectors, func(v []float64) []float64 { return v[span[0]:span[1]] }), train)
-	}), train)
+	weights := j.lesson.Weigh(vectors, s.product.Spans(), train)
 	least := plan.LeastWeight * floats.Max(weights)
 	weights = lists.Map(weights, func(weight float64) float64 { return lists.Either(weight < least, 0, weight) })
 	return floats.ScaleTo(weights, 1/floats.Sum(weights), weights)

@@ -65,7 +65,12 @@ func (s *search) scoreShared(env job.Env, candidates []Candidate, isFallback boo
 			finalists(p, candidates)[0][0].family(), p.FixedL2())
 		return candidates, nil
 	}
-	if candidates, err = c.score(env, "searching", candidates, p.Penalties()); err != nil || isFallback {
+	if p.IsLarge(s.embedding) {
+		candidates, err = c.raced(env, "searching", candidates)
+	} else {
+		candidates, err = c.score(env, "searching", candidates, p.Penalties())
+	}
+	if err != nil || isFallback {
 		return candidates, err
 	}
 	return c.extended(env, candidates, finalists(p, candidates)[0][0])

@@ -53,7 +53,7 @@ func NewBandSearch(classes [][]Spectrum) *BandSearch {
 		s.classes, first = append(s.classes, lists.Range(first, first+len(class))), first+len(class)
 	}
 	// Every trial gets the same power, so that no artefact decides.
-	scales := lists.Map(spectra, func(spectrum Spectrum) float64 { return 1 / math.Sqrt(meanSquare(spectrum.parts)) })
+	scales := lists.Map(spectra, func(spectrum Spectrum) float64 { return 1 / math.Sqrt(meanSquare(spectrum.parts.AllRows())) })
 	for i := range s.cells {
 		s.cells[i] = s.newCell(spectra, scales, s.band(i, i+1))
 	}
@@ -71,11 +71,11 @@ func (s *BandSearch) newCell(spectra []Spectrum, scales []float64, b Band) (c ce
 		c.ends = append(c.ends, c.ends[len(c.ends)-1]+to-from)
 	}
 	c.powers = make([]float64, len(spectra))
-	for channel := range spectra[0].parts {
+	for channel := range spectra[0].parts.Rows {
 		parts := make([]float64, 0, c.ends[len(spectra)])
 		for trial, spectrum := range spectra {
 			from, to := spectrum.span(b)
-			for _, part := range spectrum.parts[channel][from:to] {
+			for _, part := range spectrum.parts.Row(channel)[from:to] {
 				parts = append(parts, scales[trial]*part)
 			}
 		}

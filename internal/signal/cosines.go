@@ -6,54 +6,54 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // Cosines returns the first coefficients of each channel in the orthonormal DCT-II, over √T. The first is the channel's mean,
 // and none depends on how many samples a shape is drawn with.
-func Cosines(trial [][]float64, count int) [][]float64 {
-	waves := wavesOf(len(trial[0]), count)
-	return lists.Map(trial, func(channel []float64) []float64 {
-		return lists.Map(waves, func(wave []float64) float64 { return floats.Dot(channel, wave) })
-	})
+func Cosines(trial Samples, count int) dense.Matrix[float64] {
+	return dense.Product(trial, wavesOf(trial.Columns, count).T())
 }
 
 // recentWaves keeps those of a few lengths, since most trials have the length of the one before.
-var recentWaves [16]atomic.Pointer[[][]float64]
+var recentWaves [16]atomic.Pointer[dense.Matrix[float64]]
 
-func wavesOf(samples, count int) [][]float64 {
+func wavesOf(samples, count int) dense.Matrix[float64] {
 	slot := &recentWaves[samples%len(recentWaves)]
-	if kept := slot.Load(); kept != nil && len(*kept) >= count && len((*kept)[0]) == samples {
-		return (*kept)[:count]
+	if kept := slot.Load(); kept != nil && kept.Rows >= count && kept.Columns == samples {
+		return kept.Part(0, 0, count, samples)
 	}
-	waves := lists.Map(lists.Range(0, count), func(k int) []float64 {
-		wave, scale := make([]float64, samples), lists.Either(k == 0, 1, math.Sqrt2)/float64(samples)
+	waves := dense.Zeros[float64](count, samples)
+	for k, wave := range waves.AllRows() {
+		scale := lists.Either(k == 0, 1, math.Sqrt2) / float64(samples)
 		for t := range wave {
 			wave[t] = scale * math.Cos(math.Pi*float64(k)*(float64(t)+0.5)/float64(samples))
 		}
-		return wave
-	})
+	}
 	slot.Store(&waves)
 	return waves
 }
 
 // Bordered is [[C + M Mᵀ, M], [Mᵀ, I]], for a covariance C and some coefficients M of each channel. It is positive definite
 // whenever C is, and its logarithm is about linear in M.
-func Bordered(covariance []float64, coefficients [][]float64) []float64 {
-	n, count := len(coefficients), len(coefficients[0])
+func Bordered(covariance []float64, coefficients dense.Matrix[float64]) []float64 {
+	n, count := coefficients.Rows, coefficients.Columns
 	size := n + count
-	x := make([]float64, size*size)
-	for i, own := range coefficients {
-		for j, other := range coefficients[:i+1] {
-			x[i*size+j] = covariance[i*n+j] + floats.Dot(own, other)
-			x[j*size+i] = x[i*size+j]
-		}
+	x := dense.Zeros[float64](size, size)
+	for i := range n {
+		own := coefficients.Row(i)
+		copy(x.Row(i)[n:], own)
 		for k, coefficient := range own {
-			x[i*size+n+k], x[(n+k)*size+i] = coefficient, coefficient
+			x.Data[(n+k)*size+i] = coefficient
 		}
 	}
 	for k := n; k < size; k++ {
-		x[k*size+k] = 1
+		x.Data[k*size+k] = 1
 	}
-	return x
+	corner := x.Part(0, 0, n, n).SetGram(x.Part(0, n, n, count))
+	for i := range n {
+		floats.Add(corner.Row(i), covariance[i*n:][:n])
+	}
+	return x.Data
 }

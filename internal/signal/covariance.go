@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
@@ -39,27 +40,47 @@ func LedoitWolf(m Moments) float64 {
 	return (m.fourth() - m.samples*m.square) / (m.samples * m.samples * m.spread())
 }
 
+// Samples are a trial in one piece of memory, with a row for each channel.
+type Samples = dense.Matrix[float64]
+
 // Centred returns a copy of a trial, less each channel's mean.
-func Centred(trial [][]float64) [][]float64 {
-	samples := len(trial[0])
-	all, z := make([]float64, len(trial)*samples), make([][]float64, len(trial))
-	for i, channel := range trial {
-		own, first := all[i*samples:][:samples:samples], channel[0]
-		for t, value := range channel[:samples] {
-			own[t] = value - first // so that a flat channel comes out exactly zero
-		}
-		mean := floats.Sum(own) / float64(samples)
-		for t := range own {
-			own[t] -= mean
-		}
-		z[i] = own
+func Centred(trial [][]float64) [][]float64 { return centre(dense.Stack[float64](trial)).AllRows() }
+
+// centre works in place.
+func centre(z Samples) Samples {
+	for i := range z.Rows {
+		channel := z.Row(i)
+		subtract(channel, channel[0]) // so that a flat channel comes out exactly zero
+		subtract(channel, floats.Sum(channel)/float64(len(channel)))
 	}
 	return z
 }
 
+func subtract(channel []float64, level float64) {
+	for t := range channel {
+		channel[t] -= level
+	}
+}
+
+// withCentred lends a copy of a trial, less each channel's mean.
+func withCentred(trial Samples, use func(z Samples)) {
+	z, giveBack := dense.Borrow[float64](trial.Rows, trial.Columns)
+	defer giveBack()
+	for i := range z.Rows {
+		copy(z.Row(i), trial.Row(i))
+	}
+	use(centre(z))
+}
+
 // Covariance is Z Zᵀ/T, by rows and shrunk, where Z is the trial less each channel's mean.
 func Covariance(trial [][]float64, shrinkage Shrinkage) []float64 {
-	return SecondMoment(Centred(trial), len(trial[0]), shrinkage)
+	return secondMoment(centre(dense.Stack[float64](trial)), len(trial[0]), shrinkage)
+}
+
+// PlainCovariance is Covariance with no shrinkage.
+func PlainCovariance(trial Samples) (covariance []float64) {
+	withCentred(trial, func(z Samples) { covariance = secondMoment(z, z.Columns, nil) })
+	return covariance
 }
 
 // ComplexCovariance is the real form [[A, −B], [B, A]] of a complex trial's Hermitian covariance A + iB.
@@ -76,32 +97,14 @@ func ComplexCovariance(re, im [][]float64, shrinkage Shrinkage) []float64 {
 
 // SecondMoment is Z Zᵀ over the number of samples, by rows and shrunk.
 func SecondMoment(z [][]float64, samples int, shrinkage Shrinkage) []float64 {
-	s := symmetric(lowerProducts(nil, z), len(z), float64(samples))
+	return secondMoment(dense.Stack[float64](z), samples, shrinkage)
+}
+
+func secondMoment(z Samples, samples int, shrinkage Shrinkage) []float64 {
+	s := dense.Gram(z).Data
+	floats.Scale(1/float64(samples), s)
 	if shrinkage != nil {
-		shrink(s, func() [][]float64 { return z }, samples, shrinkage)
-	}
-	return s
-}
-
-// lowerProducts appends the lower triangle of Z Zᵀ, by rows.
-func lowerProducts(triangle []float64, z [][]float64) []float64 {
-	triangle = slices.Grow(triangle, len(z)*(len(z)+1)/2)
-	for i := range z {
-		for j := range i + 1 {
-			triangle = append(triangle, floats.Dot(z[i], z[j]))
-		}
-	}
-	return triangle
-}
-
-// symmetric returns the n×n matrix of a lower triangle, over a divisor.
-func symmetric(triangle []float64, n int, divisor float64) []float64 {
-	s := make([]float64, n*n)
-	for i := range n {
-		for j, sum := range triangle[i*(i+1)/2:][:i+1] {
-			s[i*n+j] = sum / divisor
-			s[j*n+i] = s[i*n+j]
-		}
+		shrink(s, z.AllRows, samples, shrinkage)
 	}
 	return s
 }
@@ -114,11 +117,13 @@ func shrink(s []float64, centred func() [][]float64, samples int, shrinkage Shri
 	for _, i := range live {
 		mu += s[i*n+i] / float64(len(live))
 	}
+	over := 1 / mu
 	m := Moments{channels: float64(len(live)), samples: float64(samples)}
 	m.fourth = func() float64 { return fourthMoment(lists.Pick(centred(), live), samples, mu) }
 	for _, i := range live {
+		row := s[i*n:][:n]
 		for _, j := range live {
-			m.square += (s[i*n+j] / mu) * (s[i*n+j] / mu)
+			m.square += (row[j] * over) * (row[j] * over)
 		}
 	}
 	if !(m.spread() > 0) { // S is a multiple of the identity already
@@ -126,8 +131,9 @@ func shrink(s []float64, centred func() [][]float64, samples int, shrinkage Shri
 	}
 	rho := min(max(shrinkage(m), 0), 1)
 	for _, i := range live {
+		row := s[i*n:][:n]
 		for _, j := range live {
-			s[i*n+j] *= 1 - rho
+			row[j] *= 1 - rho
 		}
 		s[i*n+i] += rho * mu
 	}
@@ -145,9 +151,7 @@ func fourthMoment(z [][]float64, samples int, mu float64) (sum float64) {
 	return sum * float64(len(z[0])/samples)
 }
 
-// WithOAS returns a sample covariance of that many samples as OAS would have estimated it.
-func WithOAS(covariance []float64, samples int) []float64 {
-	shrunk := slices.Clone(covariance)
-	shrink(shrunk, nil, samples, OAS) // OAS never looks at the samples themselves.
-	return shrunk
+// ApplyOAS makes of a sample covariance of that many samples, in place, what OAS would have estimated.
+func ApplyOAS(covariance []float64, samples int) {
+	shrink(covariance, nil, samples, OAS) // OAS never looks at the samples themselves.
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -62,7 +63,7 @@ func TestDelayedCovarianceIsThatOfTheCopies(t *testing.T) {
 	}
 	for _, copies := range []int{1, 2, 8} {
 		for _, lag := range []int{1, 4} {
-			assert.InDeltaSlice(t, Covariance(Delayed(trial, copies, lag), nil), DelayedCovariance(trial, copies, lag), 1e-12)
+			assert.InDeltaSlice(t, Covariance(Delayed(trial, copies, lag), nil), DelayedCovariance(dense.Stack[float64](trial), copies, lag), 1e-12)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
@@ -18,7 +19,7 @@ type Sliding struct {
 	kept []sums
 }
 
-// sums are Σ z and the lower triangle of Σ z zᵀ, over some samples.
+// sums are Σ z and Σ z zᵀ, over some samples.
 type sums struct {
 	start            int
 	linear, products []float64
@@ -51,7 +52,7 @@ func (s *Sliding) Covariance(start int, window [][]float64, shrinkage Shrinkage)
 // about is precise unless some channel's mean has left its origin by a hundred times its spread.
 func (s *Sliding) about(start int, window [][]float64) (covariance []float64, isPrecise bool) {
 	n, length := len(window), len(window[0])
-	mean, products := make([]float64, n), make([]float64, n*(n+1)/2)
+	mean, products := make([]float64, n), make([]float64, n*n)
 	for from, to := start, 0; from < start+length; from = to {
 		to = min((from/s.block+1)*s.block, start+length)
 		part := &sums{}
@@ -63,23 +64,22 @@ func (s *Sliding) about(start int, window [][]float64) (covariance []float64, is
 			s.measure(part, window, from-start, to-start)
 		}
 		floats.AddScaled(mean, 1/float64(length), part.linear)
-		floats.Add(products, part.products)
+		floats.AddScaled(products, 1/float64(length), part.products)
 	}
 	isPrecise = true
 	for i := range n {
-		row := products[i*(i+1)/2:][:i+1]
-		floats.AddScaled(row, -float64(length)*mean[i], mean[:i+1])
-		isPrecise = isPrecise && mean[i]*mean[i] <= 1e4*row[i]/float64(length)
+		row := products[i*n:][:n]
+		floats.AddScaled(row, -mean[i], mean)
+		isPrecise = isPrecise && mean[i]*mean[i] <= 1e4*row[i]
 	}
-	return symmetric(products, n, float64(length)), isPrecise
+	return products, isPrecise
 }
 
 func (s *Sliding) measure(part *sums, window [][]float64, from, to int) {
-	z, numbers := make([][]float64, len(window)), make([]float64, len(window)*(to-from))
+	z := dense.Zeros[float64](len(window), to-from)
 	for i, channel := range window {
-		z[i] = numbers[i*(to-from):][:to-from]
-		copy(z[i], channel[from:])
-		floats.AddConst(-s.origin[i], z[i])
+		copy(z.Row(i), channel[from:])
+		floats.AddConst(-s.origin[i], z.Row(i))
 	}
-	part.linear, part.products = lists.Map(z, floats.Sum), lowerProducts(part.products[:0], z)
+	part.linear, part.products = lists.Map(z.AllRows(), floats.Sum), dense.Gram(z).Data
 }

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/dsp/window"
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
 // A Band runs from one frequency up to another, both in cycles to a sample: times the sampling rate, they are in hertz.
@@ -21,7 +21,7 @@ func (b Band) Overlaps(other Band) bool { return b[0] < other[1] && other[0] < b
 type Spectrum struct {
 	length int // of the transform
 	// parts has a row for each channel, with the real and the imaginary part of each bin in turn.
-	parts [][]float64
+	parts dense.Matrix[float64]
 }
 
 // A transform is all that trials of one length share. It serves one at a time.
@@ -64,36 +64,37 @@ func fastLength(samples int) int {
 func SpectrumOf(trial [][]float64) Spectrum {
 	t := transformFor(len(trial[0]))
 	defer transforms.Put(t)
-	s := Spectrum{length: len(t.samples)}
-	for _, channel := range Centred(trial) {
+	s := Spectrum{len(t.samples), dense.Zeros[float64](len(trial), 2*len(t.bins))}
+	for i, channel := range Centred(trial) {
 		floats.MulTo(t.samples[:len(channel)], channel, t.taper)
-		parts := make([]float64, 0, 2*len(t.bins))
+		parts := s.parts.Row(i)[:0]
 		for _, bin := range t.fft.Coefficients(t.bins, t.samples) {
 			parts = append(parts, real(bin), imag(bin))
 		}
-		s.parts = append(s.parts, parts)
 	}
 	return s
 }
 
 // span says where a band lies among a channel's parts. It has at least one bin.
 func (s Spectrum) span(b Band) (from, to int) {
-	bins := len(s.parts[0]) / 2
+	bins := s.parts.Columns / 2
 	first := min(int(b[0]*float64(s.length)+0.5), bins-1)
 	return 2 * first, 2 * min(max(int(b[1]*float64(s.length)+0.5), first+1), bins)
 }
 
 // In returns, for each channel, the real and the imaginary part of each bin of a band. They are linear in the trial.
-func (s Spectrum) In(b Band) [][]float64 {
+func (s Spectrum) In(b Band) [][]float64 { return s.in(b).AllRows() }
+
+func (s Spectrum) in(b Band) dense.Matrix[float64] {
 	from, to := s.span(b)
-	return lists.Map(s.parts, func(parts []float64) []float64 { return parts[from:to] })
+	return s.parts.Part(0, from, s.parts.Rows, to-from)
 }
 
 // Cospectrum is the real part of the cross-spectrum, averaged over a band and shrunk.
 func (s Spectrum) Cospectrum(b Band) []float64 {
-	z := s.In(b)
-	n, x := len(z), SecondMoment(z, len(z[0]), nil)
-	rho, power := BandShrinkage(n, len(z[0])), meanSquare(z)
+	z := s.in(b)
+	n, x := z.Rows, secondMoment(z, z.Columns, nil)
+	rho, power := BandShrinkage(n, z.Columns), matrix.Power(x)
 	floats.Scale(1-rho, x)
 	for i := range n {
 		x[i*n+i] += rho * power
@@ -117,8 +118,8 @@ func meanSquare(z [][]float64) (mean float64) {
 
 // Powers sums each bin's over the channels, each of which is first multiplied by its scale.
 func (s Spectrum) Powers(scales []float64) []float64 {
-	powers := make([]float64, len(s.parts[0])/2)
-	for channel, parts := range s.parts {
+	powers := make([]float64, s.parts.Columns/2)
+	for channel, parts := range s.parts.AllRows() {
 		for i, part := range parts {
 			powers[i/2] += scales[channel] * scales[channel] * part * part
 		}

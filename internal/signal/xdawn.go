@@ -8,15 +8,15 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
 // Filtered returns each filter's weighted sum of a trial's channels.
 func Filtered(trial, filters [][]float64) [][]float64 {
-	return lists.Map(filters, func(filter []float64) []float64 { return matrix.Combine(trial, filter) })
+	return dense.Product(dense.Stack[float64](filters), dense.Stack[float64](trial)).AllRows()
 }
 
 // MeanTrial averages trials of one shape. One that is louder than most counts for less, by the inverse of its power,
@@ -37,7 +37,7 @@ var errNoFilters = errors.New("the trials' covariance is not finite")
 // than floor are left out, as an average reference leaves one with nothing in it, and so there may be fewer filters.
 func Xdawn(response [][]float64, signal []float64, count int, floor float64) ([][]float64, error) {
 	n := len(response)
-	values, vectors, ok := eigenRows(mat.NewSymDense(n, signal))
+	values, vectors, ok := eigenRows(signal)
 	if !ok {
 		return nil, errNoFilters
 	}
@@ -45,7 +45,7 @@ func Xdawn(response [][]float64, signal []float64, count int, floor float64) ([]
 	for i := 0; i < n && (i == 0 || values[i] > floor); i++ {
 		whitening = append(whitening, floats.ScaleTo(vectors[i], 1/math.Sqrt(values[i]), vectors[i]))
 	}
-	_, directions, ok := eigenRows(mat.NewSymDense(len(whitening), Covariance(Filtered(response, whitening), nil)))
+	_, directions, ok := eigenRows(Covariance(Filtered(response, whitening), nil))
 	if !ok {
 		return nil, errNoFilters
 	}
@@ -57,15 +57,9 @@ func Xdawn(response [][]float64, signal []float64, count int, floor float64) ([]
 }
 
 // eigenRows returns the eigenvalues, falling, and their vectors.
-func eigenRows(x *mat.SymDense) (values []float64, vectors [][]float64, ok bool) {
-	var eigen mat.EigenSym
-	if !eigen.Factorize(x, true) {
-		return nil, nil, false
-	}
-	var columns mat.Dense
-	eigen.VectorsTo(&columns)
-	for i, value := range slices.Backward(eigen.Values(nil)) {
-		values, vectors = append(values, value), append(vectors, mat.Col(nil, i, &columns))
-	}
-	return values, vectors, true
+func eigenRows(x []float64) (values []float64, vectors [][]float64, ok bool) {
+	values, vectors, err := matrix.Decompose(x)
+	slices.Reverse(values)
+	slices.Reverse(vectors)
+	return values, vectors, err == nil
 }

@@ -45,7 +45,7 @@ func Covariance(trials *Node, estimator string) *Node {
 	return covariance
 }
 
-// WithOAS is signal.WithOAS.
+// WithOAS is signal.ApplyOAS.
 func WithOAS(covariance *Node, samples int) *Node {
 	m := momentsOf(covariance)
 	return m.shrunk(DivScalar(Add(m.square, Square(m.channels)), samples+1))

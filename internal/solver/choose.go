@@ -12,6 +12,7 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/kernel"
 	"github.com/spdrmlr/spdrmlr/internal/notice"
 	"github.com/spdrmlr/spdrmlr/internal/seam"
 	"github.com/spdrmlr/spdrmlr/internal/solver/cuda"
@@ -109,4 +110,14 @@ var forMatrices = func(x *Node) Solver {
 		notice.Once("the portable solver runs, which is several times slower than a native one, because %s", choice.WhyPortable)
 	}
 	return choice.Solver
+}
+
+// Direct returns the instruction set of a backend's solver, if that is the processor's own. Code on the host may then call the same
+// kernels without a graph.
+func Direct(be compute.Backend, dtype dtypes.DType, n int) (_ kernel.Set, isDirect bool) {
+	choice, _ := Choose(be, dtype, n) // An error comes again when a graph is built.
+	if s, ok := choice.Solver.(interface{ Instructions() kernel.Set }); ok {
+		return s.Instructions(), true
+	}
+	return 0, false
 }

@@ -2,39 +2,33 @@
 // add those up best, and the temperature that makes probabilities of the sum. It knows nothing of trials.
 package stack
 
-import (
-	"github.com/gomlx/compute/dtypes"
+import "github.com/spdrmlr/spdrmlr/internal/dense"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/riemann"
-)
+// A Gram matrix has, for every pair of some rows, one more than the dot product of their vectors, which gives a regression its
+// intercept. For two rows of one of the People it has twice that. It is in float32, which is twice as fast, and whose rounding is far
+// below the least penalty that is searched.
+type Gram struct{ dense.Matrix[float32] }
 
-// A Gram matrix has the dot product of every pair of some rows' vectors, by rows. It may be larger than their number, and is zero
-// beyond it, so that sets of about one size share their graphs.
-type Gram struct{ device.Array }
-
-// targetOf is the first device, in float32. That is twice as fast, and its rounding is far below the least penalty that is searched.
-func targetOf(env job.Env) device.Target {
-	target := env.Single()
-	target.DType = dtypes.Float32
-	return target
+// GramOf computes that of some vectors. Its memory serves another once it is given back.
+func (l Lesson) GramOf(vectors [][]float64) (_ Gram, giveBack func()) {
+	length := len(vectors[0])
+	bordered, release := dense.Borrow[float32](len(vectors), length+1)
+	defer release()
+	bordered.Part(0, 0, len(vectors), length).SetRows(vectors)
+	for row := range vectors {
+		bordered.Row(row)[length] = 1
+	}
+	gram, giveBack := dense.Borrow[float32](len(vectors), len(vectors))
+	l.doubleWithinPeople(gram.SetGram(bordered))
+	return Gram{gram}, giveBack
 }
 
-// GramOf computes that of some vectors.
-func GramOf(env job.Env, vectors [][]float64) (Gram, error) {
-	env.Target = targetOf(env)
-	gram, err := riemann.Gram(env, vectors, len(vectors))
-	return Gram{gram}, err
-}
-
-// scaleWithin multiplies the entries of the rows that are one person's.
-func (g Gram) scaleWithin(people [][]int, factor float64) {
-	for _, rows := range people {
+func (l Lesson) doubleWithinPeople(gram dense.Matrix[float32]) {
+	for _, rows := range l.People {
 		for _, i := range rows {
-			row := g.Row(i)
+			row := gram.Row(i)
 			for _, j := range rows {
-				row[j] *= factor
+				row[j] *= 2
 			}
 		}
 	}

@@ -1,21 +1,16 @@
 package stack
 
 import (
-	"cmp"
+	"context"
 	"math"
 	"slices"
 
-	"github.com/gomlx/gomlx/core/graph"
-	"github.com/gomlx/gomlx/ml/model"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
 )
 
 // Ridge regression's answers for held-out rows, at many penalties at once.
@@ -45,22 +40,21 @@ func (l Lesson) Mean(rows []int) []float64 {
 // Answers have, for each held-out row in turn, how far each target is expected to lie from its mean in training.
 type Answers []float64
 
-// HeldOut returns the answers of each penalty, fold after fold. It changes the Gram matrix.
+// HeldOut returns the answers of each penalty, fold after fold.
 //
 // The penalties fall, and each takes more steps than the last. Once two in a row have made the answers worse, the rest are not
 // solved for, and repeat the last one's answers.
-func (l Lesson) HeldOut(env job.Env, gram Gram, folds []resample.Fold, penalties []float64) ([]Answers, error) {
-	floats.AddConst(1, gram.Data) // which gives the regression its intercept
-	gram.scaleWithin(l.People, 2)
+func (l Lesson) HeldOut(ctx context.Context, gram Gram, folds []resample.Fold, penalties []float64) ([]Answers, error) {
 	outputs := len(l.Targets[0])
 	solved := outputs
 	if l.AreClasses { // The last class's answer is what the others leave.
 		solved--
 	}
 	var solvers []*lanczos
+	probes := dense.Zeros[float32](len(folds)*solved, gram.Rows)
 	for _, fold := range folds {
 		for output, mean := range l.Mean(fold.Train)[:solved] {
-			solvers = append(solvers, l.newLanczos(fold, output, mean, gram.Dims[0], penalties))
+			solvers = append(solvers, l.newLanczos(fold, output, mean, probes.Row(len(solvers)), penalties))
 		}
 	}
 	answersAt := func(penalty int) (answers Answers) {
@@ -72,17 +66,13 @@ func (l Lesson) HeldOut(env job.Env, gram Gram, folds []resample.Fold, penalties
 		}
 		return answers
 	}
-	advanceUntil, release, err := newStepper(env, gram, solvers)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
+	advanceUntil := newStepper(gram, probes, solvers)
 	truth, weights := l.truth(folds)
 	var all []Answers
 	var errors []float64
 	for last := -1; last+1 < len(penalties) && (last < 2 || errors[last] <= errors[last-1] || errors[last-1] <= errors[last-2]); last++ {
-		if err := advanceUntil(last + 1); err != nil {
-			return nil, err
+		if advanceUntil(last + 1); ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
 		all = append(all, answersAt(last+1))
 		errors = append(errors, all[last+1].errorFrom(truth, weights))
@@ -110,30 +100,17 @@ func (a Answers) errorFrom(truth Answers, weights []float64) (sum float64) {
 }
 
 // newStepper returns a function that takes all the solvers forward together, until each has solved for a penalty.
-func newStepper(env job.Env, gram Gram, solvers []*lanczos) (advanceUntil func(penalty int) error, release func(), err error) {
+func newStepper(gram Gram, probes dense.Matrix[float32], solvers []*lanczos) (advanceUntil func(penalty int)) {
 	const mostSteps = 300
-	target, size := targetOf(env), gram.Dims[0]
-	placed, err := target.Put(gram.Array)
-	if err != nil {
-		return nil, nil, err
-	}
-	program, giveBack := target.Borrow(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
-		return []*graph.Node{ops.T(solver.Inner(in[0], in[1]))}
-	}, "times a gram matrix", size, len(solvers))
-	probes, steps := device.PaddedTo(len(solvers), lists.Map(solvers, func(s *lanczos) []float64 { return s.probe }), size), 0
-	advanceUntil = func(penalty int) error {
+	products, steps := dense.Zeros[float32](gram.Rows, len(solvers)), 0
+	return func(penalty int) {
 		for ; steps < mostSteps && slices.ContainsFunc(solvers, func(s *lanczos) bool { return s.isBusyWith(penalty) }); steps++ {
-			products, err := program.Run(nil, placed, probes)
-			if err = cmp.Or(err, env.Err()); err != nil {
-				return err
-			}
+			products.SetProduct(gram.Matrix, probes.T())
 			for i, s := range solvers {
-				s.step(products[0].Row(i))
+				s.step(products.Data[i:], len(solvers))
 			}
 		}
-		return nil
 	}
-	return advanceUntil, func() { giveBack(); placed.Free() }, nil
 }
 
 // A lanczos solves (R K R + λ) y = R t for one fold and one target, where R has the roots of the training rows' weights.
@@ -145,7 +122,9 @@ type lanczos struct {
 	now, before []float64
 	beside      float64
 	// probe is R times now, in the places of all the rows.
-	probe  []float64
+	probe []float32
+	// held has the last product on the held rows.
+	held   []float64
 	shifts []shift
 	// enough is the residual at which a penalty is solved for.
 	enough float64
@@ -158,9 +137,10 @@ type shift struct {
 	direction, answers        []float64 // on the held rows
 }
 
-func (l Lesson) newLanczos(fold resample.Fold, output int, mean float64, size int, penalties []float64) *lanczos {
+func (l Lesson) newLanczos(fold resample.Fold, output int, mean float64, probe []float32, penalties []float64) *lanczos {
 	const tolerance = 3e-3 // The answers only choose members, and are far noisier than this.
-	s := &lanczos{fold: fold, roots: lists.Map(lists.Pick(l.Weights, fold.Train), math.Sqrt), probe: make([]float64, size)}
+	s := &lanczos{fold: fold, roots: lists.Map(lists.Pick(l.Weights, fold.Train), math.Sqrt), probe: probe}
+	s.held = make([]float64, len(fold.Held))
 	s.now, s.before = lists.Map(fold.Train, func(row int) float64 { return l.Targets[row][output] - mean }), make([]float64, len(s.roots))
 	floats.Mul(s.now, s.roots)
 	norm := floats.Norm(s.now, 2)
@@ -179,22 +159,25 @@ func (s *lanczos) isBusyWith(penalty int) bool { return s.shifts[penalty].residu
 func (s *lanczos) normalise(norm float64) {
 	floats.Scale(1/norm, s.now)
 	for i, row := range s.fold.Train {
-		s.probe[row] = s.roots[i] * s.now[i]
+		s.probe[row] = float32(s.roots[i] * s.now[i])
 	}
 }
 
-// step takes the Gram matrix times the probe.
-func (s *lanczos) step(product []float64) {
+// step takes the Gram matrix times the probe, whose entries lie a stride apart.
+func (s *lanczos) step(product []float32, stride int) {
 	next := s.before
 	for i, row := range s.fold.Train {
-		next[i] = s.roots[i]*product[row] - s.beside*next[i]
+		next[i] = s.roots[i]*float64(product[row*stride]) - s.beside*next[i]
 	}
 	diagonal := floats.Dot(next, s.now)
 	floats.AddScaled(next, -diagonal, s.now)
-	norm, held := math.Sqrt(floats.Dot(next, next)), lists.Pick(product, s.fold.Held)
+	norm := math.Sqrt(floats.Dot(next, next))
+	for i, row := range s.fold.Held {
+		s.held[i] = float64(product[row*stride])
+	}
 	for i := range s.shifts {
 		if s.isBusyWith(i) {
-			s.shifts[i].residual = norm * math.Abs(s.shifts[i].advance(diagonal, s.beside, held))
+			s.shifts[i].residual = norm * math.Abs(s.shifts[i].advance(diagonal, s.beside, s.held))
 		}
 	}
 	if s.before, s.now, s.beside = s.now, next, norm; norm > 0 {

@@ -4,14 +4,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gomlx/compute/dtypes"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
@@ -31,14 +29,13 @@ func lesson(random testkit.Random, length int, strength float64) (l Lesson, vect
 }
 
 func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
-	env := job.Env{Context: t.Context(), Target: device.Target{Backend: testkit.Backend(t), DType: dtypes.Float64, Devices: 1}}
 	l, vectors := lesson(testkit.Seed(1), 300, 0.8)
 	l.People = [][]int{lists.Range(0, 45), lists.Range(45, rows)}
 	held, penalties := lists.Range(30, 60), []float64{10, 1, 0.1}
 	fold := resample.Fold{Train: lists.Without(rows, held), Held: held}
-	gram, err := GramOf(env, vectors)
-	require.NoError(t, err)
-	got, err := l.HeldOut(env, gram, []resample.Fold{fold}, penalties)
+	gram, giveBack := l.GramOf(vectors)
+	defer giveBack()
+	got, err := l.HeldOut(t.Context(), gram, []resample.Fold{fold}, penalties)
 	require.NoError(t, err)
 
 	kernel := func(some []int) *mat.Dense {
@@ -78,13 +75,8 @@ func TestNonNegativeLeastSquaresMeetsItsConditions(t *testing.T) {
 }
 
 func TestTheEvidenceWeighsTheVectorsThatHoldTheLabels(t *testing.T) {
-	random, all := testkit.Seed(1), lists.Range(0, rows)
-	var l Lesson
-	weights := func(grams [][]float64) []float64 { return l.Weigh(grams, all) }(lists.Map([]float64{0, 0, 0.5, 0}, func(strength float64) []float64 {
-		var vectors [][]float64
-		l, vectors = lesson(random, 10, strength)
-		return l.LowerGram(vectors, all)
-	}))
+	l, vectors := lesson(testkit.Seed(1), 40, 0.5)
+	weights := l.Weigh(vectors, [][2]int{{10, 20}, {20, 30}, {0, 10}, {30, 40}}, lists.Range(0, rows))
 	assert.Greater(t, weights[2], 0.9)
 }
 

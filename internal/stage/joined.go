@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -93,9 +94,9 @@ func (j *Joined) Serves(rows *dataset.Set) []bool {
 
 // Trial returns a row as the members take it.
 func (j *Joined) Trial(rows *dataset.Set, row int) *member.Trial {
-	samples := slices.Collect(slices.Chunk(slices.Concat(rows.Trials[row]...), len(rows.Trials[row][0])))
+	samples := dense.Stack[float64](rows.Trials[row])
 	for channel, level := range j.Level {
-		floats.AddConst(-level, samples[channel])
+		floats.AddConst(-level, samples.Row(channel))
 	}
 	return member.NewTrial(samples, rows.Matrices[row])
 }
@@ -119,7 +120,9 @@ func (j *Joined) Embed(env job.Env, rows *dataset.Set, trialOf func(row int) *me
 		for row := from; row < to; row++ {
 			var blocks [][]float64
 			if trial := trialOf(row); trial != nil {
-				blocks = slices.Concat(lists.Map(j.Members, func(m member.Member) [][]float64 { return m.Matrices(trial) })...)
+				for _, m := range j.Members {
+					blocks = append(blocks, m.Matrices(trial)...)
+				}
 			} else {
 				blocks = lists.Map(sizes, func(n int) []float64 { return device.Identity(n).Data })
 			}

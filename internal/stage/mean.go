@@ -2,7 +2,6 @@ package stage
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/gomlx/gomlx/core/graph"
 
@@ -10,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
@@ -75,7 +75,7 @@ func (s *Mean) Transform(env job.Env, rows *dataset.Set, found *Findings) (*data
 	return embed(env, rows, found, n+1, func(row int) ([]float64, error) {
 		m := meansOf(rows.Trials[row])
 		floats.Sub(m, s.Level)
-		return signal.Bordered(rows.Matrices[row], slices.Collect(slices.Chunk(m, 1))), nil
+		return signal.Bordered(rows.Matrices[row], dense.Of(m, len(m), 1)), nil
 	})
 }
 

@@ -41,13 +41,14 @@ func init() { register(func() Stage { return &Product{} }) }
 const enoughForAll, enoughForAGroup = 32, 128
 
 // RowsForMeans picks the rows that the references need: some of each recording if they are to recentre, and otherwise some of all.
-func RowsForMeans(rows *dataset.Set, recentred bool) []int {
+// Fewer do where each group has an intercept of its own, which takes up such a shift.
+func RowsForMeans(rows *dataset.Set, recentred, isShiftHarmless bool) []int {
 	parts := [][]int{lists.Range(0, rows.Len())}
 	if recentred {
 		parts = lists.Partition(Recordings(rows))
 	}
 	return slices.Sorted(slices.Values(slices.Concat(lists.Map(parts, func(own []int) []int {
-		return lists.Pick(own, lists.Sample(len(own), lists.Either(recentred, enoughForAGroup, enoughForAll), 0))
+		return lists.Pick(own, lists.Sample(len(own), lists.Either(recentred && !isShiftHarmless, enoughForAGroup, enoughForAll), 0))
 	})...)))
 }
 
@@ -66,6 +67,15 @@ func FitProduct(env job.Env, g manifold.Geometry, sizes []int, training *dataset
 		p.LogCentre = p.LogMeans
 	}
 	return p, nil
+}
+
+// SuitsFloat32 holds if every reference does.
+func (p *Product) SuitsFloat32() bool {
+	return !slices.ContainsFunc(p.LogMeans.Rows(), func(logMean []float64) bool {
+		return slices.ContainsFunc(p.Spans(), func(span [2]int) bool {
+			return !riemann.SuitsFloat32(matrix.Unvech(logMean[span[0]:span[1]]), true)
+		})
+	})
 }
 
 // Name implements Stage.

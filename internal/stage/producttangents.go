@@ -1,11 +1,11 @@
 package stage
 
 import (
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
+	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -34,31 +34,28 @@ func (p *Product) tangents(env job.Env, g manifold.Geometry, rows [][]float64, a
 	for row := range vectors {
 		vectors[row] = make([]float64, features)
 	}
-	batches := p.batches(rows, vectors, all)
+	_, isDirect := solver.Direct(env.Backend, env.DType, p.Sizes[0])
+	batches := p.batches(rows, vectors, all, isDirect && len(rows) > 1)
 	return vectors, env.InChunks(env, len(batches), 1, func(i, _ int) error {
-		found, err := riemann.TangentsAfter(env, g, batches[i].matrices, batches[i].frame)
-		for k, v := range found {
-			copy(batches[i].destinations[k], v)
-		}
-		return err
+		return riemann.TangentsAfter(env, g, batches[i].destinations, batches[i].matrices, batches[i].frame)
 	})
 }
 
 // batches has one for each frame of a large matrix. Small ones are whitened here, in less time than a call takes, and then all of one
-// size go together.
-func (p *Product) batches(rows, vectors [][]float64, all []sharers) (batches []*batch) {
+// size go together, unless calls are cheap.
+func (p *Product) batches(rows, vectors [][]float64, all []sharers, areCallsCheap bool) (batches []*batch) {
 	const largestOnHost = 12
 	unframed, first := map[int]*batch{}, 0
 	for block, span := range p.Spans() {
 		n := p.Sizes[block]
 		for _, s := range all {
-			b, isFramedLater := unframed[n], s.frames != nil && n > largestOnHost
+			b, isFramedLater := unframed[n], s.frames != nil && (n > largestOnHost || areCallsCheap)
 			switch {
 			case isFramedLater:
 				b = &batch{frame: s.frames[block]}
 				batches = append(batches, b)
 			case b == nil:
-				b = &batch{frame: device.Identity(n).Data}
+				b = &batch{}
 				batches, unframed[n] = append(batches, b), b
 			}
 			for _, row := range s.rows {

@@ -107,3 +107,14 @@ func (t Training) Sampled(most int) Training {
 	slices.Sort(rows)
 	return t.Only(lists.Pick(rows, lists.Sample(len(rows), most, t.Plan.Seed)))
 }
+
+// WithFewerClasses keeps the rows of at most so many classes, which it draws.
+func (t Training) WithFewerClasses(most int) Training {
+	if t.Task.Regression || len(t.Task.Outputs) <= most {
+		return t
+	}
+	classes := lists.Partition(t.Labels)
+	t = t.Only(slices.Sorted(slices.Values(slices.Concat(lists.Pick(classes, lists.Sample(len(classes), most, t.Plan.Seed))...))))
+	t.Task = task.Classifying(task.Sorted(t.Labels))
+	return t
+}

@@ -2,12 +2,10 @@
 
 package cpu
 
-// #include "task.h"
-import "C"
-
 import (
 	"github.com/gomlx/gomlx/core/graph"
 
+	"github.com/spdrmlr/spdrmlr/internal/kernel"
 	"github.com/spdrmlr/spdrmlr/internal/solver/fused"
 )
 
@@ -22,7 +20,7 @@ func (s Solver) Fuse(f fused.Function) fused.Kernels { return withFunction{s, f}
 
 func (w withFunction) call(operation int32, like *graph.Node, results [][]int, operands ...*graph.Node) []*graph.Node {
 	l := w.layoutOf(like)
-	l.function = map[fused.Kind]int32{fused.Logarithm: C.LOGARITHM, fused.Power: C.POWER, fused.Exponential: C.EXPONENTIAL}[w.f.Kind]
+	l.function = map[fused.Kind]int32{fused.Logarithm: kernel.Logarithm, fused.Power: kernel.Power, fused.Exponential: kernel.Exponential}[w.f.Kind]
 	return w.callWith(operation, l, results, operands...)
 }
 
@@ -31,18 +29,18 @@ func (w withFunction) numbers(like *graph.Node) *graph.Node {
 }
 
 func (w withFunction) Apply(x, frame *graph.Node) (values, basis, y *graph.Node) {
-	results := w.call(C.DECOMPOSE, x, append(w.spectrumDims(x), x.Shape().Dimensions), x, frame, w.numbers(x))
+	results := w.call(kernel.Decompose, x, append(w.spectrumDims(x), x.Shape().Dimensions), x, frame, w.numbers(x))
 	return results[0], results[1], results[2]
 }
 
 func (w withFunction) Recompose(values, basis *graph.Node) *graph.Node {
-	return w.call(C.RECOMPOSE, values, matrixDims(values), basis, values, w.numbers(values))[0]
+	return w.call(kernel.Recompose, values, matrixDims(values), basis, values, w.numbers(values))[0]
 }
 
 func (w withFunction) PullBack(values, basis, gradient, frame *graph.Node) *graph.Node {
-	return w.call(C.PULL_BACK, values, matrixDims(values), basis, values, gradient, w.numbers(values), frame)[0]
+	return w.call(kernel.PullBack, values, matrixDims(values), basis, values, gradient, w.numbers(values), frame)[0]
 }
 
 func (w withFunction) PullBackFrame(values, basis, gradient *graph.Node) *graph.Node {
-	return sumOfTiles(w.call(C.PULL_BACK_FRAME, values, w.sumDims(values), basis, values, gradient, w.numbers(values))[0])
+	return sumOfTiles(w.call(kernel.PullBackFrame, values, w.sumDims(values), basis, values, gradient, w.numbers(values))[0])
 }

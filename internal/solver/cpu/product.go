@@ -2,25 +2,24 @@
 
 package cpu
 
-// #include "task.h"
-import "C"
-
 import (
 	"github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/kernel"
 )
 
 // productLayout cuts the rows of a tall matrix into tiles that stay in the second-level cache.
 func productLayout(tall *graph.Node, columns int) layout {
 	const tileEntries, leastRows = 1 << 15, 16
-	l := layout{batch: tall.Shape().Dim(0), n: tall.Shape().Dim(1), stride: columns}
-	l.lanes = min(max(tileEntries/max(l.n, columns)/leastRows, 1)*leastRows, 512)
+	l := layout{Layout: kernel.Layout{Batch: tall.Shape().Dim(0), N: tall.Shape().Dim(1), Stride: columns}}
+	l.Lanes = min(max(tileEntries/max(l.N, columns)/leastRows, 1)*leastRows, 512)
 	return l
 }
 
 // Times returns A W, for a tall A.
 func (s Solver) Times(a, w *graph.Node) *graph.Node {
 	l := productLayout(a, w.Shape().Dim(1))
-	return s.callWith(C.TIMES, l, [][]int{{l.batch, l.stride}}, a, w)[0]
+	return s.callWith(kernel.Times, l, [][]int{{l.Batch, l.Stride}}, a, w)[0]
 }
 
 // TimesTransposed returns A Wᵀ, for a tall A. Long rows meet few others as dot products, since a row of the result would not
@@ -28,10 +27,10 @@ func (s Solver) Times(a, w *graph.Node) *graph.Node {
 func (s Solver) TimesTransposed(a, w *graph.Node) *graph.Node {
 	const fewRows, leastVectors = 12, 4
 	l := productLayout(a, w.Shape().Dim(0))
-	if l.stride > fewRows || l.n < leastVectors*s.width(a) {
+	if l.Stride > fewRows || l.N < leastVectors*s.width(a) {
 		return s.Times(a, graph.Transpose(w, 0, 1))
 	}
-	return s.callWith(C.INNER, l, [][]int{{l.batch, l.stride}}, a, w)[0]
+	return s.callWith(kernel.Inner, l, [][]int{{l.Batch, l.Stride}}, a, w)[0]
 }
 
 // TransposedTimes returns Aᵀ B, for tall A and B.
@@ -40,5 +39,5 @@ func (s Solver) TransposedTimes(a, b *graph.Node) *graph.Node {
 		return graph.Transpose(s.TransposedTimes(b, a), 0, 1)
 	}
 	l := productLayout(a, b.Shape().Dim(1))
-	return sumOfTiles(s.callWith(C.TRANSPOSED_TIMES, l, [][]int{{l.tiles(), l.n, l.stride}}, a, b)[0])
+	return sumOfTiles(s.callWith(kernel.TransposedTimes, l, [][]int{{l.Tiles(), l.N, l.Stride}}, a, b)[0])
 }

@@ -68,7 +68,7 @@ static void check_values(const void* x, const void* values, int batch, int n) {
   }
 }
 
-// The layouts are those of cpu.go and product.go.
+// The layouts are those of layout.go, and of product.go in package solver/cpu.
 static void exercise_spectra(int set, int width, int batch, int n, int lanes) {
   int stride = lanes > 1 ? n : (n + width - 1) / width, tiles = (batch + lanes - 1) / lanes;
   if (lanes == 1 && stride % 8 == 0) stride++;
@@ -128,6 +128,16 @@ static void exercise_filters(int set, int width, int inputs, int outputs, int ta
   free(gram), free(x), free(y), free(w);
 }
 
+static void exercise_dense(int set, int rows, int depth, int columns) {
+  void *a = noise((size_t)rows * depth), *b = noise((size_t)depth * columns), *c = noise((size_t)rows * columns);
+  void* gram = noise((size_t)rows * rows);
+  spd_multiply(set, is_float32, &(dense_plan){rows, depth, columns, 0, depth, 1, columns, 1, columns}, a, b, c);
+  spd_multiply(set, is_float32, &(dense_plan){rows, depth, columns, 0, depth, 1, 1, depth, columns}, a, b, c);
+  spd_multiply(set, is_float32, &(dense_plan){rows, depth, columns, 0, 1, rows, columns, 1, columns}, a, b, c);
+  spd_multiply(set, is_float32, &(dense_plan){rows, depth, rows, 1, depth, 1, 1, depth, rows}, a, a, gram);
+  free(a), free(b), free(c), free(gram);
+}
+
 int main(void) {
   const int sizes[] = {1, 2, 3, 5, 8, 15, 16, 17, 22, 33, 48, 49, 64, 65, 129}, batches[] = {1, 3, 17};
   for (int set = BASELINE; set <= spd_best_instruction_set(); set++)
@@ -139,6 +149,8 @@ int main(void) {
           if (n <= 48 || batch < 17) exercise_spectra(set, width, batch, n, 1);
           exercise_products(set, width, batch * n, n, batch);
           exercise_products(set, width, batch, 7, n);
+          exercise_dense(set, batch, 3 * n, n);
+          exercise_dense(set, 2 * n, batch, n);
           exercise_filters(set, width, batch, batch, 1, n);
           exercise_filters(set, width, 2, 5, batch, n);
           exercise_filters(set, width, 1, batch, n, 17);

@@ -9,6 +9,7 @@
 #if !LANES_LAYOUT
 #include "filter.h"
 #include "gram.h"
+#include "dense.h"
 #endif
 
 typedef struct {
@@ -93,7 +94,8 @@ FUNCTION void run_pull_back(const task* t, tile w) {
 TARGET void KERNEL(const task* t, int index, void* scratch) {
 #if !LANES_LAYOUT
   if (t->plan.operation >= FILTER) {
-    if (t->plan.operation >= GRAM) run_gram(t, index, scratch);
+    if (t->plan.operation == DENSE) run_dense(t);
+    else if (t->plan.operation >= GRAM) run_gram(t, index, scratch);
     else (t->plan.operation == FILTER ? run_filter : run_correlate)(t, index);
     return;
   }

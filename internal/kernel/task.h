@@ -1,4 +1,4 @@
-// What the FFI handler hands to a kernel. cpu.go builds the calls that arrive here.
+// What a kernel is handed, by the FFI handler or by direct.c. Package solver/cpu builds the calls that come through XLA.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -22,6 +22,7 @@ enum operation {
   CORRELATE,              // X, Y              → W, with W[o, c, k] = Σ Y[o, t] X[c, t + k], one to an item
   GRAM,                   // X                 → Z Zᵀ, where Z is X or, if the plan says so, X less the mean of each row
   GRAM_GRADIENT,          // X, G              → (G + Gᵀ) Z
+  DENSE,                  // A, B, a dense_plan → A B
 };
 
 enum function {
@@ -42,6 +43,13 @@ typedef struct {
   int32_t function;
   int32_t samples, taps, sets, centred;
 } plan;
+
+// A product of rows × depth with depth × columns. Entry (i, j) of a matrix lies at i · down + j · across.
+typedef struct {
+  int32_t rows, depth, columns;
+  int32_t is_symmetric;  // if the result is known to be
+  size_t a_down, a_across, b_down, b_across, c_down;
+} dense_plan;
 
 enum { MAX_OPERANDS = 5, MAX_RESULTS = 3 };
 
@@ -71,6 +79,11 @@ int spd_run(const task* t, kernel* k, pool helpers);
 
 kernel* spd_kernel(const plan* p, int is_float32);
 int spd_best_instruction_set(void);
+
+void spd_multiply(int instruction_set, int is_float32, const dense_plan* p, const char* a, const char* b, char* c);
+
+// Runs DECOMPOSE on the calling thread. Returns 0 when memory ran out.
+int spd_decompose(const plan* p, int is_float32, const char* x, const char* frame, char* values, char* basis, char* result);
 
 // Registers the FFI handler as name with the loaded plugin at path. Returns null, or why it could not.
 const char* spd_register(const char* path, const char* name);
