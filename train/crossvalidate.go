@@ -33,6 +33,9 @@ type Validation struct {
 	Permutations int   `json:"permutations,omitempty"`
 	// PermutationScores are those of the shuffles that could be validated.
 	PermutationScores []float64 `json:"permutation_scores,omitempty"`
+	// UnshuffledScore is what they are compared with: that of the true labels, found in the same way. Where a quicker fit stands in
+	// for the model, it differs a little from the validation's own score.
+	UnshuffledScore Score `json:"unshuffled_score,omitzero"`
 	// Rejected is nil unless the Options reject outlying rows.
 	Rejected *Rejections `json:"rejected,omitempty"`
 	// ConfoundsOnly is what a regression on the confounds scores with no matrices, on the same folds.

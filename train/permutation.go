@@ -53,13 +53,15 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 	scoreAll := t.scoreAnew
 	if t.sharesFeatures() {
 		scoreAll, env.Rough = t.scoreOnFeatures, true
+	} else if t.suitsRidges() {
+		scoreAll, v.Protocol = t.scoreByRidges, v.Protocol+ridgesNote
 	}
 	scores, err := scoreAll(env)
 	if err != nil {
 		return err
 	}
 	v.PValue, v.Permutations = Score(score.PValue(scores[0], scores[1:])), t.protocol.Permutations
-	v.PermutationScores = lists.Keep(scores[1:], ops.Finite)
+	v.UnshuffledScore, v.PermutationScores = Score(scores[0]), lists.Keep(scores[1:], ops.Finite)
 	return nil
 }
 
@@ -105,14 +107,23 @@ func (t *permutation) scoreAnew(env job.Env) ([]float64, error) {
 	return slices.Insert(shuffled, 0, t.headline()), err
 }
 
-func (t *permutation) scoreShuffle(env job.Env, from []int, advance func()) (float64, error) {
+// foldsFor is nil for a shuffle that cannot be validated, which counts against the claim.
+func (t *permutation) foldsFor(from []int) []resample.Fold {
 	s, design := t.Relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
 	folds := t.folds
 	if !t.keepsFolds {
 		folds, _ = design.Evened(t.protocol.cut(design))
 	}
 	if _, err := plan.Resolve(t.request, s.Facts()); err != nil || checkFolds(s, design, folds) != nil {
-		return math.NaN(), nil // a shuffle that cannot be validated counts against the claim
+		return nil
+	}
+	return folds
+}
+
+func (t *permutation) scoreShuffle(env job.Env, from []int, advance func()) (float64, error) {
+	s, folds := t.Relabelled(lists.Range(0, t.Len()), from), t.foldsFor(from)
+	if folds == nil {
+		return math.NaN(), nil
 	}
 	r, err := runFolds(env, "folds", s, validating{request: t.request}.tasks(folds), t.protocol, advance)
 	if err != nil {

@@ -103,6 +103,17 @@ func (m Matrix[T]) Clone() Matrix[T] {
 	return m
 }
 
+// Add adds another matrix to this one, and returns it. Neither may be transposed.
+func (m Matrix[T]) Add(other Matrix[T]) Matrix[T] {
+	for i := range m.Rows {
+		row := m.Row(i)
+		for j, entry := range other.Row(i)[:len(row)] {
+			row[j] += entry
+		}
+	}
+	return m
+}
+
 // Product returns A B.
 func Product[T Real](a, b Matrix[T]) Matrix[T] { return Zeros[T](a.Rows, b.Columns).SetProduct(a, b) }
 

@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"math/bits"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -51,6 +52,13 @@ func (t Target) PartSize(count int) int {
 		return sizes[1]
 	}
 	return sizes[2]
+}
+
+// Rounded is the room for a number of rows that must be in one array. It has four steps to an octave, so that sets of about one
+// length share a graph, and at most a fifth is padding.
+func Rounded(count int) int {
+	step := max(1, 1<<bits.Len(uint(count))/8)
+	return (count + step - 1) / step * step
 }
 
 // InChunks calls work for consecutive ranges that cover 0 to count, several at a time, until one fails or ctx ends.

@@ -92,7 +92,7 @@ func (m Methods) String() string {
 	}
 	p.describeIntervals(m)
 	if m.Permutations > 0 {
-		p.add("The p-value compares the %s with that of %d repetitions of the whole cross-validation on permuted labels (seed %d)",
+		p.add("The p-value compares the %s with that of %d repetitions of the cross-validation on permuted labels (seed %d)",
 			lists.Either(m.Rows.Task.Regression, "R²", "balanced accuracy"), m.Permutations, m.Seed)
 	}
 	if m.HasConfoundsOnly {

@@ -69,7 +69,7 @@ func (p *personalFit) free() { p.data.free() }
 
 func (p *personalFit) findOwnRows(groups [][]int) error {
 	width := p.shared.width + 1
-	p.spans, p.own.width = make([]*span, len(groups)), min(width, largest(groups))
+	p.spans, p.own.width = make([]*span, len(groups)), min(width, device.Rounded(largest(groups)))
 	p.own.rows = lists.Map(p.shared.rows, func(v []float64) []float64 {
 		row := make([]float64, width)
 		copy(row, v)

@@ -83,7 +83,7 @@ func (f *features) learnReference(env job.Env, g manifold.Geometry, l2 float64, 
 	if env.Rough {
 		steps, rate = steps/roughHaste, rate*roughHaste
 	}
-	size := evenly(env, f.Capacity)
+	size := evenly(env, device.Rounded(f.Capacity))
 	start[ReferencePath] = device.Zeros(logOrigin.Dims...)
 	var good arrays
 	key := []any{"reference", f.loss(), g, size, rows.Size, len(f.Task.Outputs)}

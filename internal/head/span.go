@@ -44,8 +44,7 @@ type short struct {
 // spanSize is the rows of the Gram matrix for vectors of a length, or 0 if they are best fitted as they are.
 func (p *Problem) spanSize(length int) int {
 	const mostRows = 1000 // beyond which the factor costs more than it saves
-	const granule = 64    // Sets of about one length share a size, and so their graphs.
-	size := (p.Capacity + granule - 1) / granule * granule
+	size := max(64, device.Rounded(p.Capacity))
 	longest := 3 * size / 2
 	if p.Width > 0 { // whose purpose is to compile few graphs
 		longest = size

@@ -14,12 +14,13 @@ type tiling struct {
 	slots  []int     // of each row
 }
 
-// tilingOf gives each group one tile if they are of a size, and in no case takes more than one and a half times the rows.
+// tilingOf gives each group one tile if they are of a size, and otherwise cuts them so that little is padding.
 func tilingOf(groups [][]int, rows int) tiling {
 	t := tiling{height: largest(groups), slots: make([]int, rows)}
 	if 2*t.height*len(groups) > 3*rows {
 		t.height = 1 + rows/len(groups)/2
 	}
+	t.height = device.Rounded(t.height)
 	for owner, group := range groups {
 		for tile := range slices.Chunk(group, t.height) {
 			for i, row := range tile {
@@ -27,6 +28,9 @@ func tilingOf(groups [][]int, rows int) tiling {
 			}
 			t.owners = append(t.owners, float64(owner))
 		}
+	}
+	if len(t.owners) > len(groups) { // The tiles that are added have no rows.
+		t.owners = append(t.owners, make([]float64, device.Rounded(len(t.owners))-len(t.owners))...)
 	}
 	return t
 }

@@ -77,6 +77,9 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 		if part, more, err = r.ReadLine(); err != nil && line == nil {
 			return nil, err
 		}
+		if line == nil && !more { // The line is in the reader's own memory until it is read again.
+			return part, nil
+		}
 		if len(line) <= maxLineBytes {
 			line = append(line, part...)
 		}

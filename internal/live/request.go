@@ -48,13 +48,17 @@ var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or 
 
 // parseRequest returns the line's id even with an error, if it can.
 func parseRequest(line []byte) (r request, err error) {
+	if len(line) <= maxLineBytes && bytes.HasPrefix(line, []byte("[")) {
+		if r.set, err = setOfRows(string(line), ""); err == nil {
+			return r, nil
+		}
+	}
 	value, err := parseLine(line)
 	if err != nil {
 		return request{hasSamples: mayHoldSamples(line), length: -1}, err
 	}
 	if !value.IsObject() {
-		r.set, err = setOfRows(value, "")
-		return r, err
+		return r, errNotRows
 	}
 	f := fieldsOf(value)
 	r.id, r.hasSamples = rawOf(f.take("id")), f.values["samples"].Exists()
@@ -205,7 +209,7 @@ func confoundsOf(object gjson.Result) (map[string]string, error) {
 func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
 	names := r.signals.Channels
 	r.signals.Channels = nil // They name the channels of this line alone.
-	if r.set, err = setOfRows(rows, said); err != nil {
+	if r.set, err = setOfRows(rows.Raw, said); err != nil {
 		return err
 	}
 	r.set.Channels, r.set.Covariates, r.group = names, map[string][]string{}, textOf(f.take("group"))
@@ -226,7 +230,7 @@ func (r *request) takeSamples(f fields) error {
 	}
 	var areRows, areStamps bool
 	r.stamps, areStamps = numbersOf(f.take("stamps"))
-	r.samples, areRows = rowsOf(samples)
+	r.samples, areRows = rowsOf(samples.Raw)
 	r.length = lengthOf(samples, r.samples, areRows)
 	switch {
 	case offset.Exists() && (offset.Type != gjson.Number || float64(r.offset) != offset.Num), !isStamp || len(stamp) > 1:
@@ -257,27 +261,8 @@ func lengthOf(samples gjson.Result, rows [][]float64, areRows bool) int {
 	return int(lists.Median(lengths))
 }
 
-// rowsOf reads a list of lists of numbers, with NaN for null.
-func rowsOf(list gjson.Result) (rows [][]float64, ok bool) {
-	ok = list.IsArray()
-	list.ForEach(func(_, items gjson.Result) bool {
-		row := make([]float64, 0, 1+strings.Count(items.Raw, ","))
-		ok = ok && items.IsArray()
-		items.ForEach(func(_, item gjson.Result) bool {
-			if item.Type == gjson.Null {
-				item.Type, item.Num = gjson.Number, math.NaN()
-			}
-			row, ok = append(row, item.Num), ok && item.Type == gjson.Number
-			return ok
-		})
-		rows = append(rows, row)
-		return ok
-	})
-	return rows, ok
-}
-
 // setOfRows takes square rows for a matrix and others for a window, unless the line has said which they are.
-func setOfRows(list gjson.Result, said string) (*dataset.Set, error) {
+func setOfRows(list, said string) (*dataset.Set, error) {
 	rows, ok := rowsOf(list)
 	numbers := slices.Concat(rows...)
 	if !ok || len(rows) == 0 || slices.ContainsFunc(numbers, func(value float64) bool { return math.IsNaN(value - value) }) {

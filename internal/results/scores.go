@@ -153,10 +153,7 @@ func (on *Results) reliabilitySection() page.Section {
 }
 
 func permutationsSection(v *train.Validation) page.Section {
-	name, observed := "balanced accuracy", float64(v.BalancedAccuracy)
-	if v.Confusion == nil {
-		name, observed = "R²", float64(v.R2)
-	}
+	name, observed := lists.Either(v.Confusion == nil, "R²", "balanced accuracy"), float64(v.UnshuffledScore)
 	bars := page.Histogram("shuffled labels", v.PermutationScores)
 	truth := page.Series{Name: "true labels", X: []float64{observed, observed}, Y: []float64{0, slices.Max(bars.Y)}}
 	chart := page.Chart{XLabel: name, YLabel: "permutations", Series: []page.Series{bars, truth}}

@@ -2,17 +2,14 @@ package search
 
 import (
 	"runtime"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/stack"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
@@ -129,9 +126,12 @@ func scoreJoin(env job.Env, all study.Training, c Candidate) (_ Candidate, alone
 	penalties := all.Plan.RidgePenalties(fitted, c.Gamma)
 	pool.Lesson, pool.Answers = j.lesson, make([][]stack.Answers, len(join.Members))
 	advance := env.Begin("trying members"+lists.Either(c.Recentred || c.IsPersonal(), " for known groups", ""), len(join.Members))
-	err = env.Roughly().Each(len(join.Members), min(join.AtOnce, runtime.GOMAXPROCS(0)), func(env job.Env, i int) (err error) {
+	err = env.Roughly().Each(len(join.Members), min(join.AtOnce, runtime.GOMAXPROCS(0)), func(env job.Env, i int) error {
 		defer advance()
-		pool.Answers[i], err = j.heldOut(env, join.Members[i], pool.Folds, penalties)
+		answers, err := heldOut(env, join.Members[i], []question{{j, pool.Folds}}, 1, penalties)
+		if err == nil {
+			pool.Answers[i] = answers[0]
+		}
 		return err
 	})
 	if err != nil {
@@ -153,45 +153,4 @@ func scoreJoin(env job.Env, all study.Training, c Candidate) (_ Candidate, alone
 		alone[i].Embedding.Kind = m.Kind
 	}
 	return blended(pool.Best(), pool.CrossFitted()), alone, nil
-}
-
-// heldOut returns a member's answers at each penalty. Whatever reads labels is fitted anew in each fold.
-func (j *joining) heldOut(env job.Env, m member.Member, folds []resample.Fold, penalties []float64) (_ []stack.Answers, err error) {
-	together := len(folds)
-	if m.Learns() || m.Weighs() || j.rows.Confounds != nil {
-		together = 1
-	}
-	answers := make([]stack.Answers, len(penalties))
-	var s *space
-	for some := range slices.Chunk(folds, together) {
-		if s == nil || m.Learns() {
-			if s, err = j.spaceOf(env, m, some[0].Train); err != nil {
-				return nil, err
-			}
-			centre(s.vectors)
-		}
-		vectors, _, err := j.deconfounded(env, s.vectors, some[0].Train)
-		if err != nil {
-			return nil, err
-		}
-		if m.Weighs() {
-			vectors = s.weighted(vectors, j.weigh(s, vectors, some[0].Train))
-		}
-		gram, giveBack := j.lesson.GramOf(vectors)
-		more, err := j.lesson.HeldOut(env, gram, some, penalties)
-		if giveBack(); err != nil {
-			return nil, err
-		}
-		for penalty := range answers {
-			answers[penalty] = append(answers[penalty], more[penalty]...)
-		}
-	}
-	return answers, nil
-}
-
-func centre(vectors [][]float64) {
-	mean := matrix.Average(vectors)
-	for _, v := range vectors {
-		floats.Sub(v, mean)
-	}
 }

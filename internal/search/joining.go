@@ -37,16 +37,16 @@ type joining struct {
 	joined *stage.Joined
 	// ready has the trials of as many rows as there is room for, which keep their spectra. The others' are nil.
 	ready []*member.Trial
+	// plain is nil unless the plan joins nothing. It then has the conditioned matrices, which stand for the only member.
+	plain *dataset.Set
 }
 
 func newJoining(env job.Env, rows study.Training, c Candidate) (j *joining, err error) {
-	j = &joining{rows: rows, candidate: c, ready: make([]*member.Trial, rows.Len())}
-	problem := &head.Problem{Task: rows.Task, Train: rows.Set, Balanced: rows.Plan.IsBalanced}
-	j.lesson.Targets, j.lesson.Weights, j.decode = problem.Coded()
-	if j.lesson.AreClasses = !rows.Task.Regression; c.IsPersonal() {
-		j.lesson.People = lists.Partition(rows.Groups)
+	j = joining{candidate: c, ready: make([]*member.Trial, rows.Len())}.labelledAs(rows)
+	if rows.Plan.Join == nil {
+		_, j.plain, err = stage.RecipeOf(append(firstSteps(rows), stage.Step{Fit: rows.FitConditioning})).Fit(env, rows.Set)
+		return j, err
 	}
-
 	some := lists.Sample(rows.Len(), rows.Plan.ReadyRows, rows.Plan.Seed)
 	asForAll := func(job.Env, *dataset.Set) (stage.Stage, error) {
 		return &stage.Conditioner{Conditioning: rows.Conditioning}, nil
@@ -63,8 +63,31 @@ func newJoining(env job.Env, rows study.Training, c Candidate) (j *joining, err 
 	return j, nil
 }
 
+// labelledAs returns a joining of the same rows, with the labels that they have here.
+func (j joining) labelledAs(rows study.Training) *joining {
+	problem := &head.Problem{Task: rows.Task, Train: rows.Set, Balanced: rows.Plan.IsBalanced}
+	j.rows = rows
+	j.lesson.Targets, j.lesson.Weights, j.decode = problem.Coded()
+	if j.lesson.AreClasses = !rows.Task.Regression; j.candidate.IsPersonal() {
+		j.lesson.People = lists.Partition(rows.Groups)
+	}
+	return &j
+}
+
+// sizesOf has the side of each of a member's matrices.
+func (j *joining) sizesOf(m member.Member) []int {
+	if j.plain != nil {
+		return []int{j.plain.Size}
+	}
+	return j.joined.With(m).Sizes()
+}
+
 // embedded returns some rows with a member's matrices.
-func (j *joining) embedded(env job.Env, joined *stage.Joined, rows []int) (*dataset.Set, error) {
+func (j *joining) embedded(env job.Env, m member.Member, rows []int) (*dataset.Set, error) {
+	if j.plain != nil {
+		return j.plain.Subset(rows), nil
+	}
+	joined := j.joined.With(m)
 	if ready := lists.Pick(j.ready, rows); !slices.Contains(ready, nil) {
 		return joined.Embed(env, j.rows.Subset(rows), func(row int) *member.Trial { return ready[row] })
 	}
@@ -85,13 +108,13 @@ const numbersAtOnce = 1 << 20
 
 // project fits a space's references, and finds every row's vector. Only the matrices of a few rows are held at a time.
 func (j *joining) project(env job.Env, s *space) error {
-	joined, c := j.joined.With(s.member), j.candidate
+	c := j.candidate
 	forMeans := stage.RowsForMeans(j.rows.Set, c.Recentred, env.Rough && c.IsPersonal() && len(j.rows.Sessions) == 0)
-	rows, err := j.embedded(env, joined, forMeans)
+	rows, err := j.embedded(env, s.member, forMeans)
 	if err != nil {
 		return err
 	}
-	if env, err = s.fitReferences(env, c, joined.Sizes(), rows); err != nil {
+	if env, err = s.fitReferences(env, c, j.sizesOf(s.member), rows); err != nil {
 		return err
 	}
 	s.vectors = make([][]float64, j.rows.Len())
@@ -107,7 +130,7 @@ func (j *joining) project(env job.Env, s *space) error {
 	}
 	const batch = 64 // Whole batches need no padding.
 	for some := range slices.Chunk(lists.Without(j.rows.Len(), forMeans), batch*(1+numbersAtOnce/rows.Size/batch)) {
-		if rows, err = j.embedded(env, joined, some); err == nil {
+		if rows, err = j.embedded(env, s.member, some); err == nil {
 			err = keep(some, rows)
 		}
 		if err != nil {

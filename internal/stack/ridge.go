@@ -26,7 +26,8 @@ type Lesson struct {
 	Weights []float64
 	// AreClasses holds if each row's targets sum to 1.
 	AreClasses bool
-	// People lists the rows of each person who has a head of their own, under the same penalty as the shared one. It may be nil.
+	// People lists the rows of each person who has a head of their own, under the same penalty as the shared one.
+	// If it is not nil, it has every row.
 	People [][]int
 }
 
@@ -45,16 +46,13 @@ type Answers []float64
 // The penalties fall, and each takes more steps than the last. Once two in a row have made the answers worse, the rest are not
 // solved for, and repeat the last one's answers.
 func (l Lesson) HeldOut(ctx context.Context, gram Gram, folds []resample.Fold, penalties []float64) ([]Answers, error) {
-	outputs := len(l.Targets[0])
-	solved := outputs
-	if l.AreClasses { // The last class's answer is what the others leave.
-		solved--
-	}
+	outputs, solved := len(l.Targets[0]), l.solved()
 	var solvers []*lanczos
-	probes := dense.Zeros[float32](len(folds)*solved, gram.Rows)
+	probes := dense.Zeros[float32](len(folds)*solved, len(gram.places))
 	for _, fold := range folds {
+		placed := resample.Fold{Train: lists.Pick(gram.places, fold.Train), Held: lists.Pick(gram.places, fold.Held)}
 		for output, mean := range l.Mean(fold.Train)[:solved] {
-			solvers = append(solvers, l.newLanczos(fold, output, mean, probes.Row(len(solvers)), penalties))
+			solvers = append(solvers, l.newLanczos(fold.Train, placed, output, mean, probes.Row(len(solvers)), penalties))
 		}
 	}
 	answersAt := func(penalty int) (answers Answers) {
@@ -80,6 +78,9 @@ func (l Lesson) HeldOut(ctx context.Context, gram Gram, folds []resample.Fold, p
 	return append(all, slices.Repeat(all[len(all)-1:], len(penalties)-len(all))...), nil
 }
 
+// solved is how many targets need a regression. The last class's answer is what the others leave.
+func (l Lesson) solved() int { return len(l.Targets[0]) - lists.Either(l.AreClasses, 1, 0) }
+
 // truth returns what the answers for some folds should have been, and the weight of each.
 func (l Lesson) truth(folds []resample.Fold) (truth Answers, weights []float64) {
 	for _, fold := range folds {
@@ -102,10 +103,10 @@ func (a Answers) errorFrom(truth Answers, weights []float64) (sum float64) {
 // newStepper returns a function that takes all the solvers forward together, until each has solved for a penalty.
 func newStepper(gram Gram, probes dense.Matrix[float32], solvers []*lanczos) (advanceUntil func(penalty int)) {
 	const mostSteps = 300
-	products, steps := dense.Zeros[float32](gram.Rows, len(solvers)), 0
+	products, steps := dense.Zeros[float32](probes.Columns, len(solvers)), 0
 	return func(penalty int) {
 		for ; steps < mostSteps && slices.ContainsFunc(solvers, func(s *lanczos) bool { return s.isBusyWith(penalty) }); steps++ {
-			products.SetProduct(gram.Matrix, probes.T())
+			gram.times(products, probes)
 			for i, s := range solvers {
 				s.step(products.Data[i:], len(solvers))
 			}
@@ -116,6 +117,7 @@ func newStepper(gram Gram, probes dense.Matrix[float32], solvers []*lanczos) (ad
 // A lanczos solves (R K R + λ) y = R t for one fold and one target, where R has the roots of the training rows' weights.
 // It never forms y, only the held rows of K R y, which are the answers.
 type lanczos struct {
+	// fold has the places of its rows in the Gram matrix.
 	fold  resample.Fold
 	roots []float64
 	// now and before are the last two vectors of the basis, and beside is the entry of the tridiagonal matrix that links them.
@@ -137,11 +139,11 @@ type shift struct {
 	direction, answers        []float64 // on the held rows
 }
 
-func (l Lesson) newLanczos(fold resample.Fold, output int, mean float64, probe []float32, penalties []float64) *lanczos {
+func (l Lesson) newLanczos(train []int, fold resample.Fold, output int, mean float64, probe []float32, penalties []float64) *lanczos {
 	const tolerance = 3e-3 // The answers only choose members, and are far noisier than this.
-	s := &lanczos{fold: fold, roots: lists.Map(lists.Pick(l.Weights, fold.Train), math.Sqrt), probe: probe}
+	s := &lanczos{fold: fold, roots: lists.Map(lists.Pick(l.Weights, train), math.Sqrt), probe: probe}
 	s.held = make([]float64, len(fold.Held))
-	s.now, s.before = lists.Map(fold.Train, func(row int) float64 { return l.Targets[row][output] - mean }), make([]float64, len(s.roots))
+	s.now, s.before = lists.Map(train, func(row int) float64 { return l.Targets[row][output] - mean }), make([]float64, len(s.roots))
 	floats.Mul(s.now, s.roots)
 	norm := floats.Norm(s.now, 2)
 	s.shifts = lists.Map(penalties, func(penalty float64) shift {

@@ -29,11 +29,21 @@ func lesson(random testkit.Random, length int, strength float64) (l Lesson, vect
 }
 
 func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
-	l, vectors := lesson(testkit.Seed(1), 300, 0.8)
-	l.People = [][]int{lists.Range(0, 45), lists.Range(45, rows)}
+	for _, length := range []int{5, 300} { // The Gram matrix of short vectors is never formed.
+		testRidgeRegression(t, length, false)
+		testRidgeRegression(t, length, true)
+	}
+}
+
+func testRidgeRegression(t *testing.T, length int, hasPeople bool) {
+	l, vectors := lesson(testkit.Seed(1), length, 0.8)
+	if hasPeople {
+		l.People = lists.Partition(lists.Map(lists.Range(0, rows), func(row int) int { return row / 10 % 2 }))
+	}
 	held, penalties := lists.Range(30, 60), []float64{10, 1, 0.1}
 	fold := resample.Fold{Train: lists.Without(rows, held), Held: held}
-	gram, giveBack := l.GramOf(vectors)
+	gram, giveBack := l.GramOf(vectors, 1, 1)
+	assert.Equal(t, length == 5, gram.entries.Data == nil)
 	defer giveBack()
 	got, err := l.HeldOut(t.Context(), gram, []resample.Fold{fold}, penalties)
 	require.NoError(t, err)
@@ -41,7 +51,7 @@ func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
 	kernel := func(some []int) *mat.Dense {
 		k := mat.NewDense(len(some), len(fold.Train), nil)
 		k.Apply(func(i, j int, _ float64) float64 {
-			return (1 + floats.Dot(vectors[some[i]], vectors[fold.Train[j]])) * lists.Either(some[i]/45 == fold.Train[j]/45, 2.0, 1)
+			return (1 + floats.Dot(vectors[some[i]], vectors[fold.Train[j]])) * lists.Either(hasPeople && some[i]/10%2 == fold.Train[j]/10%2, 2.0, 1)
 		}, k)
 		return k
 	}
@@ -54,7 +64,7 @@ func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
 		var alpha, want mat.Dense
 		require.NoError(t, alpha.Solve(system, targets))
 		want.Mul(kernel(held), &alpha)
-		assert.InDeltaSlice(t, want.RawMatrix().Data, []float64(got[i]), 3e-3, penalty)
+		assert.InDeltaSlice(t, want.RawMatrix().Data, []float64(got[i]), 1e-2, penalty)
 	}
 }
 

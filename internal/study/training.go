@@ -64,6 +64,16 @@ func (s Study) ForTraining(env job.Env, request plan.Request) (t Training, err e
 	return t, nil
 }
 
+// WithOutliers is ForTraining with every row kept, so that no label has a say in which are.
+func (s Study) WithOutliers(env job.Env, request plan.Request) (Training, error) {
+	found, err := stage.Inspect(env, s.Set)
+	if err != nil {
+		return Training{}, err
+	}
+	found.Wild, s.Inspection = nil, found
+	return s.ForTraining(env, request)
+}
+
 // outliersAmong keeps the wild rows of a class that is mostly like them, as a seizure's may be.
 func (s Study) outliersAmong(wild []int) (outliers []int) {
 	if wild == nil || s.Task.Regression {

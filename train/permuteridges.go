@@ -1,0 +1,80 @@
+package train
+
+// The permutation test where a search, or the removal of confounds, would make each shuffle as slow as the validation.
+
+import (
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/search"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+)
+
+const ridgesNote = "; the permutation test scores ridge regressions on the same tangent vectors and folds, for the true labels as for " +
+	"the shuffled ones"
+
+// suitsRidges holds if ridge regressions would see all that the model does, of all the rows that it scores.
+func (t *permutation) suitsRidges() bool {
+	p, err := plan.Resolve(t.request, t.Facts())
+	return err == nil && p.Model == head.RMLR && (p.Searches() || p.Join != nil || t.Confounds != nil) && !p.InBatches &&
+		p.Embeddings[0].Kind == stage.Plain && (p.Join == nil || p.Join.Capacity == t.Len()) &&
+		t.request.Reject == 0 && t.protocol.Calibration == 0 && !t.protocol.Supervised
+}
+
+func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
+	advance := env.Begin("permuting", 1+t.protocol.Permutations)
+	env.Log = nil // whose warnings the observed run has given
+	rows, err := t.WithOutliers(env, t.request)
+	if err != nil {
+		return nil, err
+	}
+	areKnown := !slices.ContainsFunc(t.folds, func(fold resample.Fold) bool {
+		return len(lists.Distinct(lists.Pick(t.Groups, fold.Train))) < len(lists.Distinct(t.Groups))
+	})
+	ridges, err := search.NewRidges(env, rows, areKnown)
+	if err != nil {
+		return nil, err
+	}
+	return t.inParts(env, 0, 1, func(env job.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
+		for round := range slices.Chunk(part, ridges.AtOnce()) {
+			all := lists.Map(round, func(i int) search.Labelling {
+				from := draw(i)
+				return search.Labelling{From: from, Folds: lists.Either(i == 0, t.folds, t.foldsFor(from))}
+			})
+			valid := lists.Where(len(all), func(i int) bool { return all[i].Folds != nil })
+			more := slices.Repeat([]float64{math.NaN()}, len(all))
+			if valid != nil {
+				outputs, err := ridges.Outputs(env, lists.Pick(all, valid))
+				if err != nil {
+					return nil, err
+				}
+				for k, i := range valid {
+					more[i] = t.headlineFor(all[i], outputs[k], rows.Plan.IsBalanced)
+				}
+			}
+			scores = append(scores, more...)
+			for range round {
+				advance()
+			}
+		}
+		return scores, nil
+	})
+}
+
+// headlineFor takes the outputs for the held-out rows of each fold in turn.
+func (t *permutation) headlineFor(l search.Labelling, outputs [][]float64, isBalanced bool) float64 {
+	r := run{record: &record{Study: t.Study, answered: make([]bool, t.Len()), outcomes: make([]score.Outcome, t.Len())}, folds: l.Folds}
+	for _, fold := range l.Folds {
+		for _, row := range fold.Held {
+			r.outcomes[row], r.answered[row], outputs = t.Task.Judge(t.Set, l.From[row], outputs[0]), true, outputs[1:]
+		}
+	}
+	r.compareWithinFolds([]bool{isBalanced})
+	return r.headline()
+}
