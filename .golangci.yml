@@ -14,13 +14,13 @@ linters:
     depguard:
       rules:
         plain-go:
-          files: ["**/dataset/*.go", "**/internal/{format,recording,signal,resample,score,task,matrix,option,person,problem,lists,online}/**", "!$test"]
+          files: ["**/dataset/*.go", "**/internal/{format,recording,signal,resample,score,task,matrix,dense,kernel,option,person,problem,lists,online}/**", "!$test"]
           deny:
             - {pkg: github.com/gomlx, desc: these packages need no backend}
             - {pkg: github.com/spdrmlr/spdrmlr/internal/device, desc: these packages need no backend}
             - {pkg: github.com/spdrmlr/spdrmlr/internal/ops, desc: these packages need no backend}
         below-dataset:
-          files: ["**/internal/{format,recording,signal,resample,score,matrix,option,person,problem,lists,online,device,solver,seam,ops}/**", "**/{layers,manifold,backend}/*.go", "!$test"]
+          files: ["**/internal/{format,recording,signal,resample,score,matrix,dense,kernel,diskcache,pjrthook,settings,option,person,problem,lists,online,device,solver,seam,ops}/**", "**/{layers,manifold,backend}/*.go", "!$test"]
           deny:
             - {pkg: github.com/spdrmlr/spdrmlr/networks, desc: the networks stand on these packages}
             - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: these packages know nothing of rows}

@@ -37,8 +37,9 @@ func (b *bench) accuracy() {
 		if strings.HasSuffix(e.set, "p300") {
 			score = outcome.auc
 		}
+		seconds := inTurn(commandRounds(), func() float64 { return b.ours(realFile(e.set, "train")).CPUSeconds })[0]
 		row(e.set, score(peerOn(e.set, "tangent")), score(peerOn(e.set, e.job)), e.job, score(rocket), score(ours), figure(ours.Test.LogLoss),
-			figure(rocket.CPUSeconds), figure(b.ours(realFile(e.set, "train")).CPUSeconds))
+			figure(rocket.CPUSeconds), figure(seconds))
 	}
 	header("Test accuracy on matrices with no flags, in %.", "set", "pyRiemann TS+LR", "the expert's", "which is", "spdrmlr")
 	for _, e := range ofMatrices {

@@ -6,10 +6,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"time"
 
@@ -108,35 +106,16 @@ func (b *bench) withinRow() {
 	studyRow("`cv --split within` on myo_emg, the whole command", "a loop over subjects, with its import", medians[0], medians[1], medians[2])
 }
 
+// coldRows time the whole command, which has run once on this machine, and then as if it never had.
 func (b *bench) coldRows(file string) {
-	if *release == "" {
-		return
+	fit := commandTimer(b.command(), fixedAIM("train", file, "--json", "--backend", *backendName, "--out", filepath.Join(b.scratch, "model"))...)
+	fit()
+	first := func() float64 {
+		defer os.Setenv("SPDRMLR_CACHE", os.Getenv("SPDRMLR_CACHE"))
+		check(os.Setenv("SPDRMLR_CACHE", "off"))
+		return fit()
 	}
-	earlier := b.commandAt(*release)
-	fit := fixedAIM("train", file, "--json", "--backend", *backendName, "--out", filepath.Join(b.scratch, "model"))
-	for _, args := range [][]string{fit, b.cvArgs(file)} {
-		fresh := func(program string) timer {
-			return func() float64 {
-				defer os.Remove(fit[slices.Index(fit, "--out")+1]) // an earlier program will not replace a later one's model
-				return execute(program, args...).seconds
-			}
-		}
-		medians := inTurn(*rounds, fresh(earlier), fresh(b.command()))
-		ratio := times(medians[0] / medians[1])
-		row("`"+args[0]+"`, the whole command", "spdrmlr at "+*release, figure(medians[0]), "–", figure(medians[1]), ratio, ratio)
-	}
-}
-
-// commandAt builds spdrmlr as it was at a revision.
-func (b *bench) commandAt(revision string) string {
-	clone, path := filepath.Join(b.scratch, "earlier"), filepath.Join(b.scratch, "spdrmlr-earlier")
-	for _, command := range []*exec.Cmd{
-		exec.Command("git", "clone", "--quiet", "--no-checkout", source(".."), clone),
-		exec.Command("git", "-C", clone, "checkout", "--quiet", "--detach", revision),
-		exec.Command("go", "-C", clone, "build", "-trimpath", "-o", path, "./cmd/spdrmlr"),
-	} {
-		command.Stderr = os.Stderr
-		check(command.Run())
-	}
-	return path
+	medians := inTurn(*rounds, append(b.studyPeers("fit", file, 1), fit, first)...)
+	studyRow("`train`, the whole command", "`fit`, warm", medians[0], medians[1], medians[2])
+	studyRow("the same, the first time on a machine", "`fit`, warm", medians[0], medians[1], medians[3])
 }

@@ -4,6 +4,7 @@ package live
 // answer it.
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"strconv"
@@ -66,14 +67,28 @@ func (s *scanner) list(item func() bool) bool {
 // digits appends those that come next to a whole number, and counts them. The number wraps around beyond 19 digits.
 func (s *scanner) digits(whole uint64) (_ uint64, count int) {
 	rest := s.text[s.at:]
-	for ; count+1 < len(rest) && rest[count]-'0' < 10 && rest[count+1]-'0' < 10; count += 2 {
-		whole = 100*whole + uint64(10*(rest[count]-'0')+(rest[count+1]-'0'))
+	for ; count+8 <= len(rest); count += 8 {
+		value, areDigits := eightDigits(binary.LittleEndian.Uint64([]byte(rest[count : count+8])))
+		if !areDigits {
+			break
+		}
+		whole = 1e8*whole + value
 	}
-	if count < len(rest) && rest[count]-'0' < 10 {
-		whole, count = 10*whole+uint64(rest[count]-'0'), count+1
+	for ; count < len(rest) && rest[count]-'0' < 10; count++ {
+		whole = 10*whole + uint64(rest[count]-'0')
 	}
 	s.at += count
 	return whole, count
+}
+
+// eightDigits reads the bytes of a word at once. It joins neighbouring digits, then neighbouring pairs, and then the halves.
+func eightDigits(word uint64) (value uint64, areDigits bool) {
+	const ones = 0x0101010101010101
+	value = word - '0'*ones
+	areDigits = (value|(value+(128-10)*ones))&(128*ones) == 0
+	value = (10*value + value>>8) & 0x00ff00ff00ff00ff
+	value = (100*value + value>>16) & 0x0000ffff0000ffff
+	return (10000*value + value>>32) & 0xffffffff, areDigits
 }
 
 func (s *scanner) number() (_ float64, ok bool) {
