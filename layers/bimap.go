@@ -59,7 +59,7 @@ func (l *BiMapLayer) Done() *Node {
 	}
 	settings.Keep(l.scope, "BiMap", struct{ Unconstrained bool }{l.unconstrained})
 	w := ops.Stacked(l.weights(checkBands("BiMap", l.x, l.bands), max(n, l.size)))
-	return ops.Apart(l.x, func(x *Node) *Node { return solver.CongruenceInTurn(padded(x, l.size), w) })
+	return ops.Apart(l.x, func(x *Node) *Node { return solver.CongruenceInTurn(padded(ops.Sym(x), l.size), w) })
 }
 
 func (l *BiMapLayer) weights(bands []int, n int) *Node {

@@ -178,4 +178,3 @@ func curvedLogits(a *Node, tangent func(class int) *Node) *Node {
 	}
 	return ops.Join(logits, 1)
 }
-

@@ -21,7 +21,8 @@ import (
 // group may be empty.
 //
 // The weights become variables in scope, which should be the model's alone. They start frozen: SetTrainable fine-tunes them.
-// A graph can neither warn nor mend, so a bad matrix gives NaN or, if it is flat, may give the biases, and one of lower rank than any in training is not shrunk further.
+// A graph can neither warn nor mend, so a bad matrix gives NaN or, if it is flat, may give the biases. One of
+// lower rank than any in training is not shrunk further.
 // Like all graph-building code, Apply panics on a wrong shape or an unknown group, and for a model that needs confounds.
 func (m *Model) Apply(scope *model.Scope, x *graph.Node, group string) *graph.Node {
 	in, example := m.nodesOf(x)

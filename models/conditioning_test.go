@@ -130,7 +130,7 @@ func TestRegionWithoutValuesIsNamed(t *testing.T) {
 		return x
 	})
 	set.Channels = []string{"V1", "V2", "M1", "Insula", "S1"}
-	assert.ErrorContains(t, inspect(t, set).Faults.Refuse(), "channel 3 (Insula), which Options.DropChannels = 3 removes")
+	assert.ErrorContains(t, inspect(t, set).Faults.Refuse(), "channel 3 (Insula) lacks some or all of its values; if that is so in most rows, Options.DropChannels = 3")
 	set.Dropped = []int{3}
 	m, _ := fit(t, set, fixed(manifold.LEM))
 	set.Dropped = nil

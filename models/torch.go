@@ -68,7 +68,8 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 	switch {
 	case !hasLayer && slices.ContainsFunc(keys, networkKey.MatchString):
 		return nil, fmt.Errorf("these are the weights of an SPDNet, or of another network of BiMap layers (%s), and only those of an "+
-			"SPDRMLR layer can be imported. In Go, networks.LoadStateDict reads them; or train an SPDNet here with %s", lists.Quote(keys), option.Model.Is("spdnet"))
+			"SPDRMLR layer can be imported. In Go, networks.LoadStateDict reads them; or train an SPDNet here with %s",
+			lists.Quote(keys), option.Model.Is("spdnet"))
 	case len(w.Dims) != 2:
 		return nil, fmt.Errorf("there is no matrix %q; give %s what stands before %s among the keys %s",
 			prefix+torchWeight, option.Prefix, torchWeight, lists.Quote(keys))
@@ -106,7 +107,8 @@ func (m *Model) ExportTorch(path string) (instructions string, err error) {
 		return "", err
 	}
 	if m.spec.Embedding != stage.Plain {
-		notice.Once("only the model's classifier of plain covariances is exported, which may be much weaker than its embedding, %s", m.spec.Embedding)
+		notice.Once("only the model's classifier of plain covariances is exported, which may be much weaker than its embedding, %s",
+			m.spec.Embedding)
 	}
 	return m.spec.torchCode(path), writeFile(path, data)
 }

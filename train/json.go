@@ -51,7 +51,7 @@ func (e *Evaluation) UnmarshalJSON(data []byte) error {
 // UnmarshalJSON implements json.Unmarshaler.
 func (v *Validation) UnmarshalJSON(data []byte) error {
 	type plain Validation
-	v.Evaluation, v.PValue = &Evaluation{}, Score(math.NaN())
+	v.Evaluation, v.PValue, v.UnshuffledScore = &Evaluation{}, Score(math.NaN()), Score(math.NaN())
 	return cmp.Or(v.Scores.UnmarshalJSON(data), json.Unmarshal(data, &struct {
 		*plain
 		UnmarshalJSON ownMethod `json:"-"`

@@ -26,6 +26,7 @@ func testAccuracy(t *testing.T, name string, options train.Options) float64 {
 
 // The bounds allow a trial or so for other processors' rounding.
 func TestRealDataWithNoFlags(t *testing.T) {
+	Slow(t)
 	t.Parallel()
 	for name, least := range map[string]float64{
 		"myo_emg": 98.2, "japanese_vowels": 98, "ssvep_exo": 75, "eegmmidb_s001": 65, "racket_sports": 87, "ssvep_wide": 72,
@@ -45,6 +46,7 @@ func TestRealDataMDMAgreesWithPyRiemann(t *testing.T) {
 }
 
 func TestRealDataGainsFromALearnedReference(t *testing.T) {
+	Slow(t)
 	t.Parallel()
 	assert.GreaterOrEqual(t, testAccuracy(t, "myo_emg", fixed(manifold.AIM)), 83.0)
 	assert.GreaterOrEqual(t, testAccuracy(t, "myo_emg", train.Options{Model: models.SPDNet}), 80.0)

@@ -151,6 +151,7 @@ func TestARecordingIsListedWhenItsFlagsLack(t *testing.T) {
 }
 
 func TestRealRecordings(t *testing.T) {
+	Slow(t)
 	for _, c := range []struct {
 		folder, files, flags, score string
 		least, mostRejected         float64

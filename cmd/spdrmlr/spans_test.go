@@ -239,6 +239,7 @@ func TestAReplayOfPlantedCommands(t *testing.T) {
 }
 
 func TestRealEMGAlongItsSpans(t *testing.T) {
+	Slow(t)
 	t.Parallel()
 	session := func(name string) []string {
 		files, _ := filepath.Glob(filepath.Join(RealData(t, "recordings/myo_readings", name), "*.txt"))

@@ -61,11 +61,8 @@ func TestATPUTrainsAndPredicts(t *testing.T) {
 	agreesOnATPU(t, file, file, 1e-3, "--metric", "AIM", "--l2", "1e-2", "--fixed-reference")
 }
 
-// Each takes half a minute, so only CI asks for them.
 func TestATPUCopesWithRealData(t *testing.T) {
-	if os.Getenv("SPDRMLR_SLOW_TESTS") == "" {
-		t.Skip("SPDRMLR_SLOW_TESTS is not set")
-	}
+	Slow(t)
 	for set, flags := range map[string][]string{
 		"eegmmidb_s001":  {"--metric", "AIM", "--l2", "1e-2", "--fixed-reference"}, // 64 channels in a narrow band, which is ill-conditioned
 		"ssvep_exo_mini": nil,                                                      // the search

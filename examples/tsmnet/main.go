@@ -34,7 +34,9 @@ func smallTSMNet() networks.TSMNet {
 }
 
 func plain(scope *model.Scope, trials, _ *graph.Node) *graph.Node {
-	return smallTSMNet().Build(scope, trials)
+	network := smallTSMNet()
+	network.Domains, network.Adapt = 0, false
+	return network.Build(scope, trials)
 }
 
 var bySubject = smallTSMNet().BuildByDomain
@@ -46,7 +48,8 @@ func accuracyOnANewSubject(be compute.Backend, network modelFunction, seed uint6
 	store := model.NewStore()
 	defer store.Finalize()
 	store.SetParam(model.ParamInitialSeed, int64(seed))
-	trainer := train.NewTrainer(be, store, network, loss.SparseCategoricalCrossEntropyLogits, optimizer.Adam().LearningRate(0.02).Done(), nil, nil)
+	adam := optimizer.Adam().LearningRate(0.02).Done()
+	trainer := train.NewTrainer(be, store, network, loss.SparseCategoricalCrossEntropyLogits, adam, nil, nil)
 	for range steps {
 		signals, subjects, labels := world.trials(batchSize, 0, knownSubjects)
 		batch := train.Batch{Inputs: []*tensors.Tensor{signals, subjects}, Labels: []*tensors.Tensor{labels}}

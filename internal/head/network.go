@@ -88,10 +88,6 @@ func (p *Problem) fitBody(env job.Env, c Choice, batches Batches, b body) (Resul
 	return r, err
 }
 
-func (l loss) ofNetwork(a Architecture, outputs int) objective {
-	return l.ofBuilt(func(scope *model.Scope, in []*graph.Node) *graph.Node { return a.Build(scope, in[0], outputs) })
-}
-
 // ofBuilt takes data that ends in the targets and the rows' weights.
 func (l loss) ofBuilt(build func(scope *model.Scope, inputs []*graph.Node) *graph.Node) objective {
 	return func(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {

@@ -61,6 +61,9 @@ func (f *features) learnWhitened(env job.Env, g manifold.Geometry, l2 float64, r
 	if whitened.Matrices, err = riemann.Congruence(env, rows.Matrices, whiten); err != nil {
 		return logP, nil, err
 	}
+	if riemann.SuitsFloat32(whitened.Matrices[0], false) {
+		env = forDescent(env)
+	}
 	if logP, curve, err = f.learnReference(env, g, l2, &whitened, device.Zeros(logOrigin.Dims...), start); err != nil {
 		return logP, nil, err
 	}

@@ -39,6 +39,7 @@ func (p Plan) TSMNetHeads(channels int) ([]head.Choice, error) {
 
 // Fallback is the plan for the classifier that a TSMNet leaves matrices to. Nothing about it is searched.
 func (p Plan) Fallback() Plan {
-	p.Request = Request{Model: head.RMLR, Regression: p.Regression, Metric: manifold.LEM, L2: new(usualPenalty), Alpha: 1, MaxMemory: p.MaxMemory}
+	p.Request = Request{Model: head.RMLR, Regression: p.Regression, Metric: manifold.LEM, L2: new(usualPenalty), Alpha: 1,
+		MaxMemory: p.MaxMemory}
 	return p
 }

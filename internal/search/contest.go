@@ -26,6 +26,8 @@ type contest struct {
 	rows   study.Training
 	folds  []resample.Fold
 	atOnce int
+	// ofKnown holds if the folds are cut within the groups.
+	ofKnown bool
 	// prepared keeps rows for later rounds, by the steps that they have been through. It is nil where memory is short.
 	prepared *sync.Map
 	// share is the part of the rows that it has, if it has only some of their classes. Penalties are against the mean loss of all.
@@ -50,7 +52,8 @@ func foldsFor(rows study.Training, ofKnown bool) []resample.Fold {
 func newContest(all study.Training, ofKnown bool, size int) *contest {
 	rows := all.WithFewerClasses(plan.MostSearchedClasses)
 	rows.Capacity = rows.Len() // which shapes the graphs, and so the rounding: it must not depend on what the rows are a part of
-	c := &contest{rows: rows, folds: foldsFor(rows, ofKnown), atOnce: rows.FitsAtOnce(size), share: float64(rows.Len()) / float64(all.Len())}
+	c := &contest{rows: rows, folds: foldsFor(rows, ofKnown), atOnce: rows.FitsAtOnce(size), ofKnown: ofKnown}
+	c.share = float64(rows.Len()) / float64(all.Len())
 	if c.folds == nil {
 		return nil
 	}
@@ -72,8 +75,10 @@ func (c *contest) score(env job.Env, title string, candidates []Candidate, penal
 		return err
 	}
 	for _, alike := range lists.Split(distinct, lists.Map(candidates, c.keyOf)) {
-		tryAll := lists.Either(candidates[alike[0]].stepsReadLabels(c.rows), c.tryFoldByFold, c.tryOnSharedSteps)
-		if err := tryAll(env.Roughly(), candidates[alike[0]], alike, try); err != nil {
+		like := candidates[alike[0]]
+		// A known person's later rows will meet a mean that they had no part in, and so must the held-out ones.
+		tryAll := lists.Either(like.stepsReadLabels(c.rows) || like.Recentred && c.ofKnown, c.tryFoldByFold, c.tryOnSharedSteps)
+		if err := tryAll(env.Roughly(), like, alike, try); err != nil {
 			return nil, err
 		}
 	}

@@ -53,7 +53,8 @@ func heldOut(env job.Env, m member.Member, questions []question, inAll int, pena
 }
 
 // heldOutOf is for one fold. The space is nil for a member that learns.
-func (j *joining) heldOutOf(env job.Env, m member.Member, s *space, fold resample.Fold, penalties []float64) (_ []stack.Answers, err error) {
+func (j *joining) heldOutOf(env job.Env, m member.Member, s *space, fold resample.Fold, penalties []float64,
+) (_ []stack.Answers, err error) {
 	if s == nil {
 		if s, err = j.spaceOf(env, m, fold.Train); err != nil {
 			return nil, err

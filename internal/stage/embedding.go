@@ -68,7 +68,8 @@ func (e Embedding) String() string {
 
 // Meaning says what its matrix is. It is empty for the plain covariance.
 func (e Embedding) Meaning() string {
-	return lists.Either(e.Kind == LearnedFilters, "the covariance of its channels under learned temporal and spatial filters", embeddingKinds[e.Kind].meaning)
+	return lists.Either(e.Kind == LearnedFilters, "the covariance of its channels under learned temporal and spatial filters",
+		embeddingKinds[e.Kind].meaning)
 }
 
 // Step is the one that fits any but the plain embedding.

@@ -175,7 +175,8 @@ func (c Conditioning) whereNotFinite(set *dataset.Set, x []float64) string {
 	empty := lists.Pick(c.Kept, lists.Where(n, func(i int) bool { return lists.Count(x[i*n:(i+1)*n], notFinite) >= max(2, n-1) }))
 	what := matrix.Recognise(x)
 	if len(empty) > 0 && 2*len(empty) <= n && matrix.FilledTriangle(x) == "" {
-		return fmt.Sprintf("%s lacks some or all of its values; if that is so in most rows, %s removes it", strings.Join(lists.Map(empty, set.ChannelName), " and "),
+		return fmt.Sprintf("%s lacks some or all of its values; if that is so in most rows, %s removes it",
+			strings.Join(lists.Map(empty, set.ChannelName), " and "),
 			option.DropChannels.Is(strings.Join(lists.Map(empty, strconv.Itoa), ",")))
 	}
 	if what != "" {

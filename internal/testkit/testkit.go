@@ -86,6 +86,13 @@ func RealData(t testing.TB, set, file string) string {
 	return filepath.Join(folder, set, file)
 }
 
+// Slow skips a test that takes half a minute or more, unless it is asked for.
+func Slow(t testing.TB) {
+	if os.Getenv("SPDRMLR_SLOW_TESTS") == "" {
+		t.Skip("SPDRMLR_SLOW_TESTS is not set")
+	}
+}
+
 // A Case is one entry of a file of reference values.
 type Case map[string]any
 
