@@ -26,7 +26,8 @@ func TestTheStandInRefusesWhatGoXLAHandsIt(t *testing.T) {
 	assert.ErrorContains(t, err, "unexpected option")
 }
 
-// agreesOnATPU trains and predicts there, and compares the probabilities with those of the CPU in float64.
+// agreesOnATPU trains and predicts there, and compares the probabilities with those of the CPU. That is in float32 too, in which
+// ill-conditioned matrices are shrunk.
 func agreesOnATPU(t *testing.T, training, test string, tolerance float64, flags ...string) {
 	plugin, model := StandInTPU(t), filepath.Join(t.TempDir(), "model")
 	onTPU := func(args ...string) []byte { // in a process of its own, which says once that the portable solver runs
@@ -44,7 +45,7 @@ func agreesOnATPU(t *testing.T, training, test string, tolerance float64, flags 
 	got, err := csv.NewReader(bytes.NewReader(onTPU("predict", model, test))).ReadAll()
 	require.NoError(t, err)
 
-	spdrmlr(t, train...)
+	spdrmlr(t, append(train, "--dtype", "float32")...)
 	want, last := table(t, "predict", model, test), len(got[0])-1
 	require.Len(t, got, len(want))
 	for row := 1; row < len(want); row++ {
