@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr"
@@ -44,7 +45,18 @@ func (s *Set) Check() error {
 	if err := s.checkColumns(); err != nil {
 		return err
 	}
-	return cmp.Or(s.checkRows(), s.checkChannels())
+	return cmp.Or(s.checkRows(), s.checkChannels(), s.checkWeights())
+}
+
+func (s *Set) checkWeights() error {
+	row := slices.IndexFunc(s.Weights, func(weight float64) bool { return !(weight >= 0) || math.IsInf(weight, 0) })
+	switch {
+	case len(s.Weights) > 0 && len(s.Weights) != s.Len():
+		return problem.Data(s.Name(), "there are %d matrices but %d weights; give one weight for each", s.Len(), len(s.Weights))
+	case row >= 0:
+		return problem.Row(s, row, "has the weight %g; a weight must be a finite number that is not negative", s.Weights[row])
+	}
+	return nil
 }
 
 func (s *Set) checkColumns() error {

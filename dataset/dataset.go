@@ -38,6 +38,9 @@ type Set struct {
 	Sessions []string    // what to recentre by, where that is not the groups
 	Files    []string    // where each row has its own
 	Index    []int       // each row's place in Source, from 0, once the set is a subset
+	// Weights say how much each row counts, in fitting and in scores, as scikit-learn's sample_weight does. Only their ratios matter,
+	// and a row of weight 0 is left out.
+	Weights []float64
 	// Times are those of the events at which recordings were cut, in seconds. Along a span, they go on by Windowing.Every.
 	Times []float64
 	// Origins say which samples each row has. No fold trains on a row that shares some with a row that it holds out.
@@ -165,6 +168,7 @@ func (s *Set) Subset(rows []int) *Set {
 	subset.Targets = lists.Pick(s.Targets, rows)
 	subset.Groups = lists.Pick(s.Groups, rows)
 	subset.Sessions = lists.Pick(s.Sessions, rows)
+	subset.Weights = lists.Pick(s.Weights, rows)
 	subset.Files = lists.Pick(s.Files, rows)
 	subset.Trials = pickIfWhole(s.Trials, s.Len(), rows)
 	subset.IDs = pickIfWhole(s.IDs, s.Len(), rows)

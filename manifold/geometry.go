@@ -1,6 +1,7 @@
 package manifold
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -34,13 +35,22 @@ type formulas struct {
 
 var metrics = map[Metric]formulas{}
 
-// ParseMetric reads a metric's name in any letter case.
+// aliases are pyRiemann's names.
+var aliases = map[string]Metric{"RIEMANN": AIM, "LOGEUCLID": LEM, "LOGCHOL": LCM, "WASSERSTEIN": BWM}
+
+// ParseMetric reads a metric's name in any letter case. It also takes pyRiemann's: riemann, logeuclid, logchol and wasserstein.
 func ParseMetric(name string) (Metric, error) {
-	metric := Metric(strings.ToUpper(name))
+	metric := Metric(name).own()
 	if _, ok := metrics[metric]; !ok {
-		return "", fmt.Errorf("unknown metric %q: choose one of %v", name, slices.Sorted(maps.Keys(metrics)))
+		return "", fmt.Errorf("unknown metric %q: choose AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein) or PEM", name)
 	}
 	return metric, nil
+}
+
+// own is the metric under the name that it has here.
+func (m Metric) own() Metric {
+	name := strings.ToUpper(string(m))
+	return cmp.Or(aliases[name], Metric(name))
 }
 
 // A Geometry is a metric with its parameters. Start from NewGeometry.
@@ -53,8 +63,11 @@ type Geometry struct {
 	Beta  float64 `json:"beta"`
 }
 
-// NewGeometry returns the plain form of a metric: α = 1, β = 0, and θ = 1, or ½ for BWM.
+// NewGeometry returns the plain form of a metric: α = 1, β = 0, and θ = 1, or ½ for BWM. It takes any name that ParseMetric does.
 func NewGeometry(metric Metric) Geometry {
+	if known, err := ParseMetric(string(metric)); err == nil {
+		metric = known
+	}
 	return Geometry{Metric: metric, Theta: metrics[metric].defaultTheta, Alpha: 1}
 }
 
@@ -80,7 +93,7 @@ func (g Geometry) Check(n int) error {
 	_, known := metrics[g.Metric]
 	switch sum := g.Theta + g.Alpha + g.Beta; {
 	case !known:
-		return fmt.Errorf("unknown metric %q: choose one of %v", g.Metric, slices.Sorted(maps.Keys(metrics)))
+		return fmt.Errorf("unknown metric %q: choose one of %v, or let NewGeometry read the name", g.Metric, slices.Sorted(maps.Keys(metrics)))
 	case math.IsNaN(sum) || math.IsInf(sum, 0):
 		return fmt.Errorf("theta, alpha and beta must be finite, got %g, %g and %g", g.Theta, g.Alpha, g.Beta)
 	case g.Metric == BWM && g.Theta == 0:

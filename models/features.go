@@ -2,29 +2,36 @@ package models
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // Features returns the tangent vector of each row, which is what an RMLR's weights multiply, and any warnings. They are those of the
-// classifier that serves strangers, whatever the rows' groups, so that all calls give vectors of one space. A skipped row is nil.
+// classifier for unseen groups, whatever the rows' groups, so that all calls give vectors of one space. A skipped row is nil.
 func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictOptions) (_ [][]float64, _ []string, err error) {
 	defer guard.Catch(&err)
 	if err := set.Check(); err != nil {
 		return nil, nil, err
 	}
-	at := slices.IndexFunc(m.pipelines, func(p pipeline.Pipeline) bool { return p.Head.People == nil && !p.Recentres() })
-	p, env := m.pipelines[at], m.env(ctx)
-	if p.Head.Kind != head.RMLR {
-		return nil, nil, problem.Option(option.Model, p.Head.Kind, "only an rmlr model has one tangent space to give features in")
+	at, err := m.linearPipeline()
+	if err != nil {
+		return nil, nil, err
 	}
+	p, env := m.pipelines[at], m.env(ctx)
 	if all, err := m.pipelines[at : at+1].EmbedsAll(set); err != nil {
 		return nil, nil, err
 	} else if embedder := m.pipelines.Embedder(); !all {
@@ -46,4 +53,73 @@ func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictO
 		vectors[row] = tangents[i]
 	}
 	return vectors, faults.Skipped(), nil
+}
+
+// linearPipeline is the place of the classifier for unseen groups, which must be linear in its tangent vectors.
+func (m *Model) linearPipeline() (int, error) {
+	at := slices.IndexFunc(m.pipelines, func(p pipeline.Pipeline) bool { return p.Head.People == nil && !p.Recentres() })
+	if kind := m.pipelines[at].Head.Kind; kind != head.RMLR {
+		return 0, problem.Option(option.Model, kind, "only an rmlr model has one tangent space, with features and their weights")
+	}
+	return at, nil
+}
+
+// Coefficients take a row's Features v to its logits or targets, W v + b.
+type Coefficients struct {
+	// Weights has a row for each class or target, and a column for each of the Names.
+	Weights [][]float64 `json:"weights"`
+	Biases  []float64   `json:"biases"`
+	// Names are those of the features: the matrix, if the model has several, and the row and the column of the entry.
+	Names []string `json:"names"`
+}
+
+// Coefficients returns a copy of those of the classifier for unseen groups. A weight says what the model does with an entry, and not
+// where the signal lies; the patterns in package train show that.
+func (m *Model) Coefficients() (Coefficients, error) {
+	at, err := m.linearPipeline()
+	if err != nil {
+		return Coefficients{}, err
+	}
+	h := m.pipelines[at].Head
+	return Coefficients{
+		Weights: lists.Map(h.Weights[head.WeightsPath].Rows(), slices.Clone), Biases: slices.Clone(h.Weights[head.BiasesPath].Data),
+		Names: m.featureNames(m.pipelines[at]),
+	}, nil
+}
+
+func (m *Model) featureNames(p pipeline.Pipeline) (names []string) {
+	c := m.spec.Conditioning
+	channels := lists.Either(c.Channels == nil, lists.Map(c.Kept, strconv.Itoa), lists.Pick(c.Channels, c.Kept))
+	// add names the entries of one matrix. Its rows are numbered unless they are the channels.
+	add := func(matrix string, size int, metric manifold.Metric) {
+		rows := lists.Either(size == len(channels), channels, lists.Map(lists.Range(0, size), strconv.Itoa))
+		for i, row := range rows {
+			for _, column := range lists.Either(metric == manifold.LCM, rows[:i+1], rows[i:]) {
+				names = append(names, strings.TrimPrefix(matrix+": "+row+"×"+column, ": "))
+			}
+		}
+	}
+	joined, _ := stage.Find[*stage.Joined](p.Stages)
+	if joined == nil {
+		blocks := max(1, p.Head.Blocks)
+		for block := range blocks {
+			add(lists.Either(blocks > 1, fmt.Sprint("band ", block+1), ""), ops.Side(p.Head.Weights[head.WeightsPath].Dims[1]/blocks), p.Head.Metric)
+		}
+		return names
+	}
+	var axes member.Axes
+	if w := m.spec.Windowing; w != nil {
+		axes = member.Axes{Rate: w.Rate, Window: w.Window}
+	}
+	for _, own := range joined.Members {
+		places := own.Places(axes)
+		for k, size := range own.Sizes(len(channels)) {
+			name := own.Describe(axes)
+			if places != nil {
+				name += ", " + places[k]
+			}
+			add(name, size, p.Head.Metric)
+		}
+	}
+	return names
 }

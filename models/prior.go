@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -31,7 +32,7 @@ func (s Spec) priorShift(prior string) ([]float64, error) {
 		return nil, nil
 	case s.Classes == nil:
 		return refuse("a regression has no classes")
-	case asTrained && !s.Balanced:
+	case asTrained && !s.Balanced && s.ClassTotals == nil:
 		return nil, nil
 	case s.ClassCounts == nil && asTrained:
 		return refuse("this model's file does not hold its training set's shares; list them, as in 0.9,0.1")
@@ -45,6 +46,9 @@ func (s Spec) priorShift(prior string) ([]float64, error) {
 	}
 	if !ok {
 		return refuse("give train, or a positive share for each of the classes %s, as in 0.9,0.1 or rest=0.9,move=0.1", lists.Quote(s.Classes))
+	}
+	if s.ClassTotals != nil {
+		counts = lists.Map(s.ClassTotals, func(total float64) float64 { return cmp.Or(total, 1) })
 	}
 	shift := lists.Map(shares, math.Log)
 	for class := 0; class < len(shift) && !s.Balanced; class++ {

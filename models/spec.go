@@ -56,6 +56,8 @@ type Spec struct {
 	// or equal ones if the model is Balanced.
 	ClassCounts []int `json:"class_counts,omitempty"`
 	Balanced    bool  `json:"balanced,omitempty"`
+	// ClassTotals has the sum of each class's weights, if the rows or the classes had weights. The probabilities then assume these shares.
+	ClassTotals []float64 `json:"class_totals,omitempty"`
 
 	// Confounds are the columns whose effect is removed. Every row needs them, among its set's Covariates.
 	Confounds []string `json:"confounds,omitempty"`
@@ -78,14 +80,15 @@ func (s Spec) known() []string { return lists.Distinct(slices.Concat(s.Groups, s
 
 // describing fills in what the pipelines say, and checks that all fits together. The result shares nothing with the spec.
 func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
-	if (len(s.Classes) == 0) == (len(s.Targets) == 0) || s.ClassCounts != nil && len(s.ClassCounts) != len(s.Classes) {
+	if (len(s.Classes) == 0) == (len(s.Targets) == 0) || s.ClassCounts != nil && len(s.ClassCounts) != len(s.Classes) ||
+		s.ClassTotals != nil && len(s.ClassTotals) != len(s.Classes) {
 		return s, errors.New("a model has either classes or targets")
 	}
 	if len(fitted) == 0 {
 		return s, errors.New("a model needs a pipeline")
 	}
 	s.Classes, s.Targets, s.ClassCounts = slices.Clone(s.Classes), slices.Clone(s.Targets), slices.Clone(s.ClassCounts)
-	s.Training = slices.Clone(s.Training)
+	s.Training, s.ClassTotals = slices.Clone(s.Training), slices.Clone(s.ClassTotals)
 
 	plain := fitted[len(fitted)-1]
 	covariance, _ := stage.Find[*stage.Covariance](plain.Stages)

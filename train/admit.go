@@ -28,6 +28,9 @@ func admit(env job.Env, set *dataset.Set, o Options, request plan.Request) (stud
 		return s, err
 	}
 	env.Warn(slices.Concat(set.Warnings, warnings)...)
+	if request.Model == head.MDM && len(s.Weights) > 0 {
+		env.Warnf("MDM takes the plain mean of each class, so of the weights it only heeds those that are zero")
+	}
 	if _, err := request.Heads(s.Size, s.Len()); err != nil {
 		return s, err
 	}

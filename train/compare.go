@@ -103,7 +103,7 @@ func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTas
 	for i, fold := range r.folds {
 		own := request.Taking(r.results[i].Summary.value.counterpart(), facts)
 		for _, part := range lists.Either(c.protocol.Split == byGroups, []resample.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
-			tasks = append(tasks, foldTask{part, own})
+			tasks = append(tasks, foldTask{part, own, c.given.rowsOf(i)})
 		}
 	}
 	return tasks

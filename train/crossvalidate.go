@@ -118,6 +118,8 @@ type validating struct {
 	folds    []resample.Fold
 	// isEvened holds when some training rows were left out; see resample.Design.Evened.
 	isEvened bool
+	// given is nil unless the protocol has Splits.
+	given *given
 }
 
 func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Request, p Protocol) (c validating, err error) {
@@ -136,6 +138,11 @@ func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Reques
 	}
 	var warnings []string
 	facts := c.study.Facts()
+	if p.Splits != nil {
+		if err := c.takeSplits(env, set, o); err != nil {
+			return c, err
+		}
+	}
 	if c.request, warnings, err = request.Answering(c.protocol.question(c.design), facts); err != nil {
 		return c, err
 	}
@@ -146,11 +153,14 @@ func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Reques
 	if c.protocol.confoundsTime(c.design) {
 		env.Warn(timeWarning(c.study))
 	}
+	if c.given != nil {
+		return c, nil
+	}
 	c.folds, c.isEvened = c.design.Evened(c.protocol.cut(c.design))
 	return c, checkFolds(c.study, c.design, c.folds)
 }
 
 // tasks asks each fold for the model that is being validated.
 func (c validating) tasks(folds []resample.Fold) []foldTask {
-	return lists.Map(folds, func(fold resample.Fold) foldTask { return foldTask{fold, c.request} })
+	return lists.Map(lists.Range(0, len(folds)), func(i int) foldTask { return foldTask{folds[i], c.request, c.given.rowsOf(i)} })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spdrmlr/spdrmlr/models"
 
@@ -11,7 +12,9 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/explain"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 )
 
@@ -75,8 +78,11 @@ type Source struct {
 	// Stability is the absolute cosine between the sources that two halves of the folds give, in the whitened space: 1 if they agree,
 	// and about 1/√n by chance.
 	Stability Score `json:"stability,omitzero"`
-	// Holds is whether the PowerRatio lies three standard errors from 1, on the right side. A report draws no source that does not.
+	// Holds is whether the PowerRatio lies three standard errors from 1, on the right side. A report marks the others as unconfirmed.
 	Holds bool `json:"holds"`
+	// Filter has the weight of each channel in the sum that isolates the source. Its dot product with the Gains is 1. Unlike those,
+	// it cannot be read as a place: a channel may have a large weight only to cancel noise.
+	Filter []float64 `json:"filter"`
 }
 
 // Connections are how much higher each correlation is in a class than in the others, or for a standard deviation more of a target.
@@ -114,20 +120,31 @@ func (e *Evaluation) Explain(ctx context.Context, be compute.Backend) (_ *Explan
 	curves := func(all []explain.Curve) []Curve {
 		return lists.Map(all, func(c explain.Curve) Curve { return Curve(c) })
 	}
-	source := func(s explain.Source) Source {
-		return Source{s.Gains, s.Peak, Score(s.PowerRatio), Score(s.Stability), s.Holds}
-	}
 	return &Explanation{
 		Points: x.Points, Shares: x.Shares, Recentred: e.view.IsRecentred, Class: x.Class, Truth: x.Truth, Predicted: x.Predicted,
 		ROC: curves(x.ROC), Reliability: Curve(x.Reliability), Channels: x.Channels, Kept: x.Kept, Withheld: x.Withheld,
-		Patterns: lists.Map(x.Patterns, func(p explain.Pattern) Pattern { return Pattern(p) }),
-		Sources: lists.Map(x.Sources, func(s explain.Sources) Sources {
-			return Sources{s.Name, s.Channels, source(s.Strongest), source(s.Weakest)}
-		}),
+		Patterns:    lists.Map(x.Patterns, func(p explain.Pattern) Pattern { return Pattern(p) }),
+		Sources:     lists.Map(x.Sources, sourcesOf),
 		Connections: lists.Map(x.Connections, func(c explain.Connections) Connections { return Connections(c) }),
 		Waveforms:   lists.Map(x.Waveforms, func(w explain.Waveform) Waveform { return Waveform{w.Channel, curves(w.Classes)} }),
 		Spectra:     curves(x.Spectra), Bands: x.Bands,
 	}, nil
+}
+
+func sourcesOf(both explain.Sources) Sources {
+	source := func(s explain.Source) Source {
+		return Source{s.Gains, s.Peak, Score(s.PowerRatio), Score(s.Stability), s.Holds, s.Filter}
+	}
+	return Sources{both.Name, both.Channels, source(both.Strongest), source(both.Weakest)}
+}
+
+// patternsOf is nil if they cannot be computed, which is no reason to lose a model.
+func patternsOf(env job.Env, rows study.Training, isRecentred bool) []Sources {
+	s := rows.Study.Only(shownOf(rows.Study))
+	all := lists.Range(0, s.Len())
+	view := explain.View{Study: s, Design: s.Design(), Answered: slices.Repeat([]bool{true}, s.Len()), Shown: all, IsRecentred: isRecentred}
+	found, _ := view.Sources(env.Roughly())
+	return lists.Map(found, sourcesOf)
 }
 
 // isAboveChance goes by the interval over trials where there is one, since patterns are those of the people at hand.
@@ -140,6 +157,11 @@ func (e *Evaluation) isAboveChance() bool {
 func (v *Validation) sawFolds(c validating) {
 	view := v.view
 	view.Folds, view.IsRecentred, view.ConfoundsTime = c.folds, 2*v.Recentred > v.Count, c.protocol.confoundsTime(c.design)
+	if g := c.given; g != nil {
+		view.HasOwnSteps = g.own != nil
+		// Only the first repetition is shown, as another would pass for a replication.
+		view.Shown = lists.Keep(lists.Sample(g.once.Len(), len(view.Shown), 0), func(row int) bool { return view.Outputs[row] != nil })
+	}
 	view.PValue, view.Permutations = float64(v.PValue), v.Permutations
 	usual := v.Folds[lists.Commonest(lists.Map(v.Folds, func(f Fold) string { return f.Winner.Embedding }))[0]]
 	view.SeesWaveforms, view.Bands = usual.Winner.seesWaveforms(), usual.Summary.Bands

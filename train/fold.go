@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/study"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -38,6 +39,8 @@ func (p *portable[T]) GobDecode(data []byte) error { return json.Unmarshal(data,
 type foldTask struct {
 	resample.Fold
 	request plan.Request
+	// rows is nil unless the fold has its own, in place of the run's.
+	rows *study.Study
 }
 
 // meetsOnlyKnown holds if every held row will be served by a stored mean or a personal head, where the model has those.
@@ -54,6 +57,10 @@ func (r *record) meetsOnlyKnown(fold foldTask, p Protocol) bool {
 
 // runFold trains a model as Fit would, and answers for the held rows.
 func (r *record) runFold(env job.Env, fold foldTask, p Protocol) (result foldResult, err error) {
+	if fold.rows != nil {
+		own := *r // which enters its answers in the same columns
+		own.Study, r = *fold.rows, &own
+	}
 	o := fold.request
 	m, summary, sieve, err := fit(env, r.Only(fold.Train), o, purpose{onlyKnown: r.meetsOnlyKnown(fold, p)})
 	if err != nil {

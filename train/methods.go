@@ -13,6 +13,9 @@ import (
 
 func (c validating) methods(v *Validation) string {
 	m := v.facts()
+	if c.given != nil {
+		m.Rows = c.given.once
+	}
 	m.Fits = lists.Map(v.Folds, func(f Fold) explain.Fit { return f.Summary.facts() })
 	m.Protocol, m.Permutations, m.Seed, m.HasConfoundsOnly = v.Protocol, v.Permutations, c.request.Seed, v.ConfoundsOnly != nil
 	if v.Baselines != nil {
@@ -47,7 +50,8 @@ func (s *Summary) facts() explain.Fit {
 	return explain.Fit{
 		Winner: s.Winner.searched(), Name: s.Winner.String(),
 		Members: lists.Map(s.Winner.Members, func(m Member) string { return m.Kind }), MembersTried: len(s.Embeddings), FixedL2: s.FixedL2,
-		Tried: lists.Map(slices.Concat(s.Embeddings, s.Candidates, s.WithinGroups), Candidate.searched),
-		Rows:  s.Matrices, Shrinkage: s.Shrinkage, IsBalanced: s.ClassWeight == plan.Balanced,
+		ClassWeights: lists.Either(plan.Request{ClassWeight: s.ClassWeight}.WeighsClasses(), s.ClassWeight, ""),
+		Tried:        lists.Map(slices.Concat(s.Embeddings, s.Candidates, s.WithinGroups), Candidate.searched),
+		Rows:         s.Matrices, Shrinkage: s.Shrinkage, IsBalanced: s.ClassWeight == plan.Balanced,
 	}
 }

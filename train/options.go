@@ -47,7 +47,8 @@ type Options struct {
 	// Embedding is the matrix that a trial becomes: "plain", "mean", "delays", "evoked" or "bands". The default, "auto", joins many
 	// matrices wherever it can, and "joined" insists on that.
 	Embedding string
-	// ClassWeight is "none" or "balanced". The default is balanced once a class has four times another's matrices.
+	// ClassWeight is "none", "balanced", or weights such as "rest=1,move=3". The default is balanced once a class has four times
+	// another's matrices. Each row's own weight is in the set's Weights.
 	ClassWeight string
 	// Confounds names columns of the set's Covariates, numeric or categorical, whose effect on the tangent features is removed.
 	Confounds []string
@@ -104,9 +105,12 @@ func (o Options) request() (r plan.Request, err error) {
 		Model: head.Kind(strings.ToLower(string(cmp.Or(o.Model, models.RMLR)))), Regression: strings.EqualFold(o.Task, regress),
 		Theta: o.Theta, L2: o.L2, Alpha: cmp.Or(o.Alpha, 1), Beta: o.Beta, FixedReference: o.FixedReference,
 		Recenter: mode(o.Recenter), Personal: mode(o.Personal),
-		Embedding: cmp.Or(strings.ToLower(o.Embedding), plan.AnyEmbedding), ClassWeight: strings.ToLower(o.ClassWeight),
+		Embedding: cmp.Or(strings.ToLower(o.Embedding), plan.AnyEmbedding), ClassWeight: o.ClassWeight,
 		Dims: slices.Clone(o.Dims), BatchNorm: o.BatchNorm, Checkpoint: o.Checkpoint, BatchSize: o.BatchSize, Epochs: o.Epochs,
 		MaxMemory: cmp.Or(o.MaxMemory, dataset.DefaultMaxMemory()), Seed: o.Seed, Reject: o.Reject,
+	}
+	if !r.WeighsClasses() {
+		r.ClassWeight = strings.ToLower(r.ClassWeight)
 	}
 	if task := strings.ToLower(o.Task); !slices.Contains([]string{"", classify, regress}, task) {
 		return r, problem.Option(option.Task, task, "choose classify or regress")

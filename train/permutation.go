@@ -22,6 +22,8 @@ type permutation struct {
 	request  plan.Request
 	protocol Protocol
 
+	given *given
+
 	shuffler resample.Shuffler
 	// keepsFolds holds when every shuffle has the observed run's.
 	keepsFolds bool
@@ -29,6 +31,10 @@ type permutation struct {
 
 func newPermutation(observed *run, c validating) *permutation {
 	t := &permutation{run: observed, design: c.design, request: c.request, protocol: c.protocol}
+	if t.given = c.given; t.given != nil {
+		t.shuffler = t.given.design.Shuffler()
+		return t
+	}
 	t.shuffler = c.design.Shuffler()
 	if !c.design.FoldsFollowLabels(c.protocol.Split == within) {
 		t.keepsFolds = true
@@ -88,7 +94,9 @@ func (t *permutation) drawing() func(i int) []int {
 	random, drawn, from := rand.New(rand.NewPCG(t.request.Seed, 0)), 0, lists.Range(0, t.Len())
 	return func(i int) []int {
 		for ; drawn < i; drawn++ {
-			from = t.shuffler.Shuffle(random)
+			if from = t.shuffler.Shuffle(random); t.given != nil {
+				from = t.given.shuffled(from)
+			}
 		}
 		return from
 	}
@@ -111,7 +119,9 @@ func (t *permutation) scoreAnew(env job.Env) ([]float64, error) {
 func (t *permutation) foldsFor(from []int) []resample.Fold {
 	s, design := t.Relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
 	folds := t.folds
-	if !t.keepsFolds {
+	if t.given != nil {
+		folds = following(folds, from)
+	} else if !t.keepsFolds {
 		folds, _ = design.Evened(t.protocol.cut(design))
 	}
 	if _, err := plan.Resolve(t.request, s.Facts()); err != nil || checkFolds(s, design, folds) != nil {

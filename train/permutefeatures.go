@@ -18,7 +18,8 @@ import (
 // sharesFeatures holds when one classifier, which nothing chose and whose features read no label, served each fold's held rows.
 func (t *permutation) sharesFeatures() bool {
 	whole, err := plan.Resolve(t.request, t.Facts())
-	if err != nil || !t.keepsFolds || whole.Model != head.RMLR || whole.Searches() || whole.InBatches || t.protocol.Supervised {
+	if err != nil || !t.keepsFolds || whole.Model != head.RMLR || whole.Searches() || whole.InBatches || t.protocol.Supervised ||
+		whole.WeighsClasses() {
 		return false
 	}
 	for i, fold := range t.folds {

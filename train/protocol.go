@@ -25,6 +25,8 @@ type Protocol struct {
 	Split string
 	// Folds is how many there are, 5 by default, or ByGroups for one to each group.
 	Folds int
+	// Splits are folds of your own, in place of Split and Folds. A row may be tested in several, as in a repeated cross-validation.
+	Splits []Split
 	// Calibration recentres each held-out session on its first so many matrices, and scores the rest.
 	// Their labels are not read, unless it is Supervised.
 	Calibration int
@@ -54,6 +56,8 @@ func (p Protocol) checked(s study.Study, design resample.Design) (Protocol, erro
 	case p.Calibration >= largest:
 		return p, problem.Option(option.Calibration, p.Calibration,
 			"that leaves nothing to score, as no group or session of %s has more than %d matrices; give fewer", s.Name(), largest)
+	case p.Splits != nil:
+		return p, nil
 	case p.Split == byGroups:
 		return p.checkedForGroups(s, design)
 	case p.Split == within || p.Split == bySessions:
@@ -93,6 +97,9 @@ func checkFolds(s study.Study, design resample.Design, folds []resample.Fold) er
 func (c validating) describe() string {
 	p, s, design, o := c.protocol, c.study, c.design, c.request
 	text := fmt.Sprintf("%d folds of %s", len(c.folds), p.heldOut(design))
+	if c.given != nil {
+		text = c.given.describe(len(c.folds))
+	}
 	switch knowsGroups := p.Split != byGroups && design.GroupRows() != nil; {
 	case o.Personal == plan.On:
 		text += ", with a head for each group"
@@ -109,7 +116,7 @@ func (c validating) describe() string {
 	if s.Confounds != nil {
 		text += "; the effects of " + s.Confounds.String() + " are removed in each"
 	}
-	if slices.ContainsFunc(c.folds, design.LeavesOutOverlaps) {
+	if c.given == nil && slices.ContainsFunc(c.folds, design.LeavesOutOverlaps) {
 		text += "; training trials that share samples with a held-out one are left out"
 	}
 	if c.isEvened {

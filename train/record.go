@@ -25,13 +25,19 @@ type record struct {
 }
 
 func newRecord(s study.Study, keepsAll bool) *record {
-	const mostShown, fewestShown, mostBytes, fewOutputs = 1000, 20, 128 << 20, 1 << 20
+	const fewOutputs = 1 << 20
 	wholes, _ := wholesOf(s)
 	return &record{
 		Study: s, answered: make([]bool, s.Len()), undecided: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
 		outputs: make([][]float64, s.Len()), keepsAll: keepsAll || wholes != nil || s.Len()*len(s.Task.Outputs) <= fewOutputs,
-		shown: lists.Sample(s.Len(), min(mostShown, max(fewestShown, mostBytes/(8*s.Size*s.Size))), 0),
+		shown: shownOf(s),
 	}
+}
+
+// shownOf samples the rows that patterns are found in.
+func shownOf(s study.Study) []int {
+	const most, fewest, mostBytes = 1000, 20, 128 << 20
+	return lists.Sample(s.Len(), min(most, max(fewest, mostBytes/(8*s.Size*s.Size))), 0)
 }
 
 // predict has a model answer some rows, and returns what it says besides.

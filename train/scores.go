@@ -33,6 +33,10 @@ type Scores struct {
 	// Brier is the mean squared error of the probabilities, summed over the classes, and halved for two, as in scikit-learn.
 	Brier Score `json:"brier,omitzero"`
 
+	// Sensitivity and Specificity are for two classes: the share that is recognised of the second class, and of the first.
+	Sensitivity Score `json:"sensitivity,omitzero"`
+	Specificity Score `json:"specificity,omitzero"`
+
 	// R2 and MAE, the mean absolute error, are averaged over a regressor's targets.
 	R2  Score `json:"r2,omitzero"`
 	MAE Score `json:"mae,omitzero"`
@@ -44,6 +48,7 @@ func scoresOf(count int, s score.Scores) Scores {
 		Accuracy: Score(s.Accuracy), Chance: Score(s.Chance),
 		BalancedAccuracy: Score(s.BalancedAccuracy), BalancedChance: Score(s.BalancedChance),
 		AUC: Score(s.AUC), LogLoss: Score(s.LogLoss), Kappa: Score(s.Kappa), Brier: Score(s.Brier),
+		Sensitivity: Score(s.Sensitivity), Specificity: Score(s.Specificity),
 		R2: Score(s.R2), MAE: Score(s.MAE),
 	}
 }
@@ -65,7 +70,8 @@ type OverGroups struct {
 
 // all lists the scores.
 func (s *Scores) all() []*Score {
-	return []*Score{&s.Accuracy, &s.Chance, &s.BalancedAccuracy, &s.BalancedChance, &s.AUC, &s.LogLoss, &s.Kappa, &s.Brier, &s.R2, &s.MAE}
+	return []*Score{&s.Accuracy, &s.Chance, &s.BalancedAccuracy, &s.BalancedChance, &s.AUC, &s.LogLoss, &s.Kappa, &s.Brier,
+		&s.Sensitivity, &s.Specificity, &s.R2, &s.MAE}
 }
 
 // overGroups is nil for fewer than two. Its Counts are of the groups.

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -38,6 +39,10 @@ type Summary struct {
 	// Bands are those that the Winner's embedding or its members use, in cycles to a sample.
 	Bands [][2]float64 `json:"found_bands,omitempty"`
 
+	// Patterns are the sources that differ most between the classes of the training data. They are there even for noise, so heed
+	// whether they hold. The summary of a fold has none.
+	Patterns []Sources `json:"patterns,omitempty"`
+
 	// Rejected counts by class the rows that Options.Reject left out of fitting.
 	Rejected map[string]int `json:"rejected,omitempty"`
 
@@ -69,10 +74,10 @@ func summaryOf(rows study.Training, found search.Result) *Summary {
 		Fitted:     public(lists.Map(found.Finals, func(f search.Final) search.Candidate { return f.Candidate })),
 		Candidates: append([]Candidate{}, public(found.Candidates())...),
 		Embeddings: public(found.Embeddings), WithinGroups: public(found.WithinGroups),
-		FixedL2: rows.Plan.L2, Rejected: rows.Rejected, Matrices: rows.Admitted, ClassWeight: lists.Either(rows.Plan.IsBalanced, plan.Balanced,
-			plan.Unweighted), Seed: rows.Plan.Seed,
-		Converged: !slices.ContainsFunc(found.Finals, func(f search.Final) bool { return !f.Converged }),
-		Curve:     winner.Curve, HeldOutCurve: winner.HeldCurve,
+		FixedL2: rows.Plan.L2, Rejected: rows.Rejected, Matrices: rows.Admitted, Seed: rows.Plan.Seed,
+		ClassWeight: lists.Either(rows.Plan.IsBalanced, plan.Balanced, cmp.Or(rows.Plan.ClassWeight, plan.Unweighted)),
+		Converged:   !slices.ContainsFunc(found.Finals, func(f search.Final) bool { return !f.Converged }),
+		Curve:       winner.Curve, HeldOutCurve: winner.HeldCurve,
 	}
 	s.Winner, s.Plain = s.Fitted[0], s.Fitted[len(s.Fitted)-1]
 	conditioner, _ := stage.Find[*stage.Conditioner](plain.Pipeline.Stages)
@@ -102,7 +107,9 @@ func assemble(env job.Env, rows study.Training, found search.Result, use purpose
 	if !summary.Converged {
 		env.Warnf("training stopped before it converged; a larger %s helps, or for a network more %s", option.L2, option.Epochs)
 	}
-	summary.Warnings = env.Warnings()
+	if summary.Warnings = env.Warnings(); use.isLive {
+		summary.Patterns = patternsOf(env, rows, summary.Winner.Recentred)
+	}
 	spec, err := specOf(env, rows, summary)
 	if err != nil {
 		return nil, nil, err
@@ -129,6 +136,9 @@ func specOf(env job.Env, rows study.Training, summary *Summary) (spec models.Spe
 	} else {
 		spec.Classes, spec.NumericLabels, spec.ClassCounts = rows.Task.Outputs, rows.NumericLabels, rows.Task.Counts(rows.All)
 		spec.Balanced = rows.Plan.IsBalanced || rows.Plan.Model == head.MDM
+		if len(rows.All.Weights) > 0 && !spec.Balanced {
+			spec.ClassTotals = rows.Task.Totals(rows.All)
+		}
 	}
 	if slices.ContainsFunc(summary.Fitted, func(c Candidate) bool { return c.Recentred || c.Personal }) {
 		spec.GroupBy, spec.RecenterBy = rows.GroupsKey, rows.SessionsKey

@@ -83,11 +83,15 @@ func (r *trainRun) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	printed := r.print(m.Spec(), summary, onTrain, onTest)
 	on := results.OfEvaluation(r.testSet, onTest, summary)
 	if onTest == nil {
 		on = results.OfTraining(r.set, onTrain, summary)
 	}
+	var patterns results.PatternsJSON
+	if r.json {
+		patterns = on.Patterns(ctx, r.be)
+	}
+	printed := r.print(m.Spec(), summary, onTrain, onTest, patterns)
 	return cmp.Or(r.writeReport(ctx, on), printed)
 }
 

@@ -42,6 +42,7 @@ type trainJSON struct {
 	Note         string            `json:"note,omitempty"`
 	Out          string            `json:"out,omitempty"`
 	Warnings     []string          `json:"warnings"`
+	results.PatternsJSON
 }
 
 func withoutScores(c train.Candidate) train.Candidate {
@@ -57,7 +58,7 @@ func orNull(s train.Score) *train.Score {
 	return &s
 }
 
-func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *train.Evaluation) error {
+func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *train.Evaluation, patterns results.PatternsJSON) error {
 	info, err := backend.Describe(r.be, dtypes.MapOfNames[spec.DType], len(spec.Conditioning.Kept))
 	if err != nil {
 		return err
@@ -70,7 +71,7 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 			TrainAccuracy: orNull(onTrain.Accuracy), TrainR2: orNull(onTrain.R2), TrainMAE: orNull(onTrain.MAE),
 			CVAccuracy: orNull(w.Accuracy), CVLogLoss: orNull(w.LogLoss), CVR2: orNull(w.R2),
 			Test: onTest, Candidates: s.Candidates, Embeddings: s.Embeddings, WithinGroups: s.WithinGroups,
-			Rejected: s.Rejected, Out: r.out, Warnings: r.allWarnings(),
+			Rejected: s.Rejected, Out: r.out, Warnings: r.allWarnings(), PatternsJSON: patterns,
 		}
 		if onTest != nil {
 			result.TestAccuracy, result.TestR2, result.TestMAE = orNull(onTest.Accuracy), orNull(onTest.R2), orNull(onTest.MAE)

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
@@ -52,7 +53,7 @@ func (v *View) Explain(env job.Env, isAboveChance bool) (*Explanation, error) {
 	} else if x.Class = v.Task.Classes(s.Set); v.withOutputs() != nil {
 		x.ROC, x.Reliability = v.rocCurves(v.withOutputs()), v.reliability(v.withOutputs())
 	}
-	x.findSources(v, s)
+	x.findSources(v, s, true)
 	if x.Withheld == "" && v.SeesWaveforms {
 		x.Waveforms = s.waveforms()
 	}
@@ -63,11 +64,26 @@ func (v *View) Explain(env job.Env, isAboveChance bool) (*Explanation, error) {
 	return x, nil
 }
 
-func (x *Explanation) findSources(v *View, s sample) {
+// Sources is the part of Explain that needs no predictions.
+func (v *View) Sources(env job.Env) (_ []Sources, err error) {
+	defer guard.Catch(&err)
+	s, err := v.sample(env)
+	if err != nil {
+		return nil, err
+	}
+	x := &Explanation{}
+	x.findSources(v, s, false)
+	return x.Sources, nil
+}
+
+func (x *Explanation) findSources(v *View, s sample, isForReport bool) {
 	const most = 40
 	parts, units := v.partsAndUnits(s)
 	isPair := !v.Task.Regression && len(v.Task.Outputs) == 2 // whose second class is the first turned round
 	for output, name := range v.Task.Outputs {
+		if output == most && !isForReport {
+			return
+		}
 		c, pattern := s.contrastOf(output), Pattern{Name: name, Gains: make([]float64, s.Size)}
 		whole := s.extremesOf(c, lists.Range(0, s.Len()))
 		if whole != nil {
@@ -85,7 +101,7 @@ func (x *Explanation) findSources(v *View, s sample) {
 			both := s.sourcesOf(c, whole, parts, units)
 			sources.Strongest, sources.Weakest = both[0], both[1]
 		}
-		if x.Sources = append(x.Sources, sources); s.isConnectome() && (!isPair || output == 1) {
+		if x.Sources = append(x.Sources, sources); isForReport && s.isConnectome() && (!isPair || output == 1) {
 			x.Connections = append(x.Connections, Connections{name, s.connectionsOf(c)})
 		}
 	}

@@ -64,6 +64,8 @@ type Fit struct {
 	Rows       int
 	Shrinkage  float64
 	IsBalanced bool
+	// ClassWeights is empty unless the user has listed them.
+	ClassWeights string
 }
 
 // A Comparison is that with the baselines.
@@ -205,6 +207,12 @@ func (p *paragraph) describeModel(s study.Study, fits []Fit) {
 	}
 	if slices.ContainsFunc(fits, func(f Fit) bool { return f.IsBalanced }) {
 		method += ", with classes weighted to count equally"
+	}
+	if first.ClassWeights != "" {
+		method += ", with the class weights " + first.ClassWeights
+	}
+	if len(s.Weights) > 0 {
+		method += ", with a given weight for each matrix in the scores and in any fit on them"
 	}
 	p.add("The model was %s, as implemented in spdrmlr", method)
 	if joined := lists.Keep(fits, func(f Fit) bool { return f.Members != nil }); joined != nil {

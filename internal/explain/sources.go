@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
@@ -29,7 +30,7 @@ type Sources struct {
 
 // A Source is a signal that several channels share.
 type Source struct {
-	Gains                 []float64
+	Gains, Filter         []float64
 	Peak                  string
 	PowerRatio, Stability float64
 	Holds                 bool
@@ -92,11 +93,14 @@ func (s sample) sourcesOf(c contrast, whole *extremes, parts, units [][]int) (bo
 	for end, sign := range []float64{1, -1} {
 		gains := s.relativeGains(whole.vectors[end])
 		gains = peakAtOne(floats.DivTo(gains, gains, s.conditioning.Scale))
+		filter := matrix.Combine(riemann.Square(s.whitening).Rows(), whole.vectors[end])
+		floats.Mul(filter, s.conditioning.Scale)
+		floats.Scale(1/floats.Dot(filter, gains), filter)
 		slope, standardError := c.slopeOf(powers[end], units)
 		const standardErrors = 3 // two, and more because the folds' filters share rows
 		both[end] = Source{
-			Gains: gains, Peak: s.channelNames()[floats.MaxIdx(gains)], PowerRatio: math.Exp(slope), Stability: stability[end],
-			Holds: sign*slope > standardErrors*standardError,
+			Gains: gains, Filter: filter, Peak: s.channelNames()[floats.MaxIdx(gains)],
+			PowerRatio: math.Exp(slope), Stability: stability[end], Holds: sign*slope > standardErrors*standardError,
 		}
 	}
 	return both
@@ -111,8 +115,9 @@ func (s sample) heldOutPowers(c contrast, parts [][]int) (powers [2][]float64) {
 		found := s.extremesOf(c, lists.Without(s.Len(), held))
 		for end := 0; end < len(powers) && found != nil; end++ {
 			filter := matrix.Combine(riemann.Square(s.whitening).Rows(), found.vectors[end])
+			outer := dense.Gram(dense.Of(filter, len(filter), 1)).Data
 			for _, row := range held {
-				powers[end][row] = math.Log(floats.Dot(filter, matrix.Combine(riemann.Square(s.Matrices[row]).Rows(), filter)))
+				powers[end][row] = math.Log(floats.Dot(outer, s.Matrices[row]))
 			}
 		}
 	}

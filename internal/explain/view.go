@@ -6,8 +6,10 @@ import (
 	"strconv"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/score"
@@ -32,6 +34,8 @@ type View struct {
 	Permutations int
 	// ConfoundsTime holds where each class is one block of time.
 	ConfoundsTime bool
+	// HasOwnSteps holds where the user's steps have made other channels in each fold.
+	HasOwnSteps bool
 
 	IsRecentred, SeesWaveforms bool
 	// Bands are those that the model uses, in cycles to a sample.
@@ -47,8 +51,10 @@ func (v *View) IsEmpty() bool { return v.shownRows() == nil }
 
 // whyNoPatterns is empty if the score is above chance: by the permutations if there are enough, and otherwise by the interval.
 func (v *View) whyNoPatterns(isAboveChance bool) string {
-	const level, fewestPermutations, reason = 0.05, 19, ", so a pattern would show noise, and look no less convincing for it"
+	const level, fewestPermutations, reason = 0.05, 19, ", so a pattern would only show noise"
 	switch {
+	case v.HasOwnSteps:
+		return "the earlier steps of the pipeline make other channels in each fold"
 	case v.ConfoundsTime:
 		return "each class was recorded in one block, so a pattern could as well show a drift of the sensors"
 	case v.Permutations >= fewestPermutations && v.PValue <= level:
@@ -58,7 +64,7 @@ func (v *View) whyNoPatterns(isAboveChance bool) string {
 	case isAboveChance:
 		return ""
 	}
-	return "the score is not above chance by its 95% interval" + reason
+	return "the 95% interval of the score includes chance" + reason
 }
 
 // A sample is some of the rows, conditioned, and with the confounds and the groups' own means taken out as the models took them.
@@ -93,7 +99,8 @@ func (v *View) sample(env job.Env) (s sample, err error) {
 
 // findTangents moves recentred matrices on to the mean of all, where they are in the channels again.
 func (s *sample) findTangents(env job.Env, recentred bool) error {
-	mean, err := riemann.Mean(env, s.Matrices)
+	const enoughForAMean = 128
+	mean, err := riemann.Mean(env, lists.Pick(s.Matrices, lists.Sample(s.Len(), enoughForAMean, 0)))
 	if err != nil {
 		return err
 	}
@@ -103,15 +110,14 @@ func (s *sample) findTangents(env job.Env, recentred bool) error {
 			return err
 		}
 	}
-	logMean, errLog := riemann.Log.Of(env, mean)
 	colour, errColour := riemann.Sqrt.Of(env, mean)
 	whitening, errWhitening := riemann.InvSqrt.Of(env, mean)
-	if err := cmp.Or(errLog, errColour, errWhitening); err != nil {
+	if err := cmp.Or(errColour, errWhitening); err != nil {
 		return err
 	}
 	s.colour, s.whitening = colour, whitening
-	s.vectors, err = riemann.Tangents(env, manifold.NewGeometry(manifold.AIM), s.Matrices, riemann.Square(logMean))
-	return err
+	s.vectors = dense.Zeros[float64](s.Len(), ops.Triangle(s.Size)).AllRows()
+	return riemann.TangentsAfter(env, manifold.NewGeometry(manifold.AIM), s.vectors, s.Matrices, whitening)
 }
 
 // channelNames are those of the kept channels, or else their indices.

@@ -112,14 +112,15 @@ func Geometry(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet, tsmnet or mdm")
 	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
-	Geometry(flags, o, "the metric `M`: LEM, LCM, AIM, PEM, BWM or auto (default auto)")
+	Geometry(flags, o, "the metric `M`: AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein), PEM or auto (default auto)")
 	flags.Func("l2", "the penalty `L` on the weights, or auto (default auto)", numberOrAuto(&o.L2))
 	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
 	flags.StringVar(&o.Recenter, "recenter", "auto", "whiten each group by its own mean: auto, on or off")
 	flags.StringVar(&o.Personal, "personal", "auto", "give each group a head of its own: auto, on or off")
 	flags.StringVar(&o.Embedding, "embedding", "auto",
 		"the `MATRIX` that a trial becomes: plain, mean, delays, evoked or bands; joined is many, and auto is that where it can be")
-	flags.StringVar(&o.ClassWeight, "class-weight", "", "none or balanced (default balanced from 4:1 on)")
+	flags.StringVar(&o.ClassWeight, "class-weight", "",
+		"the `WEIGHTS` of the classes: none, balanced, or as in rest=1,move=3 (default balanced once one class is 4 times another)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
 	flags.Func("reject", "leave the rows that lie `Z` standard deviations from the rest out of fitting, such as 3.5", positive(&o.Reject))
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8, or of a TSMNet's one")

@@ -34,6 +34,9 @@ func (n *network) checkpoint(env job.Env) checkpoint {
 	}
 	hash := sha256.New()
 	fmt.Fprint(hash, n.Architecture, n.Theta, n.L2, n.Balanced, b.Size, b.Seed, env.DType, b.Rows.Index, b.Rows.Labels, b.Rows.Targets)
+	if len(b.Rows.Weights) > 0 {
+		fmt.Fprint(hash, b.Rows.Weights)
+	}
 	if n.body.key != nil {
 		fmt.Fprint(hash, n.body.key, b.Rows.Groups, b.Rows.Sessions)
 	}

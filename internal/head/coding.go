@@ -16,7 +16,8 @@ import (
 // It is fitted to training rows.
 type coding struct {
 	task.Task
-	classWeights   []float64 // with a mean of 1 over those rows
+	// classWeights multiply each row's own weight, which then have a mean of 1 over those rows. A regression has one for all.
+	classWeights   []float64
 	centre, spread []float64 // of each target
 }
 
@@ -25,19 +26,17 @@ func (p *Problem) coding() coding { return codingOf(p.Task, p.Train, p.Balanced)
 func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
 	c := coding{Task: t}
 	if c.Regression {
+		c.classWeights = []float64{1 / stat.Mean(task.Weights(rows), nil)}
 		for k := range c.Outputs {
-			centre, spread := stat.PopMeanStdDev(lists.Column(rows.Targets, k), nil)
+			centre, spread := stat.PopMeanStdDev(lists.Column(rows.Targets, k), task.Weights(rows))
 			c.centre, c.spread = append(c.centre, centre), append(c.spread, cmp.Or(spread, 1))
 		}
 		return c
 	}
-	counts := c.Counts(rows)
-	present := lists.Count(counts, func(count int) bool { return count > 0 })
-	c.classWeights = lists.Map(counts, func(count int) float64 {
-		if !balanced {
-			return 1
-		}
-		return float64(rows.Len()) / float64(present*max(count, 1))
+	totals := c.Totals(rows)
+	present := lists.Count(totals, func(total float64) bool { return total > 0 })
+	c.classWeights = lists.Map(totals, func(total float64) float64 {
+		return float64(rows.Len()) / lists.Either(balanced, float64(present)*cmp.Or(total, 1), floats.Sum(totals))
 	})
 	return c
 }
@@ -46,10 +45,11 @@ func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
 func (c coding) weights(rows *dataset.Set, size int) device.Array {
 	weights := device.Zeros(size)
 	for row := range rows.Len() {
-		weights.Data[row] = 1 / float64(rows.Len())
+		class := 0
 		if !c.Regression {
-			weights.Data[row] *= c.classWeights[c.Class(rows, row)]
+			class = c.Class(rows, row)
 		}
+		weights.Data[row] = task.Weight(rows, row) * c.classWeights[class] / float64(rows.Len())
 	}
 	return weights
 }

@@ -64,6 +64,7 @@ var (
 var (
 	Split        = define("Protocol.Split", "split")
 	Folds        = define("Protocol.Folds", "folds")
+	Splits       = Option{Phrase{"Protocol.Splits", "the folds", "cv"}} // The command has no flag for it.
 	Calibration  = define("Protocol.Calibration", "calibration")
 	Supervised   = define("Protocol.Supervised", "supervised")
 	Permutations = define("Protocol.Permutations", "permutations")

@@ -16,8 +16,8 @@ import (
 
 // A Page is a whole report.
 type Page struct {
-	Subject, Subtitle string
-	Sections          []Section
+	Title, Subtitle string
+	Sections        []Section
 }
 
 // A Section shows whichever of its parts are set, in this order.
@@ -60,10 +60,11 @@ func prose(text string) template.HTML {
 //go:embed page.html
 var source string
 
-// IsPage holds for a file that Write wrote, going by its title.
+// IsPage holds for a file that Write wrote, or that an earlier release did, whose title named the program.
 func IsPage(path string) bool {
 	head := HeadOf(path)
-	return bytes.HasPrefix(head, []byte("<!doctype html>")) && bytes.Contains(head, []byte("<title>spdrmlr on "))
+	return bytes.HasPrefix(head, []byte("<!doctype html>")) &&
+		(bytes.Contains(head, []byte(`<meta name="generator" content="spdrmlr">`)) || bytes.Contains(head, []byte("<title>spdrmlr on ")))
 }
 
 // HeadOf returns the start of a file, by which its kind is told. It is empty for what cannot be read.

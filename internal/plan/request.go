@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/option"
@@ -23,7 +24,7 @@ const Auto, On, Off Mode = "auto", "on", "off"
 // AnyEmbedding leaves the embedding to the search.
 const AnyEmbedding = "auto"
 
-// The values of Request.ClassWeight.
+// The values of Request.ClassWeight, unless it lists the weights.
 const Unweighted, Balanced = "none", "balanced"
 
 // A Request is the options that bear on the model, with their defaults filled in. train.Options explains them.
@@ -72,6 +73,9 @@ func (r Request) Balances(ratio float64) bool {
 	return r.Model != head.MDM && (r.ClassWeight == Balanced || r.ClassWeight == "" && ratio >= imbalance)
 }
 
+// WeighsClasses holds if the ClassWeight is a list of the user's own.
+func (r Request) WeighsClasses() bool { return strings.Contains(r.ClassWeight, "=") }
+
 // Check refuses a value that is not allowed, and options that contradict each other.
 func (r Request) Check() error { return cmp.Or(r.checkValues(), r.checkCombination()) }
 
@@ -84,8 +88,8 @@ func (r Request) checkValues() error {
 		return problem.Option(option.Personal, string(r.Personal), "choose auto, on or off")
 	case r.Embedding != AnyEmbedding && r.Embedding != stage.Join && stage.Variants(r.Embedding) == nil:
 		return problem.Option(option.Embedding, r.Embedding, "choose auto, joined, plain, mean, delays, evoked or bands")
-	case !slices.Contains([]string{"", Unweighted, Balanced}, r.ClassWeight):
-		return problem.Option(option.ClassWeight, r.ClassWeight, "choose none or balanced")
+	case !slices.Contains([]string{"", Unweighted, Balanced}, r.ClassWeight) && !r.WeighsClasses():
+		return problem.Option(option.ClassWeight, r.ClassWeight, "choose none or balanced, or list weights as in rest=1,move=3")
 	case r.L2 != nil && (!(*r.L2 >= 0) || math.IsInf(*r.L2, 0)):
 		return problem.Option(option.L2, *r.L2, "give a finite number that is not negative, or leave it to the search")
 	case !(r.Reject >= 0):
@@ -104,7 +108,7 @@ func (r Request) checkCombination() error {
 	switch {
 	case r.Regression && (r.Model == head.PerClass || r.Model == head.MDM):
 		return problem.Option(option.Model, string(r.Model), "it only classifies; regress with rmlr, spdnet or tsmnet")
-	case r.Regression && r.ClassWeight == Balanced:
+	case r.Regression && (r.ClassWeight == Balanced || r.WeighsClasses()):
 		return problem.Option(option.ClassWeight, nil, "it is for classes, not for %s", option.Regress)
 	case r.Checkpoint != "" && !r.IsNetwork():
 		return problem.Option(option.Checkpoint, nil, "it is for the networks: %s, tsmnet or per-class", option.Model.Is("spdnet"))

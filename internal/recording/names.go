@@ -2,12 +2,14 @@ package recording
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
 )
 
 // The names of channels.
@@ -60,10 +62,33 @@ func Positions(have, want []string) ([]int, error) {
 			order[i] = slices.IndexFunc(have, func(other string) bool { return site(other) == site(name) })
 		}
 		if order[i] < 0 || slices.Contains(order[:i], order[i]) && !slices.Contains(want[:i], name) {
-			return nil, fmt.Errorf("the channel %q is missing; there are %s", name, lists.Quote(have))
+			return nil, missingChannel{name, have}
 		}
 	}
 	return order, nil
+}
+
+type missingChannel struct {
+	name string
+	have []string
+}
+
+func (m missingChannel) Error() string {
+	return fmt.Sprintf("the channel %q is missing; there are %s", m.name, lists.Quote(m.have))
+}
+
+// PositionsForModel is Positions for the channels that a model was trained on. Its error names all that are missing, with the remedy.
+func PositionsForModel(have, want []string) ([]int, error) {
+	order, err := Positions(have, want)
+	if first, isMissing := errors.AsType[missingChannel](err); isMissing {
+		missing := lists.Keep(want, func(name string) bool {
+			_, err := Positions(have, []string{name})
+			return err != nil || name == first.name
+		})
+		return nil, fmt.Errorf("%w. A model needs every channel that it was trained on; to do without, train it again with %s",
+			err, option.DropChannels.Is(strings.Join(missing, ",")))
+	}
+	return order, err
 }
 
 // tidyNames gives each name its plain form, and tells apart those that are alike as MNE does.

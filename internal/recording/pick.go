@@ -137,7 +137,7 @@ type Match struct {
 // A rate of 0 or an empty unit is not known, and fits any. Files and live streams both come through here.
 func MatchTo(want Selection, have []Channel) (m Match, err error) {
 	if m.Rows = lists.Range(0, len(have)); want.Channels != nil {
-		if m.Rows, err = Positions(lists.Map(have, func(c Channel) string { return c.Name }), want.Channels); err != nil {
+		if m.Rows, err = PositionsForModel(lists.Map(have, func(c Channel) string { return c.Name }), want.Channels); err != nil {
 			return m, err
 		}
 	}

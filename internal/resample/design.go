@@ -36,6 +36,19 @@ func (d Design) Relabelled(from []int) Design {
 	return d
 }
 
+// Repeated returns the design of all the rows so many times over. Each repetition of a row is a copy of it, and so in the same unit.
+func (d Design) Repeated(times int) Design {
+	d.Originals = slices.Repeat(lists.Map(lists.Range(0, d.len()), d.original), times)
+	d.Labels, d.Groups, d.Sessions = tiled(d.Labels, times), tiled(d.Groups, times), tiled(d.Sessions, times)
+	d.Levels, d.Extents, d.Spans = tiled(d.Levels, times), tiled(d.Extents, times), tiled(d.Spans, times)
+	return d
+}
+
+// tiled leaves nil as it is.
+func tiled[T any](column []T, times int) []T {
+	return lists.Either(column == nil, nil, slices.Repeat(column, times))
+}
+
 func (d Design) len() int { return len(d.Labels) }
 
 func (d Design) original(row int) int {

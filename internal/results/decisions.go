@@ -15,10 +15,18 @@ import (
 // ByGroupLine gives the scores of one decision for each person or recording.
 func ByGroupLine(b *train.ByGroup) string {
 	ends := eachOf(measuresOf(b.Scores), func(m measure) string { return m.interval(b.Interval) })
-	return fmt.Sprintf("with one decision for each of the %d %s: %s; 95%% intervals: %s", b.Count, b.Of, besideChance(b.Scores), ends)
+	scores := besideChance(b.Scores)
+	if !b.Sensitivity.IsZero() {
+		scores += fmt.Sprintf(", sensitivity %s, specificity %s", percent(b.Sensitivity), percent(b.Specificity))
+	}
+	return fmt.Sprintf("with one decision for each of the %d %s: %s; 95%% intervals: %s", b.Count, b.Of, scores, ends)
 }
 
 func decisionLines(e *train.Evaluation) (lines []string) {
+	if !e.Sensitivity.IsZero() || !e.Specificity.IsZero() {
+		lines = append(lines, fmt.Sprintf("sensitivity is the share of %q that was recognised, and specificity that of %q",
+			e.Classes[1], e.Classes[0]))
+	}
 	if e.ByGroup != nil {
 		lines = append(lines, ByGroupLine(e.ByGroup))
 	}

@@ -56,6 +56,8 @@ var measures = []measure{
 
 // furtherMeasures are shown for the whole, and not for each part.
 var furtherMeasures = []measure{
+	{name: "sensitivity", format: percent, of: func(s train.Scores) train.Score { return s.Sensitivity }},
+	{name: "specificity", format: percent, of: func(s train.Scores) train.Score { return s.Specificity }},
 	{name: "Cohen's kappa", format: decimal, of: func(s train.Scores) train.Score { return s.Kappa }, chance: always(0)},
 	{name: "Brier score", format: decimal, of: func(s train.Scores) train.Score { return s.Brier }},
 }

@@ -5,8 +5,12 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -53,9 +57,9 @@ func thirds(name string, targets [][]float64) (names []string, kinds []int) {
 func (on *Results) patternSections() []page.Section {
 	x, regression := on.explanation, on.evaluation.Confusion == nil
 	if reason := on.whyNoPatterns(); reason != "" {
-		return []page.Section{{Title: "Patterns", Note: "None is drawn: " + reason + "."}}
+		return []page.Section{{Title: "Spatial patterns", Note: "None is drawn: " + reason + "."}}
 	}
-	sections := []page.Section{sourcesSection(x, on.subject, regression)}
+	sections := []page.Section{sourcesSection(x, on.subject, on.evaluation.Classes)}
 	if x.Connections != nil {
 		sections = append(sections, connectionsSection(x, regression))
 	}
@@ -68,43 +72,77 @@ func (on *Results) patternSections() []page.Section {
 	return sections
 }
 
-// whyNoPatterns goes by the sources where the scores are of training rows, on which even noise is above chance.
+// whyNoPatterns is empty where they are shown. On its training rows even noise scores above chance, so there it takes other evidence.
 func (on *Results) whyNoPatterns() string {
-	holds := func(s train.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
-	if x := on.explanation; x.Withheld == "" && on.isOptimistic && !slices.ContainsFunc(x.Sources, holds) {
-		return fmt.Sprintf("no spatial pattern replicated on held-out trials, and the scores of training trials cannot show that there "+
-			"is one; %s can", option.CrossValidate)
+	if !on.isOptimistic {
+		return on.explanation.Withheld
 	}
-	return on.explanation.Withheld
+	holds := func(s train.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
+	if slices.ContainsFunc(on.summary.Patterns, holds) || on.summary.Patterns != nil && on.searchBeatChance() {
+		return ""
+	}
+	return fmt.Sprintf("no spatial pattern replicated on held-out trials, and scores on the training data cannot show that the model "+
+		"is above chance; %s can", option.CrossValidate)
 }
 
-func sourcesSection(x *train.Explanation, set *dataset.Set, regression bool) page.Section {
-	section := page.Section{Title: "Patterns: the sources that differ most", Wide: true,
-		Note: "A source's gain is its amplitude in each channel, in the channels' own units, with the largest at 1. Its power is measured " +
-			"on rows that it was not found in. Stability is the agreement between halves of the folds, from 0 to 1."}
-	var unheld []string
+// searchBeatChance holds if the winner's held-out predictions make the labels far likelier than guessing does. The margin allows for
+// its being the best of many candidates.
+func (on *Results) searchBeatChance() bool {
+	const leastRatio = 1000
+	e, winner := on.evaluation, on.summary.Winner
+	if e.Confusion == nil {
+		return -float64(e.Count)/2*math.Log(1-float64(winner.R2)) > math.Log(leastRatio)
+	}
+	counts := lists.Map(e.Confusion, func(row []int) (count float64) {
+		for _, cell := range row {
+			count += float64(cell)
+		}
+		return count
+	})
+	if on.summary.ClassWeight == "balanced" {
+		counts = slices.Repeat([]float64{floats.Min(counts)}, len(counts))
+	}
+	total := floats.Sum(counts)
+	guessing := stat.Entropy(floats.ScaleTo(counts, 1/total, counts))
+	return total*(guessing-float64(winner.LogLoss)) > math.Log(leastRatio)
+}
+
+func sourcesSection(x *train.Explanation, set *dataset.Set, classes []string) page.Section {
+	section := page.Section{Title: "Spatial patterns", Wide: true,
+		Note: "Each figure shows how strongly one source reaches each channel, with the largest at 1. These are the sources whose power " +
+			"differs most with the label. Check that they are not the eyes or muscles. The change in power is measured on held-out " +
+			"trials. Stability says how well two halves of the data agree on the pattern, from 0 to 1."}
+	isUnconfirmed := false
 	for i, sources := range x.Sources {
-		for end, source := range []train.Source{sources.Strongest, sources.Weakest} {
-			which := []string{"strongest", "weakest"}[end]
-			if !source.Holds {
-				unheld = append(unheld, fmt.Sprintf("the %s for %s", which, sources.Name))
-				continue
+		ends := []train.Source{sources.Strongest, sources.Weakest}
+		if len(classes) == 2 && len(x.Sources) == 2 { // What is weakest in one class is strongest in the other.
+			ends = ends[:1]
+		}
+		for end, source := range ends {
+			caption := fmt.Sprintf("%s in %s: peak at %s", []string{"Stronger", "Weaker"}[end], sources.Name, source.Peak)
+			if classes == nil {
+				caption = fmt.Sprintf("%s with %s: peak at %s", []string{"Rises", "Falls"}[end], sources.Name, source.Peak)
 			}
-			caption := fmt.Sprintf("%s, %s: peak at %s, power ×%.3g %s, stability %.2f", sources.Name, which, source.Peak, source.PowerRatio,
-				lists.Either(regression, "for a standard deviation more", "of the rest's"), source.Stability)
+			if !source.PowerRatio.IsZero() {
+				caption += fmt.Sprintf(", power ×%.3g%s", source.PowerRatio, lists.Either(classes == nil, " for a standard deviation", ""))
+			}
+			if !source.Stability.IsZero() {
+				caption += fmt.Sprintf(", stability %.2f", source.Stability)
+			}
+			if !source.Holds {
+				caption, isUnconfirmed = caption+" (unconfirmed)", true
+			}
+			name := fmt.Sprintf("pattern-%d-%s", i+1, []string{"strongest", "weakest"}[end])
 			drawing := drawingOf(source, sources.Channels, set, x.Kept)
-			section.Figures = append(section.Figures,
-				page.Figure{Name: fmt.Sprintf("pattern-%d-%s", i+1, which), Caption: caption, Drawing: drawing})
+			section.Figures = append(section.Figures, page.Figure{Name: name, Caption: caption, Drawing: drawing})
 		}
 	}
-	switch {
-	case section.Figures == nil:
-		section.Note = "None is drawn: no single source differs on rows that it was not found in."
-	case unheld != nil:
-		section.Items = []string{"Not drawn, as they do not differ on rows that they were not found in: " + strings.Join(unheld, ", ") + "."}
+	if isUnconfirmed {
+		section.Items = []string{"An unconfirmed pattern did not replicate on held-out trials, so it may be noise. The model may also " +
+			"use what the power of a source does not show, such as an evoked response."}
 	}
 	if len(x.Patterns) > mostClassesShown {
-		section.Items = append(section.Items, fmt.Sprintf("These are of the first %d of %d.", mostClassesShown, len(x.Patterns)))
+		section.Items = append(section.Items, fmt.Sprintf("Only the first %d of %d classes are shown.", mostClassesShown, len(x.Patterns)))
 	}
 	return section
 }

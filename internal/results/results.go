@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
@@ -34,7 +35,7 @@ type Results struct {
 // OfValidation returns the results of cross-validating a set.
 func OfValidation(set *dataset.Set, v *train.Validation) *Results {
 	return &Results{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary,
-		protocol: v.Question + " " + v.Protocol + "."}
+		protocol: v.Question + " The test used " + v.Protocol + "."}
 }
 
 // OfEvaluation returns the results of a model on a set that it was not trained on. The summary may be nil.
@@ -64,22 +65,60 @@ func (on *Results) explain(ctx context.Context, be compute.Backend) (err error) 
 	return err
 }
 
-// ValidationJSON is a validation with its patterns, which are an empty list where they are withheld.
-type ValidationJSON struct {
-	*train.Validation
+// PatternsJSON has the patterns, which are an empty list where they are withheld.
+type PatternsJSON struct {
 	Patterns []train.Sources `json:"patterns"`
 	Withheld string          `json:"patterns_withheld,omitempty"`
 }
 
-// JSON is for the results of a validation. If the patterns cannot be computed, it still has the scores.
-func (on *Results) JSON(ctx context.Context, be compute.Backend) ValidationJSON {
-	result := ValidationJSON{Validation: on.validation, Patterns: []train.Sources{}}
-	if err := on.explain(ctx, be); err != nil {
-		result.Withheld = "they could not be computed: " + err.Error()
-		return result
+// Patterns returns those that the report would draw. If they cannot be computed, it says so.
+func (on *Results) Patterns(ctx context.Context, be compute.Backend) PatternsJSON {
+	var found []train.Sources
+	if on.isOptimistic { // Training has found them already.
+		found = on.summary.Patterns
+	} else if err := on.explain(ctx, be); err != nil {
+		return PatternsJSON{[]train.Sources{}, "they could not be computed: " + err.Error()}
+	} else {
+		found = on.explanation.Sources
 	}
-	result.Patterns, result.Withheld = append(result.Patterns, on.explanation.Sources...), on.explanation.Withheld
-	return result
+	reason := on.whyNoPatterns()
+	return PatternsJSON{append([]train.Sources{}, lists.Either(reason == "", found, nil)...), reason}
+}
+
+// ValidationJSON is a validation with its patterns.
+type ValidationJSON struct {
+	*train.Validation
+	PatternsJSON
+}
+
+// JSON is for the results of a validation.
+func (on *Results) JSON(ctx context.Context, be compute.Backend) ValidationJSON {
+	return ValidationJSON{on.validation, on.Patterns(ctx, be)}
+}
+
+// title says what was done and what was told apart. The data's name, which may be a long path, stands under it.
+func (on *Results) title() string {
+	const mostNamed = 4
+	e, what := on.evaluation, "Test scores"
+	switch {
+	case on.validation != nil:
+		what = "Cross-validation"
+	case on.isOptimistic:
+		what = "Training scores"
+	case e.Online != nil:
+		what = "Replay"
+	}
+	switch names := lists.Map(e.Targets, func(target train.Part) string { return target.Name }); {
+	case len(e.Classes) > mostNamed:
+		return fmt.Sprintf("%s: %d classes", what, len(e.Classes))
+	case e.Classes != nil:
+		return what + ": " + strings.Join(e.Classes, " vs. ")
+	case len(names) > mostNamed:
+		return fmt.Sprintf("%s: %d targets", what, len(names))
+	case len(names) > 0:
+		return what + ": predicting " + strings.Join(names, ", ")
+	}
+	return what
 }
 
 // Page makes the report. source is the command or the code that reproduces it, and warnings are those that its user has seen.
@@ -96,9 +135,10 @@ func (on *Results) Page(ctx context.Context, be compute.Backend, source string, 
 	if err != nil {
 		return p, err
 	}
-	p.Subject, p.Subtitle = on.subject.Name(), fmt.Sprintf("%d matrices of %d×%[2]d scored", on.evaluation.Count, on.subject.Size)
+	p.Title = on.title()
+	p.Subtitle = fmt.Sprintf("Data: %s, with %d channels. %d predictions were scored.", on.subject.Name(), on.subject.Size, on.evaluation.Count)
 	if on.summary != nil && on.validation == nil {
-		p.Subtitle += ", by " + on.summary.Winner.String()
+		p.Subtitle += " Model: " + on.summary.Winner.String() + "."
 		warnings = lists.Distinct(slices.Concat(on.summary.Warnings, warnings))
 	}
 	if len(warnings) == 0 {

@@ -41,6 +41,10 @@ func Intervals(outcomes []Outcome, unit []int) (low, high Scores) {
 	hits := all.of(Outcome.hit)
 	set(&low.Accuracy, &high.Accuracy, hits.accuracy(s.Chance))
 	set(&low.BalancedAccuracy, &high.BalancedAccuracy, hits.overClasses(s.BalancedChance, s.BalancedChance))
+	for class, rows := range ofTwoClasses(outcomes) {
+		own := hits.pick(rows)
+		set(low.recalls()[class], high.recalls()[class], own.classByClass(1).union(own.singly().classByClass(1)))
+	}
 	byChance := agreementByChance(outcomes)
 	set(&low.Kappa, &high.Kappa, interval{kappa(low.Accuracy, byChance), kappa(high.Accuracy, byChance)})
 	if !math.IsNaN(s.LogLoss) {
@@ -81,10 +85,10 @@ func (s sample) singly() sample {
 	return s
 }
 
-// byUnit returns each unit's mean value and its total weight. Without weights, outcomes count alike.
+// byUnit returns each unit's mean value and its total weight. Without weights, outcomes count by their sample weights.
 func (s sample) byUnit(weights []float64) (means, totals []float64) {
 	if weights == nil {
-		weights = slices.Repeat([]float64{1}, len(s.values))
+		weights = sampleWeights(s.outcomes)
 	}
 	for _, rows := range lists.Partition(s.unit) {
 		own := lists.Pick(weights, rows)
@@ -104,9 +108,9 @@ func (s sample) hasOneClassToAUnit() bool {
 func (s sample) accuracy(chance float64) interval {
 	means, totals := s.byUnit(nil)
 	if s.hasOneClassToAUnit() {
-		return meanOfUnits(means, totals, 0).union(meanOfUnits(s.values, nil, 0))
+		return meanOfUnits(means, totals, 0).union(meanOfUnits(s.values, sampleWeights(s.outcomes), 0))
 	}
-	return meanOfUnits(means, totals, chance).union(studentInterval(means, totals, 1)).union(meanOfUnits(s.values, nil, 0))
+	return meanOfUnits(means, totals, chance).union(studentInterval(means, totals, 1)).union(meanOfUnits(s.values, sampleWeights(s.outcomes), 0))
 }
 
 // overClasses is the interval of the mean over the classes of each one's mean value.
@@ -182,15 +186,12 @@ func (s sample) positiveMean(poor float64) interval {
 	return interval{top * scaled.low, top * scaled.high}
 }
 
-// meanOfUnits is the interval of a weighted mean of values from 0 to 1. weights may be nil.
+// meanOfUnits is the interval of a weighted mean of values from 0 to 1.
 //
 // A few units cannot show a kind that is rare, so each end is found as if one more had been seen: a perfect one for the
 // high end, and for the low end one at poor, or lower if the units are spread that far. For values of 0 and 1 with poor at 0,
 // this is the interval of Clopper and Pearson.
 func meanOfUnits(values, weights []float64, poor float64) interval {
-	if weights == nil {
-		weights = slices.Repeat([]float64{1}, len(values))
-	}
 	const deviations = 3
 	mean, spread := stat.PopMeanStdDev(values, weights)
 	worst := max(0, min(poor, mean-deviations*spread))

@@ -23,7 +23,8 @@ func (m moments) unexplained() float64 { return m.squaredErrors / (m.squares - m
 func momentsOf(outcomes []Outcome, k int, origin float64) (m moments) {
 	for _, o := range outcomes {
 		truth, miss := o.Truth[k]-origin, o.Estimate[k]-o.Truth[k]
-		m = moments{m.count + 1, m.sum + truth, m.squares + truth*truth, m.squaredErrors + miss*miss}
+		w := o.SampleWeight
+		m = moments{m.count + w, m.sum + w*truth, m.squares + w*truth*truth, m.squaredErrors + w*miss*miss}
 	}
 	return m
 }

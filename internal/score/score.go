@@ -21,6 +21,9 @@ type Outcome struct {
 	// Truth and Estimate are a regression's targets.
 	Truth, Estimate []float64
 
+	// SampleWeight is how much it counts in every score.
+	SampleWeight float64
+
 	// RankWithinFolds and BalanceWithinFolds set these.
 	Fold   int
 	Weight float64
@@ -28,7 +31,8 @@ type Outcome struct {
 
 // Classified is the outcome of logits for a row of a class. A class past the logits is one that the model does not know.
 func Classified(class int, logits []float64) Outcome {
-	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), Brier: math.NaN(), Weight: 1}
+	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), Brier: math.NaN(),
+		Weight: 1, SampleWeight: 1}
 	if class >= len(logits) {
 		return o
 	}
@@ -54,7 +58,7 @@ func Softmax(logits []float64) []float64 {
 
 // Regressed is the outcome of an estimate.
 func Regressed(truth, estimate []float64) Outcome {
-	return Outcome{Truth: truth, Estimate: estimate, Weight: 1}
+	return Outcome{Truth: truth, Estimate: estimate, Weight: 1, SampleWeight: 1}
 }
 
 func (o Outcome) hit() float64 {
@@ -70,13 +74,14 @@ type Scores struct {
 	BalancedAccuracy, BalancedChance float64
 	AUC, LogLoss                     float64
 	Kappa, Brier                     float64
+	Sensitivity, Specificity         float64
 	R2, MAE                          float64
 }
 
 // None has no score.
 func None() Scores {
 	nan := math.NaN()
-	return Scores{nan, nan, nan, nan, nan, nan, nan, nan, nan, nan}
+	return Scores{nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan}
 }
 
 // Of scores one or more outcomes.
@@ -89,30 +94,48 @@ func Of(outcomes []Outcome) Scores {
 		return s
 	}
 	hits, classes := lists.Map(outcomes, Outcome.hit), byClass(outcomes)
-	commonest := slices.MaxFunc(classes, func(a, b []int) int { return len(a) - len(b) })
-	s.Accuracy = stat.Mean(hits, nil)
-	s.Chance = float64(len(commonest)) / float64(len(outcomes))
+	weights := sampleWeights(outcomes)
+	s.Accuracy = stat.Mean(hits, weights)
+	s.Chance = slices.Max(lists.Map(classes, func(rows []int) float64 { return floats.Sum(lists.Pick(weights, rows)) })) / floats.Sum(weights)
 	s.BalancedAccuracy = meanOverClasses(outcomes, hits)
 	s.BalancedChance = 1 / float64(len(classes))
-	s.LogLoss = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), nil)
+	s.LogLoss = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), weights)
 	s.Kappa = kappa(s.Accuracy, agreementByChance(outcomes))
-	s.Brier = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Brier }), nil)
+	s.Brier = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Brier }), weights)
+	for class, rows := range ofTwoClasses(outcomes) {
+		*s.recalls()[class] = meanOverClasses(lists.Pick(outcomes, rows), lists.Pick(hits, rows))
+	}
 	if ranked, placed := placements(outcomes); ranked != nil {
 		s.AUC = meanOverClasses(lists.Pick(outcomes, ranked), lists.Pick(placed, ranked))
 	}
 	return s
 }
 
+// recalls are those of the first class and of the second, which counts as positive.
+func (s *Scores) recalls() [2]*float64 { return [2]*float64{&s.Specificity, &s.Sensitivity} }
+
+// ofTwoClasses lists the outcomes of each class that occurs. It is empty unless the model has two, and knows every label.
+func ofTwoClasses(outcomes []Outcome) map[int][]int {
+	rows := map[int][]int{}
+	for row, o := range outcomes {
+		if math.IsNaN(o.Margin) {
+			return nil
+		}
+		rows[o.Class] = append(rows[o.Class], row)
+	}
+	return rows
+}
+
 // agreementByChance is the accuracy that the same predictions would have in a random order.
 func agreementByChance(outcomes []Outcome) float64 {
-	predicted, agreements := map[int]int{}, 0
+	predicted, agreements, total := map[int]float64{}, 0.0, floats.Sum(sampleWeights(outcomes))
 	for _, o := range outcomes {
-		predicted[o.Predicted]++
+		predicted[o.Predicted] += o.SampleWeight
 	}
 	for _, o := range outcomes {
-		agreements += predicted[o.Class]
+		agreements += o.SampleWeight * predicted[o.Class]
 	}
-	return float64(agreements) / float64(len(outcomes)) / float64(len(outcomes))
+	return agreements / total / total
 }
 
 // kappa is Cohen's. It is NaN where all are of one class, and predicted so.
@@ -128,9 +151,10 @@ func OfTarget(outcomes []Outcome, k int) Scores {
 	truth := lists.Map(outcomes, func(o Outcome) float64 { return o.Truth[k] })
 	estimates := lists.Map(outcomes, func(o Outcome) float64 { return o.Estimate[k] })
 	s := None()
-	s.MAE = floats.Distance(truth, estimates, 1) / float64(len(truth))
+	weights := sampleWeights(outcomes)
+	s.MAE = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return math.Abs(o.Estimate[k] - o.Truth[k]) }), weights)
 	if floats.Min(truth) < floats.Max(truth) {
-		s.R2 = stat.RSquaredFrom(estimates, truth, nil)
+		s.R2 = stat.RSquaredFrom(estimates, truth, weights)
 	}
 	return s
 }
@@ -139,8 +163,13 @@ func byClass(outcomes []Outcome) [][]int {
 	return lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.Class }))
 }
 
+func sampleWeights(outcomes []Outcome) []float64 {
+	return lists.Map(outcomes, func(o Outcome) float64 { return o.SampleWeight })
+}
+
+// weightsOf is for the scores that average over the classes.
 func weightsOf(outcomes []Outcome) []float64 {
-	return lists.Map(outcomes, func(o Outcome) float64 { return o.Weight })
+	return lists.Map(outcomes, func(o Outcome) float64 { return o.Weight * o.SampleWeight })
 }
 
 // meanOverClasses averages a value of each outcome within each class, and then over the classes.
@@ -159,18 +188,20 @@ func placements(outcomes []Outcome) (ranked []int, placed []float64) {
 	}
 	placed = make([]float64, len(outcomes))
 	for _, rows := range lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.Fold })) {
-		var margins [2][]float64
-		for _, row := range rows {
-			margins[outcomes[row].Class] = append(margins[outcomes[row].Class], outcomes[row].Margin)
+		var margins, weights [2][]float64
+		for _, o := range lists.Pick(outcomes, rows) {
+			margins[o.Class], weights[o.Class] = append(margins[o.Class], o.Margin), append(weights[o.Class], o.SampleWeight)
 		}
 		if margins[0] == nil || margins[1] == nil {
 			continue
 		}
-		slices.Sort(margins[0])
-		slices.Sort(margins[1])
+		for class := range margins {
+			stat.SortWeighted(margins[class], weights[class])
+			weights[class] = slices.Insert(floats.CumSum(weights[class], weights[class]), 0, 0)
+		}
 		for _, row := range rows {
 			o := outcomes[row]
-			if placed[row] = shareBelow(margins[1-o.Class], o.Margin); o.Class == 0 {
+			if placed[row] = shareBelow(margins[1-o.Class], weights[1-o.Class], o.Margin); o.Class == 0 {
 				placed[row] = 1 - placed[row]
 			}
 		}
@@ -179,11 +210,11 @@ func placements(outcomes []Outcome) (ranked []int, placed []float64) {
 	return ranked, placed
 }
 
-// shareBelow counts a tie as half.
-func shareBelow(sorted []float64, value float64) float64 {
+// shareBelow counts a tie as half. before has the total weight before each place, and then that of all.
+func shareBelow(sorted, before []float64, value float64) float64 {
 	below, _ := slices.BinarySearch(sorted, value)
 	notAbove, _ := slices.BinarySearchFunc(sorted, value, func(other, value float64) int { return cmp.Or(cmp.Compare(other, value), -1) })
-	return float64(below+notAbove) / float64(2*len(sorted))
+	return (before[below] + before[notAbove]) / (2 * before[len(sorted)])
 }
 
 // Confusion counts the outcomes of each true class, a row each, by their predicted class.

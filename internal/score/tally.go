@@ -22,13 +22,13 @@ func TallyOf(outcomes []Outcome) (t Tally) {
 	for _, o := range outcomes {
 		for k, truth := range o.Truth {
 			miss := o.Estimate[k] - truth
-			t.addTarget(k, targetTally{mean: truth, squaredErrors: miss * miss}, 1)
+			t.addTarget(k, targetTally{mean: truth, squaredErrors: o.SampleWeight * miss * miss}, o.SampleWeight)
 		}
 		if o.Truth == nil {
-			t.addClass(o.Class, classTally{1, o.Loss})
-			t.hits += o.hit()
+			t.addClass(o.Class, classTally{o.SampleWeight, o.SampleWeight * o.Loss})
+			t.hits += o.SampleWeight * o.hit()
 		}
-		t.count++
+		t.count += o.SampleWeight
 	}
 	return t
 }

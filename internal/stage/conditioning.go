@@ -12,6 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 )
 
 // Conditioning keeps some channels, scales each to unit mean power, and shrinks toward the identity.
@@ -66,14 +67,14 @@ func Unchanged(size int, dropped []int) Conditioning {
 func (c Conditioning) alignedTo(set *dataset.Set) (_ Conditioning, err error) {
 	switch {
 	case c.Channels != nil && set.Channels != nil && !slices.Equal(c.Channels, set.Channels):
-		if c.Kept, err = set.Positions(lists.Pick(c.Channels, c.Kept)); err != nil {
+		if c.Kept, err = recording.PositionsForModel(set.Channels, lists.Pick(c.Channels, c.Kept)); err != nil {
 			return c, problem.Data(set.Name(), "its %d×%[1]d matrices do not fit the model's %d×%[2]d: %w", set.Size, c.Size, err)
 		}
 	case set.Size != c.Size:
 		left := Unchanged(set.Size, set.Dropped).Kept
 		if len(left) != c.Size {
-			return c, problem.Data(set.Name(), "it has %d×%[1]d matrices, but the model takes %d×%[2]d; give it the channels that it was trained on",
-				set.Size, c.Size)
+			return c, problem.Data(set.Name(), "it has %d×%[1]d matrices, but the model takes %d×%[2]d; give it the channels that it was "+
+				"trained on or, to do without some, train it again with %s", set.Size, c.Size, option.DropChannels)
 		}
 		c.Kept = lists.Pick(left, c.Kept)
 	}

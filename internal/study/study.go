@@ -33,11 +33,11 @@ func (s Study) Only(rows []int) Study {
 	return s
 }
 
-// Relabelled returns some rows, each with the label of the row that from names.
+// Relabelled returns some rows, each with the label and the weight of the row that from names.
 func (s Study) Relabelled(rows, from []int) Study {
 	givers, all := lists.Pick(from, rows), s.Set
 	s = s.Only(rows)
-	s.Labels, s.Targets = lists.Pick(all.Labels, givers), lists.Pick(all.Targets, givers)
+	s.Labels, s.Targets, s.Weights = lists.Pick(all.Labels, givers), lists.Pick(all.Targets, givers), lists.Pick(all.Weights, givers)
 	return s
 }
 

@@ -37,6 +37,13 @@ func (s Study) ForTraining(env job.Env, request plan.Request) (t Training, err e
 			return t, err
 		}
 	}
+	if request.WeighsClasses() {
+		weights, err := s.Task.ClassWeights(request.ClassWeight)
+		if err != nil {
+			return t, err
+		}
+		s.Set = s.Task.Weighted(s.Set, weights)
+	}
 	t = Training{Study: s, Admitted: s.Len(), Outliers: s.outliersAmong(found.Wild), Conditioning: found.Conditioning}
 	if request.Reject > 0 {
 		if err := t.reject(env, request.Reject); err != nil {

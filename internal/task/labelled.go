@@ -33,6 +33,10 @@ func (r Reading) Labelled(set *dataset.Set) (*dataset.Set, []string, error) {
 	if len(set.Labels) == 0 && len(set.Targets) == 0 {
 		return nil, nil, set.CheckLabelled()
 	}
+	set, err := withoutWeightless(set)
+	if err != nil {
+		return nil, nil, err
+	}
 	labelled, gaps := *set, gaps{set: set, codes: make([]string, set.Len())}
 	if r.Regression {
 		targets, err := targetsOf(set)

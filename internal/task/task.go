@@ -59,11 +59,14 @@ func (t Task) Counts(set *dataset.Set) []int {
 }
 
 // Judge compares a model's outputs for a row with its label.
-func (t Task) Judge(set *dataset.Set, row int, outputs []float64) score.Outcome {
+func (t Task) Judge(set *dataset.Set, row int, outputs []float64) (o score.Outcome) {
 	if t.Regression {
-		return score.Regressed(set.Targets[row], slices.Clone(outputs))
+		o = score.Regressed(set.Targets[row], slices.Clone(outputs))
+	} else {
+		o = score.Classified(t.Class(set, row), outputs)
 	}
-	return score.Classified(t.Class(set, row), outputs)
+	o.SampleWeight = Weight(set, row)
+	return o
 }
 
 // ToClassify finds the classes of a set. Unless the user has asked for classes, it refuses labels that look like measurements.

@@ -25,7 +25,7 @@ import (
 var calls = map[string]func(*call, context.Context) (result any, err error){
 	"fit": (*call).fit, "describe": (*call).describe, "predict": (*call).predict, "transform": (*call).transform,
 	"evaluate": (*call).evaluate, "calibrate": (*call).calibrate, "cross_validate": (*call).crossValidate,
-	"predict_by_group": (*call).predictByGroup, "report": (*call).report,
+	"predict_by_group": (*call).predictByGroup, "report": (*call).report, "coefficients": (*call).coefficients, "splits": (*call).splits,
 }
 
 func (c *call) fit(ctx context.Context) (any, error) {
@@ -77,6 +77,23 @@ func (c *call) describe(context.Context) (any, error) {
 		return nil, err
 	}
 	return m.Spec(), nil
+}
+
+func (c *call) coefficients(context.Context) (any, error) {
+	m, err := c.model()
+	if err != nil {
+		return nil, err
+	}
+	return m.Coefficients()
+}
+
+func (c *call) splits(ctx context.Context) (any, error) {
+	set, err := c.rows()
+	if err != nil {
+		return nil, err
+	}
+	c.warnings = nil // which the validation will give
+	return train.Splits(ctx, c.be, set, c.options, c.protocol)
 }
 
 // predict replies with the number of rows, as transform does.
@@ -197,7 +214,7 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 	if c.Pieces > 0 {
 		ctx = job.WithLedger(ctx, ledger)
 	}
-	set, err := c.rows()
+	set, err := c.rowsAndSplits()
 	if err != nil {
 		return nil, err
 	}

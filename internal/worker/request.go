@@ -66,6 +66,10 @@ type callBody struct {
 	// Confounds has the values of each.
 	Confounds map[string][]string `json:"confounds"`
 
+	Weights []float64 `json:"weights"`
+	// Splits are the folds, if the caller has cut them. Each then has a blob "fold" with rows of its own, or none has.
+	Splits []train.Split `json:"splits"`
+
 	// Recordings have their samples in a blob "recording" each. Epochs is nil unless the one recording is epochs, end to end.
 	Recordings []*sentRecording `json:"recordings"`
 	Epochs     *epochs          `json:"epochs"`
@@ -159,9 +163,12 @@ func (c *call) rows() (*dataset.Set, error) {
 	}
 	if c.warn(set.Warnings...); c.Recordings != nil && c.Epochs == nil { // The events, or the recordings, have labelled the rows.
 		c.options.Confounds = slices.Sorted(maps.Keys(c.Confounds))
+		if c.Weights != nil || c.Splits != nil {
+			return nil, errors.New("sample_weight and cv need X to be trials already, and not recordings that are yet to be cut; give mne.Epochs")
+		}
 		return set, nil
 	}
-	if c.Epochs != nil && targets == nil {
+	if set.Weights = c.Weights; c.Epochs != nil && targets == nil {
 		if err := c.labelEpochs(); err != nil {
 			return nil, err
 		}
@@ -184,6 +191,29 @@ func (c *call) rows() (*dataset.Set, error) {
 		set.Sessions, set.SessionsKey = c.Sessions, "sessions"
 	}
 	return set, set.Check()
+}
+
+// rowsAndSplits is rows, and also gives the protocol the caller's folds.
+func (c *call) rowsAndSplits() (*dataset.Set, error) {
+	own, err := c.arrays("fold")
+	if err != nil {
+		return nil, err
+	}
+	set, err := c.rows()
+	if err != nil {
+		return nil, err
+	}
+	c.protocol.Splits = c.Splits
+	for i, array := range own[:min(len(own), len(c.Splits))] {
+		numbers, err := dataset.Assemble("X", array, c.Channels, c.reading)
+		if err != nil {
+			return nil, err
+		}
+		rows := *set
+		rows.Size, rows.Matrices, rows.Trials = numbers.Size, numbers.Matrices, numbers.Trials
+		c.Splits[i].Set = &rows
+	}
+	return set, nil
 }
 
 func (c *call) assemble() (*dataset.Set, error) {

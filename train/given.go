@@ -1,0 +1,238 @@
+package train
+
+// Folds that the user has cut, such as those of a scikit-learn splitter.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gomlx/compute"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/study"
+)
+
+// A Split is one fold: the rows of a set to train on and to test on, counted from 0.
+type Split struct {
+	Train []int `json:"train"`
+	Test  []int `json:"test"`
+	// Set may be nil. Otherwise it has all the rows, in their order, after steps of your own that were fitted to this fold's training
+	// rows, such as spatial filters. The fold then takes its matrices or trials from there.
+	Set *dataset.Set `json:"-"`
+}
+
+// Splits returns the folds that CrossValidate would cut, so that steps of your own can be fitted to them.
+func Splits(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol) (_ []Split, err error) {
+	defer guard.Catch(&err)
+	env, request, err := options.start(ctx, be)
+	if err != nil {
+		return nil, err
+	}
+	c, err := newValidating(env, set, options, request, protocol)
+	if err != nil {
+		return nil, err
+	}
+	inSet := rowsIn(set, c.study)
+	return lists.Map(c.folds, func(f resample.Fold) Split {
+		return Split{Train: lists.Pick(inSet, f.Train), Test: lists.Pick(inSet, f.Held)}
+	}), nil
+}
+
+// rowsIn returns where each of a study's rows lies in the set that it was made of, which may have had more.
+func rowsIn(set *dataset.Set, s study.Study) []int {
+	rowAt := map[int][]int{}
+	for row := range set.Len() {
+		rowAt[set.Place(row)] = append(rowAt[set.Place(row)], row)
+	}
+	return lists.Map(lists.Range(0, s.Len()), func(row int) int {
+		alike := rowAt[s.Place(row)]
+		rowAt[s.Place(row)] = append(alike[1:], alike[0])
+		return alike[0]
+	})
+}
+
+// given is what a validation knows of the Protocol's Splits.
+//
+// All that follows takes each row to be held out once. So where folds test a row again, the validation's study has all the rows
+// several times over, and those folds take theirs from a later repetition.
+type given struct {
+	// once is the study of each row once, and design is its own.
+	once    study.Study
+	design  resample.Design
+	repeats int
+	// own is nil unless the folds have rows of their own. It then has each fold's.
+	own []*dataset.Set
+}
+
+// takeSplits sets the folds, and the split that they amount to.
+func (c *validating) takeSplits(env job.Env, set *dataset.Set, o Options) (err error) {
+	p, count := &c.protocol, c.study.Len()
+	if p.Folds != 0 || p.Split != byGroups {
+		return problem.Option(option.Splits, nil, "it says what the folds are, so leave out %s and %s", option.Split, option.Folds)
+	}
+	c.given = &given{once: c.study, design: c.design}
+	if c.folds, err = foldsOf(p.Splits, set, c.study); err != nil {
+		return err
+	}
+	p.Split = c.splitOfFolds(env)
+	if c.given.own, err = ownRows(env, *p, o, c.study); err != nil {
+		return err
+	}
+	if err := checkFolds(c.study, c.design, c.folds); err != nil {
+		return err
+	}
+	var tested map[int]bool
+	for i, fold := range c.folds {
+		if i == 0 || slices.ContainsFunc(fold.Held, func(row int) bool { return tested[row] }) {
+			tested, c.given.repeats = map[int]bool{}, c.given.repeats+1
+		}
+		for _, row := range fold.Held {
+			tested[row] = true
+		}
+		later := func(row int) int { return row + (c.given.repeats-1)*count }
+		c.folds[i] = resample.Fold{Train: lists.Map(fold.Train, later), Held: lists.Map(fold.Held, later)}
+	}
+	if c.given.repeats > 1 {
+		c.study, c.design = c.given.repeated(c.study), c.design.Repeated(c.given.repeats)
+	}
+	return nil
+}
+
+func (g *given) repeated(s study.Study) study.Study {
+	s = s.Only(slices.Repeat(lists.Range(0, s.Len()), g.repeats))
+	s.Capacity *= g.repeats
+	return s
+}
+
+// foldsOf passes over the rows that the study has left out.
+func foldsOf(splits []Split, set *dataset.Set, s study.Study) (folds []resample.Fold, err error) {
+	places := slices.Repeat([]int{-1}, set.Len())
+	for place, row := range rowsIn(set, s) {
+		places[row] = place
+	}
+	kept := func(rows []int) []int {
+		return slices.Sorted(slices.Values(lists.Keep(lists.Pick(places, rows), func(place int) bool { return place >= 0 })))
+	}
+	for i, split := range splits {
+		both := slices.Concat(split.Train, lists.Distinct(split.Test))
+		switch {
+		case len(split.Train) == 0 || len(split.Test) == 0 || slices.Min(both) < 0 || slices.Max(both) >= set.Len():
+			return nil, problem.Option(option.Splits, nil, "fold %d needs rows to train on and to test on, each from 0 to %d", i+1, set.Len()-1)
+		case len(lists.Distinct(both)) < len(lists.Distinct(split.Train))+len(split.Test):
+			return nil, problem.Option(option.Splits, nil, "fold %d tests a row that it trains on, or tests one twice", i+1)
+		}
+		folds = append(folds, resample.Fold{Train: kept(split.Train), Held: kept(split.Test)})
+	}
+	if folds == nil {
+		return nil, problem.Option(option.Splits, nil, "it has no folds")
+	}
+	return folds, nil
+}
+
+// splitOfFolds finds which question they answer, and warns where they would flatter a model. It leaves them as they are.
+func (c *validating) splitOfFolds(env job.Env) (split string) {
+	divide := func(parts [][]int) bool {
+		partOf := make([]int, c.study.Len())
+		for part, rows := range parts {
+			for _, row := range rows {
+				partOf[row] = part
+			}
+		}
+		return parts != nil && slices.ContainsFunc(c.folds, func(f resample.Fold) bool {
+			train, held := lists.Distinct(lists.Pick(partOf, f.Train)), lists.Distinct(lists.Pick(partOf, f.Held))
+			return len(lists.Distinct(slices.Concat(train, held))) < len(train)+len(held)
+		})
+	}
+	switch split = byGroups; {
+	case !divide(c.design.GroupRows()):
+	case c.design.MostlyLabelledByGroup():
+		env.Warnf("the given folds put some groups on both sides, and most groups have one label, so a model can score by recognising "+
+			"the subject. Use folds that keep each group whole, or leave out %s", option.Splits)
+		return within
+	default:
+		split = lists.Either(c.study.Sessions != nil && !divide(lists.Partition(stage.Recordings(c.study.Set))), bySessions, within)
+	}
+	overlaps := slices.ContainsFunc(c.folds, func(f resample.Fold) bool {
+		return len(resample.Apart(c.design.Extents, f.Train, f.Held)) < len(f.Train)
+	})
+	if units, _ := c.design.Ungrouped().Units(); overlaps || (split == within || c.design.GroupRows() == nil) && divide(units) {
+		env.Warnf("the given folds train on copies or close neighbours of the trials that they test, so the score is likely to be too "+
+			"high. Without %s, such trials are kept together", option.Splits)
+	}
+	return split
+}
+
+// ownRows admits each fold's own set, as the validation's was.
+func ownRows(env job.Env, p Protocol, o Options, s study.Study) (own []*dataset.Set, err error) {
+	switch count := lists.Count(p.Splits, func(split Split) bool { return split.Set != nil }); {
+	case count == 0:
+		return nil, nil
+	case count < len(p.Splits):
+		return nil, problem.Option(option.Splits, nil, "give every fold a set of its own, or none")
+	case p.Permutations > 0:
+		return nil, problem.Option(option.Permutations, p.Permutations, "the earlier steps of the pipeline learn from each fold, and "+
+			"cannot be fitted again here for each shuffle; leave those steps out, or use scikit-learn's permutation_test_score")
+	}
+	request, _ := o.request() // It has been checked.
+	for i, split := range p.Splits {
+		admitted, err := admit(env.Roughly(), split.Set, o, request)
+		if err != nil {
+			return nil, fmt.Errorf("fold %d: %w", i+1, err)
+		}
+		if admitted.Len() != s.Len() || admitted.Size != s.Size || !slices.Equal(admitted.Labels, s.Labels) {
+			return nil, problem.Option(option.Splits, nil, "the set of fold %d must have the same rows, labels and size as the whole", i+1)
+		}
+		own = append(own, admitted.Set)
+	}
+	return own, nil
+}
+
+// rowsOf returns the study of a fold that has rows of its own, and otherwise nil.
+func (g *given) rowsOf(fold int) *study.Study {
+	if g == nil || g.own == nil {
+		return nil
+	}
+	s := g.once
+	s.Set = g.own[fold]
+	return new(g.repeated(s))
+}
+
+func (g *given) describe(folds int) string {
+	text := fmt.Sprintf("%d folds that were given", folds)
+	if g.repeats > 1 {
+		text += fmt.Sprintf(", in %d repetitions whose predictions are pooled", g.repeats)
+	}
+	if g.own != nil {
+		text += ", with the earlier steps of the pipeline fitted in each"
+	}
+	return text
+}
+
+// shuffled takes a shuffle of each row once to one of all the repetitions.
+func (g *given) shuffled(from []int) (all []int) {
+	for repeat := range g.repeats {
+		all = append(all, lists.Map(from, func(row int) int { return row + repeat*len(from) })...)
+	}
+	return all
+}
+
+// following returns the folds in which each row stands where the row does whose label it takes. The given folds may have been cut by
+// the labels, and so a shuffle's are cut by its own in just the same way.
+func following(folds []resample.Fold, from []int) []resample.Fold {
+	takers := make([][]int, len(from))
+	for row, giver := range from {
+		takers[giver] = append(takers[giver], row)
+	}
+	moved := func(rows []int) []int {
+		return slices.Sorted(slices.Values(slices.Concat(lists.Pick(takers, rows)...)))
+	}
+	return lists.Map(folds, func(f resample.Fold) resample.Fold { return resample.Fold{Train: moved(f.Train), Held: moved(f.Held)} })
+}
