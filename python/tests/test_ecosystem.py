@@ -2,12 +2,14 @@ import mne
 import numpy as np
 import pytest
 from moabb.datasets.fake import FakeDataset
-from moabb.evaluations import CrossSubjectEvaluation, WithinSessionEvaluation
+from moabb.evaluations import CrossSubjectEvaluation, CrossSubjectMode, WithinSessionEvaluation
 from moabb.paradigms import FilterBankLeftRightImagery, LeftRightImagery
 from nilearn.connectome import ConnectivityMeasure
 from numpy.testing import assert_allclose
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+
+from spdrmlr import BySubject
 
 NAMES = ["C3", "Cz", "C4", "Pz", "Fz"]
 
@@ -45,6 +47,33 @@ def test_moabb(quick, tmp_path, paradigm, evaluation):
     results = evaluation(paradigm=paradigm, datasets=[dataset], hdf5_path=str(tmp_path)).process({"spdrmlr": make_pipeline(quick)})
     assert len(results) == 2
     assert results["score"].between(0.2, 0.8).all()  # the data are noise
+
+
+class Gains(FakeDataset):
+    """The left hand makes the first channel louder, and so does each subject's own amplifier, by far more."""
+
+    def _get_single_subject_data(self, subject):
+        sessions = super()._get_single_subject_data(subject)
+        for raw in (raw for runs in sessions.values() for raw in runs.values()):
+            gain = np.full(raw.n_times, 4.0**subject)
+            for start, _, code in mne.find_events(raw, initial_event=True, verbose=False):
+                gain[start:] = 4.0**subject * (1.6 if code == self.event_id["left_hand"] else 1)
+            raw.apply_function(lambda samples, gain=gain: samples * gain, picks=[0])
+        return sessions
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"return_epochs": True}, {"cs_mode": CrossSubjectMode.TRAIN_AND_TARGET_UNLABELED_50P}],
+    ids=["arrays", "epochs", "calibration"],
+)
+def test_moabb_recentres_each_subject(quick, tmp_path, options):
+    dataset = Gains(["left_hand", "right_hand"], n_sessions=1, n_runs=1, n_subjects=3, paradigm="imagery", seed=0, duration=240)
+    evaluation = CrossSubjectEvaluation(paradigm=LeftRightImagery(scorer="accuracy"), datasets=[dataset], hdf5_path=str(tmp_path), **options)
+    results = evaluation.process({"pooled": make_pipeline(quick), "by subject": make_pipeline(BySubject(quick))})
+    scores = results.groupby("pipeline", observed=True)["score"].mean()
+    assert scores["pooled"] < 0.8
+    assert scores["by subject"] > 0.9
 
 
 def test_nilearn_connectomes(quick):

@@ -12,7 +12,7 @@ INAPPLICABLE = {
     "check_estimators_empty_data_messages": "the error has the array's shape, not its features",
     "check_fit2d_predict1d": "the error is about matrices, not about reshaping a table",
     "check_complex_data": "Hermitian matrices are accepted",
-    "check_class_weight_classifiers": "class_weight is none or balanced, and prior takes a share for each class",
+    "check_sample_weight_equivalence_on_dense_data": "the channels' scales and the reference do not heed the weights",
 }
 
 

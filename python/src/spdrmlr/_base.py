@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 from ._calls import Model, call
 from ._data import Array, data_of
 from ._file import with_default_group
-from ._labels import confounds_of, word, words
+from ._inspection import Inspectable
+from ._labels import confounds_of, weights_message, word, words
 from ._options import AT_PREDICTION, Options, flag_values
 from ._recordings import continuous_of
 from ._worker import Message
@@ -26,35 +27,44 @@ from ._worker import Message
 WHO = {"groups": True, "sessions": True, "confounds": True}
 
 
-class SPDEstimator(TransformerMixin, Options):
+class SPDEstimator(Inspectable, TransformerMixin, Options):
     """After fit, `spec_` describes the model as `spdrmlr inspect --json` does, and `spec_["training"]` has the search."""
 
     _task: ClassVar[str]
     classes_: Array
-    __metadata_request__fit = WHO
+    __metadata_request__fit = WHO | {"sample_weight": True}
     __metadata_request__predict = WHO
-    __metadata_request__score = WHO
+    __metadata_request__score = WHO | {"sample_weight": True}
     __metadata_request__transform: ClassVar[dict[str, bool]] = {"confounds": True}
 
-    def fit(self, X: Any, y: Any = None, groups: ArrayLike | None = None, sessions: ArrayLike | None = None, confounds: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: ArrayLike | None = None,
+        sessions: ArrayLike | None = None,
+        confounds: Any = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Searches for the best model, and fits it.
 
         X is matrices (N, n, n), trials (N, channels, time), a filter bank, a list of series, or mne.Epochs, whose events stand in for
         a missing y. groups say whose each row is. sessions are what to recentre by, where that is not the groups.
         confounds is a DataFrame or a dict of columns, in the order of X, whose effect is removed. Prediction needs them too.
+        sample_weight says how much each row counts. Only the ratios of the weights matter.
 
         X may also be an mne.io.Raw or a list of them, with the parameters events and window. The events are its annotations and its
         trigger channel, unless y or a pair (raw, events) gives MNE's array. A pair (raw, path) attaches a table of events, or a
         hypnogram. groups, sessions and confounds then have a value for each Raw, and so does y where there are no events.
         With every and rate, X may also be continuous arrays, and y then has a label for each array or for each sample.
         """
-        request, y = self._training_request(X, y, groups, sessions, confounds)
+        request, y = self._training_request(X, y, groups, sessions, confounds, sample_weight)
         reply = call("fit", request)
         self._adopt(Model.of(reply.blob("model")), reply.body["result"], y)
         return self
 
     def transform(self, X: Any, confounds: Any = None) -> Array:
-        """Returns the tangent features of the classifier that serves strangers."""
+        """Returns the tangent features of the classifier for unseen subjects."""
         return self._rows_of(self._ask("transform", X, confounds=confounds), "features")
 
     def fit_transform(self, X: Any, y: Any = None, **who: Any) -> Array:
@@ -96,9 +106,12 @@ class SPDEstimator(TransformerMixin, Options):
     def _labels(self, y: Any) -> Message:
         raise NotImplementedError
 
-    def _training_request(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, **more: list[str]) -> tuple[Message, Any]:
+    def _training_request(
+        self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, weights: Any, **more: list[str]
+    ) -> tuple[Message, Any]:
         """Also returns y, which is None where events stand in for it."""
         request = self._request(X, y, groups, sessions, confounds, self._parameters() | {"task": [self._task]} | more)
+        request |= weights_message(weights)
         if "recordings" in request.body and ("epochs" not in request.body or y is None):
             return request, None
         if y is None:
@@ -158,18 +171,26 @@ class SPDEstimator(TransformerMixin, Options):
         self.group_: object = None
 
     def _ask(
-        self, name: str, X: Any, groups: Any = None, sessions: Any = None, confounds: Any = None, y: Any = None, **more: list[str]
+        self,
+        name: str,
+        X: Any,
+        groups: Any = None,
+        sessions: Any = None,
+        confounds: Any = None,
+        y: Any = None,
+        weights: Any = None,
+        **more: list[str],
     ) -> Message:
         check_is_fitted(self)
         parameters, groups = self._parameters(AT_PREDICTION) | more, self.group_ if groups is None else groups
         if np.isscalar(groups) and sessions is None:
             parameters["group"], groups = [word(groups)], None
-        request = self._request(X, y, groups, sessions, confounds, parameters)
+        request = self._request(X, y, groups, sessions, confounds, parameters) | weights_message(weights)
         takes_labels = y is not None and ("recordings" not in request.body or "epochs" in request.body)
         return call(name, request | self._labels(y) if takes_labels else request, self._model)
 
-    def _evaluate(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, score: str) -> float:
-        return float(self._ask("evaluate", X, groups, sessions, confounds, y).body["result"].get(score, "nan"))
+    def _evaluate(self, X: Any, y: Any, groups: Any, sessions: Any, confounds: Any, weights: Any, score: str) -> float:
+        return float(self._ask("evaluate", X, groups, sessions, confounds, y, weights).body["result"].get(score, "nan"))
 
     @staticmethod
     def _rows_of(reply: Message, name: str) -> Array:

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
 
 from ._base import WHO, SPDEstimator
 from ._calls import Model, call
@@ -30,7 +29,7 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
     one name for all rows, or a name for each.
     """
 
-    class_weight: str | None = None
+    class_weight: str | Mapping[Any, float] | None = None
     prior: str | Sequence[float] | Mapping[Any, float] | None = None
 
     _task: ClassVar[str] = "classify"
@@ -59,9 +58,13 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
         self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None, confounds: Any = None
     ) -> float:
         """Returns the accuracy."""
-        if sample_weight is not None:
-            return float(accuracy_score(y, self.predict(X, groups, sessions, confounds), sample_weight=sample_weight))
-        return self._evaluate(X, y, groups, sessions, confounds, "accuracy")
+        return self._evaluate(X, y, groups, sessions, confounds, sample_weight, "accuracy")
+
+    def _by_output(self, values: Array) -> Array:
+        return np.diff(values[self._columns], axis=0) if len(self.classes_) == 2 else values[self._columns]
+
+    def _order_of_outputs(self) -> list[str]:
+        return [self.spec_["classes"][column] for column in self._columns]
 
     def _labels(self, y: Any) -> Message:
         return labels_message(column(y, "y"))
@@ -96,9 +99,10 @@ class SPDRegressor(MultiOutputMixin, RegressorMixin, SPDEstimator):
         self, X: Any, y: Any = None, groups: Who = None, sessions: Who = None, sample_weight: Who = None, confounds: Any = None
     ) -> float:
         """Returns R², averaged over the targets."""
-        if sample_weight is not None:
-            return float(r2_score(y, self.predict(X, groups, sessions, confounds), sample_weight=sample_weight))
-        return self._evaluate(X, y, groups, sessions, confounds, "r2")
+        return self._evaluate(X, y, groups, sessions, confounds, sample_weight, "r2")
+
+    def _by_output(self, values: Array) -> Array:
+        return np.asarray(values[0]) if self._is_flat else values
 
     def _labels(self, y: Any) -> Message:
         return targets_message(y)

@@ -49,6 +49,15 @@ def labels_message(y: Array) -> Message:
     return Message({"labels": words(y, "y"), "numeric_labels": y.dtype.kind in "iuf"})
 
 
+def weights_message(weights: Any) -> Message:
+    if weights is None:
+        return Message()
+    numbers = numbers_of(weights, "sample_weight")
+    if numbers.ndim != 1 or not numbers.size or numbers.dtype.kind == "c" or not np.isfinite(numbers).all():
+        raise ValueError("sample_weight must have one finite number for each row of X")
+    return Message({"weights": numbers.tolist()})
+
+
 def targets_message(y: Any) -> Message:
     targets = numbers_of(y, "y")
     if targets.ndim not in (1, 2) or targets.dtype.kind == "c":

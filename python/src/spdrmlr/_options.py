@@ -85,7 +85,7 @@ def _texts(name: str, value: Any) -> list[str]:
     if name == "band" and isinstance(value, Iterable) and np.ndim(next(iter(value), 0)) == 1:
         return [text for band in value for text in _texts(name, band)]
     if isinstance(value, Mapping):
-        return [",".join(f"{word(key)}={share}" for key, share in value.items())]
+        return [",".join(f"{word(key)}={share}" for key, share in value.items()) or ("none" if name == "class_weight" else "")]
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [",".join(word(item) for item in value)] if len(list(value)) else []
     return [word(value) or str(value)]

@@ -8,12 +8,15 @@ import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 
 from ._base import SPDEstimator
 from ._calls import call, progress_bar
+from ._data import npy
 from ._evaluation import Scored, figures_of
 from ._labels import word
 from ._options import flag_values
+from ._splits import splits_of, transformed
 from ._worker import Message
 
 
@@ -64,13 +67,15 @@ class Validation(Scored):
 
 
 def cross_validate(
-    estimator: SPDEstimator,
+    estimator: SPDEstimator | Pipeline,
     X: Any,
     y: Any = None,
     groups: ArrayLike | None = None,
     sessions: ArrayLike | None = None,
     *,
     confounds: Any = None,
+    sample_weight: ArrayLike | None = None,
+    cv: Any = None,
     split: Literal["groups", "within", "sessions"] | None = None,
     folds: int | Literal["groups"] | None = None,
     calibration: int | None = None,
@@ -83,13 +88,34 @@ def cross_validate(
 
     The keywords are the flags of `spdrmlr cv`, but confounds is the table itself, as in fit. One process uses all the cores already:
     n_jobs, or joblib's backend, spreads the folds and the permutations over several, with the same result.
+
+    cv takes the place of split and folds, and is any of scikit-learn's splitters. The predictions of a repeated one are pooled.
+    The estimator may be a Pipeline that ends in one of ours. Its earlier steps are fitted in each fold.
     """
-    if not isinstance(estimator, SPDEstimator):
-        raise TypeError("the first argument is an SPDClassifier or an SPDRegressor, as in cross_validate(SPDClassifier(), X, y)")
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if not isinstance(last, SPDEstimator):
+        raise TypeError("the first argument is an SPDClassifier or an SPDRegressor, or a Pipeline that ends in one")
+    if cv is not None and (split is not None or folds is not None):
+        raise ValueError("cv says what the folds are, so leave out split and folds")
     protocol = {"split": split, "folds": folds, "calibration": calibration, "supervised": supervised, "permutations": permutations}
     protocol["baselines"] = baselines
-    request, labels = estimator._training_request(X, y, groups, sessions, confounds, **flag_values(protocol))
-    request |= Message({"source": _source(estimator, {"groups": groups, "sessions": sessions, "confounds": confounds}, protocol)})
+    steps = estimator[:-1] if isinstance(estimator, Pipeline) and len(estimator) > 1 else None
+    splits = None if cv is None else splits_of(cv, last, X, y, groups)
+
+    def request_for(rows: Any, protocol: dict[str, Any]) -> tuple[Message, Any]:
+        return last._training_request(rows, y, groups, sessions, confounds, sample_weight, **flag_values(protocol))
+
+    whole = X if steps is None else transformed(steps, X, y)
+    request, labels = request_for(whole, protocol)
+    if steps is not None:
+        cut = splits or call("splits", request).body["result"]
+        own = [transformed(steps, X, y, fold["train"]) for fold in cut]
+        if not all(np.array_equal(rows, whole) for rows in own):  # Otherwise the steps learn nothing, and once is enough.
+            splits, (request, _) = cut, request_for(own[0], protocol | {"split": None, "folds": None})
+            request |= Message(blobs=[("fold", npy(rows)) for rows in own])
+    arrays = {"groups": groups, "sessions": sessions, "confounds": confounds, "sample_weight": sample_weight}
+    shown = {"cv": cv if isinstance(cv, int) or hasattr(cv, "split") else None} | protocol
+    request |= Message({"splits": splits, "source": _source(estimator, arrays | {"cv": None if shown["cv"] else cv}, shown)})
     jobs = joblib.effective_n_jobs(n_jobs)
     reply = call("cross_validate", request) if jobs == 1 else _share(request, jobs)
     predictions = _predictions_of(reply.blob("predictions"), labels, groups)
@@ -106,7 +132,7 @@ def _predictions_of(table: bytes | bytearray, labels: Any, groups: Any) -> pd.Da
     return predictions
 
 
-def _source(estimator: SPDEstimator, arrays: dict[str, Any], protocol: dict[str, Any]) -> str:
+def _source(estimator: Any, arrays: dict[str, Any], protocol: dict[str, Any]) -> str:
     arguments = [f"{name}={name}" for name, value in arrays.items() if value is not None]
     arguments += [f"{name}={value!r}" for name, value in protocol.items() if value is not None]
     return f"spdrmlr.cross_validate({', '.join([repr(estimator), 'X', 'y', *arguments])})"

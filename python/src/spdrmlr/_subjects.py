@@ -1,0 +1,88 @@
+"""Recentring under evaluations that hand predict nothing but trials, such as MOABB's."""
+
+import sys
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from ._calls import warn
+from ._data import Array
+from ._estimators import SPDClassifier
+from ._labels import word
+
+NEW = "the new subject"
+FEWEST_TRIALS = 8  # The mean of fewer would erase their labels.
+
+
+def _subjects_in(X: Any) -> Array | None:
+    """MOABB's Epochs name the subject of each trial in their metadata."""
+    if "mne" not in sys.modules or not isinstance(X, sys.modules["mne"].BaseEpochs):
+        return None
+    return None if X.metadata is None or "subject" not in X.metadata else np.asarray(X.metadata["subject"])
+
+
+class BySubject(ClassifierMixin, BaseEstimator):
+    """An SPDClassifier that recentres each subject, and finds out by itself whose the trials are.
+
+    The subjects come from MOABB's cross-subject evaluation, or from the column "subject" in the metadata of Epochs. A new subject is
+    calibrated on the target trials that MOABB offers to fit. Without those, they are recentred on the very trials that are being
+    predicted, though never on their labels. A live system could not do that, so say so when you report the score.
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {
+        "subjects": True,
+        "X_target_unlabeled": True,
+        "X_target_labeled": True,
+        "y_target_labeled": True,
+    }
+
+    def __init__(self, estimator: SPDClassifier | None = None) -> None:
+        self.estimator = estimator
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        subjects: ArrayLike | None = None,
+        X_target_unlabeled: Any = None,
+        X_target_labeled: Any = None,
+        y_target_labeled: Any = None,
+    ) -> Self:
+        subjects = _subjects_in(X) if subjects is None else subjects
+        if subjects is None:
+            raise ValueError("BySubject needs the subject of each trial: give fit subjects, or give MOABB's evaluation return_epochs=True")
+        estimator = SPDClassifier() if self.estimator is None else clone(self.estimator)
+        self.estimator_: SPDClassifier = estimator.set_params(recenter="on").fit(X, y, subjects)
+        self.classes_ = self.estimator_.classes_
+        self._known = {word(subject) for subject in np.asarray(subjects)}
+        if X_target_labeled is not None:
+            self.estimator_ = self.estimator_.calibrate(X_target_labeled, y_target_labeled, NEW)
+        elif X_target_unlabeled is not None:
+            self.estimator_ = self.estimator_.calibrate(X_target_unlabeled, group=NEW)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        check_is_fitted(self)
+        if (subjects := _subjects_in(X)) is None:
+            return self._for_one(X, NEW)
+        probabilities = np.empty((len(subjects), len(self.classes_)))
+        for subject in dict.fromkeys(subjects):
+            own = np.flatnonzero(subjects == subject)
+            probabilities[own] = self._for_one(X[own], word(subject))
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+
+    def _for_one(self, X: Any, subject: str) -> Array:
+        if subject in self._known:
+            return self.estimator_.predict_proba(X, subject)
+        if self.estimator_.group_ is not None:
+            return self.estimator_.predict_proba(X)
+        if len(X) < FEWEST_TRIALS:
+            warn(f"a new subject is not recentred on fewer than {FEWEST_TRIALS} trials; predict all of their trials at once")
+            return self.estimator_.predict_proba(X)
+        return self.estimator_.calibrate(X, group=NEW).predict_proba(X)
