@@ -109,7 +109,7 @@ func axesOfFilterBank(dims []int) (axes, error) {
 	if dims[2] > dims[1] && dims[2] > dims[3] && dims[0] != dims[1] {
 		return "Nctb", nil
 	}
-	return "", fmt.Errorf("the shape %s may be a filter bank; say which axis is which with %s: N for the rows, b for the bands, and "+
+	return "", fmt.Errorf("the shape %s may be a filter bank; say which axis is which with %s: N for the trials, b for the bands, and "+
 		"nn for a matrix or c and t for channels and time, as in Nbct, Nctb or nnbN", format.Shape(dims), option.Axes)
 }
 

@@ -96,7 +96,8 @@ func (c *cutting) settleWindowing() (err error) {
 		w.Every = cmp.Or(w.Every, w.Window[1]-w.Window[0])
 	}
 	if err = c.adoptFirstRecording(w); err == nil && (!w.isOfRecordings() || w.Window == [2]float64{}) {
-		return fmt.Errorf("a recording needs its events and the seconds to take at each, as in %s and %s. If it has one label all along, "+
+		return fmt.Errorf("to cut a recording into trials, name its events and give a window in seconds, as in %s and %s. If the whole "+
+			"recording has one label, "+
 			"give %s and %s in place of the events. It has:%s", option.ExampleEvents, option.ExampleWindow, option.Labels.File(),
 			option.WindowsEvery.Is("SECONDS"), describeAll(c.recordings))
 	}

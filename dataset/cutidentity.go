@@ -93,7 +93,7 @@ func (c *cutting) identify() error {
 	add("task", lists.Map(c.recordings, func(r *Recording) string { return r.Task }))
 	add(FileColumn, c.files())
 	c.inherited = c.participants(own)
-	own.contents = "a recording's rows have " + strings.Join(lists.Map(own.fields, func(f *field) string { return f.Key }), ", ")
+	own.contents = "a recording's trials have " + strings.Join(lists.Map(own.fields, func(f *field) string { return f.Key }), ", ")
 	if c.inherited != nil {
 		own.contents += ", and " + c.inherited.contents
 	}

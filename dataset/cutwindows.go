@@ -70,7 +70,7 @@ func (c *cutting) hintAtSpans(rows float64) {
 	w, grid := c.set.Windowing, c.set.Windowing.grid()
 	grid.Offset, grid.Step = 0, float64(grid.Length)
 	if fitting := c.countOn(grid); w.Every == 0 && c.Windowing == nil && fitting >= manyMore*rows {
-		c.set.warn("%s: each event gives one row, %.0f in all, but the events last long enough for %.0f; %s repeats the window along them",
+		c.set.warn("%s: each event gives one trial, %.0f in all, but the events last long enough for %.0f; %s repeats the window along them",
 			c.set.Name(), rows, fitting, option.WindowsEvery.Is(w.Window[1]-w.Window[0]))
 	}
 }
@@ -82,7 +82,7 @@ func (c *cutting) slotsOf(r *Recording) []recording.Slot {
 		c.set.warn("%s: %s", r.name(), warning)
 	}
 	if c.isWhole && slots == nil {
-		c.set.warn("%s is shorter than a window, and gives no rows", r.name())
+		c.set.warn("%s is shorter than a window, and gives no trials", r.name())
 	}
 	slices.SortStableFunc(slots, func(a, b recording.Slot) int { return cmp.Compare(a.Start, b.Start) })
 	return lists.Keep(slots, func(slot recording.Slot) bool { return !c.lost.Count(slot.Lost) })

@@ -52,8 +52,8 @@ func (w *Windowing) checkEvents(recordings []*Recording, needsAll bool) error {
 	originals := lists.Map(recordings, func(r *Recording) *Recording { return r.original })
 	switch {
 	case w.Events == nil:
-		return problem.Option(option.Events, nil, "the model was trained on trials, so it knows no events; name some, or answer all "+
-			"along with %s. The data has:%s", option.Every, describeAll(originals))
+		return problem.Option(option.Events, nil, "the model was trained on trials, so it knows no events; name some, or classify it "+
+			"throughout with %s. The data has:%s", option.Every, describeAll(originals))
 	case absent != nil && (needsAll || len(absent) == len(w.Events)):
 		return problem.Option(option.Events, strings.Join(absent, ","),
 			"there is no such event. A trigger's 0 is none unless %s takes its runs for spans. "+
@@ -83,7 +83,7 @@ func (w *Windowing) lackingEvents(recordings []*Recording) (warnings []string) {
 	for i, r := range recordings {
 		switch others := r.choice.Others; {
 		case r.Events == nil:
-			warnings = append(warnings, r.name()+" has none of the events, and gives no rows")
+			warnings = append(warnings, r.name()+" has none of the events, and gives no trials")
 		case lacking[i] == nil || isSharedOut:
 		case others == nil:
 			warnings = append(warnings, fmt.Sprintf("%s has no event %s", r.name(), lists.Quote(lacking[i])))

@@ -59,7 +59,7 @@ func (r *reading) filterTrials() (err error) {
 	case s.Windowing != nil:
 		return nil
 	case r.asksForRecording():
-		return fmt.Errorf("it is no recording, so it has no use for %s, %s, %s or %s; its rows are cut already", option.Events,
+		return fmt.Errorf("it is no recording, so it has no use for %s, %s, %s or %s; its trials are cut already", option.Events,
 			option.EventColumn, option.EventFile, option.WindowsEvery)
 	case r.Rate == 0 && r.Resample == 0 && r.Band == nil && r.Notch == nil && r.Window == [2]float64{}:
 		return nil
@@ -87,7 +87,7 @@ func (r *reading) windowingOfTrials() (*Windowing, error) {
 		return r.Windowing.With(r.Options)
 	}
 	if r.Rate == 0 {
-		return nil, problem.Option(option.Rate, nil, "give the trials' samples to a second, which a filter or a window needs")
+		return nil, problem.Option(option.Rate, nil, "give the sampling rate in hertz, which a filter or a window needs")
 	}
 	w := &Windowing{Rate: r.Rate, Channels: r.set.Channels, Window: r.Window, Band: slices.Clone(r.Band), Notch: slices.Clone(r.Notch)}
 	if w.Window == [2]float64{} {

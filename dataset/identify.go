@@ -158,7 +158,7 @@ func (r *reading) takePeopleAsGroups() error {
 		s.warn("%s: the groups in %s only repeat the label, so they are set aside", s.Name(), s.GroupsKey)
 	}
 	if count := len(lists.Distinct(people.names)); count > 1 && count < s.Len() {
-		s.warn("%s: the %s %q names %d people in %d rows, so it is taken as the groups, which no fold splits (%s opts out)",
+		s.warn("%s: the %s %q names %d subjects in %d rows, so it is taken as the groups, which no fold splits (%s opts out)",
 			s.Name(), people.from.noun, people.Key, count, s.Len(), option.NoGroups)
 	}
 	return r.takeGroups(people.from, people.field)

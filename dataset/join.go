@@ -45,7 +45,8 @@ func (r *reading) join(side *sheet, wanted []*field) error {
 	}
 	if row := disagreeing(theirs, wanted); row >= 0 && slices.Contains(ours, theirs[row]) {
 		return fmt.Errorf("line %d gives %q another %s than an earlier line, and the rows are not in the data's order; "+
-			"give both files a column that tells that person's rows apart, such as session", side.lines[row], first.theirs.names[row], wanted[0].Key)
+			"give both files a column that tells that subject's rows apart, such as session", side.lines[row], first.theirs.names[row],
+			wanted[0].Key)
 	}
 	from := rowsOf(ours, theirs)
 	r.set.note("%s is joined by %s", side.source, first.theirs.Key)

@@ -87,9 +87,9 @@ func (o *Options) normalise() error {
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
 		return problem.Option(option.NoGroups, nil, "another option names the groups; give one or the other")
 	case !(o.Rate >= 0 && o.Rate <= recording.MaxRate):
-		return problem.Option(option.Rate, o.Rate, "give the samples to a second, up to %g", recording.MaxRate)
+		return problem.Option(option.Rate, o.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 	case !(o.Resample >= 0 && o.Resample <= recording.MaxRate):
-		return problem.Option(option.Resample, o.Resample, "give the samples to a second, up to %g", recording.MaxRate)
+		return problem.Option(option.Resample, o.Resample, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 	case !(o.Every >= 0 && o.Every <= recording.MaxSeconds):
 		return problem.Option(option.WindowsEvery, o.Every, "give a positive number of seconds")
 	}

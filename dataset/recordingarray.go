@@ -61,7 +61,7 @@ func (o Options) decodeArray(path string, file *io.SectionReader) (*recording.Re
 func (o Options) rateOfArray(stated float64) (float64, error) {
 	rate := cmp.Or(stated, o.Rate, o.interpreting().UsualRate)
 	if !(rate > 0 && rate <= recording.MaxRate) {
-		return 0, problem.Option(option.Rate, nil, "give the samples to a second, which an array does not say")
+		return 0, problem.Option(option.Rate, nil, "give the sampling rate in hertz, which an array does not state")
 	}
 	return rate, nil
 }

@@ -93,11 +93,12 @@ func (w *Windowing) Check(channels int) error {
 	rows, samples := channels*max(1, len(w.Band)), (w.Window[1]-w.Window[0])*w.Rate
 	switch {
 	case !(w.Rate > 0 && w.Rate <= recording.MaxRate):
-		return problem.Option(option.Rate, w.Rate, "give the samples to a second, up to %g", recording.MaxRate)
+		return problem.Option(option.Rate, w.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 	case len(w.Band)+len(w.Notch) > mostFilters:
 		return problem.Option(option.Band, nil, "there may be %d bands and notches at most", mostFilters)
 	case channels < 1 || rows > MaxSize || w.Channels != nil && len(w.Channels) != channels:
-		return problem.Option(option.Channels, nil, "a window would have %d rows, and may have from 1 to %d; pick fewer channels or bands",
+		return problem.Option(option.Channels, nil, "a window would have %d channels over all its bands, and may have from 1 to %d; "+
+			"pick fewer channels or bands",
 			rows, MaxSize)
 	case !(samples >= 1.5):
 		return problem.Option(option.Window, pair(w.Window), "give its start and its end in seconds, at least two samples apart")

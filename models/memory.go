@@ -65,7 +65,7 @@ func (t *turn) recentring(env job.Env, m *Model) adjustment {
 			}
 			if f.follower == nil {
 				return nil, problem.Option(option.Adapt, nil, "this classifier does not know its training set's mean, as it was "+
-					"imported, or has personal heads with %s", option.Recenter.Is("off"))
+					"imported, or has personal classifiers with %s", option.Recenter.Is("off"))
 			}
 			t.following[pipeline] = f
 		}
@@ -107,5 +107,5 @@ func (m *memory) countRejection(rejected bool, time float64) (warnings []string)
 	}
 	return []string{fmt.Sprintf("every window has been rejected for a while: check the electrodes, the order of the channels and the "+
 		"unit, and that no filter or reference was applied to the training data alone. "+
-		"For a new person or day, %s stores what is usual", option.Calibrate)}
+		"For a new subject or session, run %s", option.Calibrate)}
 }

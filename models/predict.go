@@ -258,7 +258,7 @@ func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string
 	warnings := slices.Concat(p.result.Faults.Skipped(), p.remarks.Warnings(set))
 	if p.strangers > 0 && p.spec.known() != nil {
 		warnings = append(warnings, fmt.Sprintf("%s: %s of no group whose mean is stored, so they are not recentred and "+
-			"the classifier for strangers serves them; %s names one of %s, and %s adds another",
+			"they get the classifier for unseen subjects; %s names one of %s, and %s adds another",
 			set.Name(),
 			lists.Either(set.Len() == 1, "its matrices are", fmt.Sprint(p.strangers, " matrices are")),
 			option.Group, lists.Quote(lists.Keep(p.spec.known(), func(name string) bool { return name != options.Group })), option.Calibrate))

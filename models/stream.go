@@ -140,7 +140,7 @@ func (s *Stream) Answer(set *dataset.Set, group string) (_ Answer, err error) {
 		return Answer{}, err
 	}
 	if set.Len() != 1 || set.OnDisk() {
-		return Answer{}, problem.Data(set.Name(), "a stream answers for one row in memory at a time; %s takes many", option.Predict)
+		return Answer{}, problem.Data(set.Name(), "a stream classifies one trial in memory at a time; %s takes many", option.Predict)
 	}
 	if set, err = s.conformedRow(set); err != nil {
 		return Answer{}, err

@@ -23,7 +23,7 @@ func (s Spec) task() task.Task {
 func (c *calibration) readLabels() error {
 	if c.spec.Plain.Kind != RMLR {
 		return problem.Option(option.SupervisedCalibration, nil,
-			"a %s model cannot be taught; leave it out, or train one with %s", c.spec.Plain.Kind, option.Model.Is("rmlr"))
+			"a %s model cannot be calibrated with labels; leave it out, or train one with %s", c.spec.Plain.Kind, option.Model.Is("rmlr"))
 	}
 	reading := task.Reading{Regression: c.spec.Classes == nil, Skip: c.SkipBad, Known: c.spec.Classes}
 	set, warnings, err := reading.Labelled(c.set)
@@ -41,7 +41,7 @@ func (c *calibration) readLabels() error {
 			lists.Quote(unknown), lists.Quote(c.spec.Classes))
 	}
 	if missing := lists.Keep(c.spec.Classes, func(class string) bool { return !slices.Contains(given, class) }); missing != nil {
-		c.env.Warnf("%s: no row has the labels %s, so those classes are not taught", set.Name(), lists.Quote(missing))
+		c.env.Warnf("%s: no trial has the labels %s, so those classes are not calibrated", set.Name(), lists.Quote(missing))
 	}
 	return nil
 }

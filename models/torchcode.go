@@ -39,7 +39,7 @@ func (s Spec) torchCode(path string) string {
 		line("# These are the weights for matrices without the effects of %q, whose removal is not exported.", s.Confounds)
 	}
 	if s.known() != nil {
-		line("# These are the weights for data of no known group: recentring is not exported, nor are people's own heads.")
+		line("# These are the weights for data of no known group: recentring is not exported, nor are personal classifiers.")
 	}
 	if s.Embedding != stage.Plain {
 		line("# These are the weights for plain covariances, which may be much weaker: the embedding, %s, is not exported.", s.Embedding)

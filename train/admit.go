@@ -81,7 +81,7 @@ func labelled(set *dataset.Set, o Options) (s study.Study, warnings []string, er
 	if s.SharedSessions = s.SharedSessions || study.SessionsAreSites(design); design.GroupsRepeatLabels() {
 		s.Groups, s.GroupsKey = nil, ""
 		warnings = append(warnings, s.Name()+": the groups only repeat the label, and no fold could hold one out, so they are set aside. "+
-			"Groups should say whose each row is; if each class really is one person, scores will not hold for other people")
+			"Groups should say which subject each trial is from. If each class really is one subject, the scores do not apply to new subjects")
 	}
 	return s, warnings, nil
 }

@@ -128,7 +128,7 @@ func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Reques
 	}
 	if c.study.IgnoresFiles {
 		env.Warnf("%s: most classes are in only one file, so the folds hold out whole spans and not whole files. The score says nothing "+
-			"of another day or person", c.study.Name())
+			"about another day or subject", c.study.Name())
 	}
 	if c.design, err = c.study.Task.DesignForFolds(c.study.Set, c.study.Confounds); err != nil {
 		return c, err

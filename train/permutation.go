@@ -47,11 +47,12 @@ func newPermutation(observed *run, c validating) *permutation {
 // test sets the validation's p-value.
 func (t *permutation) test(env job.Env, v *Validation) error {
 	if t.shuffler.IsCoarse() {
-		env.Warnf("the labels come in so few groups or runs that they can fall in only about %.0f ways, so p cannot be small, whatever the data",
+		env.Warnf("the labels come in so few groups or runs that there are only about %.0f ways to shuffle them, so p cannot be small, "+
+			"whatever the data",
 			t.shuffler.Ways())
 	}
 	if t.shuffler.SplitsLongRuns {
-		v.Protocol += "; the labels lie in a few long runs whose neighbours are no more alike than other rows, so single rows are shuffled"
+		v.Protocol += "; the labels lie in a few long runs whose neighbours are no more alike than other trials, so single trials are shuffled"
 	}
 	if t.Confounds.Strata(t.Set) != nil || t.SharedSessions {
 		v.Protocol += "; labels are shuffled only within a site, or a level of the categorical confounds"

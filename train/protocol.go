@@ -102,15 +102,15 @@ func (c validating) describe() string {
 	}
 	switch knowsGroups := p.Split != byGroups && design.GroupRows() != nil; {
 	case o.Personal == plan.On:
-		text += ", with a head for each group"
+		text += ", with a personal classifier for each group"
 	case knowsGroups && (o.Personal == plan.Off || !o.SearchesOnFolds()):
-		text += ", with one head for all groups"
+		text += ", with one classifier for all groups"
 	}
 	if o.Searches() {
 		text += ", with the search nested in each"
 	}
 	if o.Reject > 0 {
-		text += fmt.Sprintf("; training rows that lie more than %g standard deviations from the rest are left out, but no held-out one is",
+		text += fmt.Sprintf("; training trials that lie more than %g standard deviations from the rest are left out, but no held-out one is",
 			o.Reject)
 	}
 	if s.Confounds != nil {
@@ -120,13 +120,12 @@ func (c validating) describe() string {
 		text += "; training trials that share samples with a held-out one are left out"
 	}
 	if c.isEvened {
-		text += "; some training rows are left out so that all folds train on the same mix of classes, which would otherwise tell which is " +
-			"held out"
+		text += "; some training trials are left out, so that all folds train on the same mix of classes"
 	}
 	switch {
 	case p.Supervised:
-		return text + fmt.Sprintf("; supervised calibration: each held-out session is recentred on its first %d matrices and taught "+
-			"their labels, and the rest are scored", p.Calibration)
+		return text + fmt.Sprintf("; supervised calibration: each held-out session is recentred on its first %d matrices and calibrated "+
+			"with their labels, and the rest are scored", p.Calibration)
 	case p.Calibration > 0 && o.Recenter == plan.On:
 		return text + fmt.Sprintf("; calibration: each held-out session is recentred on its first %d matrices (never their labels), "+
 			"and the rest are scored", p.Calibration)
@@ -137,5 +136,5 @@ func (c validating) describe() string {
 	case o.Recenter == plan.On && len(s.Recordings()) > 0 && p.Split != within:
 		return text + "; each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
 	}
-	return text + "; no held-out matrix is used to fit anything"
+	return text + "; nothing is fitted to held-out data"
 }

@@ -42,8 +42,8 @@ func (p Protocol) checkedForKnownGroups(s study.Study, design resample.Design) (
 		return p, problem.Option(option.Folds, "groups", "%s holds out no whole group; give a number, or neither",
 			option.Split.Is(p.Split))
 	case design.MostlyLabelledByGroup():
-		return p, problem.Option(option.Split, p.Split, "most groups of %s have one label, so a model would need only to recognise "+
-			"the person; leave it out, to hold out whole groups", s.Name())
+		return p, problem.Option(option.Split, p.Split, "most groups of %s have one label, so a model would need only to recognise the "+
+			"subject; leave it out, to hold out whole groups", s.Name())
 	case p.Split == within && p.Calibration > 0:
 		return p, problem.Option(option.Calibration, p.Calibration, "%s holds out no new session; leave out one of them",
 			option.Split.Is("within"))
@@ -107,28 +107,30 @@ func (p Protocol) heldOut(design resample.Design) string {
 	return blocks
 }
 
-// ask puts the question into words.
+// ask puts the question into words, with what the score does not show.
 func (p Protocol) ask(s study.Study, design resample.Design) string {
-	var whose string
+	var unseen, caveat string
 	switch {
 	case p.Split == bySessions:
-		whose = "a new session of a person that it was trained on (cross-session)"
+		unseen = "a new session of a known subject (cross-session)"
 	case design.GroupRows() == nil:
-		whose = "more data like its training data (which holds for new people or days only if each row is of another)"
+		unseen = "new data from the same source"
+		caveat = " No groups were given. If several trials come from one subject, the score does not apply to new subjects."
 	case p.Split == within:
-		whose = "more trials of the same people and sessions that it was trained on (within-subject)"
+		unseen = "new trials of the same subjects and sessions (within-subject)"
 	case s.HasOnlyFiles():
-		whose = "another recording like these (which holds for new people only if each recording is of another)"
+		unseen = "a new recording"
+		caveat = " Whole recordings were held out. If they are all from one subject, the score does not apply to new subjects."
 	default:
-		whose = "a new person, or other group, that it was not trained on (cross-subject)"
+		unseen = "a new subject, or other group (cross-subject)"
 	}
 	switch {
 	case p.Supervised:
-		whose += fmt.Sprintf(", after %d labelled trials", p.Calibration)
+		unseen += fmt.Sprintf(", after %d labelled trials", p.Calibration)
 	case p.Calibration > 0:
-		whose += fmt.Sprintf(", after %d unlabelled trials", p.Calibration)
+		unseen += fmt.Sprintf(", after %d unlabelled trials", p.Calibration)
 	}
-	return "How well does the model do on " + whose + "?"
+	return "How well does the model do on " + unseen + "?" + caveat
 }
 
 // confoundsTime holds when a slow drift could give the model its score. Whole groups are safe from that if their blocks come in

@@ -17,9 +17,9 @@ func calibrateCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "calibrate MODEL DATA... --group NAME --out FILE",
 		Short: "Adapt a model to a new subject or session, with or without labels",
-		Long: "Store the mean of a new subject's or session's unlabelled matrices, for --group NAME to recentre on.\n" +
-			"They must mix the classes about as the training set did: the mean of one class alone can be worse than none.\n" +
-			"With --supervised their labels teach the group a head of its own. One trial to a class will do.",
+		Long: "Adapt a model to a new subject or session, by storing the mean of their trials under --group NAME.\n" +
+			"The trials must mix the classes about as the training set did. The mean of one class alone can be worse than none.\n" +
+			"With --supervised their labels are used too, to fit a personal classifier. One trial of each class is enough.",
 		Args: takes(2, many),
 		RunE: func(command *cobra.Command, args []string) error {
 			if out == "" || a.predicting.Group == "" {
@@ -40,13 +40,13 @@ func calibrateCommand(a *app) *cobra.Command {
 				if err := calibrated.Save(out); err != nil {
 					return err
 				}
-				stored := lists.Either(a.predicting.Supervised, "a head for", "the mean of")
+				stored := lists.Either(a.predicting.Supervised, "a personal classifier for", "the mean of")
 				a.say("saved in %s, with %s the group %q; name it with --group to use it", out, stored, a.predicting.Group)
 				return nil
 			})
 		},
 	}
-	command.Flags().StringVar(&a.predicting.Group, "group", "", "the `NAME` to store the mean under")
+	command.Flags().StringVar(&a.predicting.Group, "group", "", "the `NAME` of the new subject or session")
 	command.Flags().BoolVar(&a.predicting.Supervised, "supervised", false, "learn from the labels too")
 	command.Flags().StringVar(&out, "out", "", "the calibrated model's `FILE`, which may be MODEL")
 	flagset.Spans(command.Flags(), &a.reading)

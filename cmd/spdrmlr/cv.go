@@ -30,7 +30,7 @@ func cvCommand(a *app) *cobra.Command {
 	r := &cvRun{app: a}
 	command := &cobra.Command{
 		Use:   "cv DATA...",
-		Short: "Estimate fairly, by nested cross-validation, how train's model does on new data",
+		Short: "Estimate the score on new data, by nested cross-validation",
 		Args:  takes(1, many),
 		RunE:  func(command *cobra.Command, args []string) error { return r.run(command.Context(), args) },
 	}
@@ -79,7 +79,7 @@ func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Resu
 			TrainCommand string `json:"train_command"`
 		}{on.JSON(ctx, r.be), r.trainCommand(v)})
 	}
-	r.say("%s\n%s", v.Protocol, v.Question)
+	r.say("%s\nThe cross-validation used %s.", v.Question, v.Protocol)
 	if len(v.Folds) <= results.MostFoldsShown {
 		r.printTable(results.FoldsTable(v))
 	}
@@ -98,7 +98,7 @@ func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Resu
 	}
 	r.say("To build the model that was scored: %s", r.trainCommand(v))
 	if r.protocol.Calibration > 0 {
-		r.say("Then give it each new session's first matrices with `spdrmlr calibrate%s`.",
+		r.say("Then calibrate it on the first trials of each new session, with `spdrmlr calibrate%s`.",
 			lists.Either(r.protocol.Supervised, " --supervised", ""))
 	}
 	return nil

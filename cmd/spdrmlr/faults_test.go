@@ -216,13 +216,22 @@ func TestManyClassesKeepTheReportSmall(t *testing.T) {
 	assert.Less(t, strings.Count(string(ReadFile(t, page)), "<svg"), 50)
 }
 
-func TestHelpHasEveryFlagWithTheCommonFirst(t *testing.T) {
+func TestHelpFitsAScreenAndSaysHowToSeeEveryFlag(t *testing.T) {
+	const screen = 28
 	for _, command := range rootCommand(&app{}).Commands() {
-		help, _ := spdrmlr(t, command.Name(), "--help")
-		command.Flags().VisitAll(func(f *pflag.Flag) { assert.Contains(t, help, "  --"+f.Name+" ", command.Name()) })
+		short, _ := spdrmlr(t, command.Name(), "--help")
+		whole, _ := spdrmlr(t, command.Name(), "--help-all")
+		assert.LessOrEqual(t, strings.Count(short, "\n"), screen, command.Name())
+		assert.Equal(t, short != whole, strings.Contains(short, "--help-all"), command.Name())
+		for _, name := range strings.Fields(commonFlags[command.Name()]) {
+			assert.Contains(t, short, "  --"+name+" ", command.Name())
+		}
+		command.Flags().VisitAll(func(f *pflag.Flag) {
+			if !strings.HasPrefix(f.Name, "help") {
+				assert.Contains(t, whole, "  --"+f.Name+" ", command.Name())
+			}
+		})
 	}
-	help, _ := spdrmlr(t, "train", "--help")
-	assert.Regexp(t, `(?s)Common flags:\s+--out .*The model:.*--metric.*The machine:.*--backend`, help)
 }
 
 func TestAFullDiskLeavesTheEarlierFigures(t *testing.T) {

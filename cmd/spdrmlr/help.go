@@ -8,24 +8,50 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// flagGroups has every flag, in the order of the help.
-var flagGroups = []struct{ title, flags string }{
-	{"Common flags", "out test example split folds calibration supervised group with-ids by-group prior prefix report json " +
+// A flagGroup is a heading of the help, and the names of the flags under it.
+type flagGroup struct{ title, flags string }
+
+// commonFlags are those that --help shows, which must fit on one screen. A command that is not here shows all of its flags.
+var commonFlags = map[string]string{
+	"train":     "out test report json example labels groups events window band every metric l2",
+	"cv":        "split folds permutations baselines confounds report json labels groups events window band every",
+	"predict":   "group with-ids by-group threshold every smooth rate",
+	"evaluate":  "report json labels group every smooth threshold rate",
+	"calibrate": "group out supervised labels rate",
+	"inspect":   "json labels groups events window band every rate",
+}
+
+// flagGroups has every flag, in the order of --help-all.
+var flagGroups = []flagGroup{
+	{"General", "out test example split folds calibration supervised group with-ids by-group prior prefix report json " +
 		"task labels groups skip-bad"},
 	{"For a paper", "confounds covariates baselines permutations predictions figures"},
 	{"Recordings", "events window band notch rate resample event-column event-file"},
-	{"Live answers", "every reject adapt smooth threshold binary"},
-	{"Who each row is", "label-column group-column id-column y-key groups-key no-groups recenter-by missing test-labels test-groups"},
-	{"What the numbers are", "x-key axes layout unit-diagonal fisher-z estimator channels drop-channels"},
+	{"Continuous and live data", "every reject adapt smooth threshold binary"},
+	{"Labels and subjects", "label-column group-column id-column y-key groups-key no-groups recenter-by missing test-labels test-groups"},
+	{"Matrices and channels", "x-key axes layout unit-diagonal fisher-z estimator channels drop-channels"},
 	{"The model", "model embedding personal metric l2 theta alpha beta fixed-reference recenter class-weight seed"},
 	{"Networks and mini-batches", "dims batch-norm checkpoint batch-size epochs"},
 	{"The machine", "backend plugin devices dtype max-memory"},
 }
 
+const helpAll = "help-all"
+
+// addHelp gives a command its --help, and --help-all.
+func addHelp(command *cobra.Command) {
+	command.SetUsageFunc(printUsage)
+	command.InitDefaultHelpFlag()
+	command.Flags().BoolFunc(helpAll, "show every flag", func(string) error { return command.Flags().Set("help", "true") })
+}
+
 func printUsage(command *cobra.Command) error {
+	groups, footer := flagGroups, ""
+	if common, ok := commonFlags[command.Name()]; ok && !command.Flags().Changed(helpAll) {
+		groups, footer = []flagGroup{{"Common flags", common}}, fmt.Sprintf("\n`%s --%s` shows every flag.\n", command.CommandPath(), helpAll)
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Usage:\n  %s\n", command.UseLine())
-	for _, group := range flagGroups {
+	for _, group := range groups {
 		flags := pflag.NewFlagSet(group.title, pflag.ContinueOnError)
 		flags.SortFlags = false
 		for _, name := range strings.Fields(group.flags) {
@@ -38,6 +64,6 @@ func printUsage(command *cobra.Command) error {
 			fmt.Fprintf(&text, "\n%s:\n%s", group.title, flags.FlagUsagesWrapped(columns))
 		}
 	}
-	_, err := fmt.Fprint(command.OutOrStdout(), text.String())
+	_, err := fmt.Fprint(command.OutOrStdout(), text.String()+footer)
 	return err
 }

@@ -25,7 +25,7 @@ import (
 func inspectCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "inspect DATA...|MODEL",
-		Short: "Tell how data is read and what train would do about it, or what a model holds",
+		Short: "Show how a data file is read, or what a model holds",
 		Args:  takes(1, many),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 1 || isFolder(args[0]) {
@@ -38,7 +38,7 @@ func inspectCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.ignoreAllBut("a model's file says all there is to it", "json")
+			a.ignoreAllBut("a model file is read without options", "json")
 			return a.inspectModel(args[0], spec)
 		},
 	}

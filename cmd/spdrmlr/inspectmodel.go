@@ -46,7 +46,7 @@ func (a *app) printModel(spec models.Spec, version int) {
 		[]string{"conditioning", conditioning},
 		[]string{"groups with a mean", listed(spec.Groups)})
 	if spec.People != nil {
-		rows = append(rows, []string{"groups with a head", listed(spec.People)})
+		rows = append(rows, []string{"groups with a personal classifier", listed(spec.People)})
 	}
 	if spec.Embedding != "plain" {
 		rows[0][0] = "model for matrices"

@@ -48,8 +48,9 @@ func (a *app) inspectRecordings(recordings []*dataset.Recording) error {
 		}{"recording", all[0], all, a.allWarnings()})
 	}
 	a.printRecordings(all)
-	a.say("To make rows of the events, give them with their labels and the seconds to take, as in --events T1=left,T2=right --window 0.5,3.5")
-	a.say("--every SECONDS repeats the window along events that last, along runs of one code (0 too), or without --events along the whole.")
+	a.say("To cut trials, name the events with their labels, and give the window in seconds, as in --events T1=left,T2=right " +
+		"--window 0.5,3.5")
+	a.say("--every SECONDS repeats the window along each event that has a duration or, without --events, along the whole recording.")
 	return nil
 }
 

@@ -80,7 +80,7 @@ func rootCommand(a *app) *cobra.Command {
 	root.AddCommand(trainCommand(a), predictCommand(a), evaluateCommand(a), cvCommand(a), inspectCommand(a),
 		calibrateCommand(a), streamCommand(a), importCommand(a), exportCommand(a), doctorCommand(a), workerCommand(a))
 	for _, command := range root.Commands() {
-		command.SetUsageFunc(printUsage)
+		addHelp(command)
 		flagset.Backend(command.Flags(), &a.backendName, &a.plugin)
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {

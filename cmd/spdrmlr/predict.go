@@ -27,15 +27,15 @@ func predictCommand(a *app) *cobra.Command {
 	r := &predictRun{app: a}
 	command := &cobra.Command{
 		Use:   "predict MODEL DATA...",
-		Short: "Print each matrix's label and probabilities, or its targets, as CSV",
-		Long: "Print each matrix's label and probabilities, or its targets, as CSV.\n" +
-			"A recording is answered at the model's events, or with --every all along, just as `spdrmlr stream` would answer it.",
+		Short: "Print the prediction for each trial, as CSV",
+		Long: "Print the prediction for each trial, as CSV.\n" +
+			"A recording is classified at the model's events. With --every it is classified throughout, as `spdrmlr stream` would.",
 		Args: takes(2, many),
 		RunE: func(command *cobra.Command, args []string) error { return r.run(command.Context(), args[0], args[1:]) },
 	}
 	command.Flags().BoolVar(&r.withIDs, "with-ids", false,
-		"put each row's id first: from its id column, or else its file, or else its index from 0")
-	command.Flags().BoolVar(&r.byGroup, "by-group", false, "print one decision for each group or recording, from its rows' mean logits")
+		"start each line with the trial's id, or else its file, or else its index from 0")
+	command.Flags().BoolVar(&r.byGroup, "by-group", false, "print one decision for each subject or recording, from all its trials")
 	flagset.Predicting(command.Flags(), &a.predicting)
 	flagset.Live(command.Flags(), &r.live)
 	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
@@ -116,7 +116,7 @@ func (r *predictRun) replay(ctx context.Context, m *models.Model, paths []string
 	r.ignore("a replay estimates its covariances as the model's training did", "estimator")
 	r.ignore("the ids of a replay are its files and times", "id-column")
 	if m.Spec().Step(r.live.Every) > 0 {
-		r.ignore("the recording is answered all along", "events")
+		r.ignore("the recording is classified throughout", "events")
 	}
 	r.live.PredictOptions = r.predicting
 	r.reading.Windowing = m.Spec().Windowing

@@ -26,7 +26,7 @@ func (a *app) printEvaluation(e *train.Evaluation) error {
 	if e.Online != nil {
 		a.say("%s", results.OnlineHeading(e.Online))
 		a.printTable(results.OnlineTable(e.Online))
-		a.say("What a threshold on the probability would trade:")
+		a.say("The effect of a threshold on the probability:")
 		a.printTable(results.ThresholdsTable(e.Online))
 	}
 	return nil
@@ -50,26 +50,26 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 	measure := lists.Either(regression, "R²", "log-loss (and accuracy)")
 	switch {
 	case s.Winner.Members != nil:
-		a.say("Of %d matrices that were made of each trial, the model joins these:", len(s.Embeddings))
+		a.say("The search tried %d kinds of matrix for each trial. The model combines these:", len(s.Embeddings))
 		a.printTable(results.MembersTable(s, regression))
-		a.say("Held-out %s of them together: %s. %s", measure, results.HeldOutScore(s.Winner, regression), results.OptimismNote())
+		a.say("Held-out %s of the combination: %s. %s", measure, results.HeldOutScore(s.Winner, regression), results.OptimismNote())
 		return
 	case s.Embeddings == nil:
 	case s.Embeddings[0].Members != nil:
-		a.say("Of %d matrices that were made of each trial, none adds to its covariance.", len(s.Embeddings))
+		a.say("The search tried %d kinds of matrix for each trial. None improved on the covariance.", len(s.Embeddings))
 	default:
 		a.say("Held-out %s of each variant of the embedding:", measure)
 		a.printTable(results.EmbeddingsTable(s, regression))
 	}
 	if shared := lists.Keep(s.Candidates, func(c train.Candidate) bool { return !c.Personal }); shared != nil {
-		a.say("Held-out %s of each candidate%s:", measure, lists.Either(s.Winner.Personal, " for strangers", "; * wins"))
+		a.say("Held-out %s of each candidate%s:", measure, lists.Either(s.Winner.Personal, " for unseen subjects", "; * wins"))
 		a.printTable(results.CandidatesTable(shared, s.Winner, regression))
 	}
 	if s.Winner.Personal {
-		a.say("Held-out %s of each candidate for known groups, on folds within each; * wins:", measure)
+		a.say("Held-out %s of each candidate for known subjects, on folds within each subject; * wins:", measure)
 		a.printTable(results.CandidatesTable(s.WithinGroups, s.Winner, regression))
 	} else if s.WithinGroups != nil {
-		a.say("A head for each group did no better than a shared one, on folds within each.")
+		a.say("A personal classifier for each subject did no better than a shared one.")
 	}
 	a.say("%s", results.OptimismNote())
 }

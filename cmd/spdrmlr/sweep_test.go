@@ -207,7 +207,7 @@ func (in sweepInput) sweep(t *testing.T, command string, flags *pflag.FlagSet, m
 	require.NoError(t, without.err)
 	flags.VisitAll(func(f *pflag.Flag) {
 		value, known := sweepValues[f.Name]
-		if slices.Contains(machineFlags, f.Name) {
+		if slices.Contains(machineFlags, f.Name) || strings.HasPrefix(f.Name, "help") {
 			return
 		}
 		require.True(t, known, "the sweep has no value for --%s", f.Name)

@@ -38,13 +38,14 @@ func trainCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "train DATA...",
 		Short: "Search for the best model, fit it and save it",
-		Long:  "Search for the best model, fit it and save it.\nWhatever a flag fixes leaves the search, and --metric with --l2 skips it.",
-		Args:  takes(0, many),
-		RunE:  func(command *cobra.Command, args []string) error { return r.run(command.Context(), args) },
+		Long: "Search for the best model, fit it and save it.\nA setting that you give as a flag is not searched for. --metric with " +
+			"--l2 skips the search.",
+		Args: takes(0, many),
+		RunE: func(command *cobra.Command, args []string) error { return r.run(command.Context(), args) },
 	}
 	flags := command.Flags()
-	flags.BoolVar(&r.example, "example", false, "use the embedded Japanese Vowels data; saves only with --out")
-	flags.StringVar(&r.test, "test", "", "`DATA` to score the model on, read with the same flags")
+	flags.BoolVar(&r.example, "example", false, "train on the built-in Japanese Vowels data; saves only with --out")
+	flags.StringVar(&r.test, "test", "", "test `DATA` to score the model on, read with the same flags")
 	flags.StringVar(&r.testLabels, "test-labels", "", "--labels `FILE` for the test data")
 	flags.StringVar(&r.testGroups, "test-groups", "", "--groups `FILE` for the test data")
 	flags.StringVar(&r.out, "out", "", "the model's `FILE` (default "+defaultModelFile+")")

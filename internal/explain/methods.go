@@ -90,7 +90,7 @@ func (m Methods) String() string {
 	case m.Protocol != "":
 		p.add("Performance was estimated by cross-validation, with every step fitted anew in each fold: %s", m.Protocol)
 	case m.Fits != nil:
-		p.add("The model was trained on %d matrices, and nothing was fitted in scoring it", m.Fits[0].Rows)
+		p.add("The model was trained on %d matrices, and nothing was fitted to the data that it was scored on", m.Fits[0].Rows)
 	}
 	p.describeIntervals(m)
 	if m.Permutations > 0 {
@@ -144,9 +144,9 @@ func (p *paragraph) describeMatrices(s study.Study, fits []Fit) {
 	switch meanings = lists.Distinct(meanings); {
 	case s.Estimator == "":
 	case len(meanings) == 1:
-		p.add("Each trial gave %s", meanings[0])
+		p.add("Each trial was represented by %s", meanings[0])
 	default:
-		p.add("Each trial gave matrices of these kinds%s: %s", lists.Either(len(fits) > 1, ", not all in every fold", ""),
+		p.add("Each trial was represented by matrices of these kinds%s: %s", lists.Either(len(fits) > 1, ", not all in every fold", ""),
 			strings.Join(meanings, "; "))
 	}
 }
@@ -162,20 +162,21 @@ func (p *paragraph) describeJoin(joined []Fit, all int, regression bool) {
 		kept += fmt.Sprintf(", in %d of %d folds; in the others the covariance alone was best, and its classifier was searched for",
 			len(joined), all)
 	}
-	penalties, fitting := "each one's penalty, ", "ridge regression"
+	penalties, fitting := "the penalty of each, ", "ridge regression"
 	if l2 := joined[0].FixedL2; l2 != nil {
 		penalties, fitting = "", fmt.Sprintf("ridge regression with the penalty %g", *l2)
 	}
-	p.add("Its weights were found for each of %d candidate matrices by itself, by %s in the %s tangent space at the log-Euclidean mean, "+
-		"and then added up", joined[0].MembersTried, fitting, joined[0].Winner.Metric)
-	p.add("An inner validation on the training rows alone chose %sthe matrices' shares by non-negative least squares, and %s; the number "+
-		"of matrices with a share was %s", penalties,
-		lists.Either(regression, "the scale of their sum", "the temperature that turns their sum into probabilities"), kept)
+	p.add("A separate set of weights was fitted for each of %d candidate matrices, by %s in the %s tangent space at the "+
+		"log-Euclidean mean, and their outputs were combined in a weighted sum", joined[0].MembersTried, fitting, joined[0].Winner.Metric)
+	p.add("An inner cross-validation on the training data alone chose %sthe weights of that sum by non-negative least squares, and "+
+		"%s; the number of matrices with a non-zero weight was %s", penalties,
+		lists.Either(regression, "the scale of the sum", "the temperature that turns the sum into probabilities"), kept)
 	switch winner := joined[0].Winner; {
 	case winner.IsPersonal():
-		p.add("Each known group had weights of its own beside the shared ones%s", lists.Either(winner.Recentred, ", and its own mean", ""))
+		p.add("Each known group had its own weights in addition to the shared ones%s", lists.Either(winner.Recentred, ", and was "+
+			"recentred on its own mean", ""))
 	case winner.Recentred:
-		p.add("Each known group or session had its own mean")
+		p.add("Each known group or session was recentred on its own mean")
 	}
 }
 
@@ -188,8 +189,8 @@ func (p *paragraph) describeModel(s study.Study, fits []Fit) {
 		p.add("Channels were scaled to unit mean power")
 	}
 	if s.Confounds != nil {
-		p.add("The linear effects of %s were removed in the affine-invariant tangent space, by a regression on the training rows that "+
-			"allowed for the labels as far as their effect stood out from noise", s.Confounds)
+		p.add("The linear effects of %s were removed in the affine-invariant tangent space, by a regression on the training data in "+
+			"which the effect of the labels was shrunk by the James–Stein factor", s.Confounds)
 	}
 	method := map[head.Kind]string{
 		head.RMLR:     "Riemannian multinomial logistic regression (RMLR; Chen et al., 2024) with an L2 penalty",
@@ -249,15 +250,15 @@ func (p *paragraph) describeChoice(fits []Fit) {
 	if len(winners) > 1 {
 		choice += fmt.Sprintf(" in %d of %d folds", len(usual), len(winners))
 	}
-	p.add("An inner validation on the training rows alone chose %s; %s", inWords(searched), choice)
+	p.add("An inner cross-validation on the training data alone chose %s; %s", inWords(searched), choice)
 }
 
 func (p *paragraph) describeIntervals(m Methods) {
 	method := lists.Either(m.Rows.Task.Regression, "a jackknife for R², and a Bayesian bootstrap for the absolute error",
 		"a Bayesian bootstrap")
-	p.add("The 95%% intervals are by %s, %s", method, m.Intervals)
+	p.add("The 95%% confidence intervals were estimated by %s, %s", method, m.Intervals)
 	if m.TrialIntervals != "" {
-		p.add("A second set, which holds only for these groups, is %s", m.TrialIntervals)
+		p.add("A second set of intervals, which applies only to these groups, was estimated %s", m.TrialIntervals)
 	}
 }
 
@@ -276,6 +277,7 @@ func BaselineMatrices(embedding string) string {
 	if embedding == stage.Plain {
 		return "plain covariances"
 	}
-	return fmt.Sprintf("the one matrix that is nearest to what the model found best in each fold (in most folds, a trial gave %s)",
+	return fmt.Sprintf("the one matrix that is nearest to what the model found best in each fold (in most folds, a trial was "+
+		"represented by %s)",
 		stage.Embedding{Kind: embedding}.Meaning())
 }

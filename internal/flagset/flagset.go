@@ -22,17 +22,19 @@ import (
 // Data adds the flags that say how to read a file.
 func Data(flags *pflag.FlagSet, o *dataset.Options, skipBad *bool) {
 	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, a column or row of text, or a table to join by id")
-	flags.StringVar(&o.Groups, "groups", "", "a `FILE` of groups, such as subjects")
+	flags.StringVar(&o.Groups, "groups", "", "a `FILE` that says which subject, or other group, each trial is from")
 	flags.StringVar(&o.Covariates, "covariates", "", "a `FILE` with further columns, such as the confounds, to join by id")
 	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names; of recordings, those to keep, perhaps listed with commas")
 	recordingFlags(flags, o)
 	flags.StringVar(&o.XKey, "x-key", "", "the matrices' `KEY` in an npz or MATLAB file (default X, or the only array that fits)")
 	flags.StringVar(&o.YKey, "y-key", "", "the labels' `KEY` (default y, or the only array that fits)")
-	flags.StringVar(&o.GroupsKey, "groups-key", "", "the groups' `KEY` (default groups, or else a repeated id of people)")
-	flags.StringVar(&o.LabelColumn, "label-column", "", "the labels' `COLUMN` in a table, or several targets with commas (default label)")
-	flags.StringVar(&o.GroupColumn, "group-column", "", "the groups' `COLUMN` (default group, or else a repeated id of people)")
-	flags.StringVar(&o.IDColumn, "id-column", "", "the `COLUMN` or key that says who each row is (default one like participant_id or id)")
-	flags.BoolVar(&o.NoGroups, "no-groups", false, "take the rows as independent, whatever groups or people the file names")
+	flags.StringVar(&o.GroupsKey, "groups-key", "", "the `KEY` of the subjects (default groups, or else a subject id that repeats)")
+	flags.StringVar(&o.LabelColumn, "label-column", "", "the `COLUMN` of a table that holds the labels; list several targets with "+
+		"commas (default label)")
+	flags.StringVar(&o.GroupColumn, "group-column", "", "the `COLUMN` of the subjects (default group, or else a subject id that repeats)")
+	flags.StringVar(&o.IDColumn, "id-column", "", "the `COLUMN` or key that identifies each trial or scan (default one like "+
+		"participant_id or id)")
+	flags.BoolVar(&o.NoGroups, "no-groups", false, "treat the trials as independent, even if the file names groups or subjects")
 	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of sessions to recentre or split by (default the groups)")
 	flags.Func("missing", "a `CODE` that stands for a missing label, such as -9999, or several with commas", func(text string) error {
 		o.Missing = append(o.Missing, strings.Split(text, ",")...)
@@ -43,9 +45,9 @@ func Data(flags *pflag.FlagSet, o *dataset.Options, skipBad *bool) {
 	flags.BoolVar(&o.UnitDiagonal, "unit-diagonal", false, "a diagonal of ones was left out, zeroed or blanked")
 	flags.BoolVar(&o.FisherZ, "fisher-z", false, "the entries are Fisher z values, to be turned back into correlations")
 	flags.StringVar((*string)(&o.Estimator), "estimator", "",
-		"the `NAME` of the covariance of trials: scm, oas or lwf (default scm, or oas for short trials)")
+		"the `NAME` of the covariance estimator: scm, oas or lwf (default scm, or oas for short trials)")
 	flags.StringSliceVar(&o.DropChannels, "drop-channels", nil, "`CHANNELS` to leave out, by name or index from 0, with commas")
-	flags.BoolVar(skipBad, "skip-bad", false, "carry on without the rows whose matrix is bad or whose label is missing")
+	flags.BoolVar(skipBad, "skip-bad", false, "skip the trials whose matrix is bad or whose label is missing")
 	flags.Func("max-memory", "the memory to stay within, a `SIZE` such as 2GB (default 3/4 of the machine's)", func(text string) error {
 		bytes, err := humanize.ParseBytes(text)
 		if err != nil || bytes == 0 || bytes > math.MaxInt64 {
@@ -64,9 +66,9 @@ func Backend(flags *pflag.FlagSet, name, plugin *string) {
 
 // Predicting adds the flags of every command that applies a model.
 func Predicting(flags *pflag.FlagSet, o *models.PredictOptions) {
-	flags.StringVar(&o.Group, "group", "", "the `NAME` of the group, with a stored mean, whose data this is")
+	flags.StringVar(&o.Group, "group", "", "the `NAME` of the subject that this data is from, if the model knows them")
 	flags.StringVar(&o.Prior, "prior", "",
-		"convert the probabilities to these `SHARES` of the classes: train for the training set's, or a list such as 0.9,0.1")
+		"the `SHARES` of the classes to expect: train for those of the training set, or a list such as 0.9,0.1")
 	flags.Func("threshold", "mark an answer as undecided if its probability is below `P`", positive(&o.Threshold))
 }
 
@@ -113,16 +115,16 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet, tsmnet or mdm")
 	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
 	Geometry(flags, o, "the metric `M`: AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein), PEM or auto (default auto)")
-	flags.Func("l2", "the penalty `L` on the weights, or auto (default auto)", numberOrAuto(&o.L2))
-	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "hold the reference at the Fréchet mean")
-	flags.StringVar(&o.Recenter, "recenter", "auto", "whiten each group by its own mean: auto, on or off")
-	flags.StringVar(&o.Personal, "personal", "auto", "give each group a head of its own: auto, on or off")
+	flags.Func("l2", "the strength `L` of the L2 penalty on the weights, or auto (default auto)", numberOrAuto(&o.L2))
+	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "keep the reference point at the Riemannian mean, and do not learn it")
+	flags.StringVar(&o.Recenter, "recenter", "auto", "recentre each subject on their own mean: auto, on or off")
+	flags.StringVar(&o.Personal, "personal", "auto", "fit a personal classifier for each subject: auto, on or off")
 	flags.StringVar(&o.Embedding, "embedding", "auto",
-		"the `MATRIX` that a trial becomes: plain, mean, delays, evoked or bands; joined is many, and auto is that where it can be")
+		"the `MATRIX` to make of each trial: plain, mean, delays, evoked or bands; joined combines many, and auto does so where it can")
 	flags.StringVar(&o.ClassWeight, "class-weight", "",
 		"the `WEIGHTS` of the classes: none, balanced, or as in rest=1,move=3 (default balanced once one class is 4 times another)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
-	flags.Func("reject", "leave the rows that lie `Z` standard deviations from the rest out of fitting, such as 3.5", positive(&o.Reject))
+	flags.Func("reject", "do not train on outliers: trials that lie `Z` standard deviations from the rest, such as 3.5", positive(&o.Reject))
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8, or of a TSMNet's one")
 	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")
 	flags.StringVar(&o.Checkpoint, "checkpoint", "", "the `DIR` in which a network saves its progress, and from which it resumes")
@@ -137,13 +139,13 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 		return nil
 	})
 	flags.IntVar(&o.Devices, "devices", 1, "share each batch among `N` devices")
-	flags.Uint64Var(&o.Seed, "seed", 0, "the seed `S`: one seed gives one result")
+	flags.Uint64Var(&o.Seed, "seed", 0, "the random seed `S`; the same seed gives the same result")
 }
 
 // Protocol adds the flags of cross-validation.
 func Protocol(flags *pflag.FlagSet, protocol *train.Protocol) {
 	flags.StringVar(&protocol.Split, "split", "groups",
-		"the `UNIT` to hold out: groups for new people, within for more trials of known ones, or sessions for their new days")
+		"the `UNIT` to hold out: groups (cross-subject), within (within-subject) or sessions (cross-session)")
 	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
 		if strings.EqualFold(text, "groups") {
 			protocol.Folds = train.ByGroups
@@ -153,8 +155,8 @@ func Protocol(flags *pflag.FlagSet, protocol *train.Protocol) {
 		return nil
 	})
 	flags.IntVar(&protocol.Calibration, "calibration", 0,
-		"recentre each held-out session on its first `N` matrices, unlabelled, and score the rest")
-	flags.BoolVar(&protocol.Supervised, "supervised", false, "let --calibration learn from those matrices' labels too")
-	flags.IntVar(&protocol.Permutations, "permutations", 0, "repeat it all with `N` shuffles of the labels, for a p-value")
+		"calibrate on the first `N` trials of each held-out session, without labels, and score the rest")
+	flags.BoolVar(&protocol.Supervised, "supervised", false, "let --calibration use the labels of those trials too")
+	flags.IntVar(&protocol.Permutations, "permutations", 0, "run a permutation test with `N` shuffles of the labels, for a p-value")
 	flags.BoolVar(&protocol.Baselines, "baselines", false, "compare with MDM and the untuned tangent-space regression, on the same folds")
 }

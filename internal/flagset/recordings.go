@@ -20,7 +20,7 @@ func recordingFlags(flags *pflag.FlagSet, o *dataset.Options) {
 		o.Events = append(o.Events, strings.Split(text, ",")...)
 		return nil
 	})
-	flags.Func("window", "the `START,END` of a row, in seconds from its event", func(text string) (err error) {
+	flags.Func("window", "the `START,END` of a trial, in seconds from its event", func(text string) (err error) {
 		o.Window, err = risingPair(text, "0.5,3.5")
 		return err
 	})
@@ -29,15 +29,15 @@ func recordingFlags(flags *pflag.FlagSet, o *dataset.Options) {
 		o.Band = append(o.Band, band)
 		return err
 	})
-	flags.Func("notch", "stop the mains at `HZ`, or at several with commas", func(text string) error {
+	flags.Func("notch", "remove mains noise at `HZ`; list several frequencies with commas", func(text string) error {
 		notches := numbersIn(text)
 		if o.Notch = append(o.Notch, notches...); notches == nil {
 			return errors.New("give a frequency, such as 50")
 		}
 		return nil
 	})
-	flags.Func("rate", "the `HZ` of an array, or of text that does not say", positive(&o.Rate))
-	flags.Func("resample", "take all the signals to `HZ`, causally, so that recordings may differ in rate", positive(&o.Resample))
+	flags.Func("rate", "the sampling rate in `HZ`, for arrays and text files that do not state it", positive(&o.Rate))
+	flags.Func("resample", "resample the signals to `HZ`, so that recordings may differ in rate", positive(&o.Resample))
 	flags.StringVar(&o.EventFile, "event-file", "", "a `FILE` with a recording's events: a table of onset, duration and label, or an EDF")
 	flags.StringVar(&o.EventColumn, "event-column", "",
 		"the `COLUMN`, channel or key that holds the events (default one named like a trigger, or in a table of events trial_type)")
@@ -74,15 +74,15 @@ func positive(value *float64) func(string) error {
 
 // Spans adds the flag of the commands that cut windows along spans. The others answer all along by the flag of that name in Live.
 func Spans(flags *pflag.FlagSet, o *dataset.Options) {
-	flags.Func("every", "repeat the window along each span, or each whole recording, every so many `SECONDS`", positive(&o.Every))
+	flags.Func("every", "cut a window every so many `SECONDS` along each labelled span or recording", positive(&o.Every))
 }
 
 // Live adds the flags of a stream, or of a recording that is replayed.
 func Live(flags *pflag.FlagSet, o *models.StreamOptions) {
-	flags.Func("every", "answer on the latest window every so many `SECONDS` (default the step that the model was trained with, if any)",
+	flags.Func("every", "classify the latest window every so many `SECONDS` (default as in training)",
 		positive(&o.Every))
 	flags.Func("reject", "mark a window that lies `Z` standard deviations from the training data as rejected (default "+
 		strconv.FormatFloat(models.DefaultReject, 'g', -1, 64)+")", positive(&o.Reject))
-	flags.Func("adapt", "recentre on a running mean of about the last `SECONDS`, less the rejected windows", positive(&o.Adapt))
-	flags.Func("smooth", "average the evidence of the last `SECONDS`, less the rejected windows", positive(&o.Smooth))
+	flags.Func("adapt", "follow drift, by recentring on the mean of about the last `SECONDS`", positive(&o.Adapt))
+	flags.Func("smooth", "average the answers of the last `SECONDS`", positive(&o.Smooth))
 }

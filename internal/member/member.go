@@ -172,7 +172,7 @@ type Axes struct {
 
 func (a Axes) band(b signal.Band) string {
 	if a.Rate == 0 {
-		return fmt.Sprintf("%.3g–%.3g cycles to a sample", b[0], b[1])
+		return fmt.Sprintf("%.3g–%.3g cycles per sample", b[0], b[1])
 	}
 	return fmt.Sprintf("%.3g–%.3g Hz", b[0]*a.Rate, b[1]*a.Rate)
 }

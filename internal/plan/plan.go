@@ -154,10 +154,10 @@ func (r Request) whyNoOwnHeads(f Facts) error {
 	case r.Model != head.RMLR:
 		return problem.Option(option.Personal, "on", "it is for %s", option.Model.Is("rmlr"))
 	case f.People == 0 || f.People == 1 && r.Personal != On:
-		return problem.Option(option.Personal, "on", "%s has no groups with several labels each; name the people with %s",
+		return problem.Option(option.Personal, "on", "%s has no groups with several labels each; name the subjects with %s",
 			f.Name, option.AnyGroups)
 	case r.inBatches(f):
-		return problem.Option(option.Personal, "on", "personal heads are fitted in memory; raise %s and leave out %s and %s, or "+
+		return problem.Option(option.Personal, "on", "personal classifiers are fitted in memory; raise %s and leave out %s and %s, or "+
 			"turn it off", option.MaxMemory, option.BatchSize, option.Epochs)
 	}
 	return nil

@@ -75,14 +75,14 @@ func TestPlans(t *testing.T) {
 
 func TestWhatTheRowsCannotDoIsRefused(t *testing.T) {
 	for phrase, changes := range map[string][]change{
-		"which recentring would erase":      {pure, recentre},
-		"needs the matrices in memory":      {people, tooMany, recentre},
-		"no groups with several labels":     {pure, personal},
-		"holds matrices":                    {embedding("joined")},
-		"all the matrices within":           {trials, tooMany, embedding("joined")},
-		"have from 256 to 300 samples":      {trials, embedding("evoked"), func(_ *Request, f *Facts) { f.Trials.Longest = 300 }},
-		"its matrices would exceed":         {trials, embedding("delays"), func(r *Request, _ *Facts) { r.MaxMemory = 1 << 20 }},
-		"personal heads are fitted in memo": {people, tooMany, personal},
+		"which recentring would erase":            {pure, recentre},
+		"needs the matrices in memory":            {people, tooMany, recentre},
+		"no groups with several labels":           {pure, personal},
+		"holds matrices":                          {embedding("joined")},
+		"all the matrices within":                 {trials, tooMany, embedding("joined")},
+		"have from 256 to 300 samples":            {trials, embedding("evoked"), func(_ *Request, f *Facts) { f.Trials.Longest = 300 }},
+		"its matrices would exceed":               {trials, embedding("delays"), func(r *Request, _ *Facts) { r.MaxMemory = 1 << 20 }},
+		"personal classifiers are fitted in memo": {people, tooMany, personal},
 	} {
 		_, err := Resolve(with(changes...))
 		assert.ErrorContains(t, err, phrase)

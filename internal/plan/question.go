@@ -20,7 +20,7 @@ type Question struct {
 func (r Request) Answering(q Question, f Facts) (_ Request, warnings []string, err error) {
 	switch {
 	case q.Teaches && (r.Recenter == Off || r.Model != head.RMLR && r.Model != head.TSMNet):
-		return r, nil, problem.Option(option.Supervised, nil, "it recentres and teaches an SPDRMLR; leave out %s and %s",
+		return r, nil, problem.Option(option.Supervised, nil, "it recentres an SPDRMLR and calibrates it with labels; leave out %s and %s",
 			option.Recenter, option.Model)
 	case r.Recenter != Auto:
 	case q.Calibrates, r.namesSites(f) && f.Pure == "":
@@ -30,7 +30,7 @@ func (r Request) Answering(q Question, f Facts) (_ Request, warnings []string, e
 	}
 	switch {
 	case q.OfStrangers && !q.Teaches:
-		warnings = option.Ignored("held-out groups are strangers; "+option.Split.Is("within").String()+" scores known ones",
+		warnings = option.Ignored("held-out groups are unseen subjects; "+option.Split.Is("within").String()+" scores known ones",
 			map[option.Option]bool{option.Personal: r.Personal == On})
 		r.Personal = Off
 	case q.OfKnown && r.Personal == Auto && !r.Searches() && r.whyNoOwnHeads(f) == nil:

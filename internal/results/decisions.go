@@ -47,12 +47,12 @@ func byClass(counts map[string]int) string {
 
 // RejectedLine counts the rows that were left out of a fit.
 func RejectedLine(s *train.Summary) string {
-	return "outlying rows that were left out of fitting, by class: " + byClass(s.Rejected)
+	return "outlying trials that were left out of fitting, by class: " + byClass(s.Rejected)
 }
 
 // RejectionsLine counts the held-out rows that are as far out.
 func RejectionsLine(v *train.Validation) string {
-	line := "outlying held-out rows, which are scored like the others, by class: " + byClass(v.Rejected.ByClass)
+	line := "outlying held-out trials, which are scored like the others, by class: " + byClass(v.Rejected.ByClass)
 	if r := v.Rejected; r.Outlying != nil && r.Others != nil {
 		m := measuresOf(v.Scores)[0]
 		line += fmt.Sprintf("; their %s is %s, and that of the others %s", m.name, m.format(m.of(*r.Outlying)), m.format(m.of(*r.Others)))

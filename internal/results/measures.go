@@ -91,7 +91,7 @@ func (m measure) interval(i train.Interval) string {
 }
 
 // The words for what each of two intervals means.
-const forOthers, forTheSame = "what to expect of others like them", "what to expect of more trials of these alone"
+const forOthers, forTheSame = "what to expect in new groups like these", "what to expect in more trials of the same groups"
 
 func (m measure) overGroups(over *train.OverGroups) string {
 	if m.of(over.Mean).IsZero() {

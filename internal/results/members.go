@@ -63,8 +63,8 @@ func membersOfFoldsTable(v *train.Validation) page.Table {
 }
 
 func (on *Results) memberSections() (sections []page.Section) {
-	const meaning = "The model adds up several matrices of each trial, its members. Members that see the same thing can stand in for " +
-		"each other, so one with a small share may still hold the effect."
+	const meaning = "The model combines several matrices of each trial, called members. Members that carry the same information can " +
+		"replace each other, so a small share does not mean that a member has no effect."
 	if on.summary == nil {
 		return nil
 	}

@@ -45,13 +45,14 @@ var onlineMeasures = []struct {
 	{"answers that are undecided", "undecided", func(s train.OnlineScores) train.Score { return s.Undecided }, percent},
 	{"accuracy of the decisions within spans", "accuracy", func(s train.OnlineScores) train.Score { return s.Accuracy }, percent},
 	{"commands with a lasting right decision", "commands decided", func(s train.OnlineScores) train.Score { return s.Decided }, percent},
-	{"median time from the cue to that", "time to that", func(s train.OnlineScores) train.Score { return s.TimeToDecision }, inUnit(" s")},
+	{"median time from the cue to that decision", "time to that",
+		func(s train.OnlineScores) train.Score { return s.TimeToDecision }, inUnit(" s")},
 	{
-		"false activations to a minute of rest", "false a minute",
+		"false activations per minute of rest", "false a minute",
 		func(s train.OnlineScores) train.Score { return s.FalseActivationsPerMinute }, inUnit(""),
 	},
 	{"share of rest with a command", "active at rest", func(s train.OnlineScores) train.Score { return s.ActiveAtRest }, percent},
-	{"information transfer rate, in bits a minute", "bits a minute", func(s train.OnlineScores) train.Score { return s.BitsPerMinute },
+	{"information transfer rate, in bits per minute", "bits a minute", func(s train.OnlineScores) train.Score { return s.BitsPerMinute },
 		inUnit("")},
 }
 
@@ -130,6 +131,6 @@ func thresholdsSection(o *train.Online) page.Section {
 		}
 		chart.Series = append(chart.Series, series)
 	}
-	return page.Section{Title: "What a threshold would trade", Wide: true, Table: ThresholdsTable(o), Figures: one("thresholds", chart),
+	return page.Section{Title: "The effect of a threshold", Wide: true, Table: ThresholdsTable(o), Figures: one("thresholds", chart),
 		Note: "An answer whose probability is below the threshold is undecided. Choose it on other recordings than those that you report."}
 }

@@ -37,7 +37,8 @@ func tangentSection(e *train.Evaluation, x *train.Explanation) page.Section {
 		series := &chart.Series[kinds[i]]
 		series.X, series.Y = append(series.X, point[0]), append(series.Y, point[1])
 	}
-	note := fmt.Sprintf("%d matrices on the principal axes of the tangent space at their mean. The axes know no labels.", len(x.Points))
+	note := fmt.Sprintf("%d matrices on the principal axes of the tangent space at their mean. The axes were found without the "+
+		"labels.", len(x.Points))
 	if x.Recentred {
 		note += " Each group is recentred, as it is for the model."
 	}
@@ -164,10 +165,10 @@ func drawingOf(source train.Source, channels []string, set *dataset.Set, kept []
 func connectionsSection(x *train.Explanation, regression bool) page.Section {
 	const most = 8
 	section := page.Section{Title: "Patterns: region by region", Wide: len(x.Connections) > 1,
-		Note: "These are plain differences in all the rows shown, and no single connection has been tested."}
+		Note: "These are differences of means. No single connection has been tested for significance."}
 	for i, c := range x.Connections[:min(len(x.Connections), most)] {
 		grid := page.Grid{Names: x.Sources[0].Channels, Values: c.Differences, What: "difference in correlation"}
-		caption := lists.Either(regression, "For a standard deviation more of "+c.Name, c.Name+", less the rest")
+		caption := lists.Either(regression, "For a standard deviation more of "+c.Name, c.Name+", minus the other classes")
 		section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprint("connections-", i+1), Caption: caption, Drawing: grid})
 	}
 	return section
@@ -184,7 +185,7 @@ func waveformsSection(x *train.Explanation, hasRate bool) page.Section {
 }
 
 func bandsSection(x *train.Explanation, hasRate bool) page.Section {
-	unit, found := lists.Either(hasRate, "Hz", "cycles to a sample"), page.Series{Name: "bands used", Mark: page.Spans}
+	unit, found := lists.Either(hasRate, "Hz", "cycles per sample"), page.Series{Name: "bands used", Mark: page.Spans}
 	var ranges []string
 	for _, band := range merged(x.Bands) {
 		found.X, ranges = append(found.X, band[:]...), append(ranges, fmt.Sprintf("%.3g–%.3g", band[0], band[1]))

@@ -35,7 +35,7 @@ type Results struct {
 // OfValidation returns the results of cross-validating a set.
 func OfValidation(set *dataset.Set, v *train.Validation) *Results {
 	return &Results{subject: set, evaluation: v.Evaluation, validation: v, summary: v.Folds[0].Summary,
-		protocol: v.Question + " The test used " + v.Protocol + "."}
+		protocol: v.Question + " The cross-validation used " + v.Protocol + "."}
 }
 
 // OfEvaluation returns the results of a model on a set that it was not trained on. The summary may be nil.
@@ -47,7 +47,7 @@ func OfEvaluation(set *dataset.Set, e *train.Evaluation, summary *train.Summary)
 func OfTraining(set *dataset.Set, e *train.Evaluation, summary *train.Summary) *Results {
 	return &Results{subject: set, evaluation: e, summary: summary, isOptimistic: true,
 		protocol: fmt.Sprintf("These are the matrices that the model was trained on, so the scores are optimistic. "+
-			"Test data or %s gives fair ones.", option.CrossValidate)}
+			"For an unbiased score, use test data or %s.", option.CrossValidate)}
 }
 
 // SummaryOf returns how a model was trained, or nil if it was imported.

@@ -71,8 +71,8 @@ func (on *Results) scoresSection() page.Section {
 	}
 	if groupsHaveScores(e) {
 		section.Table.Header = append(section.Table.Header, "over groups")
-		section.Items = append(section.Items, fmt.Sprintf("A score pools all matrices. Beside it are the mean and the standard deviation "+
-			"of the %d groups' own.", len(e.Groups)))
+		section.Items = append(section.Items, fmt.Sprintf("Each score is computed over all trials. The last column has the mean and the "+
+			"standard deviation of the scores of the %d groups.", len(e.Groups)))
 	}
 	if v := on.validation; v != nil && v.Permutations > 0 {
 		section.Items = append(section.Items, PValueLine(v)+".")
@@ -80,7 +80,7 @@ func (on *Results) scoresSection() page.Section {
 	section.Items = append(section.Items, lists.Map(on.furtherLines(), asSentence)...)
 	if e.Recentred > 0 && on.validation == nil {
 		section.Items = append(section.Items, fmt.Sprintf("%d matrices were recentred on their group's stored mean, which training or "+
-			"%s took from matrices, never from labels. Scoring itself fitted nothing.", e.Recentred, option.Calibrate))
+			"%s computed without labels. Nothing was fitted to the scored data.", e.Recentred, option.Calibrate))
 	}
 	return section
 }
@@ -144,7 +144,7 @@ func (on *Results) reliabilitySection() page.Section {
 	found := on.explanation.Reliability
 	curve := page.Series{Name: cmp.Or(found.Name, "the predicted class"), Mark: page.LineAndDots, X: found.X, Y: found.Y}
 	chart := page.Chart{XLabel: "predicted probability", YLabel: "observed share", Series: []page.Series{curve, diagonal("perfect")}}
-	note := "Each point stands for an equal share of the predictions."
+	note := "If the probabilities can be trusted, the points lie on the diagonal. Each stands for an equal share of the predictions."
 	if on.summary != nil && on.summary.ClassWeight == "balanced" {
 		note += fmt.Sprintf(" The classes were weighted to count equally, so a rare one's probability is too high unless %s converts it.",
 			option.Prior)

@@ -139,5 +139,5 @@ func EmbeddingsTable(s *train.Summary, regression bool) (t page.Table) {
 
 // OptimismNote goes with every table of the search.
 func OptimismNote() string {
-	return fmt.Sprintf("The winner's own score is optimistic, since it was chosen for it: %s gives a fair one.", option.CrossValidate)
+	return fmt.Sprintf("The best of many candidates has an optimistic score; %s gives an unbiased one.", option.CrossValidate)
 }

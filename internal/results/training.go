@@ -23,15 +23,15 @@ func (on *Results) trainingSections() (sections []page.Section) {
 		section := searchSection(s, on.evaluation.Confusion == nil)
 		section.Title += where
 		if on.validation != nil {
-			section.Note = "Each fold searches for itself, on its training rows alone."
+			section.Note = "The search is repeated in each fold, on its training data alone."
 		}
 		sections = append(sections, section)
 	}
 	if s.Embeddings != nil {
 		table := EmbeddingsTable(s, on.evaluation.Confusion == nil)
 		table.Header = []string{"", lists.Either(on.evaluation.Confusion == nil, "held-out R²", "held-out log-loss (and accuracy)")}
-		note := "The scatter and the sources show plain covariances, whichever of these the model uses."
-		sections = append(sections, page.Section{Title: "The matrices that do best by themselves" + where, Wide: true, Table: table, Note: note})
+		note := "The scatter plot and the patterns always show plain covariances, whichever of these the model uses."
+		sections = append(sections, page.Section{Title: "The best single matrices" + where, Wide: true, Table: table, Note: note})
 	}
 	if len(s.Curve) > 1 && (on.validation == nil || s.HeldOutCurve != nil) { // one fold's convex descent says nothing
 		chart := page.Chart{XLabel: "step", YLabel: "loss", Series: []page.Series{{Name: "training objective", Y: s.Curve}}}

@@ -61,9 +61,9 @@ func (c *contest) personalRounds(env job.Env, heads []Candidate) (scored []Candi
 		if candidate.Gamma = gamma; gamma >= 10*leader.Gamma {
 			penalties = p.PenaltiesAround(penalties[0])
 		}
-		round(fmt.Sprintf("trying personal heads with γ = %g", gamma), penalties, candidate)
+		round(fmt.Sprintf("trying personal classifiers with γ = %g", gamma), penalties, candidate)
 	}
-	round("searching for personal heads", p.Penalties(), leader)
+	round("searching for personal classifiers", p.Penalties(), leader)
 	for _, onward := range plan.Gammas {
 		for i := 1; i < len(onward) && leader.Gamma == onward[i-1]; i++ {
 			tryGamma(onward[i])
@@ -72,14 +72,14 @@ func (c *contest) personalRounds(env job.Env, heads []Candidate) (scored []Candi
 	if p.OwnHeads != plan.On {
 		shared := leader
 		shared.Gamma = 0
-		round("trying a shared head on the same folds", p.Penalties(), shared)
+		round("trying a shared classifier on the same folds", p.Penalties(), shared)
 	}
 	if err != nil || !leader.IsPersonal() {
 		return scored, err
 	}
 	others := changed(heads[1:], func(other *Candidate) { other.Gamma = leader.Gamma })
 	others = lists.Keep(others, func(other Candidate) bool { return !other.isTwinOfLEM() })
-	if round("trying personal heads with other metrics", p.PenaltiesAround(leader.L2), others...); err != nil {
+	if round("trying personal classifiers with other metrics", p.PenaltiesAround(leader.L2), others...); err != nil {
 		return nil, err
 	}
 	return c.extended(env, scored, leader)

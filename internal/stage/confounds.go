@@ -119,7 +119,8 @@ func (d *Deconfounding) Transform(env job.Env, rows *dataset.Set, found *Finding
 				found.Faults[row] = fault
 			}
 		}
-		found.Remarks.Add(Remark{"levels", encoded.Unseen, "have a level of a confound that training had not, whose effect cannot be removed"})
+		found.Remarks.Add(Remark{"levels", encoded.Unseen, "have a level of a confound that the training data did not have, so its " +
+			"effect cannot be removed"})
 		for _, c := range d.Confounds {
 			if unlike := c.UnlikeTraining(rows); unlike != "" {
 				found.Remarks.Add(Remark{"confound " + c.Name, rows.Len(), unlike})

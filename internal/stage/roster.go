@@ -67,8 +67,9 @@ func (r *Roster) remarkOnStrays(places []int, found *Findings, areAstray func(ro
 	}
 	if strays != nil {
 		slices.Sort(strays)
-		found.Remarks.Add(Remark{"astray", count, fmt.Sprintf("lie far from the stored mean of the group whose name they bear (%s), about as "+
-			"another person's would. If this file numbers its people anew, give %s or rename them; if the sensors have moved, %s stores "+
+		found.Remarks.Add(Remark{"astray", count, fmt.Sprintf("lie far from the stored mean of their group (%s), about as far as "+
+			"another subject's would. If this file numbers its subjects differently, give %s or rename them; if the sensors have moved, %s "+
+			"stores "+
 			"the new mean", lists.Quote(strays), option.NoGroups, option.Calibrate)})
 	}
 	return nil

@@ -59,7 +59,7 @@ func (s *Sieve) Outlying(env job.Env, rows *dataset.Set) ([]int, error) {
 func (t *Training) reject(env job.Env, deviations float64) error {
 	watch, err := WatchOf(env, t.Set, t.Conditioning, true)
 	if err != nil || watch == nil {
-		env.Warnf("%s is ignored, as there are too few rows to say what is usual", option.RejectInFit)
+		env.Warnf("%s is ignored, as there are too few trials to tell what an outlier is", option.RejectInFit)
 		return err
 	}
 	t.Sieve = &Sieve{t.Conditioning, watch, deviations}
@@ -70,7 +70,7 @@ func (t *Training) reject(env job.Env, deviations float64) error {
 	t.Rejected, t.Outliers = t.CountByClass(rejected), slices.Compact(slices.Sorted(slices.Values(append(t.Outliers, rejected...))))
 	for name, count := range t.CountByClass(lists.Range(0, t.Len())) {
 		if count > 0 && t.Rejected[name] == count {
-			return problem.Option(option.RejectInFit, deviations, "that rejects every row of %q; raise it, or leave it out", name)
+			return problem.Option(option.RejectInFit, deviations, "that rejects every trial of %q; raise it, or leave it out", name)
 		}
 	}
 	env.Warn(t.lopsided()...)
@@ -81,7 +81,7 @@ func (t *Training) reject(env job.Env, deviations float64) error {
 func (t *Training) lopsided() (warnings []string) {
 	for class, count := range t.Task.Counts(t.Set) {
 		if name := t.Task.Outputs[class]; 2*t.Rejected[name] > count {
-			warnings = append(warnings, fmt.Sprintf("%s leaves out most rows of the class %q, which may only be unlike the others by nature",
+			warnings = append(warnings, fmt.Sprintf("%s leaves out most trials of the class %q, which may only be unlike the others by nature",
 				option.RejectInFit, name))
 		}
 	}

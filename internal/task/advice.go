@@ -90,6 +90,6 @@ func Overlap(training, test *dataset.Set) ([]string, error) {
 	if count = max(count, sharedTrials(training, test)); count == 0 {
 		return nil, nil
 	}
-	return []string{fmt.Sprintf("%s: %d of its %d matrices are duplicates of ones in the training data, so the test scores flatter; "+
+	return []string{fmt.Sprintf("%s: %d of its %d matrices are duplicates of ones in the training data, so the test scores are too high; "+
 		"test on other data, or use %s", test.Name(), count, test.Len(), option.CrossValidate)}, nil
 }

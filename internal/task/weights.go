@@ -45,7 +45,7 @@ func withoutWeightless(set *dataset.Set) (*dataset.Set, error) {
 	}
 	kept := lists.Where(set.Len(), func(row int) bool { return set.Weights[row] > 0 })
 	if kept == nil {
-		return nil, problem.Data(set.Name(), "every weight is zero; give some rows a positive weight")
+		return nil, problem.Data(set.Name(), "every weight is zero; give some trials a positive weight")
 	}
 	set = set.Subset(kept)
 	floats.Scale(1/floats.Max(set.Weights), set.Weights) // so that their sum cannot overflow

@@ -69,7 +69,8 @@ class Gains(FakeDataset):
 )
 def test_moabb_recentres_each_subject(quick, tmp_path, options):
     dataset = Gains(["left_hand", "right_hand"], n_sessions=1, n_runs=1, n_subjects=3, paradigm="imagery", seed=0, duration=240)
-    evaluation = CrossSubjectEvaluation(paradigm=LeftRightImagery(scorer="accuracy"), datasets=[dataset], hdf5_path=str(tmp_path), **options)
+    paradigm = LeftRightImagery(scorer="accuracy")
+    evaluation = CrossSubjectEvaluation(paradigm=paradigm, datasets=[dataset], hdf5_path=str(tmp_path), **options)
     results = evaluation.process({"pooled": make_pipeline(quick), "by subject": make_pipeline(BySubject(quick))})
     scores = results.groupby("pipeline", observed=True)["score"].mean()
     assert scores["pooled"] < 0.8

@@ -18,7 +18,7 @@ def planted():
     """One source, which peaks at C3, is louder in the class "right"."""
     random, y = np.random.default_rng(0), np.array(["right", "left"] * 40)
     source = random.standard_normal((80, 1, 100)) * np.where(y == "right", 2, 0.5)[:, None, None]
-    info = mne.create_info(NAMES, 100, "eeg").set_montage("standard_1020")
+    info = mne.create_info(NAMES, 100, "eeg").set_montage("easycap-M1")
     return mne.EpochsArray(1e-6 * (GAINS[:, None] * source + random.standard_normal((80, 6, 100))), info, verbose=False), y
 
 

@@ -38,7 +38,7 @@ class LuckiestChannels(TransformerMixin, BaseEstimator):
 
     def fit(self, X, y):
         power = np.log(X.var(axis=2))
-        self.channels_ = np.argsort(-abs(power[y == 1].mean(axis=0) - power[y == 0].mean(axis=0)))[:6]
+        self.channels_ = np.argsort(-abs(power[y == 1].mean(axis=0) - power[y == 0].mean(axis=0)))[:8]
         return self
 
     def transform(self, X):
@@ -71,7 +71,7 @@ def test_shuffles_follow_the_given_folds(quick):
 
 @pytest.mark.parametrize("cv", [None, StratifiedKFold(4)])
 def test_a_pipeline_is_fitted_in_each_fold(quick, cv):
-    X, y = draw(0, 1, channels=300)
+    X, y = draw(0, 1, count=40, channels=3000)
     pipeline = make_pipeline(LuckiestChannels(), FunctionTransformer(covariances), quick)
     assert spdrmlr.cross_validate(quick, LuckiestChannels().fit_transform(X, y), y, cv=cv)["accuracy"] > 0.7
     result = spdrmlr.cross_validate(pipeline, X, y, cv=cv)

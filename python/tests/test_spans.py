@@ -76,7 +76,8 @@ def test_rates_mix_and_a_replay_is_scored(along):
 def test_a_hypnogram_is_aligned_by_its_start(along, tmp_path):
     raw = annotated(0).set_meas_date(datetime(2020, 1, 1, 22, tzinfo=UTC))
     notes = [edfio.EdfAnnotation(4 * i, 4, str(code)) for i, code in enumerate(CODES[1:])]
-    edfio.Edf([], recording=edfio.Recording(startdate=date(2020, 1, 1)), starttime=time(22, 0, 4), annotations=notes).write(tmp_path / "h.edf")
+    hypnogram = edfio.Edf([], recording=edfio.Recording(startdate=date(2020, 1, 1)), starttime=time(22, 0, 4), annotations=notes)
+    hypnogram.write(tmp_path / "h.edf")
     model = along.set_params(events=["0", "1", "2"]).fit(raw)
     assert model.score((raw, tmp_path / "h.edf")) > 0.95
     cropped = mne.io.RawArray(raw.get_data()[:, 3600:], raw.info, first_samp=3600, verbose=False)

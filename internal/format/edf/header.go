@@ -117,7 +117,7 @@ func (h *header) readSignals(file io.ReaderAt, count int) error {
 	lowest, highest := limits("physical minimum"), limits("physical maximum")
 	lowestStored, highestStored := limits("digital minimum"), limits("digital maximum")
 	texts(80) // the filters
-	samples := numbers("samples to a record", 1, 1e8)
+	samples := numbers("samples per record", 1, 1e8)
 	for i, label := range labels {
 		s := signal{label: label, unit: units[i], gain: 1, samples: int(samples[i]), within: h.recordBytes}
 		// BioSemi's codes are the stored numbers, whatever the header says of their range.

@@ -49,9 +49,9 @@ class SPDEstimator(Inspectable, TransformerMixin, Options):
         """Searches for the best model, and fits it.
 
         X is matrices (N, n, n), trials (N, channels, time), a filter bank, a list of series, or mne.Epochs, whose events stand in for
-        a missing y. groups say whose each row is. sessions are what to recentre by, where that is not the groups.
+        a missing y. groups name the subject of each trial. sessions are what to recentre by, where that is not the groups.
         confounds is a DataFrame or a dict of columns, in the order of X, whose effect is removed. Prediction needs them too.
-        sample_weight says how much each row counts. Only the ratios of the weights matter.
+        sample_weight says how much each trial counts. Only the ratios of the weights matter.
 
         X may also be an mne.io.Raw or a list of them, with the parameters events and window. The events are its annotations and its
         trigger channel, unless y or a pair (raw, events) gives MNE's array. A pair (raw, path) attaches a table of events, or a
@@ -73,7 +73,7 @@ class SPDEstimator(Inspectable, TransformerMixin, Options):
     def predict_by_group(
         self, X: Any, groups: Any = None, sessions: Any = None, confounds: Any = None, threshold: float | None = None
     ) -> pd.DataFrame:
-        """Returns one decision for each group or recording, from its rows' mean logits, as `spdrmlr predict --by-group` does."""
+        """Returns one decision for each group or recording, from the mean logits of its trials, as `spdrmlr predict --by-group` does."""
         answers = self._ask("predict_by_group", X, groups, sessions, confounds, **flag_values({"threshold": threshold})).body["result"]
         names = self.spec_.get("classes") or self.spec_["targets"]
         values = [answer["Probabilities"] or answer["Outputs"] or [np.nan] * len(names) for answer in answers]
@@ -86,9 +86,9 @@ class SPDEstimator(Inspectable, TransformerMixin, Options):
         return table
 
     def calibrate(self, X: Any, y: Any = None, group: object = "new", confounds: Any = None) -> Self:
-        """Returns a new estimator, adapted to one more person or session. Given y it learns from the labels too.
+        """Returns a new estimator, adapted to one more subject or session. Given y it learns from the labels too.
 
-        Rows that come to it without groups are taken to be that group's.
+        Trials that it is given without groups are taken to be from that subject.
         """
         reply = self._ask("calibrate", X, groups=group, confounds=confounds, y=y, supervised=[str(y is not None)])
         calibrated = copy.copy(self)
@@ -150,8 +150,10 @@ class SPDEstimator(Inspectable, TransformerMixin, Options):
                 raise ValueError("every cuts recordings into windows, so an array needs its rate, in hertz")
             return None if self.every is None else self.rate
         windowing = self.spec_.get("windowing", {})
+        if "every" not in windowing:
+            return None
         first = X[0] if isinstance(X, list | tuple) and X or np.ndim(X) == 3 else X
-        if "every" not in windowing or np.ndim(first) != 2:
+        if np.ndim(first) != 2:
             return None
         rate = float(self.rate or windowing.get("source_rate", windowing["rate"]))
         return rate if max(np.shape(first)) > max(np.diff(windowing["window"])[0] * rate + 1, self.n_features_in_) else None

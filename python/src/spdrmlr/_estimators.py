@@ -46,7 +46,7 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
         return self._rows_of(self._ask("predict", X, groups, sessions, confounds), "probabilities")[:, self._columns]
 
     def undecided(self, X: Any, threshold: float, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
-        """Says for each row whether its label has a lower probability than the threshold."""
+        """Says for each trial whether its label has a lower probability than the threshold."""
         return np.frombuffer(self._ask("predict", X, groups, sessions, confounds, threshold=[str(threshold)]).blob("undecided"), bool)
 
     def decision_function(self, X: Any, groups: Who = None, sessions: Who = None, confounds: Any = None) -> Array:
@@ -87,7 +87,7 @@ class SPDClassifier(ClassifierMixin, SPDEstimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SPDRegressor(MultiOutputMixin, RegressorMixin, SPDEstimator):
-    """SPDClassifier's counterpart for one or several numbers to each row."""
+    """SPDClassifier's counterpart for predicting one or several numbers for each trial."""
 
     _task: ClassVar[str] = "regress"
 

@@ -25,7 +25,7 @@ def _subjects_in(X: Any) -> Array | None:
 
 
 class BySubject(ClassifierMixin, BaseEstimator):
-    """An SPDClassifier that recentres each subject, and finds out by itself whose the trials are.
+    """An SPDClassifier that recentres each subject, and finds out by itself which subject each trial is from.
 
     The subjects come from MOABB's cross-subject evaluation, or from the column "subject" in the metadata of Epochs. A new subject is
     calibrated on the target trials that MOABB offers to fit. Without those, they are recentred on the very trials that are being
