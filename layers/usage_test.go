@@ -123,7 +123,7 @@ func TestMistakesGetMessagesWithTheSizes(t *testing.T) {
 		"float32 or float64": layer(dtypes.Int32, 3, 3),
 		"got [5 7]":          layer(dtypes.Float32, 5, 7).InputTangent(true),
 		"(…, 2, n, n)":       layer(dtypes.Float32, 5, 3, 3).Channels(2),
-		"unknown metric":     layer(dtypes.Float32, 3, 3).Metric("riemann"),
+		"unknown metric":     layer(dtypes.Float32, 3, 3).Metric("stein"),
 		"for n = 3":          layer(dtypes.Float32, 3, 3).AlphaBeta(1, -0.5),
 		"Size(6)":            layer(dtypes.Float32, 6, 6).InputTangent(true),
 	} {

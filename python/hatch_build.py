@@ -50,7 +50,7 @@ class GoBuild(BuildHookInterface):  # type: ignore[type-arg, unused-ignore]  # t
 
 
 def _sources(module: Path) -> Iterator[Path]:
-    yield from (module / name for name in ("go.mod", "go.sum", "LICENSE"))
+    yield from (module / name for name in ("go.mod", "go.sum", "LICENSE", "doc.go", "errors.go"))
     for folder in GO_FOLDERS:
         for path in (module / folder).rglob("*"):
             if path.is_file() and not path.name.endswith("_test.go") and "testdata" not in path.relative_to(module).parts:

@@ -36,5 +36,5 @@ func TestAGoProgramMakesTheReport(t *testing.T) {
 	require.NoError(t, err)
 	html, err := page.HTML()
 	require.NoError(t, err)
-	assert.Contains(t, string(html), "40 matrices of 3×3 scored")
+	assert.Contains(t, string(html), "40 predictions were scored")
 }

@@ -4,6 +4,7 @@ package train
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
@@ -178,12 +179,19 @@ func (r *run) confoundsOnly(env job.Env, request plan.Request) (*Scores, error) 
 }
 
 // counterpart is the one matrix that sees the most of what a model does. Of a joined model it is like the member that is best by itself.
+// With few trials some member beats the covariance by luck, and would make a baseline too weak. So the labels must be likelier under it
+// by a factor of the number of members that were tried.
 func (s *Summary) counterpart() stage.Embedding {
 	if s.Winner.Members == nil {
 		return s.Winner.embedding()
 	}
-	loss := func(c Candidate) Score { return lists.Either(c.LogLoss.IsZero(), -c.R2, c.LogLoss) }
-	best := slices.MinFunc(s.Embeddings, func(a, b Candidate) int { return cmp.Compare(loss(a), loss(b)) }).Members[0]
-	kind := member.Member{Kind: best.Kind, Coefficients: best.Coefficients}.Counterpart()
-	return stage.Embedding{Kind: kind, Copies: best.Copies, Lag: best.Lag}
+	embeddingLike := func(c Candidate) stage.Embedding {
+		m := c.Members[0]
+		return stage.Embedding{Kind: member.Member{Kind: m.Kind, Coefficients: m.Coefficients}.Counterpart(), Copies: m.Copies, Lag: m.Lag}
+	}
+	loss := func(c Candidate) float64 {
+		perRow := lists.Either(c.LogLoss.IsZero(), math.Log(1-float64(c.R2))/2, float64(c.LogLoss))
+		return float64(s.Matrices)*perRow + lists.Either(embeddingLike(c).Kind == stage.Plain, 0, math.Log(float64(len(s.Embeddings))))
+	}
+	return embeddingLike(slices.MinFunc(s.Embeddings, func(a, b Candidate) int { return cmp.Compare(loss(a), loss(b)) }))
 }

@@ -2,6 +2,7 @@ package train_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -73,6 +74,21 @@ func TestAnUnusedColumnThatPredictsTheLabelIsNamed(t *testing.T) {
 	Said(t, v.Warnings, `"site"`, "Options.Confounds = site")
 }
 
+func TestAnUnusedMeasurementIsNamedOnlyIfItPredictsTheLabel(t *testing.T) {
+	t.Parallel()
+	random, set := Seed(2), planted(0, 100)
+	set.Covariates = map[string][]string{}
+	for _, label := range set.Labels {
+		for _, name := range []string{"motion", "age", "height"} {
+			value := random.NormFloat64() + lists.Either(name == "motion" && label == "left", 1.0, 0)
+			set.Covariates[name] = append(set.Covariates[name], fmt.Sprint(value))
+		}
+	}
+	warnings := validate(t, set, without(), train.Protocol{}).Warnings
+	Said(t, warnings, "unused column") // and so not the others too
+	Said(t, warnings, `"motion"`)
+}
+
 func TestAMisspeltLevelIsNamed(t *testing.T) {
 	t.Parallel()
 	set := Seed(1).Clinic(1)
@@ -138,7 +154,7 @@ func TestPredictionAsksForTheConfounds(t *testing.T) {
 
 	got, err = predict(m, withColumn(set, "site", func(int, string) string { return "C" }))
 	require.NoError(t, err)
-	Said(t, got.Warnings, "a level of a confound that training had not")
+	Said(t, got.Warnings, "a level of a confound that the training data did not have")
 	_, err = predict(m, &dataset.Set{Size: set.Size, Matrices: set.Matrices})
 	assert.ErrorContains(t, err, "needs each row's site")
 	for _, bad := range []string{"n/a", "", "forty", "-9999"} {

@@ -71,7 +71,7 @@ func TestRandomLabelsGetNoPattern(t *testing.T) {
 		set := planted(seed, 100)
 		set.Labels = lists.Pick(set.Labels, Seed(100+seed).Perm(100))
 		_, x := explain(t, set, without())
-		assert.Contains(t, x.Withheld, "not above chance")
+		assert.Contains(t, x.Withheld, "includes chance")
 		assert.Nil(t, x.Sources)
 	}
 }
@@ -133,4 +133,14 @@ func TestAnEmbeddingShowsWhatItFound(t *testing.T) {
 	require.Len(t, x.Spectra, 2)
 	peak := x.Spectra[0].X[floats.MaxIdx(lists.Map(x.Spectra[0].Y, math.Abs))]
 	assert.True(t, slices.ContainsFunc(x.Bands, func(band [2]float64) bool { return band[0] <= peak && peak <= band[1] }), x.Bands)
+}
+
+func TestAModelKeepsItsPatternsWithTheirFilters(t *testing.T) {
+	t.Parallel()
+	_, summary := fit(t, planted(0, 100), without())
+	require.Len(t, summary.Patterns, 2)
+	for _, sources := range summary.Patterns {
+		assert.Equal(t, map[string]string{"right": "C3", "left": "C4"}[sources.Name], sources.Weakest.Peak)
+		assert.InDelta(t, 1, floats.Dot(sources.Weakest.Filter, sources.Weakest.Gains), 1e-9)
+	}
 }

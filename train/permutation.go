@@ -52,10 +52,10 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 			t.shuffler.Ways())
 	}
 	if t.shuffler.SplitsLongRuns {
-		v.Protocol += "; the labels lie in a few long runs whose neighbours are no more alike than other trials, so single trials are shuffled"
+		v.Protocol += ". The labels lie in a few long runs whose neighbours are no more alike than other trials, so single trials are shuffled"
 	}
 	if t.Confounds.Strata(t.Set) != nil || t.SharedSessions {
-		v.Protocol += "; labels are shuffled only within a site, or a level of the categorical confounds"
+		v.Protocol += ". Labels are shuffled only within a site, or a level of the categorical confounds"
 	}
 	scoreAll := t.scoreAnew
 	if t.sharesFeatures() {

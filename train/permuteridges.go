@@ -16,8 +16,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
-const ridgesNote = "; the permutation test scores ridge regressions on the same tangent vectors and folds, for the true labels as for " +
-	"the shuffled ones"
+const ridgesNote = ". The permutation test scores ridge regressions on the same tangent vectors and folds, for the true labels as for " +
+	"the shuffled ones. These scores are all optimistic in the same way, so the p-value is valid"
 
 // suitsRidges holds if ridge regressions would see all that the model does, of all the rows that it scores.
 func (t *permutation) suitsRidges() bool {
@@ -28,7 +28,7 @@ func (t *permutation) suitsRidges() bool {
 }
 
 func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
-	advance := env.Begin("permuting", 1+t.protocol.Permutations)
+	shown := env
 	env.Log = nil // whose warnings the observed run has given
 	rows, err := t.WithOutliers(env, t.request)
 	if err != nil {
@@ -41,6 +41,8 @@ func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The shuffles of a round all end at once, so only rounds can tell the time that is left.
+	advance := shown.Begin("permuting", (t.protocol.Permutations+ridges.AtOnce())/ridges.AtOnce())
 	return t.inParts(env, 0, 1, func(env job.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
 		for round := range slices.Chunk(part, ridges.AtOnce()) {
 			all := lists.Map(round, func(i int) search.Labelling {
@@ -59,9 +61,7 @@ func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
 				}
 			}
 			scores = append(scores, more...)
-			for range round {
-				advance()
-			}
+			advance()
 		}
 		return scores, nil
 	})

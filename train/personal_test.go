@@ -59,7 +59,7 @@ func TestNothingIsPersonalWhereAGroupHasOneLabel(t *testing.T) {
 	_, _, err := train.Fit(t.Context(), Backend(t), set, personal)
 	assert.ErrorContains(t, err, "no groups with several labels")
 	_, err = train.CrossValidate(t.Context(), Backend(t), set, fixed(manifold.LEM), train.Protocol{Split: "within"})
-	assert.ErrorContains(t, err, "recognise the person")
+	assert.ErrorContains(t, err, "recognise the subject")
 }
 
 func TestPersonalRegressionOfManyUnequalGroups(t *testing.T) {
@@ -81,7 +81,7 @@ func TestTeachingANewPerson(t *testing.T) {
 	defer released.Close()
 	as := models.PredictOptions{Group: "anna", Supervised: true}
 	_, _, err = released.Calibrate(t.Context(), newcomer, as)
-	assert.ErrorContains(t, err, "cannot be taught")
+	assert.ErrorContains(t, err, "cannot be calibrated with labels")
 
 	for _, options := range []train.Options{personal, fixed(manifold.LEM)} {
 		m, _ := fit(t, everyone.Subset(lists.Range(0, 180)), options)
@@ -112,7 +112,7 @@ func TestAClassThatIsMissingIsStillPredicted(t *testing.T) {
 	for _, rows := range [][]int{{0, 1, 3, 4}, {0, 3, 6}} {
 		taught, warnings, err := m.Calibrate(t.Context(), newcomer.Subset(rows), as)
 		require.NoError(t, err)
-		Said(t, warnings, `"2"`, "not taught")
+		Said(t, warnings, `"2"`, "not calibrated")
 		after, err := train.Evaluate(t.Context(), taught, newcomer, as)
 		require.NoError(t, err)
 		assert.Greater(t, after.Accuracy, train.Score(0.9))

@@ -110,31 +110,31 @@ func (c validating) describe() string {
 		text += ", with the search nested in each"
 	}
 	if o.Reject > 0 {
-		text += fmt.Sprintf("; training trials that lie more than %g standard deviations from the rest are left out, but no held-out one is",
+		text += fmt.Sprintf(". Training trials that lie more than %g standard deviations from the rest are left out, but no held-out one is",
 			o.Reject)
 	}
 	if s.Confounds != nil {
-		text += "; the effects of " + s.Confounds.String() + " are removed in each"
+		text += ". The effects of " + s.Confounds.String() + " are removed in each"
 	}
 	if c.given == nil && slices.ContainsFunc(c.folds, design.LeavesOutOverlaps) {
-		text += "; training trials that share samples with a held-out one are left out"
+		text += ". Training trials that share samples with a held-out one are left out"
 	}
 	if c.isEvened {
-		text += "; some training trials are left out, so that all folds train on the same mix of classes"
+		text += ". Some training trials are left out, so that all folds train on the same mix of classes"
 	}
 	switch {
 	case p.Supervised:
-		return text + fmt.Sprintf("; supervised calibration: each held-out session is recentred on its first %d matrices and calibrated "+
+		return text + fmt.Sprintf(". Supervised calibration: each held-out session is recentred on its first %d matrices and calibrated "+
 			"with their labels, and the rest are scored", p.Calibration)
 	case p.Calibration > 0 && o.Recenter == plan.On:
-		return text + fmt.Sprintf("; calibration: each held-out session is recentred on its first %d matrices (never their labels), "+
+		return text + fmt.Sprintf(". Calibration: each held-out session is recentred on its first %d matrices (never their labels), "+
 			"and the rest are scored", p.Calibration)
 	case p.Calibration > 0:
-		return text + fmt.Sprintf("; the first %d matrices of each held-out session are not scored, and nothing is recentred", p.Calibration)
+		return text + fmt.Sprintf(". The first %d matrices of each held-out session are not scored, and nothing is recentred", p.Calibration)
 	case o.Recenter == plan.On && (s.SharedSessions || design.GroupRows() == nil && s.Sessions != nil && p.Split == byGroups):
-		return text + "; each site or session is recentred on the mean of its training matrices or, if it has none, of its held-out ones"
+		return text + ". Each site or session is recentred on the mean of its training matrices or, if it has none, of its held-out ones"
 	case o.Recenter == plan.On && len(s.Recordings()) > 0 && p.Split != within:
-		return text + "; each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
+		return text + ". Each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
 	}
-	return text + "; nothing is fitted to held-out data"
+	return text + ". Nothing is fitted to held-out data"
 }

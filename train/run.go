@@ -73,13 +73,13 @@ func (r *run) compareWithinFolds(balanced []bool) {
 func (r *run) describePooling(s Scores) string {
 	switch {
 	case r.isBalancedWithin:
-		return "; the folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
+		return ". The folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
 	case s.AUC.IsZero():
 		return ""
 	case r.isRankedWithin:
-		return "; the AUC is found within each fold and averaged"
+		return ". The AUC is found within each fold and averaged"
 	}
-	return "; most folds hold one class, so the AUC has to rank the probabilities of their models together"
+	return ". Most folds hold one class, so the AUC has to rank the probabilities of their models together"
 }
 
 func (r *run) validation(env job.Env, design resample.Design) *Validation {

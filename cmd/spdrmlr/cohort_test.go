@@ -99,7 +99,7 @@ func TestNoiseGetsNoPatterns(t *testing.T) {
 	flags := quickly("--covariates", people, "--confounds", "site", "--fixed-reference", "--figures", figures)
 	result := object(t, append([]string{"cv", data}, flags...)...)
 	assert.Equal(t, []any{}, result["patterns"])
-	assert.Contains(t, result["patterns_withheld"], "not above chance")
+	assert.Contains(t, result["patterns_withheld"], "includes chance")
 	spdrmlr(t, append([]string{"train", data, "--out", model}, flags...)...)
 	drawn, _ := filepath.Glob(filepath.Join(figures, "pattern*"))
 	assert.Empty(t, drawn, "though the training rows score above chance")

@@ -113,7 +113,7 @@ func TestLabelsStayText(t *testing.T) {
 	for _, absent := range []string{"<script", "<b>", "://", "src=", "href="} {
 		assert.NotContains(t, html, absent)
 	}
-	for _, present := range []string{"&lt;script&gt;", "&lt;/svg&gt;", "95% interval", "The search", "Training curve", "tangent", "Patterns", "my report.html&#39;"} {
+	for _, present := range []string{"&lt;script&gt;", "&lt;/svg&gt;", "95% interval", "The search", "Training curve", "tangent", "Spatial patterns", "my report.html&#39;"} {
 		assert.Contains(t, html, present)
 	}
 }
@@ -182,7 +182,7 @@ func TestMistakesNameTheRemedy(t *testing.T) {
 		"--labels FILE":         {"train", same("plain.npy")},
 		"would overwrite":       {"train", data, "--out", data},
 		"cannot write":          {"train", data, "--out", "absent/model"},
-		"choose one of":         {"train", data, "--metric", "riemann"},
+		"choose AIM":            {"train", data, "--metric", "stein"},
 		"--l2 -1":               {"train", data, "--l2", "-1"},
 		"from 1 to 4":           {"train", data, "--model", "spdnet", "--dims", "16,8"},
 		"LCM has no alpha":      {"train", data, "--metric", "LCM", "--alpha", "2"},

@@ -145,7 +145,7 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 // Protocol adds the flags of cross-validation.
 func Protocol(flags *pflag.FlagSet, protocol *train.Protocol) {
 	flags.StringVar(&protocol.Split, "split", "groups",
-		"the `UNIT` to hold out: groups (cross-subject), within (within-subject) or sessions (cross-session)")
+		"the `UNIT` to hold out: groups for cross-subject, within for within-subject, or sessions for cross-session")
 	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
 		if strings.EqualFold(text, "groups") {
 			protocol.Folds = train.ByGroups

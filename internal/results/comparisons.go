@@ -58,7 +58,7 @@ func ComparisonsNote(v *train.Validation) string {
 	if v.Baselines != nil {
 		d := v.Baselines[0].Difference
 		name := score.Names[d.Of]
-		sentences = append(sentences, fmt.Sprintf("A difference is this model's %s less the other's, paired over %d %s.", name, d.Pairs, d.Over))
+		sentences = append(sentences, fmt.Sprintf("A difference is this model's %s minus the other's, paired over %d %s.", name, d.Pairs, d.Over))
 		if len(v.Targets) > 1 {
 			sentences = append(sentences, "That error is averaged over the targets in their own units, so the largest unit counts most.")
 		}

@@ -45,14 +45,14 @@ var onlineMeasures = []struct {
 	{"answers that are undecided", "undecided", func(s train.OnlineScores) train.Score { return s.Undecided }, percent},
 	{"accuracy of the decisions within spans", "accuracy", func(s train.OnlineScores) train.Score { return s.Accuracy }, percent},
 	{"commands with a lasting right decision", "commands decided", func(s train.OnlineScores) train.Score { return s.Decided }, percent},
-	{"median time from the cue to that decision", "time to that",
+	{"median time from the cue to that decision", "time to decide",
 		func(s train.OnlineScores) train.Score { return s.TimeToDecision }, inUnit(" s")},
 	{
-		"false activations per minute of rest", "false a minute",
+		"false activations per minute of rest", "false per minute",
 		func(s train.OnlineScores) train.Score { return s.FalseActivationsPerMinute }, inUnit(""),
 	},
 	{"share of rest with a command", "active at rest", func(s train.OnlineScores) train.Score { return s.ActiveAtRest }, percent},
-	{"information transfer rate, in bits per minute", "bits a minute", func(s train.OnlineScores) train.Score { return s.BitsPerMinute },
+	{"information transfer rate, in bits per minute", "bits per minute", func(s train.OnlineScores) train.Score { return s.BitsPerMinute },
 		inUnit("")},
 }
 

@@ -74,6 +74,7 @@ func (on *Results) scoresSection() page.Section {
 		section.Items = append(section.Items, fmt.Sprintf("Each score is computed over all trials. The last column has the mean and the "+
 			"standard deviation of the scores of the %d groups.", len(e.Groups)))
 	}
+	section.Wide = e.TrialInterval != nil || groupsHaveScores(e) // whose further columns would be cut off
 	if v := on.validation; v != nil && v.Permutations > 0 {
 		section.Items = append(section.Items, PValueLine(v)+".")
 	}
@@ -157,7 +158,8 @@ func permutationsSection(v *train.Validation) page.Section {
 	bars := page.Histogram("shuffled labels", v.PermutationScores)
 	truth := page.Series{Name: "true labels", X: []float64{observed, observed}, Y: []float64{0, slices.Max(bars.Y)}}
 	chart := page.Chart{XLabel: name, YLabel: "permutations", Series: []page.Series{bars, truth}}
-	return page.Section{Title: "Permutations", Note: PValueLine(v) + ".", Figures: one("permutations", chart)}
+	note := PValueLine(v) + ". It is the share of the shuffles that score as well as the true labels, under the same procedure."
+	return page.Section{Title: "Permutations", Note: note, Figures: one("permutations", chart)}
 }
 
 const mostGroupsListed = 8
