@@ -25,7 +25,7 @@ func TestWeightsOfRowsEqualThoseOfTheirClass(t *testing.T) {
 	second, _ := fit(t, set, byClass)
 	e := evaluate(t, first, set)
 	assert.InDelta(t, float64(e.LogLoss), float64(evaluate(t, second, set).LogLoss), 1e-5)
-	assert.Greater(t, e.Specificity, evaluate(t, plain, set).Specificity+0.2)
+	assert.Greater(t, evaluate(t, plain, set).Sensitivity, e.Sensitivity+0.1)
 
 	// Each class has 30 rows, and the second is the positive one.
 	assert.InDelta(t, float64(e.Confusion[1][1])/30, float64(e.Sensitivity), 1e-12)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/recording"
 	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/internal/wire"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -26,6 +27,7 @@ var calls = map[string]func(*call, context.Context) (result any, err error){
 	"fit": (*call).fit, "describe": (*call).describe, "predict": (*call).predict, "transform": (*call).transform,
 	"evaluate": (*call).evaluate, "calibrate": (*call).calibrate, "cross_validate": (*call).crossValidate,
 	"predict_by_group": (*call).predictByGroup, "report": (*call).report, "coefficients": (*call).coefficients, "splits": (*call).splits,
+	"positions": (*call).positions,
 }
 
 func (c *call) fit(ctx context.Context) (any, error) {
@@ -85,6 +87,11 @@ func (c *call) coefficients(context.Context) (any, error) {
 		return nil, err
 	}
 	return m.Coefficients()
+}
+
+// positions finds the Wanted channels among the Channels, by the rules that a model matches names with.
+func (c *call) positions(context.Context) (any, error) {
+	return recording.Positions(c.Channels, c.Wanted)
 }
 
 func (c *call) splits(ctx context.Context) (any, error) {

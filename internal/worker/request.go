@@ -63,6 +63,7 @@ type callBody struct {
 	Groups        []string `json:"groups"`
 	Sessions      []string `json:"sessions"`
 	Channels      []string `json:"channels"`
+	Wanted        []string `json:"wanted"`
 	// Confounds has the values of each.
 	Confounds map[string][]string `json:"confounds"`
 

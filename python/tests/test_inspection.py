@@ -56,9 +56,9 @@ def test_the_patterns_find_a_planted_source_and_survive_saving(planted, quick, t
 def test_one_call_draws_the_scalp_maps(planted, quick):
     matplotlib.use("agg")
     epochs, y = planted
-    figure = quick.fit(epochs, y).plot_patterns(epochs.copy().reorder_channels(NAMES[::-1]).info, show=False)
+    figure = quick.fit(epochs, y).plot_patterns(epochs.copy().reorder_channels(NAMES[::-1]).rename_channels(str.upper).info, show=False)
     assert [axes.get_title() for axes in figure.axes] == ["stronger in left\n(unconfirmed)", "stronger in right"]
     image = figure.axes[1].images[0].get_array()
     assert np.unravel_index(np.ma.masked_invalid(image).argmax(), image.shape)[1] < image.shape[1] / 2  # C3 is on the left.
-    with pytest.raises(ValueError, match="6 channels"):
+    with pytest.raises(ValueError, match="is missing"):
         quick.plot_patterns(epochs.copy().pick(NAMES[:3]).info)

@@ -136,3 +136,8 @@ def test_a_cluster_survives_a_killed_worker(study, cluster):
         result = spdrmlr.cross_validate(search, X, y, permutations=20)
         killing.result()
     assert without_times(result.json) == without_times(expected.json)
+
+
+def test_the_command_starts_without_scikit_learn():
+    code = "import sys, spdrmlr.__main__; print('sklearn' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -1,11 +1,15 @@
 """Classify and regress covariance matrices, as scikit-learn estimators. The Go command does the work, in a process that stays alive."""
 
-from ._calls import SPDWarning
-from ._estimators import SPDClassifier, SPDRegressor, load
-from ._evaluation import Evaluation, evaluate
-from ._scoring import scorer
-from ._subjects import BySubject
-from ._validation import Validation, cross_validate
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._calls import SPDWarning
+    from ._estimators import SPDClassifier, SPDRegressor, load
+    from ._evaluation import Evaluation, evaluate
+    from ._scoring import scorer
+    from ._subjects import BySubject
+    from ._validation import Validation, cross_validate
 
 __all__ = [
     "BySubject",
@@ -19,3 +23,16 @@ __all__ = [
     "load",
     "scorer",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the modules on first use. scikit-learn takes seconds to import, and the command, which starts here too, does not need it."""
+    if name in __all__:
+        for module in "_calls", "_estimators", "_evaluation", "_scoring", "_subjects", "_validation":
+            if found := getattr(importlib.import_module(f".{module}", __name__), name, None):
+                return globals().setdefault(name, found)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -60,9 +60,10 @@ class Inspectable:
 
         patterns, channels = self.patterns_, self.spec_["conditioning"]
         names = channels.get("channels") or info.ch_names
-        if len(names) != channels["size"] or not set(names) <= set(info.ch_names):
+        if len(names) != channels["size"]:
             raise ValueError(f"info must have the model's {channels['size']} channels; pick those, as in epochs.pick('eeg').info")
-        kept = mne.pick_info(info, [info.ch_names.index(names[i]) for i in channels["kept"]], verbose=False)
+        request = Message({"channels": info.ch_names, "wanted": [names[i] for i in channels["kept"]], "parameters": self._machine()})
+        kept = mne.pick_info(info, call("positions", request).body["result"], verbose=False)
         columns, show = min(len(patterns), 4), options.pop("show", True)
         rows = -(-len(patterns) // columns)
         figure, axes = plt.subplots(rows, columns, figsize=(2.6 * columns, 2.8 * rows), squeeze=False, layout="constrained")
@@ -81,11 +82,13 @@ class Inspectable:
     def _order_of_outputs(self) -> list[str]:
         return list(self.spec_["targets"])
 
+    def _machine(self) -> dict[str, list[str]]:
+        return flag_values({name: getattr(self, name) for name in ("backend", "plugin")})
+
     def _coefficients(self) -> dict[str, Any]:
         check_is_fitted(self)
-        machine = flag_values({name: getattr(self, name) for name in ("backend", "plugin")})
         try:
-            result: dict[str, Any] = call("coefficients", Message({"parameters": machine}), self._model).body["result"]
+            result: dict[str, Any] = call("coefficients", Message({"parameters": self._machine()}), self._model).body["result"]
         except ValueError as error:
             raise AttributeError(str(error)) from None
         return result
