@@ -9,7 +9,10 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"runtime"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,7 +39,22 @@ func main() {
 		time.Sleep(interruptGrace)
 		os.Exit(explain(os.Stderr, ctx.Err()))
 	})
-	os.Exit(explain(os.Stderr, run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)))
+	os.Exit(explain(os.Stderr, run(ctx, arguments(), os.Stdin, os.Stdout, os.Stderr)))
+}
+
+// arguments expands patterns such as run*.edf on Windows, whose shells leave that to each program.
+func arguments() (expanded []string) {
+	if runtime.GOOS != "windows" {
+		return os.Args[1:]
+	}
+	for _, argument := range os.Args[1:] {
+		if files, _ := filepath.Glob(argument); files != nil && strings.ContainsAny(argument, "*?[") {
+			expanded = append(expanded, files...)
+		} else {
+			expanded = append(expanded, argument)
+		}
+	}
+	return expanded
 }
 
 // explain prints an error, and returns the exit status.
