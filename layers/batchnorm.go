@@ -1,8 +1,6 @@
 package layers
 
 import (
-	"slices"
-
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 	. "github.com/gomlx/gomlx/core/graph"
@@ -76,7 +74,8 @@ func (l *BatchNorm) Momentum(share float64) *BatchNorm {
 
 // Bands takes input of shape (…, bands, n, n), and gives each band statistics and variables of its own, along their first axis.
 func (l *BatchNorm) Bands(bands int) *BatchNorm {
-	l.bands = checkBands("BatchNorm", l.x, bands)
+	checkBands("BatchNorm", l.x, bands)
+	l.bands = bands
 	return l
 }
 
@@ -125,7 +124,7 @@ func (l *BatchNorm) Done() *Node {
 
 // byBand makes each band a domain.
 func (l *BatchNorm) byBand() partition {
-	g, bands := l.x.Graph(), slices.Max(append(l.bands, 1))
+	g, bands := l.x.Graph(), max(l.bands, 1)
 	shape := shapes.Make(dtypes.Int32, ops.Stacked(l.x).Shape().Dim(0)/bands, bands, bands)
 	return partitionOf(Reshape(ConvertDType(Equal(Iota(g, shape, 1), Iota(g, shape, 2)), l.x.DType()), -1, bands))
 }
@@ -136,7 +135,7 @@ func (l *BatchNorm) shares(batch partition) *Node {
 }
 
 func (l *BatchNorm) variances(batch partition, squaredNorms *Node) *Node {
-	running := ops.Variable(l.scope, runningVarianceVariable, initializer.One, l.x, l.bands...).SetTrainable(false)
+	running := ops.Variable(l.scope, runningVarianceVariable, initializer.One, l.x, l.dims()...).SetTrainable(false)
 	variances := Reshape(running.NodeValue(l.x), -1)
 	if !l.scope.IsTraining(l.x.Graph()) {
 		return variances
@@ -149,11 +148,17 @@ func (l *BatchNorm) variances(batch partition, squaredNorms *Node) *Node {
 // affine is what a batch norm learns: the bias B and the scale s.
 type affine struct {
 	scope      *model.Scope
-	bands      []int
+	bands      int
 	frozenBias bool
 }
 
-func (a affine) dims(tail ...int) []int { return slices.Concat(a.bands, tail) }
+// dims gives a variable an axis of bands only if there are several.
+func (a affine) dims(tail ...int) []int {
+	if a.bands <= 1 {
+		return tail
+	}
+	return append([]int{a.bands}, tail...)
+}
 
 // logBias returns (bands, n, n).
 func (a affine) logBias(x *Node) *Node {
@@ -167,7 +172,7 @@ func (a affine) logBias(x *Node) *Node {
 
 // scaled multiplies each tangent matrix by s/√(v + ε).
 func (a affine) scaled(batch partition, tangents, variances *Node) *Node {
-	logScale := ops.Variable(a.scope, "log_scale", initializer.Zero, tangents, a.bands...).NodeValue(tangents)
+	logScale := ops.Variable(a.scope, "log_scale", initializer.Zero, tangents, a.dims()...).NodeValue(tangents)
 	return Mul(tangents, InsertAxes(batch.spread(Div(Exp(logScale), Sqrt(AddScalar(variances, batchNormEpsilon)))), -1, -1))
 }
 

@@ -136,7 +136,8 @@ func (on *Results) Page(ctx context.Context, be compute.Backend, source string, 
 		return p, err
 	}
 	p.Title = on.title()
-	p.Subtitle = fmt.Sprintf("Data: %s, with %d channels. %d predictions were scored.", on.subject.Name(), on.subject.Size, on.evaluation.Count)
+	p.Subtitle = fmt.Sprintf("Data: %s, with %d channels. %d predictions were scored.",
+		on.subject.Name(), on.subject.Size, on.evaluation.Count)
 	if on.summary != nil && on.validation == nil {
 		p.Subtitle += " Model: " + on.summary.Winner.String() + "."
 		warnings = lists.Distinct(slices.Concat(on.summary.Warnings, warnings))

@@ -110,7 +110,8 @@ func (s sample) accuracy(chance float64) interval {
 	if s.hasOneClassToAUnit() {
 		return meanOfUnits(means, totals, 0).union(meanOfUnits(s.values, sampleWeights(s.outcomes), 0))
 	}
-	return meanOfUnits(means, totals, chance).union(studentInterval(means, totals, 1)).union(meanOfUnits(s.values, sampleWeights(s.outcomes), 0))
+	return meanOfUnits(means, totals, chance).union(studentInterval(means, totals, 1)).
+		union(meanOfUnits(s.values, sampleWeights(s.outcomes), 0))
 }
 
 // overClasses is the interval of the mean over the classes of each one's mean value.
