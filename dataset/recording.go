@@ -170,6 +170,9 @@ func (r *Recording) interpret(source *recording.Recording, interpreting recordin
 			source.Warn("%s is ignored, as the model takes the channels that it was trained on", option.Channels)
 		}
 		asked = w.Channels
+		if _, err := recording.PositionsForModel(source.Names(), asked); err != nil {
+			return err
+		}
 	}
 	s, err := source.Select(asked, o.DropChannels)
 	if err != nil {

@@ -42,7 +42,8 @@ var aliases = map[string]Metric{"RIEMANN": AIM, "LOGEUCLID": LEM, "LOGCHOL": LCM
 func ParseMetric(name string) (Metric, error) {
 	metric := Metric(name).own()
 	if _, ok := metrics[metric]; !ok {
-		return "", fmt.Errorf("unknown metric %q: choose AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein) or PEM", name)
+		return "", fmt.Errorf("unknown metric %q: choose AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein) or PEM "+
+			"(Euclidean at theta 1)", name)
 	}
 	return metric, nil
 }

@@ -23,11 +23,13 @@ type Evaluation struct {
 	Interval      Interval  `json:"interval"`
 	TrialInterval *Interval `json:"trial_interval,omitempty"`
 	// Confusion counts the matrices of each true class, a row each, by their predicted class.
-	Classes    []string    `json:"classes,omitempty"`
-	Confusion  [][]int     `json:"confusion,omitempty"`
-	Targets    []Part      `json:"targets,omitempty"`
-	Groups     []Part      `json:"groups,omitempty"`
-	OverGroups *OverGroups `json:"over_groups,omitempty"`
+	Classes   []string `json:"classes,omitempty"`
+	Confusion [][]int  `json:"confusion,omitempty"`
+	// PositiveClass is the one of two that the sensitivity is of: the second, unless that is named like "control" or "rest".
+	PositiveClass string      `json:"positive_class,omitempty"`
+	Targets       []Part      `json:"targets,omitempty"`
+	Groups        []Part      `json:"groups,omitempty"`
+	OverGroups    *OverGroups `json:"over_groups,omitempty"`
 	// ByGroup is there where each person or recording has one label, and several rows.
 	ByGroup *ByGroup `json:"by_group,omitempty"`
 	// Undecided is there with a threshold, and Online for a replay.

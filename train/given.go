@@ -206,7 +206,7 @@ func (g *given) rowsOf(fold int) *study.Study {
 }
 
 func (g *given) describe(folds int) string {
-	text := fmt.Sprintf("%d folds that were given", folds)
+	text := fmt.Sprintf("%d prespecified folds", folds)
 	if g.repeats > 1 {
 		text += fmt.Sprintf(", in %d repetitions whose predictions are pooled", g.repeats)
 	}

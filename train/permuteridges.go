@@ -16,8 +16,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
-const ridgesNote = ". The permutation test scores ridge regressions on the same tangent vectors and folds, for the true labels as for " +
-	"the shuffled ones. These scores are all optimistic in the same way, so the p-value is valid"
+const ridgesNote = ". For speed, the permutation test uses a simpler model, ridge regression on the same features and folds. It treats " +
+	"the true and the shuffled labels alike, so its p-value is valid"
 
 // suitsRidges holds if ridge regressions would see all that the model does, of all the rows that it scores.
 func (t *permutation) suitsRidges() bool {

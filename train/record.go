@@ -99,6 +99,9 @@ func (r *record) evaluation(design resample.Design) *Evaluation {
 	e.OverGroups, e.ByGroup = overGroups(e.Groups), r.byGroup()
 	if !r.Task.Regression {
 		e.Classes, e.Confusion = slices.Clone(r.Task.Outputs), score.Confusion(outcomes, len(r.Task.Outputs))
+		if !e.Sensitivity.IsZero() || !e.Specificity.IsZero() {
+			e.PositiveClass = e.Classes[r.Task.Positive]
+		}
 		return e
 	}
 	for k, name := range r.Task.Outputs {

@@ -3,7 +3,6 @@ package train
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/recording"
 	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -109,12 +109,9 @@ func replayOf(runs []online.Run, recordings []*dataset.Recording, spec models.Sp
 	return r, warnings, nil
 }
 
-var restName = regexp.MustCompile(
-	`(?i)^(rest(ing)?|idle|none|false|null|nothing|neutral|relax(ed)?|baseline|background|other|no[n_ -]*(target|command|gesture|control))$`)
-
 // restAmong returns the class that is no command, or −1. That is one that is named like rest, or else that of the code 0.
 func restAmong(classes, events []string) int {
-	if at := slices.IndexFunc(classes, func(name string) bool { return restName.MatchString(name) }); at >= 0 {
+	if at := slices.IndexFunc(classes, task.IsRest); at >= 0 {
 		return at
 	}
 	return slices.Index(classes, recording.Labels([]string{"0"}, events)[0])

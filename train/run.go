@@ -73,7 +73,7 @@ func (r *run) compareWithinFolds(balanced []bool) {
 func (r *run) describePooling(s Scores) string {
 	switch {
 	case r.isBalancedWithin:
-		return ". The folds differ in class balance, so balanced accuracy and AUC are found within each and averaged"
+		return ". The folds differ in class balance, so balanced accuracy, AUC, sensitivity and specificity are found within each and averaged"
 	case s.AUC.IsZero():
 		return ""
 	case r.isRankedWithin:

@@ -46,3 +46,18 @@ func TestARowOfNoWeightIsLeftOut(t *testing.T) {
 	_, _, err := train.Fit(t.Context(), Backend(t), &weighted, without())
 	require.ErrorContains(t, err, "not negative")
 }
+
+func TestTheSensitivityIsOfThePatientsWhereverTheySort(t *testing.T) {
+	t.Parallel()
+	for _, patient := range []string{"ADHD", "schizophrenia"} {
+		set := planted(0, 40)
+		set.Labels = lists.Map(set.Labels, func(label string) string { return lists.Either(label == "left", patient, "Control") })
+		m, _ := fit(t, set, without())
+		set.Labels[0] = patient // which was a control, so one patient is missed
+		e := evaluate(t, m, set)
+		assert.Equal(t, patient, e.PositiveClass)
+		assert.InDelta(t, 20.0/21, float64(e.Sensitivity), 1e-12)
+		assert.InDelta(t, 1, float64(e.Specificity), 1e-12)
+		assert.Less(t, e.Interval.High.Sensitivity, e.Interval.High.Specificity)
+	}
+}

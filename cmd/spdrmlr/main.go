@@ -89,7 +89,8 @@ func rootCommand(a *app) *cobra.Command {
 		Short: "Classify covariance matrices with Riemannian multinomial logistic regression",
 		Example: "  spdrmlr train --example\n" +
 			"  spdrmlr train data.npz --out model.safetensors\n" +
-			"  spdrmlr predict model.safetensors new.npz",
+			"  spdrmlr predict model.safetensors new.npz\n" +
+			"  spdrmlr train --help        # its common flags; --help-all shows every one",
 		Version:          results.Version(),
 		SilenceUsage:     true,
 		SilenceErrors:    true,

@@ -107,11 +107,11 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 func whoFallsBack(from, to train.Candidate) string {
 	switch {
 	case from.Personal && to.Recentred:
-		return "for groups that are calibrated without labels"
+		return "for groups that are calibrated without labels, it falls back on"
 	case from.Embedding != "plain" && to.Embedding == "plain" && (from.Recentred || from.Personal):
-		return "for matrices, and groups with no stored mean"
+		return "for matrices, and for groups with no stored mean, it falls back on"
 	case from.Embedding != "plain" && to.Embedding == "plain":
-		return "for matrices, in place of trials"
+		return "if it is given matrices and not trials, it falls back on"
 	}
-	return "for groups with no stored mean"
+	return "for groups with no stored mean, it falls back on"
 }

@@ -94,7 +94,7 @@ func (m Methods) String() string {
 	}
 	p.describeIntervals(m)
 	if m.Permutations > 0 {
-		p.add("The p-value compares the %s with that of %d repetitions of the cross-validation on permuted labels (seed %d)",
+		p.add("The p-value compares the %s on the true labels with that on %d permutations of them (seed %d)",
 			lists.Either(m.Rows.Task.Regression, "R²", "balanced accuracy"), m.Permutations, m.Seed)
 	}
 	if m.HasConfoundsOnly {
@@ -213,7 +213,7 @@ func (p *paragraph) describeModel(s study.Study, fits []Fit) {
 		method += ", with the class weights " + first.ClassWeights
 	}
 	if len(s.Weights) > 0 {
-		method += ", with a given weight for each matrix in the scores and in any fit on them"
+		method += ", with sample weights in fitting and in scoring"
 	}
 	p.add("The model was %s, as implemented in spdrmlr", method)
 	if joined := lists.Keep(fits, func(f Fit) bool { return f.Members != nil }); joined != nil {

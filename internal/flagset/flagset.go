@@ -60,7 +60,7 @@ func Data(flags *pflag.FlagSet, o *dataset.Options, skipBad *bool) {
 
 // Backend adds the flags that choose the device.
 func Backend(flags *pflag.FlagSet, name, plugin *string) {
-	flags.StringVar(name, "backend", backend.Default, "cpu, cuda, tpu or auto, which are XLA's, or go, which needs no plugin")
+	flags.StringVar(name, "backend", backend.Default, "where to compute: cpu, cuda, tpu or auto; or go, which needs no XLA plugin")
 	flags.StringVar(plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
 }
 
@@ -107,7 +107,7 @@ func Geometry(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 		}
 		return nil
 	})
-	flags.Float64Var(&o.Beta, "beta", 0, "`B` in that inner product")
+	flags.Float64Var(&o.Beta, "beta", 0, "`B` in the inner product of --alpha (default 0)")
 }
 
 // Training adds the flags that choose and fit a model.

@@ -59,7 +59,8 @@ func (s *Server) answerSamples(r request, fault error) (outputs []Output, err er
 	if fault != nil && r.hasSamples && s.count == before && s.clock == nil { // Stamps would show the loss by themselves.
 		return outputs, s.lose(r, fault)
 	}
-	s.noticeSilence()
+	const patience = 30 // seconds
+	s.noticeSilence(patience)
 	return outputs, fault
 }
 
@@ -162,15 +163,15 @@ func (s *Server) abandonWaiting(why string) []Output {
 
 // end answers the events whose windows will never be whole.
 func (s *Server) end() []Output {
+	s.noticeSilence(0)
 	outputs := lists.Map(s.stream.End(), func(a models.Answer) Output { return s.timedOutputOf(a, nil) })
 	s.stamp(outputs)
 	return append(outputs, s.abandonWaiting("no stamped samples reached its stamp")...)
 }
 
-// noticeSilence tells whoever waits for answers that none will come.
-func (s *Server) noticeSilence() {
-	const patience = 30 // seconds
-	if !s.isAsked && float64(s.count) > patience*s.rate() {
+// noticeSilence tells whoever waits for answers that none will come, once so many seconds of samples have brought none.
+func (s *Server) noticeSilence(patience float64) {
+	if !s.isAsked && s.count > 0 && float64(s.count) > patience*s.rate() {
 		s.isAsked = true
 		fmt.Fprintf(s.stderr, "warning: samples are answered only with %s, or after a line's \"event\"\n", option.Every.Is("SECONDS"))
 	}

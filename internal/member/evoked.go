@@ -41,7 +41,7 @@ var evoked = kind{
 		return []*graph.Node{m.borderedNode(m.covarianceNode(sources), sources)}
 	},
 	describe: func(m Member, a Axes) string {
-		return fmt.Sprintf("the evoked %s, %s", lists.Either(m.Differenced, "response's differences", "response"), m.detail(a))
+		return fmt.Sprintf("the evoked %s, %s", lists.Either(m.Differenced, "response's slope", "response"), m.detail(a))
 	},
 	learn:        learnFilters,
 	counterpart:  always("evoked"),

@@ -76,5 +76,13 @@ func ComparisonsNote(v *train.Validation) string {
 
 // PValueLine gives the result of the permutations.
 func PValueLine(v *train.Validation) string {
-	return "p = " + quantity(v.PValue) + ", from " + strconv.Itoa(v.Permutations) + " permutations"
+	line := "p = " + quantity(v.PValue) + ", from " + strconv.Itoa(v.Permutations) + " permutations"
+	format, reported := percent, v.BalancedAccuracy
+	if v.Confusion == nil {
+		format, reported = decimal, v.R2
+	}
+	if format(v.UnshuffledScore) != format(reported) {
+		line += "; the test's quicker model scores " + format(v.UnshuffledScore) + " on the true labels"
+	}
+	return line
 }

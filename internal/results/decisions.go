@@ -23,9 +23,9 @@ func ByGroupLine(b *train.ByGroup) string {
 }
 
 func decisionLines(e *train.Evaluation) (lines []string) {
-	if !e.Sensitivity.IsZero() || !e.Specificity.IsZero() {
+	if e.PositiveClass != "" {
 		lines = append(lines, fmt.Sprintf("sensitivity is the share of %q that was recognised, and specificity that of %q",
-			e.Classes[1], e.Classes[0]))
+			e.PositiveClass, lists.Either(e.PositiveClass == e.Classes[0], e.Classes[1], e.Classes[0])))
 	}
 	if e.ByGroup != nil {
 		lines = append(lines, ByGroupLine(e.ByGroup))

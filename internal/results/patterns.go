@@ -120,9 +120,9 @@ func sourcesSection(x *train.Explanation, set *dataset.Set, classes []string) pa
 			ends = ends[:1]
 		}
 		for end, source := range ends {
-			caption := fmt.Sprintf("%s in %s: peak at %s", []string{"Stronger", "Weaker"}[end], sources.Name, source.Peak)
+			caption := fmt.Sprintf("%s in %s: peak in channel %s", []string{"Stronger", "Weaker"}[end], sources.Name, source.Peak)
 			if classes == nil {
-				caption = fmt.Sprintf("%s with %s: peak at %s", []string{"Rises", "Falls"}[end], sources.Name, source.Peak)
+				caption = fmt.Sprintf("%s with %s: peak in channel %s", []string{"Rises", "Falls"}[end], sources.Name, source.Peak)
 			}
 			if !source.PowerRatio.IsZero() {
 				caption += fmt.Sprintf(", power ×%.3g%s", source.PowerRatio, lists.Either(classes == nil, " for a standard deviation", ""))

@@ -137,7 +137,7 @@ func linesOf(curves []train.Curve) []page.Series {
 
 func rocSection(x *train.Explanation) page.Section {
 	chart := page.Chart{XLabel: "false positive rate", YLabel: "true positive rate", Series: append(linesOf(x.ROC), diagonal("chance"))}
-	note := lists.Either(len(x.ROC) == 1, "The class that is named counts as positive.", "Each class against the rest, for at most eight.")
+	note := lists.Either(len(x.ROC) == 1, "The class in the legend counts as positive.", "Each class against the rest, for at most eight.")
 	return page.Section{Title: "ROC curve", Note: note, Figures: one("roc", chart)}
 }
 

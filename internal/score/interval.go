@@ -41,9 +41,9 @@ func Intervals(outcomes []Outcome, unit []int) (low, high Scores) {
 	hits := all.of(Outcome.hit)
 	set(&low.Accuracy, &high.Accuracy, hits.accuracy(s.Chance))
 	set(&low.BalancedAccuracy, &high.BalancedAccuracy, hits.overClasses(s.BalancedChance, s.BalancedChance))
-	for class, rows := range ofTwoClasses(outcomes) {
-		own := hits.pick(rows)
-		set(low.recalls()[class], high.recalls()[class], own.classByClass(1).union(own.singly().classByClass(1)))
+	for _, rows := range ofTwoClasses(outcomes) {
+		own, first := hits.pick(rows), outcomes[rows[0]]
+		set(low.recallOf(first), high.recallOf(first), own.classByClass(1).union(own.singly().classByClass(1)))
 	}
 	byChance := agreementByChance(outcomes)
 	set(&low.Kappa, &high.Kappa, interval{kappa(low.Accuracy, byChance), kappa(high.Accuracy, byChance)})

@@ -18,6 +18,8 @@ type Outcome struct {
 	// Loss is −log of the true class's probability, Margin class 1's logit less class 0's, and Brier the squared error of the
 	// probabilities. Any may be NaN.
 	Loss, Margin, Brier float64
+	// IsPositive holds for the one of two classes that the sensitivity is of.
+	IsPositive bool
 	// Truth and Estimate are a regression's targets.
 	Truth, Estimate []float64
 
@@ -102,8 +104,8 @@ func Of(outcomes []Outcome) Scores {
 	s.LogLoss = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), weights)
 	s.Kappa = kappa(s.Accuracy, agreementByChance(outcomes))
 	s.Brier = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Brier }), weights)
-	for class, rows := range ofTwoClasses(outcomes) {
-		*s.recalls()[class] = meanOverClasses(lists.Pick(outcomes, rows), lists.Pick(hits, rows))
+	for _, rows := range ofTwoClasses(outcomes) {
+		*s.recallOf(outcomes[rows[0]]) = meanOverClasses(lists.Pick(outcomes, rows), lists.Pick(hits, rows))
 	}
 	if ranked, placed := placements(outcomes); ranked != nil {
 		s.AUC = meanOverClasses(lists.Pick(outcomes, ranked), lists.Pick(placed, ranked))
@@ -111,8 +113,10 @@ func Of(outcomes []Outcome) Scores {
 	return s
 }
 
-// recalls are those of the first class and of the second, which counts as positive.
-func (s *Scores) recalls() [2]*float64 { return [2]*float64{&s.Specificity, &s.Sensitivity} }
+// recallOf returns the score that is the share of an outcome's class that was recognised.
+func (s *Scores) recallOf(o Outcome) *float64 {
+	return lists.Either(o.IsPositive, &s.Sensitivity, &s.Specificity)
+}
 
 // ofTwoClasses lists the outcomes of each class that occurs. It is empty unless the model has two, and knows every label.
 func ofTwoClasses(outcomes []Outcome) map[int][]int {

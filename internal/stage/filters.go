@@ -50,8 +50,8 @@ func (f *Filters) Transform(_ job.Env, rows *dataset.Set, found *Findings) (_ *d
 			option.ReadAsTheModel)
 	case rows.Windowing == nil && hasTrials && (len(f.Band)+len(f.Notch) > 0 || f.SourceRate > 0):
 		if found != nil {
-			found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are trials by themselves, which are taken to be raw and at %g Hz. "+
-				"The model's filters start anew in each; whole recordings and streams of samples spare them that", f.InputRate())})
+			found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are separate trials, which are taken to be unfiltered and at %g "+
+				"Hz. Each is filtered by itself, which is less exact than filtering a whole recording or a stream of samples", f.InputRate())})
 		}
 		raw := *rows
 		raw.Estimator = cmp.Or(rows.Estimator, f.Estimator)

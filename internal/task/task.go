@@ -22,13 +22,15 @@ const MaxClasses = 1000
 type Task struct {
 	Outputs    []string // the classes, or the targets' names
 	Regression bool
+	// Positive is the class that the sensitivity is of, where there are two.
+	Positive int
 
 	classOf map[string]int
 }
 
 // Classifying returns the task of telling the classes apart.
 func Classifying(classes []string) Task {
-	t := Task{Outputs: classes, classOf: map[string]int{}}
+	t := Task{Outputs: classes, Positive: positiveAmong(classes), classOf: map[string]int{}}
 	for class, name := range classes {
 		t.classOf[name] = class
 	}
@@ -64,6 +66,7 @@ func (t Task) Judge(set *dataset.Set, row int, outputs []float64) (o score.Outco
 		o = score.Regressed(set.Targets[row], slices.Clone(outputs))
 	} else {
 		o = score.Classified(t.Class(set, row), outputs)
+		o.IsPositive = o.Class == t.Positive
 	}
 	o.SampleWeight = Weight(set, row)
 	return o

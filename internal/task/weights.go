@@ -61,8 +61,8 @@ func (t Task) ClassWeights(list string) ([]float64, error) {
 		class := slices.Index(t.Outputs, strings.TrimSpace(item[:max(at, 0)]))
 		weight, err := strconv.ParseFloat(strings.TrimSpace(item[at+1:]), 64)
 		if class < 0 || err != nil || !(weight > 0) || math.IsInf(weight, 0) {
-			return nil, problem.Option(option.ClassWeight, list, "give none, balanced, or a positive weight for some of the classes %s, "+
-				"each as CLASS=WEIGHT", lists.Quote(t.Outputs))
+			return nil, problem.Option(option.ClassWeight, list, "cannot use %q; give none, balanced, or a positive weight for some of "+
+				"the classes %s, each as CLASS=WEIGHT", item, lists.Quote(t.Outputs))
 		}
 		weights[class] = weight
 	}

@@ -89,7 +89,7 @@ def test_events_as_mne_gives_them(runs, cutting):
     assert_allclose(cutting.predict_proba((bare[1].crop(2.5), events[1][1:])), expected)
     with pytest.raises(ValueError, match=r"(?s)events=.*T1 \(10\), T2 \(10\)"):
         spdrmlr.SPDClassifier().fit(runs[0])
-    with pytest.raises(ValueError, match="labels come from its events"):
+    with pytest.raises(ValueError, match="one label for each Raw"):
         cutting.fit(runs[0], [0, 1] * 10)
 
 
@@ -109,3 +109,8 @@ def test_fif_with_its_events(real_data, quick):
     ]
     quick.set_params(events={1: "rest", 2: "13", 4: "17", 3: "21"}, window=(2, 5), band=[(12, 14), (16, 18), (20, 22)])
     assert quick.fit(first).score(second) > 0.7
+
+
+def test_a_missing_channel_says_how_to_do_without(runs, cutting):
+    with pytest.raises(ValueError, match="drop_channels.*Cz"):
+        cutting.fit(runs[:2]).predict(runs[2].copy().drop_channels(["Cz"]))

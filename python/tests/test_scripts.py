@@ -71,7 +71,7 @@ def test_shuffles_follow_the_given_folds(quick):
 
 @pytest.mark.parametrize("cv", [None, StratifiedKFold(4)])
 def test_a_pipeline_is_fitted_in_each_fold(quick, cv):
-    X, y = draw(0, 1, count=40, channels=3000)
+    X, y = draw(0, 1, count=120, channels=3000)
     pipeline = make_pipeline(LuckiestChannels(), FunctionTransformer(covariances), quick)
     assert spdrmlr.cross_validate(quick, LuckiestChannels().fit_transform(X, y), y, cv=cv)["accuracy"] > 0.7
     result = spdrmlr.cross_validate(pipeline, X, y, cv=cv)
@@ -132,3 +132,23 @@ def test_our_scorer_hands_on_the_confounds_and_the_weights(quick):
     params = {"confounds": np.arange(60.0)[:, None] % 7, "sample_weight": 1.0 + y}
     with sklearn.config_context(enable_metadata_routing=True):
         assert_allclose(cross_val_score(quick, X, y, scoring=spdrmlr.scorer(), params=params), cross_val_score(quick, X, y, params=params))
+
+
+def test_arguments_that_are_easily_confused_get_a_warning(quick):
+    X, y = draw(0, 2)
+    with pytest.warns(SPDWarning, match="sample_weight="):
+        quick.fit(X, y, np.linspace(0.5, 1, 60))
+    with pytest.warns(SPDWarning, match="folds=3 holds out whole groups"):
+        spdrmlr.cross_validate(quick, X, y, np.arange(60) // 10, cv=3)
+
+
+def test_by_subject_can_be_told_the_subjects(quick):
+    (X, y), subjects = draw(0, 2, 120), np.repeat(list("abcd"), 30)
+    X[:, 0] *= 4.0 ** (np.arange(120)[:, None] // 30)
+    model = spdrmlr.BySubject(quick).fit(X[:60], y[:60], subjects[:60])
+    assert model.score(X[60:], y[60:], subjects[60:]) > 0.9 > model.score(X[60:], y[60:])
+
+
+def test_a_printed_result_names_the_positive_class(quick):
+    X, y = draw(0, 2)
+    assert "class 'ADHD'" in repr(spdrmlr.cross_validate(quick, X, np.where(y, "ADHD", "control")))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._calls import Model, call
+from ._calls import Model, call, warn
 from ._data import Array, data_of
 from ._file import with_default_group
 from ._inspection import Inspectable
@@ -140,6 +140,8 @@ class SPDEstimator(Inspectable, TransformerMixin, Options):
             return recordings.message(y, groups, sessions, confounds) | Message({"parameters": events | parameters | cutting})
         if np.isscalar(groups) and sessions is not None:
             groups = [groups] * len(sessions)
+        if groups is not None and np.asarray(groups).dtype.kind == "f" and np.any(np.asarray(groups) % 1 > 0):
+            warn("groups has fractions, and is taken to name the subjects; if these are weights, pass them as sample_weight=")
         who = {"groups": words(groups, "groups"), "sessions": words(sessions, "sessions"), "confounds": confounds_of(confounds)}
         return (rows or self._arrays(X, parameters)) | Message(who)
 

@@ -58,14 +58,15 @@ class Scored:
 
     @property
     def by_group(self) -> pd.DataFrame:
-        """The decision for each person or recording, where each has one label. `result["by_group"]` has their scores."""
+        """The decision for each subject or recording, where each has one label. `result["by_group"]` has their scores."""
         return pd.DataFrame(self.json["by_group"]["decisions"]).set_index("name") if "by_group" in self.json else pd.DataFrame()
 
-    def _by_group_lines(self) -> list[str]:
-        if not (scores := self.json.get("by_group")):
-            return []
-        name = "accuracy" if "accuracy" in scores else "mae"
-        return [f"with one decision for each of the {scores['count']} {scores['of']}: {name} {scores[name]:.3f}"]
+    def _further_lines(self) -> list[str]:
+        lines = [f"sensitivity is that of the class {self.json['positive_class']!r}"] if "positive_class" in self.json else []
+        if scores := self.json.get("by_group"):
+            name = "accuracy" if "accuracy" in scores else "mae"
+            lines.append(f"with one decision for each of the {scores['count']} {scores['of']}: {name} {scores[name]:.3f}")
+        return lines
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 900px; border: 0; background: white"
@@ -88,7 +89,7 @@ class Evaluation(Scored):
     def __repr__(self) -> str:
         online = {name: value for name, value in self.json.get("online", {}).items() if isinstance(value, int | float)}
         parts = [self.scores.round(3).to_string()] if self.json["count"] else []
-        return "\n".join(parts + self._by_group_lines() + ([pd.Series(online).round(3).to_string()] if online else []))
+        return "\n".join(parts + self._further_lines() + ([pd.Series(online).round(3).to_string()] if online else []))
 
 
 def evaluate(

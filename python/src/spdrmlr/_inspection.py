@@ -59,6 +59,7 @@ class Inspectable:
         import mne
 
         patterns, channels = self.patterns_, self.spec_["conditioning"]
+        info = getattr(info, "info", info)  # Epochs and Raw hold one.
         names = channels.get("channels") or info.ch_names
         if len(names) != channels["size"]:
             raise ValueError(f"info must have the model's {channels['size']} channels; pick those, as in epochs.pick('eeg').info")

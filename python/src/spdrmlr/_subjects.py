@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from ._calls import warn
@@ -38,6 +39,9 @@ class BySubject(ClassifierMixin, BaseEstimator):
         "X_target_labeled": True,
         "y_target_labeled": True,
     }
+    __metadata_request__predict: ClassVar[dict[str, bool]] = {"subjects": True}
+    __metadata_request__predict_proba = __metadata_request__predict
+    __metadata_request__score = __metadata_request__predict
 
     def __init__(self, estimator: SPDClassifier | None = None) -> None:
         self.estimator = estimator
@@ -55,6 +59,8 @@ class BySubject(ClassifierMixin, BaseEstimator):
         if subjects is None:
             raise ValueError("BySubject needs the subject of each trial: give fit subjects, or give MOABB's evaluation return_epochs=True")
         estimator = SPDClassifier() if self.estimator is None else clone(self.estimator)
+        if not isinstance(estimator, SPDClassifier):
+            raise TypeError(f"BySubject wraps an SPDClassifier, and not {type(estimator).__name__}")
         self.estimator_: SPDClassifier = estimator.set_params(recenter="on").fit(X, y, subjects)
         self.classes_ = self.estimator_.classes_
         self._known = {word(subject) for subject in np.asarray(subjects)}
@@ -64,18 +70,23 @@ class BySubject(ClassifierMixin, BaseEstimator):
             self.estimator_ = self.estimator_.calibrate(X_target_unlabeled, group=NEW)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, subjects: ArrayLike | None = None) -> Array:
+        """Without subjects, and without metadata that names them, all the trials are taken to be one new subject's."""
         check_is_fitted(self)
-        if (subjects := _subjects_in(X)) is None:
+        subjects = _subjects_in(X) if subjects is None else np.asarray(subjects)
+        if subjects is None:
             return self._for_one(X, NEW)
         probabilities = np.empty((len(subjects), len(self.classes_)))
         for subject in dict.fromkeys(subjects):
             own = np.flatnonzero(subjects == subject)
-            probabilities[own] = self._for_one(X[own], word(subject))
+            probabilities[own] = self._for_one(X[own] if hasattr(X, "events") else np.asarray(X)[own], word(subject))
         return probabilities
 
-    def predict(self, X: Any) -> Array:
-        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+    def predict(self, X: Any, subjects: ArrayLike | None = None) -> Array:
+        return np.asarray(self.classes_[self.predict_proba(X, subjects).argmax(axis=1)])
+
+    def score(self, X: Any, y: Any, subjects: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
+        return float(accuracy_score(y, self.predict(X, subjects), sample_weight=sample_weight))
 
     def _for_one(self, X: Any, subject: str) -> Array:
         if subject in self._known:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from ._base import SPDEstimator
-from ._calls import call, progress_bar
+from ._calls import call, progress_bar, warn
 from ._data import npy
 from ._evaluation import Scored, figures_of
 from ._labels import word
@@ -53,14 +53,14 @@ class Validation(Scored):
         return pd.DataFrame(gains, patterns[0]["channels"] if patterns else None)
 
     def __repr__(self) -> str:
-        lines = [self.json["protocol"], self.json["question"], self.scores.round(3).to_string()]
+        lines = [self.json["question"], f"The cross-validation used {self.json['protocol']}.", self.scores.round(3).to_string()]
         if "confounds_only" in self.json:
             score = "accuracy" if "accuracy" in self.json else "r2"
             lines.append(f"the confounds alone: {score} {self.json['confounds_only'].get(score, float('nan')):.3f}")
         for baseline in self.json.get("baselines", []):
             d = baseline["difference"]
             lines.append(f"against {baseline['name']}: {d['score']} {d['mean']:+.3f}, p = {d['p_value']:.2g} over {d['pairs']} {d['over']}")
-        lines += self._by_group_lines()
+        lines += self._further_lines()
         if self.p_value is not None:
             lines.append(f"p = {self.p_value:.3g}, from {self.json['permutations']} permutations")
         return "\n".join(lines)
@@ -97,6 +97,8 @@ def cross_validate(
         raise TypeError("the first argument is an SPDClassifier or an SPDRegressor, or a Pipeline that ends in one")
     if cv is not None and (split is not None or folds is not None):
         raise ValueError("cv says what the folds are, so leave out split and folds")
+    if isinstance(cv, int) and groups is not None:
+        warn(f"as in scikit-learn, cv={cv} puts each group on both sides of a fold; folds={cv} holds out whole groups")
     protocol = {"split": split, "folds": folds, "calibration": calibration, "supervised": supervised, "permutations": permutations}
     protocol["baselines"] = baselines
     steps = estimator[:-1] if isinstance(estimator, Pipeline) and len(estimator) > 1 else None
