@@ -103,7 +103,7 @@ func TestAModelTakesOnlyItsOwnWindows(t *testing.T) {
 	window := Between(r.Samples, 0, 200)
 	alone, err := m.PredictWindow(window, "")
 	require.NoError(t, err)
-	Said(t, alone.Warnings, "taken to be raw")
+	Said(t, alone.Warnings, "taken to be unfiltered")
 	Close(t, replayed(t, m, r, models.StreamOptions{Every: 100})[0].Outputs, alone.Rows[0].Outputs, 1e-9)
 }
 

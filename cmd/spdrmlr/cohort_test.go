@@ -61,7 +61,7 @@ func TestACohortForAPaper(t *testing.T) {
 		assert.Contains(t, text, title)
 	}
 	assert.NotContains(t, text, "Scores by group")
-	assert.Contains(t, text[strings.LastIndex(text, "<h2>"):], "19 repetitions")
+	assert.Contains(t, text[strings.LastIndex(text, "<h2>"):], "19 permutations")
 	drawings, _ := filepath.Glob(filepath.Join(figures, "*.svg"))
 	assert.Len(t, drawings, strings.Count(text, "<svg"))
 	for _, path := range drawings {

@@ -71,11 +71,13 @@ def test_shuffles_follow_the_given_folds(quick):
 
 @pytest.mark.parametrize("cv", [None, StratifiedKFold(4)])
 def test_a_pipeline_is_fitted_in_each_fold(quick, cv):
-    X, y = draw(0, 1, count=120, channels=3000)
     pipeline = make_pipeline(LuckiestChannels(), FunctionTransformer(covariances), quick)
-    assert spdrmlr.cross_validate(quick, LuckiestChannels().fit_transform(X, y), y, cv=cv)["accuracy"] > 0.7
-    result = spdrmlr.cross_validate(pipeline, X, y, cv=cv)
-    assert result["accuracy"] < 0.65
+    leaky, fair = [], []
+    for seed in range(6):
+        X, y = draw(seed, 1, count=40, channels=3000)
+        leaky.append(spdrmlr.cross_validate(quick, LuckiestChannels().fit_transform(X, y), y, cv=cv)["accuracy"])
+        fair.append((result := spdrmlr.cross_validate(pipeline, X, y, cv=cv))["accuracy"])
+    assert np.mean(fair) < 0.62 and np.mean(leaky) > 0.75
     if cv:
         expected = cross_val_predict(pipeline, X, y, cv=cv, method="predict_proba")[:, 1]
         assert_allclose(result.predictions.sort_index()["probability_1"], expected, atol=1e-6)
