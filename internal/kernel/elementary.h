@@ -11,8 +11,9 @@ INLINE vec log_ratio_over_r(vec r) {
   return sum;
 }
 
-// For positive, normal x.
+// For positive, normal x. Callers discard the other lanes, whose sign is dropped here so that their bits cannot overflow.
 INLINE vec log_vec(vec x) {
+  x = abs_vec(x);
   bits exponent = (((bits)x - (bits)SPLAT((real)M_SQRT1_2)) >> MANTISSA_BITS);
   vec mantissa = (vec)((bits)x - (exponent << MANTISSA_BITS)), r = (mantissa - 1) / (mantissa + 1);
   return __builtin_convertvector(exponent, vec) * (real)M_LN2 + r * log_ratio_over_r(r);
