@@ -40,18 +40,13 @@ var aliases = map[string]Metric{"RIEMANN": AIM, "LOGEUCLID": LEM, "LOGCHOL": LCM
 
 // ParseMetric reads a metric's name in any letter case. It also takes pyRiemann's: riemann, logeuclid, logchol and wasserstein.
 func ParseMetric(name string) (Metric, error) {
-	metric := Metric(name).own()
+	upper := strings.ToUpper(name)
+	metric := cmp.Or(aliases[upper], Metric(upper))
 	if _, ok := metrics[metric]; !ok {
 		return "", fmt.Errorf("unknown metric %q: choose AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein) or PEM "+
 			"(Euclidean at theta 1)", name)
 	}
 	return metric, nil
-}
-
-// own is the metric under the name that it has here.
-func (m Metric) own() Metric {
-	name := strings.ToUpper(string(m))
-	return cmp.Or(aliases[name], Metric(name))
 }
 
 // A Geometry is a metric with its parameters. Start from NewGeometry.

@@ -25,7 +25,7 @@ type record struct {
 }
 
 func newRecord(s study.Study, keepsAll bool) *record {
-	const fewOutputs = 1 << 20
+	const fewOutputs = 1 << 20 // They take 8 MB, which is too little to be worth saving.
 	wholes, _ := wholesOf(s)
 	return &record{
 		Study: s, answered: make([]bool, s.Len()), undecided: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
@@ -36,6 +36,8 @@ func newRecord(s study.Study, keepsAll bool) *record {
 
 // shownOf samples the rows that patterns are found in.
 func shownOf(s study.Study) []int {
+	// More than 1000 rows take longer and hardly change a pattern. Large matrices get fewer, so that the copies stay within 128 MB,
+	// but at least 20, which leaves each of five folds a few.
 	const most, fewest, mostBytes = 1000, 20, 128 << 20
 	return lists.Sample(s.Len(), min(most, max(fewest, mostBytes/(8*s.Size*s.Size))), 0)
 }

@@ -51,7 +51,9 @@ func (v *View) IsEmpty() bool { return v.shownRows() == nil }
 
 // whyNoPatterns is empty if the score is above chance: by the permutations if there are enough, and otherwise by the interval.
 func (v *View) whyNoPatterns(isAboveChance bool) string {
-	const level, fewestPermutations, reason = 0.05, 19, ", so a pattern would only show noise"
+	// The level is that of the 95% interval. With fewer than 19 shuffles, p cannot fall to it.
+	const level, fewestPermutations = 0.05, 19
+	const reason = ", so a pattern would only show noise"
 	switch {
 	case v.HasOwnSteps:
 		return "the earlier steps of the pipeline make other channels in each fold"
@@ -99,6 +101,7 @@ func (v *View) sample(env job.Env) (s sample, err error) {
 
 // findTangents moves recentred matrices on to the mean of all, where they are in the channels again.
 func (s *sample) findTangents(env job.Env, recentred bool) error {
+	// The mean is only the point at which the classes are compared, so that of a sample serves, and every fit waits for it.
 	const enoughForAMean = 128
 	mean, err := riemann.Mean(env, lists.Pick(s.Matrices, lists.Sample(s.Len(), enoughForAMean, 0)))
 	if err != nil {

@@ -89,6 +89,7 @@ func (on *Results) whyNoPatterns() string {
 // searchBeatChance holds if the winner's held-out predictions make the labels far likelier than guessing does. The margin allows for
 // its being the best of many candidates.
 func (on *Results) searchBeatChance() bool {
+	// On noise, one candidate reaches a likelihood ratio of R at most about once in R times. For 50 candidates, 1000 keeps that to 5%.
 	const leastRatio = 1000
 	e, winner := on.evaluation, on.summary.Winner
 	if e.Confusion == nil {

@@ -98,7 +98,7 @@ func (on *Results) JSON(ctx context.Context, be compute.Backend) ValidationJSON 
 
 // title says what was done and what was told apart. The data's name, which may be a long path, stands under it.
 func (on *Results) title() string {
-	const mostNamed = 4
+	const mostNamed = 4 // More names would not fit on the line of a title.
 	e, what := on.evaluation, "Test scores"
 	switch {
 	case on.validation != nil:

@@ -46,7 +46,7 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 // explainedByNumbers is explainedBy for a column of measurements. It goes by their ranks, as in the test of Kruskal and Wallis or, for a
 // regression, of Spearman. A column that only counts the rows or the time says nothing but that the file is sorted.
 func (t Task) explainedByNumbers(set *dataset.Set, labels []int, cells []string) (share, p float64) {
-	const fewestValues = 3
+	const fewestValues = 3 // A column of two values is a category, which explainedBy tests.
 	values, rows := lists.Map(cells, numberOf), lists.Range(0, len(cells))
 	if people := lists.Partition(set.Groups); len(people) > 1 &&
 		2*lists.Count(people, func(own []int) bool { return lists.Alike(labels, own) }) > len(people) {
@@ -62,6 +62,7 @@ func (t Task) explainedByNumbers(set *dataset.Set, labels []int, cells []string)
 		share = math.Pow(stat.Correlation(ranks, ranksOf(lists.Column(lists.Pick(set.Targets, known), 0)), nil), 2)
 	} else {
 		classes := lists.Partition(lists.Pick(labels, known))
+		// The share starts as all the variance, and loses what lies within each class. k classes have k − 1 degrees of freedom.
 		share, freedom = 1, float64(len(classes)-1)
 		for _, own := range classes {
 			share -= float64(len(own)) * stat.PopVariance(lists.Pick(ranks, own), nil) / (count * stat.PopVariance(ranks, nil))
