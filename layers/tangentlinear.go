@@ -59,7 +59,12 @@ func (l *tangentLinear) build(outputs int) *Node {
 		}
 		x = geometry.Log(x, ops.Variable(l.scope, ReferenceVariable, initializer.Zero, x, item...).NodeValue(x))
 	}
-	x, isGood := l.screened(x, vectors)
+	orNaN := func(y *Node) *Node { return y }
+	if !model.GetParamOr(l.scope, settings.FiniteInput, false) {
+		var isGood *Node
+		x, isGood = l.screened(x, vectors)
+		orNaN = func(y *Node) *Node { return ops.OrNaN(isGood, y) }
+	}
 	batch, w := Reshape(x, append([]int{-1}, item...)...), weights.NodeValue(x)
 	switch { // W vech(V) rearranges whichever of the two has fewer rows
 	case vectors:
@@ -68,7 +73,7 @@ func (l *tangentLinear) build(outputs int) *Node {
 	default:
 		w = geometry.Dual(Reshape(w, outputs, l.channels, -1))
 	}
-	return Reshape(ops.OrNaN(isGood, Add(solver.Inner(batch, w), InsertAxes(biases, 0))), ops.Dims(x, len(item), outputs)...)
+	return Reshape(orNaN(Add(solver.Inner(batch, w), InsertAxes(biases, 0))), ops.Dims(x, len(item), outputs)...)
 }
 
 // screened puts zeros in place of the tangents that have no value. It also says for each item whether all those were of flat matrices.

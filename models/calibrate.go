@@ -65,12 +65,6 @@ type calibration struct {
 	id        person.ID
 	set       *dataset.Set
 	pipelines pipeline.Fitted
-	embedsAll bool
-}
-
-// taking lists the pipelines whose embedding, if they have one, takes every row.
-func (c *calibration) taking() []int {
-	return lists.Where(len(c.pipelines), func(i int) bool { return c.embedsAll || c.pipelines[i:i+1].Embedder() == nil })
 }
 
 // recentre stores the group's mean in every pipeline that recentres and may come to serve it.
@@ -78,7 +72,7 @@ func (c *calibration) recentre() error {
 	if err := c.ensureRecentring(); err != nil {
 		return err
 	}
-	for _, i := range c.taking() {
+	for i := range c.pipelines {
 		p := &c.pipelines[i]
 		recentrer, at := stage.Find[stage.Recentrer](p.Stages)
 		if at < 0 || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.id) {
@@ -102,23 +96,14 @@ func (c *calibration) recentre() error {
 	return nil
 }
 
-// ensureRecentring sees to it that the pipeline for strangers like these rows recentres. Ahead of one that does not, it puts a
-// copy that moves a group's mean to the training set's.
-func (c *calibration) ensureRecentring() (err error) {
-	if c.embedsAll, err = c.pipelines.EmbedsAll(c.set); err != nil {
-		return err
-	}
-	if embedder := c.pipelines.Embedder(); !c.embedsAll {
-		c.env.Warnf("%s: the model's embedding, %s, needs %s, so only its plain classifier is calibrated",
-			c.set.Name(), embedder.Kind(), embedder.Needs())
-	}
-	taking := c.taking()
-	first := taking[slices.IndexFunc(taking, func(i int) bool { return c.pipelines[i].Head.People == nil })]
-	shared := c.pipelines[first]
-	if shared.Recentres() {
+// ensureRecentring sees to it that the pipeline for unseen groups recentres. Ahead of one that does not, it puts a copy that moves a
+// group's mean to the training set's.
+func (c *calibration) ensureRecentring() error {
+	first := slices.IndexFunc(c.pipelines, func(p pipeline.Pipeline) bool { return p.Head.People == nil })
+	if first < 0 || c.pipelines[first].Recentres() {
 		return nil
 	}
-	known, ok := shared.ForGroups()
+	known, ok := c.pipelines[first].ForGroups()
 	if !ok {
 		return problem.Data("the model", "it was imported and does not know its training set's mean, so it cannot be calibrated")
 	}
@@ -131,13 +116,20 @@ func (c *calibration) watching(watch *outlier.Watch) (*outlier.Watch, error) {
 	if watch == nil {
 		return nil, nil
 	}
-	plain := c.pipelines[len(c.pipelines)-1].Stages
-	_, at := stage.Find[*stage.Conditioner](plain)
-	rows, err := c.through(plain[:at+1])
+	before, conditioner := c.pipelines[0].Stages.Conditioner()
+	sample, err := c.set.Subset(lists.Sample(c.set.Len(), outlier.SampleSize(len(conditioner.Kept), 1), 0)).Load()
 	if err != nil {
 		return nil, err
 	}
-	return watch.With(c.Group, rows.Matrices), nil
+	found := stage.NewFindings(sample.Len())
+	if sample, err = before.Transform(c.env, sample, found); err != nil {
+		return nil, err
+	}
+	rows, err := conditioner.Watched(c.env, sample, found, watch.HasOffsets)
+	if err != nil {
+		return nil, err
+	}
+	return watch.With(c.Group, lists.Pick(rows, lists.Where(len(rows), func(row int) bool { return found.Faults[row] == nil }))), nil
 }
 
 // through returns the good rows as the stages leave them.

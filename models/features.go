@@ -2,7 +2,6 @@ package models
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/member"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
@@ -31,33 +29,19 @@ func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictO
 	if err != nil {
 		return nil, nil, err
 	}
-	p, env := m.pipelines[at], m.env(ctx)
-	if all, err := m.pipelines[at : at+1].EmbedsAll(set); err != nil {
-		return nil, nil, err
-	} else if embedder := m.pipelines.Embedder(); !all {
-		return nil, nil, problem.Data(set.Name(), "the model's embedding, %s, needs %s", embedder.Kind(), embedder.Needs())
-	}
-	vectors, faults, err := throughStages(env, p.Stages, set)
+	vectors, faults, err := throughStages(m.env(ctx), m.pipelines[at].Stages, set)
 	if err != nil {
 		return nil, nil, err
 	}
 	if faults != nil && (!options.SkipBad || len(faults) == set.Len()) {
 		return nil, nil, faults.RefuseAmong(set.Len())
 	}
-	good := lists.Where(len(vectors), func(row int) bool { return vectors[row] != nil })
-	tangents, err := p.Head.Tangents(env, lists.Pick(vectors, good))
-	if err != nil {
-		return nil, nil, err
-	}
-	for i, row := range good {
-		vectors[row] = tangents[i]
-	}
 	return vectors, faults.Skipped(), nil
 }
 
 // linearPipeline is the place of the classifier for unseen groups, which must be linear in its tangent vectors.
 func (m *Model) linearPipeline() (int, error) {
-	at := slices.IndexFunc(m.pipelines, func(p pipeline.Pipeline) bool { return p.Head.People == nil && !p.Recentres() })
+	at := len(m.pipelines) - 1
 	if kind := m.pipelines[at].Head.Kind; kind != head.RMLR {
 		return 0, problem.Option(option.Model, kind, "only an rmlr model has one tangent space, with features and their weights")
 	}
@@ -91,34 +75,33 @@ func (m *Model) featureNames(p pipeline.Pipeline) (names []string) {
 	c := m.spec.Conditioning
 	channels := lists.Either(c.Channels == nil, lists.Map(c.Kept, strconv.Itoa), lists.Pick(c.Channels, c.Kept))
 	// add names the entries of one matrix. Its rows are numbered unless they are the channels.
-	add := func(matrix string, size int, metric manifold.Metric) {
-		rows := lists.Either(size == len(channels), channels, lists.Map(lists.Range(0, size), strconv.Itoa))
+	add := func(matrix string, size int, ofChannels bool) {
+		rows := lists.Either(ofChannels && size == len(channels), channels, lists.Map(lists.Range(0, size), strconv.Itoa))
 		for i, row := range rows {
-			for _, column := range lists.Either(metric == manifold.LCM, rows[:i+1], rows[i:]) {
+			for _, column := range lists.Either(p.Head.Metric == manifold.LCM, rows[:i+1], rows[i:]) {
 				names = append(names, strings.TrimPrefix(matrix+": "+row+"×"+column, ": "))
 			}
 		}
 	}
-	joined, _ := stage.Find[*stage.Joined](p.Stages)
-	if joined == nil {
-		blocks := max(1, p.Head.Blocks)
-		for block := range blocks {
-			add(lists.Either(blocks > 1, fmt.Sprint("band ", block+1), ""), ops.Side(p.Head.Weights[head.WeightsPath].Dims[1]/blocks), p.Head.Metric)
-		}
+	product, _ := stage.Find[*stage.Product](p.Stages)
+	members, _ := stage.Find[*stage.Members](p.Stages)
+	if members == nil || members.IsOneMatrix {
+		add("", product.Sizes[0], members == nil)
 		return names
 	}
 	var axes member.Axes
 	if w := m.spec.Windowing; w != nil {
 		axes = member.Axes{Rate: w.Rate, Window: w.Window}
 	}
-	for _, own := range joined.Members {
-		places := own.Places(axes)
-		for k, size := range own.Sizes(len(channels)) {
+	sizes := product.Sizes
+	for _, own := range members.Members {
+		for k, places := 0, own.Places(axes); k < len(own.Matrices); k++ {
 			name := own.Describe(axes)
 			if places != nil {
 				name += ", " + places[k]
 			}
-			add(name, size, p.Head.Metric)
+			add(name, sizes[0], own.KeepsChannels())
+			sizes = sizes[1:]
 		}
 	}
 	return names

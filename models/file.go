@@ -27,7 +27,7 @@ import (
 )
 
 // FormatVersion is that of the files that Save writes. Load reads every version up to it.
-const FormatVersion = 4
+const FormatVersion = 5
 
 // Keys of the safetensors metadata.
 const versionKey, specKey, checksumKey = "spdrmlr_format", "spec", "sha256"
@@ -205,8 +205,14 @@ func decode(data []byte) (p parts, err error) {
 	default:
 		p, err = decodeParts([]byte(metadata[specKey]), all)
 	}
+	if err == nil && version < 5 {
+		p.fitted, err = p.fitted.Upgraded()
+	}
 	if err == nil {
 		p, err = p.checked()
+	}
+	if err == nil && !p.fitted[len(p.fitted)-1].ServesAll() {
+		err = errors.New("a model's last pipeline must serve every row")
 	}
 	if err != nil {
 		return p, damaged(err)
@@ -214,7 +220,7 @@ func decode(data []byte) (p parts, err error) {
 	return p, nil
 }
 
-// decodeParts reads the formats from 2 on. Later ones only added stages and keys.
+// decodeParts reads the formats from 2 on. They differ only in their stages and keys.
 func decodeParts(text []byte, all arrays) (p parts, err error) {
 	var saved savedSpec // whose keys are the Spec's too
 	if err := errors.Join(json.Unmarshal(text, &saved), json.Unmarshal(text, &p.spec)); err != nil {

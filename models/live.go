@@ -46,7 +46,7 @@ type mark struct {
 func newLive(m *Model, every float64) *live {
 	const lateness, mostNumbers = 10, 1 << 24 // the seconds by which an event may follow its window, if memory allows
 	w, bands := m.spec.Windowing, max(1, len(m.spec.Windowing.Band))
-	l := &live{spec: m.spec, channels: m.spec.sensors(), embeds: m.pipelines.Embedder() != nil}
+	l := &live{spec: m.spec, channels: m.spec.sensors(), embeds: m.pipelines.Length() != nil}
 	l.whose.Source = singleSource
 	l.offset, l.length = w.Span()
 	late := min(int(lateness*w.Rate), mostNumbers/m.spec.Conditioning.Size)

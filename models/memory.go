@@ -64,8 +64,7 @@ func (t *turn) recentring(env job.Env, m *Model) adjustment {
 				return nil, err
 			}
 			if f.follower == nil {
-				return nil, problem.Option(option.Adapt, nil, "this classifier does not know its training set's mean, as it was "+
-					"imported, or has personal classifiers with %s", option.Recenter.Is("off"))
+				return nil, problem.Option(option.Adapt, nil, "this classifier was imported, and does not know its training set's mean")
 			}
 			t.following[pipeline] = f
 		}

@@ -55,7 +55,7 @@ type parts struct {
 // checked fills in what the spec says of the rest, if all fits together.
 func (p parts) checked() (_ parts, err error) {
 	if p.spec, err = p.spec.describing(p.fitted); err == nil && p.watch != nil {
-		err = p.watch.Check(len(p.spec.Conditioning.Kept))
+		err = p.watch.Check(len(p.spec.Conditioning.Kept), p.fitted.Length() != nil)
 	}
 	return p, err
 }

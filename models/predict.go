@@ -163,7 +163,7 @@ type predicting struct {
 // predictPiece hands each row to the first pipeline that serves it.
 func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, error) {
 	answers, faults := make([]Prediction, piece.Len()), make([]error, piece.Len())
-	taken, embeddable := make([]bool, piece.Len()), p.embeddable(piece)
+	taken := make([]bool, piece.Len())
 	for i, pipeline := range p.pipelines {
 		served := pipeline.Serves(piece)
 		rows := lists.Where(piece.Len(), func(row int) bool { return served[row] && !taken[row] })
@@ -185,26 +185,16 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 			answers[row] = p.spec.prediction(outputs[k], p.threshold)
 			if pipeline.Recentres() {
 				p.result.Recentred++
-			} else if pipeline.Head.People == nil && embeddable[row] {
+			} else if pipeline.Head.People == nil {
 				p.strangers++
 			}
 		}
 	}
+	if row := slices.Index(taken, false); row >= 0 {
+		return nil, problem.Row(piece, row, "is of a group for which this fold's model has no classifier")
+	}
 	p.result.Faults = append(p.result.Faults, faultsOf(first, faults)...)
 	return answers, nil
-}
-
-// embeddable says for each row whether the model's embedding, if it has one, can take it, and remarks on the others.
-func (p *predicting) embeddable(piece *dataset.Set) []bool {
-	embedder := p.pipelines.Embedder()
-	if embedder == nil {
-		return slices.Repeat([]bool{true}, piece.Len())
-	}
-	taken := embedder.Serves(piece)
-	p.remarks.Add(stage.Remark{Topic: "embedding", Rows: lists.Count(taken, func(is bool) bool { return !is }),
-		Text: fmt.Sprintf("get the plain classifier, which may be much weaker: the model's embedding, %s, needs %s",
-			embedder.Kind(), embedder.Needs())})
-	return taken
 }
 
 // run takes rows through one pipeline, and returns the outputs or the fault of each.

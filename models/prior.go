@@ -39,22 +39,34 @@ func (s Spec) priorShift(prior string) ([]float64, error) {
 	case s.ClassCounts == nil && !s.Balanced:
 		return refuse("this model's file does not hold the shares that it assumes; train it again")
 	}
-	counts := lists.Map(s.ClassCounts, func(count int) float64 { return float64(max(count, 1)) })
-	shares, ok := counts, true
+	shares, ok := s.trainingShares(), true
 	if !asTrained {
 		shares, ok = s.parseShares(prior)
 	}
 	if !ok {
 		return refuse("give train, or a positive share for each of the classes %s, as in 0.9,0.1 or rest=0.9,move=0.1", lists.Quote(s.Classes))
 	}
-	if s.ClassTotals != nil {
-		counts = lists.Map(s.ClassTotals, func(total float64) float64 { return cmp.Or(total, 1) })
-	}
 	shift := lists.Map(shares, math.Log)
-	for class := 0; class < len(shift) && !s.Balanced; class++ {
-		shift[class] -= math.Log(counts[class])
+	for class, assumed := range s.assumedShares() {
+		shift[class] -= math.Log(assumed)
 	}
 	return shift, nil
+}
+
+// trainingShares are in proportion to the classes' counts, if those are known.
+func (s Spec) trainingShares() []float64 {
+	return lists.Map(s.ClassCounts, func(count int) float64 { return float64(max(count, 1)) })
+}
+
+// assumedShares are in proportion to those that the probabilities hold for. They are nil where those are equal, or not known.
+func (s Spec) assumedShares() []float64 {
+	switch {
+	case s.Balanced:
+		return nil
+	case s.ClassTotals != nil:
+		return lists.Map(s.ClassTotals, func(total float64) float64 { return cmp.Or(total, 1) })
+	}
+	return s.trainingShares()
 }
 
 // parseShares reads a number for each class, in their order or by their names. They need not sum to 1.

@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 const singleSource = "the input"
@@ -48,37 +49,32 @@ func (m *Model) predictOne(set *dataset.Set, options PredictOptions, adjust adju
 // Warm compiles what single predictions need, so that the first is as quick as the rest. group may be empty.
 func (m *Model) Warm(group string) error {
 	options := PredictOptions{Group: group}
-	if embedder := m.pipelines.Embedder(); embedder != nil {
-		if _, err := m.PredictOne(m.standIn(noise(m.spec.Conditioning.Size, embedder.Samples())), options); err != nil {
-			return err
-		}
-	}
-	x := device.Identity(m.spec.Conditioning.Size).Data
-	if _, err := m.PredictOne(m.standIn(setOfMatrix(x)), options); err != nil || m.spec.Conditioning.Shrinkage == 0 {
+	if _, err := m.PredictOne(m.standIn(), options); err != nil || m.spec.Conditioning.Shrinkage == 0 {
 		return err
 	}
-	clear(x) // such a model's matrices are singular, and need a graph for their eigenvalues too
-	x[m.spec.Conditioning.Kept[0]*(m.spec.Conditioning.Size+1)] = 1
-	_, err := m.PredictOne(m.standIn(setOfMatrix(x)), options)
+	// Such a model's matrices are singular, and need a graph for their eigenvalues too.
+	c := m.spec.Conditioning
+	x := make([]float64, c.Size*c.Size)
+	x[c.Kept[0]*(c.Size+1)] = 1
+	_, conditioner := m.pipelines[0].Stages.Conditioner()
+	_, err := conditioner.Transform(m.env(context.Background()), setOfMatrix(x), stage.NewFindings(1))
 	return err
 }
 
-// standIn gives a made-up row the confounds that the model needs.
-func (m *Model) standIn(row *dataset.Set) *dataset.Set {
+// standIn makes up a row that the model takes, with the confounds that it needs.
+func (m *Model) standIn() *dataset.Set {
+	size := m.spec.Conditioning.Size
+	row := setOfMatrix(device.Identity(size).Data)
+	if length := m.pipelines.Length(); length != nil {
+		random, trial := rand.New(rand.NewPCG(0, 0)), device.Zeros(size, max(length.Usual(), 2*size))
+		for i := range trial.Data {
+			trial.Data[i] = random.NormFloat64()
+		}
+		row.Matrices, row.Trials, row.Windowing = nil, [][][]float64{trial.Rows()}, m.spec.Windowing
+	}
 	row.Covariates = map[string][]string{}
 	for _, name := range m.spec.Confounds {
 		row.Covariates[name] = []string{"0"}
 	}
 	return row
-}
-
-// noise returns a made-up trial.
-func noise(channels, samples int) *dataset.Set {
-	random, window := rand.New(rand.NewPCG(0, 0)), make([][]float64, channels)
-	for channel := range window {
-		for range samples {
-			window[channel] = append(window[channel], random.NormFloat64())
-		}
-	}
-	return &dataset.Set{Source: singleSource, Size: len(window), Trials: [][][]float64{window}}
 }

@@ -44,8 +44,7 @@ type Spec struct {
 	Checksums map[string][]string `json:"checksums,omitempty"`
 	// People are the groups that have a head of their own.
 	People []string `json:"people,omitempty"`
-	// Embedding is the matrix that a trial becomes: plain, mean, delays, evoked or bands; or joined, for several, or the kind of
-	// the only member. Plain takes covariances in any case.
+	// Embedding is the kind of matrix that a trial becomes, or "joined" for several kinds. Only a "plain" model takes matrices.
 	Embedding string `json:"embedding"`
 
 	// A classifier has Classes, and a regressor Targets.
@@ -92,41 +91,32 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 
 	plain := fitted[len(fitted)-1]
 	covariance, _ := stage.Find[*stage.Covariance](plain.Stages)
-	conditioner, _ := stage.Find[*stage.Conditioner](plain.Stages)
+	_, conditioner := plain.Stages.Conditioner()
 	if covariance == nil || conditioner == nil {
 		return s, errors.New("a model's last pipeline must take covariances and condition them")
 	}
 	s.Plain, s.Estimator, s.Conditioning = *architectureOf(plain.Head), covariance.Estimator, Conditioning(conditioner.Conditioning)
-	if plain.Head.People != nil || slices.ContainsFunc(plain.Stages, isSelective) {
-		return s, errors.New("a model's last pipeline must serve every row")
-	}
-	s.Recentred, s.Groups, s.People, s.Embedding, s.Windowing = nil, nil, nil, stage.Plain, nil
+	s.Recentred, s.Groups, s.People, s.Embedding, s.Windowing = nil, nil, nil, fitted.Embedding(), nil
 	if filters, _ := stage.Find[*stage.Filters](plain.Stages); filters != nil {
 		s.Windowing = &filters.Windowing
 	}
 	s.Confounds = fitted.Confounds().Names()
-	if embedder := fitted.Embedder(); embedder != nil {
-		s.Embedding = embedder.Kind()
-	}
 	for _, p := range fitted {
 		if _, err := p.Size(s.Conditioning.Size, len(s.Outputs())); err != nil {
 			return s, err
 		}
+		if _, own := p.Stages.Conditioner(); own == nil || (pipeline.Fitted{p}.Length() == nil) != (fitted.Length() == nil) {
+			return s, errors.New("a model's pipelines must take the same rows, and condition them")
+		}
 		s.People = lists.Distinct(append(s.People, p.Head.People...))
 		if recentrer, at := stage.Find[stage.Recentrer](p.Stages); at >= 0 {
 			s.Groups = lists.Distinct(append(s.Groups, recentrer.Known()...))
-			recentring, _ := recentrer.(*stage.Recentring)
-			if s.Recentred == nil && (recentring == nil || recentring.Centre.Data == nil) { // or else it only leads to the plain classifier
+			if s.Recentred == nil && !recentrer.HasCentre() { // or else it only leads to the plain classifier
 				s.Recentred = architectureOf(p.Head)
 			}
 		}
 	}
 	return s, nil
-}
-
-func isSelective(s stage.Stage) bool {
-	_, is := s.(stage.Selective)
-	return is
 }
 
 // Step is how often a stream answers samples, in seconds: as often as is asked, or else as the model was trained. It is 0 for never.

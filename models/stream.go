@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/person"
@@ -123,11 +122,7 @@ func (o StreamOptions) check(m *Model) error {
 
 // rehearse answers once, and forgets it. That tries the options on the model too.
 func (s *Stream) rehearse() error {
-	set := setOfMatrix(device.Identity(s.model.spec.Conditioning.Size).Data)
-	if embedder := s.model.pipelines.Embedder(); embedder != nil && s.options.Adapt > 0 {
-		set = noise(set.Size, embedder.Samples())
-	}
-	_, err := s.answer(s.model.standIn(set), s.options.Group, 0)
+	_, err := s.answer(s.model.standIn(), s.options.Group, 0)
 	s.groups, s.said = map[person.ID]*memory{}, nil
 	return err
 }
@@ -160,9 +155,8 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	if set, err = m.identified(set, group); err != nil {
 		return a, err
 	}
-	plain := m.pipelines[len(m.pipelines)-1].Stages
-	conditioner, at := stage.Find[*stage.Conditioner](plain)
-	if set, err = plain[:at].Transform(env, set, found); err != nil {
+	before, conditioner := m.pipelines[0].Stages.Conditioner()
+	if set, err = before.Transform(env, set, found); err != nil {
 		return a, err
 	}
 	remembered := s.memoryOf(stage.People(set)[0])
@@ -172,9 +166,9 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	var watching errgroup.Group // beside the prediction, for which this goroutine mostly waits
 	if m.watch != nil {
 		guard.Go(&watching, func() error {
-			conditioned, err := conditioner.Transform(env, set, nil)
+			watched, err := conditioner.Watched(env, set, nil, m.watch.HasOffsets)
 			if err == nil {
-				turn.traits = m.watch.Traits(conditioned.Matrices[0])
+				turn.traits = m.watch.Traits(watched[0])
 			}
 			return err
 		})

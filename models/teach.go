@@ -5,6 +5,8 @@ package models
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
@@ -46,22 +48,25 @@ func (c *calibration) readLabels() error {
 	return nil
 }
 
-// teach gives the group weights in the first pipeline that takes its rows. If that is a shared one, a copy of it gets them.
+// teach gives the group weights in the first pipeline. If that is a shared one, a copy of it gets them.
 func (c *calibration) teach() error {
-	first := c.taking()[0]
-	p := c.pipelines[first]
+	p := c.pipelines[0]
 	rows, err := c.through(p.Stages)
 	if err != nil {
 		return err
 	}
-	lesson := &head.Problem{Task: c.spec.task(), Train: rows, Balanced: true}
-	if p.Head, err = lesson.Teach(c.env, p.Head, c.id, p.Recentres()); err != nil {
+	problem := &head.Problem{Task: c.spec.task(), Train: rows, Balanced: true}
+	if shares := c.spec.assumedShares(); shares != nil { // The few rows may mix the classes in any way, and must not change what is assumed.
+		counts := lists.Map(problem.Task.Counts(rows), func(count int) float64 { return float64(max(count, 1)) })
+		problem.Train, problem.Balanced = problem.Task.Weighted(rows, floats.DivTo(counts, shares, counts)), false
+	}
+	if p.Head, err = problem.Teach(c.env, p.Head, c.id, p.Recentres()); err != nil {
 		return err
 	}
-	if c.pipelines[first].Head.People == nil {
-		c.pipelines = slices.Insert(c.pipelines, first, p)
+	if c.pipelines[0].Head.People == nil {
+		c.pipelines = slices.Insert(c.pipelines, 0, p)
 	} else {
-		c.pipelines[first] = p
+		c.pipelines[0] = p
 	}
 	return nil
 }

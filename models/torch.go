@@ -15,11 +15,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/statedict"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -49,10 +51,14 @@ func ImportTorch(be compute.Backend, path string, geometry manifold.Geometry, pr
 	}
 	n, classes := weights[head.ReferencePath].Dims[0], weights[head.BiasesPath].Dims[0]
 	spec := Spec{Classes: lists.Map(lists.Range(0, classes), strconv.Itoa), NumericLabels: true, DType: "float64"}
-	return assemble(be, parts{spec: spec, fitted: pipeline.Fitted{{
+	imported, err := pipeline.Pipeline{
 		Stages: stage.List{&stage.Covariance{}, &stage.Conditioner{Conditioning: stage.Unchanged(n, nil)}},
 		Head:   head.Head{Architecture: head.Architecture{Kind: head.RMLR, Geometry: geometry}, Weights: weights},
-	}}})
+	}.WithProduct()
+	if err != nil {
+		return nil, err
+	}
+	return assemble(be, parts{spec: spec, fitted: pipeline.Fitted{imported}})
 }
 
 // The modules of SPD Learn's networks have names like these.
@@ -87,7 +93,7 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 	return arrays{head.WeightsPath: w, head.BiasesPath: device.Of(b.Data, len(b.Data)), head.ReferencePath: device.Of(o.Data, n, n)}, nil
 }
 
-// ExportTorch writes the plain classifier as a state_dict for SPD Learn's SPDRMLR: for torch.load if the name ends
+// ExportTorch writes the classifier for unseen groups, of a model that takes matrices, as a state_dict for SPD Learn's SPDRMLR: for torch.load if the name ends
 // in .pt or .pth, and otherwise as safetensors. It returns Python that computes this model's outputs from that file
 // with PyTorch alone.
 func (m *Model) ExportTorch(path string) (instructions string, err error) {
@@ -95,20 +101,21 @@ func (m *Model) ExportTorch(path string) (instructions string, err error) {
 	case a.Kind != RMLR:
 		return "", problem.Data("the model", "SPD Learn's SPDRMLR cannot hold a %s model; train one with %s",
 			a.Kind, option.Model.Is("rmlr"))
+	case m.pipelines.Length() != nil:
+		return "", problem.Data("the model", "SPD Learn's SPDRMLR takes one covariance, and this model makes other matrices of a trial (%s); "+
+			"train one with %s", m.spec.Embedding, option.Embedding.Is(member.Plain))
 	case a.Metric == manifold.BWM && a.Theta == 1:
 		return "", problem.Data("the model", "SPD Learn reads BWM's θ = 1 as ½, so it cannot hold this model; train with another %s",
 			option.Theta)
 	}
-	weights := m.pipelines[len(m.pipelines)-1].Head.Weights
+	plain := m.pipelines[len(m.pipelines)-1]
+	product, _ := stage.Find[*stage.Product](plain.Stages)
+	weights, reference := plain.Head.Weights, riemann.Square(matrix.Unvech(product.LogReference.Data))
 	data, err := statedict.EncodeFor(path, arrays{
-		torchReference: weights[head.ReferencePath], torchWeight: weights[head.WeightsPath], torchBias: weights[head.BiasesPath],
+		torchReference: reference, torchWeight: weights[head.WeightsPath], torchBias: weights[head.BiasesPath],
 	})
 	if err != nil {
 		return "", err
-	}
-	if m.spec.Embedding != stage.Plain {
-		notice.Once("only the model's classifier of plain covariances is exported, which may be much weaker than its embedding, %s",
-			m.spec.Embedding)
 	}
 	return m.spec.torchCode(path), writeFile(path, data)
 }

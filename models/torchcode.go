@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/statedict"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -40,9 +39,6 @@ func (s Spec) torchCode(path string) string {
 	}
 	if s.known() != nil {
 		line("# These are the weights for data of no known group: recentring is not exported, nor are personal classifiers.")
-	}
-	if s.Embedding != stage.Plain {
-		line("# These are the weights for plain covariances, which may be much weaker: the embedding, %s, is not exported.", s.Embedding)
 	}
 	line("import torch\n\n# The conditioning.")
 	line("kept = %s", list(c.Kept))

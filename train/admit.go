@@ -11,7 +11,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
@@ -31,7 +30,7 @@ func admit(env job.Env, set *dataset.Set, o Options, request plan.Request) (stud
 	if request.Model == head.MDM && len(s.Weights) > 0 {
 		env.Warnf("MDM takes the plain mean of each class, so of the weights it only heeds those that are zero")
 	}
-	if _, err := request.Heads(s.Size, s.Len()); err != nil {
+	if _, err := request.HeadsOn(s.Size); err != nil {
 		return s, err
 	}
 	if s = s.Within(request.MaxMemory); s.Capacity == s.Len() {
@@ -124,17 +123,8 @@ func skippedByClass(set *dataset.Set, faults models.Faults) []string {
 	return []string{fmt.Sprintf("%s: the skipped matrices, by class: %s", set.Name(), task.Tally(set, rowsOf(faults)))}
 }
 
-func balancingWarning(ratio float64) string {
-	return fmt.Sprintf("the classes are unequal (%.0f:1), so they get balanced weights (%s turns that off); judge by balanced "+
-		"accuracy. The probabilities assume equal classes: at prediction, %s converts them",
-		ratio, option.ClassWeight.Is("none"), option.Prior.Is("train"))
-}
-
 // advice is what Fit says of the classes' sizes.
 func advice(s study.Study, request plan.Request) (warnings []string) {
-	if ratio := s.ClassRatio(); request.Balances(ratio) && ratio >= 2 {
-		warnings = append(warnings, balancingWarning(ratio))
-	}
 	design := resample.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
 	if (Protocol{}).confoundsTime(design) {
 		warnings = append(warnings, timeWarning(s))

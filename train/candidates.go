@@ -14,7 +14,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/search"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -27,12 +26,13 @@ type Candidate struct {
 	// Personal gives each group weights of its own. Gamma is how much less their departure from the shared ones is penalised.
 	Personal bool    `json:"personal"`
 	Gamma    float64 `json:"gamma,omitempty"`
-	// Embedding is the matrix that a trial becomes. Copies and Lag are those of delays, and Bands is the number of bands.
+	// Embedding is the kind of matrix that a row becomes, or "joined" for several kinds. Copies, Lag and the number of Bands are those of
+	// an only member.
 	Embedding string `json:"embedding"`
 	Copies    int    `json:"copies,omitempty"`
 	Lag       int    `json:"lag,omitempty"`
 	Bands     int    `json:"bands,omitempty"`
-	// Members are those of a joined model, the largest share first. With several, the Embedding is "joined" and L2 is the first one's.
+	// Members are the matrices of each row, the largest share first. Input that is a matrix already is one member, of the kind "plain".
 	Members []Member `json:"members,omitempty"`
 
 	Accuracy Score `json:"accuracy,omitzero"`
@@ -40,12 +40,12 @@ type Candidate struct {
 	R2       Score `json:"r2,omitzero"`
 }
 
-// A Member is one of the matrices that a joined model makes of a trial, or several of one kind.
+// A Member is one of the matrices that a model makes of a row, or several of one kind.
 type Member struct {
-	// Kind is plain, oas, waveform, parts, delays, bands, lines or evoked. Name says in words what it sees.
+	// Kind is plain, oas, csp, mean, waveform, parts, delays, rectified, lines, bands or evoked. Name says in words what it sees.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Share is its weight in the model. All the members' sum to 1.
+	// Share is its weight in the search, from which its penalty L2 follows. All the members' shares sum to 1.
 	Share float64 `json:"share"`
 	L2    float64 `json:"l2"`
 
@@ -68,11 +68,11 @@ type Place struct {
 
 // Family names all but the penalty.
 func (c Candidate) Family() string {
-	matrices := c.embedding().String()
+	matrices := c.Embedding
 	switch {
 	case len(c.Members) > 1:
 		matrices = fmt.Sprintf("%s (%d members)", c.Embedding, len(c.Members))
-	case len(c.Members) == 1:
+	case len(c.Members) == 1 && c.Members[0].Kind != member.Plain:
 		matrices = c.Members[0].Name
 	}
 	return c.searched().Family(matrices)
@@ -80,7 +80,7 @@ func (c Candidate) Family() string {
 
 // String names the candidate.
 func (c Candidate) String() string {
-	if c.Kind == models.MDM || len(c.Members) > 1 {
+	if c.Kind == models.MDM {
 		return c.Family()
 	}
 	return fmt.Sprintf("%s, l2 %.3g", c.Family(), c.L2)
@@ -90,20 +90,16 @@ func (c Candidate) String() string {
 func (c *Candidate) UnmarshalJSON(data []byte) error {
 	type plain Candidate
 	none := Score(math.NaN())
-	c.Embedding, c.Accuracy, c.LogLoss, c.R2 = stage.Plain, none, none, none
+	c.Embedding, c.Accuracy, c.LogLoss, c.R2 = member.Plain, none, none, none
 	return json.Unmarshal(data, (*plain)(c))
 }
 
-func (c Candidate) embedding() stage.Embedding {
-	return stage.Embedding{Kind: c.Embedding, Copies: c.Copies, Lag: c.Lag, Bands: c.Bands}
-}
-
-// searched returns the candidate as the search knows it, less its scores and its members' shares.
+// searched returns the candidate as the search knows it, less its scores and its members.
 func (c Candidate) searched() search.Candidate {
 	a := head.Architecture{Kind: head.Kind(c.Kind), Geometry: c.Geometry, Dims: c.Dims, BatchNorm: c.BatchNorm}
 	return search.Candidate{
 		Choice:    head.Choice{Architecture: a, L2: c.L2, LearnedReference: c.LearnedReference, Gamma: c.Gamma},
-		Embedding: c.embedding(), Recentred: c.Recentred, Join: lists.Either(c.Members != nil, &search.Join{}, nil),
+		Embedding: c.Embedding, Recentred: c.Recentred,
 	}
 }
 
@@ -112,24 +108,20 @@ func candidateOf(c search.Candidate, axes member.Axes) Candidate {
 	public := Candidate{
 		Architecture: models.Architecture{Kind: models.Kind(c.Kind), Geometry: c.Geometry, Dims: c.Dims, BatchNorm: c.BatchNorm},
 		L2:           c.L2, LearnedReference: c.LearnedReference, Recentred: c.Recentred, Personal: c.IsPersonal(), Gamma: c.Gamma,
-		Embedding: c.Embedding.Kind, Copies: c.Embedding.Copies, Lag: c.Embedding.Lag, Bands: c.Embedding.Bands,
-		Accuracy: Score(c.Held.Accuracy()), LogLoss: Score(c.Held.LogLoss(c.IsBalanced)), R2: Score(c.Held.R2()),
+		Embedding: c.Embedding,
+		Accuracy:  Score(c.Held.Accuracy()), LogLoss: Score(c.Held.LogLoss(c.IsBalanced)), R2: Score(c.Held.R2()),
 	}
-	if c.Join == nil {
-		return public
-	}
-	if public.Members = membersOf(c.Join, axes); len(public.Members) == 1 {
+	if public.Members = membersOf(c.Members, axes); len(public.Members) == 1 {
 		only := public.Members[0]
 		public.Copies, public.Lag, public.Bands = only.Copies, only.Lag, len(only.Bands)
 	}
 	return public
 }
 
-func membersOf(join *search.Join, axes member.Axes) []Member {
-	total := floats.Sum(lists.Map(join.Members, func(m search.Member) float64 { return m.Share }))
-	members := lists.Map(join.Members, func(m search.Member) Member {
+func membersOf(all []search.Member, axes member.Axes) []Member {
+	members := lists.Map(all, func(m search.Member) Member {
 		public := Member{
-			Kind: m.Kind, Name: m.Describe(axes), Share: m.Share / total, L2: m.L2,
+			Kind: m.Kind, Name: m.Describe(axes), Share: m.Share, L2: m.L2,
 			Coefficients: m.Coefficients, Parts: m.Parts, Copies: m.Copies, Lag: m.Lag,
 		}
 		// Before the last fit it is not known which of its narrow bands a member keeps, nor how much each place counts.
@@ -138,18 +130,15 @@ func membersOf(join *search.Join, axes member.Axes) []Member {
 				public.Places = append(public.Places, Place{name, m.Energies[i] / floats.Sum(m.Energies)})
 			}
 		}
-		if public.Places != nil || !m.Weighs() {
-			public.Bands = lists.Map(m.Bands, func(band signal.Band) [2]float64 { return band })
-		}
+		public.Bands = lists.Map(m.Bands, func(band signal.Band) [2]float64 { return band })
 		return public
 	})
 	slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(b.Share, a.Share) })
 	return members
 }
 
-// seesWaveforms holds if it matters to the candidate when in the trial something happens.
+// seesWaveforms reports whether it matters to the candidate when in the trial something happens.
 func (c Candidate) seesWaveforms() bool {
-	return c.Embedding == stage.WithEvoked || slices.ContainsFunc(c.Members, func(m Member) bool {
-		return member.Member{Kind: m.Kind, Coefficients: m.Coefficients}.IsTimeLocked()
-	})
+	return c.Embedding == member.Evoked ||
+		slices.ContainsFunc(c.Members, func(m Member) bool { return member.Counterpart(m.Kind) == member.Evoked })
 }

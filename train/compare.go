@@ -14,7 +14,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -102,7 +101,8 @@ func (r *run) baselines(env job.Env, c validating) (all []Baseline, err error) {
 func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTask) {
 	facts := r.Facts()
 	for i, fold := range r.folds {
-		own := request.Taking(r.results[i].Summary.value.counterpart(), facts)
+		like := r.results[i].Summary.value.counterpart()
+		own := request.Taking(member.Counterpart(like.Kind), [2]int{like.Copies, like.Lag}, facts)
 		for _, part := range lists.Either(c.protocol.Split == byGroups, []resample.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
 			tasks = append(tasks, foldTask{part, own, c.given.rowsOf(i)})
 		}
@@ -138,7 +138,7 @@ func (r *run) differenceFrom(other *record, c validating) Difference {
 	d, of := Difference{Of: "accuracy"}, func(s Scores) Score { return s.Accuracy }
 	if r.Task.Regression {
 		d.Of, of = "mae", func(s Scores) Score { return s.MAE }
-	} else if c.request.Balances(r.ClassRatio()) {
+	} else if c.request.Balances() {
 		d.Of, of = "balanced_accuracy", func(s Scores) Score { return s.BalancedAccuracy }
 	}
 	units, name := c.design.Units()
@@ -166,8 +166,8 @@ func (r *run) confoundsOnly(env job.Env, request plan.Request) (*Scores, error) 
 		if err != nil {
 			return nil, err
 		}
-		p := &head.Problem{Task: r.Task, Train: train.Set, Balanced: request.Balances(train.ClassRatio()), Capacity: r.Len()}
-		outputs, err := p.FitVectors(env, encoded.Rows)
+		train.Matrices = encoded.Rows[:train.Len()]
+		outputs, err := (&head.Problem{Task: r.Task, Train: train.Set, Balanced: request.Balances()}).Regress(env, encoded.Rows[train.Len():])
 		if err != nil {
 			return nil, err
 		}
@@ -178,20 +178,17 @@ func (r *run) confoundsOnly(env job.Env, request plan.Request) (*Scores, error) 
 	return new(measure(r.scoredAlike(alone).outcomesOf(lists.Range(0, r.Len())))), nil
 }
 
-// counterpart is the one matrix that sees the most of what a model does. Of a joined model it is like the member that is best by itself.
-// With few trials some member beats the covariance by luck, and would make a baseline too weak. So the labels must be likelier under it
-// by a factor of the number of members that were tried.
-func (s *Summary) counterpart() stage.Embedding {
-	if s.Winner.Members == nil {
-		return s.Winner.embedding()
-	}
-	embeddingLike := func(c Candidate) stage.Embedding {
-		m := c.Members[0]
-		return stage.Embedding{Kind: member.Member{Kind: m.Kind, Coefficients: m.Coefficients}.Counterpart(), Copies: m.Copies, Lag: m.Lag}
+// counterpart is the one member that sees the most of what a model does: the one that is best by itself. With few trials some member
+// beats the covariance by luck, and would make a baseline too weak. So the labels must be likelier under it by a factor of the number
+// of members that were tried.
+func (s *Summary) counterpart() Member {
+	if s.Embeddings == nil {
+		return append(s.Winner.Members, Member{Kind: member.Plain})[0] // A TSMNet has none.
 	}
 	loss := func(c Candidate) float64 {
 		perRow := lists.Either(c.LogLoss.IsZero(), math.Log(1-float64(c.R2))/2, float64(c.LogLoss))
-		return float64(s.Matrices)*perRow + lists.Either(embeddingLike(c).Kind == stage.Plain, 0, math.Log(float64(len(s.Embeddings))))
+		isPlain := member.Counterpart(c.Members[0].Kind) == member.Plain
+		return float64(s.Matrices)*perRow + lists.Either(isPlain, 0, math.Log(float64(len(s.Embeddings))))
 	}
-	return embeddingLike(slices.MinFunc(s.Embeddings, func(a, b Candidate) int { return cmp.Compare(loss(a), loss(b)) }))
+	return slices.MinFunc(s.Embeddings, func(a, b Candidate) int { return cmp.Compare(loss(a), loss(b)) }).Members[0]
 }

@@ -45,13 +45,11 @@ type foldTask struct {
 
 // meetsOnlyKnown holds if every held row will be served by a stored mean or a personal head, where the model has those.
 func (r *record) meetsOnlyKnown(fold foldTask, p Protocol) bool {
-	if lengths := r.Facts().Trials; lengths.Shortest < lengths.Longest { // A held trial may be too short for the embedding.
-		return false
-	}
 	if p.Supervised || p.recentresSessions(fold.request) && fold.request.Personal == plan.Off {
 		return true
 	}
-	trained, held := lists.Distinct(lists.Pick(r.Groups, fold.Train)), lists.Distinct(lists.Pick(r.Groups, fold.Held))
+	names := lists.Either(p.Split == within, r.Recordings(), r.Groups)
+	trained, held := lists.Distinct(lists.Pick(names, fold.Train)), lists.Distinct(lists.Pick(names, fold.Held))
 	return trained != nil && len(lists.Distinct(slices.Concat(trained, held))) == len(trained)
 }
 

@@ -48,10 +48,10 @@ func (e *Evaluation) facts() explain.Methods {
 
 func (s *Summary) facts() explain.Fit {
 	return explain.Fit{
-		Winner: s.Winner.searched(), Name: s.Winner.String(),
+		Winner: s.Winner.searched(), Name: lists.Either(s.FixedL2 == nil && len(s.Candidates) > 0, s.Winner.Family(), s.Winner.String()),
 		Members: lists.Map(s.Winner.Members, func(m Member) string { return m.Kind }), MembersTried: len(s.Embeddings), FixedL2: s.FixedL2,
 		ClassWeights: lists.Either(plan.Request{ClassWeight: s.ClassWeight}.WeighsClasses(), s.ClassWeight, ""),
-		Tried:        lists.Map(slices.Concat(s.Embeddings, s.Candidates, s.WithinGroups), Candidate.searched),
+		Tried:        lists.Map(slices.Concat(s.Candidates, s.WithinGroups), Candidate.searched),
 		Rows:         s.Matrices, Shrinkage: s.Shrinkage, IsBalanced: s.ClassWeight == plan.Balanced,
 	}
 }

@@ -38,17 +38,16 @@ type Options struct {
 	Theta, L2 *float64
 	// Alpha and Beta make the inner product; see manifold.Geometry. An Alpha of 0 stands for 1.
 	Alpha, Beta float64
-	// FixedReference holds AIM's or BWM's reference at the Fréchet mean.
+	// FixedReference holds AIM's or BWM's references at the mean, even with Epochs.
 	FixedReference bool
 	// Recenter whitens each group or session by its own mean: "auto", the default, "on" or "off".
 	Recenter string
 	// Personal gives each group a head of its own, beside the shared one: "auto", the default, "on" or "off".
 	Personal string
-	// Embedding is the matrix that a trial becomes: "plain", "mean", "delays", "evoked" or "bands". The default, "auto", joins many
-	// matrices wherever it can, and "joined" insists on that.
+	// Embedding limits the matrices that a trial becomes to one kind, such as "plain", "mean", "delays", "evoked" or "bands". The default,
+	// "auto", tries all kinds wherever it can, and "joined" insists on that.
 	Embedding string
-	// ClassWeight is "none", "balanced", or weights such as "rest=1,move=3". The default is balanced once a class has four times
-	// another's matrices. Each row's own weight is in the set's Weights.
+	// ClassWeight is "none", the default, "balanced", or weights such as "rest=1,move=3". Each row's own weight is in the set's Weights.
 	ClassWeight string
 	// Confounds names columns of the set's Covariates, numeric or categorical, whose effect on the tangent features is removed.
 	Confounds []string
@@ -64,7 +63,8 @@ type Options struct {
 	// Checkpoint is a folder in which a network saves its progress after each epoch, and from which it resumes.
 	Checkpoint string
 
-	// BatchSize and Epochs are a network's, and are chosen when 0. Setting either trains an SPDRMLR in mini-batches too.
+	// BatchSize and Epochs are a network's, and are chosen when 0. Setting either carries an SPDRMLR's fit on in mini-batches,
+	// and Epochs then learns its references too.
 	BatchSize, Epochs int
 	// MaxMemory bounds the bytes that training takes, beyond which it works on samples or batches. 0 stands for dataset.DefaultMaxMemory.
 	MaxMemory int64

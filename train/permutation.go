@@ -58,9 +58,7 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 		v.Protocol += ". Labels are shuffled only within a site, or a level of the categorical confounds"
 	}
 	scoreAll := t.scoreAnew
-	if t.sharesFeatures() {
-		scoreAll, env.Rough = t.scoreOnFeatures, true
-	} else if t.suitsRidges() {
+	if t.suitsRidges() {
 		scoreAll, v.Protocol = t.scoreByRidges, v.Protocol+ridgesNote
 	}
 	scores, err := scoreAll(env)
@@ -75,20 +73,18 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 // A scorer scores some consecutive labellings. It draws each once, in order: 0 is the true one, and the others are shuffles.
 type scorer func(env job.Env, labellings []int, draw func(i int) (from []int)) ([]float64, error)
 
-// inParts scores the labellings from first on. Under a ledger they are cut into parts of whole batches, which changes no score.
-func (t *permutation) inParts(env job.Env, first, batch int, scoreAll scorer) ([]float64, error) {
+// inParts scores the labellings from first on. Under a ledger they are cut into parts, which changes no score.
+func (t *permutation) inParts(env job.Env, first int, scoreAll scorer) ([]float64, error) {
 	all, pieces := lists.Range(first, 1+t.protocol.Permutations), 1
 	if ledger := env.Ledger(); ledger != nil {
 		pieces = ledger.Pieces
 	}
-	parts := slices.Collect(slices.Chunk(all, roundedUp((len(all)+pieces-1)/pieces, batch)))
+	parts := slices.Collect(slices.Chunk(all, (len(all)+pieces-1)/pieces))
 	scores, err := job.Parts(env, "permutations", len(parts), 1, func(env job.Env, i int) ([]float64, error) {
 		return scoreAll(env, parts[i], t.drawing())
 	})
 	return slices.Concat(scores...), err
 }
-
-func roundedUp(count, multiple int) int { return (count + multiple - 1) / multiple * multiple }
 
 // drawing returns a function that gives the rows whose labels each row takes. Shuffle i is the same wherever it is drawn.
 func (t *permutation) drawing() func(i int) []int {
@@ -106,7 +102,7 @@ func (t *permutation) drawing() func(i int) []int {
 // scoreAnew runs the whole validation for each shuffle.
 func (t *permutation) scoreAnew(env job.Env) ([]float64, error) {
 	advance := env.Begin("permuting", len(t.folds)*t.protocol.Permutations)
-	shuffled, err := t.inParts(env, 1, 1, func(env job.Env, part []int, draw func(i int) []int) (_ []float64, err error) {
+	shuffled, err := t.inParts(env, 1, func(env job.Env, part []int, draw func(i int) []int) (_ []float64, err error) {
 		scores := make([]float64, len(part))
 		for k := 0; k < len(part) && err == nil; k++ {
 			scores[k], err = t.scoreShuffle(env, draw(part[k]), advance)

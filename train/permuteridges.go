@@ -1,6 +1,6 @@
 package train
 
-// The permutation test where a search, or the removal of confounds, would make each shuffle as slow as the validation.
+// The permutation test of an SPDRMLR, for which a whole validation of each shuffle would be too slow.
 
 import (
 	"math"
@@ -13,7 +13,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/search"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 const ridgesNote = ". For speed, the permutation test uses a simpler model, ridge regression on the same features and folds. It treats " +
@@ -22,9 +21,7 @@ const ridgesNote = ". For speed, the permutation test uses a simpler model, ridg
 // suitsRidges holds if ridge regressions would see all that the model does, of all the rows that it scores.
 func (t *permutation) suitsRidges() bool {
 	p, err := plan.Resolve(t.request, t.Facts())
-	return err == nil && p.Model == head.RMLR && (p.Searches() || p.Join != nil || t.Confounds != nil) && !p.InBatches &&
-		p.Embeddings[0].Kind == stage.Plain && (p.Join == nil || p.Join.Capacity == t.Len()) &&
-		t.request.Reject == 0 && t.protocol.Calibration == 0 && !t.protocol.Supervised
+	return err == nil && p.Model == head.RMLR && t.Capacity >= t.Len() && !t.OnDisk() && t.request.Reject == 0 && !t.protocol.Supervised
 }
 
 func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
@@ -43,11 +40,11 @@ func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
 	}
 	// The shuffles of a round all end at once, so only rounds can tell the time that is left.
 	advance := shown.Begin("permuting", (t.protocol.Permutations+ridges.AtOnce())/ridges.AtOnce())
-	return t.inParts(env, 0, 1, func(env job.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
+	return t.inParts(env, 0, func(env job.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
 		for round := range slices.Chunk(part, ridges.AtOnce()) {
-			all := lists.Map(round, func(i int) search.Labelling {
+			all := lists.Map(round, func(i int) search.Permutation {
 				from := draw(i)
-				return search.Labelling{From: from, Folds: lists.Either(i == 0, t.folds, t.foldsFor(from))}
+				return search.Permutation{From: from, Folds: lists.Either(i == 0, t.folds, t.foldsFor(from))}
 			})
 			valid := lists.Where(len(all), func(i int) bool { return all[i].Folds != nil })
 			more := slices.Repeat([]float64{math.NaN()}, len(all))
@@ -57,7 +54,7 @@ func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
 					return nil, err
 				}
 				for k, i := range valid {
-					more[i] = t.headlineFor(all[i], outputs[k], rows.Plan.IsBalanced)
+					more[i] = t.headlineFor(all[i], outputs[k])
 				}
 			}
 			scores = append(scores, more...)
@@ -68,13 +65,13 @@ func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
 }
 
 // headlineFor takes the outputs for the held-out rows of each fold in turn.
-func (t *permutation) headlineFor(l search.Labelling, outputs [][]float64, isBalanced bool) float64 {
+func (t *permutation) headlineFor(l search.Permutation, outputs [][]float64) float64 {
 	r := run{record: &record{Study: t.Study, answered: make([]bool, t.Len()), outcomes: make([]score.Outcome, t.Len())}, folds: l.Folds}
 	for _, fold := range l.Folds {
 		for _, row := range fold.Held {
 			r.outcomes[row], r.answered[row], outputs = t.Task.Judge(t.Set, l.From[row], outputs[0]), true, outputs[1:]
 		}
 	}
-	r.compareWithinFolds([]bool{isBalanced})
+	r.compareWithinFolds()
 	return r.headline()
 }

@@ -51,20 +51,19 @@ func runFolds(env job.Env, step string, s study.Study, tasks []foldTask, p Proto
 	if !slices.Contains(r.answered, true) {
 		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller %s", option.Calibration)
 	}
-	r.compareWithinFolds(lists.Map(r.results, func(result foldResult) bool { return result.Summary.value.ClassWeight == plan.Balanced }))
+	r.compareWithinFolds()
 	return r, nil
 }
 
 // compareWithinFolds keeps the AUC from ranking the probabilities of different models together. Balanced accuracy is found within
-// the folds too if they differ in their classes' shares, or their models in how they weighted those.
-func (r *run) compareWithinFolds(balanced []bool) {
+// the folds too if they differ in their classes' shares.
+func (r *run) compareWithinFolds() {
 	if r.Task.Regression {
 		return
 	}
 	held := lists.Map(r.folds, func(fold resample.Fold) []int { return r.answeredAmong(fold.Held) })
 	r.isRankedWithin = score.RankWithinFolds(r.outcomes, held)
-	if r.isBalancedWithin = r.isRankedWithin &&
-		(len(lists.Distinct(balanced)) > 1 || score.FoldsDiffer(r.outcomes, held)); r.isBalancedWithin {
+	if r.isBalancedWithin = r.isRankedWithin && score.FoldsDiffer(r.outcomes, held); r.isBalancedWithin {
 		score.BalanceWithinFolds(r.outcomes, held)
 	}
 }
@@ -88,9 +87,6 @@ func (r *run) validation(env job.Env, design resample.Design) *Validation {
 	for i, result := range r.results {
 		summary := result.Summary.value
 		env.Warn(result.Warnings...)
-		if ratio := r.ClassRatio(); summary.ClassWeight == plan.Balanced && ratio >= 2 {
-			env.Warn(balancingWarning(ratio))
-		}
 		v.Recentred += result.Recentred
 		if outcomes := r.outcomesOf(r.folds[i].Held); len(outcomes) > 0 {
 			groups := task.Sorted(lists.Pick(r.Groups, r.folds[i].Held))

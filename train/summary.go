@@ -15,8 +15,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/search"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/study"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -30,13 +28,13 @@ type Summary struct {
 	Candidates []Candidate `json:"candidates"` // empty if nothing was held out
 	// Fitted has every classifier of the model, from the Winner to Plain. A row takes the first that serves it.
 	Fitted []Candidate `json:"fitted,omitempty"`
-	// Embeddings has each member that was tried, or each variant of a named embedding, by itself and at its best penalty.
+	// Embeddings has each member that was tried, by itself and at its best penalty. It is empty if there was only one.
 	Embeddings []Candidate `json:"embeddings,omitempty"`
 	// WithinGroups are the personal candidates and their shared rivals, scored on later or earlier rows of groups that they know.
 	// The personal ones are among the Candidates too, if one of them won.
 	WithinGroups []Candidate `json:"within_groups,omitempty"`
 
-	// Bands are those that the Winner's embedding or its members use, in cycles to a sample.
+	// Bands are those that the Winner's members use, in cycles to a sample.
 	Bands [][2]float64 `json:"found_bands,omitempty"`
 
 	// Patterns are the sources that differ most between the classes of the training data. They are there even for noise, so heed
@@ -69,22 +67,18 @@ func summaryOf(rows study.Training, found search.Result) *Summary {
 	public := func(candidates []search.Candidate) []Candidate {
 		return lists.Map(candidates, func(c search.Candidate) Candidate { return candidateOf(c, axes) })
 	}
-	winner, plain := found.Finals[0], found.Finals[len(found.Finals)-1]
+	winner := found.Finals[0]
 	s := &Summary{
 		Fitted:     public(lists.Map(found.Finals, func(f search.Final) search.Candidate { return f.Candidate })),
 		Candidates: append([]Candidate{}, public(found.Candidates())...),
-		Embeddings: public(found.Embeddings), WithinGroups: public(found.WithinGroups),
+		Embeddings: public(found.Alone), WithinGroups: public(found.WithinGroups),
 		FixedL2: rows.Plan.L2, Rejected: rows.Rejected, Matrices: rows.Admitted, Seed: rows.Plan.Seed,
 		ClassWeight: lists.Either(rows.Plan.IsBalanced, plan.Balanced, cmp.Or(rows.Plan.ClassWeight, plan.Unweighted)),
 		Converged:   !slices.ContainsFunc(found.Finals, func(f search.Final) bool { return !f.Converged }),
 		Curve:       winner.Curve, HeldOutCurve: winner.HeldCurve,
 	}
 	s.Winner, s.Plain = s.Fitted[0], s.Fitted[len(s.Fitted)-1]
-	conditioner, _ := stage.Find[*stage.Conditioner](plain.Pipeline.Stages)
-	s.Shrinkage = conditioner.Shrinkage
-	if bands, _ := stage.Find[*stage.Bands](winner.Pipeline.Stages); bands != nil {
-		s.Bands = lists.Map(bands.Bands, func(band signal.Band) [2]float64 { return band })
-	}
+	s.Shrinkage = rows.Conditioning.Shrinkage
 	for _, m := range s.Winner.Members {
 		// Of many narrow bands, only those count that have more than an equal part of the weights.
 		heavy := lists.Where(len(m.Bands), func(i int) bool { return m.Places == nil || m.Places[i].Share*float64(len(m.Places)) >= 1 })
@@ -117,7 +111,8 @@ func assemble(env job.Env, rows study.Training, found search.Result, use purpose
 	pipelines := pipeline.Fitted(lists.Map(found.Finals, func(f search.Final) pipeline.Pipeline { return f.Pipeline }))
 	fitted := device.Fitted{Pipelines: pipelines}
 	if use.isLive {
-		if fitted.Watch, err = study.WatchOf(env, rows.All, rows.Conditioning, !rows.Plan.TreatsGroupsAlike()); err != nil {
+		fitted.Watch, err = study.WatchOf(env, rows.All, pipelines[0].Stages, !rows.Plan.TreatsGroupsAlike(), pipelines.SeesOffsets())
+		if err != nil {
 			return nil, nil, err
 		}
 	}

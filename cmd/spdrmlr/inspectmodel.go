@@ -49,7 +49,6 @@ func (a *app) printModel(spec models.Spec, version int) {
 		rows = append(rows, []string{"groups with a personal classifier", listed(spec.People)})
 	}
 	if spec.Embedding != "plain" {
-		rows[0][0] = "model for matrices"
 		rows = append(rows, []string{"embedding of trials", spec.Embedding})
 	}
 	if w := spec.Windowing; w != nil {

@@ -48,18 +48,11 @@ func (a *app) printSearch(s *train.Summary, regression bool) {
 		return
 	}
 	measure := lists.Either(regression, "R²", "log-loss (and accuracy)")
-	switch {
-	case s.Winner.Members != nil:
-		a.say("The search tried %d kinds of matrix for each trial. The model combines these:", len(s.Embeddings))
+	if s.Embeddings != nil && s.Winner.Members != nil {
+		a.say("The search tried %d matrices of each trial. The model uses these:", len(s.Embeddings))
 		a.printTable(results.MembersTable(s, regression))
 		a.say("Held-out %s of the combination: %s. %s", measure, results.HeldOutScore(s.Winner, regression), results.OptimismNote())
 		return
-	case s.Embeddings == nil:
-	case s.Embeddings[0].Members != nil:
-		a.say("The search tried %d kinds of matrix for each trial. None improved on the covariance.", len(s.Embeddings))
-	default:
-		a.say("Held-out %s of each variant of the embedding:", measure)
-		a.printTable(results.EmbeddingsTable(s, regression))
 	}
 	if shared := lists.Keep(s.Candidates, func(c train.Candidate) bool { return !c.Personal }); shared != nil {
 		a.say("Held-out %s of each candidate%s:", measure, lists.Either(s.Winner.Personal, " for unseen subjects", "; * wins"))

@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 
 	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/results"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -83,8 +84,8 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 	}
 	r.printSearch(s, spec.Classes == nil)
 	r.say("model: %s (%s on %s, %s solver)", s.Winner, spec.DType, info.Platform, info.Solver)
-	for i, c := range s.Fitted[1:] {
-		r.say("%s: %s", whoFallsBack(s.Fitted[i], c), c)
+	for _, c := range s.Fitted[1:] {
+		r.say("%s: %s", servedBy(c), c)
 	}
 	if s.Rejected != nil {
 		r.say("%s", results.RejectedLine(s))
@@ -103,15 +104,7 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 	return nil
 }
 
-// whoFallsBack says which rows go on from one classifier of a model to the next.
-func whoFallsBack(from, to train.Candidate) string {
-	switch {
-	case from.Personal && to.Recentred:
-		return "for groups that are calibrated without labels, it falls back on"
-	case from.Embedding != "plain" && to.Embedding == "plain" && (from.Recentred || from.Personal):
-		return "for matrices, and for groups with no stored mean, it falls back on"
-	case from.Embedding != "plain" && to.Embedding == "plain":
-		return "if it is given matrices and not trials, it falls back on"
-	}
-	return "for groups with no stored mean, it falls back on"
+// servedBy says which rows a later classifier of a model is for.
+func servedBy(c train.Candidate) string {
+	return lists.Either(c.Recentred, "for groups that are calibrated without labels", "for groups with no stored mean")
 }

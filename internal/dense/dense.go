@@ -21,6 +21,14 @@ type Real = kernel.Real
 // sets ends with the instruction set in use, and is empty without C. It is a variable so that a test can try each.
 var sets = kernel.Available()
 
+// Instructions returns the instruction set in use, if the build has the kernels.
+func Instructions() (_ kernel.Set, hasKernels bool) {
+	if len(sets) == 0 {
+		return 0, false
+	}
+	return sets[len(sets)-1], true
+}
+
 // A Matrix is a view of numbers. Entry (i, j) is Data[i·down + j·across], and one of those two distances is 1.
 type Matrix[T Real] struct {
 	Data          []T

@@ -82,14 +82,14 @@ func Logarithms[T Real](set kernel.Set, vectors, matrices [][]float64, frame []f
 		layout.Batch = len(some)
 		kernel.Spectra(set, layout, inputs, transposed, values, room, logs)
 		for i := range some {
-			vech(vectors[i], logs[i*n*n:], n)
+			Vech(vectors[i], logs[i*n*n:], n)
 		}
 		vectors = vectors[len(some):]
 	}
 }
 
-// vech lists the upper triangle by rows, with the off-diagonal entries times √2.
-func vech[T Real](vector []float64, x []T, n int) {
+// Vech lists the upper triangle by rows, with the off-diagonal entries times √2.
+func Vech[T Real](vector []float64, x []T, n int) {
 	for i := range n {
 		row := x[i*n+i : (i+1)*n]
 		own := vector[:len(row)]

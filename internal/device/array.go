@@ -122,13 +122,3 @@ func Free(all ...*tensors.Tensor) {
 		}
 	}
 }
-
-// Beside joins two arrays along their last axis. Their other axes must agree.
-func Beside(a, b Array) Array {
-	last := len(a.Dims) - 1
-	joined := Array{Dims: append(slices.Clone(a.Dims[:last]), a.Dims[last]+b.Dims[last])}
-	for line := range Size(a.Dims[:last]) {
-		joined.Data = append(append(joined.Data, a.Data[line*a.Dims[last]:][:a.Dims[last]]...), b.Data[line*b.Dims[last]:][:b.Dims[last]]...)
-	}
-	return joined
-}

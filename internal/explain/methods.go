@@ -3,7 +3,6 @@ package explain
 // The methods paragraph. Every sentence is made from what was run, and none from what was only possible.
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/search"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/study"
 )
 
@@ -137,8 +135,11 @@ func (p *paragraph) describeMatrices(s study.Study, fits []Fit) {
 	}
 	var meanings []string
 	for _, f := range fits {
-		if meanings = append(meanings, lists.Map(f.Members, member.Meaning)...); f.Members == nil {
-			meanings = append(meanings, cmp.Or(f.Winner.Embedding.Meaning(), estimates[s.Estimator]))
+		for _, kind := range f.Members {
+			meanings = append(meanings, lists.Either(kind == member.Plain, estimates[s.Estimator], member.Meaning(kind)))
+		}
+		if f.Members == nil {
+			meanings = append(meanings, "the covariance of its channels under learned temporal and spatial filters")
 		}
 	}
 	switch meanings = lists.Distinct(meanings); {
@@ -151,31 +152,25 @@ func (p *paragraph) describeMatrices(s study.Study, fits []Fit) {
 	}
 }
 
-// describeJoin is for the fits that have members.
-func (p *paragraph) describeJoin(joined []Fit, all int, regression bool) {
-	counts := lists.Map(joined, func(f Fit) int { return len(f.Members) })
+// describeMembers is for fits that chose among several.
+func (p *paragraph) describeMembers(fits []Fit) {
+	counts, first := lists.Map(fits, func(f Fit) int { return len(f.Members) }), fits[0]
 	kept := fmt.Sprint(slices.Min(counts))
 	if slices.Min(counts) < slices.Max(counts) {
 		kept += fmt.Sprint(" to ", slices.Max(counts))
 	}
-	if len(joined) < all {
-		kept += fmt.Sprintf(", in %d of %d folds; in the others the covariance alone was best, and its classifier was searched for",
-			len(joined), all)
+	penalties := "which also set the penalty of each"
+	if first.FixedL2 != nil {
+		penalties = fmt.Sprintf("and the penalty was %g", *first.FixedL2)
 	}
-	penalties, fitting := "the penalty of each, ", "ridge regression"
-	if l2 := joined[0].FixedL2; l2 != nil {
-		penalties, fitting = "", fmt.Sprintf("ridge regression with the penalty %g", *l2)
-	}
-	p.add("A separate set of weights was fitted for each of %d candidate matrices, by %s in the %s tangent space at the "+
-		"log-Euclidean mean, and their outputs were combined in a weighted sum", joined[0].MembersTried, fitting, joined[0].Winner.Metric)
-	p.add("An inner cross-validation on the training data alone chose %sthe weights of that sum by non-negative least squares, and "+
-		"%s; the number of matrices with a non-zero weight was %s", penalties,
-		lists.Either(regression, "the scale of the sum", "the temperature that turns the sum into probabilities"), kept)
-	switch winner := joined[0].Winner; {
-	case winner.IsPersonal():
-		p.add("Each known group had its own weights in addition to the shared ones%s", lists.Either(winner.Recentred, ", and was "+
+	p.add("Of %d candidate matrices, %s were kept by an inner cross-validation on the training data alone (ridge regressions, stacked by "+
+		"non-negative least squares), %s", first.MembersTried, kept, penalties)
+	p.add("One set of weights was then fitted to their joined %s tangent vectors", first.Winner.Metric)
+	switch {
+	case first.Winner.IsPersonal():
+		p.add("Each known group had its own weights in addition to the shared ones%s", lists.Either(first.Winner.Recentred, ", and was "+
 			"recentred on its own mean", ""))
-	case winner.Recentred:
+	case first.Winner.Recentred:
 		p.add("Each known group or session was recentred on its own mean")
 	}
 }
@@ -189,7 +184,7 @@ func (p *paragraph) describeModel(s study.Study, fits []Fit) {
 		p.add("Channels were scaled to unit mean power")
 	}
 	if s.Confounds != nil {
-		p.add("The linear effects of %s were removed in the affine-invariant tangent space, by a regression on the training data in "+
+		p.add("The linear effects of %s were removed in the tangent space, by a regression on the training data in "+
 			"which the effect of the labels was shrunk by the James–Stein factor", s.Confounds)
 	}
 	method := map[head.Kind]string{
@@ -216,8 +211,8 @@ func (p *paragraph) describeModel(s study.Study, fits []Fit) {
 		method += ", with sample weights in fitting and in scoring"
 	}
 	p.add("The model was %s, as implemented in spdrmlr", method)
-	if joined := lists.Keep(fits, func(f Fit) bool { return f.Members != nil }); joined != nil {
-		p.describeJoin(joined, len(fits), s.Task.Regression)
+	if first.MembersTried > 1 {
+		p.describeMembers(fits)
 	} else {
 		p.describeChoice(fits)
 	}
@@ -231,15 +226,17 @@ func (p *paragraph) describeChoice(fits []Fit) {
 		name string
 		of   func(search.Candidate) string
 	}{
-		{"the embedding of trials", func(c search.Candidate) string { return c.Embedding.String() }},
 		{"the metric", func(c search.Candidate) string { return string(c.Metric) }},
-		{"the penalty", func(c search.Candidate) string { return fmt.Sprint(c.L2) }},
 		{"recentring", func(c search.Candidate) string { return fmt.Sprint(c.Recentred) }},
 		{"personal weights", func(c search.Candidate) string { return fmt.Sprint(c.IsPersonal()) }},
 	} {
 		if len(lists.Distinct(lists.Map(tried, choice.of))) > 1 {
 			searched = append(searched, choice.name)
 		}
+	}
+	isScreened := fits[0].Winner.Kind == head.RMLR && tried != nil
+	if isScreened && fits[0].FixedL2 == nil {
+		searched = append(searched, "the penalty")
 	}
 	usual := lists.Commonest(winners)
 	if searched == nil {
@@ -250,7 +247,8 @@ func (p *paragraph) describeChoice(fits []Fit) {
 	if len(winners) > 1 {
 		choice += fmt.Sprintf(" in %d of %d folds", len(usual), len(winners))
 	}
-	p.add("An inner cross-validation on the training data alone chose %s; %s", inWords(searched), choice)
+	p.add("An inner cross-validation%s on the training data alone chose %s; %s", lists.Either(isScreened, " of ridge regressions", ""),
+		inWords(searched), choice)
 }
 
 func (p *paragraph) describeIntervals(m Methods) {
@@ -274,10 +272,10 @@ func (p *paragraph) describeComparison(c Comparison, regression bool) {
 
 // BaselineMatrices says what the baselines were given, from the name of their commonest embedding.
 func BaselineMatrices(embedding string) string {
-	if embedding == stage.Plain {
+	if embedding == member.Plain {
 		return "plain covariances"
 	}
 	return fmt.Sprintf("the one matrix that is nearest to what the model found best in each fold (in most folds, a trial was "+
 		"represented by %s)",
-		stage.Embedding{Kind: embedding}.Meaning())
+		member.Meaning(embedding))
 }

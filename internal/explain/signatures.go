@@ -58,10 +58,11 @@ func (s sample) trialsByClass() (names []string, rows [][]int) {
 	if lengths := stage.TrialLengths(s.raw); slices.Min(lengths) == 0 || slices.Min(lengths) < slices.Max(lengths) {
 		return nil, nil
 	}
-	rows = stage.Contrasts(s.Set)
+	rows = s.Task.Contrasts(s.Set)
 	if s.Task.Regression {
 		return []string{"low " + s.Task.Outputs[0], "middle", "high"}[:len(rows)], rows
 	}
+	slices.SortStableFunc(rows, func(a, b []int) int { return len(b) - len(a) })
 	rows = rows[:min(len(rows), most)]
 	slices.SortFunc(rows, func(a, b []int) int { return s.Task.Class(s.Set, a[0]) - s.Task.Class(s.Set, b[0]) })
 	return lists.Map(rows, func(own []int) string { return s.Labels[own[0]] }), rows

@@ -6,16 +6,13 @@ import (
 	"strconv"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/study"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // A View is some rows with their predictions, and how the models saw them.
@@ -109,7 +106,7 @@ func (s *sample) findTangents(env job.Env, recentred bool) error {
 	}
 	if recentred {
 		s.SharedSessions = s.SharedSessions || study.SessionsAreSites(s.Task.Design(s.Set, nil))
-		if s.Set, err = (stage.List{&stage.Recentring{Centre: riemann.Square(mean)}}).Meeting(env, s.Set); err != nil {
+		if _, s.Set, err = (stage.Recipe{stage.RecentringTo(riemann.Square(mean))}).Fit(env, s.Set); err != nil {
 			return err
 		}
 	}
@@ -119,8 +116,8 @@ func (s *sample) findTangents(env job.Env, recentred bool) error {
 		return err
 	}
 	s.colour, s.whitening = colour, whitening
-	s.vectors = dense.Zeros[float64](s.Len(), ops.Triangle(s.Size)).AllRows()
-	return riemann.TangentsAfter(env, manifold.NewGeometry(manifold.AIM), s.vectors, s.Matrices, whitening)
+	s.vectors, err = riemann.Logarithms(env, s.Matrices, whitening)
+	return err
 }
 
 // channelNames are those of the kept channels, or else their indices.

@@ -116,13 +116,13 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
 	Geometry(flags, o, "the metric `M`: AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein), PEM or auto (default auto)")
 	flags.Func("l2", "the strength `L` of the L2 penalty on the weights, or auto (default auto)", numberOrAuto(&o.L2))
-	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "keep the reference point at the Riemannian mean, and do not learn it")
+	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "keep the references at the mean, where --epochs would learn them")
 	flags.StringVar(&o.Recenter, "recenter", "auto", "recentre each subject on their own mean: auto, on or off")
 	flags.StringVar(&o.Personal, "personal", "auto", "fit a personal classifier for each subject: auto, on or off")
 	flags.StringVar(&o.Embedding, "embedding", "auto",
-		"the `MATRIX` to make of each trial: plain, mean, delays, evoked or bands; joined combines many, and auto does so where it can")
+		"the `KIND` of matrix to make of each trial, such as plain, mean, delays, evoked or bands; joined tries all, as auto does where it can")
 	flags.StringVar(&o.ClassWeight, "class-weight", "",
-		"the `WEIGHTS` of the classes: none, balanced, or as in rest=1,move=3 (default balanced once one class is 4 times another)")
+		"the `WEIGHTS` of the classes: none, balanced, or as in rest=1,move=3 (default none)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
 	flags.Func("reject", "do not train on outliers: trials that lie `Z` standard deviations from the rest, such as 3.5", positive(&o.Reject))
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8, or of a TSMNet's one")

@@ -91,3 +91,6 @@ func (a Architecture) Build(scope *model.Scope, x *graph.Node, outputs int) *gra
 	}
 	return layers.NewSPDRMLR(scope, x, outputs).Metric(a.Metric).Theta(a.Theta).AlphaBeta(a.Alpha, a.Beta).Done()
 }
+
+// Curved reports whether a metric's reference matters. In the others it only shifts the bias.
+func Curved(metric manifold.Metric) bool { return metric == manifold.AIM || metric == manifold.BWM }

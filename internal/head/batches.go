@@ -50,9 +50,12 @@ func (b Batches) each(env job.Env, c coding, epoch int, use func(data []device.I
 			if err != nil {
 				return err
 			}
-			data := c.batch(batch, evenly(env, b.Size))
+			size := evenly(env, b.Size)
+			data := []device.Input{device.Split(c.targets(batch, size)), device.Split(c.weights(batch, size))}
 			if b.inputs != nil {
-				data = append(b.inputs(batch), data[1:]...)
+				data = append(b.inputs(batch), data...)
+			} else {
+				data = slices.Insert(data, 0, device.Input(device.Split(device.Stack(batch.Matrices, size, batch.Size))))
 			}
 			select {
 			case ready <- data:

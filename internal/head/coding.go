@@ -73,13 +73,6 @@ func (c coding) labels(rows *dataset.Set, size int) []device.Padded {
 	return []device.Padded{device.PaddedTo(size, targets.Rows(), len(c.Outputs)), device.PaddedTo(size, weights.Rows())}
 }
 
-// batch returns matrices, targets and weights, padded to size and to be shared among the devices.
-func (c coding) batch(rows *dataset.Set, size int) []device.Input {
-	return []device.Input{
-		device.Split(device.Stack(rows.Matrices, size, rows.Size)), device.Split(c.targets(rows, size)), device.Split(c.weights(rows, size)),
-	}
-}
-
 // decode turns standardised targets back, in place. It leaves logits as they are.
 func (c coding) decode(outputs []float64) []float64 {
 	for k := range c.centre {

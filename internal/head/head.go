@@ -3,17 +3,13 @@
 package head
 
 import (
-	"sync"
-
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/layers"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // arrays are values by the path of their variable.
@@ -36,10 +32,8 @@ type Head struct {
 	Architecture
 	Weights map[string]device.Array `json:"-"`
 
-	// The rest is for an RMLR. Blocks, from 2 on, is how many lie on the matrices' diagonal, each with a tangent vector.
-	Blocks int `json:"blocks,omitempty"`
-	// OnVectors holds where the stages give the tangent vectors themselves, and so the head has no reference.
-	OnVectors bool `json:"on_vectors,omitempty"`
+	// The rest is for an RMLR, whose stages hold its references and give it tangent vectors.
+
 	// People have weights of their own. A head that has any serves no one else.
 	People []string `json:"people,omitempty"`
 	// Stiffness is λN/γ: the penalty on a new person's departure from the shared weights, against their summed loss.
@@ -62,64 +56,27 @@ type Result struct {
 	Curve     []float64   // the objective at each accepted step, or each epoch
 	HeldCurve []float64   // a network's loss on held-out rows
 	Converged bool
+	// Moves say how far a Refinement has moved the references, if it has learned them.
+	Moves []float64
 }
 
-// A Problem is rows as the stages leave them, and what to learn from them. Many fits may share it at once.
+// A Problem is rows as the stages leave them, and what to learn from them.
 type Problem struct {
 	Task task.Task
-	// Train is fitted, and Held, which may be nil, is only scored.
+	// Train is fitted. Held is the rows that a network stops on.
 	Train, Held *dataset.Set
 	// Balanced gives every class the same say.
 	Balanced bool
-	// Capacity is the rows of all folds together. What has to be in one array is padded to it, so that they share a compiled graph.
+	// Capacity is the most rows that memory holds, which bounds a batch.
 	Capacity int
-	// Width is the length that shorter tangent vectors are padded to, so that several sizes of matrix share a graph.
-	Width int
-	// Disposable lets FitRMLR give up Train's matrices, one by one, as soon as it needs them no more.
-	Disposable bool
-	// Blocks is the head's.
-	Blocks int
-	// IsLarge lets a fit stop sooner, where its penalty is only known to within a factor of ten.
-	IsLarge bool
-	// Ridge fits classes by the squared error of their one-hot coding.
-	Ridge bool
-
-	mutex sync.Mutex
-	mean  []float64
-
-	// parent is nil unless the problem is a Fold. latest has the features that its own folds asked for last.
-	parent *parent
-	latest struct {
-		sync.Mutex
-		geometry manifold.Geometry
-		features *features
-	}
+	// IsEstimate lets a fit stop sooner, as its penalty is only what a search has estimated.
+	IsEstimate bool
+	// Untuned takes scikit-learn's default penalty in place of a choice's own.
+	Untuned bool
 }
-
-// Mean returns the Fréchet mean of the training rows, which is found once.
-func (p *Problem) Mean(env job.Env) (_ []float64, err error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.mean == nil {
-		const enoughIfRough = 128 // A reference need only lie among the matrices.
-		some := lists.Sample(p.Train.Len(), lists.Either(env.Rough, enoughIfRough, p.Train.Len()), 0)
-		p.mean, err = riemann.MeanOfBlocks(env, lists.Pick(p.Train.Matrices, some), p.Blocks)
-	}
-	return p.mean, err
-}
-
-// KnownMean returns the mean if some fit has needed it, and otherwise nil.
-func (p *Problem) KnownMean() []float64 {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	return p.mean
-}
-
-// AssumeCentred spares the search for a mean that recentring has made the identity.
-func (p *Problem) AssumeCentred() { p.mean = device.Identity(p.Train.Size).Data }
 
 func (p *Problem) logMean(env job.Env) (device.Array, error) {
-	mean, err := p.Mean(env)
+	mean, err := riemann.Mean(env, p.Train.Matrices)
 	if err != nil {
 		return device.Array{}, err
 	}
@@ -127,16 +84,9 @@ func (p *Problem) logMean(env job.Env) (device.Array, error) {
 	return riemann.Square(logMean), err
 }
 
-func (p *Problem) heldMatrices() [][]float64 {
-	if p.Held == nil {
-		return nil
-	}
-	return p.Held.Matrices
-}
-
 // judge takes the last layer's outputs for the held-out rows, and may change them.
 func (p *Problem) judge(c coding, outputs [][]float64) score.Tally {
-	outcomes := make([]score.Outcome, len(p.heldMatrices()))
+	outcomes := make([]score.Outcome, p.Held.Len())
 	for row := range outcomes {
 		outcomes[row] = p.Task.Judge(p.Held, row, c.decode(outputs[row]))
 	}

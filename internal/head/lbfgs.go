@@ -61,15 +61,9 @@ func (s scaling) square(v []float64) float64 {
 }
 
 // newDescent starts at zero.
-func newDescent(size int, s scaling) *descent {
+func newDescent(size int, s scaling, g goal) *descent {
 	vector := func() []float64 { return make([]float64, size) }
-	return &descent{trial: vector(), point: vector(), gradient: vector(), move: vector(), scaling: s}
-}
-
-// restart goes on from the point, on another function.
-func (d *descent) restart(g goal) {
-	copy(d.trial, d.point)
-	d.goal, d.curve, d.steps, d.steepest, d.done, d.converged = g, nil, 0, 0, false, false
+	return &descent{trial: vector(), point: vector(), gradient: vector(), move: vector(), scaling: s, goal: g}
 }
 
 // tell accepts the trial and makes a new move, or else halves the last one.
@@ -146,14 +140,4 @@ func (h history) direction(move, gradient []float64, start scaling) {
 	for i, p := range h {
 		floats.AddScaled(move, alpha[i]-floats.Dot(p.change, move)/p.curvature, p.move)
 	}
-}
-
-// repenalised returns the history that the same moves would have left, had the penalty on their first entries been greater by
-// some amount. So a fit at one penalty hands the next its curvature, as well as its start.
-func (h history) repenalised(entries int, more float64) history {
-	for i, p := range h {
-		floats.AddScaled(p.change[:entries], more, p.move[:entries])
-		h[i].curvature = floats.Dot(p.move, p.change)
-	}
-	return slices.DeleteFunc(h, func(p pair) bool { return !(p.curvature > 0) })
 }

@@ -1,13 +1,11 @@
 package head
 
 import (
-	"github.com/gomlx/compute/shapes"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -16,7 +14,7 @@ var errNotFinite = option.Text("the loss is not finite: try %s, or an %s nearer 
 // A loss is cross-entropy, or for regression half the squared error.
 type loss struct{ regression bool }
 
-func (p *Problem) loss() loss { return loss{p.Task.Regression || p.Ridge} }
+func (p *Problem) loss() loss { return loss{p.Task.Regression} }
 
 // penalised is Σ weight · loss + λ/2 ‖W‖². Rows that are held out, or padding, have the weight 0.
 func (l loss) penalised(scope *model.Scope, outputs, targets, rowWeights, l2 *Node) *Node {
@@ -27,10 +25,7 @@ func (l loss) penalised(scope *model.Scope, outputs, targets, rowWeights, l2 *No
 	return Add(device.Total(dot(rowWeights, l.ofRows(outputs, targets))), penalty(l2, weights.NodeValue(l2)))
 }
 
-// penalty sums over the given axes, or else over all.
-func penalty(l2, weights *Node, axes ...int) *Node {
-	return Mul(MulScalar(l2, 0.5), ReduceSum(Square(weights), axes...))
-}
+func penalty(l2, weights *Node) *Node { return Mul(MulScalar(l2, 0.5), ReduceAllSum(Square(weights))) }
 
 // ofRows takes rows of logits and one-hot targets, or of estimates and targets.
 func (l loss) ofRows(outputs, targets *Node) *Node {
@@ -39,15 +34,6 @@ func (l loss) ofRows(outputs, targets *Node) *Node {
 	}
 	shifted := Sub(outputs, StopGradient(ReduceAndKeep(outputs, ReduceMax, 1)))
 	return Sub(Log(ReduceSum(Exp(shifted), 1)), ReduceSum(Mul(targets, shifted), 1))
-}
-
-// onFeatures is SPDRMLR on rows of tangent vectors. They are known to be finite, which spares each step the layer's look at them.
-func onFeatures(scope *model.Scope, features *Node, outputs int) *Node {
-	valueOf := func(name string, dims ...int) *Node {
-		return scope.VariableWithShape(name, shapes.Make(features.DType(), dims...)).NodeValue(features)
-	}
-	return Add(solver.Inner(features, valueOf(layers.WeightsVariable, outputs, features.Shape().Dim(1))),
-		InsertAxes(valueOf(layers.BiasesVariable, outputs), 0))
 }
 
 func dot(a, b *Node) *Node { return Einsum("i,i->", a, b) }

@@ -15,12 +15,10 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/score"
 )
 
 const departuresPath = "/departures"
@@ -31,7 +29,7 @@ func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	ofTiles := Gather(departures, ConvertDType(owners, dtypes.Int32))
 	tiles := Reshape(ownRows, owners.Shape().Dim(0), -1, ownRows.Shape().Dim(1))
 	own := Reshape(ops.Contract("tru,tku->trk", tiles, ofTiles), targets.Shape().Dimensions...)
-	outputs := Add(onFeatures(scope, vectors, targets.Shape().Dim(1)), own)
+	outputs := Add(onFiniteVectors(scope, vectors, targets.Shape().Dim(1)), own)
 	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, departures))
 }
 
@@ -41,27 +39,21 @@ type personalFit struct {
 	gamma  float64
 	shared short
 	// own has each vector as √γ [v, 1] or, where no group has as many rows as those are long, in its group's span.
-	own    short
-	spans  []*span
-	tiling tiling
-	data   parts
+	own   short
+	spans []*span
+	data  parts
 }
 
-// personally lays out the held-out rows too, with no weight, so that all folds have one shape. Call free when done.
+// personally lays out the rows on the device. Call free when done.
 func (f *features) personally(env job.Env, gamma float64) (p *personalFit, err error) {
 	p = &personalFit{features: f, gamma: gamma, shared: f.shortened()}
-	names := f.Train.Groups
-	if f.Held != nil {
-		names = slices.Concat(names, f.Held.Groups)
-	}
-	groups := lists.Partition(names)
+	groups := lists.Partition(f.Train.Groups)
 	if err := p.findOwnRows(groups); err != nil {
 		return nil, err
 	}
-	t := tilingOf(groups, len(names))
-	p.tiling = t
-	p.data, err = place(env, 1, t.lay(device.PaddedTo(0, p.shared.rows, p.shared.width)), t.lay(device.PaddedTo(0, p.own.rows, p.own.width)),
-		device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1))
+	t := tilingOf(groups, f.Train.Len())
+	data := append(f.coding.labels(f.Train, 0), device.PaddedTo(0, p.shared.rows, p.shared.width), device.PaddedTo(0, p.own.rows, p.own.width))
+	p.data, err = place(env, 1, append(lists.Map(data, t.lay), device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1))...)
 	return p, err
 }
 
@@ -81,8 +73,7 @@ func (p *personalFit) findOwnRows(groups [][]int) error {
 		return nil
 	}
 	for g, group := range groups {
-		trained, _ := slices.BinarySearch(group, p.Train.Len())
-		if p.spans[g] = spanOf(lists.Pick(p.own.rows, group), trained); p.spans[g] == nil {
+		if p.spans[g] = spanOf(lists.Pick(p.own.rows, group)); p.spans[g] == nil {
 			return errNotFinite
 		}
 		for i, short := range p.spans[g].rows() {
@@ -90,28 +81,6 @@ func (p *personalFit) findOwnRows(groups [][]int) error {
 		}
 	}
 	return nil
-}
-
-// minimise fits the training rows' labels at each penalty in turn, and hands use the variables every time.
-func (p *personalFit) minimise(env job.Env, c coding, labelled *dataset.Set, penalties []float64, use func(*descent, arrays)) error {
-	labels, err := place(env, 1, lists.Map(c.labels(labelled, 0), p.tiling.lay)...)
-	if err != nil {
-		return err
-	}
-	defer labels.free()
-	departures := variable{departuresPath, []int{len(p.spans), len(c.Outputs), p.own.width}}
-	s := surface{name: "personal", loss: p.loss(), objective: loss.personal, parts: labels.with(p.data), isLarge: p.IsLarge}
-	s.variables = append([]variable{departures}, p.layerOn(p.shared.width)...)
-	return s.path(env, penalties, func(d *descent) { use(d, s.weightsAt(d.point)) })
-}
-
-func (p *personalFit) heldOutputs(variables arrays) [][]float64 {
-	trained := p.Train.Len()
-	outputs := outputsOf(variables, p.shared.rows[trained:])
-	for i, shared := range outputs {
-		outputs[i] = affine(variables[departuresPath].Row(p.tiling.ownerOf(trained+i)), shared, p.own.rows[trained+i])
-	}
-	return outputs
 }
 
 // layers takes the variables to weights on the standardised features: the shared ones, and each group's departure from them.
@@ -126,37 +95,27 @@ func (p *personalFit) layers(variables arrays) (shared arrays, departures []arra
 	return arrays{WeightsPath: p.expand(p.shared.span, variables[WeightsPath]), BiasesPath: variables[BiasesPath]}, departures
 }
 
-// tryPersonally scores the held-out rows at each penalty.
-func (f *features) tryPersonally(env job.Env, gamma float64, penalties []float64) (tallies []score.Tally, err error) {
-	env = forDescent(env)
-	p, err := f.personally(env, gamma)
-	if err != nil {
-		return nil, err
-	}
-	defer p.free()
-	err = p.minimise(env, f.coding, f.Train, penalties, func(_ *descent, variables arrays) {
-		tallies = append(tallies, f.judge(f.coding, p.heldOutputs(variables)))
-	})
-	return tallies, err
-}
-
 // fitPersonally returns a head for the training rows' groups.
 func (f *features) fitPersonally(env job.Env, c Choice) (r Result, err error) {
+	env = f.forDescent(env)
 	p, err := f.personally(env, c.Gamma)
 	if err != nil {
 		return r, err
 	}
 	defer p.free()
-	err = p.minimise(env, f.coding, f.Train, []float64{c.L2}, func(d *descent, variables arrays) {
-		shared, own := p.layers(variables)
-		for g, departure := range own {
-			floats.Add(departure[WeightsPath].Data, shared[WeightsPath].Data)
-			floats.Add(departure[BiasesPath].Data, shared[BiasesPath].Data)
-			own[g] = f.layer(departure)
-		}
-		r = Result{Head: f.head(c, shared).withPeople(lists.Distinct(f.Train.Groups), own), Curve: d.curve, Converged: d.converged}
-	})
-	return r, err
+	departures := variable{departuresPath, []int{len(p.spans), len(f.Task.Outputs), p.own.width}}
+	s := f.surface("personal", loss.personal, p.data, slices.Insert(f.layerOn(p.shared.width), 0, departures)...)
+	if r, err = s.minimum(env, c.L2); err != nil {
+		return r, err
+	}
+	shared, own := p.layers(r.Weights)
+	for g, departure := range own {
+		floats.Add(departure[WeightsPath].Data, shared[WeightsPath].Data)
+		floats.Add(departure[BiasesPath].Data, shared[BiasesPath].Data)
+		own[g] = f.layer(departure)
+	}
+	r.Head = f.head(c, shared, f.Train.Len()).withPeople(lists.Distinct(f.Train.Groups), own)
+	return r, nil
 }
 
 // withPeople returns a head that has these people's layers too, in place of any that they had.

@@ -1,90 +1,63 @@
 package head
 
 import (
-	"maps"
-
-	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/riemann"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
-	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/person"
 )
 
-// A Predictor is a head with its weights on the device. Many goroutines may use it at once.
+// A Predictor is a head that is ready to run. Many goroutines may use it at once.
 type Predictor struct {
+	head   Head
+	people person.Index
+	// A head that takes matrices keeps its weights on the device. An RMLR has none of these.
 	program   *device.Program
 	giveBack  func()
 	variables device.Variables
-	// linear stands in for the rest, for a head with blocks or people.
-	linear *linear
 }
 
-// framePath is a variable that no layer has: a matrix F, by which X ← Fᵀ X F comes first.
-const framePath = "/frame"
-
-// isFramed holds where the reference becomes a frame. AIM at P is LEM at the identity after whitening by P^-½, so no prediction
-// has to decompose the reference.
-func (a Architecture) isFramed() bool { return a.Kind == RMLR && a.Metric == manifold.AIM }
-
-// predicting returns the program from n×n matrices to outputs.
-func (a Architecture) predicting(env job.Env, n, outputs int) (_ *device.Program, giveBack func()) {
-	return env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
-		x, layers := in[0], a
-		if a.isFramed() {
-			frame := scope.VariableWithShape(framePath[1:], shapes.Make(x.DType(), n, n))
-			x, layers.Metric = solver.Congruence(x, frame.NodeValue(x)), manifold.LEM
-		}
-		return []*graph.Node{layers.Build(scope, x, outputs)}
-	}, "predict", a, n, outputs)
-}
-
-// Predictor readies the head for n×n matrices. Call Close when done.
-func (h Head) Predictor(env job.Env, n, outputs int) (*Predictor, error) {
-	if h.isLinear() {
-		return &Predictor{linear: newLinear(h)}, nil
+// Predictor readies the head for n×n matrices, or an RMLR for its vectors. Call Close when done.
+func (h Head) Predictor(env job.Env, n, outputs int) (_ *Predictor, err error) {
+	p := &Predictor{head: h, people: person.NewIndex(h.People)}
+	if h.Kind == RMLR {
+		return p, nil
 	}
-	weights := maps.Clone(h.Weights)
-	delete(weights, classLogitsPath)
-	if logP := weights[ReferencePath]; h.isFramed() && len(logP.Data) == n*n { // or else the program says what it lacks
-		frame, err := riemann.Exp.Of(env, floats.ScaleTo(make([]float64, n*n), -0.5, logP.Data))
-		if err != nil {
-			return nil, err
-		}
-		weights[ReferencePath], weights[framePath] = device.Zeros(n, n), riemann.Square(frame)
-	}
-	variables, err := device.PutAll(env.Target, weights)
-	if err != nil {
+	if p.variables, err = device.PutAll(env.Target, h.Weights); err != nil {
 		return nil, err
 	}
-	program, giveBack := h.predicting(env, n, outputs)
-	return &Predictor{program: program, giveBack: giveBack, variables: variables}, nil
+	a := h.Architecture
+	p.program, p.giveBack = env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
+		return []*graph.Node{a.Build(scope, in[0], outputs)}
+	}, "predict", a, n, outputs)
+	return p, nil
 }
 
 // Outputs returns the logits or the targets of each row.
 func (p *Predictor) Outputs(env job.Env, rows *dataset.Set) ([][]float64, error) {
-	if p.linear != nil {
-		return p.linear.outputs(env, rows)
+	if p.program != nil {
+		return p.program.Map(env, device.Listed(rows.Matrices, rows.Size), p.variables)
 	}
-	return p.program.Map(env, device.Listed(rows.Matrices, rows.Size), p.variables)
-}
-
-// Compilations counts the graphs that serve it.
-func (p *Predictor) Compilations() int {
-	if p.linear != nil {
-		return 0
+	outputs, owners := make([][]float64, rows.Len()), ownersOf(rows, p.people)
+	for _, own := range lists.Partition(owners) {
+		found, err := linearOutputs(env, p.head.layerAt(owners[own[0]]), lists.Pick(rows.Matrices, own))
+		if err != nil {
+			return nil, err
+		}
+		for i, row := range own {
+			outputs[row] = found[i]
+		}
 	}
-	return p.program.Compilations()
+	return outputs, nil
 }
 
 // Close frees the weights.
 func (p *Predictor) Close() {
-	if p.linear == nil {
+	if p.program != nil {
 		p.variables.Free()
 		p.giveBack()
 	}

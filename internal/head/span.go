@@ -1,27 +1,23 @@
 package head
 
 import (
-	"cmp"
-	"math"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
 )
 
-// A span stands in for vectors Z that are far longer than they are many. The best weights lie in the span of the training rows,
-// so fitting on the short rows of L, where Z Zᵀ = L Lᵀ, is the same problem. A row of L depends on no later row of Z,
-// so the held-out rows, which come last, change nothing.
+// A span stands in for vectors Z that are far longer than they are many. The best weights lie in the span of the rows,
+// so fitting on the short rows of L, where Z Zᵀ = L Lᵀ, is the same problem.
 type span struct {
-	training [][]float64
-	factor   *mat.TriDense
+	vectors [][]float64
+	factor  *mat.TriDense
 }
 
-// spanOf takes vectors, of which the first so many are trained on. It is nil if their Gram matrix has no factor.
-func spanOf(vectors [][]float64, trained int) *span {
+// spanOf is nil if the vectors' Gram matrix has no factor.
+func spanOf(vectors [][]float64) *span {
 	const jitter = 1e4 * 0x1p-52 // Centred rows are dependent, and so are repeated ones.
 	gram := dense.Gram(dense.Stack[float64](vectors))
 	for i := range vectors {
@@ -31,7 +27,7 @@ func spanOf(vectors [][]float64, trained int) *span {
 	if factor == nil {
 		return nil
 	}
-	return &span{training: vectors[:trained], factor: mat.NewTriDense(len(vectors), mat.Lower, factor)}
+	return &span{vectors: vectors, factor: mat.NewTriDense(len(vectors), mat.Lower, factor)}
 }
 
 // short is what the layer is fitted on: a row for each vector, padded to a width.
@@ -41,46 +37,17 @@ type short struct {
 	span  *span // nil if the rows are the vectors themselves
 }
 
-// spanSize is the rows of the Gram matrix for vectors of a length, or 0 if they are best fitted as they are.
-func (p *Problem) spanSize(length int) int {
-	const mostRows = 1000 // beyond which the factor costs more than it saves
-	size := max(64, device.Rounded(p.Capacity))
-	longest := 3 * size / 2
-	if p.Width > 0 { // whose purpose is to compile few graphs
-		longest = size
-	}
-	if length <= longest || p.Capacity > mostRows {
-		return 0
-	}
-	return size
-}
-
-// shortWidth is that of the rows that stand for vectors of a length.
-func (p *Problem) shortWidth(length int) int {
-	return layerWidth(cmp.Or(p.spanSize(length), max(length, p.Width)))
-}
-
-// shortened returns the rows of the vectors' span, where those are much the shorter.
+// shortened returns the rows of the vectors' span, where those are much the shorter. Widths are rounded up, so that fits of about one
+// size share a compiled graph, unless the rows are so many that the padding would take longer than compiling.
 func (f *features) shortened() short {
-	if f.short != nil {
-		return *f.short
-	}
-	f.short = &short{rows: f.vectors, width: layerWidth(max(len(f.centre), f.Width))}
-	if size := f.spanSize(len(f.centre)); size > 0 {
-		if s := spanOf(f.vectors, f.Train.Len()); s != nil {
-			f.short = &short{s.rows(), layerWidth(size), s}
+	const mostInASpan, mostPadded = 1000, 4000 // Beyond the first, the factor costs more than it saves.
+	rows, length := len(f.vectors), len(f.centre)
+	if size := max(64, device.Rounded(rows)); 2*length > 3*size && rows <= mostInASpan {
+		if s := spanOf(f.vectors); s != nil {
+			return short{s.rows(), size, s}
 		}
 	}
-	return *f.short
-}
-
-// layerWidth rounds a length up to a triangular number, as the layer takes no other.
-func layerWidth(length int) int {
-	n := int(math.Sqrt(float64(2 * length)))
-	if ops.Triangle(n) < length {
-		n++
-	}
-	return ops.Triangle(n)
+	return short{rows: f.vectors, width: lists.Either(rows <= mostPadded, device.Rounded(length), length)}
 }
 
 // expand takes weights on what shortened returned to weights on the vectors.
@@ -88,14 +55,10 @@ func (f *features) expand(s *span, w device.Array) device.Array {
 	return padded(s.expand(w).Rows(), w.Dims[0], len(f.centre))
 }
 
-// rows returns each vector's coordinates along the training rows.
+// rows returns each vector's coordinates in the span.
 func (s *span) rows() [][]float64 {
 	raw := s.factor.RawTriangular()
-	rows := make([][]float64, raw.N)
-	for i := range rows {
-		rows[i] = raw.Data[i*raw.Stride:][:min(i+1, len(s.training))]
-	}
-	return rows
+	return lists.Map(lists.Range(0, raw.N), func(i int) []float64 { return raw.Data[i*raw.Stride:][:i+1] })
 }
 
 // expand takes weights on the short rows to weights on the vectors: W = w L⁻¹ Z. The nil span leaves them as they are.
@@ -103,11 +66,10 @@ func (s *span) expand(w device.Array) device.Array {
 	if s == nil {
 		return w
 	}
-	outputs, trained := w.Dims[0], len(s.training)
-	short := mat.NewDense(outputs, w.Dims[1], w.Data).Slice(0, outputs, 0, trained)
+	outputs, rows := w.Dims[0], len(s.vectors)
+	short := mat.NewDense(outputs, w.Dims[1], w.Data).Slice(0, outputs, 0, rows)
 	var mix mat.Dense
-	_ = s.factor.SliceTri(0, trained).(*mat.TriDense).SolveTo(&mix, true, short.T()) // its error only warns of a large condition number
-	raw := mix.RawMatrix()
-	full := dense.Product(dense.Of(raw.Data, trained, outputs).T(), dense.Stack[float64](s.training))
+	_ = s.factor.SolveTo(&mix, true, short.T()) // Its error only warns of a large condition number.
+	full := dense.Product(dense.Of(mix.RawMatrix().Data, rows, outputs).T(), dense.Stack[float64](s.vectors))
 	return device.Of(full.Data, outputs, full.Columns)
 }

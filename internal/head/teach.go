@@ -52,41 +52,34 @@ func (f *features) classLogits(w device.Array) device.Array {
 }
 
 // Teach returns the head with weights for a name. It holds those that the name had, or else the shared ones, and fits their
-// departure D, c to the problem's rows, under their summed loss + Stiffness/2 (‖D‖² + ‖c‖²).
-// recentred says that the rows were, on their own mean.
+// departure D, c to the problem's rows, under their summed loss + Stiffness/2 (‖D‖² + ‖c‖²). It changes those rows.
+// recentred says that they were, on their own mean.
 func (p *Problem) Teach(env job.Env, h Head, id person.ID, recentred bool) (Head, error) {
-	known := newLinear(h)
-	vectors, err := known.Tangents(env, p.Train.Matrices)
-	if err != nil {
-		return h, err
-	}
-	w, b := known.weightsOf(id)
+	held := h.layerOf(id)
+	w, b := held[WeightsPath].Data, held[BiasesPath].Data
 	if recentred {
 		b = p.unbiased(h, b)
 	}
 	if !p.Task.Regression && !h.Knows(id) {
 		w, b = floats.ScaleTo(make([]float64, len(w)), trust, w), floats.ScaleTo(make([]float64, len(b)), trust, b)
 	}
-	offsets := p.offsets(lists.Map(vectors, func(v []float64) []float64 { return affine(w, b, v) }))
-	f, err := p.standardised(vectors, h.Weights[ReferencePath])
+	offsets := p.offsets(lists.Map(p.Train.Matrices, func(v []float64) []float64 { return affine(w, b, v) }))
+	f, err := p.standardised()
 	if err != nil {
 		return h, err
 	}
-	width := layerWidth(len(f.centre))
-	count, size := inParts(env, len(vectors))
+	count, size := inParts(env, len(f.vectors))
 	data, err := place(env, count,
-		append(f.coding.labels(p.Train, size), device.PaddedTo(size, vectors, width), device.PaddedTo(size, offsets, len(b)))...)
+		append(f.coding.labels(p.Train, size), device.PaddedTo(size, f.vectors, len(f.centre)), device.PaddedTo(size, offsets, len(b)))...)
 	if err != nil {
 		return h, err
 	}
 	defer data.free()
-	s := surface{name: "teach", loss: f.loss(), objective: loss.departing, variables: f.layerOn(width), parts: data}
-	var own arrays
-	if err := s.path(env, []float64{h.Stiffness / float64(len(vectors))}, func(d *descent) { own = s.weightsAt(d.point) }); err != nil {
+	r, err := f.surface("teach", loss.departing, data, f.layerOn(len(f.centre))...).minimum(env, h.Stiffness/float64(len(f.vectors)))
+	if err != nil {
 		return h, err
 	}
-	own[WeightsPath] = f.expand(nil, own[WeightsPath])
-	own = f.layer(own)
+	own := f.layer(r.Weights)
 	floats.Add(own[WeightsPath].Data, w)
 	floats.Add(own[BiasesPath].Data, b)
 	return h.withPeople([]string{id.Name()}, []arrays{own}), nil
@@ -126,6 +119,6 @@ func (p *Problem) offsets(outputs [][]float64) [][]float64 {
 
 func (l loss) departing(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	targets, rowWeights, vectors, offsets := data[0], data[1], data[2], data[3]
-	outputs := Add(offsets, onFeatures(scope, vectors, targets.Shape().Dim(1)))
+	outputs := Add(offsets, onFiniteVectors(scope, vectors, targets.Shape().Dim(1)))
 	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, scope.GetVariable(layers.BiasesVariable).NodeValue(l2)))
 }

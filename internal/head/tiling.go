@@ -39,8 +39,6 @@ func largest[T any](groups [][]T) int {
 	return slices.Max(lists.Map(groups, func(rows []T) int { return len(rows) }))
 }
 
-func (t tiling) ownerOf(row int) int { return int(t.owners[t.slots[row]/t.height]) }
-
 // lay moves rows to their slots.
 func (t tiling) lay(rows device.Padded) device.Padded {
 	laid := make([][]float64, len(t.owners)*t.height)

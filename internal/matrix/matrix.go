@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 )
 
 // Side is n.
@@ -101,6 +103,14 @@ func BlockDiagonal(blocks [][]float64) []float64 {
 		}
 	}
 	return x
+}
+
+// Vech lists the upper triangle of a symmetric matrix by rows, with the off-diagonal entries times √2.
+func Vech(x []float64) []float64 {
+	n := Side(x)
+	v := make([]float64, n*(n+1)/2)
+	dense.Vech(v, x, n)
+	return v
 }
 
 // Unvech returns the symmetric matrix whose upper triangle a vector lists by rows, with the off-diagonal entries times √2.

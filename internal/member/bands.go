@@ -4,30 +4,37 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gomlx/gomlx/core/graph"
-
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
-	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
 )
 
-// bands is the real cospectrum of one half-octave. The variants go down from the highest frequency that the samples hold.
+// bands is the real cospectrum of one half-octave. The variants go down from the highest frequency that the samples hold, and the
+// lowest takes all that is left.
 var bands = kind{
-	name:    "bands",
-	meaning: "the real cospectrum of a half-octave",
-	variants: func(s Shape) (all []Member) {
-		const fewestBins = 3
-		for high := 0.5; high*(1-1/math.Sqrt2)*float64(s.Shortest) >= fewestBins; high /= math.Sqrt2 {
-			all = append(all, Member{Bands: []signal.Band{{high / math.Sqrt2, high}}})
+	name:          "bands",
+	meaning:       "the real cospectrum of a half-octave",
+	fewestSamples: 8,
+	variants: func(s *Sample) (all []Member) {
+		const fewestBins = 6 // below an edge
+		bin := 1 / float64(s.Shortest)
+		for high, low := 0.5, 0.0; low != bin; high = low {
+			if low = high / math.Sqrt2; low < fewestBins*bin {
+				low = bin
+			}
+			// A filter only weakens what lies outside its band, and a tangent vector would not mind that.
+			if band := (signal.Band{low, high}).Within(s.Pass); band[1]-band[0] >= min(2*bin, s.Pass.Width()/2) {
+				steps, _ := s.reduced(&Step{Op: Fourier, Band: band}, largestMatrix)
+				all = append(all, Member{Bands: []signal.Band{band}, Matrices: []Steps{steps.then(cospectrum()...)}})
+			}
 		}
 		slices.Reverse(all)
 		return all
 	},
-	sizes: func(m Member, channels int) []int {
-		return lists.Either(len(m.Bands) > 0, slices.Repeat([]int{channels}, len(m.Bands)), nil)
-	},
-	matrices:    func(m Member, t *Trial) [][]float64 { return lists.Map(m.Bands, t.spectrum().Cospectrum) },
-	build:       func(m Member, t Nodes) []*graph.Node { return signalgraph.Cospectra(t.Samples, m.Bands) },
 	describe:    func(m Member, a Axes) string { return "the band " + a.band(m.Bands[0]) },
-	counterpart: always("bands"),
+	counterpart: "bands",
+}
+
+// cospectrum returns the steps that make one of Fourier coefficients.
+func cospectrum() Steps {
+	priorColumns := Knob("band", 0.1) // A band of as many numbers as channels is shrunk by a tenth.
+	return Steps{{Op: Moment, Value: priorColumns}, {Op: Lift, Value: leastPower}}
 }

@@ -1,38 +1,22 @@
 package member
 
-import (
-	"fmt"
-
-	"github.com/gomlx/gomlx/core/graph"
-
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
-	"github.com/spdrmlr/spdrmlr/layers"
-)
+import "fmt"
 
 // delays is the covariance of copies of the trial, each later than the last, which holds its dynamics.
 var delays = kind{
-	name:    "delays",
-	meaning: "the covariance of time-delayed copies",
-	variants: func(s Shape) (all []Member) {
-		for _, copies := range []int{2, 4, 8} {
-			for _, lag := range []int{1, 2, 4, 8} {
-				if lost := (copies - 1) * lag; 2*lost+2 <= s.Shortest { // The delays must leave more than half of a trial.
-					all = append(all, Member{Copies: copies, Lag: lag, OAS: isScarce(s.Shortest-lost, copies*s.Channels)})
-				}
+	name:          "delays",
+	meaning:       "the covariance of time-delayed copies",
+	fewestSamples: 4,
+	variants: func(s *Sample) (all []Member) {
+		for _, both := range [][2]int{{4, 1}, {2, 1}, {2, 4}, {4, 2}, {4, 4}, {4, 8}, {8, 1}, {8, 2}, {8, 4}} {
+			if copies, lag := both[0], both[1]; 2*copies*lag <= s.Shortest { // The delays must leave more than half of a trial.
+				steps, rows := s.reduced(&Step{Op: Centred}, largestMatrix/copies)
+				steps = steps.then(&Step{Op: Delay, Count: copies, Lag: lag}).then(covariance(copies*rows, s.Shortest-(copies-1)*lag)...)
+				all = append(all, Member{Copies: copies, Lag: lag, Matrices: []Steps{steps}})
 			}
 		}
 		return all
 	},
-	sizes: func(m Member, channels int) []int {
-		return lists.Either(min(m.Copies, m.Lag) > 0, []int{m.Copies * channels}, nil)
-	},
-	matrices: func(m Member, t *Trial) [][]float64 {
-		return [][]float64{m.steadied(signal.DelayedCovariance(t.samples, m.Copies, m.Lag), t.length()-(m.Copies-1)*m.Lag)}
-	},
-	build: func(m Member, t Nodes) []*graph.Node {
-		return []*graph.Node{m.covarianceNode(layers.Delays(t.Samples, m.Copies, m.Lag))}
-	},
 	describe:    func(m Member, _ Axes) string { return fmt.Sprintf("delays (%d copies, lag %d)", m.Copies, m.Lag) },
-	counterpart: always("delays"),
+	counterpart: "delays",
 }

@@ -1,105 +1,174 @@
 package member
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"slices"
 
-	"github.com/gomlx/gomlx/core/graph"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
-	"github.com/spdrmlr/spdrmlr/internal/signalgraph"
 )
 
-// evoked is a fine waveform of the few sources in which the classes' mean trials differ most. All classes share the spatial filters,
-// so there may be any number of them.
+// evoked is a fine waveform of the few sources in which the classes' mean trials differ most, as for a P300 or a coded flicker.
 var evoked = kind{
-	name:    "evoked",
-	meaning: "the waveform under the spatial filters in which the classes' mean trials differ most",
-	variants: func(s Shape) []Member {
-		const mostCoefficients, fewestSamples = 64, 8
-		if s.Shortest != s.Longest || s.Shortest < fewestSamples {
-			return nil
+	name:          Evoked,
+	meaning:       "the waveform under the spatial filters in which the classes' mean trials differ most",
+	fewestSamples: 8,
+	variants: func(s *Sample) []Member {
+		count := min(mostCosines, s.Shortest/2, len(s.cosinesInPass(s.Shortest)))
+		all := []Member{{Variant: xdawn}, {Coefficients: count}, {Variant: picked, Coefficients: count}}
+		if s.grid() == 0 { // Trials of unequal lengths have no mean trial, and only their slowest cosines are alike.
+			return all[1:2]
 		}
-		count := min(mostCoefficients, s.Shortest/2)
-		// Differences flatten a spectrum that falls, so that slow drifts do not choose the filters for a fast response.
-		return []Member{{Sources: min(2, s.Channels), Coefficients: count}, {Sources: min(4, s.Channels), Coefficients: count, Differenced: true}}
+		return all
 	},
-	sizes: func(m Member, _ int) []int {
-		return lists.Either(min(m.Sources, m.Coefficients) > 0, []int{m.Sources + m.Coefficients}, nil)
-	},
-	matrices: func(m Member, t *Trial) [][]float64 {
-		sources := m.differenced(dense.Product(dense.Stack[float64](m.Filters), t.samples))
-		return [][]float64{m.bordered(m.covarianceOf(sources), sources)}
-	},
-	build: func(m Member, t Nodes) []*graph.Node {
-		sources := signalgraph.Linear(signalgraph.Filtered(t.Samples, m.Filters), m.differences)
-		return []*graph.Node{m.borderedNode(m.covarianceNode(sources), sources)}
-	},
-	describe: func(m Member, a Axes) string {
-		return fmt.Sprintf("the evoked %s, %s", lists.Either(m.Differenced, "response's slope", "response"), m.detail(a))
-	},
-	learn:        learnFilters,
-	counterpart:  always("evoked"),
-	isTimeLocked: always(true),
-}
-
-func (m Member) differenced(samples signal.Samples) signal.Samples {
-	if !m.Differenced {
-		return samples
-	}
-	differences := dense.Zeros[float64](samples.Rows, samples.Columns-1)
-	for i := range samples.Rows {
-		floats.SubTo(differences.Row(i), samples.Row(i)[1:], samples.Row(i)[:differences.Columns])
-	}
-	return differences
-}
-
-func (m Member) differences(samples [][]float64) [][]float64 {
-	return m.differenced(dense.Stack[float64](samples)).AllRows()
-}
-
-// learnFilters finds the leading generalised eigenvectors of the scatter of the classes' mean trials, against the signal's covariance.
-// Each source gets a power of 1.
-func learnFilters(m Member, classes [][]*Trial) (Member, error) {
-	all := slices.Concat(classes...)
-	const enoughTrials = 200 // for the mean of their covariances
-	overall := m.steadied(matrix.Average(lists.Map(lists.Pick(all, lists.Sample(len(all), enoughTrials, 0)), func(t *Trial) []float64 {
-		return signal.PlainCovariance(m.differenced(t.samples))
-	})), 0)
-	filters, err := signal.Xdawn(m.departures(classes), overall, m.Sources, 2*leastShrinkage*matrix.Power(overall))
-	for _, filter := range filters {
-		heard := matrix.Combine(slices.Collect(slices.Chunk(overall, len(filter))), filter)
-		floats.Scale(1/math.Sqrt(floats.Dot(filter, heard)), filter)
-	}
-	for err == nil && len(filters) < m.Sources { // The signal has fewer dimensions than that.
-		filters = append(filters, make([]float64, len(filters[0])))
-	}
-	m.Filters = filters
-	return m, err
-}
-
-// departures sets side by side how each class's mean trial departs from that of all, times the root of the class's share.
-func (m Member) departures(classes [][]*Trial) [][]float64 {
-	means := lists.Map(classes, func(trials []*Trial) [][]float64 {
-		samples := lists.Map(trials, func(t *Trial) [][]float64 { return [][]float64{t.samples.Data} })
-		powers := lists.Map(trials, func(t *Trial) float64 { return matrix.Power(t.covariance) })
-		mean := dense.Of(signal.MeanTrial(samples, powers)[0], trials[0].samples.Rows, trials[0].length()) // All channels are averaged as one.
-		return signal.Centred(m.differenced(mean).AllRows())
-	})
-	shares := lists.Map(classes, func(trials []*Trial) float64 { return float64(len(trials)) })
-	floats.Scale(1/floats.Sum(shares), shares)
-	return lists.Map(lists.Range(0, len(means[0])), func(channel int) []float64 {
-		own := lists.Column(means, channel)
-		overall := matrix.Combine(own, shares)
-		for class, mean := range own {
-			floats.Sub(mean, overall)
-			floats.Scale(math.Sqrt(shares[class]), mean)
+	learn: func(m Member, s *Sample, classes [][]int) Member {
+		switch m.Variant {
+		case xdawn:
+			m.Matrices = []Steps{learnXdawn(s, classes)}
+		case picked:
+			m.Matrices = []Steps{learnPicked(s, classes, m.Coefficients)}
+		default:
+			m.Matrices = []Steps{learnSlowest(s, classes, m.Coefficients)}
 		}
-		return slices.Concat(own...)
+		return m
+	},
+	describe: func(m Member, _ Axes) string {
+		return "the evoked response" + map[string]string{xdawn: ", by xDAWN", picked: ", in its clearest cosines", slope: "'s slope"}[m.Variant]
+	},
+	counterpart:  Evoked,
+	isTimeLocked: true,
+}
+
+// The variants, besides that of the slowest cosines. Only older files have the slope.
+const xdawn, picked, slope = "xdawn", "picked", "slope"
+
+// mostCosines keeps a matrix near largestMatrix.
+const mostCosines = 64
+
+// meanTrials returns each class's mean of the Z that some steps make.
+func (s *Sample) meanTrials(steps Steps, classes [][]int) [][]float64 {
+	return lists.Map(classes, func(rows []int) []float64 {
+		return s.meanOf(rows, func(t *Trial) []float64 {
+			if len(steps) == 0 {
+				return t.centred().Data
+			}
+			return steps.signal(t).Data
+		})
 	})
+}
+
+// noise returns the whitener of the trials' mean covariance.
+func (s *Sample) noise(classes [][]int) dense.Matrix[float64] {
+	return whitener(s.meanOf(slices.Concat(classes...), (*Trial).ownCovariance))
+}
+
+// whitened takes signals that are listed by rows.
+func whitened(white dense.Matrix[float64], signals [][]float64) []dense.Matrix[float64] {
+	return lists.Map(signals, func(z []float64) dense.Matrix[float64] {
+		return dense.Product(white, dense.Of(z, white.Columns, len(z)/white.Columns))
+	})
+}
+
+// learnSlowest borders the covariance of two sources with their first cosines.
+func learnSlowest(s *Sample, classes [][]int, count int) Steps {
+	const sources = 2
+	cosines := &Step{Op: Cosines, Numbers: s.cosinesInPass(s.Shortest)[:count], Samples: s.grid()}
+	white := s.noise(classes)
+	filters := leadingFilters(white, whitened(white, departures(s.meanTrials(Steps{{Op: Centred}, cosines}, classes), classes)), sources)
+	return Steps{{Op: Centred}, {Op: Mix, Matrix: filters}}.then(covariance(len(filters), s.Shortest)...).then(cosines, &Step{Op: Border})
+}
+
+// learnXdawn stacks each class's mean trial on the trial, both under that class's xDAWN filters (Rivet, Souloumiac, Attina and Gibert,
+// 2009). This is the matrix that pyRiemann's XdawnCovariances makes.
+func learnXdawn(s *Sample, classes [][]int) Steps {
+	const mostFilters, mostToAClass = 16, 4 // So it heeds only the 16 largest classes.
+	white := s.noise(classes)
+	classes = slices.SortedStableFunc(slices.Values(classes), func(a, b []int) int { return len(b) - len(a) })
+	classes = classes[:min(len(classes), mostFilters)]
+	var filters, responses [][]float64
+	for _, mean := range s.meanTrials(nil, classes) {
+		own := leadingFilters(white, whitened(white, [][]float64{mean}), min(mostToAClass, mostFilters/len(classes)))
+		filters = append(filters, own...)
+		responses = append(responses, dense.Product(dense.Stack[float64](own), dense.Of(mean, s.Channels, s.Shortest)).AllRows()...)
+	}
+	return Steps{{Op: Centred}, {Op: Mix, Matrix: filters}, {Op: Prepend, Matrix: responses}, {Op: Covariance}}.then(regularised(true)...)
+}
+
+// whitenedCosines are all the cosines in the pass band, each weighted to the same power. A spectrum that falls would otherwise let slow
+// drifts choose the filters for a fast response.
+type whitenedCosines struct {
+	grid    int
+	numbers []int
+	weights []float64
+	// white whitens the channels of the weighted coefficients.
+	white dense.Matrix[float64]
+}
+
+// of returns the weighted coefficients of a signal.
+func (w *whitenedCosines) of(z signal.Samples) signal.Samples {
+	all, kept := signal.AllCosines(z), dense.Zeros[float64](z.Rows, len(w.numbers))
+	for i := range z.Rows {
+		floats.MulTo(kept.Row(i), all.Row(i)[w.numbers[0]:][:len(w.numbers)], w.weights)
+	}
+	return kept
+}
+
+func (s *Sample) findWhitenedCosines() *whitenedCosines {
+	const (
+		neighbours = 4  // on either side, over which the spectrum is smoothed, so that a response does not whiten itself away
+		toAChannel = 50 // coefficients give a covariance whose inverse is good to a few per cent
+	)
+	w := &whitenedCosines{grid: signal.FastLength(s.Shortest)}
+	w.numbers = s.cosinesInPass(w.grid)
+	w.weights = slices.Repeat([]float64{1}, len(w.numbers))
+	rows := s.few(max(enoughTrials, toAChannel*s.Channels/len(w.numbers)))
+	powers := s.meanOf(rows, func(t *Trial) []float64 {
+		own := make([]float64, len(w.numbers))
+		for _, channel := range w.of(t.centred()).AllRows() {
+			for k, coefficient := range channel {
+				own[k] += coefficient * coefficient / float64(s.Channels)
+			}
+		}
+		return own
+	})
+	least := leastShrinkage*floats.Sum(powers)/float64(len(powers)) + leastPower*leastPower
+	for k := range w.weights {
+		near := powers[max(0, k-neighbours):min(len(powers), k+neighbours+1)]
+		w.weights[k] = 1 / math.Sqrt(floats.Sum(near)/float64(len(near))+least)
+	}
+	c := s.meanOf(rows, func(t *Trial) []float64 { return dense.Gram(w.of(t.centred())).Data })
+	w.white = whitener(floats.ScaleTo(c, 1/float64(len(w.numbers)), c))
+	return w
+}
+
+// learnPicked keeps the whitened cosines in which the classes differ most, wherever in the spectrum they lie. As many again say how
+// loud the noise of each trial is.
+func learnPicked(s *Sample, classes [][]int, count int) Steps {
+	const sources, telling = 4, 2 // The later sources are mostly noise, and would pick at random.
+	w := s.whitenedCosines()
+	effects := whitened(w.white, lists.Map(departures(s.meanTrials(nil, classes), classes), func(mean []float64) []float64 {
+		return w.of(dense.Of(mean, s.Channels, s.Shortest)).Data
+	}))
+	directions := leadingFilters(dense.Stack[float64](diagonal(slices.Repeat([]float64{1}, w.white.Rows))), effects, sources)
+	gaps := make([]float64, len(w.numbers))
+	for _, effect := range effects {
+		for _, source := range signal.Filtered(effect.AllRows(), directions[:min(telling, len(directions))]) {
+			floats.Add(gaps, floats.MulTo(source, source, source))
+		}
+	}
+	order := lists.Range(0, len(gaps))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(gaps[b], gaps[a]) })
+	halves := lists.Either(2*count <= len(order), 2, 1)
+	order = order[:min(halves*count, len(order))]
+
+	// The border is small against the covariance, as that of a waveform is, so that the logarithm is about linear in it.
+	smaller := diagonal(slices.Repeat([]float64{1 / math.Sqrt(float64(len(w.numbers)))}, len(directions)))
+	return Steps{
+		{Op: Centred}, {Op: Mix, Matrix: signal.Filtered(w.white.AllRows(), directions)},
+		{Op: Cosines, Numbers: lists.Pick(w.numbers, order), Weights: lists.Pick(w.weights, order), Samples: w.grid}, {Op: Moment},
+	}.then(regularised(false)...).then(&Step{Op: Part, Count: halves}, &Step{Op: Mix, Matrix: smaller}, &Step{Op: Border})
 }

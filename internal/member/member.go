@@ -1,8 +1,12 @@
-// Package member has the matrices that a joined model may make of a trial. Each kind is one file, which says all there is to know
-// of it: which variants are tried, how large they are, how they are computed on the host and in a graph, and what they are called.
+// Package member has the matrices that a model may make of a trial. A covariance forgets when things happen, at which frequency, and
+// each channel's mean. The other members remember those.
+//
+// A member is a list of simple steps for each of its matrices (step.go), which run on the host or in a graph. Each kind of member is one
+// file, which says which variants are tried, what they learn from the labels and what they are called.
 package member
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,76 +16,94 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
-// A Member is one way to make matrices of a trial. Each kind uses its own few fields. A model's file keeps it as JSON.
+// A Member is one way to make matrices of a trial. A model's file keeps it as JSON.
 type Member struct {
 	Kind string `json:"kind"`
-	// Coefficients is how many cosines describe the shape of each channel.
+	// Matrices has the steps of each matrix. They alone decide what is computed. A member that learns has none until it has.
+	Matrices []Steps `json:"matrices"`
+
+	// The rest tell the variants of a kind apart, and name them.
+	Variant      string        `json:"variant,omitempty"`
 	Coefficients int           `json:"coefficients,omitempty"`
 	Parts        int           `json:"parts,omitempty"`
 	Copies       int           `json:"copies,omitempty"`
 	Lag          int           `json:"lag,omitempty"`
 	Bands        []signal.Band `json:"bands,omitempty"`
-	// Sources is how many spatial filters are to be learned, and Filters has them once they are. Differenced takes the differences
-	// between successive samples first.
-	Sources     int         `json:"sources,omitempty"`
-	Filters     [][]float64 `json:"filters,omitempty"`
-	Differenced bool        `json:"differenced,omitempty"`
-	// OAS shrinks a covariance that has few samples for its size.
-	OAS bool `json:"oas,omitempty"`
 }
 
-// A kind is what differs between the members.
+// A kind is a family of members.
 type kind struct {
 	name string
-	// variants lists those that trials of a shape allow.
-	variants func(s Shape) []Member
-	// sizes has the side of each matrix. It is nil where the member's settings make no sense.
-	sizes    func(m Member, channels int) []int
-	matrices func(m Member, t *Trial) [][]float64
-	build    func(m Member, t Nodes) []*graph.Node
-	describe func(m Member, a Axes) string
 	// meaning says what its matrices are, for a methods paragraph.
 	meaning string
-	// counterpart names the one embedding that sees the most of what this member does.
-	counterpart func(m Member) string
+	// fewestSamples is the length of the shortest trial for which it has a variant.
+	fewestSamples int
+	// variants lists those that suit some trials. The first is the one to take where there is no search.
+	variants func(s *Sample) []Member
+	describe func(m Member, a Axes) string
+	// counterpart names the embedding that sees the most of what this kind does, among those that suit a model of one matrix.
+	counterpart string
 
 	// The rest may be left out.
 
-	// learn fits the member to the trials of each class.
-	learn func(m Member, classes [][]*Trial) (Member, error)
-	// weighs holds if the labels decide how much each matrix counts.
-	weighs bool
-	// isTimeLocked holds if it matters when in the trial something happens.
-	isTimeLocked func(m Member) bool
+	// embedding is a name, besides its own, that asks for this kind.
+	embedding string
+	// learn gives a variant its steps. classes lists the rows of each class among the sample's trials.
+	learn func(m Member, s *Sample, classes [][]int) Member
+	// isTimeLocked says that it matters when in the trial something happens.
+	isTimeLocked bool
 	// places says where in the trial or in the spectrum each of several matrices looks.
 	places func(m Member, a Axes) []string
 }
 
-// kinds are in the order in which members are listed.
-var kinds = []*kind{&plain, &shrunk, &waveform, &parts, &delays, &bands, &lines, &evoked}
+// The names that code outside this package tells apart.
+const (
+	// Plain is the kind of the trial's own covariance, and of input that is a matrix already.
+	Plain = "plain"
+	// Joined asks for every kind, and names a model of several.
+	Joined = "joined"
+	// Evoked is the counterpart of every kind that sees a waveform.
+	Evoked = "evoked"
+)
 
-// kind is nil for a name that is not known.
-func (m Member) kind() *kind {
-	if at := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == m.Kind }); at >= 0 {
+// kinds are in the order in which members are listed.
+var kinds = []*kind{&plain, &shrunk, &csp, &mean, &waveform, &parts, &delays, &rectified, &lines, &bands, &evoked}
+
+// kindNamed returns an empty kind for a name that is not known.
+func kindNamed(name string) *kind {
+	if at := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == name }); at >= 0 {
 		return kinds[at]
 	}
-	return nil
+	return &kind{}
 }
 
-// A Shape is what the trials of a set are like.
-type Shape struct {
-	Channels int
-	// Shortest and Longest are in samples.
-	Shortest, Longest int
-	// Usual is the median.
-	Usual int
-	// IsShrunk holds if the set's own covariances are, by its estimator.
-	IsShrunk bool
+// Kinds lists their names.
+func Kinds() []string { return lists.Map(kinds, func(k *kind) string { return k.name }) }
+
+func kindsOf(embedding string) []*kind {
+	return lists.Keep(kinds, func(k *kind) bool { return embedding == Joined || embedding == k.name || embedding == k.embedding })
 }
 
-// All lists every member that trials of a shape allow.
-func All(s Shape) (members []Member) {
-	for _, k := range kinds {
+// FewestSamples is the length of the shortest trial of which an embedding, which must be known, can make a matrix.
+func FewestSamples(embedding string) int {
+	return slices.Min(lists.Map(kindsOf(embedding), func(k *kind) int { return k.fewestSamples }))
+}
+
+// NeedsOffsets reports whether an embedding has nothing to see after a high-pass.
+func NeedsOffsets(embedding string) bool { return embedding == mean.name }
+
+// Meaning says what the matrices of a kind are.
+func Meaning(kind string) string { return kindNamed(kind).meaning }
+
+// Counterpart names the embedding that sees the most of what a kind does, for a model that takes one matrix.
+func Counterpart(kind string) string { return kindNamed(kind).counterpart }
+
+// OwnCovariance returns the member that leaves a row's matrix as it is.
+func OwnCovariance() Member { return Member{Kind: Plain, Matrices: []Steps{{}}} }
+
+// Variants lists the members of an embedding that suit the sample's trials.
+func (s *Sample) Variants(embedding string) (members []Member) {
+	for _, k := range lists.Keep(kindsOf(embedding), func(k *kind) bool { return s.Shortest >= k.fewestSamples }) {
 		for _, m := range k.variants(s) {
 			m.Kind = k.name
 			members = append(members, m)
@@ -90,78 +112,73 @@ func All(s Shape) (members []Member) {
 	return members
 }
 
-// Sizes has the side of each of the member's matrices.
-func (m Member) Sizes(channels int) []int { return m.kind().sizes(m, channels) }
+// Learns reports whether the labels have a say in the member's matrices.
+func (m Member) Learns() bool { return kindNamed(m.Kind).learn != nil }
 
-// Check reports why a member from a file cannot take trials of that many channels and samples.
-func (m Member) Check(channels, samples int) error {
-	isFilter := func(filter []float64) bool { return len(filter) == channels }
-	isBand := func(band signal.Band) bool { return 0 <= band[0] && band[0] < band[1] && band[1] < 1 }
-	counts := []int{m.Coefficients, m.Parts, m.Copies, m.Lag, m.Sources}
-	const mostOfAnything = 1024
-	switch {
-	case m.kind() == nil:
-		return fmt.Errorf("it has the unknown member %q", m.Kind)
-	case slices.Min(counts) < 0, slices.Max(counts) > mostOfAnything, m.Sizes(channels) == nil,
-		lists.Count(m.Filters, isFilter) != m.Sources, lists.Count(m.Bands, isBand) != len(m.Bands),
-		samples < max(2, 2*m.Parts, (m.Copies-1)*m.Lag+2):
-		return fmt.Errorf("its member %q does not fit its trials", m.Kind)
+// Learn fits the member to some of a sample's trials, which are listed by class. One that learns nothing stays as it is.
+func (m Member) Learn(s *Sample, classes [][]int) Member {
+	if !m.Learns() {
+		return m
+	}
+	return kindNamed(m.Kind).learn(m, s, classes)
+}
+
+// Sizes returns the side of each matrix for trials of that many channels, or why a member from a file makes none of them.
+func (m Member) Sizes(channels int) (sizes []int, err error) {
+	switch k := kindNamed(m.Kind); {
+	case k.name == "":
+		return nil, fmt.Errorf("it has the unknown member %q", m.Kind)
+	case len(m.Matrices) == 0, m.Kind == bands.name && len(m.Bands) == 0, k.places != nil && len(k.places(m, Axes{})) != len(m.Matrices):
+		return nil, errors.New("a member lacks its matrices")
+	}
+	sizes = make([]int, len(m.Matrices))
+	for i := 0; i < len(sizes) && err == nil; i++ {
+		sizes[i], err = m.Matrices[i].size(channels)
+	}
+	return sizes, err
+}
+
+// Apply returns the member's matrices of one trial. One for which the trial is too short is nil.
+func (m Member) Apply(t *Trial) [][]float64 {
+	return lists.Map(m.Matrices, func(s Steps) []float64 { return s.matrix(t) })
+}
+
+// Build is Apply in a graph.
+func (m Member) Build(b *Batch) []*graph.Node {
+	return lists.Map(m.Matrices, func(s Steps) *graph.Node { return s.build(b) })
+}
+
+// IsOwnCovariance reports whether the member leaves a row's matrix as it is, and so needs no trial.
+func (m Member) IsOwnCovariance() bool { return len(m.Matrices) == 1 && len(m.Matrices[0]) == 0 }
+
+// IsCovariance reports whether the member is the trial's covariance, shrunk or not.
+func (m Member) IsCovariance() bool { return m.Kind == plain.name || m.Kind == shrunk.name }
+
+// IsTimeLocked reports whether it matters when in the trial something happens.
+func (m Member) IsTimeLocked() bool { return kindNamed(m.Kind).isTimeLocked }
+
+// SeesOffsets reports whether the member changes when a constant is added to a channel.
+func (m Member) SeesOffsets() bool {
+	return slices.ContainsFunc(m.Matrices, func(s Steps) bool { return s.has(Offsets) })
+}
+
+// KeepsChannels reports whether the rows of its matrices can be the channels themselves, and not mixtures of them.
+func (m Member) KeepsChannels() bool {
+	return !slices.ContainsFunc(m.Matrices, func(s Steps) bool { return s.has(Mix) })
+}
+
+// Describe names the member in a few words.
+func (m Member) Describe(a Axes) string { return kindNamed(m.Kind).describe(m, a) }
+
+// Places says where each of the member's matrices looks. It is nil for a member that has only one.
+func (m Member) Places(a Axes) []string {
+	if places := kindNamed(m.Kind).places; places != nil {
+		return places(m, a)
 	}
 	return nil
 }
 
-// Matrices returns the member's of one trial.
-func (m Member) Matrices(t *Trial) [][]float64 { return m.kind().matrices(m, t) }
-
-// Build is Matrices in a graph.
-func (m Member) Build(t Nodes) []*graph.Node { return m.kind().build(m, t) }
-
-// Learns holds if the labels have a say in the member's matrices.
-func (m Member) Learns() bool { return m.kind().learn != nil }
-
-// Learn fits the member to the trials of each class. One that learns nothing stays as it is.
-func (m Member) Learn(classes [][]*Trial) (Member, error) {
-	if !m.Learns() {
-		return m, nil
-	}
-	return m.kind().learn(m, classes)
-}
-
-// Weighs holds if the labels decide how much each of the member's matrices counts. It has one for each of its Bands.
-func (m Member) Weighs() bool { return m.kind().weighs }
-
-// IsTimeLocked holds if it matters when in the trial something happens.
-func (m Member) IsTimeLocked() bool { return m.kind().isTimeLocked != nil && m.kind().isTimeLocked(m) }
-
-// IsPlain holds for the set's own covariance.
-func (m Member) IsPlain() bool { return m.Kind == plain.name }
-
-// IsCovariance holds for that, and for the same with OAS.
-func (m Member) IsCovariance() bool { return m.IsPlain() || m.Kind == shrunk.name }
-
-// Counterpart names the embedding that sees the most of what the member does, for a model that takes one matrix.
-func (m Member) Counterpart() string { return m.kind().counterpart(m) }
-
-// Meaning says what the matrices of a kind are.
-func Meaning(kind string) string {
-	if k := (Member{Kind: kind}).kind(); k != nil {
-		return k.meaning
-	}
-	return kind
-}
-
-// Describe names the member in a few words.
-func (m Member) Describe(a Axes) string { return m.kind().describe(m, a) }
-
-// Places says where each of the member's matrices looks. It is nil for a member that has only one.
-func (m Member) Places(a Axes) []string {
-	if m.kind().places == nil {
-		return nil
-	}
-	return m.kind().places(m, a)
-}
-
-func always[T any](value T) func(Member) T { return func(Member) T { return value } }
+func named(name string) func(Member, Axes) string { return func(Member, Axes) string { return name } }
 
 // Axes turn frequencies and times into words. The zero value is for trials whose rate is not known.
 type Axes struct {

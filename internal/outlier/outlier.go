@@ -24,6 +24,8 @@ import (
 type Watch struct {
 	// Groups have a centre of their own, about which their rows vary less.
 	Groups []string `json:"groups,omitempty"`
+	// HasOffsets says that each channel's offset is a trait too, as it must be for a model that reads them.
+	HasOffsets bool `json:"offsets,omitempty"`
 	// Distances has the mean and the standard deviation of the logarithm: from the centre of all, and from a group's own.
 	Distances [2][2]float64 `json:"distances"`
 
@@ -40,10 +42,11 @@ func (w *Watch) Arrays() map[string]*device.Array {
 	return map[string]*device.Array{"centres": &w.Centres, "spreads": &w.Spreads, "shape": &w.Shape}
 }
 
-// Check reports a watch that is not for n×n matrices.
-func (w *Watch) Check(n int) error {
-	if !slices.Equal(w.Centres.Dims, []int{1 + len(w.Groups), traitCount(n)}) || !slices.Equal(w.Spreads.Dims, []int{2, traitCount(n)}) ||
-		!slices.Equal(w.Shape.Dims, []int{n, n}) {
+// Check reports a watch that is not for n×n matrices, or needs trials that a model does not have.
+func (w *Watch) Check(n int, hasTrials bool) error {
+	traits := traitCount(n) + lists.Either(w.HasOffsets, n, 0)
+	if !slices.Equal(w.Centres.Dims, []int{1 + len(w.Groups), traits}) || !slices.Equal(w.Spreads.Dims, []int{2, traits}) ||
+		!slices.Equal(w.Shape.Dims, []int{n, n}) || w.HasOffsets && !hasTrials {
 		return errors.New("what it knows of outliers does not fit its channels")
 	}
 	return nil
@@ -59,8 +62,12 @@ func SampleSize(n, groups int) int {
 // fewestRows have a spread.
 const fewestRows = 8
 
-// Fit takes matrices in the order of their recording, and their groups, if they have any. It returns nil for too few.
-func Fit(env job.Env, matrices [][]float64, groups []string) (*Watch, error) {
+// A Row is a conditioned covariance and, if they are watched, its channels' offsets.
+type Row struct{ Matrix, Offsets []float64 }
+
+// Fit takes rows in the order of their recording, and their groups, if they have any. It returns nil for too few.
+func Fit(env job.Env, rows []Row, groups []string) (*Watch, error) {
+	matrices := lists.Map(rows, func(r Row) []float64 { return r.Matrix })
 	if len(matrices) < fewestRows {
 		return nil, nil
 	}
@@ -71,18 +78,21 @@ func Fit(env job.Env, matrices [][]float64, groups []string) (*Watch, error) {
 	// A matrix fits a mean that it is part of too well, so each half is compared with the other's.
 	half := len(shapes) / 2
 	others := [2]shape{meanShape(shapes[half:]), meanShape(shapes[:half])}
-	traits := lists.Map(lists.Range(0, len(shapes)), func(row int) []float64 { return shapes[row].traits(others[min(row/half, 1)]) })
+	traits := lists.Map(lists.Range(0, len(shapes)), func(row int) []float64 {
+		return append(shapes[row].traits(others[min(row/half, 1)]), rows[row].Offsets...)
+	})
 
 	all := [][]int{lists.Range(0, len(traits))}
 	own := lists.Keep(lists.Partition(groups), func(rows []int) bool { return len(rows) >= fewestRows })
-	centres, spread := centresAndSpread(traits, all)
-	spreads, n := slices.Repeat(spread, 2), matrix.Side(matrices[0])
-	w := &Watch{Shape: device.Of(meanShape(shapes).scaled, n, n)}
-	w.Distances[0] = heldOutDistances(traits, all)
+	n := matrix.Side(matrices[0])
+	w := &Watch{Shape: device.Of(meanShape(shapes).scaled, n, n), HasOffsets: rows[0].Offsets != nil}
+	centres, spread := w.centresAndSpread(traits, all)
+	spreads := slices.Repeat(spread, 2)
+	w.Distances[0] = w.heldOutDistances(traits, all)
 	if w.Distances[1] = w.Distances[0]; len(own) > 1 {
-		ownCentres, ownSpread := centresAndSpread(traits, own)
+		ownCentres, ownSpread := w.centresAndSpread(traits, own)
 		centres, spreads = append(centres, ownCentres...), slices.Concat(spread, ownSpread)
-		w.Groups, w.Distances[1] = lists.Map(own, func(rows []int) string { return groups[rows[0]] }), heldOutDistances(traits, own)
+		w.Groups, w.Distances[1] = lists.Map(own, func(rows []int) string { return groups[rows[0]] }), w.heldOutDistances(traits, own)
 	}
 	w.Centres, w.Spreads = device.Of(slices.Concat(centres...), len(centres), len(spread)), device.Of(spreads, 2, len(spread))
 	return w, nil
@@ -98,12 +108,12 @@ func shapesOf(env job.Env, matrices [][]float64) ([]shape, error) {
 }
 
 // heldOutDistances holds out a quarter of each group in turn, in one piece, as later windows differ from earlier ones.
-func heldOutDistances(traits [][]float64, groups [][]int) (meanAndSpread [2]float64) {
+func (w *Watch) heldOutDistances(traits [][]float64, groups [][]int) (meanAndSpread [2]float64) {
 	const parts, leastSpread = 4, 0.2
 	var logs []float64
 	for part := range parts {
 		ends := func(rows []int) (int, int) { return part * len(rows) / parts, (part + 1) * len(rows) / parts }
-		centres, spread := centresAndSpread(traits, lists.Map(groups, func(rows []int) []int {
+		centres, spread := w.centresAndSpread(traits, lists.Map(groups, func(rows []int) []int {
 			from, to := ends(rows)
 			return slices.Concat(rows[:from], rows[to:])
 		}))
@@ -119,7 +129,7 @@ func heldOutDistances(traits [][]float64, groups [][]int) (meanAndSpread [2]floa
 }
 
 // centresAndSpread returns each group's centre, and the spread about those. Training data has its artefacts, which are clipped.
-func centresAndSpread(traits [][]float64, groups [][]int) (centres [][]float64, spread []float64) {
+func (w *Watch) centresAndSpread(traits [][]float64, groups [][]int) (centres [][]float64, spread []float64) {
 	const rounds, reach, leastSpread = 4, 3, 0.01
 	centres = lists.Map(groups, func(rows []int) []float64 { return matrix.Average(lists.Pick(traits, rows)) })
 	spread = slices.Repeat([]float64{math.Inf(1)}, len(traits[0]))
@@ -142,7 +152,7 @@ func centresAndSpread(traits [][]float64, groups [][]int) (centres [][]float64, 
 		}
 		spread = lists.Map(squares, func(sum float64) float64 { return max(math.Sqrt(sum/freedom), leastSpread) })
 	}
-	for ofChannels := range slices.Chunk(spread[firstOwn:], (len(spread)-firstOwn)/2) {
+	for ofChannels := range slices.Chunk(spread[firstOwn:], w.Shape.Dims[0]) {
 		steady(ofChannels, freedom)
 	}
 	return centres, spread
@@ -167,19 +177,18 @@ func logDistance(traits, centre, spread []float64) float64 {
 	return math.Log(farthest)
 }
 
-// Traits measures a matrix.
-func (w *Watch) Traits(x []float64) []float64 {
+// Traits measures a row.
+func (w *Watch) Traits(r Row) []float64 {
 	w.inverted.Do(func() { w.usual = shapeOf(w.Shape.Data) })
-	return shapeOf(x).traits(w.usual)
+	return append(shapeOf(r.Matrix).traits(w.usual), r.Offsets...)
 }
 
 // With returns a copy that has a group's centre too, in place of any that it had.
-func (w *Watch) With(group string, matrices [][]float64) *Watch {
-	if len(matrices) < fewestRows {
+func (w *Watch) With(group string, rows []Row) *Watch {
+	if len(rows) < fewestRows {
 		return w
 	}
-	matrices = lists.Pick(matrices, lists.Sample(len(matrices), SampleSize(w.Shape.Dims[0], 1), 0))
-	centre, _ := centresAndSpread(lists.Map(matrices, w.Traits), [][]int{lists.Range(0, len(matrices))})
+	centre, _ := w.centresAndSpread(lists.Map(rows, w.Traits), [][]int{lists.Range(0, len(rows))})
 	groups, centres := slices.Clone(w.Groups), w.Centres.Rows()
 	if at := slices.Index(groups, group); at >= 0 {
 		centres[1+at] = centre[0]
@@ -187,7 +196,7 @@ func (w *Watch) With(group string, matrices [][]float64) *Watch {
 		groups, centres = append(groups, group), append(centres, centre[0])
 	}
 	stacked := device.Of(slices.Concat(centres...), len(centres), len(centre[0]))
-	return &Watch{Groups: groups, Distances: w.Distances, Centres: stacked, Spreads: w.Spreads, Shape: w.Shape}
+	return &Watch{Groups: groups, HasOffsets: w.HasOffsets, Distances: w.Distances, Centres: stacked, Spreads: w.Spreads, Shape: w.Shape}
 }
 
 // A Gauge judges one group's matrices. Its centre may follow them.

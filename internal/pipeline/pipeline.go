@@ -2,17 +2,16 @@
 package pipeline
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 )
@@ -21,12 +20,13 @@ import (
 type Pipeline struct {
 	Stages stage.List
 	Head   head.Head
-	// Mean is the Fréchet mean of the training rows as the head saw them, toward which a new group can be calibrated.
-	// It is absent where a stage recentres already, and in imported weights.
+	// Mean is the Fréchet mean of the matrices that the head saw in training, toward which a new group can be calibrated.
+	// It is absent where a stage recentres already, and for an RMLR, whose Product has it.
 	Mean device.Array
 }
 
 // Fitted are a model's pipelines. A row goes to the first that serves it, and the last serves all.
+// Only the model of a fold may lack that one, where every row will be of a known group.
 type Fitted []Pipeline
 
 // Serves says, for each row, whether every stage and the head take it.
@@ -42,6 +42,9 @@ func (p Pipeline) Serves(rows *dataset.Set) []bool {
 	return served
 }
 
+// ServesAll reports whether it serves rows of any group.
+func (p Pipeline) ServesAll() bool { return p.Head.People == nil && !p.Recentres() }
+
 // Recentres holds if one of its stages does.
 func (p Pipeline) Recentres() bool {
 	_, at := stage.Find[stage.Recentrer](p.Stages)
@@ -52,27 +55,30 @@ func (p Pipeline) Recentres() bool {
 // It fails where that is not known.
 func (p Pipeline) ForGroups() (_ Pipeline, ok bool) {
 	known := Pipeline{Stages: slices.Clone(p.Stages), Head: p.Head}
-	if product, at := stage.Find[*stage.Product](p.Stages); product != nil {
-		known.Stages[at] = product.ForGroups()
-		return known, true
+	for at, s := range p.Stages {
+		switch s := s.(type) {
+		case *stage.PooledNorm:
+			known.Stages[at] = s.ForGroups()
+			return known, true
+		case *stage.Product:
+			known.Stages[at] = s.ForGroups()
+			return known, s.LogMeans.Data != nil
+		case *stage.Units:
+			known.Stages[at] = &stage.Recentring{Units: *s, Centre: p.Mean}
+			return known, p.Mean.Data != nil
+		}
 	}
-	if norm, at := stage.Find[*stage.PooledNorm](p.Stages); norm != nil {
-		known.Stages[at], known.Mean = norm.ForGroups(), p.Mean
-		return known, true
-	}
-	units, at := stage.Find[*stage.Units](p.Stages)
-	if p.Mean.Data == nil || units == nil {
-		return p, false
-	}
-	known.Stages[at] = &stage.Recentring{Units: *units, Centre: p.Mean}
-	return known, true
+	return p, false
 }
 
 // Following returns the stages with a Follower among them, for rows of n channels. That is nil where the mean to start from is not known.
 func (p Pipeline) Following(env job.Env, n, outputs int) (stage.List, *stage.Follower, error) {
 	stages := slices.Clone(p.Stages)
-	if followable, at := stage.Find[stage.Followable](stages); at >= 0 {
-		follower := followable.Follower()
+	if product, at := stage.Find[stage.Tangential](stages); at >= 0 {
+		if product.Tangent().LogMeans.Data == nil {
+			return nil, nil, nil
+		}
+		follower := product.Follower()
 		stages[at] = follower
 		return stages, follower, nil
 	}
@@ -95,24 +101,40 @@ func (p Pipeline) centre(n int) []float64 {
 	return device.Identity(n).Data
 }
 
-// Embedder returns the first pipeline's that has one, or nil. All of a model's take the same rows.
-func (f Fitted) Embedder() stage.Embedder {
-	for _, p := range f {
-		if embedder, at := stage.Find[stage.Embedder](p.Stages); at >= 0 {
-			return embedder
-		}
-	}
-	return nil
+// Length is nil for a model that can take matrices. All of a model's pipelines take the same rows.
+func (f Fitted) Length() *stage.Length {
+	length, _ := stage.Find[*stage.Length](f[0].Stages)
+	return length
 }
 
-// Entries is the most numbers that any pipeline makes of a row of n channels.
+// Embedding names the matrices that the first pipeline which has any members makes of a trial.
+func (f Fitted) Embedding() string {
+	for _, p := range f {
+		if members, _ := stage.Find[*stage.Members](p.Stages); members != nil {
+			return members.Embedding
+		}
+		if _, at := stage.Find[*stage.TSMNet](p.Stages); at >= 0 {
+			return stage.LearnedFilters
+		}
+	}
+	return member.Plain
+}
+
+// SeesOffsets reports whether some member changes when a constant is added to a channel.
+func (f Fitted) SeesOffsets() bool {
+	return slices.ContainsFunc(f, func(p Pipeline) bool {
+		members, _ := stage.Find[*stage.Members](p.Stages)
+		return members != nil && slices.ContainsFunc(members.Members, member.Member.SeesOffsets)
+	})
+}
+
+// Entries is about the most numbers that any pipeline makes of a row of n channels.
 func (f Fitted) Entries(n int) int {
 	entries := n * n
 	for _, p := range f {
-		if embedder, at := stage.Find[stage.Embedder](p.Stages); at >= 0 {
-			standardiser, _ := stage.Find[*stage.Standardiser](p.Stages)
-			size, _ := embedder.Size(len(standardiser.Kept)) // which was checked when the model was made
-			entries = max(entries, lists.Either(p.Head.OnVectors, size, size*size))
+		if members, _ := stage.Find[*stage.Members](p.Stages); members != nil {
+			size, _ := members.Size(len(members.Level)) // which was checked when the model was made
+			entries = max(entries, lists.Either(members.IsOneMatrix, size*size, size))
 		}
 	}
 	return entries
@@ -126,25 +148,9 @@ func (f Fitted) Confounds() task.Confounds {
 	return nil
 }
 
-// EmbedsAll holds unless there is an embedding that cannot take some row of a set, which may be on disk.
-func (f Fitted) EmbedsAll(set *dataset.Set) (all bool, err error) {
-	all = true
-	if embedder := f.Embedder(); embedder != nil {
-		err = set.EachPiece(func(_ int, piece *dataset.Set) error {
-			all = all && !slices.Contains(embedder.Serves(piece), false)
-			return nil
-		})
-	}
-	return all, err
-}
-
-// Size is the side of the matrices that the head gets from rows of n channels, or why the parts do not fit.
+// Size is the side of the matrices, or the length of the vectors, that the head gets from rows of n channels, or why the parts do not fit.
 func (p Pipeline) Size(n, outputs int) (_ int, err error) {
-	_, embedder := stage.Find[stage.Embedder](p.Stages)
-	_, joined := stage.Find[*stage.Joined](p.Stages)
-	_, product := stage.Find[stage.Followable](p.Stages)
-	if _, standardiser := stage.Find[*stage.Standardiser](p.Stages); embedder >= 0 && (standardiser < 0 || standardiser != embedder-1) ||
-		p.Head.OnVectors != (joined >= 0) || product != lists.Either(joined >= 0, joined+1, -1) {
+	if !p.isInOrder() {
 		return 0, errors.New("the stages do not lead to the head")
 	}
 	for _, s := range p.Stages {
@@ -158,84 +164,31 @@ func (p Pipeline) Size(n, outputs int) (_ int, err error) {
 	return n, p.Head.CheckSizes(n, outputs)
 }
 
-// Saved is a pipeline without its arrays.
-type Saved struct {
-	Stages []SavedStage `json:"stages"`
-	Head   head.Head    `json:"head"`
-}
-
-// A SavedStage is a stage's registered name, and its own JSON.
-type SavedStage struct {
-	Name     string          `json:"stage"`
-	Settings json.RawMessage `json:"settings"`
-}
-
-// arrays lists all but the head's, by their names within the pipeline.
-func (p *Pipeline) arrays() map[string]*device.Array {
-	all := map[string]*device.Array{"mean": &p.Mean}
+// isInOrder reports whether each stage gets the kind of row that it takes, and the head too.
+func (p Pipeline) isInOrder() bool {
+	const matrices, trials, entries, vectors = 0, 1, 2, 3
+	state, hasLength := matrices, false
 	for _, s := range p.Stages {
-		if holder, ok := s.(stage.WithArrays); ok {
-			for name, array := range holder.Arrays() {
-				all[s.Name()+"/"+name] = array
-			}
+		takes, gives := []int{matrices}, matrices
+		switch s := s.(type) {
+		case *stage.Length:
+			hasLength = true
+		case *stage.Standardiser:
+			takes, gives = lists.Either(hasLength, takes, nil), trials
+		case *stage.TSMNet:
+			takes = []int{trials}
+		case *stage.Members:
+			takes, gives = []int{trials}, lists.Either(s.IsOneMatrix, matrices, entries)
+		case stage.Tangential:
+			takes, gives = []int{matrices, entries}, vectors
+		case *stage.Deconfounding:
+			gives = lists.Either(s.TakesVectors(), vectors, matrices)
+			takes = []int{gives}
 		}
+		if !slices.Contains(takes, state) {
+			return false
+		}
+		state = gives
 	}
-	return all
-}
-
-// Save returns the pipelines' descriptions, and their arrays under names such as 0/recentring/means and 1/head/weights.
-func (f Fitted) Save() (saved []Saved, arrays map[string]device.Array, err error) {
-	arrays = map[string]device.Array{}
-	for i, p := range f {
-		stages := lists.Map(p.Stages, func(s stage.Stage) SavedStage { return SavedStage{Name: s.Name()} })
-		for k, s := range p.Stages {
-			if stages[k].Settings, err = json.Marshal(s); err != nil {
-				return nil, nil, err
-			}
-		}
-		saved = append(saved, Saved{stages, p.Head})
-		for name, array := range p.arrays() {
-			if array.Data != nil {
-				arrays[fmt.Sprintf("%d/%s", i, name)] = *array
-			}
-		}
-		for path, array := range p.Head.Weights {
-			arrays[fmt.Sprintf("%d/head%s", i, path)] = array
-		}
-	}
-	return saved, arrays, nil
-}
-
-// Restore is the inverse of Save.
-func Restore(saved []Saved, arrays map[string]device.Array) (f Fitted, err error) {
-	for i, one := range saved {
-		p := Pipeline{Head: one.Head}
-		p.Head.Weights = Under(fmt.Sprintf("%d/head", i), arrays)
-		for _, described := range one.Stages {
-			s, err := stage.New(described.Name)
-			if err != nil {
-				return nil, err
-			}
-			if err := json.Unmarshal(described.Settings, s); err != nil {
-				return nil, err
-			}
-			p.Stages = append(p.Stages, s)
-		}
-		for name, array := range p.arrays() {
-			*array = arrays[fmt.Sprintf("%d/%s", i, name)]
-		}
-		f = append(f, p)
-	}
-	return f, nil
-}
-
-// Under returns the arrays whose names start with a prefix and a slash, by the rest of their names from the slash on.
-func Under(prefix string, arrays map[string]device.Array) map[string]device.Array {
-	under := map[string]device.Array{}
-	for name, array := range arrays {
-		if strings.HasPrefix(name, prefix+"/") {
-			under[name[len(prefix):]] = array
-		}
-	}
-	return under
+	return state == lists.Either(p.Head.Kind == head.RMLR, vectors, matrices)
 }

@@ -15,9 +15,8 @@ type Facts struct {
 	Name           string
 	Rows, Channels int
 	// Outputs counts the classes or the targets.
-	Outputs int
-	// ClassRatio is the largest class's rows over the smallest's, and 1 for a regression.
-	ClassRatio float64
+	Outputs      int
+	HasConfounds bool
 	// Capacity is how many of the Rows memory holds for a fit.
 	Capacity int
 	IsOnDisk bool
@@ -54,21 +53,20 @@ type Plan struct {
 	// RecentresPeople says whether personal heads may be recentred.
 	RecentresPeople bool
 
-	// Embeddings are the variants to choose one matrix among. It is just the plain one unless another is named.
-	Embeddings []stage.Embedding
-	// Join is nil unless members are to be joined.
-	Join *Join
-	// SearchedRows is the most that embeddings or members are compared on.
-	SearchedRows int
-	// ReadyRows is the most whose trials are held ready for the members. Spatial filters are learned from those.
-	ReadyRows int
+	// Members is the embedding whose members are tried: member.Plain for a row's own matrix, a kind, or member.Joined for all.
+	Members string
+	// ScreenedRows is the most that members are compared on, and LearningRows the most that they take their settings from.
+	ScreenedRows, LearningRows int
+	// CachedRows is how many trials keep their spectra, and ScreenedAtOnce how many members memory holds side by side.
+	CachedRows, ScreenedAtOnce int
 
 	Warnings []string
 }
 
 // Resolve settles a request for some rows, or says why they cannot do what it asks.
 func Resolve(r Request, f Facts) (p Plan, err error) {
-	p = Plan{Request: r, facts: f, IsBalanced: r.Balances(f.ClassRatio), InBatches: r.inBatches(f)}
+	f.Trials.Channels = f.Channels
+	p = Plan{Request: r, facts: f, IsBalanced: r.Balances(), InBatches: r.inBatches(f)}
 	if f.Capacity < f.Rows {
 		p.warnOfSample()
 	}
@@ -78,7 +76,9 @@ func Resolve(r Request, f Facts) (p Plan, err error) {
 	if err := p.resolveOwnHeads(); err != nil {
 		return p, err
 	}
-	return p, p.resolveEmbedding()
+	err = p.resolveEmbedding()
+	p.resolveRows()
+	return p, err
 }
 
 func (p *Plan) warnf(format string, args ...any) {

@@ -2,9 +2,9 @@ package plan
 
 import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 // A Question is whom a validation scores. The zero value is for more rows of data that has no groups.
@@ -39,16 +39,11 @@ func (r Request) Answering(q Question, f Facts) (_ Request, warnings []string, e
 	return r, warnings, nil
 }
 
-// Taking returns a baseline's request for an embedding, or for the plain covariance if the rows cannot have that. The embedding's
-// first variant serves where it names none.
-func (r Request) Taking(e stage.Embedding, f Facts) Request {
-	taking := r
-	if taking.Embedding = e.Kind; e != (stage.Embedding{Kind: e.Kind}) {
-		taking.Variant = &e
+// Taking returns a baseline's request for an embedding, or for the plain covariance if the rows cannot have that.
+func (r Request) Taking(embedding string, delays [2]int, f Facts) Request {
+	r.Embedding, r.Delays = embedding, delays
+	if _, err := Resolve(r, f); err != nil {
+		r.Embedding = member.Plain
 	}
-	if _, err := Resolve(taking, f); err == nil {
-		return taking
-	}
-	r.Embedding = stage.Plain
 	return r
 }

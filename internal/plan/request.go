@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -50,9 +50,9 @@ type Request struct {
 	MaxMemory int64
 	Seed      uint64
 
-	// A baseline is Untuned, which is scikit-learn's default penalty. It takes the Variant of its Embedding that the model chose, if any.
+	// A baseline is Untuned, which is scikit-learn's default penalty. It takes the copies and the lag of any Delays that the model chose.
 	Untuned bool
-	Variant *stage.Embedding
+	Delays  [2]int
 }
 
 // IsNetwork holds for the models that Adam trains.
@@ -68,16 +68,16 @@ func (r Request) SearchesOnFolds() bool {
 	return r.Model == head.RMLR && (r.Metric == "" || r.L2 == nil)
 }
 
-// Balances says whether classes are weighted, where the largest has that many times the rows of the smallest.
-func (r Request) Balances(ratio float64) bool {
-	return r.Model != head.MDM && (r.ClassWeight == Balanced || r.ClassWeight == "" && ratio >= imbalance)
-}
+// Balances reports whether the classes are weighted to count equally.
+func (r Request) Balances() bool { return r.Model != head.MDM && r.ClassWeight == Balanced }
 
 // WeighsClasses holds if the ClassWeight is a list of the user's own.
 func (r Request) WeighsClasses() bool { return strings.Contains(r.ClassWeight, "=") }
 
 // Check refuses a value that is not allowed, and options that contradict each other.
-func (r Request) Check() error { return cmp.Or(r.checkValues(), r.checkCombination()) }
+func (r Request) Check() error {
+	return cmp.Or(r.checkValues(), checkEmbedding(r.Embedding), r.checkCombination())
+}
 
 func (r Request) checkValues() error {
 	modes := []Mode{Auto, On, Off}
@@ -86,8 +86,6 @@ func (r Request) checkValues() error {
 		return problem.Option(option.Recenter, string(r.Recenter), "choose auto, on or off")
 	case !slices.Contains(modes, r.Personal):
 		return problem.Option(option.Personal, string(r.Personal), "choose auto, on or off")
-	case r.Embedding != AnyEmbedding && r.Embedding != stage.Join && stage.Variants(r.Embedding) == nil:
-		return problem.Option(option.Embedding, r.Embedding, "choose auto, joined, plain, mean, delays, evoked or bands")
 	case !slices.Contains([]string{"", Unweighted, Balanced}, r.ClassWeight) && !r.WeighsClasses():
 		return problem.Option(option.ClassWeight, r.ClassWeight, "choose none or balanced, or list weights as in rest=1,move=3")
 	case r.L2 != nil && (!(*r.L2 >= 0) || math.IsInf(*r.L2, 0)):
@@ -114,7 +112,7 @@ func (r Request) checkCombination() error {
 		return problem.Option(option.Checkpoint, nil, "it is for the networks: %s, tsmnet or per-class", option.Model.Is("spdnet"))
 	case r.FixedReference && r.IsNetwork():
 		return problem.Option(option.FixedReference, nil, "it is for %s; a network always learns its references", option.Model.Is("rmlr"))
-	case r.Embedding == stage.Join && r.Model != head.RMLR:
+	case r.Embedding == member.Joined && r.Model != head.RMLR:
 		return problem.Option(option.Embedding, r.Embedding, "it is for %s; name one matrix for this model", option.Model.Is("rmlr"))
 	}
 	return nil

@@ -4,7 +4,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/option"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 // What a TSMNet needs, and what it is tried with.
@@ -18,7 +18,7 @@ func (p *Plan) resolveTSMNet() error {
 			f.Name, option.Model.Is("spdnet"))
 	case f.Trials.Shortest == 0 || f.exceedsMemory():
 		return problem.Option(option.Model, p.Model, "it needs %s. Give %s at most one %s, raise that limit, or use another model",
-			needsTrials(), f.Name, option.Band)
+			stage.RealTrials(), f.Name, option.Band)
 	case f.Trials.Shortest < f.Trials.Longest:
 		p.warnf("%s: its trials have from %d to %d samples. A TSMNet trains on the first %[2]d of each, and predicts from all", f.Name,
 			f.Trials.Shortest, f.Trials.Longest)
@@ -26,20 +26,10 @@ func (p *Plan) resolveTSMNet() error {
 	return nil
 }
 
-// TrialSamples is the length of the shortest trial.
-func (p Plan) TrialSamples() int { return p.facts.Trials.Shortest }
-
 // TSMNetHeads lists those to try on trials of so many channels.
 func (p Plan) TSMNetHeads(channels int) ([]head.Choice, error) {
 	if len(p.Dims) == 0 {
-		p.Dims = []int{head.TSMNetSize(channels, p.TrialSamples())}
+		p.Dims = []int{head.TSMNetSize(channels, p.facts.Trials.Shortest)}
 	}
-	return p.Heads(channels, p.facts.Rows)
-}
-
-// Fallback is the plan for the classifier that a TSMNet leaves matrices to. Nothing about it is searched.
-func (p Plan) Fallback() Plan {
-	p.Request = Request{Model: head.RMLR, Regression: p.Regression, Metric: manifold.LEM, L2: new(usualPenalty), Alpha: 1,
-		MaxMemory: p.MaxMemory}
-	return p
+	return p.HeadsOn(channels)
 }

@@ -1,6 +1,6 @@
 package results
 
-// What each member adds to a joined model.
+// What each member adds to a model.
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ func MembersTable(s *train.Summary, regression bool) page.Table {
 	for _, m := range s.Winner.Members {
 		row := []string{m.Name + mainPlaces(m), percent(train.Score(m.Share)), ""}
 		for _, alone := range s.Embeddings {
-			if alone.Members[0].Name == m.Name {
+			if alone.Members != nil && alone.Members[0].Name == m.Name {
 				row[2] = HeldOutScore(alone, regression)
 			}
 		}
@@ -65,7 +65,7 @@ func membersOfFoldsTable(v *train.Validation) page.Table {
 func (on *Results) memberSections() (sections []page.Section) {
 	const meaning = "The model combines several matrices of each trial, called members. Members that carry the same information can " +
 		"replace each other, so a small share does not mean that a member has no effect."
-	if on.summary == nil {
+	if on.summary == nil || on.summary.Embeddings == nil {
 		return nil
 	}
 	section, winner := page.Section{Title: "What the model uses", Wide: true, Note: meaning}, on.summary.Winner

@@ -89,47 +89,27 @@ func commonestErrors(e *train.Evaluation) page.Table {
 	return t
 }
 
-// families groups the candidates that differ in their penalty alone.
-func families(candidates []train.Candidate) (grouped [][]train.Candidate) {
-	for i, c := range candidates {
-		if i == 0 || c.Family() != candidates[i-1].Family() {
-			grouped = append(grouped, nil)
-		}
-		grouped[len(grouped)-1] = append(grouped[len(grouped)-1], c)
-	}
-	return grouped
-}
-
 // HeldOutScore is a candidate's log-loss and accuracy, or its R².
 func HeldOutScore(c train.Candidate, regression bool) string {
 	return lists.Either(regression, decimal(c.R2), fmt.Sprintf("%s (%s)", decimal(c.LogLoss), percent(c.Accuracy)))
 }
 
-// CandidatesTable has a row for each family, and a column for each penalty that any was tried at.
+// CandidatesTable has a row for each, and marks the winner.
 func CandidatesTable(candidates []train.Candidate, winner train.Candidate, regression bool) page.Table {
-	penalties := lists.Distinct(lists.Map(candidates, func(c train.Candidate) float64 { return c.L2 }))
-	slices.Sort(penalties)
-	slices.Reverse(penalties)
-	t := page.Table{Header: append([]string{"l2 ="}, lists.Map(penalties, func(l2 float64) string { return fmt.Sprint(l2) })...)}
-	for _, family := range families(candidates) {
-		row := append([]string{family[0].Family()}, make([]string, len(penalties))...)
-		for _, c := range family {
-			row[1+slices.Index(penalties, c.L2)] = HeldOutScore(c, regression) + lists.Either(c.String() == winner.String(), " *", "")
-		}
-		t.Rows = append(t.Rows, row)
-	}
-	return t
+	return page.Table{Rows: lists.Map(candidates, func(c train.Candidate) []string {
+		return []string{c.String(), HeldOutScore(c, regression) + lists.Either(c.String() == winner.String(), " *", "")}
+	})}
 }
 
-// EmbeddingsTable has the held-out score of the best members or variants, each by itself.
+// EmbeddingsTable has the held-out score of the best members, each by itself.
 func EmbeddingsTable(s *train.Summary, regression bool) (t page.Table) {
 	const most = 10
 	ranked := slices.SortedStableFunc(slices.Values(s.Embeddings), func(a, b train.Candidate) int {
 		return cmp.Or(cmp.Compare(a.LogLoss, b.LogLoss), cmp.Compare(b.R2, a.R2))
 	})
 	for _, c := range ranked[:min(most, len(ranked))] {
-		name := c.String()
-		if c.Members != nil { // All have one metric, and the penalty says little.
+		name := c.String() // as in the summary of an older file
+		if c.Members != nil {
 			name = c.Members[0].Name
 		}
 		t.Rows = append(t.Rows, []string{name, HeldOutScore(c, regression)})

@@ -3,9 +3,6 @@ package results
 // A report's sections on how the model was trained.
 
 import (
-	"fmt"
-	"strconv"
-
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/page"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -19,7 +16,7 @@ func (on *Results) trainingSections() (sections []page.Section) {
 	if on.validation != nil {
 		where = ", in the first fold"
 	}
-	if len(s.Candidates) > 1 && s.Winner.Members == nil {
+	if len(s.Candidates) > 1 && s.Embeddings == nil {
 		section := searchSection(s, on.evaluation.Confusion == nil)
 		section.Title += where
 		if on.validation != nil {
@@ -44,37 +41,9 @@ func (on *Results) trainingSections() (sections []page.Section) {
 }
 
 func searchSection(s *train.Summary, regression bool) page.Section {
-	chart := page.Chart{XLabel: "l2", YLabel: "held-out log-loss", LogX: true}
-	height := func(c train.Candidate) float64 { return float64(c.LogLoss) }
-	if regression {
-		chart.YLabel, height = "held-out R²", func(c train.Candidate) float64 { return float64(c.R2) }
-	}
-	// Only those that were scored on the same folds can be compared, and a chart has few colours.
-	rivals := lists.Keep(s.Candidates, func(c train.Candidate) bool {
-		return c.Personal == s.Winner.Personal && c.Embedding == s.Winner.Embedding
-	})
-	grouped, bars := families(rivals), page.Series{Mark: page.Bars}
-	for i, family := range grouped {
-		series := page.Series{Name: family[0].Family()}
-		for _, c := range family {
-			series.X, series.Y = append(series.X, c.L2), append(series.Y, height(c))
-		}
-		if family[0].Recentred {
-			series.Mark = page.Dashes
-		}
-		chart.Series = append(chart.Series, series)
-		chart.Names, bars.Y = append(chart.Names, strconv.Itoa(i+1)), append(bars.Y, series.Y[0])
-	}
-	section := page.Section{Title: "The search", Note: OptimismNote()}
-	if len(grouped) < len(rivals) {
-		winner := page.Series{Name: "winner", Mark: page.Marker, X: []float64{s.Winner.L2}, Y: []float64{height(s.Winner)}}
-		chart.Names, chart.Series = nil, append(chart.Series, winner)
-	} else { // one penalty makes no line
-		for i, series := range chart.Series {
-			section.Items = append(section.Items, fmt.Sprintf("%d: %s", i+1, series.Name))
-		}
-		chart.XLabel, chart.LogX, chart.Series = "candidate", false, []page.Series{bars}
-	}
-	section.Figures = one("search", chart)
-	return section
+	// Only those that were scored on the same folds can be compared.
+	rivals := lists.Either(s.Winner.Personal, s.WithinGroups, s.Candidates)
+	table := CandidatesTable(rivals, s.Winner, regression)
+	table.Header = []string{"candidate (* wins)", lists.Either(regression, "held-out R²", "held-out log-loss (and accuracy)")}
+	return page.Section{Title: "The search", Wide: true, Table: table, Note: OptimismNote()}
 }

@@ -3,13 +3,9 @@ package riemann
 // Block-diagonal matrices, whose blocks are decomposed one by one. With fewer than two blocks a matrix is taken whole.
 
 import (
-	"slices"
-
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 func blockOf(x []float64, block, blocks int) []float64 {
@@ -33,22 +29,4 @@ func MeanOfBlocks(env job.Env, matrices [][]float64, blocks int) (_ []float64, e
 		}
 	}
 	return matrix.BlockDiagonal(means), nil
-}
-
-// TangentsOfBlocks is Tangents, with the vectors of a matrix's blocks joined.
-func TangentsOfBlocks(env job.Env, g manifold.Geometry, matrices [][]float64, logP device.Array, blocks int) ([][]float64, error) {
-	if blocks < 2 {
-		return Tangents(env, g, matrices, logP)
-	}
-	joined := make([][]float64, len(matrices))
-	for block := range blocks {
-		vectors, err := Tangents(env, g, blocksOf(matrices, block, blocks), Square(blockOf(logP.Data, block, blocks)))
-		if err != nil {
-			return nil, err
-		}
-		for row, v := range vectors {
-			joined[row] = slices.Concat(joined[row], v)
-		}
-	}
-	return joined, nil
 }

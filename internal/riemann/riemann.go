@@ -2,14 +2,11 @@
 package riemann
 
 import (
-	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
-	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/option"
@@ -84,8 +81,12 @@ func Congruence(env job.Env, matrices [][]float64, frame []float64) ([][]float64
 
 // Tangents returns the tangent vector of each matrix at the reference exp(logP).
 func Tangents(env job.Env, g manifold.Geometry, matrices [][]float64, logP device.Array) ([][]float64, error) {
-	tangent := Formula(func(in []*graph.Node) *graph.Node { return g.Vech(g.Log(in[0], in[1])) })
-	return tangent.each(env, g, listed(matrices), logP)
+	vectors := device.Zeros(len(matrices), ops.Triangle(logP.Dims[0])).Rows()
+	chart, err := NewChart(env, g, nil, nil, logP.Data)
+	if err != nil {
+		return nil, err
+	}
+	return vectors, chart.Tangents(env, vectors, matrices)
 }
 
 // FromTangents is the inverse of Tangents for AIM.
@@ -100,49 +101,4 @@ func FromTangents(env job.Env, vectors [][]float64, logP device.Array) ([][]floa
 // Eigenvalues returns those of each matrix, in no order.
 func Eigenvalues(env job.Env, matrices device.Matrices) ([][]float64, error) {
 	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)
-}
-
-// TangentsAfter sets vectors to the tangent vectors at the identity of Fᵀ X F, for each matrix X. A frame F that is nil is the identity.
-// There is one graph to a size and a geometry, however many frames there are.
-func TangentsAfter(env job.Env, g manifold.Geometry, vectors, matrices [][]float64, frame []float64) error {
-	if g.Metric == manifold.AIM { // which at the identity is LEM, with no reference to decompose
-		g.Metric = manifold.LEM
-	}
-	if logarithms := directLogarithms(env, g, matrix.Side(matrices[0])); logarithms != nil {
-		return logarithms(vectors, matrices, frame)
-	}
-	if frame == nil {
-		frame = device.Identity(matrix.Side(matrices[0])).Data
-	}
-	tangent := Formula(func(in []*graph.Node) *graph.Node { return TangentAfter(g, in[0], in[1]) })
-	found, err := tangent.each(env, [2]any{"after a frame", g}, listed(matrices), Square(frame))
-	for i := 0; err == nil && i < len(found); i++ {
-		copy(vectors[i], found[i])
-	}
-	return err
-}
-
-// directLogarithms is nil unless the tangent vectors are plain logarithms, and the backend would find them with the processor's own
-// kernels. Calling those directly spares a compilation for each size, and several copies of each matrix.
-func directLogarithms(env job.Env, g manifold.Geometry, n int) func(vectors, matrices [][]float64, frame []float64) error {
-	set, isDirect := solver.Direct(env.Backend, env.DType, n)
-	if !isDirect || g.Metric != manifold.LEM || g.Alpha != 1 || g.Beta != 0 {
-		return nil
-	}
-	logarithms := lists.Either(env.DType == dtypes.Float32, dense.Logarithms[float32], dense.Logarithms[float64])
-	return func(vectors, matrices [][]float64, frame []float64) error {
-		return env.Single().InChunks(env, len(matrices), 4*env.Single().ChunkSize(n), func(from, to int) error {
-			logarithms(set, vectors[from:to], matrices[from:to], frame)
-			return nil
-		})
-	}
-}
-
-// TangentAfter is TangentsAfter in a graph.
-func TangentAfter(g manifold.Geometry, x, frame *graph.Node) *graph.Node {
-	x = solver.Congruence(x, frame)
-	if g.Metric == manifold.AIM || g.Metric == manifold.LEM {
-		return g.Vech(manifold.Logm(x))
-	}
-	return g.Vech(g.Log(x, graph.ZerosLike(frame)))
 }

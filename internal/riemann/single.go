@@ -49,17 +49,10 @@ func (f Function) Of(env job.Env, x []float64) ([]float64, error) {
 	return matrix.Recompose(values, vectors, func(value float64) float64 { return f.ofValue(max(value, floor)) }), nil
 }
 
-// SuitsFloat32 holds if a search may find the tangent vectors of matrices like this one in float32. Their least eigenvalues then keep
-// about two digits, which is enough to rank candidates by.
-func SuitsFloat32(x []float64, isLogarithm bool) bool {
+// SuitsFloat32 reports whether a search may find the tangent vectors of matrices like exp(logX) in float32. Their least eigenvalues then
+// keep about two digits, which is enough to rank candidates by.
+func SuitsFloat32(logX []float64) bool {
 	const mostCondition = 1e5
-	values, _, err := matrix.Decompose(x)
-	if err != nil {
-		return false
-	}
-	least, greatest := values[0], values[len(values)-1]
-	if isLogarithm {
-		least, greatest = math.Exp(least), math.Exp(greatest)
-	}
-	return greatest < mostCondition*least
+	values, _, err := matrix.Decompose(logX)
+	return err == nil && values[len(values)-1]-values[0] < math.Log(mostCondition)
 }

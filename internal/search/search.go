@@ -1,7 +1,8 @@
 // Package search finds the classifiers that a plan leaves open, and fits them.
 //
-// A candidate is data: steps under a head. A contest scores any that take one matrix, by fitting each in every fold. A joined
-// candidate has many members, whose held-out answers come from their Gram matrices; see join.go.
+// An SPDRMLR is members, a reference for each, and one layer over them. Ridge regression screens the members and the settings on a
+// sample (screen.go), and the winners are then fitted once, to all the rows, under the model's own loss (fit.go). The other models have
+// no search on folds (others.go).
 package search
 
 import (
@@ -10,23 +11,41 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
 	"github.com/spdrmlr/spdrmlr/internal/stage"
 	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // A Result is the classifiers of a model, and all that was tried on the way.
 type Result struct {
-	// Finals are in the order that rows try them. The last serves any row.
+	// Finals are in the order that rows try them.
 	Finals []Final
-	// Embeddings are the members, or the variants of a named embedding, each by itself. WithinGroups were scored on more rows of known
-	// groups, and Shared on strangers.
-	Embeddings, WithinGroups, Shared []Candidate
+	// Alone has each member that was tried, by itself. WithinGroups were scored on more rows of known groups, and Shared on unseen ones.
+	Alone, WithinGroups, Shared []Candidate
+}
+
+// A Final is one of a model's pipelines, and how it came to be.
+type Final struct {
+	Candidate
+	Pipeline pipeline.Pipeline
+	// Rivals are the networks that were compared for it, itself among them.
+	Rivals           []Candidate
+	Curve, HeldCurve []float64
+	Converged        bool
+}
+
+func finalOf(c Candidate, stages stage.List, r head.Result) Final {
+	return Final{Candidate: c, Pipeline: pipeline.Pipeline{Stages: stages, Head: r.Head}, Curve: r.Curve, HeldCurve: r.HeldCurve,
+		Converged: r.Converged}
 }
 
 // Candidates lists all that were scored for the Finals.
 func (r Result) Candidates() []Candidate {
-	all := lists.Keep(r.Shared, Candidate.IsScored)
+	all := slices.Clone(r.Shared)
 	for _, f := range slices.Backward(r.Finals) {
 		all = append(all, f.Rivals...)
 	}
@@ -36,60 +55,157 @@ func (r Result) Candidates() []Candidate {
 	return all
 }
 
-// A search is what its steps have found so far.
+// A search is what has been found so far.
 type search struct {
 	Result
-	rows study.Training
-	// onlyKnown holds when every row to be predicted will be of a known group.
-	onlyKnown bool
-	embedding stage.Embedding
-	// finalists has the rivals for each of the Finals. Only networks have several.
-	finalists [][]Candidate
+	*source
+	// winners are the candidates to fit, in the order that rows try them.
+	winners []Candidate
 }
 
-// Run searches and fits. With onlyKnown, as in some folds of a validation, every row to be predicted will have a stored mean or a head.
-// The classifiers for strangers then get no search, which changes no answer.
-func Run(env job.Env, rows study.Training, onlyKnown bool) (Result, error) {
-	if rows.Plan.Model == head.TSMNet {
-		return fitTSMNet(env, rows)
+// Run searches and fits. With onlyKnown, as in some folds of a validation, every row to be predicted will be of a group with a stored
+// mean or a classifier of its own. None is then fitted for unseen groups, which changes no answer.
+func Run(env job.Env, rows study.Training, onlyKnown bool) (_ Result, err error) {
+	s := &search{}
+	if s.source, err = newSource(env, rows); err != nil {
+		return s.Result, err
 	}
-	s := &search{rows: rows, onlyKnown: onlyKnown, embedding: rows.Plan.Embeddings[0]}
-	for _, step := range []func(job.Env) error{s.chooseMembers, s.chooseVariant, s.choosePersonal, s.chooseShared, s.fitFinalists} {
-		if err := step(env); err != nil {
-			return Result{}, err
+	if rows.Plan.Model != head.RMLR {
+		s.Finals, err = s.fitOthers(env)
+		return s.Result, err
+	}
+	if err := s.choosePersonal(env); err != nil {
+		return s.Result, err
+	}
+	if !onlyKnown || s.winners == nil || rows.OfPeople().Len() < rows.Len() {
+		if err := s.chooseShared(env, onlyKnown && s.winners == nil); err != nil {
+			return s.Result, err
 		}
 	}
-	return s.Result, nil
+	s.Finals, err = s.fitAll(env, s.winners)
+	return s.Result, err
 }
 
-// chooseVariant compares those of a named embedding under the first head, on the question that the first classifier will answer.
-func (s *search) chooseVariant(env job.Env) error {
-	p, ofKnown := s.rows.Plan, s.rows.Plan.OwnHeads != plan.Off
-	if len(p.Embeddings) == 1 {
+// choosePersonal scores on folds within each group, since personal classifiers serve known people. What tells one person's classes
+// apart may say nothing of another's, so their members are chosen apart from the shared ones.
+func (s *search) choosePersonal(env job.Env) (err error) {
+	p, people := s.rows.Plan, s.rows.OfPeople()
+	if p.OwnHeads == plan.Off {
 		return nil
 	}
-	rows := lists.Either(ofKnown, s.rows.OfPeople(), s.rows).Sampled(p.SearchedRows)
-	var variants []Candidate
-	for _, e := range p.Embeddings {
-		heads, err := candidatesAfter(e, rows, false)
+	like := Candidate{Choice: head.Choice{Gamma: plan.UsualGamma}, Recentred: recentresPeople(people)}
+	if s.WithinGroups, err = s.screenEach(env, people, true, s.underEachMetric(like), nil); err != nil {
+		return err
+	}
+	winner := s.WithinGroups[best(s.WithinGroups)]
+	if winner.IsScored() {
+		gammas := lists.Keep(plan.OtherGammas, func(gamma float64) bool { return gamma > 0 || p.OwnHeads != plan.On })
+		others, err := s.screenEach(env, people, true, lists.Map(gammas, func(gamma float64) Candidate {
+			other := winner
+			other.Gamma = gamma
+			return other
+		}), winner.members())
 		if err != nil {
 			return err
 		}
-		heads[0].Recentred = p.Recentring != plan.Off
-		variants = append(variants, heads[0])
+		s.WithinGroups = append(s.WithinGroups, others...)
+		winner = s.WithinGroups[best(s.WithinGroups)]
 	}
-	c := newContest(rows, ofKnown, slices.Max(lists.Map(p.Embeddings, p.SizeOf)))
-	if c == nil {
-		return nil
+	if winner.IsPersonal() && (winner.IsScored() || p.OwnHeads == plan.On) {
+		s.winners = []Candidate{winner}
 	}
-	c.prepared = nil // No later round needs these matrices.
-	scored, err := c.score(env, "comparing embeddings", variants, p.Penalties())
-	if err != nil {
-		return err
-	}
-	for family := range slices.Chunk(scored, len(p.Penalties())) {
-		s.Embeddings = append(s.Embeddings, family[best(family)])
-	}
-	s.embedding = s.Embeddings[best(s.Embeddings)].Embedding
+	s.WithinGroups = lists.Keep(s.WithinGroups, Candidate.IsScored)
 	return nil
+}
+
+func recentresPeople(people study.Training) bool {
+	return people.Plan.RecentresPeople && people.PureRecording() == ""
+}
+
+// chooseShared scores on folds of whole groups. It finds the classifier for unseen groups and, if that helps or is asked for, a
+// recentred one for those whose mean is stored.
+func (s *search) chooseShared(env job.Env, onlyKnown bool) (err error) {
+	p, servesAll := s.rows.Plan, onlyKnown && s.rows.Plan.Recentring == plan.On
+	var plain, recentred []Candidate
+	var among []member.Member
+	if !servesAll {
+		if plain, err = s.screenEach(env, s.rows, false, s.underEachMetric(Candidate{}), nil); err != nil {
+			return err
+		}
+		if winner := plain[best(plain)]; p.Screens() && !winner.IsScored() {
+			env.Warnf("no fold can be scored, as no class is in two of them, so there is no search: the model is %s, l2 %g",
+				winner.Family(winner.Embedding), winner.L2)
+		} else if s.winners != nil && p.Recentring != plan.On { // It will serve only the calibrated, who are not worth a search of all.
+			among = winner.members()
+		}
+	}
+	if p.Recentring != plan.Off {
+		if recentred, err = s.screenEach(env, s.rows, false, s.underEachMetric(Candidate{Recentred: true}), among); err != nil {
+			return err
+		}
+		if winner := recentred[best(recentred)]; p.Recentring == plan.On || winner.beats(plain[best(plain)]) {
+			s.winners = append(s.winners, winner)
+		}
+	}
+	if s.Shared = lists.Keep(slices.Concat(plain, recentred), Candidate.IsScored); !servesAll {
+		s.winners = append(s.winners, plain[best(plain)])
+	}
+	return nil
+}
+
+// underEachMetric lists the plan's heads, each with the rest of a candidate's settings.
+func (s *search) underEachMetric(like Candidate) (all []Candidate) {
+	heads := s.rows.Plan.Heads()
+	hasLEM := slices.ContainsFunc(heads, func(c head.Choice) bool { return c.Metric == manifold.LEM })
+	for _, choice := range heads {
+		if choice.Gamma = like.Gamma; !like.Recentred || !hasLEM || choice.Metric != manifold.AIM { // At the identity, AIM is LEM.
+			all = append(all, Candidate{Choice: choice, Recentred: like.Recentred})
+		}
+	}
+	return all
+}
+
+// screenEach gives some candidates their members, penalties and scores. They choose among the given members or, without any, among
+// the plan's. Where there is no search, or no fold can be scored, the first candidate alone is returned, with the standard member.
+func (s *search) screenEach(env job.Env, rows study.Training, withinGroups bool, candidates []Candidate, among []member.Member,
+) ([]Candidate, error) {
+	var folds []resample.Fold
+	var sample *sample
+	if rows.Plan.Screens() {
+		sample = s.sampleOf(rows.ForScreening(withinGroups))
+		folds = foldsFor(sample.rows, withinGroups)
+	}
+	if folds == nil {
+		return []Candidate{s.standard(candidates[0])}, nil
+	}
+	isFirst := among == nil && s.Alone == nil
+	if among == nil {
+		among = s.pool
+	}
+	advance := env.Begin("searching"+lists.Either(withinGroups, " for known groups", ""), len(candidates)*len(among))
+	scored := make([]Candidate, len(candidates))
+	return scored, env.Roughly().Each(len(candidates), lists.Either(len(among) == 1, s.atOnce(), 1), func(env job.Env, i int) error {
+		found, err := sample.screen(env, candidates[i], among, folds, rows.Len(), advance)
+		if err != nil {
+			return err
+		}
+		if scored[i] = found.best(); isFirst && i == 0 && len(among) > 1 {
+			s.Alone = found.alone()
+		}
+		return nil
+	})
+}
+
+// foldsFor is nil if none can be scored.
+func foldsFor(rows study.Training, withinGroups bool) []resample.Fold {
+	design := rows.Design()
+	cut := func() []resample.Fold {
+		return design.Usable(lists.Either(withinGroups, design.FoldsWithin, design.Folds)(plan.Folds))
+	}
+	if folds := cut(); folds != nil || design.Spans == nil {
+		return folds
+	}
+	// Each class has one span. Its parts would flatter a score, but they choose a model better than nothing does.
+	design.Spans = nil
+	return cut()
 }

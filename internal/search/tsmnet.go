@@ -11,7 +11,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
@@ -19,82 +18,76 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/study"
 )
 
-// fitTSMNet gives up to three classifiers: the network with each known group's batch norm, the same with a pooled one for new groups,
-// and a plain one for rows that are no trials.
-func fitTSMNet(env job.Env, rows study.Training) (r Result, err error) {
+// fitTSMNet gives the network with a pooled batch norm, for new groups, after the same with each known group's own if there are such.
+func (s *source) fitTSMNet(env job.Env) ([]Final, error) {
+	rows, c := s.rows, Candidate{Embedding: stage.LearnedFilters, Recentred: s.rows.Plan.Recentring == plan.On}
 	if rows.Confounds != nil {
-		return r, problem.Option(option.Confounds, nil, "a TSMNet cannot remove them; leave them out, or use %s", option.Model.Is("rmlr"))
+		return nil, problem.Option(option.Confounds, nil, "a TSMNet cannot remove them; leave them out, or use %s", option.Model.Is("rmlr"))
 	}
-	steps := append(firstSteps(rows), stage.Step{Fit: stage.Standardising(rows.FitConditioning)})
-	stages, trials, err := stage.RecipeOf(steps).Fit(env, rows.Set)
+	length := s.lengthFor(c)
+	front := s.front(c, length)
+	trials, err := front.Transform(env, rows.Set, nil)
 	if err != nil {
-		return r, err
+		return nil, err
 	}
-	pooled, filters, err := trainTSMNet(env, rows, trials)
+	scales := map[stage.Stage]float64{}
+	pooled, err := trainTSMNet(env, rows, c, trials, func(f head.Filters) stage.List {
+		filters := &stage.TSMNet{Temporal: f.Temporal, Spatial: f.Spatial, Threshold: f.Threshold}
+		scales[filters], length.Fewest = f.Scale, max(length.Fewest, f.Temporal.Dims[1])
+		return append(slices.Clip(front), filters)
+	})
 	if err != nil {
-		return r, err
+		return nil, err
 	}
-	embedder := &stage.TSMNet{Temporal: filters.Temporal, Spatial: filters.Spatial, Threshold: filters.Threshold}
-	embedder.Fewest = max(filters.Temporal.Dims[1], rows.Plan.TrialSamples()/2+1)
-	matrices, err := embedder.Transform(env, trials, nil)
+	stages := slices.Clip(pooled.Pipeline.Stages)
+	filters := stages[len(stages)-1]
+	matrices, err := filters.Transform(env, trials, nil)
 	if err != nil {
-		return r, err
+		return nil, err
 	}
-	stages = append(stages, embedder)
-	if rows.Plan.Recentring == plan.On {
+	pooled.Pipeline.Mean = device.Identity(matrices.Size)
+	var finals []Final
+	if c.Recentred {
 		known := pooled
-		norm, err := stage.FitGroupNorm(env, matrices, filters.Scale)
+		norm, err := stage.FitGroupNorm(env, matrices, scales[filters])
 		if err != nil {
-			return r, err
+			return nil, err
 		}
-		known.Recentred, known.Pipeline.Stages, pooled.Rivals = true, append(slices.Clip(stages), norm), nil
-		r.Finals = []Final{known}
+		known.Pipeline.Stages, pooled.Recentred, pooled.Rivals = append(stages, norm), false, nil
+		finals = append(finals, known)
 	}
-	norm, err := stage.FitPooledNorm(env, matrices, filters.Scale)
-	if err != nil {
-		return r, err
-	}
+	norm, err := stage.FitPooledNorm(env, matrices, scales[filters])
 	pooled.Pipeline.Stages = append(stages, norm)
-
-	rows.Plan = rows.Plan.Fallback()
-	plain, err := candidatesAfter(stage.Embedding{Kind: stage.Plain}, rows, false)
-	if err != nil {
-		return r, err
+	finals = append(finals, pooled)
+	for i := 0; i < len(finals) && err == nil; i++ {
+		finals[i].Pipeline, err = finals[i].Pipeline.WithProduct()
 	}
-	fallback, err := fitOneMatrix(env, rows, plain)
-	r.Finals = append(r.Finals, pooled, fallback)
-	return r, err
+	return finals, err
 }
 
-// trainTSMNet trains one under each of the plan's heads, and returns the best. It stops on rows of groups whose batch norm it knows.
-func trainTSMNet(env job.Env, rows study.Training, trials *dataset.Set) (f Final, filters head.Filters, err error) {
+// trainTSMNet stops on rows of groups whose batch norm it knows. stagesOf makes stages of what a network has learned.
+func trainTSMNet(env job.Env, rows study.Training, c Candidate, trials *dataset.Set, stagesOf func(head.Filters) stage.List) (Final, error) {
 	p, domains := rows.Plan, head.Domains{Of: func(rows *dataset.Set) []string { return make([]string, rows.Len()) }}
 	cut := resample.Design.Folds
-	if p.Recentring == plan.On {
+	if c.Recentred {
 		domains.Of, cut = stage.Recordings, resample.Design.FoldsWithin
 	}
 	domains.Names = lists.Distinct(domains.Of(trials))
 	fold, err := stoppingFold(rows, cut)
 	if err != nil {
-		return f, filters, err
+		return Final{}, err
 	}
-	choices, err := p.TSMNetHeads(trials.Size)
+	heads, err := p.TSMNetHeads(trials.Size)
 	if err != nil {
-		return f, filters, err
+		return Final{}, err
 	}
 	batches := batchesOf(env, rows, nil, trials.Subset(fold.Train))
-	training := Candidate{}.Problem(rows, batches.Rows, trials.Subset(fold.Held))
-	for i, choice := range choices {
-		result, learned, err := training.FitTSMNet(env, choice, batches, p.TrialSamples(), domains)
+	training := problemOf(rows, batches.Rows, trials.Subset(fold.Held))
+	return bestNetwork(rows, c, heads, func(choice head.Choice) (stage.List, head.Result, error) {
+		result, filters, err := training.FitTSMNet(env, choice, batches, p.Shape().Shortest, domains)
 		if err != nil {
-			return f, filters, err
+			return nil, result, err
 		}
-		c := Candidate{Choice: choice, Embedding: stage.Embedding{Kind: stage.LearnedFilters}, Recentred: p.Recentring == plan.On}
-		if f.Rivals = append(f.Rivals, c.scoredBy(result.Held, rows)); best(f.Rivals) == i {
-			f.Candidate, f.Curve, f.HeldCurve, f.Converged, filters = f.Rivals[i], result.Curve, result.HeldCurve, result.Converged, learned
-			f.Pipeline = pipeline.Pipeline{Head: result.Head, Mean: device.Identity(choice.Dims[0])}
-		}
-	}
-	f.Recentred = false
-	return f, filters, nil
+		return stagesOf(filters), result, nil
+	})
 }

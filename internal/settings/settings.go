@@ -9,6 +9,9 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 )
 
+// FiniteInput is the hyperparameter by which our own fits tell a layer that no tangent vector is bad.
+const FiniteInput = "spdrmlr_finite_input"
+
 // A note has its scope, since every scope below that inherits its hyperparameters.
 type note[T comparable] struct {
 	Scope    string

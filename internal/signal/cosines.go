@@ -1,59 +1,78 @@
 package signal
 
+// The DCT-II, scaled so that the first coefficient is a channel's mean, and the squares of the others sum to its variance. So no
+// coefficient depends on how many samples a shape is drawn with.
+
 import (
 	"math"
-	"sync/atomic"
+	"sync"
 
+	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 )
 
-// Cosines returns the first coefficients of each channel in the orthonormal DCT-II, over √T. The first is the channel's mean,
-// and none depends on how many samples a shape is drawn with.
-func Cosines(trial Samples, count int) dense.Matrix[float64] {
-	return dense.Product(trial, wavesOf(trial.Columns, count).T())
-}
-
-// recentWaves keeps those of a few lengths, since most trials have the length of the one before.
-var recentWaves [16]atomic.Pointer[dense.Matrix[float64]]
-
-func wavesOf(samples, count int) dense.Matrix[float64] {
-	slot := &recentWaves[samples%len(recentWaves)]
-	if kept := slot.Load(); kept != nil && kept.Rows >= count && kept.Columns == samples {
-		return kept.Part(0, 0, count, samples)
-	}
-	waves := dense.Zeros[float64](count, samples)
-	for k, wave := range waves.AllRows() {
-		scale := lists.Either(k == 0, 1, math.Sqrt2) / float64(samples)
-		for t := range wave {
-			wave[t] = scale * math.Cos(math.Pi*float64(k)*(float64(t)+0.5)/float64(samples))
+// Waves returns a row for each of some cosines, whose dot product with a channel is that coefficient, times its weight if there are
+// any. They are laid out for a length of grid, and cut to their first samples.
+func Waves(numbers []int, weights []float64, grid, samples int) dense.Matrix[float64] {
+	waves := dense.Zeros[float64](len(numbers), samples)
+	for i, k := range numbers {
+		scale := lists.Either(k == 0, 1, math.Sqrt2) / float64(grid)
+		if weights != nil {
+			scale *= weights[i]
+		}
+		// Turning a phasor is far quicker than a cosine for each sample, and loses a digit only in thousands of them.
+		angle := math.Pi * float64(k) / float64(grid)
+		phasor, turn := complex(scale*math.Cos(angle/2), scale*math.Sin(angle/2)), complex(math.Cos(angle), math.Sin(angle))
+		for t := range waves.Row(i) {
+			waves.Data[i*samples+t], phasor = real(phasor), phasor*turn
 		}
 	}
-	slot.Store(&waves)
 	return waves
 }
 
-// Bordered is [[C + M Mᵀ, M], [Mᵀ, I]], for a covariance C and some coefficients M of each channel. It is positive definite
-// whenever C is, and its logarithm is about linear in M.
-func Bordered(covariance []float64, coefficients dense.Matrix[float64]) []float64 {
-	n, count := coefficients.Rows, coefficients.Columns
-	size := n + count
-	x := dense.Zeros[float64](size, size)
-	for i := range n {
-		own := coefficients.Row(i)
-		copy(x.Row(i)[n:], own)
-		for k, coefficient := range own {
-			x.Data[(n+k)*size+i] = coefficient
+var cosineTransforms sync.Pool
+
+func cosineTransformFor(grid int) *fourier.QuarterWaveFFT {
+	if t, ok := cosineTransforms.Get().(*fourier.QuarterWaveFFT); ok && t.Len() == grid {
+		return t
+	}
+	return fourier.NewQuarterWaveFFT(grid)
+}
+
+// AllCosines returns every coefficient of each channel, on the grid of its FastLength. The first is √2 times too large.
+func AllCosines(z Samples) dense.Matrix[float64] {
+	all := dense.Zeros[float64](z.Rows, FastLength(z.Columns))
+	transform := cosineTransformFor(all.Columns)
+	defer cosineTransforms.Put(transform)
+	for i, channel := range all.AllRows() {
+		floats.ScaleTo(channel[:z.Columns], math.Sqrt2/float64(4*all.Columns), z.Row(i))
+		transform.CosSequence(channel, channel)
+	}
+	return all
+}
+
+// Within takes the cosines outside a band out of a trial, in place. A filter only weakens those, and whatever whitens the signal
+// would bring them back. Each channel keeps its mean, and the zero Band keeps all.
+func Within(z Samples, pass Band) Samples {
+	if pass == (Band{}) {
+		return z
+	}
+	means := lists.Map(z.AllRows(), func(channel []float64) float64 { return stat.Mean(channel, nil) })
+	all := AllCosines(Centre(z))
+	transform := cosineTransformFor(all.Columns)
+	defer cosineTransforms.Put(transform)
+	for i, channel := range all.AllRows() {
+		for k := range channel {
+			if !pass.Passes(k, all.Columns) {
+				channel[k] = 0
+			}
 		}
+		channel[0] = math.Sqrt2 * means[i]
+		floats.ScaleTo(z.Row(i), 1/math.Sqrt2, transform.CosCoefficients(channel, channel)[:z.Columns])
 	}
-	for k := n; k < size; k++ {
-		x.Data[k*size+k] = 1
-	}
-	corner := x.Part(0, 0, n, n).SetGram(x.Part(0, n, n, count))
-	for i := range n {
-		floats.Add(corner.Row(i), covariance[i*n:][:n])
-	}
-	return x.Data
+	return z
 }

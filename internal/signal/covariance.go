@@ -44,10 +44,10 @@ func LedoitWolf(m Moments) float64 {
 type Samples = dense.Matrix[float64]
 
 // Centred returns a copy of a trial, less each channel's mean.
-func Centred(trial [][]float64) [][]float64 { return centre(dense.Stack[float64](trial)).AllRows() }
+func Centred(trial [][]float64) [][]float64 { return Centre(dense.Stack[float64](trial)).AllRows() }
 
-// centre works in place.
-func centre(z Samples) Samples {
+// Centre takes each channel's mean out of a trial, in place.
+func Centre(z Samples) Samples {
 	for i := range z.Rows {
 		channel := z.Row(i)
 		subtract(channel, channel[0]) // so that a flat channel comes out exactly zero
@@ -62,25 +62,19 @@ func subtract(channel []float64, level float64) {
 	}
 }
 
-// withCentred lends a copy of a trial, less each channel's mean.
-func withCentred(trial Samples, use func(z Samples)) {
+// Covariance is Z Zᵀ/T, by rows and shrunk, where Z is the trial less each channel's mean.
+func Covariance(trial [][]float64, shrinkage Shrinkage) []float64 {
+	return secondMoment(Centre(dense.Stack[float64](trial)), len(trial[0]), shrinkage)
+}
+
+// CovarianceOf is Covariance for samples that are in one piece.
+func CovarianceOf(trial Samples, shrinkage Shrinkage) []float64 {
 	z, giveBack := dense.Borrow[float64](trial.Rows, trial.Columns)
 	defer giveBack()
 	for i := range z.Rows {
 		copy(z.Row(i), trial.Row(i))
 	}
-	use(centre(z))
-}
-
-// Covariance is Z Zᵀ/T, by rows and shrunk, where Z is the trial less each channel's mean.
-func Covariance(trial [][]float64, shrinkage Shrinkage) []float64 {
-	return secondMoment(centre(dense.Stack[float64](trial)), len(trial[0]), shrinkage)
-}
-
-// PlainCovariance is Covariance with no shrinkage.
-func PlainCovariance(trial Samples) (covariance []float64) {
-	withCentred(trial, func(z Samples) { covariance = secondMoment(z, z.Columns, nil) })
-	return covariance
+	return secondMoment(Centre(z), z.Columns, shrinkage)
 }
 
 // ComplexCovariance is the real form [[A, −B], [B, A]] of a complex trial's Hermitian covariance A + iB.

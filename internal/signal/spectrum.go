@@ -1,21 +1,32 @@
 package signal
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
-	"github.com/spdrmlr/spdrmlr/internal/dense"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/dsp/window"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 )
 
 // A Band runs from one frequency up to another, both in cycles to a sample: times the sampling rate, they are in hertz.
 type Band [2]float64
 
-// Overlaps holds when two bands share some frequencies.
-func (b Band) Overlaps(other Band) bool { return b[0] < other[1] && other[0] < b[1] }
+// Width is how many frequencies it spans. The zero Band stands for all.
+func (b Band) Width() float64 { return cmp.Or(b[1], 0.5) - b[0] }
+
+// Within returns the part that lies in a pass band, which may be zero. Its Width is negative if there is none.
+func (b Band) Within(pass Band) Band {
+	return Band{max(b[0], pass[0]), min(b[1], cmp.Or(pass[1], b[1]))}
+}
+
+// Passes reports whether cosine k of a grid lies in the band, or so near that a frequency within it needs the cosine.
+func (b Band) Passes(k, grid int) bool {
+	return b == Band{} || float64(k+1) >= 2*float64(grid)*b[0] && float64(k-1) <= 2*float64(grid)*b[1]
+}
 
 // A Spectrum is the Fourier transform of a centred and tapered trial.
 type Spectrum struct {
@@ -39,14 +50,14 @@ func transformFor(samples int) *transform {
 		return t
 	}
 	const taperedShare = 0.25
-	length := fastLength(samples)
+	length := FastLength(samples)
 	taper := window.Tukey{Alpha: taperedShare}.Transform(slices.Repeat([]float64{1}, samples))
 	floats.Scale(1/floats.Norm(taper, 2), taper) // so that a bin's power does not depend on the trial's length
 	return &transform{fourier.NewFFT(length), taper, make([]float64, length), make([]complex128, length/2+1)}
 }
 
-// fastLength is the length to which a trial is padded with zeros. A large prime factor would make the transform quadratic.
-func fastLength(samples int) int {
+// FastLength is the length to which a trial is padded with zeros. A large prime factor would make the transform quadratic.
+func FastLength(samples int) int {
 	for length := samples; ; length++ {
 		rest := length
 		for _, factor := range []int{2, 3, 5} {
@@ -83,37 +94,9 @@ func (s Spectrum) span(b Band) (from, to int) {
 }
 
 // In returns, for each channel, the real and the imaginary part of each bin of a band. They are linear in the trial.
-func (s Spectrum) In(b Band) [][]float64 { return s.in(b).AllRows() }
-
-func (s Spectrum) in(b Band) dense.Matrix[float64] {
+func (s Spectrum) In(b Band) dense.Matrix[float64] {
 	from, to := s.span(b)
 	return s.parts.Part(0, from, s.parts.Rows, to-from)
-}
-
-// Cospectrum is the real part of the cross-spectrum, averaged over a band and shrunk.
-func (s Spectrum) Cospectrum(b Band) []float64 {
-	z := s.in(b)
-	n, x := z.Rows, secondMoment(z, z.Columns, nil)
-	rho, power := BandShrinkage(n, z.Columns), matrix.Power(x)
-	floats.Scale(1-rho, x)
-	for i := range n {
-		x[i*n+i] += rho * power
-	}
-	return x
-}
-
-// BandShrinkage is greater where a band has few numbers for its channels. It is slight, and the same for every trial of
-// one length: OAS would shrink a narrow band's weak sources away.
-func BandShrinkage(channels, numbers int) float64 {
-	const priorNumbers = 0.02 // to a channel
-	return priorNumbers * float64(channels) / (priorNumbers*float64(channels) + float64(numbers))
-}
-
-func meanSquare(z [][]float64) (mean float64) {
-	for _, channel := range z {
-		mean += floats.Dot(channel, channel)
-	}
-	return mean / float64(len(z)*len(z[0]))
 }
 
 // Powers sums each bin's over the channels, each of which is first multiplied by its scale.

@@ -10,7 +10,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -73,24 +72,6 @@ func (m moments) shrunk(numerator *Node) *Node {
 	const leastSpread = 1e-12
 	rho := ClipScalar(Div(numerator, MaxScalar(Sub(m.square, m.channels), leastSpread)), 0, 1)
 	return Add(Mul(OneMinus(rho), m.covariance), Mul(Mul(rho, m.power), m.identity))
-}
-
-// Cospectra is signal.Spectrum.Cospectrum for each band.
-func Cospectra(trials *Node, bands []signal.Band) []*Node {
-	impulses := signal.SpectrumOf(device.Identity(trials.Shape().Dim(2)).Rows())
-	return lists.Map(bands, func(band signal.Band) *Node {
-		parts := ops.Times(trials, ConstAs(trials, impulses.In(band)))
-		channels, numbers := parts.Shape().Dim(1), parts.Shape().Dim(2)
-		return layers.Shrink(DivScalar(ops.Product(parts, ops.T(parts)), numbers), signal.BandShrinkage(channels, numbers))
-	})
-}
-
-// Bordered is signal.Bordered.
-func Bordered(covariance, coefficients *Node) *Node {
-	batch, count := coefficients.Shape().Dim(0), coefficients.Shape().Dim(2)
-	identity := BroadcastToDims(InsertAxes(ConstAs(covariance, device.Identity(count).Rows()), 0), batch, count, count)
-	top := ops.Join([]*Node{Add(covariance, ops.Product(coefficients, ops.T(coefficients))), coefficients}, 2)
-	return ops.Join([]*Node{top, ops.Join([]*Node{ops.T(coefficients), identity}, 2)}, 1)
 }
 
 // BlockDiagonal is matrix.BlockDiagonal.

@@ -1,5 +1,5 @@
-// Package stack has the arithmetic that joins members: ridge regression's held-out answers from a Gram matrix, the shares that
-// add those up best, and the temperature that makes probabilities of the sum. It knows nothing of trials.
+// Package stack has the arithmetic that screens members: ridge regression's held-out answers from a Gram matrix, the shares that
+// add those up best, and the penalties that follow for the model's own fit. It knows nothing of trials.
 package stack
 
 import (
@@ -10,22 +10,23 @@ import (
 )
 
 // A Gram matrix has, for every pair of some rows, one more than the dot product of their vectors, which gives a regression its
-// intercept. For two rows of one of the People it has twice that. It is in float32, which is twice as fast, and whose rounding is far
+// intercept. For two rows of one of the People it has 1 + Gamma times that. It is in float32, which is twice as fast, and whose rounding is far
 // below the least penalty that is searched. It serves one goroutine.
 type Gram struct {
 	// places says where each row lies. A person's rows lie together, from one of the starts to the next.
 	places, starts []int
+	gamma          float32
 	// It keeps either its entries, or the vectors with a 1 added to each.
 	entries, vectors dense.Matrix[float32]
 }
 
 // GramOf returns that of some vectors, for solving so many folds at once, so many times. Its memory serves another once it is given
 // back. The entries are only formed if that takes less time than multiplying by the vectors at every step.
-func (l Lesson) GramOf(vectors [][]float64, folds, times int) (g Gram, giveBack func()) {
+func (r Ridge) GramOf(vectors [][]float64, folds, times int) (g Gram, giveBack func()) {
 	n, length := len(vectors), len(vectors[0])
-	order := lists.Either(l.People == nil, lists.Range(0, n), slices.Concat(l.People...))
-	g.places, g.starts = make([]int, n), []int{0}
-	for _, own := range l.People {
+	order := lists.Either(r.People == nil, lists.Range(0, n), slices.Concat(r.People...))
+	g.places, g.starts, g.gamma = make([]int, n), []int{0}, float32(r.Gamma)
+	for _, own := range r.People {
 		g.starts = append(g.starts, g.starts[len(g.starts)-1]+len(own))
 	}
 	g.vectors, giveBack = dense.Borrow[float32](n, length+1)
@@ -34,7 +35,7 @@ func (l Lesson) GramOf(vectors [][]float64, folds, times int) (g Gram, giveBack 
 		dense.Convert(g.vectors.Row(place)[:length], vectors[row])
 	}
 	const usualSteps, mostRows, overhead = 40, 4096, 2 // The overhead of a product is that of so many more columns.
-	columns := float64(times * usualSteps * (folds*l.solved() + overhead))
+	columns := float64(times * usualSteps * (folds*r.solved() + overhead))
 	if n > mostRows || 2*float64(length)*columns < float64(n)*(columns+float64(length)/2) {
 		return g, giveBack
 	}
@@ -45,7 +46,7 @@ func (l Lesson) GramOf(vectors [][]float64, folds, times int) (g Gram, giveBack 
 		size := g.starts[person+1] - from
 		for _, row := range g.entries.Part(from, from, size, size).AllRows() {
 			for j := range row {
-				row[j] *= 2
+				row[j] *= 1 + g.gamma
 			}
 		}
 	}
@@ -78,6 +79,11 @@ func (g Gram) times(products, probes dense.Matrix[float32]) {
 	}
 	for person := range people {
 		own, vectors, from := partsOf(person)
+		for _, row := range own.AllRows() {
+			for j := range row {
+				row[j] *= g.gamma
+			}
+		}
 		products.Part(from, 0, vectors.Rows, probes.Rows).SetProduct(vectors, own.Add(shared).T())
 	}
 }

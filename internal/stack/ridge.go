@@ -18,24 +18,25 @@ import (
 // Lanczos's method builds one basis from the targets, which serves every penalty. Each step is one product with the Gram matrix,
 // which all folds and targets share, and a few dozen steps do. That is far less work than decomposing the matrix.
 
-// A Lesson is what some rows are to learn.
-type Lesson struct {
+// A Ridge is a regression of some targets, on whichever vectors the rows have.
+type Ridge struct {
 	// Targets has a row for each: one-hot classes, or standardised numbers.
 	Targets [][]float64
 	// Weights say how much each row counts, and are 1 on average.
 	Weights []float64
 	// AreClasses holds if each row's targets sum to 1.
 	AreClasses bool
-	// People lists the rows of each person who has a head of their own, under the same penalty as the shared one.
+	// People lists the rows of each person who has weights of their own, which are penalised Gamma times less than the shared ones.
 	// If it is not nil, it has every row.
 	People [][]int
+	Gamma  float64
 }
 
 // Mean is that of some rows' targets, by their weights.
-func (l Lesson) Mean(rows []int) []float64 {
-	weights := lists.Pick(l.Weights, rows)
+func (r Ridge) Mean(rows []int) []float64 {
+	weights := lists.Pick(r.Weights, rows)
 	floats.Scale(1/floats.Sum(weights), weights)
-	return matrix.Combine(lists.Pick(l.Targets, rows), weights)
+	return matrix.Combine(lists.Pick(r.Targets, rows), weights)
 }
 
 // Answers have, for each held-out row in turn, how far each target is expected to lie from its mean in training.
@@ -45,14 +46,14 @@ type Answers []float64
 //
 // The penalties fall, and each takes more steps than the last. Once two in a row have made the answers worse, the rest are not
 // solved for, and repeat the last one's answers.
-func (l Lesson) HeldOut(ctx context.Context, gram Gram, folds []resample.Fold, penalties []float64) ([]Answers, error) {
-	outputs, solved := len(l.Targets[0]), l.solved()
+func (r Ridge) HeldOut(ctx context.Context, gram Gram, folds []resample.Fold, penalties []float64) ([]Answers, error) {
+	outputs, solved := len(r.Targets[0]), r.solved()
 	var solvers []*lanczos
 	probes := dense.Zeros[float32](len(folds)*solved, len(gram.places))
 	for _, fold := range folds {
 		placed := resample.Fold{Train: lists.Pick(gram.places, fold.Train), Held: lists.Pick(gram.places, fold.Held)}
-		for output, mean := range l.Mean(fold.Train)[:solved] {
-			solvers = append(solvers, l.newLanczos(fold.Train, placed, output, mean, probes.Row(len(solvers)), penalties))
+		for output, mean := range r.Mean(fold.Train)[:solved] {
+			solvers = append(solvers, r.newLanczos(fold.Train, placed, output, mean, probes.Row(len(solvers)), penalties))
 		}
 	}
 	answersAt := func(penalty int) (answers Answers) {
@@ -65,7 +66,7 @@ func (l Lesson) HeldOut(ctx context.Context, gram Gram, folds []resample.Fold, p
 		return answers
 	}
 	advanceUntil := newStepper(gram, probes, solvers)
-	truth, weights := l.truth(folds)
+	truth, weights := r.truth(folds)
 	var all []Answers
 	var errors []float64
 	for last := -1; last+1 < len(penalties) && (last < 2 || errors[last] <= errors[last-1] || errors[last-1] <= errors[last-2]); last++ {
@@ -79,15 +80,15 @@ func (l Lesson) HeldOut(ctx context.Context, gram Gram, folds []resample.Fold, p
 }
 
 // solved is how many targets need a regression. The last class's answer is what the others leave.
-func (l Lesson) solved() int { return len(l.Targets[0]) - lists.Either(l.AreClasses, 1, 0) }
+func (r Ridge) solved() int { return len(r.Targets[0]) - lists.Either(r.AreClasses, 1, 0) }
 
 // truth returns what the answers for some folds should have been, and the weight of each.
-func (l Lesson) truth(folds []resample.Fold) (truth Answers, weights []float64) {
+func (r Ridge) truth(folds []resample.Fold) (truth Answers, weights []float64) {
 	for _, fold := range folds {
-		mean := l.Mean(fold.Train)
+		mean := r.Mean(fold.Train)
 		for _, row := range fold.Held {
-			truth = append(truth, floats.SubTo(make([]float64, len(mean)), l.Targets[row], mean)...)
-			weights = append(weights, slices.Repeat([]float64{l.Weights[row]}, len(mean))...)
+			truth = append(truth, floats.SubTo(make([]float64, len(mean)), r.Targets[row], mean)...)
+			weights = append(weights, slices.Repeat([]float64{r.Weights[row]}, len(mean))...)
 		}
 	}
 	return truth, weights
@@ -139,11 +140,11 @@ type shift struct {
 	direction, answers        []float64 // on the held rows
 }
 
-func (l Lesson) newLanczos(train []int, fold resample.Fold, output int, mean float64, probe []float32, penalties []float64) *lanczos {
+func (r Ridge) newLanczos(train []int, fold resample.Fold, output int, mean float64, probe []float32, penalties []float64) *lanczos {
 	const tolerance = 3e-3 // The answers only choose members, and are far noisier than this.
-	s := &lanczos{fold: fold, roots: lists.Map(lists.Pick(l.Weights, train), math.Sqrt), probe: probe}
+	s := &lanczos{fold: fold, roots: lists.Map(lists.Pick(r.Weights, train), math.Sqrt), probe: probe}
 	s.held = make([]float64, len(fold.Held))
-	s.now, s.before = lists.Map(train, func(row int) float64 { return l.Targets[row][output] - mean }), make([]float64, len(s.roots))
+	s.now, s.before = lists.Map(train, func(row int) float64 { return r.Targets[row][output] - mean }), make([]float64, len(s.roots))
 	floats.Mul(s.now, s.roots)
 	norm := floats.Norm(s.now, 2)
 	s.shifts = lists.Map(penalties, func(penalty float64) shift {

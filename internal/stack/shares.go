@@ -1,121 +1,161 @@
 package stack
 
+// Choosing each member's ridge penalty and share from its held-out answers, which is known as stacking.
+
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 )
 
-// Choosing each member's penalty and share from its held-out answers.
+const (
+	// Before any row is seen, the covariance has the usualShare and every other member none. That belief weighs as much as
+	// priorRows held-out rows. Without it, a few dozen rows give the largest share to whichever member was lucky.
+	usualShare, priorRows = 0.5, 2
+	// worthwhileShare is the least part of all the shares for which a member is computed.
+	worthwhileShare = 0.03
+	// Fragile members take part only if they lower the held-out error by so many standard errors.
+	fragileEvidence = 3
+)
 
-// A Pool is the answers of all members, at all penalties, for the same held-out rows.
-type Pool struct {
-	Lesson
-	Folds []resample.Fold
-	// Answers are by member, and then by penalty.
-	Answers [][]Answers
-	// Costs say how long each member takes, and those that get a share may take no more than the Budget together.
-	Costs  []float64
-	Budget float64
-	// Usual is the member that is expected to have a share.
-	Usual int
+// A Screening is the answers of all members, at all penalties, for the same held-out rows.
+type Screening struct {
+	Ridge
+	Folds   []resample.Fold
+	Members []Screened
 }
 
-// A Blend is the members that get a share, and the place of each one's penalty.
-type Blend struct {
+// A Screened member has answers at each penalty.
+type Screened struct {
+	Answers []Answers
+	// Cost is its part of a budget of 1, which the members with a share may not exceed together.
+	Cost float64
+	// IsUsual marks the member that is expected to have a share. If several are marked, the last counts.
+	IsUsual bool
+	// IsFragile marks one that would fail on an ordinary change in new data, such as other offsets.
+	IsFragile bool
+}
+
+// A Stacking is the members that get a share, and the place of each one's penalty.
+type Stacking struct {
 	Members, Penalties []int
 	Shares             []float64
 }
 
-// leastShare is given to the best member where none helps. The model then says little more than how common each class is.
-const leastShare = 1e-3
-
-// spans returns where each fold's rows lie among the answers.
-func (p Pool) spans() (spans [][2]int) {
-	end := 0
-	for _, fold := range p.Folds {
-		start := end
-		end += len(fold.Held) * len(p.Targets[0])
-		spans = append(spans, [2]int{start, end})
-	}
-	return spans
+// Alone returns the stacking of one member at its best penalty.
+func (s Screening) Alone(member int) Stacking {
+	truth, weights := s.truth(s.Folds)
+	return Stacking{[]int{member}, []int{bestPenalty(s.Members[member], truth, weights)}, []float64{1}}
 }
 
-// Alone returns the blend of one member at its best penalty.
-func (p Pool) Alone(member int) Blend {
-	truth, weights := p.truth(p.Folds)
-	return Blend{[]int{member}, []int{floats.MinIdx(errorsOf(p.Answers[member], truth, weights))}, []float64{1}}
+func bestPenalty(m Screened, truth Answers, weights []float64) int {
+	return floats.MinIdx(lists.Map(m.Answers, func(answers Answers) float64 { return answers.errorFrom(truth, weights) }))
 }
 
-func errorsOf(all []Answers, truth Answers, weights []float64) []float64 {
-	return lists.Map(all, func(answers Answers) float64 { return answers.errorFrom(truth, weights) })
-}
+// Best returns the stacking whose answers are nearest the truth.
+func (s Screening) Best() Stacking { return s.best(s.truth(s.Folds)) }
 
-// Best returns the blend whose answers are nearest the truth.
-func (p Pool) Best() Blend { return p.blend(p.truth(p.Folds)) }
-
-// blend gives each member its best penalty, and then the shares of non-negative least squares, with a weak prior.
-func (p Pool) blend(truth Answers, weights []float64) (b Blend) {
-	errors := lists.Map(p.Answers, func(all []Answers) []float64 { return errorsOf(all, truth, weights) })
-	penalties := lists.Map(errors, floats.MinIdx)
-	columns := lists.Map(lists.Range(0, len(errors)), func(member int) []float64 { return p.Answers[member][penalties[member]] })
-	gram, toTruth := make([][]float64, len(columns)), make([]float64, len(columns))
-	for i, column := range columns {
+// best gives each member its best penalty, and then the shares of non-negative least squares.
+func (s Screening) best(truth Answers, weights []float64) Stacking {
+	n := normalEquations{Screening: s, penalties: lists.Map(s.Members, func(m Screened) int { return bestPenalty(m, truth, weights) })}
+	all := lists.Range(0, len(s.Members))
+	columns := lists.Map(all, func(member int) []float64 { return s.Members[member].Answers[n.penalties[member]] })
+	for _, column := range columns {
 		weighted := floats.MulTo(make([]float64, len(column)), column, weights)
-		gram[i], toTruth[i] = lists.Map(columns, func(other []float64) float64 { return floats.Dot(weighted, other) }), floats.Dot(weighted,
-			truth)
+		n.gram = append(n.gram, lists.Map(columns, func(other []float64) float64 { return floats.Dot(weighted, other) }))
+		n.toTruth = append(n.toTruth, floats.Dot(weighted, truth))
 	}
-	belief := plan.PriorRows * p.variance(truth, weights)
-	for i := range gram {
-		gram[i][i] += belief
-	}
-	toTruth[p.Usual] += belief * plan.UsualShare
-	for allowed := lists.Range(0, len(columns)); ; {
-		among := lists.Map(lists.Pick(gram, allowed), func(row []float64) []float64 { return lists.Pick(row, allowed) })
-		shares := nonNegative(among, lists.Pick(toTruth, allowed))
-		used := lists.Where(len(shares), func(i int) bool { return shares[i] > 0 })
-		b.Members, b.Shares = lists.Pick(allowed, used), lists.Pick(shares, used)
-		if used == nil {
-			b.Members, b.Shares = []int{floats.MinIdx(lists.Map(errors, floats.Min))}, []float64{leastShare}
+	belief := member.Knob("prior", priorRows) * s.variance(truth, weights)
+	for i, m := range s.Members {
+		if n.gram[i][i] += belief; m.IsUsual {
+			n.usual = i
 		}
-		// A member that adds next to nothing is not worth computing, and the least go while all would take too long.
-		least := floats.MinIdx(b.Shares)
-		isWorthwhile := b.Shares[least] >= plan.WorthwhileShare*floats.Sum(b.Shares)
-		if len(b.Members) == 1 || isWorthwhile && floats.Sum(lists.Pick(p.Costs, b.Members)) <= p.Budget {
-			b.Penalties = lists.Pick(penalties, b.Members)
+	}
+	n.toTruth[n.usual] += belief * usualShare
+	every, sturdy := n.solve(all), lists.Keep(all, func(member int) bool { return !s.Members[member].IsFragile })
+	if sturdy == nil || !slices.ContainsFunc(every.Members, func(member int) bool { return s.Members[member].IsFragile }) {
+		return every
+	}
+	if without := n.solve(sturdy); s.advantage(s.Of(every), s.Of(without), truth, weights) <= member.Knob("fragile", fragileEvidence) {
+		return without
+	}
+	return every
+}
+
+// normalEquations are those of the shares, with their prior.
+type normalEquations struct {
+	Screening
+	penalties []int
+	gram      [][]float64
+	toTruth   []float64
+	usual     int
+}
+
+// solve gives shares to some of the allowed members. Where none helps, the usual one stands in with next to no share.
+func (n normalEquations) solve(allowed []int) (b Stacking) {
+	const leastShare = 1e-3
+	standIn := lists.Either(slices.Contains(allowed, n.usual), n.usual, allowed[0])
+	for {
+		among := lists.Map(lists.Pick(n.gram, allowed), func(row []float64) []float64 { return lists.Pick(row, allowed) })
+		shares := nonNegative(among, lists.Pick(n.toTruth, allowed))
+		used := lists.Where(len(shares), func(i int) bool { return shares[i] > 0 })
+		if b.Members, b.Shares = lists.Pick(allowed, used), lists.Pick(shares, used); used == nil {
+			b.Members, b.Shares = []int{standIn}, []float64{leastShare}
+		}
+		// A member that adds next to nothing is not worth computing, and the least go while all would cost too much.
+		least, costs := floats.MinIdx(b.Shares), lists.Map(lists.Pick(n.Members, b.Members), func(m Screened) float64 { return m.Cost })
+		if len(b.Members) == 1 || b.Shares[least] >= member.Knob("worth", worthwhileShare)*floats.Sum(b.Shares) && floats.Sum(costs) <= 1 {
+			b.Penalties = lists.Pick(n.penalties, b.Members)
 			return b
 		}
 		allowed = slices.Delete(b.Members, least, least+1)
 	}
 }
 
-// variance is that of the truth along each direction in which it can vary. The targets of classes have one fewer, as they sum to 1.
-func (p Pool) variance(truth Answers, weights []float64) float64 {
-	outputs := float64(len(p.Targets[0]))
-	return make(Answers, len(truth)).errorFrom(truth, weights) / floats.Sum(weights) * lists.Either(p.AreClasses, outputs/(outputs-1), 1)
+// advantage is how many standard errors nearer the truth some answers are than others, over the rows that have a weight.
+func (s Screening) advantage(answers, others, truth Answers, weights []float64) float64 {
+	var gains []float64
+	for first, outputs := 0, len(s.Targets[0]); first < len(truth); first += outputs {
+		if own, weight := truth[first:][:outputs], weights[first:][:outputs]; weight[0] > 0 {
+			gain := others[first:][:outputs].errorFrom(own, weight) - answers[first:][:outputs].errorFrom(own, weight)
+			gains = append(gains, gain)
+		}
+	}
+	mean, deviation := stat.PopMeanStdDev(gains, nil)
+	return mean / cmp.Or(deviation, 1) * math.Sqrt(float64(len(gains)))
 }
 
-// Of returns a blend's answers.
-func (p Pool) Of(b Blend) Answers {
-	columns := lists.Map(lists.Range(0, len(b.Members)), func(i int) []float64 { return p.Answers[b.Members[i]][b.Penalties[i]] })
+// variance is that of the truth along each direction in which it can vary. The targets of classes have one fewer, as they sum to 1.
+func (s Screening) variance(truth Answers, weights []float64) float64 {
+	outputs := float64(len(s.Targets[0]))
+	return make(Answers, len(truth)).errorFrom(truth, weights) / floats.Sum(weights) * lists.Either(s.AreClasses, outputs/(outputs-1), 1)
+}
+
+// Of returns a stacking's answers.
+func (s Screening) Of(b Stacking) Answers {
+	columns := lists.Map(lists.Range(0, len(b.Members)), func(i int) []float64 { return s.Members[b.Members[i]].Answers[b.Penalties[i]] })
 	return matrix.Combine(columns, b.Shares)
 }
 
-// CrossFitted returns, for each fold, the answers of the blend that the other folds choose. The best blend's own answers would be
-// too good, by the luck of whichever members it picked, and a model that believed them would be too sure.
-func (p Pool) CrossFitted() (answers Answers) {
-	truth, weights := p.truth(p.Folds)
-	for _, span := range p.spans() {
-		others := slices.Clone(weights)
-		if len(p.Folds) > 1 {
-			clear(others[span[0]:span[1]])
+// CrossFitted returns, for each fold, the answers of the stacking that the other folds choose. The best stacking's own answers would
+// be too good, by the luck of whichever members it picked, and a model that believed them would be too sure.
+func (s Screening) CrossFitted() (answers Answers) {
+	truth, weights := s.truth(s.Folds)
+	for _, fold := range s.Folds {
+		others, from := slices.Clone(weights), len(answers)
+		to := from + len(fold.Held)*len(s.Targets[0])
+		if len(s.Folds) > 1 {
+			clear(others[from:to])
 		}
-		answers = append(answers, p.Of(p.blend(truth, others))[span[0]:span[1]]...)
+		answers = append(answers, s.Of(s.best(truth, others))[from:to]...)
 	}
 	return answers
 }

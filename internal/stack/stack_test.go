@@ -19,10 +19,10 @@ import (
 const rows, classes = 90, 3
 
 // lesson has three classes in turn, of unequal weights. Its vectors tell them apart as strongly as is asked.
-func lesson(random testkit.Random, length int, strength float64) (l Lesson, vectors [][]float64) {
-	l.AreClasses, vectors = true, random.Normal(0.1, rows, length).Rows()
+func lesson(random testkit.Random, length int, strength float64) (l Ridge, vectors [][]float64) {
+	r.AreClasses, vectors = true, random.Normal(0.1, rows, length).Rows()
 	for row := range rows {
-		l.Targets, l.Weights = append(l.Targets, device.Identity(classes).Row(row%classes)), append(l.Weights, 0.5+float64(row%2))
+		r.Targets, r.Weights = append(r.Targets, device.Identity(classes).Row(row%classes)), append(r.Weights, 0.5+float64(row%2))
 		vectors[row][row%classes] += strength
 	}
 	return l, vectors
@@ -38,14 +38,14 @@ func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
 func testRidgeRegression(t *testing.T, length int, hasPeople bool) {
 	l, vectors := lesson(testkit.Seed(1), length, 0.8)
 	if hasPeople {
-		l.People = lists.Partition(lists.Map(lists.Range(0, rows), func(row int) int { return row / 10 % 2 }))
+		r.People = lists.Partition(lists.Map(lists.Range(0, rows), func(row int) int { return row / 10 % 2 }))
 	}
 	held, penalties := lists.Range(30, 60), []float64{10, 1, 0.1}
 	fold := resample.Fold{Train: lists.Without(rows, held), Held: held}
-	gram, giveBack := l.GramOf(vectors, 1, 1)
+	gram, giveBack := r.GramOf(vectors, 1, 1)
 	assert.Equal(t, length == 5, gram.entries.Data == nil)
 	defer giveBack()
-	got, err := l.HeldOut(t.Context(), gram, []resample.Fold{fold}, penalties)
+	got, err := r.HeldOut(t.Context(), gram, []resample.Fold{fold}, penalties)
 	require.NoError(t, err)
 
 	kernel := func(some []int) *mat.Dense {
@@ -58,8 +58,8 @@ func testRidgeRegression(t *testing.T, length int, hasPeople bool) {
 	for i, penalty := range penalties {
 		system, targets := kernel(fold.Train), mat.NewDense(len(fold.Train), classes, nil)
 		for k, row := range fold.Train {
-			system.Set(k, k, system.At(k, k)+penalty/l.Weights[row])
-			floats.SubTo(targets.RawRowView(k), l.Targets[row], l.Mean(fold.Train))
+			system.Set(k, k, system.At(k, k)+penalty/r.Weights[row])
+			floats.SubTo(targets.RawRowView(k), r.Targets[row], r.Mean(fold.Train))
 		}
 		var alpha, want mat.Dense
 		require.NoError(t, alpha.Solve(system, targets))
@@ -86,24 +86,24 @@ func TestNonNegativeLeastSquaresMeetsItsConditions(t *testing.T) {
 
 func TestTheEvidenceWeighsTheVectorsThatHoldTheLabels(t *testing.T) {
 	l, vectors := lesson(testkit.Seed(1), 40, 0.5)
-	weights := l.Weigh(vectors, [][2]int{{10, 20}, {20, 30}, {0, 10}, {30, 40}}, lists.Range(0, rows))
+	weights := r.Weigh(vectors, [][2]int{{10, 20}, {20, 30}, {0, 10}, {30, 40}}, lists.Range(0, rows))
 	assert.Greater(t, weights[2], 0.9)
 }
 
 func TestSharesGoToTheMembersThatAddSomething(t *testing.T) {
 	random := testkit.Seed(1)
 	l, _ := lesson(random, classes, 0)
-	p := Pool{Lesson: l, Costs: []float64{1, 1, 1, 1}, Budget: 4}
+	p := Screening{Ridge: l, Costs: []float64{1, 1, 1, 1}, Budget: 4}
 	for held := range slices.Chunk(lists.Range(0, rows), 30) {
-		p.Folds = append(p.Folds, resample.Fold{Train: lists.Without(rows, held), Held: held})
+		s.Folds = append(s.Folds, resample.Fold{Train: lists.Without(rows, held), Held: held})
 	}
-	truth, _ := p.truth(p.Folds)
+	truth, _ := s.truth(s.Folds)
 	answers := func(signal, noise float64) []Answers {
 		return []Answers{matrix.Combine([][]float64{truth, random.Normal(1, len(truth)).Data}, []float64{signal, noise})}
 	}
 	// The last is nearly zero. By least squares alone, its luck would earn it the largest share.
-	p.Answers = [][]Answers{answers(0, 0.5), answers(0.5, 0.25), answers(0.4, 0.25), answers(1e-5, 1e-4)}
-	assert.Equal(t, []int{1, 2}, p.Best().Members)
-	p.Budget = 1
-	assert.Equal(t, []int{1}, p.Best().Members)
+	s.Answers = [][]Answers{answers(0, 0.5), answers(0.5, 0.25), answers(0.4, 0.25), answers(1e-5, 1e-4)}
+	assert.Equal(t, []int{1, 2}, s.Best().Members)
+	s.Budget = 1
+	assert.Equal(t, []int{1}, s.Best().Members)
 }

@@ -92,6 +92,9 @@ func (g *GroupNorm) Size(n int) (int, error) {
 	return g.Recentring.Size(n)
 }
 
+// HasCentre implements Recentrer.
+func (*GroupNorm) HasCentre() bool { return false }
+
 // Knowing implements Recentrer.
 func (g *GroupNorm) Knowing(env job.Env, group string, rows *dataset.Set) (Stage, error) {
 	recentring, err := g.Recentring.Knowing(env, group, rows)

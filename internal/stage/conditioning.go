@@ -6,13 +6,18 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/problem"
 	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
 // Conditioning keeps some channels, scales each to unit mean power, and shrinks toward the identity.
@@ -42,6 +47,15 @@ func (c Conditioning) Apply(matrix []float64) []float64 {
 		x[i*n+i] += added
 	}
 	return x
+}
+
+// scaled returns a copy of a trial's kept channels, scaled.
+func (c Conditioning) scaled(trial [][]float64) signal.Samples {
+	samples := dense.Zeros[float64](len(c.Kept), len(trial[0]))
+	for i, channel := range c.Kept {
+		floats.ScaleTo(samples.Row(i), c.Scale[i], trial[channel])
+	}
+	return samples
 }
 
 // power is tr(X)/n after scaling, which shrinkage leaves as it is.
@@ -102,15 +116,7 @@ func FitConditioning(env job.Env, training *dataset.Set) (Stage, error) {
 	return &Conditioner{found.Conditioning}, nil
 }
 
-// FitConditioningOf is FitConditioning, but does not inspect again the one set whose conditioning is known.
-func FitConditioningOf(inspected *dataset.Set, known Conditioning) Fitter {
-	return func(env job.Env, training *dataset.Set) (Stage, error) {
-		if training == inspected {
-			return &Conditioner{known}, nil
-		}
-		return FitConditioning(env, training)
-	}
-}
+func (s *Conditioner) conditioner() *Conditioner { return s }
 
 // Name implements Stage.
 func (*Conditioner) Name() string { return "conditioning" }
@@ -167,4 +173,21 @@ func (s *Conditioner) Transform(env job.Env, rows *dataset.Set, found *Findings)
 			lowestRank, n, c.Rank)})
 	}
 	return conditioned, nil
+}
+
+// Watched returns rows as an outlier.Watch takes them. They must have been through the stages before this one.
+func (s *Conditioner) Watched(env job.Env, rows *dataset.Set, found *Findings, withOffsets bool) ([]outlier.Row, error) {
+	c, err := s.alignedTo(rows)
+	if err != nil {
+		return nil, err
+	}
+	conditioned, err := s.Transform(env, rows, found)
+	if err != nil {
+		return nil, err
+	}
+	watched := lists.Map(conditioned.Matrices, func(x []float64) outlier.Row { return outlier.Row{Matrix: x} })
+	for row := 0; row < len(watched) && withOffsets; row++ {
+		watched[row].Offsets = c.Offsets(rows.Trials[row])
+	}
+	return watched, nil
 }

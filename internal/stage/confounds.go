@@ -67,12 +67,8 @@ func (d *Deconfounding) findEffects(training *dataset.Set, vectors [][]float64) 
 	return nil
 }
 
-// Beside returns the stage for vectors that are this one's followed by another's. Both must have been fitted to the same rows.
-func (d *Deconfounding) Beside(other *Deconfounding) *Deconfounding {
-	return &Deconfounding{Confounds: d.Confounds, Kept: max(d.Kept, other.Kept), Effects: device.Beside(d.Effects, other.Effects)}
-}
-
-func (d *Deconfounding) takesVectors() bool { return d.LogMean.Data == nil }
+// TakesVectors reports whether the stage comes after a Product.
+func (d *Deconfounding) TakesVectors() bool { return d.LogMean.Data == nil }
 
 // codedLabels are one-hot classes, or the targets.
 func codedLabels(rows *dataset.Set) [][]float64 {
@@ -84,7 +80,7 @@ func codedLabels(rows *dataset.Set) [][]float64 {
 }
 
 func (d *Deconfounding) tangents(env job.Env, rows *dataset.Set) ([][]float64, error) {
-	if d.takesVectors() {
+	if d.TakesVectors() {
 		return lists.Map(rows.Matrices, slices.Clone), nil
 	}
 	return riemann.Tangents(env, manifold.NewGeometry(manifold.AIM), rows.Matrices, d.LogMean)
@@ -100,8 +96,8 @@ func (d *Deconfounding) Arrays() map[string]*device.Array {
 
 // Size implements Stage.
 func (d *Deconfounding) Size(n int) (int, error) {
-	width, features := d.Confounds.Width(), lists.Either(d.takesVectors(), n, ops.Triangle(n))
-	if width < 1 || !d.takesVectors() && !slices.Equal(d.LogMean.Dims, []int{n, n}) || !slices.Equal(d.Effects.Dims, []int{width, features}) {
+	width, features := d.Confounds.Width(), lists.Either(d.TakesVectors(), n, ops.Triangle(n))
+	if width < 1 || !d.TakesVectors() && !slices.Equal(d.LogMean.Dims, []int{n, n}) || !slices.Equal(d.Effects.Dims, []int{width, features}) {
 		return 0, errors.New("the confounds' effects do not fit their columns and matrices")
 	}
 	return n, nil
@@ -134,7 +130,7 @@ func (d *Deconfounding) Transform(env job.Env, rows *dataset.Set, found *Finding
 	for row, v := range vectors {
 		floats.Sub(v, matrix.Combine(d.Effects.Rows(), encoded.Rows[row]))
 	}
-	if d.takesVectors() {
+	if d.TakesVectors() {
 		return withMatrices(rows, vectors, rows.Size), nil
 	}
 	matrices, err := riemann.FromTangents(env, vectors, d.LogMean)

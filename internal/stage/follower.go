@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"slices"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
@@ -42,31 +44,41 @@ func FollowMatrices(env job.Env, centre []float64) (*Follower, error) {
 	}}, err
 }
 
-// A Followable stage can give way to a Follower.
-type Followable interface {
-	Stage
-	Follower() *Follower
-}
-
-// Follower implements Followable.
+// Follower implements Tangential.
 func (p *Product) Follower() *Follower { return p.followerFrom(func(*dataset.Set) int { return 0 }) }
 
-// Follower implements Followable.
+// Follower implements Tangential.
 func (r *RecentredProduct) Follower() *Follower {
 	return r.followerFrom(func(row *dataset.Set) int { return r.placesOf(row)[0] })
 }
 
-// followerFrom keeps a running mean of the logarithms, which starts at the reference of the first row.
+// followerFrom keeps a running mean of each matrix, which starts at the stored one of the first row.
 func (p *Product) followerFrom(placeOf func(row *dataset.Set) int) *Follower {
 	return &Follower{step: func(env job.Env, f *Follower, row *dataset.Set) (*dataset.Set, error) {
 		if f.mean == nil {
 			f.mean = p.LogMeans.Row(placeOf(row))
 		}
-		logs, err := p.logs(env, row.Matrices)
-		if err != nil {
-			return nil, err
+		f.next = slices.Clone(f.mean)
+		for block, span := range p.Spans() {
+			if _, matrices := p.present(row.Matrices, block); matrices != nil {
+				next, err := p.toward(env, logOf(f.mean, span), matrices[0], f.Share)
+				if err != nil {
+					return nil, err
+				}
+				copy(f.next[span[0]:], next)
+			}
 		}
-		f.next = matrix.Combine([][]float64{f.mean, logs[0]}, []float64{1 - f.Share, f.Share})
 		return p.withMeans([][]float64{f.mean}).Transform(env, row, nil)
 	}}
+}
+
+// toward returns the vector of the logarithm of the point that lies a share of the way from a mean G to X. Repeated, that tends to
+// the Product's kind of mean.
+func (p *Product) toward(env job.Env, logMean, x []float64, share float64) ([]float64, error) {
+	if !p.IsFrechet {
+		logs, err := riemann.Logarithms(env, [][]float64{x}, nil)
+		return matrix.Combine([][]float64{matrix.Vech(logMean), logs[0]}, []float64{1 - share, share}), err
+	}
+	logNext, err := riemann.Toward(env, logMean, x, share)
+	return matrix.Vech(logNext), err
 }

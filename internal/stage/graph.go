@@ -1,6 +1,6 @@
 package stage
 
-// The stages that lead to a matrix, inside a caller's graph. Each embedding has its own beside its Transform.
+// The stages that lead to a matrix, inside a caller's graph. The larger stages have theirs beside their Transform.
 
 import (
 	"fmt"
@@ -23,10 +23,10 @@ import (
 // Nodes are a batch of rows in a graph. Each field is nil where the rows do not have it.
 type Nodes struct {
 	Trials *graph.Node // (batch, channels, time)
-	// Matrices are (batch, n, n) or, once they have become tangent vectors, (batch, features).
+	// Matrices are (batch, n, n). After Members they are (batch, entries), and after a Product (batch, features).
 	Matrices *graph.Node
-	// Blocks are the matrices of a Joined stage.
-	Blocks []*graph.Node
+	// Absent says of each of the matrices that Members has made whether the trials were too short for it.
+	Absent []bool
 }
 
 // Build implements Graphical. As in Transform, trials are taken to be raw, and matrices to come from filtered signals.

@@ -1,81 +1,113 @@
 package stage
 
 import (
-	"slices"
+	"runtime"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/person"
-	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/internal/riemann"
 )
 
-// A RecentredProduct is a Product with a reference for each of some groups. It serves only those.
+// A RecentredProduct is a Product with a mean for each of some groups. It serves only those.
 type RecentredProduct struct {
 	*Product
 	Roster
 	// Spread is that of the first matrix alone.
 	Spread Spread `json:"spread"`
+
+	powers sync.Map // a group's place → the power of its mean
 }
 
 func init() { register(func() Stage { return &RecentredProduct{Product: &Product{}} }) }
 
-// FitRecentredProduct finds the reference of each group, or of each session. With ofPeople, a group also gets the mean of its sessions'
-// references, which serves a session that is new.
-func FitRecentredProduct(env job.Env, g manifold.Geometry, sizes []int, training *dataset.Set, ofPeople bool) (*RecentredProduct, error) {
-	r := &RecentredProduct{Product: newProduct(g, sizes), Roster: Roster{Sites: training.SharedSessions}}
-	logs, err := r.logs(env, training.Matrices)
+// Recentred returns the stage that moves the mean of each group of some rows, or of each session, to the identity. With ofPeople, a
+// group also gets the mean of its sessions' means, which serves a session that is new.
+func (p *Product) Recentred(env job.Env, rows *dataset.Set, ofPeople bool) (_ *RecentredProduct, err error) {
+	places, groups := lists.Number(Recordings(rows))
+	members, means := lists.Partition(places), make([][]float64, len(groups))
+	err = env.Each(len(groups), runtime.GOMAXPROCS(0), func(env job.Env, i int) (err error) {
+		means[i], err = p.logMean(env, lists.Pick(rows.Matrices, members[i]))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	names := Recordings(training)
-	means := lists.Map(lists.Partition(names), func(rows []int) []float64 { return matrix.Average(lists.Pick(logs, rows)) })
-	places, groups := lists.Number(names)
-	if len(means) > 1 {
-		r.Spread = r.spreadOf(logs, means, places)
+	recordings := len(means)
+	for _, own := range lists.Partition(lists.Either(ofPeople && len(rows.Sessions) > 0, rows.Groups, nil)) {
+		groups = append(groups, rows.Groups[own[0]])
+		means = append(means, matrix.Average(lists.Pick(means, lists.Distinct(lists.Pick(places, own)))))
 	}
-	for _, rows := range lists.Partition(lists.Either(ofPeople && len(training.Sessions) > 0, training.Groups, nil)) {
-		groups = append(groups, training.Groups[rows[0]])
-		means = append(means, matrix.Average(lists.Pick(means, lists.Distinct(lists.Pick(places, rows)))))
+	r := &RecentredProduct{Product: p.withMeans(means), Roster: Roster{Groups: groups, Sites: rows.SharedSessions}}
+	if !env.Rough {
+		r.Spread, err = r.measure(env, rows.Matrices, places, recordings)
 	}
-	r.Groups, r.LogMeans = groups, device.Of(slices.Concat(means...), len(means), len(means[0]))
-	return r, nil
+	return r, err
 }
 
-// spreadOf takes log-Euclidean distances for those after whitening, which they are close to.
-func (r *RecentredProduct) spreadOf(logs, means [][]float64, places []int) Spread {
-	length := ops.Triangle(r.Sizes[0])
-	between := func(a, b []float64) []float64 { return floats.SubTo(make([]float64, length), a[:length], b[:length]) }
-	own := lists.Map(lists.Range(0, len(logs)), func(row int) []float64 { return between(logs[row], means[places[row]]) })
-	return spreadOfLogs(own, lists.Map(somePairs(len(means)), func(pair [2]int) []float64 { return between(means[pair[0]], means[pair[1]]) }))
+// measure takes the place of each row's mean, and how many of the means are those of rows.
+func (r *RecentredProduct) measure(env job.Env, rows [][]float64, places []int, recordings int) (s Spread, err error) {
+	var own, means [][]float64
+	for _, group := range lists.Split(lists.Sample(len(rows), enoughForASpread, 0), places) {
+		logs, err := r.recentredLogs(env, lists.Pick(rows, group), places[group[0]])
+		if err != nil {
+			return s, err
+		}
+		own = append(own, logs...)
+	}
+	for place := range recordings {
+		mean, err := r.firstMean(env, place, 1)
+		if err != nil {
+			return s, err
+		}
+		means = append(means, mean)
+	}
+	return spreadOf(env, own, means)
 }
 
-// ForGroups returns the stage that moves a group's mean to this one's reference. It knows no group yet.
+// firstMean returns a power of a group's mean of the first matrix.
+func (r *RecentredProduct) firstMean(env job.Env, place int, power float64) ([]float64, error) {
+	x := logOf(r.LogMeans.Row(place), r.Spans()[0])
+	return riemann.Exp.Of(env, floats.ScaleTo(x, power, x))
+}
+
+// recentredLogs returns the logarithm of each row's first matrix, whitened by a group's mean.
+func (r *RecentredProduct) recentredLogs(env job.Env, rows [][]float64, place int) ([][]float64, error) {
+	_, matrices := r.present(rows, 0)
+	if matrices == nil {
+		return nil, nil
+	}
+	whiten, err := r.firstMean(env, place, -0.5)
+	if err != nil {
+		return nil, err
+	}
+	return riemann.Logarithms(env, matrices, whiten)
+}
+
+// ForGroups returns the stage that moves a group's mean to this one's centre. It knows no group yet.
 func (p *Product) ForGroups() *RecentredProduct { return &RecentredProduct{Product: p.withMeans(nil)} }
-
-func (p *Product) withMeans(means [][]float64) *Product {
-	logMeans := device.Of(slices.Concat(means...), len(means), p.features())
-	return &Product{Geometry: p.Geometry, Sizes: p.Sizes, Scales: p.Scales, LogMeans: logMeans, LogCentre: p.LogCentre}
-}
 
 // Name implements Stage.
 func (*RecentredProduct) Name() string { return "recentred_product" }
 
 // Size implements Stage.
-func (r *RecentredProduct) Size(entries int) (int, error) { return r.sizeFor(entries, len(r.Groups)) }
+func (r *RecentredProduct) Size(n int) (int, error) { return r.sizeFor(n, len(r.Groups)) }
+
+// HasCentre implements Recentrer.
+func (r *RecentredProduct) HasCentre() bool { return r.LogCentre.Data != nil }
 
 // Knowing implements Recentrer.
 func (r *RecentredProduct) Knowing(env job.Env, group string, rows *dataset.Set) (Stage, error) {
-	logs, err := r.logs(env, rows.Matrices)
+	mean, err := r.logMean(env, rows.Matrices)
 	if err != nil {
 		return nil, err
 	}
-	names, means := r.adding([]string{group}, [][]float64{matrix.Average(logs)}, r.LogMeans)
+	names, means := r.adding([]string{group}, [][]float64{mean}, r.LogMeans)
 	return &RecentredProduct{Product: r.withMeans(means), Roster: Roster{Groups: names, Sites: r.Sites}, Spread: r.Spread}, nil
 }
 
@@ -92,18 +124,30 @@ func (r *RecentredProduct) Transform(env job.Env, rows *dataset.Set, found *Find
 
 // check remarks on the groups whose first matrices are unlike those that gave their mean.
 func (r *RecentredProduct) check(env job.Env, rows *dataset.Set, places []int, found *Findings) error {
-	first := newProduct(r.Geometry, r.Sizes[:1])
 	return r.remarkOnStrays(places, found, func(group []int) (bool, error) {
-		witnesses := r.Spread.witnesses(group, found)
-		if witnesses == nil {
-			return false, nil
+		place := places[group[0]]
+		if r.Units != nil {
+			usual, err := r.usualPower(env, place)
+			if err != nil || !r.Units.check(rows, group, usual, found) {
+				return false, err
+			}
 		}
-		logs, err := first.logs(env, lists.Pick(rows.Matrices, witnesses))
-		for _, v := range logs {
-			floats.Sub(v, r.LogMeans.Row(places[group[0]])[:len(v)])
-		}
+		logs, err := r.recentredLogs(env, lists.Pick(rows.Matrices, r.Spread.witnesses(group, found)), place)
 		return r.Spread.areAstray(logs), err
 	})
+}
+
+// usualPower is that of a group's mean. It is kept, as a live answer would otherwise decompose the mean each time.
+func (r *RecentredProduct) usualPower(env job.Env, place int) (float64, error) {
+	if power, isKnown := r.powers.Load(place); isKnown {
+		return power.(float64), nil
+	}
+	mean, err := r.firstMean(env, place, 1)
+	if err != nil {
+		return 0, err
+	}
+	r.powers.Store(place, matrix.Power(mean))
+	return matrix.Power(mean), nil
 }
 
 // Build implements Graphical, for a group that the stage serves.

@@ -19,7 +19,7 @@ import (
 const WholeSet = "training"
 
 // Recentring moves each group's Fréchet mean G to one point H: X ← Fᵀ X F, with F = G^-½ H^½.
-// It serves only the groups whose mean it holds.
+// It serves only the groups whose mean it holds. It is for the heads that take a matrix; an SPDRMLR has a RecentredProduct.
 type Recentring struct {
 	Roster
 	// Units has the training set's range of power, which is allowed around each group's own.
@@ -34,43 +34,41 @@ type Recentring struct {
 
 func init() { register(func() Stage { return &Recentring{} }) }
 
-// FitRecentring finds the mean of each group, or of each session.
+// FitRecentring finds the mean of each group, or of each session, which it will move to the identity.
 func FitRecentring(env job.Env, training *dataset.Set) (Stage, error) {
-	units, err := FitUnits(env, training)
+	fitted, err := RecentringTo(device.Array{})(env, training)
 	if err != nil {
 		return nil, err
 	}
-	adapted, err := (&Recentring{Units: *units.(*Units), Roster: Roster{Sites: training.SharedSessions}}).Adapt(env, training)
-	if err != nil || env.Rough {
-		return adapted, err
-	}
-	const enough = 256
-	r := adapted.(*Recentring)
-	sample, err := r.Transform(env, training.Subset(lists.Sample(training.Len(), enough, 0)), nil)
+	r := fitted.(*Recentring)
+	sample, err := r.Transform(env, training.Subset(lists.Sample(training.Len(), enoughForASpread, 0)), nil)
 	if err != nil {
 		return nil, err
 	}
-	r.Spread, err = spreadOf(env, sample.Matrices, r.Means.Rows())
+	logs, err := logsOf(env, sample.Matrices)
+	if err != nil {
+		return nil, err
+	}
+	r.Spread, err = spreadOf(env, logs, r.Means.Rows())
 	return r, err
 }
 
-// FitRecentringOfPeople also gives each group the mean of its sessions' means, which serves a session that is new.
-func FitRecentringOfPeople(env job.Env, training *dataset.Set) (Stage, error) {
-	fitted, err := FitRecentring(env, training)
-	if err != nil || len(training.Sessions) == 0 {
-		return fitted, err
-	}
-	r := fitted.(*Recentring)
-	places, stored := r.placesOf(training), r.Means.Rows()
-	var means [][]float64
-	for _, rows := range lists.Partition(training.Groups) {
-		mean, err := riemann.MeanOfBlocks(env, lists.Pick(stored, lists.Distinct(lists.Pick(places, rows))), training.Bands)
+// RecentringTo is FitRecentring for another centre, without the Spread.
+func RecentringTo(centre device.Array) Fitter {
+	return func(env job.Env, training *dataset.Set) (Stage, error) {
+		names := Recordings(training)
+		groups := lists.Partition(names)
+		means := make([][]float64, len(groups))
+		err := env.Each(len(groups), runtime.GOMAXPROCS(0), func(env job.Env, i int) (err error) {
+			means[i], err = riemann.MeanOfBlocks(env, lists.Pick(training.Matrices, groups[i]), training.Bands)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		means = append(means, mean)
+		r := &Recentring{Units: *unitsOf(training), Roster: Roster{Sites: training.SharedSessions}, Centre: centre}
+		return r.withMeans(lists.Distinct(names), means), nil
 	}
-	return r.withMeans(lists.Distinct(training.Groups), means), nil
 }
 
 // People returns whose each row is. Rows that have no groups and no sessions are the WholeSet's.
@@ -100,24 +98,8 @@ func (r *Recentring) Size(n int) (int, error) {
 	return n, nil
 }
 
-// Adapt implements Adaptive. It adds the mean of each group that has none.
-func (r *Recentring) Adapt(env job.Env, rows *dataset.Set) (Stage, error) {
-	places, names := r.placesOf(rows), Recordings(rows)
-	strangers := lists.Where(rows.Len(), func(row int) bool { return places[row] < 0 })
-	if strangers == nil {
-		return r, nil
-	}
-	groups := lists.Split(strangers, names)
-	means := make([][]float64, len(groups))
-	err := env.Each(len(groups), runtime.GOMAXPROCS(0), func(env job.Env, i int) (err error) {
-		means[i], err = riemann.MeanOfBlocks(env, lists.Pick(rows.Matrices, groups[i]), rows.Bands)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return r.withMeans(lists.Distinct(lists.Pick(names, strangers)), means), nil
-}
+// HasCentre implements Recentrer.
+func (r *Recentring) HasCentre() bool { return r.Centre.Data != nil }
 
 // Knowing implements Recentrer.
 func (r *Recentring) Knowing(env job.Env, group string, rows *dataset.Set) (Stage, error) {

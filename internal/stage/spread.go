@@ -5,12 +5,10 @@ package stage
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/riemann"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // Spread has squared distances in the training set. It is zero where they are not known.
@@ -19,34 +17,28 @@ type Spread struct {
 	Apart  float64 `json:"apart"`  // the median one between two groups' means
 }
 
-// spreadOf takes recentred matrices, and their groups' means.
-func spreadOf(env job.Env, recentred, means [][]float64) (s Spread, err error) {
+// enoughForASpread is the rows that give it to a few per cent.
+const enoughForASpread = 256
+
+// spreadOf takes the logarithms of recentred matrices, and their groups' means.
+func spreadOf(env job.Env, own, means [][]float64) (s Spread, err error) {
 	if len(means) < 2 {
 		return s, nil
 	}
-	own, err := logsOf(env, recentred)
-	if err != nil {
-		return s, err
-	}
-	var relative [][]float64
+	var apart []float64
 	for _, pair := range somePairs(len(means)) {
 		whiten, err := riemann.InvSqrt.Of(env, means[pair[0]])
 		if err != nil {
 			return s, err
 		}
-		relative = append(relative, matrix.Product(matrix.Product(whiten, means[pair[1]]), whiten))
+		logs, err := riemann.Logarithms(env, means[pair[1]:][:1], whiten)
+		if err != nil {
+			return s, err
+		}
+		apart = append(apart, floats.Dot(logs[0], logs[0]))
 	}
-	logs, err := logsOf(env, relative)
-	if err != nil {
-		return s, err
-	}
-	return spreadOfLogs(own, logs), nil
-}
-
-// spreadOfLogs takes the logarithms of recentred matrices, and of some groups' means relative to others'.
-func spreadOfLogs(own, between [][]float64) Spread {
 	offset, variance := scatter(own)
-	return Spread{offset + variance, lists.Median(lists.Map(between, func(v []float64) float64 { return floats.Dot(v, v) }))}
+	return Spread{offset + variance, lists.Median(apart)}, nil
 }
 
 func somePairs(groups int) [][2]int {
@@ -58,8 +50,7 @@ func logsOf(env job.Env, matrices [][]float64) ([][]float64, error) {
 	if len(matrices) == 0 {
 		return nil, nil
 	}
-	n := matrix.Side(matrices[0])
-	return riemann.Tangents(env, manifold.NewGeometry(manifold.LEM), matrices, device.Zeros(n, n))
+	return riemann.Logarithms(env, matrices, nil)
 }
 
 // scatter returns the squared distance of two or more matrices' mean from the identity, and their variance, from their logarithms.

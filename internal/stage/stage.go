@@ -10,7 +10,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/person"
 )
 
@@ -19,7 +18,7 @@ import (
 type Stage interface {
 	// Name is what it is registered under.
 	Name() string
-	// Size is the side of the matrices that it makes of n×n ones, or why it cannot take those. From a Joined stage on, a row is
+	// Size is the side of the matrices that it makes of n×n ones, or why it cannot take those. From a Members stage on, a row is
 	// no longer one matrix, and its size is how many numbers it has.
 	Size(n int) (int, error)
 	// Transform returns new rows in the same order, and leaves the given ones as they are. It tells found what is wrong with
@@ -29,16 +28,6 @@ type Stage interface {
 
 // A Fitter fits a stage to training rows that are in memory.
 type Fitter func(env job.Env, training *dataset.Set) (Stage, error)
-
-// A Step is a stage that is yet to be fitted, as data. Two with one Key give the same stage on the same rows.
-type Step struct {
-	Key         string
-	ReadsLabels bool
-	Fit         Fitter
-}
-
-// RecipeOf returns the steps' fitters.
-func RecipeOf(steps []Step) Recipe { return lists.Map(steps, func(s Step) Fitter { return s.Fit }) }
 
 // A stage may also be any of these.
 type (
@@ -60,12 +49,22 @@ type (
 		Selective
 		// Known lists the groups.
 		Known() []string
+		// HasCentre reports whether it moves them to the training set's mean, and not to the identity.
+		HasCentre() bool
 		// Knowing returns a copy that holds the mean of some rows too, as a group's.
 		Knowing(env job.Env, group string, rows *dataset.Set) (Stage, error)
 	}
-	// An Adaptive stage can be extended to the groups of new rows, from their matrices and never their labels.
-	Adaptive interface {
-		Adapt(env job.Env, rows *dataset.Set) (Stage, error)
+	// A Tangential stage is a Product, recentred or not.
+	Tangential interface {
+		Stage
+		Tangent() *Product
+		// Follower returns the stage that takes its place in a stream that adapts.
+		Follower() *Follower
+	}
+	// conditions is a Conditioner or a Standardiser.
+	conditions interface {
+		Stage
+		conditioner() *Conditioner
 	}
 )
 
@@ -126,34 +125,6 @@ func (r Recipe) Fit(env job.Env, training *dataset.Set) (stages List, _ *dataset
 	return stages, training, nil
 }
 
-// Meeting transforms held-out rows as if their groups had been calibrated on them, to judge the stages for groups that they know.
-func (l List) Meeting(env job.Env, held *dataset.Set) (*dataset.Set, error) {
-	_, held, err := l.meet(env, held)
-	return held, err
-}
-
-// Calibrated returns the stages with the groups of some rows added, from their matrices alone.
-func (l List) Calibrated(env job.Env, rows *dataset.Set) (List, error) {
-	adapted, _, err := l.meet(env, rows)
-	return adapted, err
-}
-
-func (l List) meet(env job.Env, rows *dataset.Set) (adapted List, _ *dataset.Set, err error) {
-	found := NewFindings(rows.Len())
-	for _, s := range l {
-		if adaptive, ok := s.(Adaptive); ok {
-			if s, err = adaptive.Adapt(env, rows); err != nil {
-				return nil, nil, err
-			}
-		}
-		if rows, err = s.Transform(env, rows, found); err != nil {
-			return nil, nil, err
-		}
-		adapted = append(adapted, s)
-	}
-	return adapted, rows, nil
-}
-
 // withMatrices returns the same rows with other matrices, all n×n.
 func withMatrices(rows *dataset.Set, matrices [][]float64, n int) *dataset.Set {
 	changed := *rows
@@ -176,4 +147,12 @@ func eachRow(env job.Env, rows *dataset.Set, work func(row int) error) error {
 		}
 		return nil
 	})
+}
+
+// Conditioner returns the list's first, and the stages before it. It is nil if there is none.
+func (l List) Conditioner() (before List, _ *Conditioner) {
+	if s, at := Find[conditions](l); at >= 0 {
+		return l[:at:at], s.conditioner()
+	}
+	return nil, nil
 }

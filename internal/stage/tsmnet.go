@@ -2,7 +2,6 @@ package stage
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -30,8 +29,6 @@ type TSMNet struct {
 	Temporal  device.Array `json:"-"`
 	Spatial   device.Array `json:"-"`
 	Threshold float64      `json:"threshold"`
-	// Fewest is the samples of the shortest trial that it serves.
-	Fewest int `json:"fewest_samples"`
 }
 
 func init() { register(func() Stage { return &TSMNet{} }) }
@@ -39,29 +36,14 @@ func init() { register(func() Stage { return &TSMNet{} }) }
 // Name implements Stage.
 func (*TSMNet) Name() string { return LearnedFilters }
 
-// Kind implements Embedder.
-func (*TSMNet) Kind() string { return LearnedFilters }
-
-// Needs implements Embedder.
-func (t *TSMNet) Needs() string { return fmt.Sprintf("trials of at least %d samples", t.Fewest) }
-
-// Samples implements Embedder.
-func (t *TSMNet) Samples() int { return t.Fewest }
-
 // Arrays implements WithArrays.
 func (t *TSMNet) Arrays() map[string]*device.Array {
 	return map[string]*device.Array{"temporal": &t.Temporal, "spatial": &t.Spatial}
 }
 
-// Serves implements Selective.
-func (t *TSMNet) Serves(rows *dataset.Set) []bool {
-	return lists.Map(TrialLengths(rows), func(samples int) bool { return samples >= t.Fewest })
-}
-
 // Size implements Stage.
 func (t *TSMNet) Size(n int) (int, error) {
-	if len(t.Temporal.Dims) != 2 || len(t.Spatial.Dims) != 2 || t.Spatial.Dims[1] != n*t.Temporal.Dims[0] || t.Fewest < t.Temporal.Dims[1] ||
-		!(t.Threshold > 0) {
+	if len(t.Temporal.Dims) != 2 || len(t.Spatial.Dims) != 2 || t.Spatial.Dims[1] != n*t.Temporal.Dims[0] || !(t.Threshold > 0) {
 		return 0, errors.New("the learned filters do not fit their channels")
 	}
 	return t.Spatial.Dims[0], nil
@@ -69,13 +51,18 @@ func (t *TSMNet) Size(n int) (int, error) {
 
 // Transform implements Stage.
 func (t *TSMNet) Transform(env job.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
-	return embed(env, rows, found, t.Spatial.Dims[0], func(row int) ([]float64, error) {
+	made := withMatrices(rows, make([][]float64, rows.Len()), t.Spatial.Dims[0])
+	return made, eachRow(env, made, func(row int) error {
+		if !found.good(row) {
+			made.Matrices[row] = device.Identity(made.Size).Data
+			return nil
+		}
 		sources := signal.Filtered(slices.Concat(lists.Map(rows.Trials[row], t.filtered)...), t.Spatial.Rows())
 		values, vectors, err := matrix.Decompose(signal.Covariance(sources, nil))
-		if err != nil {
-			return nil, err
+		if err == nil {
+			made.Matrices[row] = matrix.Recompose(values, vectors, func(value float64) float64 { return max(value, t.Threshold) })
 		}
-		return matrix.Recompose(values, vectors, func(value float64) float64 { return max(value, t.Threshold) }), nil
+		return err
 	})
 }
 

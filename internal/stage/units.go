@@ -21,8 +21,12 @@ func init() { register(func() Stage { return &Units{} }) }
 
 // FitUnits measures the training rows.
 func FitUnits(_ job.Env, training *dataset.Set) (Stage, error) {
-	powers := lists.Map(training.Matrices, matrix.Power)
-	return &Units{[3]float64{slices.Min(powers), lists.Median(powers), slices.Max(powers)}}, nil
+	return unitsOf(training), nil
+}
+
+func unitsOf(rows *dataset.Set) *Units {
+	powers := lists.Map(rows.Matrices, matrix.Power)
+	return &Units{[3]float64{slices.Min(powers), lists.Median(powers), slices.Max(powers)}}
 }
 
 // Name implements Stage.

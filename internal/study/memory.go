@@ -3,9 +3,9 @@ package study
 import (
 	"runtime"
 
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
 )
 
 // How much fits in memory, and so how much runs at once. No result depends on the second.
@@ -45,7 +45,7 @@ func (s Study) FoldsAtOnce(r plan.Request) int {
 	switch {
 	case r.IsNetwork(): // Its folds would queue for one trainer.
 		return 1
-	case len(s.Trials) > 0 && (r.Searches() || r.Embedding == stage.Join): // Their matrices may take many times the memory.
+	case len(s.Trials) > 0 && (r.Searches() || r.Embedding == member.Joined): // Their matrices may take many times the memory.
 		return 1
 	case r.Searches():
 		return max(1, min(s.FitsInMemory(s.Size)/plan.Folds, 1+runtime.GOMAXPROCS(0)/2))

@@ -15,18 +15,23 @@ import (
 
 // The rows that are unlike the rest.
 
-// WatchOf learns what is usual from a sample of the conditioned covariances, and with byGroup what is usual for each group.
+// WatchOf learns what is usual from a sample of the rows, as some stages condition them, and with byGroup what is usual for each group.
 // It is nil for too few rows.
-func WatchOf(env job.Env, rows *dataset.Set, c stage.Conditioning, byGroup bool) (*outlier.Watch, error) {
-	size := outlier.SampleSize(len(c.Kept), len(lists.Distinct(rows.Groups)))
+func WatchOf(env job.Env, rows *dataset.Set, stages stage.List, byGroup, withOffsets bool) (*outlier.Watch, error) {
+	before, conditioner := stages.Conditioner()
+	size := outlier.SampleSize(len(conditioner.Kept), len(lists.Distinct(rows.Groups)))
 	sample, err := rows.Subset(lists.Sample(rows.Len(), size, 0)).Load()
+	if err == nil {
+		sample, err = before.Transform(env, sample, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if sample, err = (&stage.Conditioner{Conditioning: c}).Transform(env, sample, nil); err != nil {
+	watched, err := conditioner.Watched(env, sample, nil, withOffsets)
+	if err != nil {
 		return nil, err
 	}
-	return outlier.Fit(env, sample.Matrices, lists.Either(byGroup, sample.Groups, nil))
+	return outlier.Fit(env, watched, lists.Either(byGroup, sample.Groups, nil))
 }
 
 // A Sieve finds the rows that lie too far from some training rows. It reads no labels.
@@ -46,7 +51,7 @@ func (s *Sieve) Outlying(env job.Env, rows *dataset.Set) ([]int, error) {
 		const rowsAtOnce = 64
 		return env.Single().InChunks(env, piece.Len(), rowsAtOnce, func(from, to int) error {
 			for row := from; row < to; row++ {
-				traits := s.watch.Traits(s.conditioning.Apply(piece.Matrices[row]))
+				traits := s.watch.Traits(outlier.Row{Matrix: s.conditioning.Apply(piece.Matrices[row])})
 				isOutlying[first+row] = s.watch.Gauge(people[first+row]).Deviations(traits) > s.deviations
 			}
 			return nil
@@ -57,7 +62,7 @@ func (s *Sieve) Outlying(env job.Env, rows *dataset.Set) ([]int, error) {
 
 // reject finds the rows that a request leaves out of fitting.
 func (t *Training) reject(env job.Env, deviations float64) error {
-	watch, err := WatchOf(env, t.Set, t.Conditioning, true)
+	watch, err := WatchOf(env, t.Set, stage.List{&stage.Conditioner{Conditioning: t.Conditioning}}, true, false)
 	if err != nil || watch == nil {
 		env.Warnf("%s is ignored, as there are too few trials to tell what an outlier is", option.RejectInFit)
 		return err

@@ -59,15 +59,6 @@ func (s Study) Checksums() map[string][]string {
 	return all
 }
 
-// ClassRatio is the largest class's count over the smallest's, among those that occur. It is 1 for a regression.
-func (s Study) ClassRatio() float64 {
-	counts := lists.Keep(s.Task.Counts(s.Set), func(count int) bool { return count > 0 })
-	if counts == nil {
-		return 1
-	}
-	return float64(slices.Max(counts)) / float64(slices.Min(counts))
-}
-
 // People lists the rows of each group that has several labels. A head of its own would tell the others' one label by their name.
 func (s Study) People() [][]int {
 	labels := s.Task.Numbered(s.Set)
@@ -90,11 +81,14 @@ func (s Study) Facts() plan.Facts {
 	lengths := stage.TrialLengths(s.Set)
 	usual := slices.Sorted(slices.Values(lengths))[len(lengths)/2]
 	return plan.Facts{
-		Name: s.Name(), Rows: s.Len(), Channels: s.Size, Outputs: len(s.Task.Outputs), ClassRatio: s.ClassRatio(),
+		Name: s.Name(), Rows: s.Len(), Channels: s.Size, Outputs: len(s.Task.Outputs), HasConfounds: s.Confounds != nil,
 		Capacity: min(s.Capacity, s.Len()), IsOnDisk: s.OnDisk(),
 		Recordings: len(lists.Distinct(s.Recordings())), Pure: s.PureRecording(), People: len(s.People()),
 		HasSites: s.SharedSessions, HasOnlyFiles: s.HasOnlyFiles(),
-		Trials:  member.Shape{Shortest: slices.Min(lengths), Longest: slices.Max(lengths), Usual: usual, IsShrunk: s.Estimator != dataset.SCM},
+		Trials: member.Shape{
+			Shortest: slices.Min(lengths), Longest: slices.Max(lengths), Usual: usual,
+			IsShrunk: s.Estimator != dataset.SCM, Pass: stage.PassOf(s.Set),
+		},
 		Samples: task.SamplesHeld(s.Set), WereTrials: s.Estimator != "" || len(s.Trials) > 0, AreBanded: s.Bands > 0,
 	}
 }

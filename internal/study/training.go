@@ -24,9 +24,8 @@ type Training struct {
 	// Sieve is nil unless the request rejects rows. Rejected counts those by class, and they are among the Outliers.
 	Sieve    *Sieve
 	Rejected map[string]int
-	// Conditioning is that of all the admitted rows. FitConditioning knows so, and inspects only other rows anew.
-	Conditioning    stage.Conditioning
-	FitConditioning stage.Fitter
+	// Conditioning is that of all the admitted rows.
+	Conditioning stage.Conditioning
 }
 
 // ForTraining leaves out the outliers, resolves a request, and takes a sample of more rows than memory holds.
@@ -54,7 +53,7 @@ func (s Study) ForTraining(env job.Env, request plan.Request) (t Training, err e
 		t.Study = s.Only(lists.Without(s.Len(), t.Outliers))
 	}
 	facts := t.Facts()
-	facts.Channels, facts.ClassRatio = len(found.Conditioning.Kept), s.ClassRatio()
+	facts.Channels = len(found.Conditioning.Kept)
 	if t.Plan, err = plan.Resolve(request, facts); err != nil {
 		return t, err
 	}
@@ -67,7 +66,6 @@ func (s Study) ForTraining(env job.Env, request plan.Request) (t Training, err e
 	if t.All.OnDisk() { // Nothing has looked for its duplicates yet.
 		env.Warn(task.Duplicates(t.Set)...)
 	}
-	t.FitConditioning = stage.FitConditioningOf(t.Set, found.Conditioning)
 	return t, nil
 }
 
@@ -112,21 +110,37 @@ func (t Training) OfPeople() Training {
 	return t.Only(slices.Sorted(slices.Values(slices.Concat(t.People()...))))
 }
 
-// Sampled keeps at most so many rows. It draws whole groups first, as a sample of rows would leave each too few.
-func (t Training) Sampled(most int) Training {
-	groups := lists.Split(lists.Range(0, t.Len()), t.Groups)
+// ForScreening keeps as many rows and classes as members are compared on.
+func (t Training) ForScreening(withinGroups bool) Training {
+	return t.withFewerClasses(plan.MostScreenedClasses).Sampled(t.Plan.ScreenedRows, withinGroups)
+}
+
+// Sampled keeps at most so many rows. With ofFewGroups it draws whole groups first, as a sample of all would leave each too few.
+// A class that is too rare for a share of the sample keeps some rows all the same.
+func (t Training) Sampled(most int, ofFewGroups bool) Training {
+	const fewestToAClass = 2 * plan.Folds
+	groups, random := lists.Split(lists.Range(0, t.Len()), t.Groups), rand.New(rand.NewPCG(t.Plan.Seed, 0))
 	var rows []int
-	for drawn, i := range rand.New(rand.NewPCG(t.Plan.Seed, 0)).Perm(len(groups)) {
-		if len(rows) < most || drawn < plan.FewestPeople {
+	for drawn, i := range random.Perm(len(groups)) {
+		if len(rows) < most || drawn < plan.FewestPeople || !ofFewGroups {
 			rows = append(rows, groups[i]...)
 		}
 	}
-	slices.Sort(rows)
-	return t.Only(lists.Pick(rows, lists.Sample(len(rows), most, t.Plan.Seed)))
+	rows = lists.Pick(rows, random.Perm(len(rows)))
+	var first, rest []int
+	taken, classes := map[string]int{}, len(t.Task.Outputs)
+	for _, row := range rows {
+		if !t.Task.Regression && taken[t.Labels[row]] < min(fewestToAClass, most/classes) {
+			first, taken[t.Labels[row]] = append(first, row), taken[t.Labels[row]]+1
+		} else {
+			rest = append(rest, row)
+		}
+	}
+	return t.Only(slices.Sorted(slices.Values(append(first, rest...)[:min(most, len(rows))])))
 }
 
-// WithFewerClasses keeps the rows of at most so many classes, which it draws.
-func (t Training) WithFewerClasses(most int) Training {
+// withFewerClasses keeps the rows of at most so many classes, which it draws.
+func (t Training) withFewerClasses(most int) Training {
 	if t.Task.Regression || len(t.Task.Outputs) <= most {
 		return t
 	}

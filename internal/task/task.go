@@ -173,3 +173,13 @@ func TargetsInOrder(set *dataset.Set, names []string) ([][]float64, error) {
 	order := lists.Map(names, func(name string) int { return slices.Index(set.TargetNames, name) })
 	return lists.Map(set.Targets, func(targets []float64) []float64 { return lists.Pick(targets, order) }), nil
 }
+
+// Contrasts lists the rows of each class or, for a regression, of each third of the first target.
+func (t Task) Contrasts(set *dataset.Set) [][]int {
+	if !t.Regression {
+		return lists.Partition(set.Labels)
+	}
+	order := lists.Range(0, set.Len())
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(set.Targets[a][0], set.Targets[b][0]) })
+	return slices.Collect(slices.Chunk(order, (len(order)+2)/3))
+}

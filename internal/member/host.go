@@ -1,0 +1,196 @@
+package member
+
+// The steps on the host, for one trial at a time. graph.go has the same steps for a batch in a graph.
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/dense"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
+)
+
+// quietest keeps Normalise from dividing by zero. Channels have an amplitude of about 1.
+const quietest = 1e-9
+
+// onHost is the state of the steps. Z may be the trial's own numbers, so no step changes it in place.
+type onHost struct {
+	trial    *Trial
+	z        signal.Samples
+	x        []float64
+	borrowed []func()
+}
+
+// run lends use the state that the steps leave. It does not call use if the trial is too short for them.
+func (s Steps) run(t *Trial, use func(h *onHost)) {
+	h := &onHost{trial: t, z: signal.Samples{Columns: t.length}}
+	defer func() {
+		for _, giveBack := range h.borrowed {
+			giveBack()
+		}
+	}()
+	for _, step := range s {
+		if step.columns(h.z.Columns) == 0 {
+			return
+		}
+		h.apply(step)
+	}
+	use(h)
+}
+
+// matrix returns the X that the steps make, or nil if it is absent.
+func (s Steps) matrix(t *Trial) (x []float64) {
+	s.run(t, func(h *onHost) { x = h.matrix() })
+	return x
+}
+
+// signal returns a copy of the Z that the steps make.
+func (s Steps) signal(t *Trial) (z signal.Samples) {
+	s.run(t, func(h *onHost) { z = dense.Stack[float64](h.z.AllRows()) })
+	return z
+}
+
+func (h *onHost) matrix() []float64 {
+	if h.x == nil {
+		h.x = slices.Clone(h.trial.covariance())
+	}
+	return h.x
+}
+
+// scratch returns a matrix that lasts as long as the steps run.
+func (h *onHost) scratch(rows, columns int) signal.Samples {
+	z, giveBack := dense.Borrow[float64](rows, columns)
+	h.borrowed = append(h.borrowed, giveBack)
+	return z
+}
+
+func (h *onHost) apply(s *Step) {
+	z, columns := h.z, s.columns(h.z.Columns)
+	switch s.Op {
+	case Centred:
+		h.z = h.trial.centred()
+	case Offsets:
+		h.z = h.trial.offsets()
+	case Fourier:
+		h.z = h.trial.spectrum().In(s.Band)
+	case Mix:
+		h.z = h.scratch(len(s.Matrix), columns).SetProduct(s.mixing(), z)
+		for i, bias := range s.Weights {
+			floats.AddConst(bias, h.z.Row(i))
+		}
+	case Delay:
+		h.z = h.scratch(s.Count*z.Rows, columns)
+		for i := range h.z.Rows {
+			copyEvery(max(1, s.Stride), h.z.Row(i), z.Row(i % z.Rows)[i/z.Rows*s.Lag:])
+		}
+	case Part:
+		from, _ := s.stretch(z.Columns)
+		h.z = z.Part(0, from, z.Rows, columns)
+	case Cosines:
+		h.z = h.scratch(z.Rows, columns).SetProduct(z, s.waves(z.Columns).T())
+	case Prepend:
+		h.z = h.scratch(len(s.Matrix)+z.Rows, columns).SetRows(slices.Concat(s.Matrix, z.AllRows()))
+	case Clock:
+		h.z = h.scratch(z.Rows+s.Count, columns).SetRows(append(z.AllRows(), s.clock(columns).AllRows()...))
+	case Normalise:
+		amplitude := quietest
+		for _, row := range z.AllRows() {
+			amplitude += math.Sqrt(floats.Dot(row, row)/float64(columns)) / float64(z.Rows)
+		}
+		h.mapRows(func(to, from []float64) { floats.ScaleTo(to, 1/amplitude, from) })
+	case Asinh:
+		h.mapRows(func(to, from []float64) {
+			for t, value := range from {
+				to[t] = math.Copysign(math.Log(math.Abs(value)+math.Sqrt(value*value+1)), value)
+			}
+		})
+	case ReLU:
+		h.mapRows(func(to, from []float64) {
+			for t, value := range from {
+				to[t] = (value + math.Abs(value)) / 2 // A comparison would be mispredicted half of the time.
+			}
+		})
+	case Covariance:
+		h.x = signal.CovarianceOf(z, signal.ShrinkageOf(s.Estimator))
+	case Moment:
+		h.x = dense.Gram(z).Data
+		floats.Scale(1/float64(columns), h.x)
+		shrink(h.x, s.momentShrinkage(z.Rows, columns))
+	case OAS:
+		signal.ApplyOAS(h.matrix(), columns)
+	case Shrink:
+		shrink(h.matrix(), s.Value)
+	case Lift:
+		lift(h.matrix(), s.Value)
+	case Border:
+		h.x = bordered(h.matrix(), z)
+	}
+}
+
+func (h *onHost) mapRows(f func(to, from []float64)) {
+	z := h.z
+	h.z = h.scratch(z.Rows, z.Columns)
+	for i := range z.Rows {
+		f(h.z.Row(i), z.Row(i))
+	}
+}
+
+func (s *Step) mixing() dense.Matrix[float64] {
+	if s.factor.Load() == nil {
+		s.factor.Store(new(dense.Stack[float64](s.Matrix)))
+	}
+	return *s.factor.Load()
+}
+
+// clock returns the rows that a Clock adds, each with an amplitude of 1.
+func (s *Step) clock(columns int) dense.Matrix[float64] {
+	if kept := s.factor.Load(); kept != nil && kept.Columns == columns {
+		return *kept
+	}
+	rows := signal.Waves(lists.Range(1, s.Count+1), slices.Repeat([]float64{float64(columns) / math.Sqrt2}, s.Count), columns, columns)
+	s.factor.Store(&rows)
+	return rows
+}
+
+func copyEvery(stride int, to, from []float64) {
+	if stride == 1 {
+		copy(to, from)
+		return
+	}
+	for t := range to {
+		to[t] = from[t*stride]
+	}
+}
+
+func shrink(x []float64, share float64) {
+	power := matrix.Power(x)
+	floats.Scale(1-share, x)
+	lift(x, share*power)
+}
+
+func lift(x []float64, added float64) {
+	for i, n := 0, matrix.Side(x); i < n; i++ {
+		x[i*n+i] += added
+	}
+}
+
+// bordered is [[X + Z Zᵀ, Z], [Zᵀ, I]]. It is positive definite whenever X is, and its logarithm is about linear in Z.
+func bordered(x []float64, z signal.Samples) []float64 {
+	n, size := z.Rows, z.Rows+z.Columns
+	y := dense.Zeros[float64](size, size)
+	corner := y.Part(0, 0, n, n).SetGram(z)
+	for i := range n {
+		floats.Add(corner.Row(i), x[i*n:][:n])
+		for k, entry := range z.Row(i) {
+			y.Data[i*size+n+k], y.Data[(n+k)*size+i] = entry, entry
+		}
+	}
+	for k := n; k < size; k++ {
+		y.Data[k*size+k] = 1
+	}
+	return y.Data
+}

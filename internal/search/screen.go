@@ -1,0 +1,195 @@
+package search
+
+// Screening members by ridge regression, whose answers for held-out rows come from one Gram matrix, for all folds and penalties at once.
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/head"
+	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/resample"
+	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/stack"
+	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A labelling is one assignment of labels to a sample's rows, with its folds.
+type labelling struct {
+	rows  study.Training
+	folds []resample.Fold
+	ridge stack.Ridge
+	// decode takes the ridge's targets back to their own units, in place.
+	decode func(outputs []float64) []float64
+}
+
+func newLabelling(rows study.Training, folds []resample.Fold, gamma float64) labelling {
+	l := labelling{rows: rows, folds: folds, ridge: stack.Ridge{AreClasses: !rows.Task.Regression, Gamma: gamma}}
+	l.ridge.Targets, l.ridge.Weights, l.decode = (&head.Problem{Task: rows.Task, Train: rows.Set, Balanced: rows.Plan.IsBalanced}).Coded()
+	if gamma > 0 {
+		l.ridge.People = lists.Partition(rows.Groups)
+	}
+	return l
+}
+
+// A screening is the held-out answers of some members under one candidate's settings.
+type screening struct {
+	stack.Screening
+	labelling
+	source    *source
+	candidate Candidate
+	among     []member.Member
+	penalties []float64
+	// fitted is how many rows the final fit will have.
+	fitted int
+}
+
+func (s *sample) screen(env job.Env, c Candidate, among []member.Member, folds []resample.Fold, fitted int, advance func()) (screening, error) {
+	l := newLabelling(s.rows, folds, c.Gamma)
+	found := screening{stack.Screening{Ridge: l.ridge, Folds: folds, Members: make([]stack.Screened, len(among))}, l, s.source, c, among,
+		s.rows.Plan.RidgePenalties(c.Gamma), fitted}
+	return found, env.Each(len(among), s.atOnce(), func(env job.Env, i int) error {
+		defer advance()
+		screened, err := s.heldOut(env, c, among[len(among)-1-i], []labelling{l}, 1, found.penalties) // The slowest come last in the list.
+		if err == nil {
+			found.Members[len(among)-1-i] = screened[0]
+		}
+		return err
+	})
+}
+
+// best returns the candidate with the members that get a share.
+func (s screening) best() Candidate {
+	c := s.stacked(s.Best(), s.CrossFitted())
+	c.Embedding = s.source.embeddingOf(c.Members)
+	return c
+}
+
+// alone returns a candidate for each member by itself.
+func (s screening) alone() []Candidate {
+	return lists.Map(lists.Range(0, len(s.among)), func(i int) Candidate {
+		c := s.stacked(s.Alone(i), s.Of(s.Alone(i)))
+		c.Embedding = s.among[i].Kind
+		return c
+	})
+}
+
+func (s screening) stacked(b stack.Stacking, answers stack.Answers) Candidate {
+	c, p := s.candidate, s.rows.Plan
+	penalties, inverse := s.Penalties(b, s.penalties, answers, len(s.source.rows.Task.Outputs)), 0.0
+	c.Members = nil
+	for k, i := range b.Members {
+		m := Member{Member: s.among[i], Share: b.Shares[k] / floats.Sum(b.Shares), L2: penalties[k] / float64(s.fitted)}
+		if inverse += 1 / m.L2; p.L2 != nil {
+			m.L2 = *p.L2 / m.Share
+		}
+		c.Members = append(c.Members, m)
+	}
+	if p.L2 == nil {
+		c.L2 = 1 / inverse
+	}
+	held, outputs := s.Held(), s.Outputs(answers)
+	return c.scoredBy(score.TallyOf(lists.Map(lists.Range(0, len(held)), func(i int) score.Outcome {
+		return s.rows.Task.Judge(s.rows.Set, held[i], s.decode(outputs[i]))
+	})), s.rows)
+}
+
+// heldOut returns a member's answers under each labelling. What reads no labels is found once, for about so many labellings in all,
+// and whatever reads them is fitted anew in each fold.
+func (s *sample) heldOut(env job.Env, c Candidate, m member.Member, labellings []labelling, inAll int, penalties []float64,
+) (_ []stack.Screened, err error) {
+	all := slices.Repeat([]stack.Screened{{IsUsual: m.IsCovariance()}}, len(labellings))
+	var vectors [][]float64
+	if !m.Learns() {
+		if vectors, err = s.vectorsOf(env, c, m); err != nil {
+			return nil, err
+		}
+	}
+	var gram stack.Gram
+	isShared := !m.Learns() && s.rows.Confounds == nil
+	if isShared {
+		var giveBack func()
+		gram, giveBack = labellings[0].ridge.GramOf(vectors, plan.Folds, inAll)
+		defer giveBack()
+	}
+	for i, l := range labellings {
+		learned := m
+		if isShared {
+			all[i].Answers, err = l.ridge.HeldOut(env, gram, l.folds, penalties)
+		} else {
+			all[i].Answers, learned, err = s.foldByFold(env, c, m, vectors, l, penalties)
+		}
+		if err != nil {
+			return nil, err
+		}
+		sizes, _ := learned.Sizes(s.trials.Channels) // It has made its matrices.
+		all[i].Cost, all[i].IsFragile = s.rows.Plan.Cost(sizes), learned.SeesOffsets()
+	}
+	return all, nil
+}
+
+// foldByFold takes the vectors of a member that learns nothing. It also returns the member as the last fold has learned it.
+func (s *sample) foldByFold(env job.Env, c Candidate, m member.Member, vectors [][]float64, l labelling, penalties []float64,
+) (answers []stack.Answers, learned member.Member, err error) {
+	answers = make([]stack.Answers, len(penalties))
+	for _, fold := range l.folds {
+		if learned = s.learn(m, l.rows, fold.Train); m.Learns() {
+			if vectors, err = s.vectorsOf(env, c, learned); err != nil {
+				return nil, learned, err
+			}
+		}
+		rows := withVectors(l.rows.Set, vectors)
+		if l.rows.Confounds != nil {
+			if rows, _, err = deconfounded(env, l.rows.Confounds, rows, fold.Train); err != nil {
+				return nil, learned, err
+			}
+		}
+		gram, giveBack := l.ridge.GramOf(rows.Matrices, 1, 1)
+		more, err := l.ridge.HeldOut(env, gram, []resample.Fold{fold}, penalties)
+		if giveBack(); err != nil {
+			return nil, learned, err
+		}
+		for penalty := range more {
+			answers[penalty] = append(answers[penalty], more[penalty]...)
+		}
+	}
+	return answers, learned, nil
+}
+
+// vectorsOf returns a member's tangent vectors, centred and with a variance of 1. Their references and their scale read no labels, and
+// are those of all the sample's rows.
+func (s *sample) vectorsOf(env job.Env, c Candidate, m member.Member) ([][]float64, error) {
+	// A reference that all share need only lie among the matrices. The error of a group's own mean shifts all its vectors, unless the
+	// group has an intercept that takes that up.
+	const enoughForAll, enoughForAGroup = 32, 128
+	sizes, err := m.Sizes(s.trials.Channels)
+	if err != nil {
+		return nil, err
+	}
+	isShiftHarmless := !c.Recentred || c.IsPersonal() && len(s.rows.Sessions) == 0
+	fitted, vectors, err := tangentSpace{
+		Candidate: c, rows: s.rows.Set, product: stage.NewProduct(c.Geometry, sizes, false), mayRound: c.Metric != manifold.LCM,
+		enoughForAMean: lists.Either(isShiftHarmless, enoughForAll, enoughForAGroup),
+		matricesOf: func(rows []int) (*dataset.Set, error) {
+			return withVectors(s.rows.Subset(rows), lists.Map(lists.Pick(s.trials.Trials, rows), func(t *member.Trial) []float64 {
+				return stage.Entries(m.Apply(t), sizes)
+			})), env.Err()
+		},
+	}.fit(env)
+	if err != nil {
+		return nil, err
+	}
+	mean := matrix.Average(vectors)
+	for _, v := range vectors {
+		floats.Sub(v, mean)
+	}
+	return vectors, weigh(env, fitted.Tangent(), vectors, []int{len(sizes)}, []float64{1})
+}
