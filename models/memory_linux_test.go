@@ -37,5 +37,4 @@ func TestAMillionPredictionsInFlatMemory(t *testing.T) {
 	before := residentMegabytes(t)
 	run(900_000) // their buffers come to 700 MB
 	assert.Less(t, residentMegabytes(t)-before, 40)
-	assert.LessOrEqual(t, m.Compilations(), 3)
 }

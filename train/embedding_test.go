@@ -6,12 +6,16 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/model"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/member"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -62,10 +66,7 @@ func TestEachEmbeddingSeesWhatACovarianceCannot(t *testing.T) {
 		Close(t, logits(t, m, test)[10:12], one.Rows[0].Outputs, 1e-9, embedding)
 
 		plain, _ := fit(t, set, fixed(manifold.LEM))
-		onMatrices := evaluate(t, m, covariances(t, test))
-		assert.Less(t, onMatrices.Accuracy, train.Score(0.7), embedding)
-		Said(t, onMatrices.Warnings, "80 of 80", "plain classifier", embedding)
-		Close(t, logits(t, plain, test), logits(t, m, covariances(t, test)), 1e-9, embedding)
+		assert.Less(t, evaluate(t, plain, covariances(t, test)).Accuracy, train.Score(0.7), embedding)
 	}
 }
 
@@ -75,7 +76,7 @@ func TestTheSearchFindsTheEmbedding(t *testing.T) {
 		m, summary := fit(t, Seed(1).Trials(embedding, 80, 128), train.Options{Metric: manifold.LEM})
 		assert.Greater(t, len(summary.Embeddings), 8)
 		assert.Equal(t, summary.Winner.Embedding, m.Spec().Embedding)
-		assert.Equal(t, "plain", summary.Plain.Embedding)
+		assert.Len(t, summary.Fitted, 1, "there is nothing to fall back on")
 		assert.Greater(t, evaluate(t, m, Seed(2).Trials(embedding, 80, 128)).Accuracy, train.Score(0.95), embedding)
 	}
 }
@@ -120,13 +121,12 @@ func TestRowsThatAnEmbeddingCannotTake(t *testing.T) {
 	m, _ := fit(t, set, embedded("evoked"))
 	mixed := Seed(2).Trials("evoked", 8, 128)
 	whole := logits(t, m, mixed)
-	mixed.Trials[0] = Seed(3).Normal(1, 4, 100).Rows()
+	mixed.Trials[0] = Seed(3).Normal(1, 4, 10).Rows()
 	mixed.Trials[1][2][7] = math.NaN()
 	predictions, err := m.Predict(t.Context(), mixed, models.PredictOptions{SkipBad: true})
 	require.NoError(t, err)
-	Said(t, predictions.Warnings, "1 of 8", "exactly 128 samples")
-	assert.NotNil(t, predictions.Rows[0].Outputs)
-	assert.ErrorIs(t, predictions.Faults[0], models.ErrNotFinite)
+	assert.ErrorContains(t, predictions.Faults[0], "at least 32")
+	assert.ErrorIs(t, predictions.Faults[1], models.ErrNotFinite)
 	Close(t, whole[4:6], predictions.Rows[2].Outputs, 1e-9)
 
 	edited := covariances(t, set) // by a program that knows nothing of trials
@@ -135,7 +135,7 @@ func TestRowsThatAnEmbeddingCannotTake(t *testing.T) {
 	Said(t, evaluate(t, m, edited).Warnings, "80 of 80", "plain classifier")
 
 	set.Trials[0] = mixed.Trials[0]
-	for phrase, unfit := range map[string]*dataset.Set{"one length": set, "holds matrices": covariances(t, set)} {
+	for phrase, unfit := range map[string]*dataset.Set{"at least 8 samples": set, "holds matrices": covariances(t, set)} {
 		_, _, err := train.Fit(t.Context(), Backend(t), unfit, embedded("evoked"))
 		assert.ErrorContains(t, err, phrase)
 	}
@@ -162,5 +162,36 @@ func TestEmbeddingsServeRegressionAndCalibration(t *testing.T) {
 		assert.Greater(t, after.R2, train.Score(0.75))
 		assert.Equal(t, 80, after.Recentred)
 		calibrated.Close()
+	}
+}
+
+// applied returns what a model answers for some trials inside a caller's graph.
+func applied(t *testing.T, m *models.Model, set *dataset.Set) []float64 {
+	y, err := model.CallOnce(Named(t, "go"), model.NewStore(), func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return m.Apply(scope, x, "")
+	}, set.Trials)
+	require.NoError(t, err)
+	return tensors.MustCopyFlatData[float64](y)
+}
+
+func TestEveryKindOfMemberAnswersAlikeInPredictAndInApply(t *testing.T) {
+	t.Parallel()
+	for _, kind := range member.Kinds() {
+		m, _ := fit(t, Seed(1).Trials("evoked", 40, 64), train.Options{Embedding: kind, Metric: manifold.AIM, L2: new(1e-3)})
+		for _, samples := range []int{64, 30, 70} {
+			test := Seed(2).Trials("evoked", 3, samples)
+			Close(t, logits(t, reloaded(t, m), test), applied(t, m, test), 1e-8, kind, samples)
+		}
+	}
+}
+
+func TestAnyModelTakesOneNamedMatrix(t *testing.T) {
+	t.Parallel()
+	for _, embedding := range []string{"evoked", "bands"} {
+		m, _ := fit(t, Seed(1).Trials(embedding, 80, 128), train.Options{Model: models.MDM, Embedding: embedding})
+		test := Seed(2).Trials(embedding, 80, 128)
+		assert.Greater(t, evaluate(t, reloaded(t, m), test).Accuracy, train.Score(0.9), embedding)
+		test = test.Subset([]int{0, 1})
+		Close(t, logits(t, m, test), applied(t, m, test), 1e-8, embedding)
 	}
 }

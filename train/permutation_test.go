@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/score"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
@@ -18,71 +17,7 @@ import (
 
 var fixedAIM = Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true}
 
-// permutations validates a set, and returns what makes the same permutation test again and again.
-func permutations(t *testing.T, set *dataset.Set, o Options, p Protocol) (job.Env, func() *permutation) {
-	env, request, err := o.start(t.Context(), testkit.Backend(t))
-	require.NoError(t, err)
-	v, err := newValidating(env, set, o, request, p)
-	require.NoError(t, err)
-	observed, err := runFolds(env, "folds", v.study, v.tasks(v.folds), v.protocol, func() {})
-	require.NoError(t, err)
-	return env, func() *permutation { return newPermutation(observed, v) }
-}
-
-func TestSharedFeaturesScoreEachShuffleAsAWholeRunDoes(t *testing.T) {
-	t.Parallel()
-	draw := func(change func(set *dataset.Set, row int)) *dataset.Set {
-		set := testkit.Seed(1).Study(240, 4)
-		for row := range set.Len() {
-			change(set, row)
-		}
-		return set
-	}
-	people := draw(func(set *dataset.Set, row int) { set.Groups = append(set.Groups, strconv.Itoa(row/60)) })
-	awkward := draw(func(set *dataset.Set, row int) {
-		set.Labels[row] = strconv.FormatBool(set.Labels[row] == "0" && row%4 > 0) // unequal classes, which are weighted
-		if row == 7 {
-			floats.Scale(1e6, set.Matrices[row]) // an outlier, which is left out
-		}
-	})
-	ages := draw(func(set *dataset.Set, row int) { set.Targets = append(set.Targets, []float64{set.Matrices[row][0]}) })
-	ages.Labels = nil
-	regression := fixedAIM
-	regression.Task = regress
-	for name, c := range map[string]struct {
-		set      *dataset.Set
-		options  Options
-		protocol Protocol
-	}{
-		"trials":      {awkward, fixedAIM, Protocol{}},
-		"regression":  {ages, regression, Protocol{}},
-		"calibration": {people, fixedAIM, Protocol{Calibration: 12}},
-		"personal":    {people, fixedAIM, Protocol{Split: within}},
-	} {
-		c.protocol.Permutations = 4
-		env, test := permutations(t, c.set, c.options, c.protocol)
-		require.True(t, test().sharesFeatures(), name)
-		want, err := test().scoreAnew(env)
-		require.NoError(t, err)
-		got, err := test().scoreOnFeatures(env)
-		require.NoError(t, err)
-		assert.InDeltaSlice(t, want, got, 0.012, name) // one prediction
-		assert.Greater(t, got[0], floats.Max(got[1:])+0.05, name)
-	}
-}
-
-func TestWhatReadsLabelsIsFittedForEachShuffle(t *testing.T) {
-	t.Parallel()
-	evoked, learned := fixedAIM, fixedAIM
-	evoked.Embedding, learned.FixedReference = "evoked", false
-	trials := testkit.Seed(1).Trials("evoked", 60, 32)
-	for name, o := range map[string]Options{"evoked": evoked, "a learned reference": learned, "a search": {Metric: manifold.LEM, Embedding: "plain"}} {
-		_, test := permutations(t, trials, o, Protocol{Folds: 2, Permutations: 1})
-		assert.False(t, test().sharesFeatures(), name)
-	}
-}
-
-func TestSharedFeaturesFindNothingInNoise(t *testing.T) {
+func TestThePermutationsOfAFixedModelFindNothingInNoise(t *testing.T) {
 	t.Parallel()
 	const sets = 16
 	var total float64
@@ -97,7 +32,7 @@ func TestSharedFeaturesFindNothingInNoise(t *testing.T) {
 	assert.InDelta(t, 0.54, total/sets, 0.18, "uniform p-values have a mean of about a half, give or take 0.07")
 }
 
-func TestRidgesStandInForASearch(t *testing.T) {
+func TestRidgesStandInForAnSPDRMLR(t *testing.T) {
 	t.Parallel()
 	confounded := testkit.Seed(1).Study(120, 4)
 	confounded.Covariates = map[string][]string{"age": lists.Map(lists.Range(0, 120), func(row int) string { return strconv.Itoa(row * 7 % 31) })}
@@ -109,6 +44,7 @@ func TestRidgesStandInForASearch(t *testing.T) {
 		protocol Protocol
 	}{
 		"matrices":  {testkit.Seed(1).Study(120, 4), Options{Metric: manifold.LEM}, Protocol{}},
+		"fixed":     {testkit.Seed(1).Study(120, 4), fixedAIM, Protocol{}},
 		"confounds": {confounded, adjusted, Protocol{}},
 		"evoked":    {testkit.Seed(1).Trials("evoked", 60, 32), Options{}, Protocol{Folds: 3}},
 		"people":    {testkit.Seed(1).People(3, 40), Options{Metric: manifold.LEM}, Protocol{Split: within, Folds: 3}},
@@ -147,4 +83,17 @@ func TestRidgesFindNothingInNoise(t *testing.T) {
 		assert.InDelta(t, 0.56, floats.Sum(values)/sets, 0.13, "%s: uniform p-values have a mean of about a half, give or take 0.045", name)
 		assert.LessOrEqual(t, lists.Count(values, func(p float64) bool { return p <= 0.05 }), 5, name)
 	}
+}
+
+func TestRidgesFindARareClass(t *testing.T) {
+	t.Parallel()
+	set := testkit.Seed(1).Gaussian(400, 3, 64)
+	for row, x := range set.Matrices {
+		if set.Labels[row] = strconv.FormatBool(row%10 == 0); row%10 == 0 {
+			x[2*3+2] *= 1.3
+		}
+	}
+	v, err := CrossValidate(t.Context(), testkit.Backend(t), set, fixedAIM, Protocol{Permutations: 19})
+	require.NoError(t, err)
+	assert.InDelta(t, 0.05, float64(v.PValue), 1e-9)
 }

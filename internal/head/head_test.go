@@ -27,20 +27,19 @@ func envOn(t *testing.T, devices int) job.Env {
 // refined trains in ten batches, of which the fourth is changed.
 func refined(env job.Env, change func(batch *dataset.Set)) (r Result, batches int, err error) {
 	rows := testkit.Seed(1).Gaussian(100, 2, 64)
-	p := &Problem{Task: task.Classifying([]string{"0", "1"}), Train: rows, Capacity: 100}
-	plan := RMLRPlan{Choice: Choice{Architecture: Architecture{Geometry: manifold.NewGeometry(manifold.LEM)}, L2: 1e-3}}
-	r, err = p.FitRMLR(env, plan, &Batches{Rows: rows, Size: 10, Epochs: 1, Prepare: func(batch *dataset.Set) (*dataset.Set, error) {
+	p := &Problem{Task: task.Classifying([]string{"0", "1"}), Train: testkit.Seed(1).Gaussian(100, 2, 64), Capacity: 100}
+	r, err = p.FitRMLR(env, Choice{L2: 1e-3}, &Refinement{Batches: Batches{Rows: rows, Size: 10, Epochs: 1, Prepare: func(batch *dataset.Set) (*dataset.Set, error) {
 		if batches++; batches == 4 {
 			change(batch)
 		}
 		return batch, nil
-	}})
+	}}})
 	return r, batches, err
 }
 
 func TestANonFiniteLossKeepsTheLastGoodWeights(t *testing.T) {
 	env := envOn(t, 1)
-	r, batches, err := refined(env, func(batch *dataset.Set) { batch.Matrices[0] = []float64{1, 2, 2, 1} })
+	r, batches, err := refined(env, func(batch *dataset.Set) { batch.Matrices[0] = []float64{1, 2, math.NaN(), 1} })
 	require.NoError(t, err)
 	assert.False(t, r.Converged)
 	assert.Equal(t, []string{errDiverged.Error()}, env.Warnings())

@@ -2,6 +2,7 @@ package head
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,14 +24,20 @@ func TestPersonalHeadsAreAtTheOptimum(t *testing.T) {
 		rows.Groups = lists.Map(lists.Range(0, c.rows), func(row int) string {
 			return []string{"a", "b", "c"}[min(row/c.inFirst, 1)*(1+row/2%2)]
 		})
-		p := &Problem{Task: task.Classifying([]string{"0", "1"}), Train: rows, Capacity: c.rows}
+		problem := func() *Problem { // The entries of the matrices serve as vectors.
+			own := *rows
+			own.Matrices = lists.Map(rows.Matrices, slices.Clone)
+			return &Problem{Task: task.Classifying([]string{"0", "1"}), Train: &own}
+		}
 		a := Architecture{Kind: RMLR, Geometry: manifold.NewGeometry(manifold.LEM)}
-		r, err := p.FitRMLR(env, RMLRPlan{Choice: Choice{Architecture: a, L2: l2, Gamma: gamma}}, nil)
+		r, err := problem().FitRMLR(env, Choice{Architecture: a, L2: l2, Gamma: gamma}, nil)
 		require.NoError(t, err)
-		require.NoError(t, r.CheckSizes(c.n, 2))
-		f, err := p.atFixedReference(env, a.Geometry, false)
+		require.NoError(t, r.CheckSizes(c.n*c.n, 2))
+		f, err := problem().standardised()
 		require.NoError(t, err)
-		logits, err := newLinear(r.Head).outputs(env, rows)
+		predictor, err := r.Predictor(env, c.n*c.n, 2)
+		require.NoError(t, err)
+		logits, err := predictor.Outputs(env, rows)
 		require.NoError(t, err)
 
 		shared := r.Weights[WeightsPath].Row(1)

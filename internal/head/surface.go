@@ -14,7 +14,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 )
 
@@ -108,9 +107,6 @@ func (s surface) minimum(env job.Env, l2 float64) (r Result, err error) {
 			return r, err
 		}
 		reach(d.share)
-	}
-	if member.Knob("debug", 0) > 0 {
-		println(s.name, "steps", d.steps, "size", s.size(), "l2", l2, "loss", d.loss())
 	}
 	return Result{Head: Head{Weights: s.weightsAt(d.point)}, Curve: d.curve, Converged: d.converged}, nil
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
-// UsualGamma is γ wherever it is not searched.
+// UsualGamma is γ wherever it is not searched. People differ enough that their own weights need more say than the shared ones.
 const UsualGamma = 3
 
 // trust scales the shared logits for a stranger, of whom they are surer than they should be.

@@ -35,6 +35,6 @@ var bands = kind{
 
 // cospectrum returns the steps that make one of Fourier coefficients.
 func cospectrum() Steps {
-	priorColumns := Knob("band", 0.1) // A band of as many numbers as channels is shrunk by a tenth.
+	const priorColumns = 0.02 // It keeps a band of fewer numbers than channels regular, and no more.
 	return Steps{{Op: Moment, Value: priorColumns}, {Op: Lift, Value: leastPower}}
 }

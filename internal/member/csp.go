@@ -8,12 +8,13 @@ import (
 // csp is the covariance of the few sources whose power differs most between the classes: common spatial patterns, for any number of
 // classes. The tangent vector of many channels has so many entries that one source is lost among them.
 var csp = kind{
-	name:        "csp",
-	meaning:     "the covariance under the spatial filters in which the classes' powers differ most",
-	variants:    func(*Sample) []Member { return []Member{{}} },
-	learn:       learnCSP,
-	describe:    named("the sources that differ most in power"),
-	counterpart: Plain,
+	name:         "csp",
+	meaning:      "the covariance under the spatial filters in which the classes' powers differ most",
+	variants:     func(*Sample) []Member { return []Member{{}} },
+	isOnlyByName: func(_ Member, s Shape) bool { return s.Channels <= 2*cspSources },
+	learn:        learnCSP,
+	describe:     named("the sources that differ most in power"),
+	counterpart:  Plain,
 }
 
 // cspSources is the usual number of filters.

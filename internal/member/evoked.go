@@ -18,21 +18,23 @@ var evoked = kind{
 	meaning:       "the waveform under the spatial filters in which the classes' mean trials differ most",
 	fewestSamples: 8,
 	variants: func(s *Sample) []Member {
-		count := min(mostCosines, s.Shortest/2, len(s.cosinesInPass(s.Shortest)))
-		all := []Member{{Variant: xdawn}, {Coefficients: count}, {Variant: picked, Coefficients: count}}
+		count := min(s.Shortest/2, len(s.cosinesInPass(s.Shortest)))
+		all := []Member{{Variant: xdawn}, {Coefficients: min(count, mostSlowest)}, {Variant: picked, Coefficients: min(count, mostPicked)}}
 		if s.grid() == 0 { // Trials of unequal lengths have no mean trial, and only their slowest cosines are alike.
 			return all[1:2]
 		}
 		return all
 	},
+	// Beside the other variants xDAWN adds nothing, and takes as long as they both do.
+	isOnlyByName: func(m Member, _ Shape) bool { return m.Variant == xdawn },
 	learn: func(m Member, s *Sample, classes [][]int) Member {
 		switch m.Variant {
 		case xdawn:
 			m.Matrices = []Steps{learnXdawn(s, classes)}
 		case picked:
-			m.Matrices = []Steps{learnPicked(s, classes, m.Coefficients)}
+			m.Shared, m.Matrices = learnPicked(s, classes, m.Coefficients)
 		default:
-			m.Matrices = []Steps{learnSlowest(s, classes, m.Coefficients)}
+			m.Shared, m.Matrices = learnSlowest(s, classes, m.Coefficients)
 		}
 		return m
 	},
@@ -46,8 +48,12 @@ var evoked = kind{
 // The variants, besides that of the slowest cosines. Only older files have the slope.
 const xdawn, picked, slope = "xdawn", "picked", "slope"
 
-// mostCosines keeps a matrix near largestMatrix.
-const mostCosines = 64
+const (
+	// evokedSources hold most of a response. Further ones are mostly noise.
+	evokedSources = 2
+	// mostSlowest cosines draw any slow wave. Of the picked ones there are more, since the fewer are picked, the more of them are luck.
+	mostSlowest, mostPicked = 64, 128
+)
 
 // meanTrials returns each class's mean of the Z that some steps make.
 func (s *Sample) meanTrials(steps Steps, classes [][]int) [][]float64 {
@@ -74,12 +80,19 @@ func whitened(white dense.Matrix[float64], signals [][]float64) []dense.Matrix[f
 }
 
 // learnSlowest borders the covariance of two sources with their first cosines.
-func learnSlowest(s *Sample, classes [][]int, count int) Steps {
-	const sources = 2
+func learnSlowest(s *Sample, classes [][]int, count int) (shared Steps, matrices []Steps) {
 	cosines := &Step{Op: Cosines, Numbers: s.cosinesInPass(s.Shortest)[:count], Samples: s.grid()}
 	white := s.noise(classes)
-	filters := leadingFilters(white, whitened(white, departures(s.meanTrials(Steps{{Op: Centred}, cosines}, classes), classes)), sources)
-	return Steps{{Op: Centred}, {Op: Mix, Matrix: filters}}.then(covariance(len(filters), s.Shortest)...).then(cosines, &Step{Op: Border})
+	filters := leadingFilters(white, whitened(white, departures(s.meanTrials(Steps{{Op: Centred}, cosines}, classes), classes)), evokedSources)
+	return Steps{{Op: Centred}, {Op: Mix, Matrix: filters}}.then(covariance(len(filters), s.Shortest)...).then(cosines), borders(count)
+}
+
+// borders returns the steps of several matrices, each bordered by some of so many columns. One matrix with them all would take several
+// times as long, and do no better.
+func borders(columns int) []Steps {
+	const toAMatrix = 32
+	count := (columns + toAMatrix - 1) / toAMatrix
+	return lists.Map(lists.Range(0, count), func(i int) Steps { return Steps{{Op: Part, Index: i, Count: count}, {Op: Border}} })
 }
 
 // learnXdawn stacks each class's mean trial on the trial, both under that class's xDAWN filters (Rivet, Souloumiac, Attina and Gibert,
@@ -145,30 +158,24 @@ func (s *Sample) findWhitenedCosines() *whitenedCosines {
 	return w
 }
 
-// learnPicked keeps the whitened cosines in which the classes differ most, wherever in the spectrum they lie. As many again say how
-// loud the noise of each trial is.
-func learnPicked(s *Sample, classes [][]int, count int) Steps {
-	const sources, telling = 4, 2 // The later sources are mostly noise, and would pick at random.
+// learnPicked keeps the whitened cosines in which the classes differ most, wherever in the spectrum they lie.
+func learnPicked(s *Sample, classes [][]int, count int) (shared Steps, matrices []Steps) {
+	// A border that is much smaller leaves the matrix to each trial's loudness, and one that is much larger bends the logarithm.
+	const borderScale = 0.25
 	w := s.whitenedCosines()
-	effects := whitened(w.white, lists.Map(departures(s.meanTrials(nil, classes), classes), func(mean []float64) []float64 {
+	effects := lists.Map(departures(s.meanTrials(nil, classes), classes), func(mean []float64) []float64 {
 		return w.of(dense.Of(mean, s.Channels, s.Shortest)).Data
-	}))
-	directions := leadingFilters(dense.Stack[float64](diagonal(slices.Repeat([]float64{1}, w.white.Rows))), effects, sources)
-	gaps := make([]float64, len(w.numbers))
+	})
+	filters, gaps := leadingFilters(w.white, whitened(w.white, effects), evokedSources), make([]float64, len(w.numbers))
 	for _, effect := range effects {
-		for _, source := range signal.Filtered(effect.AllRows(), directions[:min(telling, len(directions))]) {
+		for _, source := range signal.Filtered(dense.Of(effect, s.Channels, len(gaps)).AllRows(), filters) {
 			floats.Add(gaps, floats.MulTo(source, source, source))
 		}
 	}
 	order := lists.Range(0, len(gaps))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(gaps[b], gaps[a]) })
-	halves := lists.Either(2*count <= len(order), 2, 1)
-	order = order[:min(halves*count, len(order))]
-
-	// The border is small against the covariance, as that of a waveform is, so that the logarithm is about linear in it.
-	smaller := diagonal(slices.Repeat([]float64{1 / math.Sqrt(float64(len(w.numbers)))}, len(directions)))
-	return Steps{
-		{Op: Centred}, {Op: Mix, Matrix: signal.Filtered(w.white.AllRows(), directions)},
-		{Op: Cosines, Numbers: lists.Pick(w.numbers, order), Weights: lists.Pick(w.weights, order), Samples: w.grid}, {Op: Moment},
-	}.then(regularised(false)...).then(&Step{Op: Part, Count: halves}, &Step{Op: Mix, Matrix: smaller}, &Step{Op: Border})
+	order = order[:min(count, len(order))]
+	cosines := &Step{Op: Cosines, Numbers: lists.Pick(w.numbers, order), Weights: lists.Pick(w.weights, order), Samples: w.grid}
+	smaller := &Step{Op: Mix, Matrix: diagonal(slices.Repeat([]float64{borderScale}, len(filters)))}
+	return Steps{{Op: Centred}, {Op: Mix, Matrix: filters}, cosines, {Op: Moment}}.then(regularised(false)...).then(smaller), borders(len(order))
 }

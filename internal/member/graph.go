@@ -38,16 +38,15 @@ func (b *Batch) fourier(band signal.Band) *Node {
 	return ops.Times(b.samples, ConstAs(b.samples, b.impulses.In(band).AllRows()))
 }
 
-// build returns the X that the steps make, or nil if it is absent.
-func (s Steps) build(b *Batch) *Node {
-	z, x := b.offsets, b.covariance
+// build returns the Z and the X that the steps leave. Both are nil once the trials have been too short for a step.
+func (s Steps) build(b *Batch, z, x *Node) (_, _ *Node) {
 	for _, step := range s {
-		if step.columns(z.Shape().Dim(2)) == 0 {
-			return nil
+		if z == nil || step.columns(z.Shape().Dim(2)) == 0 {
+			return nil, nil
 		}
 		z, x = step.build(b, z, x)
 	}
-	return x
+	return z, x
 }
 
 func (s *Step) build(b *Batch, z, x *Node) (_, _ *Node) {

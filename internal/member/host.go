@@ -19,33 +19,39 @@ const quietest = 1e-9
 
 // onHost is the state of the steps. Z may be the trial's own numbers, so no step changes it in place.
 type onHost struct {
-	trial    *Trial
-	z        signal.Samples
-	x        []float64
-	borrowed []func()
+	trial *Trial
+	z     signal.Samples
+	x     []float64
+	// borrowed lists what is to be given back, for this state and all its branches.
+	borrowed *[]func()
 }
 
 // run lends use the state that the steps leave. It does not call use if the trial is too short for them.
 func (s Steps) run(t *Trial, use func(h *onHost)) {
-	h := &onHost{trial: t, z: signal.Samples{Columns: t.length}}
-	defer func() {
-		for _, giveBack := range h.borrowed {
-			giveBack()
-		}
-	}()
-	for _, step := range s {
+	h := &onHost{trial: t, z: signal.Samples{Columns: t.length}, borrowed: new([]func())}
+	if h.run(s) {
+		use(h)
+	}
+	for _, giveBack := range *h.borrowed {
+		giveBack()
+	}
+}
+
+// run reports whether the trial was long enough for all the steps.
+func (h *onHost) run(steps Steps) bool {
+	for _, step := range steps {
 		if step.columns(h.z.Columns) == 0 {
-			return
+			return false
 		}
 		h.apply(step)
 	}
-	use(h)
+	return true
 }
 
-// matrix returns the X that the steps make, or nil if it is absent.
-func (s Steps) matrix(t *Trial) (x []float64) {
-	s.run(t, func(h *onHost) { x = h.matrix() })
-	return x
+// branch returns a state that goes on from this one, and leaves it as it is.
+func (h onHost) branch() *onHost {
+	h.x = slices.Clone(h.x)
+	return &h
 }
 
 // signal returns a copy of the Z that the steps make.
@@ -64,7 +70,7 @@ func (h *onHost) matrix() []float64 {
 // scratch returns a matrix that lasts as long as the steps run.
 func (h *onHost) scratch(rows, columns int) signal.Samples {
 	z, giveBack := dense.Borrow[float64](rows, columns)
-	h.borrowed = append(h.borrowed, giveBack)
+	*h.borrowed = append(*h.borrowed, giveBack)
 	return z
 }
 

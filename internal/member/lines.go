@@ -127,14 +127,14 @@ func (b narrowBand) separations(classes [][]int) []float64 {
 // learnLines lets the classes take turns to pick their best band, the clearest first. Otherwise one strong response would fill every
 // place with its neighbours and harmonics.
 func learnLines(m Member, s *Sample, classes [][]int) Member {
-	fewest, most := int(Knob("lines", 4)), 8 // Each class needs a line, and a harmonic helps. More would mostly add noise.
+	const count = 8 // Each class needs a line, and harmonics and neighbours help. More would mostly add noise.
 	all := s.narrowBands()
 	scores := lists.Map(all, func(b narrowBand) []float64 { return b.separations(classes) })
 	clearest := lists.Map(lists.Range(0, len(classes)), func(class int) float64 { return slices.Max(lists.Column(scores, class)) })
 	turns := lists.Range(0, len(classes))
 	slices.SortStableFunc(turns, func(a, b int) int { return cmp.Compare(clearest[b], clearest[a]) })
 	var chosen []int
-	for turn := range min(max(len(classes), fewest), most, len(all)) {
+	for turn := range min(count, (len(all)+1)/2) {
 		free := lists.Without(len(all), chosen)
 		chosen = append(chosen, free[floats.MaxIdx(lists.Column(lists.Pick(scores, free), turns[turn%len(turns)]))])
 	}

@@ -19,7 +19,9 @@ import (
 // A Member is one way to make matrices of a trial. A model's file keeps it as JSON.
 type Member struct {
 	Kind string `json:"kind"`
-	// Matrices has the steps of each matrix. They alone decide what is computed. A member that learns has none until it has.
+	// The Shared steps come first, and Matrices has the further steps of each matrix. These alone decide what is computed. A member that
+	// learns has none until it has.
+	Shared   Steps   `json:"shared,omitempty"`
 	Matrices []Steps `json:"matrices"`
 
 	// The rest tell the variants of a kind apart, and name them.
@@ -48,6 +50,8 @@ type kind struct {
 
 	// embedding is a name, besides its own, that asks for this kind.
 	embedding string
+	// isOnlyByName keeps a variant out of the search of all kinds.
+	isOnlyByName func(m Member, s Shape) bool
 	// learn gives a variant its steps. classes lists the rows of each class among the sample's trials.
 	learn func(m Member, s *Sample, classes [][]int) Member
 	// isTimeLocked says that it matters when in the trial something happens.
@@ -106,7 +110,9 @@ func (s *Sample) Variants(embedding string) (members []Member) {
 	for _, k := range lists.Keep(kindsOf(embedding), func(k *kind) bool { return s.Shortest >= k.fewestSamples }) {
 		for _, m := range k.variants(s) {
 			m.Kind = k.name
-			members = append(members, m)
+			if embedding != Joined || k.isOnlyByName == nil || !k.isOnlyByName(m, s.Shape) {
+				members = append(members, m)
+			}
 		}
 	}
 	return members
@@ -133,23 +139,37 @@ func (m Member) Sizes(channels int) (sizes []int, err error) {
 	}
 	sizes = make([]int, len(m.Matrices))
 	for i := 0; i < len(sizes) && err == nil; i++ {
-		sizes[i], err = m.Matrices[i].size(channels)
+		sizes[i], err = m.Shared.then(m.Matrices[i]...).size(channels)
 	}
 	return sizes, err
 }
 
 // Apply returns the member's matrices of one trial. One for which the trial is too short is nil.
 func (m Member) Apply(t *Trial) [][]float64 {
-	return lists.Map(m.Matrices, func(s Steps) []float64 { return s.matrix(t) })
+	matrices := make([][]float64, len(m.Matrices))
+	m.Shared.run(t, func(shared *onHost) {
+		for i, steps := range m.Matrices {
+			if h := shared.branch(); h.run(steps) {
+				matrices[i] = h.matrix()
+			}
+		}
+	})
+	return matrices
 }
 
 // Build is Apply in a graph.
 func (m Member) Build(b *Batch) []*graph.Node {
-	return lists.Map(m.Matrices, func(s Steps) *graph.Node { return s.build(b) })
+	z, x := m.Shared.build(b, b.offsets, b.covariance)
+	return lists.Map(m.Matrices, func(steps Steps) *graph.Node {
+		_, own := steps.build(b, z, x)
+		return own
+	})
 }
 
 // IsOwnCovariance reports whether the member leaves a row's matrix as it is, and so needs no trial.
-func (m Member) IsOwnCovariance() bool { return len(m.Matrices) == 1 && len(m.Matrices[0]) == 0 }
+func (m Member) IsOwnCovariance() bool {
+	return len(m.Matrices) == 1 && len(m.Shared)+len(m.Matrices[0]) == 0
+}
 
 // IsCovariance reports whether the member is the trial's covariance, shrunk or not.
 func (m Member) IsCovariance() bool { return m.Kind == plain.name || m.Kind == shrunk.name }
@@ -158,14 +178,14 @@ func (m Member) IsCovariance() bool { return m.Kind == plain.name || m.Kind == s
 func (m Member) IsTimeLocked() bool { return kindNamed(m.Kind).isTimeLocked }
 
 // SeesOffsets reports whether the member changes when a constant is added to a channel.
-func (m Member) SeesOffsets() bool {
-	return slices.ContainsFunc(m.Matrices, func(s Steps) bool { return s.has(Offsets) })
+func (m Member) SeesOffsets() bool { return m.has(Offsets) }
+
+func (m Member) has(op Op) bool {
+	return slices.ContainsFunc(m.Shared.then(slices.Concat(m.Matrices...)...), func(step *Step) bool { return step.Op == op })
 }
 
 // KeepsChannels reports whether the rows of its matrices can be the channels themselves, and not mixtures of them.
-func (m Member) KeepsChannels() bool {
-	return !slices.ContainsFunc(m.Matrices, func(s Steps) bool { return s.has(Mix) })
-}
+func (m Member) KeepsChannels() bool { return !m.has(Mix) }
 
 // Describe names the member in a few words.
 func (m Member) Describe(a Axes) string { return kindNamed(m.Kind).describe(m, a) }

@@ -46,8 +46,8 @@ func (m Member) offsetsNote() string {
 }
 
 func inParts(s *Sample, source Steps, rows, count int) Member {
-	return Member{Parts: count, Matrices: lists.Map(lists.Range(0, count), func(part int) Steps {
-		steps := source.then(&Step{Op: Part, Index: part, Count: count, Samples: s.grid()})
+	return Member{Parts: count, Shared: source, Matrices: lists.Map(lists.Range(0, count), func(part int) Steps {
+		steps := Steps{{Op: Part, Index: part, Count: count, Samples: s.grid()}}
 		return steps.then(covariance(rows, s.Shortest/count)...).then(borderedByMean()...)
 	})}
 }

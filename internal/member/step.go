@@ -86,10 +86,6 @@ type Steps []*Step
 // then returns a new list that goes on with more steps.
 func (s Steps) then(more ...*Step) Steps { return slices.Concat(s, more) }
 
-func (s Steps) has(op Op) bool {
-	return slices.ContainsFunc(s, func(step *Step) bool { return step.Op == op })
-}
-
 // columns returns how many columns the step leaves of that many. It is 0 where a trial is too short for the step: the matrix is then
 // absent, and counts as no evidence.
 func (s *Step) columns(before int) int {

@@ -3,11 +3,7 @@ package plan
 // The thresholds by which a search is planned, each with its reason. Those of a member stand in its own file, and those of the shares
 // and the penalties in package stack.
 
-import (
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/spdrmlr/spdrmlr/internal/member"
-)
+import "gonum.org/v1/gonum/floats"
 
 const (
 	// Folds is how many the search cuts, and a validation unless it is told otherwise. More cost time, and rank no better.
@@ -43,14 +39,12 @@ const (
 
 	// networkPenalty and usualPenalty stand wherever none is searched. A network also stops early, and needs less.
 	networkPenalty, usualPenalty = 1e-4, 1e-3
-	// UsualGamma gives a person's own weights and the shared ones an equal say.
-	UsualGamma = 1
 )
 
 var (
 	// ridgePenalties are against a summed loss, on vectors of a mean ‖v‖² of 1. They fall from nearly comparing the classes'
 	// means to nearly fitting every row.
-	ridgePenalties = floats.LogSpan(make([]float64, 7), member.Knob("high", 100), member.Knob("low", 0.01))
-	// OtherGammas are tried on the members that the usual one has chosen: nearly separate models, and one model for all.
+	ridgePenalties = floats.LogSpan(make([]float64, 7), 100, 0.01)
+	// OtherGammas are tried under the metric that the usual one has chosen: nearly separate models, and one model for all.
 	OtherGammas = []float64{30, 0}
 )

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -17,7 +16,7 @@ type change = func(r *Request, f *Facts)
 
 func with(changes ...change) (Request, Facts) {
 	r := Request{Model: head.RMLR, Alpha: 1, Recenter: Auto, Personal: Auto, Embedding: AnyEmbedding, MaxMemory: 1 << 32}
-	f := Facts{Name: "the data", Rows: 200, Capacity: 200, Channels: 8, Outputs: 2, ClassRatio: 1}
+	f := Facts{Name: "the data", Rows: 200, Capacity: 200, Channels: 8, Outputs: 2}
 	for _, c := range changes {
 		c(&r, &f)
 	}
@@ -25,7 +24,7 @@ func with(changes ...change) (Request, Facts) {
 }
 
 func trials(_ *Request, f *Facts) {
-	f.WereTrials, f.Trials = true, member.Shape{Shortest: 256, Longest: 256}
+	f.WereTrials, f.Trials = true, member.Shape{Shortest: 256, Usual: 256, Longest: 256}
 }
 func people(_ *Request, f *Facts)   { f.Recordings, f.People = 4, 4 }
 func pure(_ *Request, f *Facts)     { f.Recordings, f.Pure = 4, "anna" }
@@ -40,34 +39,34 @@ func embedding(name string) change  { return func(r *Request, _ *Facts) { r.Embe
 func TestPlans(t *testing.T) {
 	type outline struct {
 		recentring, ownHeads Mode
-		joins, inBatches     bool
-		embeddings           int
+		members              string
+		screens, inBatches   bool
 	}
 	for name, c := range map[string]struct {
 		changes []change
 		want    outline
 		warning string
 	}{
-		"matrices":              {nil, outline{Off, Off, false, false, 1}, ""},
-		"people":                {[]change{people}, outline{Auto, Auto, false, false, 1}, ""},
-		"people, no search":     {[]change{people, fixed}, outline{Off, Off, false, false, 1}, ""},
-		"people, insisted on":   {[]change{people, fixed, recentre, personal}, outline{On, On, false, false, 1}, ""},
-		"a label to each":       {[]change{pure}, outline{Off, Off, false, false, 1}, ""},
-		"only files":            {[]change{people, files}, outline{Off, Off, false, false, 1}, ""},
-		"sites":                 {[]change{sites, fixed}, outline{On, Off, false, false, 1}, ""},
-		"a site of one label":   {[]change{sites, pure}, outline{Off, Off, false, false, 1}, "nothing is recentred"},
-		"recentred as one":      {[]change{recentre}, outline{On, Off, false, false, 1}, "has no groups"},
-		"beyond memory":         {[]change{people, tooMany}, outline{Off, Off, false, true, 1}, "mini-batches"},
-		"trials":                {[]change{trials}, outline{Off, Off, true, false, 1}, ""},
-		"trials, no search":     {[]change{trials, fixed}, outline{Off, Off, false, false, 1}, ""},
-		"trials, joined":        {[]change{trials, fixed, embedding("joined")}, outline{Off, Off, true, false, 1}, ""},
-		"trials beyond memory":  {[]change{trials, tooMany}, outline{Off, Off, false, true, 1}, "only the plain covariance"},
-		"named":                 {[]change{trials, embedding("delays")}, outline{Off, Off, false, false, 8}, ""},
-		"named, with no search": {[]change{trials, fixed, embedding("delays")}, outline{Off, Off, false, false, 1}, ""},
+		"matrices":              {nil, outline{Off, Off, "plain", true, false}, ""},
+		"people":                {[]change{people}, outline{Auto, Auto, "plain", true, false}, ""},
+		"people, no search":     {[]change{people, fixed}, outline{Off, Off, "plain", false, false}, ""},
+		"people, insisted on":   {[]change{people, fixed, recentre, personal}, outline{On, On, "plain", false, false}, ""},
+		"a label to each":       {[]change{pure}, outline{Off, Off, "plain", true, false}, ""},
+		"only files":            {[]change{people, files}, outline{Off, Off, "plain", true, false}, ""},
+		"sites":                 {[]change{sites, fixed}, outline{On, Off, "plain", false, false}, ""},
+		"a site of one label":   {[]change{sites, pure}, outline{Off, Off, "plain", true, false}, "nothing is recentred"},
+		"recentred as one":      {[]change{recentre}, outline{On, Off, "plain", true, false}, "has no groups"},
+		"beyond memory":         {[]change{people, tooMany}, outline{Off, Off, "plain", true, true}, "mini-batches"},
+		"trials":                {[]change{trials}, outline{Off, Off, "joined", true, false}, ""},
+		"trials, no search":     {[]change{trials, fixed}, outline{Off, Off, "plain", false, false}, ""},
+		"trials, joined":        {[]change{trials, fixed, embedding("joined")}, outline{Off, Off, "joined", true, false}, ""},
+		"trials beyond memory":  {[]change{trials, tooMany}, outline{Off, Off, "plain", true, true}, "only the plain covariance"},
+		"named":                 {[]change{trials, embedding("delays")}, outline{Off, Off, "delays", true, false}, ""},
+		"named, with no search": {[]change{trials, fixed, embedding("delays")}, outline{Off, Off, "delays", false, false}, ""},
 	} {
 		p, err := Resolve(with(c.changes...))
 		require.NoError(t, err, name)
-		assert.Equal(t, c.want, outline{p.Recentring, p.OwnHeads, p.Join != nil, p.InBatches, len(p.Embeddings)}, name)
+		assert.Equal(t, c.want, outline{p.Recentring, p.OwnHeads, p.Members, p.Screens(), p.InBatches}, name)
 		assert.Contains(t, strings.Join(p.Warnings, ""), c.warning, name)
 		assert.Equal(t, c.warning == "", p.Warnings == nil, name)
 	}
@@ -79,28 +78,13 @@ func TestWhatTheRowsCannotDoIsRefused(t *testing.T) {
 		"needs the matrices in memory":            {people, tooMany, recentre},
 		"no groups with several labels":           {pure, personal},
 		"holds matrices":                          {embedding("joined")},
-		"all the matrices within":                 {trials, tooMany, embedding("joined")},
-		"have from 256 to 300 samples":            {trials, embedding("evoked"), func(_ *Request, f *Facts) { f.Trials.Longest = 300 }},
-		"its matrices would exceed":               {trials, embedding("delays"), func(r *Request, _ *Facts) { r.MaxMemory = 1 << 20 }},
+		"at most a quarter of":                    {trials, tooMany, embedding("joined")},
+		"at least 8 samples":                      {trials, embedding("evoked"), func(_ *Request, f *Facts) { f.Trials.Shortest = 6 }},
+		"has taken out":                           {trials, embedding("mean"), func(_ *Request, f *Facts) { f.Trials.Pass[0] = 0.1 }},
 		"personal classifiers are fitted in memo": {people, tooMany, personal},
 	} {
 		_, err := Resolve(with(changes...))
 		assert.ErrorContains(t, err, phrase)
-	}
-}
-
-func TestWhichMembersAreTried(t *testing.T) {
-	for want, c := range map[string]change{
-		"plain oas waveform parts delays bands lines evoked": func(*Request, *Facts) {},
-		"plain oas waveform parts delays bands lines":        func(_ *Request, f *Facts) { f.Trials.Longest = 300 },
-		"plain oas waveform parts delays bands evoked":       func(_ *Request, f *Facts) { f.Channels = 22 },
-		"plain oas waveform parts bands evoked":              func(_ *Request, f *Facts) { f.Channels = 64 },
-		"plain oas waveform delays":                          func(_ *Request, f *Facts) { f.Trials.Shortest, f.Trials.Longest = 6, 6 },
-	} {
-		p, err := Resolve(with(trials, c))
-		require.NoError(t, err)
-		assert.Equal(t, want, strings.Join(lists.Distinct(lists.Map(p.Join.Members, func(m member.Member) string { return m.Kind })), " "))
-		assert.Equal(t, "oas", p.Join.Members[p.Join.Usual].Kind)
 	}
 }
 

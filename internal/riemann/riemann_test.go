@@ -1,6 +1,7 @@
 package riemann
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gomlx/compute/dtypes"
@@ -9,10 +10,8 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
 	"github.com/spdrmlr/spdrmlr/internal/solver"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
-	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 func TestKernelsCalledDirectlyGiveTheVectorsOfAGraph(t *testing.T) {
@@ -22,9 +21,9 @@ func TestKernelsCalledDirectlyGiveTheVectorsOfAGraph(t *testing.T) {
 		vectors := func(kernel string, dtype dtypes.DType) []float64 {
 			t.Setenv(solver.KernelVariable, kernel)
 			env := job.Env{Context: t.Context(), Target: device.Target{Backend: testkit.Backend(t), DType: dtype, Devices: 1}}
-			found := device.Zeros(count, ops.Triangle(n))
-			require.NoError(t, TangentsAfter(env, manifold.NewGeometry(manifold.AIM), found.Rows(), matrices, frame))
-			return found.Data
+			found, err := Logarithms(env, matrices, frame)
+			require.NoError(t, err)
+			return slices.Concat(found...)
 		}
 		want := vectors("portable", dtypes.Float64)
 		for _, kernel := range solver.Kernels()[1:] {

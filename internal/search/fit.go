@@ -36,7 +36,7 @@ func (s *source) fit(env job.Env, c Candidate, length *stage.Length) (f Final, e
 	}
 	if capacity := p.RowsInMemory(space.product.Features(), c.IsPersonal()); c.needsTrials() && capacity < rows.Len() {
 		env.Warnf("the matrices of all the trials would exceed %s, so a sample of %d is used", option.MaxMemory, capacity)
-		rows = rows.Sampled(capacity, false)
+		rows = rows.Only(lists.Sample(rows.Len(), capacity, p.Seed))
 	}
 	space.rows, space.matricesOf = rows.Set, func(some []int) (*dataset.Set, error) { return front.Transform(env, rows.Subset(some), nil) }
 	tangential, vectors, err := space.fit(env)

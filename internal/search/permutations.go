@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/member"
@@ -43,7 +44,7 @@ func NewRidges(env job.Env, rows study.Training, areKnown bool) (*Ridges, error)
 	p := rows.Plan
 	c := Candidate{Choice: p.UsualHead(), Recentred: p.Recentring == plan.On || areKnown && p.Recentring == plan.Auto}
 	if areKnown && p.OwnHeads != plan.Off && rows.OfPeople().Len() == rows.Len() {
-		c.Gamma, c.Recentred = plan.UsualGamma, recentresPeople(rows)
+		c.Gamma, c.Recentred = head.UsualGamma, recentresPeople(rows)
 	}
 	return &Ridges{source.sampleOf(rows), c, lists.Either(p.Screens(), source.pool, source.standard(c).members())}, nil
 }

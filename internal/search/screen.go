@@ -3,6 +3,8 @@ package search
 // Screening members by ridge regression, whose answers for held-out rows come from one Gram matrix, for all folds and penalties at once.
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -87,7 +89,7 @@ func (s screening) stacked(b stack.Stacking, answers stack.Answers) Candidate {
 	penalties, inverse := s.Penalties(b, s.penalties, answers, len(s.source.rows.Task.Outputs)), 0.0
 	c.Members = nil
 	for k, i := range b.Members {
-		m := Member{Member: s.among[i], Share: b.Shares[k] / floats.Sum(b.Shares), L2: penalties[k] / float64(s.fitted)}
+		m := Member{Member: s.among[i], Share: b.Parts[k], L2: penalties[k] / float64(s.fitted)}
 		if inverse += 1 / m.L2; p.L2 != nil {
 			m.L2 = *p.L2 / m.Share
 		}
@@ -96,10 +98,26 @@ func (s screening) stacked(b stack.Stacking, answers stack.Answers) Candidate {
 	if p.L2 == nil {
 		c.L2 = 1 / inverse
 	}
-	held, outputs := s.Held(), s.Outputs(answers)
-	return c.scoredBy(score.TallyOf(lists.Map(lists.Range(0, len(held)), func(i int) score.Outcome {
-		return s.rows.Task.Judge(s.rows.Set, held[i], s.decode(outputs[i]))
-	})), s.rows)
+	return c.scoredBy(s.tally(s.Outputs(answers)), s.rows)
+}
+
+// tally scores the outputs of the held-out rows. A sample has more of the rare classes than all the rows do, so its logits and its
+// weights are first taken back to the shares of all.
+func (s screening) tally(outputs [][]float64) score.Tally {
+	t, all := s.rows.Task, s.source.rows
+	ratios := slices.Repeat([]float64{1}, len(t.Outputs))
+	if !t.Regression && len(t.Outputs) == len(all.Task.Outputs) {
+		floats.DivTo(ratios, all.Task.Totals(all.Set), lists.Map(t.Totals(s.rows.Set), func(total float64) float64 { return cmp.Or(total, 1) }))
+	}
+	shift, held := lists.Map(ratios, func(ratio float64) float64 { return math.Log(cmp.Or(ratio, 1)) }), s.Held()
+	return score.TallyOf(lists.Map(lists.Range(0, len(held)), func(i int) score.Outcome {
+		if !all.Plan.IsBalanced {
+			floats.Add(outputs[i], shift)
+		}
+		outcome := t.Judge(s.rows.Set, held[i], s.decode(outputs[i]))
+		outcome.SampleWeight *= ratios[outcome.Class]
+		return outcome
+	}))
 }
 
 // heldOut returns a member's answers under each labelling. What reads no labels is found once, for about so many labellings in all,

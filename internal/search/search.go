@@ -93,18 +93,19 @@ func (s *search) choosePersonal(env job.Env) (err error) {
 	if p.OwnHeads == plan.Off {
 		return nil
 	}
-	like := Candidate{Choice: head.Choice{Gamma: plan.UsualGamma}, Recentred: recentresPeople(people)}
+	like := Candidate{Choice: head.Choice{Gamma: head.UsualGamma}, Recentred: recentresPeople(people)}
 	if s.WithinGroups, err = s.screenEach(env, people, true, s.underEachMetric(like), nil); err != nil {
 		return err
 	}
 	winner := s.WithinGroups[best(s.WithinGroups)]
-	if winner.IsScored() {
+	// A sample for many members has too few rows of each person, and would always favour one classifier for all.
+	if winner.IsScored() && len(s.pool) == 1 {
 		gammas := lists.Keep(plan.OtherGammas, func(gamma float64) bool { return gamma > 0 || p.OwnHeads != plan.On })
 		others, err := s.screenEach(env, people, true, lists.Map(gammas, func(gamma float64) Candidate {
 			other := winner
 			other.Gamma = gamma
 			return other
-		}), winner.members())
+		}), nil)
 		if err != nil {
 			return err
 		}

@@ -5,65 +5,43 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
+
+	"github.com/spdrmlr/spdrmlr/internal/dense"
+	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/matrix"
 )
 
-// flickering is noise in twelve channels, under which one source that they all see has a frequency.
-func flickering(random *rand.Rand, samples int, frequency float64) [][]float64 {
-	trial, phase := make([][]float64, 12), 2*math.Pi*random.Float64()
-	for channel := range trial {
-		for t := range samples {
-			source := 0.15 * math.Sin(2*math.Pi*frequency*float64(t)+phase)
-			trial[channel] = append(trial[channel], random.NormFloat64()+source*math.Cos(float64(channel)))
-		}
+func noise(channels, samples int) Samples {
+	z, random := dense.Zeros[float64](channels, samples), rand.New(rand.NewPCG(1, 0))
+	for i := range z.Data {
+		z.Data[i] = random.NormFloat64()
 	}
-	return trial
+	return z
 }
 
-func TestEachClassGetsItsBandWhateverTheTrialsLengths(t *testing.T) {
-	random, frequencies := rand.New(rand.NewPCG(1, 0)), []float64{0.07, 0.11, 0.31}
-	classes := make([][]Spectrum, 3)
-	for i := range 90 {
-		classes[i%3] = append(classes[i%3], SpectrumOf(flickering(random, 499+i, frequencies[i%3])))
-	}
-	search := NewBandSearch(classes)
-	var scores [][]float64
-	for _, band := range search.Bands {
-		scores = append(scores, search.Scores(band))
-	}
-	var found []float64
-	for _, band := range search.Choose(scores, 3) {
-		require.Less(t, band[1]-band[0], 0.04)
-		for _, frequency := range frequencies {
-			if band[0] <= frequency && frequency <= band[1] {
-				found = append(found, frequency)
-			}
-		}
-	}
-	assert.ElementsMatch(t, frequencies, found)
-}
-
-func TestACospectrumHasOnePowerAtAnyLength(t *testing.T) {
+func TestASpectrumHasOnePowerAtAnyLength(t *testing.T) {
 	for _, samples := range []int{2003, 8192} {
-		x := SpectrumOf(flickering(rand.New(rand.NewPCG(1, 0)), samples, 0)).Cospectrum(Band{0.05, 0.45})
-		assert.InDelta(t, 0.5, x[0], 0.06) // half of the variance is in each of a bin's parts
+		z := SpectrumOf(noise(2, samples).AllRows()).In(Band{0.05, 0.45})
+		x := SecondMoment(z.AllRows(), z.Columns, nil)
+		assert.InDelta(t, 0.5, x[0], 0.06) // Half of the variance is in each of a bin's parts.
 		assert.InDelta(t, 0, x[1], 0.04)
 	}
 }
 
-func TestDelayedCovarianceIsThatOfTheCopies(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 0))
-	trial := make([][]float64, 3)
-	for channel := range trial {
-		for range 70 {
-			trial[channel] = append(trial[channel], 100+random.NormFloat64())
-		}
+func TestTheFastCosinesAreThoseOfTheWaves(t *testing.T) {
+	z := noise(2, 77)
+	all := AllCosines(z)
+	want := dense.Product(z, Waves(lists.Range(1, all.Columns), nil, all.Columns, z.Columns).T())
+	assert.InDeltaSlice(t, want.Row(1), all.Row(1)[1:], 1e-12)
+}
+
+func TestWithinKeepsTheMeanAndTheBandAlone(t *testing.T) {
+	const samples = 200
+	wave := func(k int) []float64 {
+		return lists.Map(lists.Range(0, samples), func(t int) float64 { return math.Cos(math.Pi * float64(k) * (float64(t) + 0.5) / samples) })
 	}
-	for _, copies := range []int{1, 2, 8} {
-		for _, lag := range []int{1, 4} {
-			assert.InDeltaSlice(t, Covariance(Delayed(trial, copies, lag), nil), DelayedCovariance(dense.Stack[float64](trial), copies, lag), 1e-12)
-		}
-	}
+	kept := matrix.Combine([][]float64{wave(0), wave(60)}, []float64{3, 1})
+	all := matrix.Combine([][]float64{kept, wave(8), wave(150)}, []float64{1, 5, 5})
+	assert.InDeltaSlice(t, kept, Within(dense.Of(all, 1, samples), Band{0.1, 0.2}).Data, 1e-12)
 }

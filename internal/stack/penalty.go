@@ -7,40 +7,31 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/member"
 )
 
 // Penalties returns that of each of a stacking's members in one joint fit, against the summed loss on vectors of a mean ‖v‖² of 1.
 // ridge lists the penalties that were screened, answers are CrossFitted, and outputs counts the model's classes or targets.
 //
-// A member's penalty is its ridge penalty over its share. That of a classifier is then made smaller, as the cross-entropy is flatter
-// than the squared error, the more so the surer it is. Last, what may be luck is shrunk away.
+// A member's penalty is its ridge penalty over its share. A ridge penalty is the noise's variance over that of the weights, and logits are
+// answers over the noise's variance. So the same belief about the weights of a classifier is that penalty times the noise's variance.
+// Last, what may be luck is shrunk away.
 func (s Screening) Penalties(b Stacking, ridge []float64, answers Answers, outputs int) []float64 {
 	const (
-		leastFlatness = 1e-3 // Rows that are all told apart would otherwise call for no penalty, and no optimum would exist.
-		ofNoise       = 10   // leaves the answers near the classes' shares
+		leastNoise = 1e-3 // Rows that are all told apart would otherwise call for no penalty, and no optimum would exist.
+		// On noise, the part that answers explain, times the free numbers in the truth, is about a χ² of one degree, or half the time 0.
+		// Up to usualLuck it earns the penalty ofLuck, which leaves the classes' shares. That has faded by a z of 5.
+		usualLuck, ofLuck, fading = 2.5, 10, 3
 	)
-	explained, rows := s.explained(answers), float64(len(answers)/len(s.Targets[0]))
-	flatness := 1.0
-	if s.AreClasses {
-		flatness = member.Knob("flat", 1)*math.Pow(1-explained, member.Knob("power", 1))/float64(outputs) + member.Knob("least", leastFlatness)
+	explained, screened, noise := s.explained(answers), len(s.Targets[0]), 1.0
+	if s.AreClasses { // More classes than were screened have that much less variance.
+		noise = (1-explained)*s.variance(s.truth(s.Folds))*float64(screened)/float64(outputs) + leastNoise
 	}
-	// Answers to noise explain about one part in as many as there are free numbers in the truth. That part is not believed.
-	doubt := min(1, member.Knob("luck", 1)/(explained*rows*float64(s.solved())))
-	penalties := make([]float64, len(b.Members))
-	for i, share := range b.Shares {
-		own := math.Pow(ridge[b.Penalties[i]], 1-member.Knob("pool", 0)) * math.Pow(s.usual(b, ridge), member.Knob("pool", 0))
-		penalties[i] = (own*flatness + member.Knob("noise", ofNoise)*(1+s.Gamma)*doubt*doubt) * floats.Sum(b.Shares) / share
-	}
-	return penalties
-}
-
-// usual is the geometric mean of the members' ridge penalties, by their shares.
-func (s Screening) usual(b Stacking, ridge []float64) float64 {
-	return stat.GeometricMean(lists.Pick(ridge, b.Penalties), b.Shares)
+	doubt := min(1, usualLuck/(explained*float64(len(answers)/screened*s.solved())))
+	return lists.Map(lists.Range(0, len(b.Members)), func(i int) float64 {
+		return (ridge[b.Penalties[i]]*noise + ofLuck*(1+s.Gamma)*math.Pow(doubt, fading)) / b.Shares[i]
+	})
 }
 
 // explained is the square of the correlation of some answers with the truth, or 0 if that is negative.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/member"
 	"github.com/spdrmlr/spdrmlr/internal/resample"
 )
 
@@ -20,8 +19,8 @@ const (
 	// Before any row is seen, the covariance has the usualShare and every other member none. That belief weighs as much as
 	// priorRows held-out rows. Without it, a few dozen rows give the largest share to whichever member was lucky.
 	usualShare, priorRows = 0.5, 2
-	// worthwhileShare is the least part of all the shares for which a member is computed.
-	worthwhileShare = 0.03
+	// worthwhilePart is the least part of the answers for which a member is computed.
+	worthwhilePart = 0.05
 	// Fragile members take part only if they lower the held-out error by so many standard errors.
 	fragileEvidence = 3
 )
@@ -47,13 +46,14 @@ type Screened struct {
 // A Stacking is the members that get a share, and the place of each one's penalty.
 type Stacking struct {
 	Members, Penalties []int
-	Shares             []float64
+	// Shares multiply their answers. Parts say how large each one's answers then are, and sum to 1.
+	Shares, Parts []float64
 }
 
 // Alone returns the stacking of one member at its best penalty.
 func (s Screening) Alone(member int) Stacking {
 	truth, weights := s.truth(s.Folds)
-	return Stacking{[]int{member}, []int{bestPenalty(s.Members[member], truth, weights)}, []float64{1}}
+	return Stacking{[]int{member}, []int{bestPenalty(s.Members[member], truth, weights)}, []float64{1}, []float64{1}}
 }
 
 func bestPenalty(m Screened, truth Answers, weights []float64) int {
@@ -73,8 +73,9 @@ func (s Screening) best(truth Answers, weights []float64) Stacking {
 		n.gram = append(n.gram, lists.Map(columns, func(other []float64) float64 { return floats.Dot(weighted, other) }))
 		n.toTruth = append(n.toTruth, floats.Dot(weighted, truth))
 	}
-	belief := member.Knob("prior", priorRows) * s.variance(truth, weights)
+	belief := priorRows * s.variance(truth, weights)
 	for i, m := range s.Members {
+		n.norms = append(n.norms, math.Sqrt(max(n.gram[i][i], math.SmallestNonzeroFloat64)))
 		if n.gram[i][i] += belief; m.IsUsual {
 			n.usual = i
 		}
@@ -84,7 +85,7 @@ func (s Screening) best(truth Answers, weights []float64) Stacking {
 	if sturdy == nil || !slices.ContainsFunc(every.Members, func(member int) bool { return s.Members[member].IsFragile }) {
 		return every
 	}
-	if without := n.solve(sturdy); s.advantage(s.Of(every), s.Of(without), truth, weights) <= member.Knob("fragile", fragileEvidence) {
+	if without := n.solve(sturdy); s.advantage(s.Of(every), s.Of(without), truth, weights) <= fragileEvidence {
 		return without
 	}
 	return every
@@ -93,10 +94,10 @@ func (s Screening) best(truth Answers, weights []float64) Stacking {
 // normalEquations are those of the shares, with their prior.
 type normalEquations struct {
 	Screening
-	penalties []int
-	gram      [][]float64
-	toTruth   []float64
-	usual     int
+	penalties      []int
+	gram           [][]float64
+	toTruth, norms []float64
+	usual          int
 }
 
 // solve gives shares to some of the allowed members. Where none helps, the usual one stands in with next to no share.
@@ -111,8 +112,10 @@ func (n normalEquations) solve(allowed []int) (b Stacking) {
 			b.Members, b.Shares = []int{standIn}, []float64{leastShare}
 		}
 		// A member that adds next to nothing is not worth computing, and the least go while all would cost too much.
-		least, costs := floats.MinIdx(b.Shares), lists.Map(lists.Pick(n.Members, b.Members), func(m Screened) float64 { return m.Cost })
-		if len(b.Members) == 1 || b.Shares[least] >= member.Knob("worth", worthwhileShare)*floats.Sum(b.Shares) && floats.Sum(costs) <= 1 {
+		b.Parts = floats.MulTo(make([]float64, len(b.Shares)), b.Shares, lists.Pick(n.norms, b.Members))
+		floats.Scale(1/floats.Sum(b.Parts), b.Parts)
+		least, costs := floats.MinIdx(b.Parts), lists.Map(lists.Pick(n.Members, b.Members), func(m Screened) float64 { return m.Cost })
+		if len(b.Members) == 1 || b.Parts[least] >= worthwhilePart && floats.Sum(costs) <= 1 {
 			b.Penalties = lists.Pick(n.penalties, b.Members)
 			return b
 		}

@@ -18,14 +18,14 @@ import (
 
 const rows, classes = 90, 3
 
-// lesson has three classes in turn, of unequal weights. Its vectors tell them apart as strongly as is asked.
-func lesson(random testkit.Random, length int, strength float64) (l Ridge, vectors [][]float64) {
+// ridgeOf has three classes in turn, of unequal weights. Its vectors tell them apart as strongly as is asked.
+func ridgeOf(random testkit.Random, length int, strength float64) (r Ridge, vectors [][]float64) {
 	r.AreClasses, vectors = true, random.Normal(0.1, rows, length).Rows()
 	for row := range rows {
 		r.Targets, r.Weights = append(r.Targets, device.Identity(classes).Row(row%classes)), append(r.Weights, 0.5+float64(row%2))
 		vectors[row][row%classes] += strength
 	}
-	return l, vectors
+	return r, vectors
 }
 
 func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
@@ -36,8 +36,9 @@ func TestHeldOutAnswersAreThoseOfRidgeRegression(t *testing.T) {
 }
 
 func testRidgeRegression(t *testing.T, length int, hasPeople bool) {
-	l, vectors := lesson(testkit.Seed(1), length, 0.8)
+	r, vectors := ridgeOf(testkit.Seed(1), length, 0.8)
 	if hasPeople {
+		r.Gamma = 3
 		r.People = lists.Partition(lists.Map(lists.Range(0, rows), func(row int) int { return row / 10 % 2 }))
 	}
 	held, penalties := lists.Range(30, 60), []float64{10, 1, 0.1}
@@ -51,7 +52,7 @@ func testRidgeRegression(t *testing.T, length int, hasPeople bool) {
 	kernel := func(some []int) *mat.Dense {
 		k := mat.NewDense(len(some), len(fold.Train), nil)
 		k.Apply(func(i, j int, _ float64) float64 {
-			return (1 + floats.Dot(vectors[some[i]], vectors[fold.Train[j]])) * lists.Either(hasPeople && some[i]/10%2 == fold.Train[j]/10%2, 2.0, 1)
+			return (1 + floats.Dot(vectors[some[i]], vectors[fold.Train[j]])) * lists.Either(hasPeople && some[i]/10%2 == fold.Train[j]/10%2, 4.0, 1)
 		}, k)
 		return k
 	}
@@ -84,26 +85,42 @@ func TestNonNegativeLeastSquaresMeetsItsConditions(t *testing.T) {
 	}
 }
 
-func TestTheEvidenceWeighsTheVectorsThatHoldTheLabels(t *testing.T) {
-	l, vectors := lesson(testkit.Seed(1), 40, 0.5)
-	weights := r.Weigh(vectors, [][2]int{{10, 20}, {20, 30}, {0, 10}, {30, 40}}, lists.Range(0, rows))
-	assert.Greater(t, weights[2], 0.9)
-}
-
-func TestSharesGoToTheMembersThatAddSomething(t *testing.T) {
+// screeningOf has a member for each pair of a signal and a noise, whose answers are that mix of the truth and of noise.
+func screeningOf(cost float64, mixes ...[2]float64) Screening {
 	random := testkit.Seed(1)
-	l, _ := lesson(random, classes, 0)
-	p := Screening{Ridge: l, Costs: []float64{1, 1, 1, 1}, Budget: 4}
+	var s Screening
+	s.Ridge, _ = ridgeOf(random, classes, 0)
 	for held := range slices.Chunk(lists.Range(0, rows), 30) {
 		s.Folds = append(s.Folds, resample.Fold{Train: lists.Without(rows, held), Held: held})
 	}
 	truth, _ := s.truth(s.Folds)
-	answers := func(signal, noise float64) []Answers {
-		return []Answers{matrix.Combine([][]float64{truth, random.Normal(1, len(truth)).Data}, []float64{signal, noise})}
-	}
+	s.Members = lists.Map(mixes, func(mix [2]float64) Screened {
+		return Screened{Answers: []Answers{matrix.Combine([][]float64{truth, random.Normal(1, len(truth)).Data}, mix[:])}, Cost: cost}
+	})
+	return s
+}
+
+func TestSharesGoToTheMembersThatAddSomething(t *testing.T) {
 	// The last is nearly zero. By least squares alone, its luck would earn it the largest share.
-	s.Answers = [][]Answers{answers(0, 0.5), answers(0.5, 0.25), answers(0.4, 0.25), answers(1e-5, 1e-4)}
-	assert.Equal(t, []int{1, 2}, s.Best().Members)
-	s.Budget = 1
-	assert.Equal(t, []int{1}, s.Best().Members)
+	mixes := [][2]float64{{0, 0.5}, {0.5, 0.25}, {0.4, 0.25}, {1e-5, 1e-4}}
+	assert.Equal(t, []int{1, 2}, screeningOf(0.25, mixes...).Best().Members)
+	assert.Equal(t, []int{1}, screeningOf(1, mixes...).Best().Members, "within the budget")
+}
+
+func TestAFragileMemberNeedsClearEvidence(t *testing.T) {
+	for signal, want := range map[float64][]int{0.12: {0}, 0.6: {0, 1}} {
+		s := screeningOf(0, [2]float64{0.5, 0.25}, [2]float64{signal, 0.25})
+		require.Equal(t, []int{0, 1}, s.Best().Members)
+		s.Members[1].IsFragile = true
+		assert.Equal(t, want, s.Best().Members)
+	}
+}
+
+func TestWhatMayBeLuckIsShrunkAway(t *testing.T) {
+	penalty := func(signal float64) float64 {
+		s := screeningOf(0, [2]float64{signal, 0.25})
+		return s.Penalties(s.Alone(0), []float64{0.1}, s.Of(s.Alone(0)), classes)[0]
+	}
+	assert.Greater(t, penalty(0), 5.0)
+	assert.Less(t, penalty(0.5), 0.1/classes)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/member"
+	"github.com/spdrmlr/spdrmlr/internal/signal"
 	"github.com/spdrmlr/spdrmlr/internal/task"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -24,22 +25,24 @@ import (
 
 // suiteRecipes lead up to each registered stage, which is their last.
 func suiteRecipes(confounds task.Confounds) map[string]Recipe {
-	standardising := Standardising(FitConditioning)
-	embedding := func(e Embedding) Recipe { return Recipe{FitCovariance, standardising, e.Step().Fit} }
-	members := member.All(member.Shape{Channels: 4, Shortest: 64, Longest: 64})
-	joined := NewJoined(suiteRows(1)).With(members[0], members[3], members[8], members[len(members)-4])
-	joined.Fewest = 64
-	join := Recipe{FitCovariance, standardising, func(job.Env, *dataset.Set) (Stage, error) { return joined, nil }}
+	given := func(s Stage) Fitter { return func(job.Env, *dataset.Set) (Stage, error) { return s, nil } }
+	conditioning := Unchanged(4, nil)
+	standardising := given(&Standardiser{Conditioner{conditioning}})
+	members := NewMembers(suiteRows(1), conditioning).With(member.Joined, member.OwnCovariance(), member.Format2Delays(2, 3, ""),
+		member.Format2Bands([]signal.Band{{0.1, 0.2}, {0.2, 0.4}}))
+	sizes, _ := members.Sizes()
+	join := Recipe{FitCovariance, standardising, given(members)}
 	return map[string]Recipe{
-		Join: join,
+		"members": join,
+		"length":  {given(NewLength(48, true))},
 		"product": append(slices.Clone(join), func(env job.Env, rows *dataset.Set) (Stage, error) {
-			return FitProduct(env, manifold.NewGeometry(manifold.LCM), joined.Sizes(), rows)
+			return NewProduct(manifold.NewGeometry(manifold.LCM), sizes, false).About(env, rows)
 		}),
 		"recentred_product": append(slices.Clone(join), func(env job.Env, rows *dataset.Set) (Stage, error) {
-			return FitRecentredProduct(env, manifold.NewGeometry(manifold.AIM), joined.Sizes(), rows, true)
+			return NewProduct(manifold.NewGeometry(manifold.AIM), sizes, true).Recentred(env, rows, true)
 		}),
 		LearnedFilters: {FitCovariance, standardising, func(job.Env, *dataset.Set) (Stage, error) {
-			return &TSMNet{Temporal: testkit.Seed(1).Normal(1, 2, 6), Spatial: testkit.Seed(2).Normal(1, 3, 8), Threshold: 1e-4, Fewest: 6}, nil
+			return &TSMNet{Temporal: testkit.Seed(1).Normal(1, 2, 6), Spatial: testkit.Seed(2).Normal(1, 3, 8), Threshold: 1e-4}, nil
 		}},
 		"batch_norm":        {FitCovariance, func(env job.Env, rows *dataset.Set) (Stage, error) { return FitGroupNorm(env, rows, 1.5) }},
 		"pooled_batch_norm": {FitCovariance, func(env job.Env, rows *dataset.Set) (Stage, error) { return FitPooledNorm(env, rows, 1.5) }},
@@ -48,12 +51,8 @@ func suiteRecipes(confounds task.Confounds) map[string]Recipe {
 		"conditioning":      {FitCovariance, FitConditioning},
 		"standardising":     {FitCovariance, standardising},
 		"units":             {FitCovariance, FitUnits},
-		"recentring":        {FitCovariance, FitConditioning, FitRecentringOfPeople},
+		"recentring":        {FitCovariance, FitConditioning, FitRecentring},
 		"confounds":         {FitCovariance, FitConditioning, Deconfounder(confounds)},
-		WithMean:            embedding(Embedding{Kind: WithMean}),
-		WithDelays:          embedding(Embedding{Kind: WithDelays, Copies: 2, Lag: 3}),
-		WithEvoked:          embedding(Embedding{Kind: WithEvoked}),
-		InBands:             embedding(Embedding{Kind: InBands, Bands: 2}),
 	}
 }
 

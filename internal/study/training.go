@@ -116,9 +116,8 @@ func (t Training) ForScreening(withinGroups bool) Training {
 }
 
 // Sampled keeps at most so many rows. With ofFewGroups it draws whole groups first, as a sample of all would leave each too few.
-// A class that is too rare for a share of the sample keeps some rows all the same.
+// The classes get equal parts as far as they have the rows, since what can be learned is bounded by the rare ones.
 func (t Training) Sampled(most int, ofFewGroups bool) Training {
-	const fewestToAClass = 2 * plan.Folds
 	groups, random := lists.Split(lists.Range(0, t.Len()), t.Groups), rand.New(rand.NewPCG(t.Plan.Seed, 0))
 	var rows []int
 	for drawn, i := range random.Perm(len(groups)) {
@@ -130,7 +129,7 @@ func (t Training) Sampled(most int, ofFewGroups bool) Training {
 	var first, rest []int
 	taken, classes := map[string]int{}, len(t.Task.Outputs)
 	for _, row := range rows {
-		if !t.Task.Regression && taken[t.Labels[row]] < min(fewestToAClass, most/classes) {
+		if !t.Task.Regression && taken[t.Labels[row]] < most/classes {
 			first, taken[t.Labels[row]] = append(first, row), taken[t.Labels[row]]+1
 		} else {
 			rest = append(rest, row)

@@ -21,7 +21,7 @@ import (
 // copiesIn returns the first row that holds the same trial as each, or nil if that is always the row itself.
 // repeats has a row of each recording that is a copy, with its original.
 func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
-	prints := lists.Map(set.Matrices, fingerprint)
+	prints := fingerprintsOf(set)
 	var runs []run
 	if extents := Extents(set); Spans(set) == nil || extents[0].Recording != extents[len(extents)-1].Recording {
 		runs = runsOf(set)

@@ -87,9 +87,17 @@ func fingerprint(x []float64) uint64 {
 	return hash(x, beyondFloat32)
 }
 
+// fingerprintsOf takes the trials themselves where they have one channel, whose variance is often scaled to 1 in all of them.
+func fingerprintsOf(set *dataset.Set) []uint64 {
+	if set.Size == 1 && len(set.Trials) == set.Len() {
+		return lists.Map(lists.Column(set.Trials, 0), fingerprint)
+	}
+	return lists.Map(set.Matrices, fingerprint)
+}
+
 func fingerprints(set *dataset.Set) (prints []uint64, err error) {
 	err = set.EachPiece(func(_ int, piece *dataset.Set) error {
-		prints = append(prints, lists.Map(piece.Matrices, fingerprint)...)
+		prints = append(prints, fingerprintsOf(piece)...)
 		return nil
 	})
 	return prints, err

@@ -67,7 +67,6 @@ func TestAJoinedModelSeesSeveralEffects(t *testing.T) {
 	assert.Less(t, e.LogLoss, 1.5*summary.Winner.LogLoss+0.05, "the probabilities hold up")
 	want := logits(t, m, test)
 	Close(t, want, logits(t, reloaded(t, m), test), 1e-12)
-	Said(t, evaluate(t, m, covariances(t, test)).Warnings, "400 of 400", "plain classifier")
 
 	// Case 106: a graph gives the model's own answer, and a gradient to the trial.
 	trials := device.Of(slices.Concat(slices.Concat(test.Trials[:2]...)...), 2, 4, 64)
@@ -176,7 +175,7 @@ func TestTrialsOfUnequalLengthAreJoined(t *testing.T) {
 		return set
 	}
 	m, summary := fit(t, cut(Seed(1).Trials("bands", 80, 64)), train.Options{DType: dtypes.Float32})
-	assert.NotContains(t, lists.Map(summary.Embeddings, func(c train.Candidate) string { return c.Embedding }), "evoked")
+	assert.Contains(t, lists.Map(summary.Embeddings, func(c train.Candidate) string { return c.Embedding }), "evoked")
 	e := evaluate(t, m, cut(Seed(2).Trials("bands", 80, 64)))
 	assert.Greater(t, e.Accuracy, train.Score(0.9))
 	assert.Empty(t, e.Warnings)
@@ -191,4 +190,17 @@ func TestAJoinedModelTrainsOnTheGoBackend(t *testing.T) {
 	defer got.Close()
 	assert.Contains(t, kindsOf(summary.Winner), "delays")
 	Close(t, logits(t, want, test), logits(t, got, test), 0.02)
+}
+
+func TestEpochsGoOnFromTheConvexFitAndLearnTheReferences(t *testing.T) {
+	t.Parallel()
+	set, test := twoEffects(1, 160), twoEffects(2, 160)
+	start, before := fit(t, set, train.Options{})
+	m, after := fit(t, set, train.Options{Epochs: 60})
+	assert.Equal(t, kindsOf(before.Winner), kindsOf(after.Winner))
+	assert.True(t, after.Winner.LearnedReference)
+	assert.InEpsilon(t, before.Curve[len(before.Curve)-1], after.Curve[0], 1e-3, "it starts at the optimum")
+	assert.Less(t, after.Curve[59], 0.99*after.Curve[0], "which only the references can lower")
+	assert.Greater(t, evaluate(t, reloaded(t, m), test).Accuracy, evaluate(t, start, test).Accuracy-0.05)
+	assert.Less(t, evaluate(t, m, set).LogLoss, evaluate(t, start, set).LogLoss, "and the model has the references that were learned")
 }

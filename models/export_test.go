@@ -1,4 +1,0 @@
-package models
-
-// Compilations counts the graphs of the plain classifier.
-func (m *Model) Compilations() int { return m.predictors[len(m.predictors)-1].Compilations() }
