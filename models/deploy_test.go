@@ -67,6 +67,11 @@ func TestApplyInsideACallersGraph(t *testing.T) {
 		if n := m.Spec().Conditioning.Size; n != rows.Size { // a filter bank's
 			x = Seed(1).SPD(2, n, 1)
 		}
+		given := &dataset.Set{Size: x.Dims[1], Matrices: x.Rows()}
+		if m.Spec().Embedding != "plain" {
+			given = &dataset.Set{Size: rows.Size, Trials: rows.Trials[:2]}
+			x = device.Of(slices.Concat(slices.Concat(given.Trials...)...), 2, rows.Size, len(rows.Trials[0][0]))
+		}
 		for _, group := range knownTo(m) {
 			store := model.NewStore()
 			got, err := model.CallOnce(Backend(t), store, func(scope *model.Scope, x *graph.Node) *graph.Node {
@@ -80,7 +85,7 @@ func TestApplyInsideACallersGraph(t *testing.T) {
 				return
 			}
 			require.NoError(t, err)
-			want, err := m.Predict(t.Context(), &dataset.Set{Size: x.Dims[1], Matrices: x.Rows()}, models.PredictOptions{Group: group})
+			want, err := m.Predict(t.Context(), given, models.PredictOptions{Group: group})
 			require.NoError(t, err)
 			Close(t, outputs(want), tensors.MustCopyFlatData[float64](got), 1e-9, group)
 			for v := range store.Scope("/loaded").IterVariables() {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/guard"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -132,8 +133,7 @@ func samplesOfARow(set *dataset.Set) int {
 
 // inPieces is EachPiece, with a set in memory cut up too, as the stages and the answers copy it.
 func inPieces(set *dataset.Set, numbersToARow int, use func(first int, piece *dataset.Set) error) error {
-	const mostNumbers, batch = 1 << 20, 64 // whole batches need no padding
-	size := batch * max(1, mostNumbers/numbersToARow/batch)
+	size := device.RowsAtOnce(numbersToARow)
 	return set.EachPiece(func(first int, piece *dataset.Set) error {
 		if piece.Len() <= size {
 			return use(first, piece)

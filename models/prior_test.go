@@ -23,8 +23,8 @@ func TestAPriorConvertsTheProbabilities(t *testing.T) {
 		return mean, predictions.Warnings
 	}
 	options := fixed(manifold.LEM)
-	balanced, summary := fit(t, set, options)
-	Said(t, summary.Warnings, "assume equal classes")
+	options.ClassWeight = "balanced"
+	balanced, _ := fit(t, set, options)
 	asEqual, warnings := meanOfRare(balanced, "")
 	assert.Greater(t, asEqual, 0.3)
 	Said(t, warnings, "assume equal classes")
@@ -34,7 +34,7 @@ func TestAPriorConvertsTheProbabilities(t *testing.T) {
 		assert.Empty(t, warnings)
 	}
 
-	options.ClassWeight = "none"
+	options.ClassWeight = ""
 	plain, _ := fit(t, set, options)
 	mean, _ := meanOfRare(plain, "1,1")
 	assert.InDelta(t, asEqual, mean, 0.03)

@@ -132,9 +132,10 @@ func TestRowsThatAnEmbeddingCannotTake(t *testing.T) {
 	edited := covariances(t, set) // by a program that knows nothing of trials
 	edited.Trials = set.Trials
 	slices.Reverse(edited.Matrices)
-	Said(t, evaluate(t, m, edited).Warnings, "80 of 80", "plain classifier")
+	_, err = m.Predict(t.Context(), edited, models.PredictOptions{})
+	assert.ErrorContains(t, err, "it holds matrices")
 
-	set.Trials[0] = mixed.Trials[0]
+	set.Trials[0] = Seed(3).Normal(1, 4, 6).Rows()
 	for phrase, unfit := range map[string]*dataset.Set{"at least 8 samples": set, "holds matrices": covariances(t, set)} {
 		_, _, err := train.Fit(t.Context(), Backend(t), unfit, embedded("evoked"))
 		assert.ErrorContains(t, err, phrase)

@@ -36,6 +36,6 @@ func ExampleFit() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%s: accuracy %.3f; the first speaker is %s\n", summary.Winner, scores.Accuracy, answer.Rows[0].Label)
-	// Output: AIM, l2 1e-05: accuracy 0.986; the first speaker is 1
+	fmt.Printf("%s: accuracy %.3f; the first speaker is %s\n", summary.Winner.Family(), scores.Accuracy, answer.Rows[0].Label)
+	// Output: PEM(θ=0.5): accuracy 0.984; the first speaker is 1
 }

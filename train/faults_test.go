@@ -106,16 +106,6 @@ func TestLeavingOnePersonOutOfNoiseScoresChance(t *testing.T) {
 	assert.InDelta(t, 0.5, ofSites, 0.06)
 }
 
-func TestBalancingIsDecidedInsideEachFold(t *testing.T) {
-	t.Parallel()
-	set := inGroups(noise(1, 90, 3), 30)
-	for row := range 60 { // the last group has as many of each, and the others 14:1
-		set.Labels[row] = strconv.Itoa(1 - min(row%15, 1))
-	}
-	folds := validate(t, set, fixed(manifold.LEM), train.Protocol{Folds: train.ByGroups}).Folds
-	assert.Equal(t, []string{"none", "none", "balanced"}, lists.Map(folds, func(f train.Fold) string { return f.Summary.ClassWeight }))
-}
-
 func TestWhatCannotWorkIsRefusedBeforeTheWork(t *testing.T) {
 	t.Parallel()
 	emptyGroups, constant := noise(1, 20, 2), noise(1, 20, 2)

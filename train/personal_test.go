@@ -150,9 +150,9 @@ func TestEachSplitAnswersItsOwnQuestion(t *testing.T) {
 	assert.ErrorContains(t, err, "Options.RecenterBy")
 }
 
-func TestAWinnerAtTheEdgeExtendsTheGrid(t *testing.T) {
+func TestClassesThatAreFarApartGetSureAnswers(t *testing.T) {
 	t.Parallel()
-	_, summary := fit(t, Seed(1).People(1, 180), train.Options{Metric: manifold.LEM}) // whose classes are far apart
-	assert.Less(t, summary.Winner.L2, 1e-5)
+	m, summary := fit(t, Seed(1).People(1, 180), train.Options{Metric: manifold.LEM})
+	assert.Less(t, evaluate(t, m, Seed(2).People(1, 180)).LogLoss, train.Score(0.02))
 	assert.True(t, summary.Converged)
 }

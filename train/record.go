@@ -1,8 +1,10 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/explain"
@@ -36,9 +38,10 @@ func newRecord(s study.Study, keepsAll bool) *record {
 
 // shownOf samples the rows that patterns are found in.
 func shownOf(s study.Study) []int {
-	// More than 1000 rows take longer and hardly change a pattern. Large matrices get fewer, so that the copies stay within 128 MB,
-	// but at least 20, which leaves each of five folds a few.
-	const most, fewest, mostBytes = 1000, 20, 128 << 20
+	// More than 1000 rows take longer and hardly change a pattern. Large matrices get fewer, so that each of their copies stays within 128 MB
+	// and a small part of the limit of memory, but at least 20, which leaves each of five folds a few.
+	const most, fewest = 1000, 20
+	mostBytes := int(min(128<<20, cmp.Or(s.MaxMemory, math.MaxInt64)/64))
 	return lists.Sample(s.Len(), min(most, max(fewest, mostBytes/(8*s.Size*s.Size))), 0)
 }
 

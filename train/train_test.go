@@ -104,7 +104,7 @@ func TestEveryMetricLearnsTheExample(t *testing.T) {
 	for _, metric := range []manifold.Metric{manifold.LEM, manifold.AIM, manifold.PEM, manifold.LCM, manifold.BWM} {
 		m, summary := fit(t, set, fixed(metric))
 		assert.True(t, summary.Converged)
-		assert.Equal(t, metric == manifold.AIM || metric == manifold.BWM, summary.Winner.LearnedReference)
+		assert.False(t, summary.Winner.LearnedReference)
 		assert.GreaterOrEqual(t, evaluate(t, m, test).Accuracy, train.Score(0.965), metric)
 	}
 }
@@ -131,7 +131,7 @@ func TestSearchIsRepeatableAndKeepsBothClassifiers(t *testing.T) {
 	set, files := inSessions(Seed(1).Gaussian(120, 3, 128), 20, Seed(2)), [][]byte{}
 	for range 2 {
 		m, summary := fit(t, set, train.Options{})
-		assert.Len(t, lists.Keep(summary.Candidates, func(c train.Candidate) bool { return !c.Personal && c.L2 >= 1e-5 }), 2*6*5)
+		assert.Len(t, lists.Keep(summary.Candidates, func(c train.Candidate) bool { return !c.Personal }), 5+4, "once recentred, AIM is LEM")
 		assert.True(t, summary.Winner.Recentred)
 		assert.Equal(t, 120, evaluate(t, m, set).Recentred)
 		strangers := *set
@@ -158,10 +158,9 @@ func TestUnequalAndTinyClasses(t *testing.T) {
 		}
 		return Seed(seed).Gaussian(1000, 4, 24).Subset(rows)
 	}
-	options := train.Options{Metric: manifold.LEM, L2: new(0.01)}
-	balanced, summary := fit(t, unequal(1), options)
-	assert.Contains(t, summary.Warnings[0], "10:1")
-	options.ClassWeight = "none"
+	options := train.Options{Metric: manifold.LEM, L2: new(0.01), ClassWeight: "balanced"}
+	balanced, _ := fit(t, unequal(1), options)
+	options.ClassWeight = ""
 	plain, _ := fit(t, unequal(1), options)
 	scores := evaluate(t, balanced, unequal(2))
 	assert.Greater(t, scores.BalancedAccuracy, evaluate(t, plain, unequal(2)).BalancedAccuracy+0.1)
@@ -169,7 +168,7 @@ func TestUnequalAndTinyClasses(t *testing.T) {
 
 	set := Seed(3).Gaussian(40, 3, 64)
 	set.Labels[7], set.Labels[9] = "rare", "Rare "
-	_, summary = fit(t, set, train.Options{Metric: manifold.LEM})
+	_, summary := fit(t, set, train.Options{Metric: manifold.LEM})
 	assert.Contains(t, strings.Join(summary.Warnings, "\n"), `"rare" has too few matrices (1) for 5 folds`)
 	assert.Contains(t, summary.Warnings[0], "differ only in letter case")
 }

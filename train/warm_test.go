@@ -56,7 +56,7 @@ func TestASearchOnAFewMoreRowsCompilesNothing(t *testing.T) {
 	be, err := backend.Open(testkit.BackendName())
 	require.NoError(t, err)
 	var counts []int
-	for _, each := range []int{43, 45, 47} { // which have personal heads and a learned reference
+	for _, each := range []int{43, 45, 47} { // which have personal heads
 		_, _, err := train.Fit(t.Context(), be, testkit.Seed(1).People(4, each), train.Options{Metric: manifold.AIM})
 		require.NoError(t, err)
 		counts = append(counts, device.Compilations(be))

@@ -60,9 +60,9 @@ func (a *app) paceCollector(set *dataset.Set) {
 	if bytes > garbage {
 		keepTrimming()
 	}
-	if bytes < a.heapLimit() {
-		collectAt(min(max(int(100*garbage/max(1, bytes)), leastPercent), mostPercent))
-	}
+	// A limit below what the rows take would keep the collector running all the time.
+	debug.SetMemoryLimit(max(a.heapLimit(), bytes+bytes*leastPercent*3/200))
+	collectAt(min(max(int(100*garbage/max(1, bytes)), leastPercent), mostPercent))
 }
 
 // collectAt sets the collector's percentage, unless the user has.

@@ -213,7 +213,7 @@ func TestManyClassesKeepTheReportSmall(t *testing.T) {
 		"--out", filepath.Join(t.TempDir(), "model"), "--report", page)...)
 	assert.Contains(t, stderr, "a sample of 156", "the logits count toward the memory")
 	assert.Contains(t, string(ReadFile(t, page)), "commonest errors")
-	assert.Less(t, strings.Count(string(ReadFile(t, page)), "<svg"), 50)
+	assert.Less(t, strings.Count(string(ReadFile(t, page)), "<svg"), 2*40+10, "two patterns for each of the first 40 classes")
 }
 
 func TestHelpFitsAScreenAndSaysHowToSeeEveryFlag(t *testing.T) {

@@ -81,7 +81,7 @@ func TestExampleSavesNothingUnasked(t *testing.T) {
 		assert.NotNil(t, result[key], key)
 	}
 	assert.Greater(t, result["test_accuracy"], 0.98)
-	assert.Len(t, result["candidates"], 27, "five metrics at five penalties, and two more for the winner")
+	assert.Len(t, result["candidates"], 5, "one for each metric")
 	assert.NoFileExists(t, defaultModelFile)
 }
 
@@ -104,7 +104,7 @@ func TestLabelsStayText(t *testing.T) {
 	labels := testkit.WriteFile(t, "y.txt", []byte(strings.Repeat("-1\n=SUM(A1)<script>\n", 6)))
 	model, page := filepath.Join(t.TempDir(), "model"), filepath.Join(t.TempDir(), "my report.html")
 	channels := testkit.WriteFile(t, "channels.txt", []byte("<b>\n&\n$x$\n</svg>\n"))
-	spdrmlr(t, "train", same("plain.npy"), "--labels", labels, "--channels", channels, "--metric", "LEM", "--out", model, "--report", page)
+	spdrmlr(t, "train", same("plain.npy"), "--labels", labels, "--channels", channels, "--out", model, "--report", page)
 	rows := table(t, "predict", model, same("plain.npy"))
 	assert.Equal(t, []string{"label", "-1", "'=SUM(A1)<script>"}, rows[0])
 	assert.Equal(t, []string{"-1", "'=SUM(A1)<script>"}, []string{rows[1][0], rows[2][0]})
@@ -228,5 +228,5 @@ func TestAnEmbeddingReachesTheStream(t *testing.T) {
 	lines := strings.Split(stdout, "\n")
 	assert.Contains(t, lines[0], table(t, "predict", "m", data)[2][2][:8])
 	assert.NotContains(t, lines[0], "warnings")
-	assert.Contains(t, lines[1], "plain classifier")
+	assert.Contains(t, lines[1], "it holds matrices")
 }

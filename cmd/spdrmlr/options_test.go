@@ -55,9 +55,12 @@ func TestEveryOptionIsAFieldAFlagAndAParameter(t *testing.T) {
 			known[reflect.TypeOf(options).Name()+"."+field.Name] = true
 		}
 	}
-	parameters := testkit.ReadFile(t, testkit.Testdata("release", "python.txt"))
-	for _, match := range regexp.MustCompile(`: (\w+)`).FindAllSubmatch(parameters, -1) {
-		known[string(match[1])] = true
+	modules, err := filepath.Glob(filepath.Join("..", "..", "python", "src", "spdrmlr", "*.py"))
+	require.NoError(t, err)
+	for _, module := range modules { // Every parameter there has its type.
+		for _, match := range regexp.MustCompile(`(\w+): \S`).FindAllSubmatch(testkit.ReadFile(t, module), -1) {
+			known[string(match[1])] = true
+		}
 	}
 	for _, o := range option.All {
 		parameter, _, _ := strings.Cut(o.Python, "=")

@@ -46,9 +46,9 @@ var sweepValues = map[string]string{
 	"json": "true", "out": "{out}/other", "report": "{out}/page.html", "figures": "{out}/figures", "predictions": "{out}/held.csv",
 }
 
-// sweepContexts has the other flags without which a flag asks for what is so anyway: LEM's reference is always fixed, and a fit on
+// sweepContexts has the other flags without which a flag asks for what is so anyway: only epochs move a reference, and a fit on
 // all rows at once draws no random number.
-var sweepContexts = map[string][]string{"fixed-reference": {"--metric", "AIM"}, "seed": {"--recenter", "off", "--batch-size", "8", "--epochs", "1"}}
+var sweepContexts = map[string][]string{"fixed-reference": {"--metric", "AIM", "--recenter", "off", "--epochs", "3"}, "seed": {"--recenter", "off", "--batch-size", "8", "--epochs", "1"}}
 
 // A sweepInput is one kind of data, with a model that was trained on it.
 type sweepInput struct {

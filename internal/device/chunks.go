@@ -54,6 +54,12 @@ func (t Target) PartSize(count int) int {
 	return sizes[2]
 }
 
+// RowsAtOnce is how many rows of that many numbers to copy at a time: about 8 MB, in whole batches, which need no padding.
+func RowsAtOnce(numbersToARow int) int {
+	const mostNumbers, batch = 1 << 20, 16
+	return batch << max(0, bits.Len(uint(mostNumbers/numbersToARow/batch))-1)
+}
+
 // Rounded is the room for a number of rows that must be in one array. It has four steps to an octave, so that sets of about one
 // length share a graph, and at most a fifth is padding.
 func Rounded(count int) int {

@@ -19,7 +19,13 @@ type span struct {
 // spanOf is nil if the vectors' Gram matrix has no factor.
 func spanOf(vectors [][]float64) *span {
 	const jitter = 1e4 * 0x1p-52 // Centred rows are dependent, and so are repeated ones.
-	gram := dense.Gram(dense.Stack[float64](vectors))
+	const columnsAtOnce = 1024   // A copy of them all would double the memory that the vectors take.
+	gram, part := dense.Zeros[float64](len(vectors), len(vectors)), dense.Zeros[float64](len(vectors), len(vectors))
+	for first := 0; first < len(vectors[0]); first += columnsAtOnce {
+		columns, giveBack := dense.Borrow[float64](len(vectors), min(columnsAtOnce, len(vectors[0])-first))
+		gram.Add(part.SetGram(columns.SetRows(lists.Map(vectors, func(v []float64) []float64 { return v[first:] }))))
+		giveBack()
+	}
 	for i := range vectors {
 		gram.Row(i)[i] += jitter * (1 + gram.Row(i)[i])
 	}
@@ -42,7 +48,7 @@ type short struct {
 func (f *features) shortened() short {
 	const mostInASpan, mostPadded = 1000, 4000 // Beyond the first, the factor costs more than it saves.
 	rows, length := len(f.vectors), len(f.centre)
-	if size := max(64, device.Rounded(rows)); 2*length > 3*size && rows <= mostInASpan {
+	if size := max(64, device.Rounded(rows)); length > 2*size && rows <= mostInASpan {
 		if s := spanOf(f.vectors); s != nil {
 			return short{s.rows(), size, s}
 		}
@@ -70,6 +76,9 @@ func (s *span) expand(w device.Array) device.Array {
 	short := mat.NewDense(outputs, w.Dims[1], w.Data).Slice(0, outputs, 0, rows)
 	var mix mat.Dense
 	_ = s.factor.SolveTo(&mix, true, short.T()) // Its error only warns of a large condition number.
-	full := dense.Product(dense.Of(mix.RawMatrix().Data, rows, outputs).T(), dense.Stack[float64](s.vectors))
-	return device.Of(full.Data, outputs, full.Columns)
+	full := device.Zeros(outputs, len(s.vectors[0]))
+	for k, row := range full.Rows() {
+		matrix.CombineTo(row, s.vectors, mat.Col(nil, k, &mix))
+	}
+	return full
 }

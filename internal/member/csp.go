@@ -21,7 +21,7 @@ var csp = kind{
 const cspSources = 4
 
 func learnCSP(m Member, s *Sample, classes [][]int) Member {
-	means := lists.Map(classes, func(rows []int) []float64 { return s.meanOf(rows, (*Trial).ownCovariance) })
+	means := lists.Map(classes, func(rows []int) []float64 { return s.meanOf(rows, (*onHost).matrix) })
 	white := whitener(pooled(means, classes))
 	effects := lists.Map(departures(means, classes), func(departure []float64) dense.Matrix[float64] {
 		return dense.Product(dense.Product(white, dense.Of(departure, s.Channels, s.Channels)), white.T())

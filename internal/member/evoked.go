@@ -55,21 +55,19 @@ const (
 	mostSlowest, mostPicked = 64, 128
 )
 
-// meanTrials returns each class's mean of the Z that some steps make.
+// meanTrials returns each class's mean of the Z that some steps make, in one piece.
 func (s *Sample) meanTrials(steps Steps, classes [][]int) [][]float64 {
 	return lists.Map(classes, func(rows []int) []float64 {
-		return s.meanOf(rows, func(t *Trial) []float64 {
-			if len(steps) == 0 {
-				return t.centred().Data
-			}
-			return steps.signal(t).Data
+		return s.meanOf(rows, func(h *onHost) []float64 {
+			h.run(steps)
+			return h.z.Data
 		})
 	})
 }
 
 // noise returns the whitener of the trials' mean covariance.
 func (s *Sample) noise(classes [][]int) dense.Matrix[float64] {
-	return whitener(s.meanOf(slices.Concat(classes...), (*Trial).ownCovariance))
+	return whitener(s.meanOf(slices.Concat(classes...), (*onHost).matrix))
 }
 
 // whitened takes signals that are listed by rows.
@@ -103,7 +101,7 @@ func learnXdawn(s *Sample, classes [][]int) Steps {
 	classes = slices.SortedStableFunc(slices.Values(classes), func(a, b []int) int { return len(b) - len(a) })
 	classes = classes[:min(len(classes), mostFilters)]
 	var filters, responses [][]float64
-	for _, mean := range s.meanTrials(nil, classes) {
+	for _, mean := range s.meanTrials(Steps{{Op: Centred}}, classes) {
 		own := leadingFilters(white, whitened(white, [][]float64{mean}), min(mostToAClass, mostFilters/len(classes)))
 		filters = append(filters, own...)
 		responses = append(responses, dense.Product(dense.Stack[float64](own), dense.Of(mean, s.Channels, s.Shortest)).AllRows()...)
@@ -139,9 +137,9 @@ func (s *Sample) findWhitenedCosines() *whitenedCosines {
 	w.numbers = s.cosinesInPass(w.grid)
 	w.weights = slices.Repeat([]float64{1}, len(w.numbers))
 	rows := s.few(max(enoughTrials, toAChannel*s.Channels/len(w.numbers)))
-	powers := s.meanOf(rows, func(t *Trial) []float64 {
+	powers := s.meanOf(rows, func(h *onHost) []float64 {
 		own := make([]float64, len(w.numbers))
-		for _, channel := range w.of(t.centred()).AllRows() {
+		for _, channel := range w.of(h.trial.centred()).AllRows() {
 			for k, coefficient := range channel {
 				own[k] += coefficient * coefficient / float64(s.Channels)
 			}
@@ -153,7 +151,7 @@ func (s *Sample) findWhitenedCosines() *whitenedCosines {
 		near := powers[max(0, k-neighbours):min(len(powers), k+neighbours+1)]
 		w.weights[k] = 1 / math.Sqrt(floats.Sum(near)/float64(len(near))+least)
 	}
-	c := s.meanOf(rows, func(t *Trial) []float64 { return dense.Gram(w.of(t.centred())).Data })
+	c := s.meanOf(rows, func(h *onHost) []float64 { return dense.Gram(w.of(h.trial.centred())).Data })
 	w.white = whitener(floats.ScaleTo(c, 1/float64(len(w.numbers)), c))
 	return w
 }
@@ -163,7 +161,7 @@ func learnPicked(s *Sample, classes [][]int, count int) (shared Steps, matrices 
 	// A border that is much smaller leaves the matrix to each trial's loudness, and one that is much larger bends the logarithm.
 	const borderScale = 0.25
 	w := s.whitenedCosines()
-	effects := lists.Map(departures(s.meanTrials(nil, classes), classes), func(mean []float64) []float64 {
+	effects := lists.Map(departures(s.meanTrials(Steps{{Op: Centred}}, classes), classes), func(mean []float64) []float64 {
 		return w.of(dense.Of(mean, s.Channels, s.Shortest)).Data
 	})
 	filters, gaps := leadingFilters(w.white, whitened(w.white, effects), evokedSources), make([]float64, len(w.numbers))

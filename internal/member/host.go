@@ -19,22 +19,17 @@ const quietest = 1e-9
 
 // onHost is the state of the steps. Z may be the trial's own numbers, so no step changes it in place.
 type onHost struct {
-	trial *Trial
+	trial *views
+	room  *scratch
 	z     signal.Samples
 	x     []float64
-	// borrowed lists what is to be given back, for this state and all its branches.
-	borrowed *[]func()
 }
 
-// run lends use the state that the steps leave. It does not call use if the trial is too short for them.
-func (s Steps) run(t *Trial, use func(h *onHost)) {
-	h := &onHost{trial: t, z: signal.Samples{Columns: t.length}, borrowed: new([]func())}
-	if h.run(s) {
-		use(h)
-	}
-	for _, giveBack := range *h.borrowed {
-		giveBack()
-	}
+// start lends use the state before any step.
+func (t *Trial) start(use func(h *onHost)) {
+	t.open(func(v *views, room *scratch) {
+		use(&onHost{trial: v, room: room, z: signal.Samples{Columns: t.length}})
+	})
 }
 
 // run reports whether the trial was long enough for all the steps.
@@ -54,24 +49,11 @@ func (h onHost) branch() *onHost {
 	return &h
 }
 
-// signal returns a copy of the Z that the steps make.
-func (s Steps) signal(t *Trial) (z signal.Samples) {
-	s.run(t, func(h *onHost) { z = dense.Stack[float64](h.z.AllRows()) })
-	return z
-}
-
 func (h *onHost) matrix() []float64 {
 	if h.x == nil {
 		h.x = slices.Clone(h.trial.covariance())
 	}
 	return h.x
-}
-
-// scratch returns a matrix that lasts as long as the steps run.
-func (h *onHost) scratch(rows, columns int) signal.Samples {
-	z, giveBack := dense.Borrow[float64](rows, columns)
-	*h.borrowed = append(*h.borrowed, giveBack)
-	return z
 }
 
 func (h *onHost) apply(s *Step) {
@@ -84,12 +66,12 @@ func (h *onHost) apply(s *Step) {
 	case Fourier:
 		h.z = h.trial.spectrum().In(s.Band)
 	case Mix:
-		h.z = h.scratch(len(s.Matrix), columns).SetProduct(s.mixing(), z)
+		h.z = h.room.matrix(len(s.Matrix), columns).SetProduct(s.mixing(), z)
 		for i, bias := range s.Weights {
 			floats.AddConst(bias, h.z.Row(i))
 		}
 	case Delay:
-		h.z = h.scratch(s.Count*z.Rows, columns)
+		h.z = h.room.matrix(s.Count*z.Rows, columns)
 		for i := range h.z.Rows {
 			copyEvery(max(1, s.Stride), h.z.Row(i), z.Row(i % z.Rows)[i/z.Rows*s.Lag:])
 		}
@@ -97,11 +79,11 @@ func (h *onHost) apply(s *Step) {
 		from, _ := s.stretch(z.Columns)
 		h.z = z.Part(0, from, z.Rows, columns)
 	case Cosines:
-		h.z = h.scratch(z.Rows, columns).SetProduct(z, s.waves(z.Columns).T())
+		h.z = h.room.matrix(z.Rows, columns).SetProduct(z, s.waves(z.Columns).T())
 	case Prepend:
-		h.z = h.scratch(len(s.Matrix)+z.Rows, columns).SetRows(slices.Concat(s.Matrix, z.AllRows()))
+		h.z = h.room.matrix(len(s.Matrix)+z.Rows, columns).SetRows(slices.Concat(s.Matrix, z.AllRows()))
 	case Clock:
-		h.z = h.scratch(z.Rows+s.Count, columns).SetRows(append(z.AllRows(), s.clock(columns).AllRows()...))
+		h.z = h.room.matrix(z.Rows+s.Count, columns).SetRows(append(z.AllRows(), s.clock(columns).AllRows()...))
 	case Normalise:
 		amplitude := quietest
 		for _, row := range z.AllRows() {
@@ -139,7 +121,7 @@ func (h *onHost) apply(s *Step) {
 
 func (h *onHost) mapRows(f func(to, from []float64)) {
 	z := h.z
-	h.z = h.scratch(z.Rows, z.Columns)
+	h.z = h.room.matrix(z.Rows, z.Columns)
 	for i := range z.Rows {
 		f(h.z.Row(i), z.Row(i))
 	}

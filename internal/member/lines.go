@@ -47,48 +47,43 @@ func (s *Sample) findNarrowBands() (all []narrowBand) {
 	for low := min(max(pass[0], bin), pass[1]-width); low+width < pass[1]+bin/2; low += max(width, bin) / 2 {
 		all = append(all, narrowBand{band: signal.Band{low, low + width}})
 	}
-	s.findComponents(all)
+	// Each band's coefficients in many trials are set side by side, for as many bands at a time as take 8 MB.
+	rows := s.few(2 * enoughTrials)
+	for some := range slices.Chunk(all, max(1, int((1<<20)/(2*width*float64(s.Usual*s.Channels*len(rows)))))) {
+		s.findComponents(some, rows)
+	}
 	for row, t := range s.Trials {
-		spectrum := t.spectrum()
-		for i := range all {
-			all[i].measure(spectrum.In(all[i].band), row, len(s.Trials))
-		}
+		t.start(func(h *onHost) {
+			for i, b := range all {
+				h.run(b.source)
+				all[i].measure(h.z, row, len(s.Trials))
+			}
+		})
 	}
 	return all
 }
 
-// findComponents gives each band its source.
-func (s *Sample) findComponents(all []narrowBand) {
-	const mostNumbers = 1 << 22 // in the spectra that are held at once
-	count := min(4*enoughTrials, max(enoughTrials, mostNumbers/(s.Channels*s.Usual)))
-	var spectra []signal.Spectrum
-	if s.Channels > 1 {
-		spectra = lists.Map(lists.Pick(s.Trials, s.few(count)), func(t *Trial) signal.Spectrum { return t.spectrum() })
-	}
-	joined := make([][]float64, s.Channels)
-	for i := range all {
-		if all[i].source = (Steps{{Op: Fourier, Band: all[i].band}}); spectra == nil {
-			continue
-		}
-		for channel := range joined {
-			joined[channel] = joined[channel][:0]
-			for _, spectrum := range spectra {
-				joined[channel] = append(joined[channel], spectrum.In(all[i].band).Row(channel)...)
+// findComponents gives some bands their sources.
+func (s *Sample) findComponents(bands []narrowBand, rows []int) {
+	joined := lists.Map(bands, func(narrowBand) [][]float64 { return make([][]float64, s.Channels) })
+	for _, t := range lists.Pick(s.Trials, rows) {
+		t.start(func(h *onHost) {
+			for i, b := range bands {
+				z := h.trial.spectrum().In(b.band)
+				for channel, own := range joined[i] {
+					joined[i][channel] = append(slices.Grow(own, max(0, z.Columns*len(rows)-len(own))), z.Row(channel)...)
+				}
 			}
-		}
-		_, vectors := eigen(signal.SecondMoment(joined, 1, nil))
-		all[i].source = all[i].source.then(&Step{Op: Mix, Matrix: vectors[:min(lineComponents, s.Channels)]})
+		})
+	}
+	for i := range bands {
+		_, vectors := eigen(signal.SecondMoment(joined[i], 1, nil))
+		bands[i].source = Steps{{Op: Fourier, Band: bands[i].band}, {Op: Mix, Matrix: vectors[:min(lineComponents, s.Channels)]}}
 	}
 }
 
-// measure sets the features of a row from its Fourier coefficients.
+// measure sets the features of a row from the Fourier coefficients of its components.
 func (b *narrowBand) measure(z signal.Samples, row, rows int) {
-	if len(b.source) > 1 {
-		mixing := b.source[1].mixing()
-		mixed, giveBack := dense.Borrow[float64](mixing.Rows, z.Columns)
-		defer giveBack()
-		z = mixed.SetProduct(mixing, z)
-	}
 	if row == 0 {
 		b.features = dense.Zeros[float64](rows, z.Rows*(z.Rows+1)/2)
 	}

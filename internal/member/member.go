@@ -144,13 +144,18 @@ func (m Member) Sizes(channels int) (sizes []int, err error) {
 	return sizes, err
 }
 
-// Apply returns the member's matrices of one trial. One for which the trial is too short is nil.
-func (m Member) Apply(t *Trial) [][]float64 {
-	matrices := make([][]float64, len(m.Matrices))
-	m.Shared.run(t, func(shared *onHost) {
-		for i, steps := range m.Matrices {
-			if h := shared.branch(); h.run(steps) {
-				matrices[i] = h.matrix()
+// Apply returns the matrices that some members make of one trial. One for which the trial is too short is nil.
+func Apply(t *Trial, members ...Member) (matrices [][]float64) {
+	t.start(func(start *onHost) {
+		for _, m := range members {
+			shared := start.branch()
+			isLongEnough := shared.run(m.Shared)
+			for _, steps := range m.Matrices {
+				var x []float64
+				if h := shared.branch(); isLongEnough && h.run(steps) {
+					x = h.matrix()
+				}
+				matrices = append(matrices, x)
 			}
 		}
 	})

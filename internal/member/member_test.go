@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
 	"github.com/spdrmlr/spdrmlr/internal/signal"
@@ -21,8 +20,8 @@ import (
 )
 
 func trialOf(samples [][]float64, pass signal.Band) *Trial {
-	return NewTrial(len(samples[0]), func() signal.Samples { return dense.Stack[float64](samples) },
-		func() []float64 { return signal.Covariance(samples, nil) }, pass).Cached()
+	return NewTrial(len(samples), len(samples[0]), func(z signal.Samples) { z.SetRows(samples) },
+		func() []float64 { return signal.Covariance(samples, nil) }, pass)
 }
 
 // sampleOf has trials of two classes in turn.
@@ -72,7 +71,7 @@ func TestEveryMemberIsTheSameOnTheHostAndInAGraph(t *testing.T) {
 			for _, m := range members {
 				sizes, err := m.Sizes(c.channels)
 				require.NoError(t, err, m.Describe(Axes{}))
-				first, second := m.Apply(trialOf(trials[0], c.pass)), m.Apply(trialOf(trials[1], c.pass))
+				first, second := Apply(trialOf(trials[0], c.pass), m), Apply(trialOf(trials[1], c.pass), m)
 				for i, n := range sizes {
 					if isAbsent = append(isAbsent, first[i] == nil); first[i] != nil {
 						require.Len(t, first[i], n*n)
@@ -102,7 +101,7 @@ func TestAMemberSurvivesItsFile(t *testing.T) {
 		require.NoError(t, err)
 		var loaded Member
 		require.NoError(t, json.Unmarshal(text, &loaded))
-		assert.Equal(t, m.Apply(trial), loaded.Apply(trial), m.Describe(Axes{}))
+		assert.Equal(t, Apply(trial, m), Apply(trial, loaded), m.Describe(Axes{}))
 	}
 }
 
@@ -128,7 +127,7 @@ func difference(m Member, pass signal.Band, added func(channel, sample int) floa
 			changed[channel][sample] += added(channel, sample)
 		}
 	}
-	return floats.Distance(slices.Concat(m.Apply(trialOf(trial, pass))...), slices.Concat(m.Apply(trialOf(changed, pass))...), math.Inf(1))
+	return floats.Distance(slices.Concat(Apply(trialOf(trial, pass), m)...), slices.Concat(Apply(trialOf(changed, pass), m)...), math.Inf(1))
 }
 
 // Case 107.

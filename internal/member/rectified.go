@@ -78,8 +78,8 @@ func rectify(s *Sample, input Steps, m Member) Member {
 func covarianceOver(s *Sample, steps Steps) []float64 {
 	var joined [][]float64
 	for _, t := range lists.Pick(s.Trials, s.few(enoughTrials)) {
-		steps.run(t, func(h *onHost) {
-			if joined == nil {
+		t.start(func(h *onHost) {
+			if h.run(steps); joined == nil {
 				joined = make([][]float64, h.z.Rows)
 			}
 			for i := range joined {

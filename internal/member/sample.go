@@ -46,13 +46,11 @@ func NewSample(shape Shape, trials []*Trial) *Sample {
 	s.powers = sync.OnceValue(func() []float64 {
 		return lists.Map(trials, func(t *Trial) float64 { return matrix.Power(t.covariance()) })
 	})
-	s.components = sync.OnceValues(func() ([]float64, [][]float64) { return eigen(s.meanOf(s.few(enoughTrials), (*Trial).ownCovariance)) })
+	s.components = sync.OnceValues(func() ([]float64, [][]float64) { return eigen(s.meanOf(s.few(enoughTrials), (*onHost).matrix)) })
 	s.spreads, s.narrowBands = sync.OnceValue(s.findSpreads), sync.OnceValue(s.findNarrowBands)
 	s.whitenedCosines = sync.OnceValue(s.findWhitenedCosines)
 	return s
 }
-
-func (t *Trial) ownCovariance() []float64 { return t.covariance() }
 
 const (
 	// largestMatrix bounds the rows that a member makes of the channels, as the time grows with their cube. Beyond it, a member takes the
@@ -71,13 +69,15 @@ func (s *Sample) few(count int) []int { return lists.Sample(len(s.Trials), count
 
 // meanOf averages something of some trials. One that is louder than most counts for less, by the inverse of its power, or a few blinks
 // would outweigh the rest.
-func (s *Sample) meanOf(rows []int, of func(t *Trial) []float64) (mean []float64) {
+func (s *Sample) meanOf(rows []int, of func(h *onHost) []float64) (mean []float64) {
 	for i, weight := range signal.QuietWeights(lists.Pick(s.powers(), rows)) {
-		own := of(s.Trials[rows[i]])
-		if mean == nil {
-			mean = make([]float64, len(own))
-		}
-		floats.AddScaled(mean, weight, own)
+		s.Trials[rows[i]].start(func(h *onHost) {
+			own := of(h)
+			if mean == nil {
+				mean = make([]float64, len(own))
+			}
+			floats.AddScaled(mean, weight, own)
+		})
 	}
 	return mean
 }
@@ -115,9 +115,11 @@ func (s *Sample) findSpreads() []float64 {
 	const enough = 4 * enoughTrials // A trial gives only one offset.
 	rows, powers := s.few(enough), slices.Repeat([]float64{leastPower}, s.Channels)
 	for _, t := range lists.Pick(s.Trials, rows) {
-		for i, channel := range t.offsets().AllRows() {
-			powers[i] += floats.Dot(channel, channel) / float64(len(channel)*len(rows))
-		}
+		t.start(func(h *onHost) {
+			for i, channel := range h.trial.offsets().AllRows() {
+				powers[i] += floats.Dot(channel, channel) / float64(len(channel)*len(rows))
+			}
+		})
 	}
 	return lists.Map(powers, math.Sqrt)
 }

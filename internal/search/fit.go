@@ -15,10 +15,11 @@ import (
 )
 
 func (s *source) fitAll(env job.Env, winners []Candidate) (finals []Final, err error) {
-	length := s.lengthFor(winners...)
+	length, winners := s.lengthFor(winners...), lists.Map(winners, s.withLearned)
+	s.learning, s.trials = nil, nil // The fits need their memory.
 	finals = make([]Final, len(winners))
 	for i := 0; i < len(winners) && err == nil; i++ {
-		finals[i], err = s.fit(env, s.withLearned(winners[i]), length)
+		finals[i], err = s.fit(env, winners[i], length)
 	}
 	return finals, err
 }

@@ -198,7 +198,7 @@ func (s *sample) vectorsOf(env job.Env, c Candidate, m member.Member) ([][]float
 		enoughForAMean: lists.Either(isShiftHarmless, enoughForAll, enoughForAGroup),
 		matricesOf: func(rows []int) (*dataset.Set, error) {
 			return withVectors(s.rows.Subset(rows), lists.Map(lists.Pick(s.trials.Trials, rows), func(t *member.Trial) []float64 {
-				return stage.Entries(m.Apply(t), sizes)
+				return stage.Entries(member.Apply(t, m), sizes)
 			})), env.Err()
 		},
 	}.fit(env)

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/head"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -73,12 +74,11 @@ func (t tangentSpace) fit(env job.Env) (fitted stage.Tangential, vectors [][]flo
 
 // rowsAtOnce bounds the copies of trials, and the matrices, that are on their way to becoming vectors.
 func (t tangentSpace) rowsAtOnce() int {
-	const mostNumbers, batch = 1 << 20, 64 // Whole batches need no padding.
 	numbers := 2 * t.product.Features()
 	if len(t.rows.Trials) > 0 {
 		numbers += t.rows.Size * len(t.rows.Trials[0][0])
 	}
-	return batch * max(1, mostNumbers/numbers/batch)
+	return device.RowsAtOnce(numbers)
 }
 
 // rowsForMeans picks some rows of each recording if they are to be recentred, and otherwise some of all.

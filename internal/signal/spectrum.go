@@ -73,10 +73,15 @@ func FastLength(samples int) int {
 
 // SpectrumOf takes a trial of three or more samples.
 func SpectrumOf(trial [][]float64) Spectrum {
-	t := transformFor(len(trial[0]))
+	return SpectrumIn(dense.Zeros[float64], dense.Stack[float64](trial))
+}
+
+// SpectrumIn is SpectrumOf in memory that room gives. It centres the trial in place.
+func SpectrumIn(room func(rows, columns int) dense.Matrix[float64], trial Samples) Spectrum {
+	t := transformFor(trial.Columns)
 	defer transforms.Put(t)
-	s := Spectrum{len(t.samples), dense.Zeros[float64](len(trial), 2*len(t.bins))}
-	for i, channel := range Centred(trial) {
+	s := Spectrum{len(t.samples), room(trial.Rows, 2*len(t.bins))}
+	for i, channel := range Centre(trial).AllRows() {
 		floats.MulTo(t.samples[:len(channel)], channel, t.taper)
 		parts := s.parts.Row(i)[:0]
 		for _, bin := range t.fft.Coefficients(t.bins, t.samples) {

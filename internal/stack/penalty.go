@@ -21,8 +21,8 @@ func (s Screening) Penalties(b Stacking, ridge []float64, answers Answers, outpu
 	const (
 		leastNoise = 1e-3 // Rows that are all told apart would otherwise call for no penalty, and no optimum would exist.
 		// On noise, the part that answers explain, times the free numbers in the truth, is about a χ² of one degree, or half the time 0.
-		// Up to usualLuck it earns the penalty ofLuck, which leaves the classes' shares. That has faded by a z of 5.
-		usualLuck, ofLuck, fading = 2.5, 10, 3
+		// Up to usualLuck it earns the penalty ofLuck, which leaves the classes' shares. That has faded by 25, which is a z of 5.
+		usualLuck, ofLuck, fading = 4, 10, 4
 	)
 	explained, screened, noise := s.explained(answers), len(s.Targets[0]), 1.0
 	if s.AreClasses { // More classes than were screened have that much less variance.

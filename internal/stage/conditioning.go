@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/device"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
@@ -49,9 +48,8 @@ func (c Conditioning) Apply(matrix []float64) []float64 {
 	return x
 }
 
-// scaled returns a copy of a trial's kept channels, scaled.
-func (c Conditioning) scaled(trial [][]float64) signal.Samples {
-	samples := dense.Zeros[float64](len(c.Kept), len(trial[0]))
+// scale sets samples to a trial's kept channels, scaled, and returns them.
+func (c Conditioning) scale(samples signal.Samples, trial [][]float64) signal.Samples {
 	for i, channel := range c.Kept {
 		floats.ScaleTo(samples.Row(i), c.Scale[i], trial[channel])
 	}

@@ -113,14 +113,13 @@ func entriesOf(sizes []int) (entries int) {
 func (m *Members) Trial(rows *dataset.Set, row int, c Conditioning) *member.Trial {
 	covariance := func() []float64 { return c.Apply(rows.Matrices[row]) }
 	if rows.Trials == nil {
-		return member.NewTrial(0, nil, covariance, m.Pass)
+		return member.NewTrial(len(c.Kept), 0, nil, covariance, m.Pass)
 	}
-	return member.NewTrial(len(rows.Trials[row][0]), func() signal.Samples {
-		samples := c.scaled(rows.Trials[row])
+	return member.NewTrial(len(c.Kept), len(rows.Trials[row][0]), func(samples signal.Samples) {
+		c.scale(samples, rows.Trials[row])
 		for channel, level := range m.Level {
 			floats.AddConst(-level, samples.Row(channel))
 		}
-		return samples
 	}, covariance, m.Pass)
 }
 
@@ -144,9 +143,7 @@ func (m *Members) Transform(env job.Env, rows *dataset.Set, found *Findings) (*d
 			case !found.good(row):
 				made.Matrices[row] = m.joined(lists.Map(sizes, func(n int) []float64 { return device.Identity(n).Data }), sizes)
 			case made.Matrices[row] == nil:
-				trial := m.Trial(rows, row, asItIs).Cached()
-				blocks := lists.Map(m.Members, func(own member.Member) [][]float64 { return own.Apply(trial) })
-				made.Matrices[row] = m.joined(slices.Concat(blocks...), sizes)
+				made.Matrices[row] = m.joined(member.Apply(m.Trial(rows, row, asItIs), m.Members...), sizes)
 			}
 		}
 		return nil
@@ -177,7 +174,7 @@ func Entries(blocks [][]float64, sizes []int) []float64 {
 // onDevice makes the rows on an accelerator, with a graph for each length of trial. It leaves out those of a length that few have, for
 // which the host takes less time than a compilation, or even a call, would.
 func (m *Members) onDevice(env job.Env, rows *dataset.Set, good []int, made [][]float64) error {
-	const fewest, batch = 8, 64
+	const fewest, mostInABatch = 8, 256
 	m.numbered.Do(func() { m.serial = lastSerial.Add(1) })
 	program, giveBack := env.Single().Borrow(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
 		out, _ := m.Build(env, Nodes{Trials: in[0], Matrices: in[1]}, person.ID{}) // The caller has checked the sizes.
@@ -186,6 +183,7 @@ func (m *Members) onDevice(env job.Env, rows *dataset.Set, good []int, made [][]
 	defer giveBack()
 	lengths := lists.Map(rows.Trials, func(trial [][]float64) int { return len(trial[0]) })
 	for _, alike := range lists.Keep(lists.Split(good, lengths), func(alike []int) bool { return len(alike) >= fewest }) {
+		batch := min(device.RowsAtOnce(rows.Size*lengths[alike[0]]), mostInABatch)
 		for some := range slices.Chunk(alike, batch) {
 			filled := slices.Repeat(some, batch)[:batch]
 			trials := lists.Map(filled, func(row int) []float64 { return slices.Concat(rows.Trials[row]...) })

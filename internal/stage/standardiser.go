@@ -2,6 +2,7 @@ package stage
 
 import (
 	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/job"
 )
 
@@ -26,7 +27,8 @@ func (s *Standardiser) Transform(env job.Env, rows *dataset.Set, found *Findings
 	}
 	standardised.Trials = make([][][]float64, rows.Len())
 	return standardised, eachRow(env, rows, func(row int) error {
-		standardised.Trials[row] = c.scaled(rows.Trials[row]).AllRows()
+		trial := rows.Trials[row]
+		standardised.Trials[row] = c.scale(dense.Zeros[float64](len(c.Kept), len(trial[0])), trial).AllRows()
 		return nil
 	})
 }
