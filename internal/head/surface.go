@@ -17,9 +17,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/ops"
 )
 
-// How far above the optimum, relative to the loss, a fit may stop. The penalty that a search estimates is good to a factor of about
-// three, which moves the loss by far more than the first.
-const estimateGap, exactGap = 1e-3, 1e-8
+// A fit stops once it is sure to be no further than this above the optimum, relative to the loss. It is usually a hundred times nearer.
+// The penalty that a search estimates is good to a factor of about three, which moves the loss by far more than the first.
+const estimateGap, exactGap = 0.05, 1e-8
 
 // A variable is one of an objective's.
 type variable struct {

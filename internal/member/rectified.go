@@ -1,17 +1,16 @@
 package member
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/dense"
 	"github.com/spdrmlr/spdrmlr/internal/lists"
 	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
 )
 
 // rectified is the mean and the covariance of random filters under a ReLU. Every other kind is a second moment of something that is
@@ -65,7 +64,7 @@ func rectify(s *Sample, input Steps, m Member) Member {
 	filters := dense.Product(drawn, dense.Of(halfWhite, len(values), len(values)))
 	heard, biases := dense.Product(filters, dense.Of(c, len(values), len(values))), make([]float64, randomFilters)
 	for i, filter := range filters.AllRows() {
-		floats.Scale(1/math.Sqrt(cmp.Or(floats.Dot(filter, heard.Row(i)), 1)), filter)
+		floats.Scale(1/math.Sqrt(max(floats.Dot(filter, heard.Row(i)), leastPower)), filter)
 		biases[i] = 2*random.Float64() - 1
 	}
 	steps := input.then(&Step{Op: Mix, Matrix: filters.AllRows(), Weights: biases}, &Step{Op: ReLU})
@@ -76,16 +75,16 @@ func rectify(s *Sample, input Steps, m Member) Member {
 
 // covarianceOver returns that of the Z which some steps make of a few trials, taken as one signal.
 func covarianceOver(s *Sample, steps Steps) []float64 {
-	var joined [][]float64
+	var moments, means [][]float64
 	for _, t := range lists.Pick(s.Trials, s.few(enoughTrials)) {
 		t.start(func(h *onHost) {
-			if h.run(steps); joined == nil {
-				joined = make([][]float64, h.z.Rows)
-			}
-			for i := range joined {
-				joined[i] = append(joined[i], h.z.Row(i)...)
-			}
+			h.run(steps)
+			moment := dense.Gram(h.z).Data
+			moments = append(moments, floats.ScaleTo(moment, 1/float64(h.z.Columns), moment))
+			means = append(means, lists.Map(h.z.AllRows(), func(row []float64) float64 { return stat.Mean(row, nil) }))
 		})
 	}
-	return signal.Covariance(joined, nil)
+	c, mean := matrix.Average(moments), matrix.Average(means)
+	floats.Sub(c, dense.Gram(dense.Of(mean, len(mean), 1)).Data)
+	return c
 }

@@ -50,16 +50,10 @@ func Centred(trial [][]float64) [][]float64 { return Centre(dense.Stack[float64]
 func Centre(z Samples) Samples {
 	for i := range z.Rows {
 		channel := z.Row(i)
-		subtract(channel, channel[0]) // so that a flat channel comes out exactly zero
-		subtract(channel, floats.Sum(channel)/float64(len(channel)))
+		floats.AddConst(-channel[0], channel) // so that a flat channel comes out exactly zero
+		floats.AddConst(-floats.Sum(channel)/float64(len(channel)), channel)
 	}
 	return z
-}
-
-func subtract(channel []float64, level float64) {
-	for t := range channel {
-		channel[t] -= level
-	}
 }
 
 // Covariance is Z Zᵀ/T, by rows and shrunk, where Z is the trial less each channel's mean.
