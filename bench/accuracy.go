@@ -13,8 +13,9 @@ type expert struct{ set, job string }
 
 var (
 	ofTrials = []expert{
-		{"racket_sports", "tangent"}, {"natops", "tangent"}, {"uwave", "tangent"}, {"riken_mi", "each-motor"}, {"ssvep_wide", "flicker"},
-		{"oz_ssvep32", "xdawn"}, {"muse_p300", "erp"}, {"gtec_p300", "each-xdawn"},
+		{"racket_sports", "tangent"}, {"natops", "tangent"}, {"uwave", "tangent"}, {"handwriting", "tangent"}, {"libras", "tangent"},
+		{"lsst", "tangent"}, {"pen_digits", "tangent"}, {"uci_har_raw", "tangent"}, {"riken_mi", "each-motor"}, {"ssvep_wide", "flicker"},
+		{"oz_ssvep32", "xdawn"}, {"muse_p300", "erp"}, {"gtec_p300", "each-xdawn"}, {"guger_p300", "each-xdawn"},
 	}
 	ofMatrices = []expert{
 		{"myo_emg", "each-tangent"}, {"ssvep_exo", "each-mdm"}, {"japanese_vowels", "tangent"}, {"ssvep_exo_mini", "tangent"}, {"eegmmidb_s001", "tangent"},

@@ -105,12 +105,11 @@ func onRealSet(set string, flags ...string) []string {
 }
 
 func (b *bench) search() {
-	header("`train --personal off`, against the same search in pyRiemann and scikit-learn, in seconds. The peer cannot learn a reference; --fixed-reference leaves that out.",
-		"set", "peer", "spdrmlr", "ratio", "with --fixed-reference", "ratio")
+	header("`train --personal off`, against the same search in pyRiemann and scikit-learn, in seconds.", "set", "peer", "spdrmlr", "ratio")
 	for _, set := range []string{"myo_emg", "ssvep_exo", "eegmmidb_s001"} {
 		medians := inTurn(commandRounds(), pyriemannTimer("search", realFile(set, "train"), realFile(set, "test")),
-			b.ourTimer(onRealSet(set, "--personal", "off")...), b.ourTimer(onRealSet(set, "--personal", "off", "--fixed-reference")...))
-		row(set, figure(medians[0]), figure(medians[1]), times(medians[0]/medians[1]), figure(medians[2]), times(medians[0]/medians[2]))
+			b.ourTimer(onRealSet(set, "--personal", "off")...))
+		row(set, figure(medians[0]), figure(medians[1]), times(medians[0]/medians[1]))
 	}
 }
 

@@ -26,7 +26,6 @@ var (
 	python      = flag.String("python", "python3", "a Python with bench/requirements.txt installed")
 	backendName = flag.String("backend", "cpu", "our backend; with cuda, SPD Learn and JAX run on the GPU too")
 	rounds      = flag.Int("rounds", 5, "how many times each side runs, in turn")
-	release     = flag.String("release", "", "in the waits suite, a git revision whose search to time too")
 	only        = flag.String("only", "", "in the steps and networks suites, the rows whose name has this text")
 )
 

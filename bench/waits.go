@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -23,22 +22,18 @@ func (b *bench) waits() {
 		medians := inTurn(commandRounds(), work, other)
 		row(name, figure(medians[0]), against, figure(medians[1]), fmt.Sprintf("%.2f", medians[0]/medians[1]))
 	}
-	cpu := func(program string, args ...string) timer {
-		out := filepath.Join(b.scratch, "waited")
+	cpu := func(args ...string) timer {
 		if args[0] == "train" {
-			args = append(args, "--out", out)
+			args = append(args, "--out", filepath.Join(b.scratch, "waited"))
 		}
 		return func() float64 {
-			defer os.Remove(out) // An earlier program will not replace a later one's model.
-			return execute(program, append(args, "--json", "--backend", *backendName)...).CPUSeconds
+			return execute(b.command(), append(args, "--json", "--backend", *backendName)...).CPUSeconds
 		}
 	}
-	own, large, many := b.command(), b.write("large.npz", mixtures(1500, 50, 16, 0.03)), b.write("many.npz", mixtures(6000, 12, 1000, 0.3))
-	if *release != "" {
-		compare("`train` on 1500 of 50×50 in 16 classes", cpu(own, "train", large), "spdrmlr at "+*release, cpu(b.commandAt(*release), "train", large))
-	}
-	compare("`train` on 6000 of 12×12 in 1000 classes", cpu(own, "train", many, "--task", "classify"),
-		"one fixed fit", cpu(own, fixedAIM("train", many, "--task", "classify")...))
+	large, many := b.write("large.npz", mixtures(1500, 50, 16, 0.03)), b.write("many.npz", mixtures(6000, 12, 1000, 0.3))
+	compare("`train` on 1500 of 50×50 in 16 classes", cpu("train", large), "one fixed fit", cpu(fixedAIM("train", large)...))
+	compare("`train` on 6000 of 12×12 in 1000 classes", cpu("train", many, "--task", "classify"),
+		"one fixed fit", cpu(fixedAIM("train", many, "--task", "classify")...))
 
 	study, ages := b.write("study.npz", testkit.Seed(1).Study(studyRows, studySize)), filepath.Join(b.scratch, "ages.csv")
 	table := "label,age\n"
@@ -52,7 +47,7 @@ func (b *bench) waits() {
 	}
 	for i, args := range data {
 		cv := slices.Concat([]string{"cv"}, args)
-		compare("`cv --permutations 200` on "+names[i], cpu(own, slices.Concat(cv, []string{"--permutations", "200"})...), "one `cv`", cpu(own, cv...))
+		compare("`cv --permutations 200` on "+names[i], cpu(slices.Concat(cv, []string{"--permutations", "200"})...), "one `cv`", cpu(cv...))
 	}
 }
 
@@ -64,18 +59,4 @@ func mixtures(count, n, classes int, strength float64) *dataset.Set {
 		set.Matrices, set.Labels = append(set.Matrices, own.Matrices...), append(set.Labels, slices.Repeat([]string{strconv.Itoa(class)}, own.Len())...)
 	}
 	return set.Subset(random.Perm(set.Len()))
-}
-
-// commandAt builds spdrmlr as it was at a revision.
-func (b *bench) commandAt(revision string) string {
-	clone, path := filepath.Join(b.scratch, "earlier"), filepath.Join(b.scratch, "spdrmlr-earlier")
-	for _, command := range []*exec.Cmd{
-		exec.Command("git", "clone", "--quiet", "--no-checkout", source(".."), clone),
-		exec.Command("git", "-C", clone, "checkout", "--quiet", "--detach", revision),
-		exec.Command("go", "-C", clone, "build", "-trimpath", "-o", path, "./cmd/spdrmlr"),
-	} {
-		command.Stderr = os.Stderr
-		check(command.Run())
-	}
-	return path
 }

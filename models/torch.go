@@ -93,9 +93,9 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 	return arrays{head.WeightsPath: w, head.BiasesPath: device.Of(b.Data, len(b.Data)), head.ReferencePath: device.Of(o.Data, n, n)}, nil
 }
 
-// ExportTorch writes the classifier for unseen groups, of a model that takes matrices, as a state_dict for SPD Learn's SPDRMLR: for torch.load if the name ends
-// in .pt or .pth, and otherwise as safetensors. It returns Python that computes this model's outputs from that file
-// with PyTorch alone.
+// ExportTorch writes the classifier for unseen groups, of a model that takes matrices, as a state_dict for SPD Learn's SPDRMLR: for
+// torch.load if the name ends in .pt or .pth, and otherwise as safetensors. It returns Python that computes this model's outputs from
+// that file with PyTorch alone.
 func (m *Model) ExportTorch(path string) (instructions string, err error) {
 	switch a := m.spec.Plain; {
 	case a.Kind != RMLR:

@@ -1,6 +1,6 @@
 """aeon's MiniRocket with its ridge classifier: train_minirocket.py TRAIN.npz TEST.npz
 
-Prints the test scores as JSON, with the CPU time of a fit once Numba has compiled. Where the file has groups, each gets a model.
+Prints the test scores as JSON, with the CPU time of a fit once Numba has compiled. Where both files have the same groups, each gets a model.
 """
 
 import json
@@ -16,13 +16,18 @@ from sklearn.metrics import roc_auc_score
 
 def fitted(x: NDArray[Any], y: NDArray[Any]) -> Any:
     counts = np.bincount(y)
-    return MiniRocketClassifier(random_state=0, class_weight="balanced" if counts.max() >= 4 * counts.min() else None).fit(x, y)
+    is_p300 = len(counts) == 2 and counts.max() >= 4 * counts.min()  # Those are scored by the AUC, which balanced weights suit.
+    return MiniRocketClassifier(random_state=0, class_weight="balanced" if is_p300 else None).fit(x, y)
 
 
 def main() -> None:
     train, test = (dict(np.load(path)) for path in sys.argv[1:])
+    for data in (train, test):  # MiniRocket needs nine samples.
+        data["X"] = np.pad(data["X"], ((0, 0), (0, 0), (0, max(0, 9 - data["X"].shape[2]))), mode="edge")
     fitted(train["X"][:4], np.arange(4) % 2)
     train_groups, test_groups = (data.get("groups", np.zeros(len(data["y"]))) for data in (train, test))
+    if not np.isin(test_groups, train_groups).all():
+        train_groups, test_groups = 0 * train_groups, 0 * test_groups
     predicted, margins, seconds = np.zeros(len(test["y"])), np.zeros(len(test["y"])), 0.0
     for group in np.unique(train_groups):
         start = time.process_time()

@@ -1,7 +1,7 @@
 """Whole jobs in pyRiemann and scikit-learn: train_pyriemann.py JOB TRAIN.npz [TEST.npz]
 
 Prints the test scores as JSON. The jobs are the PIPELINES, the same after `each-` for a model to each group, and `search`.
-`search` is spdrmlr's search, less the learned reference, which pyRiemann lacks.
+`search` tries spdrmlr's metrics and five penalties, with and without recentring.
 """
 
 import json
@@ -86,7 +86,11 @@ def search(train: Data, test: Data) -> float:
 
 
 def covariances(x: Array) -> Array:
-    return x if x.shape[1] == x.shape[2] else Covariances().transform(x.astype(float))
+    if x.shape[1] == x.shape[2]:
+        return x
+    found = Covariances().transform(x.astype(float))
+    is_singular = np.linalg.cond(found).max() > 1e12
+    return Covariances("oas").transform(x.astype(float)) if is_singular else found
 
 
 def around_flicker_rates(x: Array) -> Array:

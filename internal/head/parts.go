@@ -34,14 +34,6 @@ func place(env job.Env, count int, data ...device.Padded) (parts, error) {
 	return p, nil
 }
 
-// with returns parts that have more arrays after these.
-func (p parts) with(more parts) parts {
-	joined := make(parts, len(p))
-	for i := range joined {
-		joined[i] = slices.Concat(p[i], more[i])
-	}
-	return joined
-}
 
 // inputs returns those of a call on one part.
 func (p parts) inputs(penalty device.Value, part int) []device.Input {

@@ -53,7 +53,8 @@ func (f *features) personally(env job.Env, gamma float64) (p *personalFit, err e
 	}
 	t := tilingOf(groups, f.Train.Len())
 	data := append(f.coding.labels(f.Train, 0), device.PaddedTo(0, p.shared.rows, p.shared.width), device.PaddedTo(0, p.own.rows, p.own.width))
-	p.data, err = place(env, 1, append(lists.Map(data, t.lay), device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1))...)
+	owners := device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1)
+	p.data, err = place(env, 1, append(lists.Map(data, t.lay), owners)...)
 	return p, err
 }
 

@@ -53,7 +53,8 @@ func (f *features) refine(env job.Env, c Choice, start arrays, more Refinement) 
 		start[movesPath] = device.Zeros(len(f.centre))
 	}
 	rate := refineRate * min(1, math.Sqrt(usualFeatures/float64(len(f.centre))))
-	s := newStepper(env.Target, f.inBatches(more), optimizer.Adam().Done()) // Its graph has the references built in, so no other fit can use it.
+	// Its graph has the references built in, so no other fit can use it.
+	s := newStepper(env.Target, f.inBatches(more), optimizer.Adam().Done())
 	defer s.Close()
 	err = s.write(modelScope, start)
 	for epoch := 0; epoch < epochs && err == nil; epoch++ {

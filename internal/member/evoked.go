@@ -175,5 +175,6 @@ func learnPicked(s *Sample, classes [][]int, count int) (shared Steps, matrices 
 	order = order[:min(count, len(order))]
 	cosines := &Step{Op: Cosines, Numbers: lists.Pick(w.numbers, order), Weights: lists.Pick(w.weights, order), Samples: w.grid}
 	smaller := &Step{Op: Mix, Matrix: diagonal(slices.Repeat([]float64{borderScale}, len(filters)))}
-	return Steps{{Op: Centred}, {Op: Mix, Matrix: filters}, cosines, {Op: Moment}}.then(regularised(false)...).then(smaller), borders(len(order))
+	shared = Steps{{Op: Centred}, {Op: Mix, Matrix: filters}, cosines, {Op: Moment}}.then(regularised(false)...)
+	return shared.then(smaller), borders(len(order))
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // Release is the version of the command and of the Python package.
-const Release = "0.3.0"
+const Release = "0.4.0"
 
 // Version names this program's with its commit, and those of Go and GoMLX.
 func Version() string {

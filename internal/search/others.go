@@ -72,13 +72,15 @@ func (s *source) fitOnMatrix(env job.Env, c Candidate) (f Final, err error) {
 	}
 	// Its mean is far better known than that of the few rows with which a new person is calibrated.
 	const enoughForAMean = 2000
-	mean, err := riemann.MeanOfBlocks(env.Roughly(), lists.Pick(prepared.Matrices, lists.Sample(prepared.Len(), enoughForAMean, 0)), prepared.Bands)
+	some := lists.Pick(prepared.Matrices, lists.Sample(prepared.Len(), enoughForAMean, 0))
+	mean, err := riemann.MeanOfBlocks(env.Roughly(), some, prepared.Bands)
 	f.Pipeline.Mean = riemann.Square(mean)
 	return f, err
 }
 
 // fitNetwork trains with one fold held out.
-func fitNetwork(env job.Env, rows study.Training, c Candidate, heads []head.Choice, stages stage.List, prepared *dataset.Set) (f Final, err error) {
+func fitNetwork(env job.Env, rows study.Training, c Candidate, heads []head.Choice, stages stage.List, prepared *dataset.Set,
+) (f Final, err error) {
 	fold, err := stoppingFold(rows, resample.Design.Folds)
 	if err != nil {
 		return f, err

@@ -54,7 +54,8 @@ type screening struct {
 	fitted int
 }
 
-func (s *sample) screen(env job.Env, c Candidate, among []member.Member, folds []resample.Fold, fitted int, advance func()) (screening, error) {
+func (s *sample) screen(env job.Env, c Candidate, among []member.Member, folds []resample.Fold, fitted int, advance func(),
+) (screening, error) {
 	l := newLabelling(s.rows, folds, c.Gamma)
 	found := screening{stack.Screening{Ridge: l.ridge, Folds: folds, Members: make([]stack.Screened, len(among))}, l, s.source, c, among,
 		s.rows.Plan.RidgePenalties(c.Gamma), fitted}

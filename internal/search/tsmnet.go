@@ -66,7 +66,8 @@ func (s *source) fitTSMNet(env job.Env) ([]Final, error) {
 }
 
 // trainTSMNet stops on rows of groups whose batch norm it knows. stagesOf makes stages of what a network has learned.
-func trainTSMNet(env job.Env, rows study.Training, c Candidate, trials *dataset.Set, stagesOf func(head.Filters) stage.List) (Final, error) {
+func trainTSMNet(env job.Env, rows study.Training, c Candidate, trials *dataset.Set, stagesOf func(head.Filters) stage.List,
+) (Final, error) {
 	p, domains := rows.Plan, head.Domains{Of: func(rows *dataset.Set) []string { return make([]string, rows.Len()) }}
 	cut := resample.Design.Folds
 	if c.Recentred {

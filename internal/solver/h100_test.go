@@ -83,7 +83,7 @@ func stepOf(build func(scope *model.Scope, x *graph.Node) *graph.Node) func(scop
 
 func TestProgramsCompileForAnH100(t *testing.T) {
 	compile := compilerForH100(t)
-	joined, err := models.Load(Named(t, "go"), Testdata("models", "v4_joined.safetensors"))
+	joined, err := models.Load(Named(t, "go"), Testdata("models", "v5_joined.safetensors"))
 	require.NoError(t, err)
 	trials, err := dataset.Read(Testdata("models", "trials.npz"), dataset.Options{})
 	require.NoError(t, err)

@@ -10,8 +10,8 @@ import (
 )
 
 // A Gram matrix has, for every pair of some rows, one more than the dot product of their vectors, which gives a regression its
-// intercept. For two rows of one of the People it has 1 + Gamma times that. It is in float32, which is twice as fast, and whose rounding is far
-// below the least penalty that is searched. It serves one goroutine.
+// intercept. For two rows of one of the People it has 1 + Gamma times that. It is in float32, which is twice as fast, and whose
+// rounding is far below the least penalty that is searched. It serves one goroutine.
 type Gram struct {
 	// places says where each row lies. A person's rows lie together, from one of the starts to the next.
 	places, starts []int
