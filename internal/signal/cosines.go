@@ -5,7 +5,9 @@ package signal
 
 import (
 	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
@@ -62,17 +64,53 @@ func Within(z Samples, pass Band) Samples {
 		return z
 	}
 	means := lists.Map(z.AllRows(), func(channel []float64) float64 { return stat.Mean(channel, nil) })
-	all := AllCosines(Centre(z))
+	if basis := narrowBasis(pass, z.Columns); basis.Data != nil {
+		z.SetProduct(dense.Product(Centre(z), basis.T()), basis)
+	} else {
+		keepCosines(Centre(z), pass)
+	}
+	for i, mean := range means {
+		floats.AddConst(mean, z.Row(i))
+	}
+	return z
+}
+
+// keepCosines filters centred channels in place, by a fast transform and its inverse.
+func keepCosines(z Samples, pass Band) {
+	all := AllCosines(z)
 	transform := cosineTransformFor(all.Columns)
 	defer cosineTransforms.Put(transform)
 	for i, channel := range all.AllRows() {
 		for k := range channel {
-			if !pass.Passes(k, all.Columns) {
+			if k == 0 || !pass.Passes(k, all.Columns) {
 				channel[k] = 0
 			}
 		}
-		channel[0] = math.Sqrt2 * means[i]
 		floats.ScaleTo(z.Row(i), 1/math.Sqrt2, transform.CosCoefficients(channel, channel)[:z.Columns])
 	}
-	return z
+}
+
+// A bandBasis has the orthonormal cosines of a band, for trials of one length.
+type bandBasis struct {
+	pass    Band
+	cosines dense.Matrix[float64]
+}
+
+// latestBasis is kept because all the trials of a set, or the windows of a stream, ask for the same one.
+var latestBasis atomic.Pointer[bandBasis]
+
+// narrowBasis returns a row for each cosine in a band. It is empty where they are so many that the fast transform takes less time.
+func narrowBasis(pass Band, samples int) dense.Matrix[float64] {
+	const mostCosines, mostEntries = 256, 1 << 18 // Two products then take half as long as the transforms, and fit in the cache.
+	if b := latestBasis.Load(); b != nil && b.pass == pass && b.cosines.Columns == samples {
+		return b.cosines
+	}
+	grid := FastLength(samples)
+	numbers := lists.Keep(lists.Range(1, grid), func(k int) bool { return pass.Passes(k, grid) })
+	if numbers == nil || len(numbers) > min(mostCosines, mostEntries/samples) {
+		return dense.Matrix[float64]{}
+	}
+	cosines := Waves(numbers, slices.Repeat([]float64{math.Sqrt(float64(grid))}, len(numbers)), grid, samples)
+	latestBasis.Store(&bandBasis{pass, cosines})
+	return cosines
 }
