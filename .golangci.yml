@@ -10,48 +10,82 @@ linters:
     staticcheck:
       # GoMLX's graph code is written with a dot import, so that formulas read as formulas.
       checks: [all, -ST1001]
-    # Imports point down the list in docs/pipeline.md.
+    # Imports point down the list in docs/architecture.md.
     depguard:
       rules:
-        plain-go:
-          files: ["**/dataset/*.go", "**/internal/{format,recording,signal,resample,score,task,matrix,dense,kernel,option,person,problem,lists,online}/**", "!$test"]
+        base:
+          files: ["**/internal/base/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spdrmlr/spdrmlr/, desc: imports point down the list in docs/architecture.md}]
+          allow:
+            - github.com/spdrmlr/spdrmlr/internal/base
+        compute:
+          files: ["**/internal/compute/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spdrmlr/spdrmlr/, desc: imports point down the list in docs/architecture.md}]
+          allow:
+            - github.com/spdrmlr/spdrmlr/internal/base
+            - github.com/spdrmlr/spdrmlr/internal/compute
+        data:
+          files: ["**/internal/data/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spdrmlr/spdrmlr/, desc: imports point down the list in docs/architecture.md}]
+          allow:
+            - github.com/spdrmlr/spdrmlr/internal/base
+            - github.com/spdrmlr/spdrmlr/internal/compute
+            - github.com/spdrmlr/spdrmlr/internal/data
+        stats:
+          files: ["**/internal/stats/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spdrmlr/spdrmlr/, desc: imports point down the list in docs/architecture.md}]
+          allow:
+            - github.com/spdrmlr/spdrmlr/internal/base
+            - github.com/spdrmlr/spdrmlr/internal/stats
+        manifold:
+          files: ["**/manifold/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spdrmlr/spdrmlr/, desc: imports point down the list in docs/architecture.md}]
+          allow:
+            - github.com/spdrmlr/spdrmlr/internal/compute/ops
+            - github.com/spdrmlr/spdrmlr/internal/compute/solver
+        layers:
+          files: ["**/{layers,backend}/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spdrmlr/spdrmlr/, desc: imports point down the list in docs/architecture.md}]
+          allow:
+            - github.com/spdrmlr/spdrmlr/internal/base
+            - github.com/spdrmlr/spdrmlr/internal/compute
+            - github.com/spdrmlr/spdrmlr/manifold
+        dataset:
+          files: ["**/dataset/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spdrmlr/spdrmlr/, desc: imports point down the list in docs/architecture.md}]
+          allow:
+            - github.com/spdrmlr/spdrmlr/internal/base
+            - github.com/spdrmlr/spdrmlr/internal/compute/linalg
+            - github.com/spdrmlr/spdrmlr/internal/data
+        fit:
+          files: ["**/{internal/fit/**,networks/*.go}", "!$test"]
           deny:
-            - {pkg: github.com/gomlx, desc: these packages need no backend}
-            - {pkg: github.com/spdrmlr/spdrmlr/internal/device, desc: these packages need no backend}
-            - {pkg: github.com/spdrmlr/spdrmlr/internal/ops, desc: these packages need no backend}
-        below-dataset:
-          files: ["**/internal/{format,recording,signal,resample,score,matrix,dense,kernel,diskcache,pjrthook,settings,option,person,problem,lists,online,device,solver,seam,ops}/**", "**/{layers,manifold,backend}/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/spdrmlr/spdrmlr/networks, desc: the networks stand on these packages}
-            - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: these packages know nothing of rows}
-        stages-and-heads:
-          files: ["**/internal/{stage,head}/**", "!$test"]
-          deny:
-            - {pkg: github.com/spdrmlr/spdrmlr/internal/stage, desc: only a pipeline joins the two}
-            - {pkg: github.com/spdrmlr/spdrmlr/internal/head, desc: only a pipeline joins the two}
-        plan:
-          files: ["**/internal/{plan,stack,study}/**", "!$test"]
-          deny:
-            - {pkg: github.com/spdrmlr/spdrmlr/internal/search, desc: the search stands on these packages}
-        members:
-          files: ["**/internal/{member,signalgraph}/**", "!$test"]
-          deny:
-            - {pkg: github.com/spdrmlr/spdrmlr/dataset, desc: a member knows only one trial}
-        below-models:
-          files: ["**/internal/**", "**/{dataset,layers,manifold,backend,networks}/*.go", "!**/internal/{flagset,live,results,worker}/**", "!$test"]
-          deny:
-            - {pkg: github.com/spdrmlr/spdrmlr/models, desc: models stands on these packages}
-            - {pkg: github.com/spdrmlr/spdrmlr/train, desc: train stands on these packages}
-        below-train:
+            - pkg: github.com/spdrmlr/spdrmlr/models
+            - pkg: github.com/spdrmlr/spdrmlr/train
+            - pkg: github.com/spdrmlr/spdrmlr/report
+            - pkg: github.com/spdrmlr/spdrmlr/internal/front
+        models:
           files: ["**/models/*.go", "!$test"]
           deny:
-            - {pkg: github.com/spdrmlr/spdrmlr/train, desc: a program that only predicts needs no training}
+            - pkg: github.com/spdrmlr/spdrmlr/train
+            - pkg: github.com/spdrmlr/spdrmlr/report
+            - pkg: github.com/spdrmlr/spdrmlr/internal/front
+        train:
+          files: ["**/train/*.go", "!$test"]
+          deny:
+            - pkg: github.com/spdrmlr/spdrmlr/report
+            - pkg: github.com/spdrmlr/spdrmlr/internal/front
   exclusions:
     presets: [std-error-handling]
     rules:
-      # What is deprecated for other programs is still the command's to use.
-      - {linters: [staticcheck], text: 'SA1019: .*(Only the command needs it|takes an internal type|no need to call it|Read the field)'}
       # The limit holds for the code from a file to a score. Formulas and tests' tables may run longer.
-      - {linters: [lll], path: '_test\.go$|(^|/)(bench|layers|manifold|networks)/|internal/(solver|seam|statedict|testkit|page)/'}
+      - {linters: [lll], path: '_test\.go$|(^|/)(bench|layers|manifold|networks)/|/(solver|xlahook|statedict|testkit|page)/'}
 formatters:
   enable: [gofmt]

@@ -14,9 +14,9 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/gobackend"
 
-	"github.com/spdrmlr/spdrmlr/internal/notice"
-	"github.com/spdrmlr/spdrmlr/internal/seam"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
 // platforms are XLA's, in the order that "auto" tries them.
@@ -46,9 +46,9 @@ type source struct {
 
 func open(name string, from source) (compute.Backend, error) {
 	switch name = cmp.Or(strings.ToLower(name), Default); {
-	case name == seam.Go && from.file != "":
+	case name == xlahook.GoPlatform && from.file != "":
 		return nil, fmt.Errorf("the go backend takes no plugin; leave out %s", from.file)
-	case name == seam.Go:
+	case name == xlahook.GoPlatform:
 		return gobackend.New("ops_sequential") // handing our small operations to other threads costs more than they do
 	case name == auto && from.file == "":
 		return openFirst(from)
@@ -68,9 +68,9 @@ func openFirst(from source) (compute.Backend, error) {
 		if err == nil {
 			return be, nil
 		}
-		notice.Once("the %s backend is passed over: %v", platform, err)
+		message.Notice("the %s backend is passed over: %v", platform, err)
 	}
-	return open(seam.Go, from)
+	return open(xlahook.GoPlatform, from)
 }
 
 // Info says where and how matrix functions run.
@@ -93,7 +93,7 @@ func Describe(be compute.Backend, dtype dtypes.DType, n int) (Info, error) {
 		return Info{}, err
 	}
 	info := Info{Devices: be.NumDevices(), Kernel: "native", Solver: choice.Solver.String(), WhyPortable: choice.WhyPortable}
-	info.Platform, info.Plugin = seam.Plugin(be)
+	info.Platform, info.Plugin = xlahook.Plugin(be)
 	if choice.WhyPortable != "" {
 		info.Kernel = "portable"
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 func TestNoQuietRunOnTheCPU(t *testing.T) {

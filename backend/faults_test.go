@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
 )
 
 func replace[T any](t *testing.T, variable *T, value T) {
@@ -43,7 +43,7 @@ func bareMachine(t *testing.T) (folder, plugin string, notices *[]string) {
 	replace[fs.FS](t, &machine, fstest.MapFS{})
 	replace(t, &packageIndex.lookUp, func(string) (*installer.PipPackageInfo, error) { return nil, errors.New("no network") })
 	notices = &[]string{}
-	t.Cleanup(notice.Listen(func(text string) { *notices = append(*notices, text) }))
+	t.Cleanup(message.Listen(func(text string) { *notices = append(*notices, text) }))
 	return folder, plugin, notices
 }
 

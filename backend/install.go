@@ -13,8 +13,8 @@ import (
 
 	"github.com/gomlx/go-xla/installer"
 
-	"github.com/spdrmlr/spdrmlr/internal/notice"
-	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 // The installers are added to on the systems that have accelerators.
@@ -39,7 +39,7 @@ func advice(platform, folder string) string {
 }
 
 func install(platform, folder string) (string, error) {
-	notice.Once("downloading the %s plugin to %s; this is done once, and may take minutes", platform, folder)
+	message.Notice("downloading the %s plugin to %s; this is done once, and may take minutes", platform, folder)
 	err := runInstaller(platform, folder)
 	path := installedPlugin(platform)
 	if err != nil || path == "" {

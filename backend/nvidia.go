@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 // cudaPluginVersion is the one that .ci/cuda compiles our programs with.

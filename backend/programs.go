@@ -13,8 +13,7 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/spdrmlr/spdrmlr/internal/diskcache"
-	"github.com/spdrmlr/spdrmlr/internal/pjrthook"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
 const (
@@ -24,7 +23,7 @@ const (
 )
 
 // keptPrograms is nil if there is no place for them. Call it while XLA's flags are in the environment.
-func keptPrograms(path string, plugin os.FileInfo) *pjrthook.Programs {
+func keptPrograms(path string, plugin os.FileInfo) *xlahook.Programs {
 	var usual string
 	if caches, err := os.UserCacheDir(); err == nil {
 		usual = filepath.Join(caches, "spdrmlr")
@@ -35,8 +34,8 @@ func keptPrograms(path string, plugin os.FileInfo) *pjrthook.Programs {
 	}
 	// The machines of a cluster may share a home folder, and the code suits only the processor, and the cores, that it was compiled for.
 	processor := fmt.Sprintln(runtime.GOARCH, runtime.NumCPU(), cpuid.CPU.BrandName, cpuid.CPU.Family, cpuid.CPU.Model, cpuid.CPU.FeatureSet())
-	return &pjrthook.Programs{
-		Cache: &diskcache.Cache{Folder: folder, Bound: cacheBound},
-		Maker: fmt.Sprintln(path, plugin.Size(), plugin.ModTime().UnixNano(), processor, os.Getenv("XLA_FLAGS")),
+	return &xlahook.Programs{
+		DiskCache: &xlahook.DiskCache{Folder: folder, Bound: cacheBound},
+		Maker:     fmt.Sprintln(path, plugin.Size(), plugin.ModTime().UnixNano(), processor, os.Getenv("XLA_FLAGS")),
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spdrmlr/spdrmlr/internal/pjrthook"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -20,10 +20,10 @@ func logarithmOn(t *testing.T, factor float64) (result any, wasLoaded bool) {
 	be, err := Open("cpu")
 	require.NoError(t, err)
 	defer be.Finalize()
-	before := pjrthook.Loaded.Load()
+	before := xlahook.Loaded.Load()
 	y, err := graph.CallOnce(be, func(x *graph.Node) *graph.Node { return graph.MulScalar(manifold.Logm(x), factor) }, [][]float64{{2, 1}, {1, 3}})
 	require.NoError(t, err)
-	return y.Value(), pjrthook.Loaded.Load() > before
+	return y.Value(), xlahook.Loaded.Load() > before
 }
 
 func TestCompiledProgramsAreKeptOnDisk(t *testing.T) {

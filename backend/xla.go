@@ -17,7 +17,7 @@ import (
 	"github.com/gomlx/go-xla/compute/xla"
 	"github.com/gomlx/go-xla/pjrt"
 
-	"github.com/spdrmlr/spdrmlr/internal/pjrthook"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
 // Default names the backend to use when there is no reason for another: "cpu", or "go" in a build without cgo and on Windows.
@@ -62,11 +62,11 @@ func openFile(name, path string, file os.FileInfo) (*xla.Backend, error) {
 		return nil, err
 	}
 	if name != "cuda" && !plugin.IsCUDA() {
-		var kept *pjrthook.Programs
+		var kept *xlahook.Programs
 		if name == "cpu" { // An accelerator's code depends on a driver and a card, which the key does not know.
 			kept = keptPrograms(path, file)
 		}
-		pjrthook.Install(plugin, kept)
+		xlahook.Install(plugin, kept)
 	}
 	return xla.NewWithOptions(path+",tf32=false", nil)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gomlx/compute"
 
-	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 // Default names the backend to use when there is no reason for another: "cpu", or "go" in a build without cgo and on Windows.

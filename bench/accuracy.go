@@ -3,7 +3,7 @@ package main
 import (
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
 var realSets = []string{"myo_emg", "japanese_vowels", "ssvep_exo", "ssvep_exo_mini", "eegmmidb_s001"}

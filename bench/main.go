@@ -19,7 +19,7 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/backend"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
 )
 
 var (
@@ -67,7 +67,7 @@ func main() {
 }
 
 func run(names []string) (err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	for _, name := range names {
 		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
 			return fmt.Errorf("there is no suite %q; flags go before suites", name)

@@ -14,8 +14,8 @@ import (
 	"github.com/gomlx/gomlx/ml/train/optimizer"
 
 	"github.com/spdrmlr/spdrmlr/backend"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
 )

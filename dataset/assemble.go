@@ -1,8 +1,8 @@
 package dataset
 
 import (
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
 // Assemble is how the Python package hands over an array, which is read as one in a file would be. Its first axis counts the rows,
@@ -14,7 +14,7 @@ func Assemble(source string, data format.Array, channels []string, options Optio
 		return nil, err
 	}
 	defer func() { err = aboutFile(source, err) }()
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	r := newReading(source, options)
 	if r.Axes == "" {
 		r.Axes = axesOfRowsFirst(data.Dims)

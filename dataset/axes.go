@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
 // axes has a letter for each axis of an array; see Options.Axes.
@@ -57,7 +57,7 @@ func (x axes) sample(a format.Array) (matrices [][]float64) {
 		return gathered
 	}
 	for item := range min(dims[0], sampleItems) {
-		matrices = append(matrices, matrix.Real(gather(a.Real, item*strides[0]), gather(a.Imag, item*strides[0])))
+		matrices = append(matrices, linalg.Realify(gather(a.Real, item*strides[0]), gather(a.Imag, item*strides[0])))
 	}
 	return matrices
 }
@@ -69,8 +69,8 @@ func (x axes) squareShare(a format.Array, dims []int) float64 {
 	}
 	sample := x.sample(a)
 	return float64(lists.Count(sample, func(m []float64) bool {
-		_, _, asymmetric := matrix.Asymmetry(m, a.Epsilon)
-		return !asymmetric || matrix.Side(m) > 2 && matrix.FilledTriangle(m) != ""
+		_, _, asymmetric := linalg.Asymmetry(m, a.Epsilon)
+		return !asymmetric || linalg.Side(m) > 2 && linalg.FilledTriangle(m) != ""
 	})) / float64(len(sample))
 }
 
@@ -79,7 +79,7 @@ func (x axes) squareShare(a format.Array, dims []int) float64 {
 func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
 	if o.Axes != "" {
 		if !axes(o.Axes).fits(dims) {
-			return "", problem.Option(option.Axes, o.Axes, "that does not fit the shape %s", format.Shape(dims))
+			return "", message.BadOption(option.Axes, o.Axes, "that does not fit the shape %s", format.Shape(dims))
 		}
 		return axes(o.Axes), nil
 	}

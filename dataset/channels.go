@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // ChannelName names a channel for a message.
@@ -28,12 +28,12 @@ func (s *Set) Positions(channels []string) ([]int, error) {
 
 func (s *Set) checkChannels() error {
 	if s.Channels != nil && len(s.Channels) != s.Size {
-		return problem.Data(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give %s",
+		return message.BadData(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give %s",
 			len(s.Channels), s.Size, option.Axes)
 	}
 	for i, name := range s.Channels {
 		if slices.Contains(s.Channels[:i], name) {
-			return problem.Data(s.Name(), "two channels are named %q; give each its own name with %s", name, option.Channels.File())
+			return message.BadData(s.Name(), "two channels are named %q; give each its own name with %s", name, option.Channels.File())
 		}
 	}
 	return nil
@@ -112,7 +112,7 @@ func (r *reading) dropChannels(count int) error {
 			channel = index
 		}
 		if channel < 0 {
-			return problem.Option(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
+			return message.BadOption(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
 				s.Source, name, count-1, lists.Quote(s.Channels))
 		}
 		for twin := channel % r.form.n; twin < s.Size; twin += r.form.n {

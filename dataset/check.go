@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
 // An OptionError is an option that is wrong by itself, beside another, or for the data at hand. This package, models and train
@@ -34,13 +34,13 @@ var ErrAsymmetric = errors.New("is not symmetric")
 // Check reports a set whose parts do not agree in size.
 func (s *Set) Check() error {
 	if s == nil || s.Len() == 0 {
-		return problem.Data("the data", "there are no matrices")
+		return message.BadData("the data", "there are no matrices")
 	}
 	if s.Size < 1 || s.Size > MaxSize {
-		return problem.Data(s.Name(), "the matrices are %d×%[1]d, and n must be from 1 to %d", s.Size, MaxSize)
+		return message.BadData(s.Name(), "the matrices are %d×%[1]d, and n must be from 1 to %d", s.Size, MaxSize)
 	}
 	if s.Bands < 0 || s.Bands > 0 && s.Size%s.Bands != 0 {
-		return problem.Data(s.Name(), "matrices of %d×%[1]d cannot hold %d equal bands", s.Size, s.Bands)
+		return message.BadData(s.Name(), "matrices of %d×%[1]d cannot hold %d equal bands", s.Size, s.Bands)
 	}
 	if err := s.checkColumns(); err != nil {
 		return err
@@ -52,9 +52,9 @@ func (s *Set) checkWeights() error {
 	row := slices.IndexFunc(s.Weights, func(weight float64) bool { return !(weight >= 0) || math.IsInf(weight, 0) })
 	switch {
 	case len(s.Weights) > 0 && len(s.Weights) != s.Len():
-		return problem.Data(s.Name(), "there are %d matrices but %d weights; give one weight for each", s.Len(), len(s.Weights))
+		return message.BadData(s.Name(), "there are %d matrices but %d weights; give one weight for each", s.Len(), len(s.Weights))
 	case row >= 0:
-		return problem.Row(s, row, "has the weight %g; a weight must be a finite number that is not negative", s.Weights[row])
+		return message.BadRow(s, row, "has the weight %g; a weight must be a finite number that is not negative", s.Weights[row])
 	}
 	return nil
 }
@@ -68,12 +68,12 @@ func (s *Set) checkColumns() error {
 		{"sessions", len(s.Sessions)}, {"files", len(s.Files)}, {"indices", len(s.Index)},
 	} {
 		if column.count != 0 && column.count != s.Len() {
-			return problem.Data(s.Name(), "there are %d matrices of %d×%[2]d but %d %s; if the axes were misread, give %s",
+			return message.BadData(s.Name(), "there are %d matrices of %d×%[2]d but %d %s; if the axes were misread, give %s",
 				s.Len(), s.Size, column.count, column.name, option.Axes)
 		}
 	}
 	if s.disk == nil && len(s.Matrices) == 0 && len(s.Trials) != s.Len() {
-		return problem.Data(s.Name(), "there are no matrices")
+		return message.BadData(s.Name(), "there are no matrices")
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func (s *Set) checkColumns() error {
 func (s *Set) checkRows() error {
 	for i, x := range s.Matrices {
 		if len(x) != s.Size*s.Size {
-			return problem.Row(s, i, "has %d entries, not %d×%[2]d", len(x), s.Size)
+			return message.BadRow(s, i, "has %d entries, not %d×%[2]d", len(x), s.Size)
 		}
 	}
 	if s.Matrices != nil {
@@ -89,10 +89,10 @@ func (s *Set) checkRows() error {
 	}
 	for i, trial := range s.Trials {
 		if err := checkTrial(trial); err != nil {
-			return problem.Row(s, i, "is a trial that %w", err)
+			return message.BadRow(s, i, "is a trial that %w", err)
 		}
 		if len(trial) != s.Size {
-			return problem.Row(s, i, "is a trial of %d channels, not %d", len(trial), s.Size)
+			return message.BadRow(s, i, "is a trial of %d channels, not %d", len(trial), s.Size)
 		}
 	}
 	return nil
@@ -106,17 +106,17 @@ func (s *Set) CheckLabelled() error {
 		return err
 	}
 	if len(s.Labels) == 0 && len(s.Targets) == 0 {
-		return problem.Data(s.Name(), "it has no labels: %w", cmp.Or(s.whyNoLabels, fmt.Errorf("give them with %s", option.Labels.File())))
+		return message.BadData(s.Name(), "it has no labels: %w", cmp.Or(s.whyNoLabels, fmt.Errorf("give them with %s", option.Labels.File())))
 	}
 	for _, column := range []struct {
 		name   string
 		values []string
 	}{{"label", s.Labels}, {"group", s.Groups}, {"session", s.Sessions}} {
 		if row := slices.Index(column.values, ""); row >= 0 {
-			return problem.Row(s, row, "has no %s; fill it in, or remove the row", column.name)
+			return message.BadRow(s, row, "has no %s; fill it in, or remove the row", column.name)
 		}
 		if column.name != "label" && column.values != nil && len(column.values) == 0 {
-			return problem.Data(s.Name(), "the list of %ss is empty; give one for each matrix, or nil for none", column.name)
+			return message.BadData(s.Name(), "the list of %ss is empty; give one for each matrix, or nil for none", column.name)
 		}
 	}
 	return nil
@@ -125,13 +125,13 @@ func (s *Set) CheckLabelled() error {
 // CheckSymmetric reports an entry of matrix i that differs from its mirror image by more than rounding.
 func (s *Set) CheckSymmetric(i int) error {
 	x, n := s.Matrices[i], s.Size
-	row, column, found := matrix.Asymmetry(x, s.Epsilon)
+	row, column, found := linalg.Asymmetry(x, s.Epsilon)
 	switch {
 	case !found:
 		return nil
-	case matrix.FilledTriangle(x) != "" && n > 2:
-		return problem.Row(s, i, "%w: %s", ErrAsymmetric, matrix.Recognise(x))
+	case linalg.FilledTriangle(x) != "" && n > 2:
+		return message.BadRow(s, i, "%w: %s", ErrAsymmetric, linalg.Recognise(x))
 	}
-	return problem.Row(s, i, "%w: entry (%d, %d) is %g but (%d, %d) is %g; %s",
+	return message.BadRow(s, i, "%w: entry (%d, %d) is %g but (%d, %d) is %g; %s",
 		ErrAsymmetric, row, column, x[row*n+column], column, row, x[column*n+row], axesHint)
 }

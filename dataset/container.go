@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/format/npy"
-	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
 )
 
 func (r *reading) readContainer(c format.Container) error {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
 // Column returns what the rows have under a name, in any letter case: a covariate, or else the groups or the sessions.

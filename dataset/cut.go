@@ -6,14 +6,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // From recordings to rows.
@@ -57,7 +56,7 @@ func cutBy(recordings []*Recording, options Options, steps ...func(*cutting) err
 		source += fmt.Sprintf(" and %d more", len(recordings)-1)
 	}
 	defer func() { err = aboutFile(source, err) }()
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	c := &cutting{reading: newReading(source, options), recordings: slices.Clone(recordings)}
 	for _, step := range slices.Insert(steps, 0, (*cutting).openAll) {
 		if err := step(c); err != nil {
@@ -114,7 +113,7 @@ func (c *cutting) adoptFirstRecording(w *Windowing) (err error) {
 				r.name(), r.Rate/2, option.Resample.Is(r.Rate))
 		}
 		if c.Resample == 0 && !recording.SameRate(r.Rate, first.Rate) {
-			return problem.Data(r.name(), "its rate is %g Hz, but that of %s is %g Hz; %s takes all to one rate", r.Rate, first.name(), first.Rate,
+			return message.BadData(r.name(), "its rate is %g Hz, but that of %s is %g Hz; %s takes all to one rate", r.Rate, first.name(), first.Rate,
 				option.Resample.Is(min(r.Rate, first.Rate)))
 		}
 	}
@@ -188,7 +187,7 @@ func (c *cutting) warnOfScales() {
 	const otherUnit = 100 // Units are a thousand apart, and people and amplifiers about ten at most.
 	recordings := lists.Partition(c.from)
 	amplitudes := lists.Map(recordings, func(rows []int) float64 {
-		return math.Sqrt(lists.Median(lists.Map(lists.Pick(c.set.Matrices, rows), matrix.Power)))
+		return math.Sqrt(lists.Median(lists.Map(lists.Pick(c.set.Matrices, rows), linalg.Power)))
 	})
 	usual := lists.Median(amplitudes)
 	for i, rows := range recordings {

@@ -8,11 +8,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // spansOf returns a recording's chosen events, and its length on the Windowing's clock.
@@ -38,7 +38,7 @@ func (c *cutting) cutAll() error {
 	w := c.set.Windowing
 	count := c.countOn(w.grid())
 	if count == 0 {
-		return problem.Option(option.Window, pair(w.Window), "it fits in no %s. Give a shorter window. Events that have no duration "+
+		return message.BadOption(option.Window, pair(w.Window), "it fits in no %s. Give a shorter window. Events that have no duration "+
 			"need a column of that name in their table, or else no %s", lists.Either(c.isWhole, "recording", "span"), option.WindowsEvery)
 	}
 	if err := c.budget.Spend(count * float64(8*c.set.Size*c.set.Size+bytesToARow)); err != nil {

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/person"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
 // MaxSize is the largest n.
@@ -112,7 +112,7 @@ func (s *Set) Precision() float64 {
 }
 
 func (s *Set) fitsFloat32() bool {
-	areWider := func(rows [][]float64) bool { return slices.ContainsFunc(rows, matrix.IsWiderThanFloat32) }
+	areWider := func(rows [][]float64) bool { return slices.ContainsFunc(rows, linalg.IsWiderThanFloat32) }
 	if s.Matrices != nil {
 		return !areWider(s.Matrices)
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // An Estimator makes a covariance of a trial. With Z the trial less each channel's mean, all start from
@@ -22,7 +22,7 @@ const (
 
 func (e Estimator) check() error {
 	if !slices.Contains([]Estimator{"", SCM, OAS, LWF}, e) {
-		return problem.Option(option.Estimator, e, "choose scm, oas or lwf")
+		return message.BadOption(option.Estimator, e, "choose scm, oas or lwf")
 	}
 	return nil
 }
@@ -42,7 +42,7 @@ func (e Estimator) shrinkage() signal.Shrinkage { return signal.ShrinkageOf(stri
 // Covariance returns the n×n covariance, by rows, of a trial with one slice of samples to each channel.
 func (e Estimator) Covariance(trial [][]float64) ([]float64, error) {
 	if err := checkTrial(trial); err != nil {
-		return nil, problem.Data("the trial", "it %w", err)
+		return nil, message.BadData("the trial", "it %w", err)
 	}
 	return signal.Covariance(trial, e.forTrial(len(trial), len(trial[0])).shrinkage()), e.check()
 }

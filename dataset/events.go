@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // describeAll says what there is to choose from, for a message.
@@ -52,10 +52,10 @@ func (w *Windowing) checkEvents(recordings []*Recording, needsAll bool) error {
 	originals := lists.Map(recordings, func(r *Recording) *Recording { return r.original })
 	switch {
 	case w.Events == nil:
-		return problem.Option(option.Events, nil, "the model was trained on trials, so it knows no events; name some, or classify it "+
+		return message.BadOption(option.Events, nil, "the model was trained on trials, so it knows no events; name some, or classify it "+
 			"throughout with %s. The data has:%s", option.Every, describeAll(originals))
 	case absent != nil && (needsAll || len(absent) == len(w.Events)):
-		return problem.Option(option.Events, strings.Join(absent, ","),
+		return message.BadOption(option.Events, strings.Join(absent, ","),
 			"there is no such event. A trigger's 0 is none unless %s takes its runs for spans. "+
 				"%s chooses another column of events, and %s attaches others. The data "+
 				"has:%s", option.WindowsEvery, option.EventColumn, option.EventFile, describeAll(originals))

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // Filtering trials that were cut elsewhere.
@@ -17,13 +17,13 @@ import (
 // a matrix with a block for each. The set's Matrices are not read.
 func (s *Set) Filtered(w *Windowing) (*Set, error) {
 	if len(s.Trials) != s.Len() {
-		return nil, problem.Data(s.Name(), "filters need real trials in one band, which take at most a quarter of %s", option.MaxMemory)
+		return nil, message.BadData(s.Name(), "filters need real trials in one band, which take at most a quarter of %s", option.MaxMemory)
 	}
 	filtered, bank := *s, w.bank()
 	filtered.Windowing, filtered.Matrices, filtered.Trials = w, nil, nil
 	for row, trial := range s.Trials {
 		if err := checkTrial(trial); err != nil {
-			return nil, problem.Row(s, row, "is a trial that %w", err)
+			return nil, message.BadRow(s, row, "is a trial that %w", err)
 		}
 		if w.SourceRate > 0 {
 			trial = signal.NewResampler(w.SourceRate, w.Rate).Run(trial)
@@ -49,7 +49,7 @@ func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
 	for band := range slices.Chunk(window, channels) {
 		blocks = append(blocks, signal.Covariance(band, shrinkage))
 	}
-	return matrix.BlockDiagonal(blocks)
+	return linalg.BlockDiagonal(blocks)
 }
 
 // filterTrials gives trials that were cut elsewhere the Windowing that the options ask for, if they ask for one.
@@ -87,14 +87,14 @@ func (r *reading) windowingOfTrials() (*Windowing, error) {
 		return r.Windowing.With(r.Options)
 	}
 	if r.Rate == 0 {
-		return nil, problem.Option(option.Rate, nil, "give the sampling rate in hertz, which a filter or a window needs")
+		return nil, message.BadOption(option.Rate, nil, "give the sampling rate in hertz, which a filter or a window needs")
 	}
 	w := &Windowing{Rate: r.Rate, Channels: r.set.Channels, Window: r.Window, Band: slices.Clone(r.Band), Notch: slices.Clone(r.Notch)}
 	if w.Window == [2]float64{} {
 		w.Window[1] = float64(r.form.samples) / w.Rate
 	}
 	if _, length := w.Span(); max(length-r.form.samples, r.form.samples-length) > 1 { // MNE's epochs hold both ends
-		return nil, problem.Option(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
+		return nil, message.BadOption(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
 			float64(r.form.samples)/w.Rate)
 	} else if length != r.form.samples {
 		w.Window[1] = w.Window[0] + float64(r.form.samples)/w.Rate

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/format/npy"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // A form is how an array holds its rows.
@@ -154,7 +154,7 @@ func (f form) rows(a format.Array) (matrices [][]float64, trials [][][]float64) 
 		blocks[i] = f.block(re[i], im[i])
 	}
 	for bands := range slices.Chunk(blocks, max(1, f.bands)) {
-		matrices = append(matrices, matrix.BlockDiagonal(bands))
+		matrices = append(matrices, linalg.BlockDiagonal(bands))
 	}
 	if f.keepsTrials() {
 		trials = lists.Map(re, f.trial)
@@ -177,7 +177,7 @@ func (f form) block(re, im []float64) []float64 {
 		re, im = f.triangle.fill(re, f.n, 1), f.triangle.fill(im, f.n, -1)
 	}
 	f.mending.apply(re, im)
-	return matrix.Real(re, im)
+	return linalg.Realify(re, im)
 }
 
 // describe records the form in a set.
@@ -226,7 +226,7 @@ func (r *reading) takeArray(a format.Array) (err error) {
 		return err
 	}
 	if r.form.samples == 1 {
-		return problem.Option(option.Axes, r.form.axes, "that leaves each trial one sample, which has no covariance")
+		return message.BadOption(option.Axes, r.form.axes, "that leaves each trial one sample, which has no covariance")
 	}
 	if err := r.budget.Spend(r.form.cost(a)); err != nil {
 		return err

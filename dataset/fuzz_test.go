@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
 // fuzzReader calls the readers without the guard that hides a panic from users.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 // identifyRows goes in an order that matters: what is the label can be nothing else, and a side table may be joined by the groups.
@@ -95,7 +95,7 @@ func (r *reading) takeGroups(from *sheet, f *field) (err error) {
 func (r *reading) findAnywhere(named option.Option, chosen string) (*sheet, *field, error) {
 	from := r.sheets[max(0, slices.IndexFunc(r.sheets, func(s *sheet) bool { return s.has(chosen) }))]
 	if from.noun == "" {
-		return nil, nil, problem.Option(named, chosen, "the data has no keys or columns, and no side table has that one")
+		return nil, nil, message.BadOption(named, chosen, "the data has no keys or columns, and no side table has that one")
 	}
 	f, err := from.find(named, chosen, nil)
 	return from, f, err

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // An item is the numbers of one row: a matrix, a triangle or a series.
@@ -153,7 +153,7 @@ func (r *reading) appendItem(o Options, f form, it item) error {
 		if err != nil || f.size() != f.n {
 			return cmp.Or(err, errors.New("its channels are not in the first one's order"))
 		}
-		matrices[0] = matrix.Pick(matrices[0], order)
+		matrices[0] = linalg.Pick(matrices[0], order)
 		trials = lists.Map(trials, func(trial [][]float64) [][]float64 { return lists.Pick(trial, order) })
 	}
 	s.Matrices, s.Trials = append(s.Matrices, matrices...), append(s.Trials, trials...)

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 // A link is a column of a side table, with the data's ids of the same kind.
@@ -99,7 +99,7 @@ func (r *reading) linksTo(side *sheet, wanted []*field) (links []link, err error
 		links = slices.Concat(links[people:], links[:people])
 	}
 	if r.IDColumn != "" && links == nil && len(side.fields) > 1 && !side.has(r.IDColumn) {
-		return nil, problem.Option(option.IDColumn, r.IDColumn, "there is no such column; %s", side.contents)
+		return nil, message.BadOption(option.IDColumn, r.IDColumn, "there is no such column; %s", side.contents)
 	}
 	return links, nil
 }

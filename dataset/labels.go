@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
 // takeOwnLabels takes the key or columns that an option names, or those of a usual name. Prediction needs none.

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
 // A mending gives back the matrix that a program saved only half of, or without its diagonal, or transformed.
@@ -21,14 +21,14 @@ type mending struct {
 // apply works in place. im may be nil.
 func (m mending) apply(re, im []float64) {
 	if m.filled != "" {
-		matrix.Mirror(re, m.filled == "upper", 1)
-		matrix.Mirror(im, m.filled == "upper", -1)
+		linalg.Mirror(re, m.filled == "upper", 1)
+		linalg.Mirror(im, m.filled == "upper", -1)
 	}
 	switch {
 	case m.fisherZ:
-		matrix.UndoFisherZ(re)
+		linalg.UndoFisherZ(re)
 	case m.unitDiagonal:
-		matrix.SetUnitDiagonal(re)
+		linalg.SetUnitDiagonal(re)
 	}
 }
 
@@ -76,22 +76,22 @@ func (f form) unmendedSample(a format.Array) (sample [][]float64) {
 
 func (m mending) check(sample [][]float64) error {
 	most := func(holds func([]float64) bool) bool { return 2*lists.Count(sample, holds) > len(sample) }
-	halfEmpty := func(x []float64) bool { return matrix.Side(x) > 2 && matrix.FilledTriangle(x) != "" }
-	hasVariances := func(x []float64) bool { return !matrix.HasNoVariances(x, m.fisherZ) }
+	halfEmpty := func(x []float64) bool { return linalg.Side(x) > 2 && linalg.FilledTriangle(x) != "" }
+	hasVariances := func(x []float64) bool { return !linalg.HasNoVariances(x, m.fisherZ) }
 	switch {
 	case m.filled == "nilearn":
-		return problem.Option(option.Layout, m.filled, "that is for triangles in rows, and these matrices are square")
-	case most(func(x []float64) bool { return halfEmpty(x) && matrix.FilledTriangle(x) != m.filled }):
+		return message.BadOption(option.Layout, m.filled, "that is for triangles in rows, and these matrices are square")
+	case most(func(x []float64) bool { return halfEmpty(x) && linalg.FilledTriangle(x) != m.filled }):
 		first := slices.IndexFunc(sample, halfEmpty)
-		return errors.New("the matrices are not symmetric. Of the first, " + matrix.Recognise(sample[first]))
-	case m.unitDiagonal && !m.fisherZ && most(matrix.LooksLikeFisherZ):
+		return errors.New("the matrices are not symmetric. Of the first, " + linalg.Recognise(sample[first]))
+	case m.unitDiagonal && !m.fisherZ && most(linalg.LooksLikeFisherZ):
 		return fmt.Errorf("the entries are no correlations, and look like Fisher z values: give %s, which also sets the diagonal",
 			option.FisherZ)
 	case m.fisherZ && most(hasVariances):
-		return problem.Option(option.FisherZ, nil, "the diagonal is not that of transformed correlations; if these are triangles "+
+		return message.BadOption(option.FisherZ, nil, "the diagonal is not that of transformed correlations; if these are triangles "+
 			"that leave it out, give %s too", option.UnitDiagonal)
 	case m.unitDiagonal && most(hasVariances):
-		return problem.Option(option.UnitDiagonal, nil, "the diagonal holds variances, which ones cannot stand in for")
+		return message.BadOption(option.UnitDiagonal, nil, "the diagonal holds variances, which ones cannot stand in for")
 	}
 	return nil
 }

@@ -7,10 +7,10 @@ import (
 
 	"github.com/pbnjay/memory"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // Options say how to read a file. The zero value reads whatever explains itself.
@@ -80,18 +80,18 @@ func (o *Options) normalise() error {
 	o.Estimator = Estimator(strings.ToLower(string(o.Estimator)))
 	switch {
 	case o.Axes != "" && !axes(o.Axes).valid():
-		return problem.Option(option.Axes, o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
+		return message.BadOption(option.Axes, o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
 			"N counts them, b may stand for bands, and letter case matters")
 	case !slices.Contains([]string{"", "upper", "lower", "nilearn"}, o.Layout):
-		return problem.Option(option.Layout, o.Layout, "%v", layoutChoices)
+		return message.BadOption(option.Layout, o.Layout, "%v", layoutChoices)
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
-		return problem.Option(option.NoGroups, nil, "another option names the groups; give one or the other")
+		return message.BadOption(option.NoGroups, nil, "another option names the groups; give one or the other")
 	case !(o.Rate >= 0 && o.Rate <= recording.MaxRate):
-		return problem.Option(option.Rate, o.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
+		return message.BadOption(option.Rate, o.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 	case !(o.Resample >= 0 && o.Resample <= recording.MaxRate):
-		return problem.Option(option.Resample, o.Resample, "give the sampling rate in hertz, up to %g", recording.MaxRate)
+		return message.BadOption(option.Resample, o.Resample, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 	case !(o.Every >= 0 && o.Every <= recording.MaxSeconds):
-		return problem.Option(option.WindowsEvery, o.Every, "give a positive number of seconds")
+		return message.BadOption(option.WindowsEvery, o.Every, "give a positive number of seconds")
 	}
 	return cmp.Or(o.Estimator.check(), recording.CheckChoices(o.Events))
 }

@@ -6,13 +6,12 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/format/matlab"
-	"github.com/spdrmlr/spdrmlr/internal/format/npy"
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/matlab"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
 // Read reads a whole file. Its content decides the format, not its name.
@@ -91,7 +90,7 @@ func (r *reading) finish() error {
 // withFile puts the path in front of any error, or panic, of read.
 func withFile(path string, read func(file *io.SectionReader) error) (err error) {
 	defer func() { err = aboutFile(path, err) }()
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	return format.WithFile(path, read)
 }
 
@@ -100,7 +99,7 @@ func aboutFile(path string, err error) error {
 	if _, named := err.(*DataError); named || err == nil { //nolint:errorlint // one that is wrapped names another file
 		return err
 	}
-	return problem.Data(path, "%w", err)
+	return message.BadData(path, "%w", err)
 }
 
 // contents are a file as its format gives it. One of the fields is set.
@@ -156,5 +155,5 @@ func (r *reading) readData(file *io.SectionReader) error {
 }
 
 func errNoKeys(named option.Option, key string) error {
-	return problem.Option(named, key, "this file has no keys, which only npz and MATLAB files do")
+	return message.BadOption(named, key, "this file has no keys, which only npz and MATLAB files do")
 }

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // A Recording is signals over time, with events. OpenRecordings describes files, whose samples stay on disk.
@@ -179,10 +178,10 @@ func (r *Recording) interpret(source *recording.Recording, interpreting recordin
 		return err
 	}
 	if o.Windowing != nil && len(s.Channels) < len(asked) {
-		return problem.Option(option.DropChannels, nil, "the model needs all of %s; to do without one, train again", lists.Quote(asked))
+		return message.BadOption(option.DropChannels, nil, "the model needs all of %s; to do without one, train again", lists.Quote(asked))
 	}
 	if o.Rate != 0 && !recording.SameRate(o.Rate, s.Rate) {
-		return problem.Option(option.Rate, o.Rate, "the file's rate is %g Hz; leave it out, or to change the rate give %s", s.Rate,
+		return message.BadOption(option.Rate, o.Rate, "the file's rate is %g Hz; leave it out, or to change the rate give %s", s.Rate,
 			option.Resample)
 	}
 	r.source, r.Format, r.Notes = source, source.Format, slices.Concat(r.Notes, source.Notes)
@@ -222,7 +221,7 @@ func (r *Recording) EachPiece(use func(gap int, samples [][]float64) error) (err
 	}
 	var refusal error // use's own, which is no fault of the file's
 	defer func() { err = cmp.Or(refusal, aboutFile(r.name(), err)) }()
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	match, err := recording.MatchTo(wanted, r.source.Channels)
 	if err != nil {
 		return err
@@ -300,4 +299,4 @@ func (w *Windowing) conformAll(recordings []*Recording) (conformed []*Recording,
 	return conformed, err
 }
 
-var errNoRecordings = problem.Data("the data", "there are no recordings")
+var errNoRecordings = message.BadData("the data", "there are no recordings")

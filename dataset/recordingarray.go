@@ -10,13 +10,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/format/continuous"
-	"github.com/spdrmlr/spdrmlr/internal/format/npy"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/continuous"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // takesArrayForRecording tells channels by time from rows of flat matrices. Only a rate, which those have no use for, can.
@@ -61,7 +61,7 @@ func (o Options) decodeArray(path string, file *io.SectionReader) (*recording.Re
 func (o Options) rateOfArray(stated float64) (float64, error) {
 	rate := cmp.Or(stated, o.Rate, o.interpreting().UsualRate)
 	if !(rate > 0 && rate <= recording.MaxRate) {
-		return 0, problem.Option(option.Rate, nil, "give the sampling rate in hertz, which an array does not state")
+		return 0, message.BadOption(option.Rate, nil, "give the sampling rate in hertz, which an array does not state")
 	}
 	return rate, nil
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // checkDropped refuses a channel that is in none of the recordings, and may be misspelt.
@@ -21,7 +21,7 @@ func checkDropped(recordings []*Recording, dropped []string) error {
 	for _, name := range dropped {
 		has := func(r *Recording) bool { return recording.IndicesAmong(r.source.Names(), []string{name}) != nil }
 		if first := recordings[0]; !slices.ContainsFunc(recordings, has) {
-			return problem.Option(option.DropChannels, name, "%s has no channel %q; give an index from 0, or one of the names %s",
+			return message.BadOption(option.DropChannels, name, "%s has no channel %q; give an index from 0, or one of the names %s",
 				first.name(), name, lists.Quote(first.source.Names()))
 		}
 	}
@@ -58,7 +58,7 @@ func sharedChannels(recordings []*Recording) (shared, warnings []string, err err
 	for _, r := range recordings {
 		has := func(name string) bool { return isAmong(r.Channels, name) }
 		if 2*lists.Count(recordings[0].Channels, has) <= len(recordings[0].Channels) {
-			return nil, nil, problem.Data(r.name(), "its channels are %s, but those of %s are %s; name them alike, or pick the shared "+
+			return nil, nil, message.BadData(r.name(), "its channels are %s, but those of %s are %s; name them alike, or pick the shared "+
 				"ones with %s", lists.Quote(r.Channels), recordings[0].name(), lists.Quote(recordings[0].Channels), option.Channels)
 		}
 		shared = lists.Keep(shared, has)
@@ -66,7 +66,7 @@ func sharedChannels(recordings []*Recording) (shared, warnings []string, err err
 	}
 	lacking := lists.Keep(all, func(name string) bool { return !isAmong(shared, name) })
 	if shared == nil {
-		return nil, nil, problem.Data(recordings[0].name(), "none of its channels is good in all the other recordings; leave out the worst")
+		return nil, nil, message.BadData(recordings[0].name(), "none of its channels is good in all the other recordings; leave out the worst")
 	}
 	if lacking != nil {
 		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so are left out of all, and %d remain. To keep "+

@@ -11,17 +11,17 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/format/bids"
-	"github.com/spdrmlr/spdrmlr/internal/format/brainvision"
-	"github.com/spdrmlr/spdrmlr/internal/format/edf"
-	"github.com/spdrmlr/spdrmlr/internal/format/events"
-	"github.com/spdrmlr/spdrmlr/internal/format/samples"
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/bids"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/brainvision"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/edf"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/events"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/samples"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // ErrNotARecording is the error of OpenRecordings for a file of another kind, which Open may read.
@@ -50,7 +50,7 @@ func OpenRecordings(paths []string, options Options) (recordings []*Recording, e
 	for _, r := range recordings {
 		err := withFile(r.Source, func(file *io.SectionReader) error { return r.open(file, options) })
 		if err != nil && r.listedAt != "" {
-			return nil, problem.Data(r.listedAt, "%v", err)
+			return nil, message.BadData(r.listedAt, "%v", err)
 		}
 		if err != nil {
 			return nil, err
@@ -73,7 +73,7 @@ func filesAmong(paths []string) (files []string, err error) {
 		files = append(files, found...)
 	}
 	if files == nil {
-		return nil, problem.Data("the data", "no file is named")
+		return nil, message.BadData("the data", "no file is named")
 	}
 	return lists.Distinct(files), nil
 }
@@ -164,7 +164,7 @@ func (o Options) describesMatrices() bool {
 
 func (o Options) checkEventFile(recordings []*Recording) error {
 	if o.EventFile != "" && (len(recordings) > 1 || recordings[0].EventFile != "") {
-		return problem.Option(option.EventFile, o.EventFile, "it is for one recording. For several, give a table with the columns file "+
+		return message.BadOption(option.EventFile, o.EventFile, "it is for one recording. For several, give a table with the columns file "+
 			"and event_file")
 	}
 	return nil

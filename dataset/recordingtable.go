@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
 var eventFileNames = []string{"event_file", "event-file", "events_file", "eventfile", "events", "hypnogram"}

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 
@@ -124,7 +124,7 @@ func TestConnectivityAsItIsSaved(t *testing.T) {
 		saved := Changed(cohort, func(_ int, x []float64) []float64 {
 			return lists.Map(lists.Range(0, 36), func(k int) float64 { return c.entry(k/6, k%6, x[k]) })
 		})
-		assert.Contains(t, matrix.Recognise(saved.Matrices[0]), c.named, name)
+		assert.Contains(t, linalg.Recognise(saved.Matrices[0]), c.named, name)
 		asText := func(x []float64) []byte { return []byte(strings.ReplaceAll(Lines(device.Of(x, 6, 6), ","), "NaN", "")) }
 		for _, path := range []string{
 			npy(t, Matrices(saved)), npy(t, device.Of(Matrices(saved).Data, 8, 36)), fileTable(t, lists.Map(saved.Matrices, asText)...),
@@ -145,14 +145,14 @@ func TestNoMendingMakesNonsense(t *testing.T) {
 	refused(t, text(t, "0,1.5,0.2\n1.5,0,0.1\n0.2,0.1,0\n"), options{UnitDiagonal: true}, "Options.FisherZ")
 	refused(t, text(t, "1,0,0\n0.5,1,0\n0.2,0.1,1\n"), options{Layout: "upper"}, "Options.Layout = lower")
 	refused(t, text(t, "0.2,0.3,0.5\n0.1,0.4,0.6\n"), options{Layout: "upper", FisherZ: true}, "Options.UnitDiagonal")
-	assert.Contains(t, matrix.Recognise([]float64{1, -0.6, -0.6, -0.6, 1, -0.6, -0.6, -0.6, 1}), "partial correlations")
+	assert.Contains(t, linalg.Recognise([]float64{1, -0.6, -0.6, -0.6, 1, -0.6, -0.6, -0.6, 1}), "partial correlations")
 }
 
 func TestFilterBanks(t *testing.T) {
 	const count, bands, n = 5, 3, 4
 	trials := Seed(1).Normal(1, count, bands, n, 50)
 	blocks := read(t, npy(t, device.Of(trials.Data, count*bands, n, 50)), options{}).Matrices
-	want := lists.Map(slices.Collect(slices.Chunk(blocks, bands)), matrix.BlockDiagonal)
+	want := lists.Map(slices.Collect(slices.Chunk(blocks, bands)), linalg.BlockDiagonal)
 	stack := device.Of(slices.Concat(blocks...), count, bands, n, n)
 	for name, c := range map[string]struct {
 		array device.Array

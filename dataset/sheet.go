@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/format/table"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
 // A sheet is what one file says about the rows: the keys of a container, or the columns of a table.
@@ -121,7 +121,7 @@ func (s *sheet) find(by option.Option, chosen string, usual []string, tests ...f
 	if chosen != "" {
 		found := s.named(chosen)
 		if found == nil {
-			return nil, problem.Option(by, chosen, "there is no such %s; %s", s.noun, s.contents)
+			return nil, message.BadOption(by, chosen, "there is no such %s; %s", s.noun, s.contents)
 		}
 		return s.onlyOne(by, found)
 	}

@@ -17,8 +17,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 

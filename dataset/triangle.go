@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/spdrmlr/spdrmlr/internal/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 var layoutChoices = option.Text("give %s (the upper triangle by rows, as np.triu_indices), "+

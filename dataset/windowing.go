@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // A Windowing says how samples became a set's rows. A model keeps it, and treats new recordings and live samples in just that way.
@@ -93,22 +93,22 @@ func (w *Windowing) Check(channels int) error {
 	rows, samples := channels*max(1, len(w.Band)), (w.Window[1]-w.Window[0])*w.Rate
 	switch {
 	case !(w.Rate > 0 && w.Rate <= recording.MaxRate):
-		return problem.Option(option.Rate, w.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
+		return message.BadOption(option.Rate, w.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 	case len(w.Band)+len(w.Notch) > mostFilters:
-		return problem.Option(option.Band, nil, "there may be %d bands and notches at most", mostFilters)
+		return message.BadOption(option.Band, nil, "there may be %d bands and notches at most", mostFilters)
 	case channels < 1 || rows > MaxSize || w.Channels != nil && len(w.Channels) != channels:
-		return problem.Option(option.Channels, nil, "a window would have %d channels over all its bands, and may have from 1 to %d; "+
+		return message.BadOption(option.Channels, nil, "a window would have %d channels over all its bands, and may have from 1 to %d; "+
 			"pick fewer channels or bands",
 			rows, MaxSize)
 	case !(samples >= 1.5):
-		return problem.Option(option.Window, pair(w.Window), "give its start and its end in seconds, at least two samples apart")
+		return message.BadOption(option.Window, pair(w.Window), "give its start and its end in seconds, at least two samples apart")
 	case w.Every != 0 && !(w.Every*w.Rate > 1-1e-9):
-		return problem.Option(option.WindowsEvery, w.Every, "that is less than a sample, at %g Hz; it is in seconds", w.Rate)
+		return message.BadOption(option.WindowsEvery, w.Every, "that is less than a sample, at %g Hz; it is in seconds", w.Rate)
 	case samples*float64(rows) > mostNumbers || math.Abs(w.Window[0])*w.Rate*float64(rows) > mostNumbers:
-		return problem.Option(option.Window, pair(w.Window), "that is too long at %g Hz; it is in seconds, not in samples or ms", w.Rate)
+		return message.BadOption(option.Window, pair(w.Window), "that is too long at %g Hz; it is in seconds, not in samples or ms", w.Rate)
 	}
 	if b := w.Baseline; b != [2]float64{} && !(w.sampleAt(b[0]) >= w.sampleAt(w.Window[0]) && w.sampleAt(b[1]) > w.sampleAt(b[0])) {
-		return problem.Option(option.Window, pair(w.Window), "it does not hold the baseline, %g to %g s", b[0], b[1])
+		return message.BadOption(option.Window, pair(w.Window), "it does not hold the baseline, %g to %g s", b[0], b[1])
 	}
 	return cmp.Or(w.checkResampling(w.SourceRate), w.checkFilters())
 }
@@ -118,15 +118,15 @@ func (w *Windowing) checkFilters() error {
 	for i, band := range w.Band {
 		isFine := band[1]-band[0] > finest*w.Rate && (band[0] == 0 || band[0] > finest*w.Rate)
 		if !(isFine && band[1] <= w.Rate/2) {
-			return problem.Option(option.Band, pair(band), "give a low and a high edge from 0 to %g Hz, which is half the rate", w.Rate/2)
+			return message.BadOption(option.Band, pair(band), "give a low and a high edge from 0 to %g Hz, which is half the rate", w.Rate/2)
 		}
 		if slices.Contains(w.Band[:i], band) {
-			return problem.Option(option.Band, pair(band), "it is given twice")
+			return message.BadOption(option.Band, pair(band), "it is given twice")
 		}
 	}
 	for _, notch := range w.Notch {
 		if !(notch > signal.NotchReach && notch < w.Rate/2-signal.NotchReach) {
-			return problem.Option(option.Notch, notch, "at a rate of %g Hz, give one between %d and %g Hz", w.Rate, signal.NotchReach,
+			return message.BadOption(option.Notch, notch, "at a rate of %g Hz, give one between %d and %g Hz", w.Rate, signal.NotchReach,
 				w.Rate/2-signal.NotchReach)
 		}
 	}
@@ -153,15 +153,15 @@ func (w *Windowing) With(o Options) (*Windowing, error) {
 	const remedy = "the model's windows are %s; leave it out, or train again"
 	switch {
 	case o.Window != [2]float64{} && !w.hasWindow(o.Window):
-		return nil, problem.Option(option.Window, pair(o.Window), remedy, w)
+		return nil, message.BadOption(option.Window, pair(o.Window), remedy, w)
 	case o.Band != nil && !slices.Equal(o.Band, w.Band):
-		return nil, problem.Option(option.Band, nil, remedy, w)
+		return nil, message.BadOption(option.Band, nil, remedy, w)
 	case o.Notch != nil && !slices.Equal(o.Notch, w.Notch):
-		return nil, problem.Option(option.Notch, nil, remedy, w)
+		return nil, message.BadOption(option.Notch, nil, remedy, w)
 	case o.Resample != 0 && (w.SourceRate == 0 || !recording.SameRate(o.Resample, w.Rate)):
-		return nil, problem.Option(option.Resample, o.Resample, remedy, w)
+		return nil, message.BadOption(option.Resample, o.Resample, remedy, w)
 	case o.Rate != 0 && w.SourceRate == 0 && !recording.SameRate(o.Rate, w.Rate):
-		return nil, problem.Option(option.Rate, o.Rate, "the model was trained at %g Hz; resample the data, or train again", w.Rate)
+		return nil, message.BadOption(option.Rate, o.Rate, "the model was trained at %g Hz; resample the data, or train again", w.Rate)
 	}
 	changed := *w
 	if changed.Every = cmp.Or(o.Every, w.Every); w.SourceRate > 0 {

@@ -8,9 +8,8 @@ import (
 	"github.com/gomlx/gomlx/ml/model/initializer"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/settings"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -46,7 +45,7 @@ type batchNormSettings struct {
 
 // NewBatchNorm starts a layer on matrices (…, n, n), whose leading axes are all batch. Call Done to build it.
 func NewBatchNorm(scope *model.Scope, x *Node) *BatchNorm {
-	saved, _ := settings.Saved[batchNormSettings](scope, "BatchNorm")
+	saved, _ := ops.SavedSettings[batchNormSettings](scope, "BatchNorm")
 	return &BatchNorm{affine: affine{scope: scope}, x: x, meanSteps: 1, momentum: batchNormMomentum, settings: saved}
 }
 
@@ -103,7 +102,7 @@ func (l *BatchNorm) Lie(geometry manifold.Geometry) *BatchNorm {
 func (l *BatchNorm) Done() *Node {
 	n := ops.CheckSquare("BatchNorm", l.x)
 	group := l.group(n)
-	settings.Keep(l.scope, "BatchNorm", l.settings)
+	ops.KeepSettings(l.scope, "BatchNorm", l.settings)
 	batch, x := l.byBand().screening(ops.Stacked(l.x))
 	x = group.enter(x)
 

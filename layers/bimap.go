@@ -11,9 +11,8 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/settings"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -57,7 +56,7 @@ func (l *BiMapLayer) Done() *Node {
 	if l.size < 1 {
 		exceptions.Panicf("BiMap: cannot map %d×%[1]d matrices to %d×%[2]d; the size must be at least 1", n, l.size)
 	}
-	settings.Keep(l.scope, "BiMap", struct{ Unconstrained bool }{l.unconstrained})
+	ops.KeepSettings(l.scope, "BiMap", struct{ Unconstrained bool }{l.unconstrained})
 	w := ops.Stacked(l.weights(checkBands("BiMap", l.x, l.bands), max(n, l.size)))
 	return ops.Apart(l.x, func(x *Node) *Node { return solver.CongruenceInTurn(padded(ops.Sym(x), l.size), w) })
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
 
 // Delays stacks copies of signals (…, n, T), each later than the last by lag samples: (…, copies·n, T − (copies − 1)·lag).

@@ -5,8 +5,8 @@ package layers
 import (
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
 
 // Dropout silences each channel of matrices (…, n, n) with a probability, in training, and divides the rest by 1 − rate.

@@ -9,8 +9,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/settings"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -49,7 +48,7 @@ func newCommon(name string, scope *model.Scope, x *graph.Node, outputs int) comm
 		name: name, scope: scope, x: x, outputs: outputs,
 		metric: manifold.LEM, alpha: 1, inputPower: 1, regularizer: regularizer.FromScope(scope),
 	}
-	if s, found := settings.Saved[headSettings](scope, name); found {
+	if s, found := ops.SavedSettings[headSettings](scope, name); found {
 		c.metric, c.theta, c.alpha, c.beta, c.inputPower = s.Geometry.Metric, &s.Geometry.Theta, s.Geometry.Alpha, s.Geometry.Beta, s.InputPower
 	}
 	var err error

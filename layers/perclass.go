@@ -9,8 +9,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/ml/model/initializer"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/settings"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -63,6 +62,6 @@ func (l *PerClassRMLR) Done() *Node {
 	points := ops.Variable(l.scope, ReferenceVariable, initializer.Zero, l.x, l.outputs, n, n)
 	directions := ops.Variable(l.scope, DirectionsVariable, ops.ChosenOr(mirrored, l.scope), l.x, l.outputs, n, n)
 	l.penalise(directions)
-	settings.Keep(l.scope, l.name, headSettings{l.geometry(n), 1})
+	ops.KeepSettings(l.scope, l.name, headSettings{l.geometry(n), 1})
 	return unlessFlat(l.x, l.geometry(n).HyperplaneLogits(l.x, points.NodeValue(l.x), directions.NodeValue(l.x)))
 }

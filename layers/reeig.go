@@ -3,7 +3,7 @@ package layers
 import (
 	"github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 

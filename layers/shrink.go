@@ -7,7 +7,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
 
 // Shrink moves matrices (…, n, n) a share ρ of the way toward a multiple of the identity: (1 − ρ) X + ρ tr(X)/n I.

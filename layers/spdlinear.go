@@ -5,7 +5,7 @@ import (
 	"github.com/gomlx/gomlx/ml/layers/regularizer"
 	"github.com/gomlx/gomlx/ml/model"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 

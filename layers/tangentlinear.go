@@ -9,9 +9,8 @@ import (
 	"github.com/gomlx/gomlx/ml/model/initializer"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/settings"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -40,7 +39,7 @@ func (l *tangentLinear) String() string {
 func (l *tangentLinear) build(outputs int) *Node {
 	n, vectors := l.inputSize()
 	geometry, x, features := l.geometry(n), l.x, l.channels*ops.Triangle(n)
-	settings.Keep(l.scope, l.name, headSettings{geometry, l.inputPower})
+	ops.KeepSettings(l.scope, l.name, headSettings{geometry, l.inputPower})
 	start := ops.UniformFor(l.scope, features)
 	weights := ops.Variable(l.scope, WeightsVariable, start, x, outputs, features)
 	biases := ops.Variable(l.scope, BiasesVariable, start, x, outputs).NodeValue(x)
@@ -60,7 +59,7 @@ func (l *tangentLinear) build(outputs int) *Node {
 		x = geometry.Log(x, ops.Variable(l.scope, ReferenceVariable, initializer.Zero, x, item...).NodeValue(x))
 	}
 	orNaN := func(y *Node) *Node { return y }
-	if !model.GetParamOr(l.scope, settings.FiniteInput, false) {
+	if !model.GetParamOr(l.scope, ops.FiniteInput, false) {
 		var isGood *Node
 		x, isGood = l.screened(x, vectors)
 		orNaN = func(y *Node) *Node { return ops.OrNaN(isGood, y) }

@@ -3,8 +3,8 @@ package manifold
 import (
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 // AIM is the affine-invariant metric: Log is log(P^-½ X P^-½).

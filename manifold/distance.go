@@ -4,8 +4,8 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 // Distance is the affine-invariant distance ‖log(B^-½ A B^-½)‖: Geometry.Distance for AIM.

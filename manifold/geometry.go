@@ -11,8 +11,8 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 // A Metric names a Riemannian metric on SPD matrices. Each has a file of its own.

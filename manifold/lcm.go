@@ -3,8 +3,8 @@ package manifold
 import (
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 // LCM is the log-Cholesky metric: Log is ψ(X) − ψ(P), where ψ is the Cholesky factor with the logarithm of

@@ -3,7 +3,7 @@ package manifold
 import (
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 // LEM is the log-Euclidean metric: Log is log X − log P.

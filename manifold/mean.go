@@ -14,11 +14,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 // A Mean is the affine-invariant Fréchet mean G of some matrices.
@@ -86,7 +85,7 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 	best, tau := Mean{Residual: math.Inf(1)}, 1.0
 	var bestColour, previous []float64
 	var first float64
-	reach := job.LogOf(ctx).Approach("finding the mean")
+	reach := device.LogOf(ctx).Approach("finding the mean")
 	defer reach(1)
 	for step := 0; step <= min(best.Steps+meanPatience, maxMeanSteps); step++ {
 		direction, err := a.meanLog(ctx, matrices, whiten)
@@ -102,7 +101,7 @@ func (a *Averager) Mean(ctx context.Context, matrices [][]float64, tolerance flo
 			break
 		}
 		first = max(first, best.Residual)
-		reach(job.ShareOfFall(first, best.Residual, tolerance))
+		reach(device.ShareOfFall(first, best.Residual, tolerance))
 		if previous != nil {
 			// The curvature is at least 1 everywhere, so no step need exceed 1.
 			tau /= max(1-floats.Dot(direction, previous)/floats.Dot(previous, previous), tau)
@@ -131,14 +130,14 @@ func (a *Averager) moved(whiten, colour device.Array, step []float64) (_, _ devi
 		}
 		return moved[0], moved[1], nil
 	}
-	values, vectors, err := matrix.Decompose(step)
+	values, vectors, err := linalg.Decompose(step)
 	if err != nil {
 		return whiten, colour, errNoMean
 	}
 	exp := func(t float64) []float64 {
-		return matrix.Recompose(values, vectors, func(value float64) float64 { return math.Exp(t * value) })
+		return linalg.Recompose(values, vectors, func(value float64) float64 { return math.Exp(t * value) })
 	}
-	return device.Of(matrix.Product(exp(-0.5), whiten.Data), n, n), device.Of(matrix.Product(colour.Data, exp(0.5)), n, n), nil
+	return device.Of(linalg.SquareProduct(exp(-0.5), whiten.Data), n, n), device.Of(linalg.SquareProduct(colour.Data, exp(0.5)), n, n), nil
 }
 
 var errNoMean = errors.New("the matrices have no Fréchet mean: one of them is not finite or not positive definite")
@@ -155,7 +154,7 @@ func arithmeticFrame(matrices [][]float64) (whiten, colour device.Array, err err
 		}
 	}
 	var cholesky mat.Cholesky
-	if !cholesky.Factorize(mat.NewSymDense(n, matrix.Average(matrices))) {
+	if !cholesky.Factorize(mat.NewSymDense(n, linalg.Average(matrices))) {
 		return whiten, colour, errNoMean
 	}
 	var factor, inverse mat.TriDense

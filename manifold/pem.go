@@ -5,7 +5,7 @@ import (
 
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 // PEM is the power-Euclidean metric: Log is (X^θ − P^θ)/θ, and LEM's at θ = 0.

@@ -9,9 +9,9 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	. "github.com/gomlx/gomlx/core/graph"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
-	"github.com/spdrmlr/spdrmlr/internal/solver/fused"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver/fused"
 )
 
 var logarithm = func() solver.Spectral {

@@ -6,7 +6,7 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
 
 // Vech takes matrices (…, n, n) to vectors (…, n(n+1)/2) of the same norm: the upper triangle of sym(V) by rows,

@@ -8,9 +8,9 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 // Apply is PredictMatrix or PredictWindow inside the caller's own graph. It takes matrices (…, n, n) or trials (…, channels, time), in

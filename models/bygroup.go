@@ -6,9 +6,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 // A GroupPrediction is one decision for a person or a recording, from the mean logits or targets of its rows.
@@ -26,7 +26,7 @@ func (m *Model) PredictByGroup(ctx context.Context, set *dataset.Set, options Pr
 		groups = allOf(set, m.personNamed(options.Group)).Groups
 	}
 	if len(groups) == 0 {
-		return nil, nil, problem.Data(set.Name(), "it does not say which subject each trial is from; name the groups with %s", option.AnyGroups)
+		return nil, nil, message.BadData(set.Name(), "it does not say which subject each trial is from; name the groups with %s", option.AnyGroups)
 	}
 	places, names := lists.Number(groups)
 	all := lists.Map(names, func(name string) GroupPrediction { return GroupPrediction{Group: name} })

@@ -6,15 +6,14 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/outlier"
-	"github.com/spdrmlr/spdrmlr/internal/person"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/outlier"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 // Calibrate returns a new model that also holds the Fréchet mean of a set, as that of options.Group, and any warnings.
@@ -23,15 +22,15 @@ import (
 // With options.Supervised it reads the labels too, and gives the group a head of its own. One row to a class will do,
 // and a class that is missing keeps the weights that it had.
 func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options PredictOptions) (_ *Model, warnings []string, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if options.Group == "" {
-		return nil, nil, problem.Option(option.Group, nil, "calibration needs a name for the group")
+		return nil, nil, message.BadOption(option.Group, nil, "calibration needs a name for the group")
 	}
 	if err := set.Check(); err != nil {
 		return nil, nil, err
 	}
 	c := &calibration{env: m.env(ctx), spec: m.spec, PredictOptions: options, pipelines: slices.Clone(m.pipelines)}
-	c.env.Log = &job.Log{}
+	c.env.Log = &device.Log{}
 	c.id = m.personNamed(options.Group)
 	if c.set = allOf(set, c.id); c.Supervised {
 		if err := c.readLabels(); err != nil {
@@ -60,7 +59,7 @@ func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options Predict
 // A calibration is one call of Calibrate. It changes its own copy of the pipelines.
 type calibration struct {
 	PredictOptions
-	env       job.Env
+	env       device.Env
 	spec      Spec
 	id        person.ID
 	set       *dataset.Set
@@ -84,7 +83,7 @@ func (c *calibration) recentre() error {
 		}
 		p.Stages = slices.Clone(p.Stages)
 		if p.Stages[at], err = recentrer.Knowing(c.env, c.Group, rows); err != nil {
-			return problem.Data(c.set.Name(), "%w", err)
+			return message.BadData(c.set.Name(), "%w", err)
 		}
 		if enough := max(10, 2*len(c.spec.Classes)); rows.Len() < enough && !c.Supervised {
 			c.env.Warnf("a mean of %d matrices can do more harm than good: give at least %d, with every class among them", rows.Len(), enough)
@@ -105,7 +104,7 @@ func (c *calibration) ensureRecentring() error {
 	}
 	known, ok := c.pipelines[first].ForGroups()
 	if !ok {
-		return problem.Data("the model", "it was imported and does not know its training set's mean, so it cannot be calibrated")
+		return message.BadData("the model", "it was imported and does not know its training set's mean, so it cannot be calibrated")
 	}
 	c.pipelines = slices.Insert(c.pipelines, first, known)
 	return nil

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 // What makes a matrix bad. Use errors.Is to tell them apart.

@@ -7,21 +7,20 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/member"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
 // Features returns the tangent vector of each row, which is what an RMLR's weights multiply, and any warnings. They are those of the
 // classifier for unseen groups, whatever the rows' groups, so that all calls give vectors of one space. A skipped row is nil.
 func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictOptions) (_ [][]float64, _ []string, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if err := set.Check(); err != nil {
 		return nil, nil, err
 	}
@@ -43,7 +42,7 @@ func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictO
 func (m *Model) linearPipeline() (int, error) {
 	at := len(m.pipelines) - 1
 	if kind := m.pipelines[at].Head.Kind; kind != head.RMLR {
-		return 0, problem.Option(option.Model, kind, "only an rmlr model has one tangent space, with features and their weights")
+		return 0, message.BadOption(option.Model, kind, "only an rmlr model has one tangent space, with features and their weights")
 	}
 	return at, nil
 }

@@ -16,14 +16,13 @@ import (
 
 	"github.com/gomlx/compute"
 
-	"github.com/spdrmlr/spdrmlr/internal/atomicfile"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/outlier"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/base/atomicfile"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/fit/outlier"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
 )
 
 // FormatVersion is that of the files that Save writes. Load reads every version up to it.
@@ -149,7 +148,7 @@ func FileVersion(path string) (int, error) {
 	}
 	version, _ := strconv.Atoi(metadata[versionKey]) // 0 is no version
 	if version < 1 {
-		return 0, problem.Data(path, "%w", ErrNotAModel)
+		return 0, message.BadData(path, "%w", ErrNotAModel)
 	}
 	return version, nil
 }
@@ -170,14 +169,14 @@ func read(r io.Reader, source string) (p parts, err error) {
 		return p, err
 	}
 	if !is {
-		return p, problem.Data(source, "%w", ErrNotAModel)
+		return p, message.BadData(source, "%w", ErrNotAModel)
 	}
 	data, err := io.ReadAll(buffered)
 	if err != nil {
 		return p, err
 	}
 	if p, err = decode(data); err != nil {
-		return p, problem.Data(source, "%w", err)
+		return p, message.BadData(source, "%w", err)
 	}
 	return p, nil
 }
@@ -187,7 +186,7 @@ func damaged(cause error) error {
 }
 
 func decode(data []byte) (p parts, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	all, metadata, err := statedict.DecodeSafetensors(data)
 	if err != nil {
 		return p, damaged(err)

@@ -3,9 +3,9 @@ package models
 import (
 	"encoding/json"
 
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 // decodeFormat1 makes pipelines of a file that has the whole Spec, and the arrays plain/…, recentred/…, mean and group_means.

@@ -8,12 +8,11 @@ import (
 	"github.com/gomlx/compute/dtypes"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 // An Inspection is what a set's matrices are like, and the conditioning that its good ones call for.
@@ -52,11 +51,11 @@ func (in *Inspector) Close() {}
 
 // Inspect reads a set, which may be on disk. Bad matrices are reported in the result, not as an error.
 func (in *Inspector) Inspect(ctx context.Context, set *dataset.Set) (_ *Inspection, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if err := set.Check(); err != nil {
 		return nil, err
 	}
-	env := job.Env{Context: ctx, Target: in.target}
+	env := device.Env{Context: ctx, Target: in.target}
 	if _, set, err = (stage.Recipe{stage.FitCovariance}).Fit(env, set); err != nil {
 		return nil, err
 	}
@@ -79,16 +78,16 @@ func (in *Inspector) Inspect(ctx context.Context, set *dataset.Set) (_ *Inspecti
 // Condition returns a set's matrices as prediction would see them: c is applied, and a matrix that is more
 // singular than c allows for is shrunk further. A bad matrix is nil, and has a Fault.
 func (in *Inspector) Condition(ctx context.Context, c Conditioning, set *dataset.Set) (matrices [][]float64, faults Faults, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if err := set.Check(); err != nil {
 		return nil, nil, err
 	}
 	stages := stage.List{&stage.Covariance{Estimator: set.Estimator}, &stage.Conditioner{Conditioning: stage.Conditioning(c)}}
-	return throughStages(job.Env{Context: ctx, Target: in.target}, stages, set)
+	return throughStages(device.Env{Context: ctx, Target: in.target}, stages, set)
 }
 
 // throughStages returns what the stages make of a set's rows, with nil for a bad one.
-func throughStages(env job.Env, stages stage.List, set *dataset.Set) (matrices [][]float64, faults Faults, err error) {
+func throughStages(env device.Env, stages stage.List, set *dataset.Set) (matrices [][]float64, faults Faults, err error) {
 	err = set.EachPiece(func(first int, piece *dataset.Set) error {
 		found := stage.NewFindings(piece.Len())
 		rows, err := stages.Transform(env, piece, found)

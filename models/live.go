@@ -11,13 +11,12 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/format"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 var errNoRate = option.Text("the model was not trained on recordings, so it takes windows and no samples; train it on recordings, "+
@@ -81,7 +80,7 @@ func (l *live) row(window signal.Window) *dataset.Set {
 			blocks = append(blocks, signal.Covariance(band, shrinkage))
 		}
 	}
-	if set.Matrices = [][]float64{matrix.BlockDiagonal(blocks)}; l.embeds {
+	if set.Matrices = [][]float64{linalg.BlockDiagonal(blocks)}; l.embeds {
 		set.Trials = [][][]float64{window.Samples}
 	}
 	return set
@@ -99,7 +98,7 @@ func (s *Stream) Push(samples [][]float64) (answers []Answer, err error) {
 }
 
 func (s *Stream) push(ctx context.Context, samples [][]float64, use func(Answer) error) (err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if s.live == nil {
 		return errNoRate
 	}
@@ -107,10 +106,10 @@ func (s *Stream) push(ctx context.Context, samples [][]float64, use func(Answer)
 	case err != nil:
 		return err
 	case len(samples) != 0 && len(samples) != s.live.channels:
-		return problem.Data(s.live.whose.Source, "it has %d rows of samples, but the model takes %d channels, by time",
+		return message.BadData(s.live.whose.Source, "it has %d rows of samples, but the model takes %d channels, by time",
 			len(samples), s.live.channels)
 	case slices.ContainsFunc(samples, func(channel []float64) bool { return len(channel) != len(samples[0]) }):
-		return problem.Data(s.live.whose.Source, "its channels have different numbers of samples")
+		return message.BadData(s.live.whose.Source, "its channels have different numbers of samples")
 	}
 	return s.live.Push(samples, func(window signal.Window) error {
 		a, err := s.answerWindow(window)
@@ -147,7 +146,7 @@ func (s *Stream) Mark(event any, offset int) error {
 	case s.live == nil:
 		return errNoRate
 	case math.Abs(float64(offset)) > recording.MaxSeconds*s.model.spec.Windowing.Rate || s.live.Pending() > recording.MaxEvents:
-		return problem.Data(s.live.whose.Source, "the event is too far from the samples, or too many wait for theirs")
+		return message.BadData(s.live.whose.Source, "the event is too far from the samples, or too many wait for theirs")
 	}
 	at := s.live.ClockOf(offset)
 	s.live.Request(at+s.live.offset, mark{event, at})

@@ -7,12 +7,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/outlier"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/fit/outlier"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 type memory struct {
@@ -53,7 +53,7 @@ func (m *memory) begin(time float64) *turn {
 }
 
 // recentring is nil unless the stream adapts.
-func (t *turn) recentring(env job.Env, m *Model) adjustment {
+func (t *turn) recentring(env device.Env, m *Model) adjustment {
 	if t.adapt == 0 {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (t *turn) recentring(env job.Env, m *Model) adjustment {
 				return nil, err
 			}
 			if f.follower == nil {
-				return nil, problem.Option(option.Adapt, nil, "this classifier was imported, and does not know its training set's mean")
+				return nil, message.BadOption(option.Adapt, nil, "this classifier was imported, and does not know its training set's mean")
 			}
 			t.following[pipeline] = f
 		}
@@ -88,7 +88,7 @@ func (t *turn) accept(outputs []float64) []float64 {
 	t.evidence, t.times = append(t.evidence, outputs), append(t.times, t.time)
 	recent := slices.IndexFunc(t.times, func(then float64) bool { return t.time-then < t.smooth-rounding || then == t.time })
 	t.evidence, t.times = t.evidence[recent:], t.times[recent:]
-	return matrix.Average(t.evidence)
+	return linalg.Average(t.evidence)
 }
 
 // countRejection warns once they have gone on for too long to be an artefact.

@@ -16,12 +16,11 @@ import (
 	"github.com/gomlx/compute/dtypes"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/outlier"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/seam"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/outlier"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
 )
 
 // A Model predicts. Many goroutines may use it at once. Call Close when done.
@@ -71,7 +70,7 @@ func assemble(be compute.Backend, all parts) (*Model, error) {
 	spec, fitted := all.spec, all.fitted
 	m := &Model{spec: spec, pipelines: slices.Clone(fitted), watch: all.watch}
 	m.target = device.Target{Backend: be, DType: dtypes.Float64, Devices: 1}
-	if platform, _ := seam.Plugin(be); spec.DType == "float32" || platform == "tpu" {
+	if platform, _ := xlahook.Plugin(be); spec.DType == "float32" || platform == "tpu" {
 		m.target.DType = dtypes.Float32
 	}
 	for i, p := range fitted {
@@ -87,7 +86,9 @@ func assemble(be compute.Backend, all parts) (*Model, error) {
 	return m, nil
 }
 
-func (m *Model) env(ctx context.Context) job.Env { return job.Env{Context: ctx, Target: m.target} }
+func (m *Model) env(ctx context.Context) device.Env {
+	return device.Env{Context: ctx, Target: m.target}
+}
 
 // Spec describes the model. Its slices are shared, and must not be changed.
 func (m *Model) Spec() Spec { return m.spec }

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/person"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
 )
 
 // Whose the rows are, as the model knows them. Prediction, calibration and the stream all ask here.
@@ -20,7 +20,7 @@ func (m *Model) identified(set *dataset.Set, group string) (*dataset.Set, error)
 	}
 	stored := person.Complete(group, m.spec.known())
 	if stored == "" {
-		return nil, problem.Option(option.Group, group, "the model has no mean for that group, only for %s: store one with %s, "+
+		return nil, message.BadOption(option.Group, group, "the model has no mean for that group, only for %s: store one with %s, "+
 			"or name no group", lists.Quote(m.spec.known()), option.Calibrate)
 	}
 	return allOf(set, m.personNamed(stored)), nil

@@ -10,15 +10,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
 // PredictOptions say whose rows a model is given, and how it answers them. The zero value will do.
@@ -88,7 +86,7 @@ func (m *Model) PredictEach(ctx context.Context, set *dataset.Set, options Predi
 }
 
 func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use func(int, []Prediction) error) (_ *Predictions, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	m := p.Model
 	m.mutex.RLock()
 	defer m.mutex.RUnlock()
@@ -150,7 +148,7 @@ func inPieces(set *dataset.Set, numbersToARow int, use func(first int, piece *da
 // predicting is one call of PredictEach.
 type predicting struct {
 	*Model
-	env       job.Env
+	env       device.Env
 	shift     []float64 // of the logits, toward the prior
 	threshold float64
 	adjust    adjustment
@@ -191,7 +189,7 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 		}
 	}
 	if row := slices.Index(taken, false); row >= 0 {
-		return nil, problem.Row(piece, row, "is of a group for which this fold's model has no classifier")
+		return nil, message.BadRow(piece, row, "is of a group for which this fold's model has no classifier")
 	}
 	p.result.Faults = append(p.result.Faults, faultsOf(first, faults)...)
 	return answers, nil
@@ -214,7 +212,7 @@ func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, 
 	}
 	for row, output := range outputs {
 		if found.Faults[row] == nil && !ops.Finite(floats.Sum(output)) {
-			found.Faults[row] = problem.Row(rows, row, "%w in the model's %s arithmetic: check its units and its rank", ErrNotFinite, p.spec.DType)
+			found.Faults[row] = message.BadRow(rows, row, "%w in the model's %s arithmetic: check its units and its rank", ErrNotFinite, p.spec.DType)
 		}
 	}
 	for _, remark := range found.Remarks {
@@ -237,9 +235,9 @@ func (s Spec) prediction(outputs []float64, threshold float64) Prediction {
 func (s Spec) checkThreshold(threshold float64) error {
 	switch {
 	case !(threshold >= 0 && threshold <= 1):
-		return problem.Option(option.Threshold, threshold, "give a probability between 0 and 1, such as 0.8")
+		return message.BadOption(option.Threshold, threshold, "give a probability between 0 and 1, such as 0.8")
 	case threshold > 0 && s.Classes == nil:
-		return problem.Option(option.Threshold, threshold, "it is for the probabilities of classes, and this model predicts numbers")
+		return message.BadOption(option.Threshold, threshold, "it is for the probabilities of classes, and this model predicts numbers")
 	}
 	return nil
 }

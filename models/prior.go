@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
 // hidesImbalance holds for a model whose probabilities assume equal classes, where it was, or may have been, trained on unequal ones.
@@ -24,7 +24,7 @@ func (s Spec) hidesImbalance() bool {
 // over the share that the model assumes.
 func (s Spec) priorShift(prior string) ([]float64, error) {
 	refuse := func(format string, args ...any) ([]float64, error) {
-		return nil, problem.Option(option.Prior, prior, format, args...)
+		return nil, message.BadOption(option.Prior, prior, format, args...)
 	}
 	asTrained := strings.EqualFold(prior, "train")
 	switch {

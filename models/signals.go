@@ -7,11 +7,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
 // What a stream's source sends, and how that becomes what the model takes.
@@ -95,14 +95,14 @@ func (s Signals) matchTo(spec Spec) (match recording.Match, rows int, err error)
 	isUnusable := func(scale float64) bool { return scale == 0 || !ops.Finite(scale) }
 	switch rows = len(names); {
 	case len(s.Units) > 1 && len(s.Units) != rows, len(s.Scales) > 1 && len(s.Scales) != rows:
-		return match, rows, problem.Data(singleSource, "a list of units or scales needs one entry for all the channels, or one for each "+
+		return match, rows, message.BadData(singleSource, "a list of units or scales needs one entry for all the channels, or one for each "+
 			"of the %d", rows)
 	case slices.ContainsFunc(s.Scales, isUnusable):
-		return match, rows, problem.Data(singleSource, "a scale must be a finite number other than 0")
+		return match, rows, message.BadData(singleSource, "a scale must be a finite number other than 0")
 	}
 	if w := spec.Windowing; w != nil && w.SourceRate > 0 {
 		if err := signal.CheckRates(cmp.Or(s.Rate, w.SourceRate), w.Rate); err != nil {
-			return match, rows, problem.Data(singleSource, "%w", err)
+			return match, rows, message.BadData(singleSource, "%w", err)
 		}
 		wanted.Rate = 0
 	}
@@ -111,7 +111,7 @@ func (s Signals) matchTo(spec Spec) (match recording.Match, rows int, err error)
 		have[i] = recording.Channel{Name: name, Unit: recording.Unit(entryFor(s.Units, i, "")), Rate: lists.Either(wanted.Rate > 0, s.Rate, 0)}
 	}
 	if match, err = recording.MatchTo(wanted, have); err != nil {
-		return match, rows, problem.Data(singleSource, "%w", err)
+		return match, rows, message.BadData(singleSource, "%w", err)
 	}
 	for k, row := range match.Rows {
 		match.Factors[k] *= entryFor(s.Scales, row, 1)
@@ -133,7 +133,7 @@ func (from *source) conformed(samples [][]float64) ([][]float64, error) {
 	case from.refusal != nil || !from.isDeclared || len(samples) == 0:
 		return samples, from.refusal
 	case len(samples) != from.rows:
-		return nil, problem.Data(singleSource, "it has %d rows, but %d channels are expected, with a row for each", len(samples), from.rows)
+		return nil, message.BadData(singleSource, "it has %d rows, but %d channels are expected, with a row for each", len(samples), from.rows)
 	}
 	picked := lists.Pick(samples, from.match.Rows)
 	for i, factor := range from.match.Factors {

@@ -8,9 +8,9 @@ import (
 	"math/rand/v2"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 const singleSource = "the input"
@@ -21,7 +21,7 @@ func (m *Model) PredictMatrix(matrix []float64, group string) (*Predictions, err
 }
 
 func setOfMatrix(x []float64) *dataset.Set {
-	return &dataset.Set{Source: singleSource, Size: matrix.Side(x), Matrices: [][]float64{x}}
+	return &dataset.Set{Source: singleSource, Size: linalg.Side(x), Matrices: [][]float64{x}}
 }
 
 // PredictWindow is PredictMatrix for a signal with one slice of samples to each channel. The model's embedding

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 // Conditioning is what is done to every matrix before the first layer, as fitted to the training set:

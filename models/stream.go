@@ -10,11 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/person"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
 // DefaultReject is the Outlier beyond which an answer is rejected. About one clean window in a hundred passes it.
@@ -85,7 +84,7 @@ type Stream struct {
 
 // Stream compiles what the first answer needs, so that it is as quick as the rest.
 func (m *Model) Stream(options StreamOptions) (_ *Stream, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if err := options.check(m); err != nil {
 		return nil, err
 	}
@@ -106,16 +105,16 @@ func (o StreamOptions) check(m *Model) error {
 		value float64
 	}{{option.Every, o.Every}, {option.Adapt, o.Adapt}, {option.Smooth, o.Smooth}} {
 		if !(seconds.value >= 0 && seconds.value < 1e7) {
-			return problem.Option(seconds.name, seconds.value, "give a positive number of seconds")
+			return message.BadOption(seconds.name, seconds.value, "give a positive number of seconds")
 		}
 	}
 	switch w := m.spec.Windowing; {
 	case !(o.Reject >= 0):
-		return problem.Option(option.Reject, o.Reject, "give a positive number of standard deviations, such as %g", DefaultReject)
+		return message.BadOption(option.Reject, o.Reject, "give a positive number of standard deviations, such as %g", DefaultReject)
 	case o.Reject > 0 && m.watch == nil:
-		return problem.Option(option.Reject, o.Reject, "this model does not know what its training data was like; train it again")
+		return message.BadOption(option.Reject, o.Reject, "this model does not know what its training data was like; train it again")
 	case w != nil && o.Every > 0 && o.Every*w.Rate < 1-1e-9:
-		return problem.Option(option.Every, o.Every, "that is less than a sample, at the model's %g Hz", w.Rate)
+		return message.BadOption(option.Every, o.Every, "that is less than a sample, at the model's %g Hz", w.Rate)
 	}
 	return nil
 }
@@ -130,12 +129,12 @@ func (s *Stream) rehearse() error {
 // Answer takes a set of one matrix or trial, whose group may be named in place of the options'. For Adapt and Smooth, such rows are
 // taken to come Every seconds apart, or else one window of the model apart, or else one second. Their Time counts so.
 func (s *Stream) Answer(set *dataset.Set, group string) (_ Answer, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if err := set.Check(); err != nil {
 		return Answer{}, err
 	}
 	if set.Len() != 1 || set.OnDisk() {
-		return Answer{}, problem.Data(set.Name(), "a stream classifies one trial in memory at a time; %s takes many", option.Predict)
+		return Answer{}, message.BadData(set.Name(), "a stream classifies one trial in memory at a time; %s takes many", option.Predict)
 	}
 	if set, err = s.conformedRow(set); err != nil {
 		return Answer{}, err
@@ -165,7 +164,7 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	options.Group = ""
 	var watching errgroup.Group // beside the prediction, for which this goroutine mostly waits
 	if m.watch != nil {
-		guard.Go(&watching, func() error {
+		message.Go(&watching, func() error {
 			watched, err := conditioner.Watched(env, set, nil, m.watch.HasOffsets)
 			if err == nil {
 				turn.traits = m.watch.Traits(watched[0])

@@ -7,11 +7,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 )
 
 func (s Spec) task() task.Task {
@@ -24,7 +24,7 @@ func (s Spec) task() task.Task {
 // readLabels leaves the set with rows that have one of the model's classes, or its targets.
 func (c *calibration) readLabels() error {
 	if c.spec.Plain.Kind != RMLR {
-		return problem.Option(option.SupervisedCalibration, nil,
+		return message.BadOption(option.SupervisedCalibration, nil,
 			"a %s model cannot be calibrated with labels; leave it out, or train one with %s", c.spec.Plain.Kind, option.Model.Is("rmlr"))
 	}
 	reading := task.Reading{Regression: c.spec.Classes == nil, Skip: c.SkipBad, Known: c.spec.Classes}
@@ -39,7 +39,7 @@ func (c *calibration) readLabels() error {
 	}
 	given := task.Sorted(set.Labels)
 	if unknown := lists.Keep(given, func(label string) bool { return !slices.Contains(c.spec.Classes, label) }); unknown != nil {
-		return problem.Data(set.Name(), "the labels %s are not among the model's classes, %s; label it as the training set was",
+		return message.BadData(set.Name(), "the labels %s are not among the model's classes, %s; label it as the training set was",
 			lists.Quote(unknown), lists.Quote(c.spec.Classes))
 	}
 	if missing := lists.Keep(c.spec.Classes, func(class string) bool { return !slices.Contains(given, class) }); missing != nil {

@@ -12,18 +12,18 @@ import (
 	"github.com/gomlx/compute"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/member"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/riemann"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/internal/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/riemann"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -44,7 +44,7 @@ func ImportTorch(be compute.Backend, path string, geometry manifold.Geometry, pr
 	}
 	weights, err := layerOf(state, prefix)
 	if err != nil {
-		return nil, problem.Data(path, "%w", err)
+		return nil, message.BadData(path, "%w", err)
 	}
 	if geometry.Metric == manifold.BWM && geometry.Theta == 1 {
 		geometry.Theta = 0.5
@@ -99,18 +99,18 @@ func layerOf(state arrays, prefix string) (arrays, error) {
 func (m *Model) ExportTorch(path string) (instructions string, err error) {
 	switch a := m.spec.Plain; {
 	case a.Kind != RMLR:
-		return "", problem.Data("the model", "SPD Learn's SPDRMLR cannot hold a %s model; train one with %s",
+		return "", message.BadData("the model", "SPD Learn's SPDRMLR cannot hold a %s model; train one with %s",
 			a.Kind, option.Model.Is("rmlr"))
 	case m.pipelines.Length() != nil:
-		return "", problem.Data("the model", "SPD Learn's SPDRMLR takes one covariance, and this model makes other matrices of a trial (%s); "+
+		return "", message.BadData("the model", "SPD Learn's SPDRMLR takes one covariance, and this model makes other matrices of a trial (%s); "+
 			"train one with %s", m.spec.Embedding, option.Embedding.Is(member.Plain))
 	case a.Metric == manifold.BWM && a.Theta == 1:
-		return "", problem.Data("the model", "SPD Learn reads BWM's θ = 1 as ½, so it cannot hold this model; train with another %s",
+		return "", message.BadData("the model", "SPD Learn reads BWM's θ = 1 as ½, so it cannot hold this model; train with another %s",
 			option.Theta)
 	}
 	plain := m.pipelines[len(m.pipelines)-1]
 	product, _ := stage.Find[*stage.Product](plain.Stages)
-	weights, reference := plain.Head.Weights, riemann.Square(matrix.Unvech(product.LogReference.Data))
+	weights, reference := plain.Head.Weights, riemann.Square(linalg.Unvech(product.LogReference.Data))
 	data, err := statedict.EncodeFor(path, arrays{
 		torchReference: reference, torchWeight: weights[head.WeightsPath], torchBias: weights[head.BiasesPath],
 	})

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/statedict"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 

@@ -12,13 +12,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 )
 
 // A Dataset is a dataset.Set as GoMLX's trainer takes it. Choose its batches with BatchSize, Shuffle and Infinite.
@@ -67,7 +67,7 @@ func NewDataset(be compute.Backend, set *dataset.Set, options DatasetOptions) (*
 		return nil, err
 	}
 	if bad := slices.IndexFunc(rows.Rows(), func(row []float64) bool { return !ops.Finite(floats.Sum(row)) }); bad >= 0 {
-		return nil, problem.Row(set, bad, "has a number that is not finite, at which training would stop; leave it out with the set's Subset")
+		return nil, message.BadRow(set, bad, "has a number that is not finite, at which training would stop; leave it out with the set's Subset")
 	}
 	d := &Dataset{}
 	if options.Like != nil {
@@ -80,7 +80,7 @@ func NewDataset(be compute.Backend, set *dataset.Set, options DatasetOptions) (*
 	inputs := []any{rows.HostTensor(options.DType)}
 	if d.Groups = lists.Distinct(slices.Concat(d.Groups, set.Groups)); options.WithGroups {
 		if set.Groups == nil {
-			return nil, problem.Data(set.Name(), "it has no groups; fill in its Groups, or leave out WithGroups")
+			return nil, message.BadData(set.Name(), "it has no groups; fill in its Groups, or leave out WithGroups")
 		}
 		inputs = append(inputs, numbered(set.Groups, d.Groups))
 	}
@@ -104,14 +104,14 @@ func (d *Dataset) labelsOf(set *dataset.Set, options DatasetOptions) (*tensors.T
 	}
 	if d.Classes == nil {
 		if _, err := task.ToClassify(set, options.Classes); err != nil {
-			return nil, problem.Data(set.Name(), "its labels are no set of classes to learn; set Regression if they are measurements, or "+
+			return nil, message.BadData(set.Name(), "its labels are no set of classes to learn; set Regression if they are measurements, or "+
 				"Classes if they only look so")
 		}
 	}
 	own := task.Sorted(set.Labels)
 	d.Classes = lists.Either(d.Classes == nil, own, d.Classes)
 	if unknown := lists.Keep(own, func(label string) bool { return !slices.Contains(d.Classes, label) }); unknown != nil {
-		return nil, problem.Data(set.Name(), "the labels %s are not among the training data's, %s", lists.Quote(unknown), lists.Quote(d.Classes))
+		return nil, message.BadData(set.Name(), "the labels %s are not among the training data's, %s", lists.Quote(unknown), lists.Quote(d.Classes))
 	}
 	d.Outputs = len(d.Classes)
 	return numbered(set.Labels, d.Classes), nil
@@ -121,11 +121,11 @@ func (d *Dataset) labelsOf(set *dataset.Set, options DatasetOptions) (*tensors.T
 func rowsOf(set *dataset.Set, o DatasetOptions) (a device.Array, err error) {
 	kept := lists.Without(set.Size, set.Dropped)
 	if o.Bands != nil && (o.Matrices || set.Trials == nil || set.Windowing == nil) {
-		return a, problem.Data(set.Name(), "Bands needs trials that were read with their Rate")
+		return a, message.BadData(set.Name(), "Bands needs trials that were read with their Rate")
 	}
 	for _, band := range o.Bands {
 		if rate := set.Windowing.Rate; !(0 <= band[0] && band[0] < band[1] && band[1] <= rate/2) {
-			return a, problem.Data(set.Name(), "Bands needs rising edges up to %g Hz, which is half the rate; got %v", rate/2, band)
+			return a, message.BadData(set.Name(), "Bands needs rising edges up to %g Hz, which is half the rate; got %v", rate/2, band)
 		}
 	}
 	if o.Matrices || set.Trials == nil {
@@ -136,14 +136,14 @@ func rowsOf(set *dataset.Set, o DatasetOptions) (a device.Array, err error) {
 			} else if x, err = set.Estimator.Covariance(set.Trials[row]); err != nil {
 				return a, err
 			}
-			a.Data = append(a.Data, matrix.Pick(x, kept)...)
+			a.Data = append(a.Data, linalg.Pick(x, kept)...)
 		}
 		return device.Of(a.Data, set.Len(), len(kept), len(kept)), nil
 	}
 	samples := len(set.Trials[0][0])
 	for row, trial := range set.Trials {
 		if len(trial[0]) != samples {
-			return a, problem.Data(set.Name(), "trial %d has %d samples and the first %d, but a batch needs one length; cut them alike, or "+
+			return a, message.BadData(set.Name(), "trial %d has %d samples and the first %d, but a batch needs one length; cut them alike, or "+
 				"ask for Matrices", row, len(trial[0]), samples)
 		}
 		if trial = lists.Pick(trial, kept); o.Bands != nil {

@@ -14,8 +14,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/settings"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -56,7 +55,7 @@ const headScope = "head"
 
 // isPapers also notes that for checkpoints, since the paper's head and an SPDRMLR can have weights of one shape.
 func (h Head) isPapers(scope *model.Scope) bool {
-	settings.Keep(scope, "network", struct{ HeadIsNil bool }{h == nil})
+	ops.KeepSettings(scope, "network", struct{ HeadIsNil bool }{h == nil})
 	return h == nil
 }
 

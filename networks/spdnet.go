@@ -6,7 +6,7 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
-	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -32,7 +32,7 @@ func (n SPDNet) Build(scope *model.Scope, trials *Node) *Node {
 	covariances := trials
 	if !n.TakesMatrices {
 		if trials.Shape().Dim(1) == trials.Shape().Dim(2) {
-			notice.Once("SPDNet takes its input for trials with as many samples as channels; if it is covariances, set TakesMatrices")
+			message.Notice("SPDNet takes its input for trials with as many samples as channels; if it is covariances, set TakesMatrices")
 		}
 		covariances = layers.Covariance(trials)
 	}

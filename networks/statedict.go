@@ -17,12 +17,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/statedict"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -44,7 +43,7 @@ func LoadStateDict(scope *model.Scope, network Network, path string, dtype dtype
 	// The first pass only checks, so that a file that does not fit leaves the scope as it was.
 	for _, scope := range []*model.Scope{model.NewStore().RootScope(), scope} {
 		if err := (&stateDict{scope, dtype, maps.Clone(arrays)}).loadInto(network); err != nil {
-			return problem.Data(path, "%w; check that it is from SPD Learn's model of this name, and give the network its settings", err)
+			return message.BadData(path, "%w; check that it is from SPD Learn's model of this name, and give the network its settings", err)
 		}
 	}
 	return nil
@@ -62,7 +61,7 @@ type stateDict struct {
 var constantBuffer = regexp.MustCompile(`\.(autograd_|threshold_|identity_matrix|increase_dim\.(projection_matrix|add))$`)
 
 func (s *stateDict) loadInto(network Network) (err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	network.load(s)
 	if spare := slices.DeleteFunc(s.keys(), constantBuffer.MatchString); len(spare) > 0 {
 		return fmt.Errorf("the network has no use for %s", lists.Quote(spare))

@@ -9,10 +9,10 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/page"
-	"github.com/spdrmlr/spdrmlr/internal/results"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -46,7 +46,7 @@ func OfReplay(ctx context.Context, be compute.Backend, recordings []*dataset.Rec
 }
 
 func build(ctx context.Context, be compute.Backend, on *results.Results, source option.Phrase, warnings []string) (_ *Report, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	p, err := on.Page(ctx, be, source.String(), warnings)
 	if err != nil {
 		return nil, err

@@ -8,19 +8,18 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/internal/study"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // admit checks a set, leaves out its bad rows if asked to, and loads it if it fits.
-func admit(env job.Env, set *dataset.Set, o Options, request plan.Request) (study.Study, error) {
+func admit(env device.Env, set *dataset.Set, o Options, request plan.Request) (plan.Study, error) {
 	// All that needs no matrices comes first, since those take time.
 	s, warnings, err := labelled(set, o)
 	if err != nil {
@@ -58,7 +57,7 @@ func admit(env job.Env, set *dataset.Set, o Options, request plan.Request) (stud
 }
 
 // labelled reads the labels and the groups, and returns what there is to say of them.
-func labelled(set *dataset.Set, o Options) (s study.Study, warnings []string, err error) {
+func labelled(set *dataset.Set, o Options) (s plan.Study, warnings []string, err error) {
 	if err := set.Check(); err != nil {
 		return s, nil, err
 	}
@@ -76,8 +75,8 @@ func labelled(set *dataset.Set, o Options) (s study.Study, warnings []string, er
 	if s.IgnoresFiles = s.FilesShareOutClasses(); s.IgnoresFiles {
 		s.Groups, s.GroupsKey = nil, ""
 	}
-	design := resample.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Sessions: s.Sessions}
-	if s.SharedSessions = s.SharedSessions || study.SessionsAreSites(design); design.GroupsRepeatLabels() {
+	design := crossval.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Sessions: s.Sessions}
+	if s.SharedSessions = s.SharedSessions || plan.SessionsAreSites(design); design.GroupsRepeatLabels() {
 		s.Groups, s.GroupsKey = nil, ""
 		warnings = append(warnings, s.Name()+": the groups only repeat the label, and no fold could hold one out, so they are set aside. "+
 			"Groups should say which subject each trial is from. If each class really is one subject, the scores do not apply to new subjects")
@@ -92,7 +91,7 @@ func taskOf(set *dataset.Set, o Options) (task.Task, error) {
 	return task.ToClassify(set, strings.EqualFold(o.Task, classify))
 }
 
-func withoutFaults(env job.Env, s study.Study, o Options) (_ study.Study, err error) {
+func withoutFaults(env device.Env, s plan.Study, o Options) (_ plan.Study, err error) {
 	var faults models.Faults
 	for row, fault := range s.Inspection.Faults {
 		if fault != nil {
@@ -124,8 +123,8 @@ func skippedByClass(set *dataset.Set, faults models.Faults) []string {
 }
 
 // advice is what Fit says of the classes' sizes.
-func advice(s study.Study, request plan.Request) (warnings []string) {
-	design := resample.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
+func advice(s plan.Study, request plan.Request) (warnings []string) {
+	design := crossval.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
 	if (Protocol{}).confoundsTime(design) {
 		warnings = append(warnings, timeWarning(s))
 	}

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
-	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
 // ByGroup scores one decision for each person or recording, from the mean logits or targets of its rows.
@@ -32,7 +32,7 @@ type Decision struct {
 }
 
 // wholesOf names each row's group if all have one label, or else its recording if those do. It is nil where none has several rows.
-func wholesOf(s study.Study) (names []string, of string) {
+func wholesOf(s plan.Study) (names []string, of string) {
 	labels, recordings := s.Task.Numbered(s.Set), lists.Map(s.Origins, func(o dataset.Origin) string { return o.Recording })
 	for i, names := range [][]string{s.Groups, recordings} {
 		wholes := lists.Partition(names)
@@ -53,7 +53,7 @@ func (r *record) byGroup() *ByGroup {
 	var outcomes []score.Outcome
 	var firsts []int
 	for _, rows := range lists.Split(r.answeredAmong(lists.Range(0, r.Len())), names) {
-		outputs := matrix.Average(lists.Pick(r.outputs, rows))
+		outputs := linalg.Average(lists.Pick(r.outputs, rows))
 		o := r.Task.Judge(r.Set, rows[0], outputs)
 		o.Fold = r.outcomes[rows[0]].Fold
 		d := Decision{Name: names[rows[0]], Rows: len(rows), TrueTargets: o.Truth, PredictedTargets: o.Estimate}

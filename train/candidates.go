@@ -9,11 +9,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/member"
-	"github.com/spdrmlr/spdrmlr/internal/search"
-	"github.com/spdrmlr/spdrmlr/internal/signal"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/search"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 

@@ -7,13 +7,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/member"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -48,7 +48,7 @@ type Difference struct {
 const nearestMean, tangentSpace = "mdm", "tangent_space"
 
 // compare adds what the scores are to be judged against.
-func (r *run) compare(env job.Env, c validating, v *Validation) (err error) {
+func (r *run) compare(env device.Env, c validating, v *Validation) (err error) {
 	if c.protocol.Baselines {
 		if v.Baselines, err = r.baselines(env, c); err != nil {
 			return err
@@ -66,7 +66,7 @@ func (r *run) compare(env job.Env, c validating, v *Validation) (err error) {
 }
 
 // baselines get the same confounds and class weights as the model, and in each fold the kind of matrix that it found there.
-func (r *run) baselines(env job.Env, c validating) (all []Baseline, err error) {
+func (r *run) baselines(env device.Env, c validating) (all []Baseline, err error) {
 	o, p := c.request, c.protocol
 	mdm := plan.Request{
 		Model: head.MDM, Regression: o.Regression, Metric: manifold.AIM, Alpha: 1, Recenter: plan.Off, Personal: plan.Off,
@@ -103,7 +103,7 @@ func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTas
 	for i, fold := range r.folds {
 		like := r.results[i].Summary.value.counterpart()
 		own := request.Taking(member.Counterpart(like.Kind), [2]int{like.Copies, like.Lag}, facts)
-		for _, part := range lists.Either(c.protocol.Split == byGroups, []resample.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
+		for _, part := range lists.Either(c.protocol.Split == byGroups, []crossval.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
 			tasks = append(tasks, foldTask{part, own, c.given.rowsOf(i)})
 		}
 	}
@@ -111,16 +111,16 @@ func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTas
 }
 
 // foldsOfEachGroup gives every group a model of its own, as those who ask about known people do, if it has several labels to learn.
-func foldsOfEachGroup(design resample.Design, fold resample.Fold) (own []resample.Fold) {
+func foldsOfEachGroup(design crossval.Design, fold crossval.Fold) (own []crossval.Fold) {
 	if design.GroupRows() == nil {
-		return []resample.Fold{fold}
+		return []crossval.Fold{fold}
 	}
 	for _, held := range lists.Split(fold.Held, design.Groups) {
 		train := lists.Keep(fold.Train, func(row int) bool { return design.Groups[row] == design.Groups[held[0]] })
 		if design.HasOneLabel(train) {
 			train = fold.Train
 		}
-		own = append(own, resample.Fold{Train: train, Held: held})
+		own = append(own, crossval.Fold{Train: train, Held: held})
 	}
 	return own
 }
@@ -158,7 +158,7 @@ func (r *run) differenceFrom(other *record, c validating) Difference {
 }
 
 // confoundsOnly scores a regression on the confounds, with no matrices.
-func (r *run) confoundsOnly(env job.Env, request plan.Request) (*Scores, error) {
+func (r *run) confoundsOnly(env device.Env, request plan.Request) (*Scores, error) {
 	alone := newRecord(r.Study, false)
 	for _, fold := range r.folds {
 		train := r.Only(fold.Train)

@@ -7,12 +7,11 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -79,7 +78,7 @@ type Fold struct {
 // repeated inside each fold, and no group is split unless the protocol says so.
 func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol,
 ) (_ *Validation, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	env, request, err := options.start(ctx, be)
 	if err != nil {
 		return nil, err
@@ -111,18 +110,18 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 
 // validating is all that is settled before the first fold runs.
 type validating struct {
-	study    study.Study
-	design   resample.Design
+	study    plan.Study
+	design   crossval.Design
 	request  plan.Request
 	protocol Protocol
-	folds    []resample.Fold
+	folds    []crossval.Fold
 	// isEvened holds when some training rows were left out; see resample.Design.Evened.
 	isEvened bool
 	// given is nil unless the protocol has Splits.
 	given *given
 }
 
-func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Request, p Protocol) (c validating, err error) {
+func newValidating(env device.Env, set *dataset.Set, o Options, request plan.Request, p Protocol) (c validating, err error) {
 	if c.study, err = admit(env, set, o, request); err != nil {
 		return c, err
 	}
@@ -161,6 +160,6 @@ func newValidating(env job.Env, set *dataset.Set, o Options, request plan.Reques
 }
 
 // tasks asks each fold for the model that is being validated.
-func (c validating) tasks(folds []resample.Fold) []foldTask {
+func (c validating) tasks(folds []crossval.Fold) []foldTask {
 	return lists.Map(lists.Range(0, len(folds)), func(i int) foldTask { return foldTask{folds[i], c.request, c.given.rowsOf(i)} })
 }

@@ -6,12 +6,11 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/explain"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/study"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -76,7 +75,7 @@ type Part struct {
 
 // Evaluate scores a model on a labelled set. A label that the model does not know counts as an error.
 func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options models.PredictOptions) (_ *Evaluation, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	s, warnings, err := studyFor(m.Spec(), set, options)
 	if err != nil {
 		return nil, err
@@ -101,7 +100,7 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 }
 
 // studyFor reads a set's labels as those of a model's outputs.
-func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions) (s study.Study, warnings []string, err error) {
+func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions) (s plan.Study, warnings []string, err error) {
 	reading := task.Reading{Regression: spec.Classes == nil, Skip: options.SkipBad, Known: spec.Classes}
 	if s.Set, warnings, err = reading.Labelled(set); err != nil {
 		return s, nil, err
@@ -114,7 +113,7 @@ func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions)
 	labels := task.Sorted(s.Labels)
 	unknown := lists.Keep(labels, func(label string) bool { return !slices.Contains(spec.Classes, label) })
 	if len(unknown) == len(labels) || len(unknown) > task.MaxClasses {
-		return s, nil, problem.Data(s.Name(), "the labels %s are not the model's classes, %s; label it as the training set was",
+		return s, nil, message.BadData(s.Name(), "the labels %s are not the model's classes, %s; label it as the training set was",
 			lists.Quote(unknown), lists.Quote(spec.Classes))
 	}
 	if unknown != nil {

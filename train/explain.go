@@ -6,16 +6,15 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/models"
-
 	"github.com/gomlx/compute"
 
-	"github.com/spdrmlr/spdrmlr/internal/explain"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/study"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // An Explanation shows up to a thousand of an evaluation's covariances, and how their classes or targets differ. It works in AIM's
@@ -105,7 +104,7 @@ type Curve struct {
 
 // Explain computes the evaluation's Explanation. One that was read from JSON has no matrices, and cannot.
 func (e *Evaluation) Explain(ctx context.Context, be compute.Backend) (_ *Explanation, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	if e.view == nil || e.view.IsEmpty() {
 		return nil, errors.New("this evaluation does not hold its matrices, so it cannot be explained")
 	}
@@ -139,7 +138,7 @@ func sourcesOf(both explain.Sources) Sources {
 }
 
 // patternsOf is nil if they cannot be computed, which is no reason to lose a model.
-func patternsOf(env job.Env, rows study.Training, isRecentred bool) []Sources {
+func patternsOf(env device.Env, rows plan.Training, isRecentred bool) []Sources {
 	s := rows.Study.Only(shownOf(rows.Study))
 	all := lists.Range(0, s.Len())
 	view := explain.View{Study: s, Design: s.Design(), Answered: slices.Repeat([]bool{true}, s.Len()), Shown: all, IsRecentred: isRecentred}

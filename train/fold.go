@@ -7,13 +7,12 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/internal/study"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -37,10 +36,10 @@ func (p *portable[T]) GobDecode(data []byte) error { return json.Unmarshal(data,
 
 // A foldTask is a fold, and what is asked of its model.
 type foldTask struct {
-	resample.Fold
+	crossval.Fold
 	request plan.Request
 	// rows is nil unless the fold has its own, in place of the run's.
-	rows *study.Study
+	rows *plan.Study
 }
 
 // meetsOnlyKnown holds if every held row will be served by a stored mean or a personal head, where the model has those.
@@ -54,7 +53,7 @@ func (r *record) meetsOnlyKnown(fold foldTask, p Protocol) bool {
 }
 
 // runFold trains a model as Fit would, and answers for the held rows.
-func (r *record) runFold(env job.Env, fold foldTask, p Protocol) (result foldResult, err error) {
+func (r *record) runFold(env device.Env, fold foldTask, p Protocol) (result foldResult, err error) {
 	if fold.rows != nil {
 		own := *r // which enters its answers in the same columns
 		own.Study, r = *fold.rows, &own
@@ -77,7 +76,7 @@ func (r *record) runFold(env job.Env, fold foldTask, p Protocol) (result foldRes
 		name := names[rows[0]]
 		calibration := rows[:min(len(rows), cmp.Or(p.Calibration, len(rows)))]
 		if p.Calibration > 0 {
-			rows = resample.Apart(task.Extents(r.Set), rows[len(calibration):], calibration)
+			rows = crossval.Apart(task.Extents(r.Set), rows[len(calibration):], calibration)
 		}
 		if len(rows) == 0 {
 			env.Warnf("the session %q has no matrices beyond the %d for calibration, and is not scored", name, p.Calibration)
@@ -100,7 +99,7 @@ func (p Protocol) recentresSessions(o plan.Request) bool {
 }
 
 // predictSession calibrates the model first, if it is to recentre a session that it does not know.
-func (r *record) predictSession(env job.Env, m *models.Model, name string, calibration, rows []int, o plan.Request, p Protocol,
+func (r *record) predictSession(env device.Env, m *models.Model, name string, calibration, rows []int, o plan.Request, p Protocol,
 ) (*models.Predictions, error) {
 	options := models.PredictOptions{SkipBad: true, Supervised: p.Supervised}
 	if p.recentresSessions(o) {

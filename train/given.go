@@ -10,14 +10,13 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 )
 
 // A Split is one fold: the rows of a set to train on and to test on, counted from 0.
@@ -31,7 +30,7 @@ type Split struct {
 
 // Splits returns the folds that CrossValidate would cut, so that steps of your own can be fitted to them.
 func Splits(ctx context.Context, be compute.Backend, set *dataset.Set, options Options, protocol Protocol) (_ []Split, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	env, request, err := options.start(ctx, be)
 	if err != nil {
 		return nil, err
@@ -41,13 +40,13 @@ func Splits(ctx context.Context, be compute.Backend, set *dataset.Set, options O
 		return nil, err
 	}
 	inSet := rowsIn(set, c.study)
-	return lists.Map(c.folds, func(f resample.Fold) Split {
+	return lists.Map(c.folds, func(f crossval.Fold) Split {
 		return Split{Train: lists.Pick(inSet, f.Train), Test: lists.Pick(inSet, f.Held)}
 	}), nil
 }
 
 // rowsIn returns where each of a study's rows lies in the set that it was made of, which may have had more.
-func rowsIn(set *dataset.Set, s study.Study) []int {
+func rowsIn(set *dataset.Set, s plan.Study) []int {
 	rowAt := map[int][]int{}
 	for row := range set.Len() {
 		rowAt[set.Place(row)] = append(rowAt[set.Place(row)], row)
@@ -65,18 +64,18 @@ func rowsIn(set *dataset.Set, s study.Study) []int {
 // several times over, and those folds take theirs from a later repetition.
 type given struct {
 	// once is the study of each row once, and design is its own.
-	once    study.Study
-	design  resample.Design
+	once    plan.Study
+	design  crossval.Design
 	repeats int
 	// own is nil unless the folds have rows of their own. It then has each fold's.
 	own []*dataset.Set
 }
 
 // takeSplits sets the folds, and the split that they amount to.
-func (c *validating) takeSplits(env job.Env, set *dataset.Set, o Options) (err error) {
+func (c *validating) takeSplits(env device.Env, set *dataset.Set, o Options) (err error) {
 	p, count := &c.protocol, c.study.Len()
 	if p.Folds != 0 || p.Split != byGroups {
-		return problem.Option(option.Splits, nil, "it says what the folds are, so leave out %s and %s", option.Split, option.Folds)
+		return message.BadOption(option.Splits, nil, "it says what the folds are, so leave out %s and %s", option.Split, option.Folds)
 	}
 	c.given = &given{once: c.study, design: c.design}
 	if c.folds, err = foldsOf(*p.Splits, set, c.study); err != nil {
@@ -98,7 +97,7 @@ func (c *validating) takeSplits(env job.Env, set *dataset.Set, o Options) (err e
 			tested[row] = true
 		}
 		later := func(row int) int { return row + (c.given.repeats-1)*count }
-		c.folds[i] = resample.Fold{Train: lists.Map(fold.Train, later), Held: lists.Map(fold.Held, later)}
+		c.folds[i] = crossval.Fold{Train: lists.Map(fold.Train, later), Held: lists.Map(fold.Held, later)}
 	}
 	if c.given.repeats > 1 {
 		c.study, c.design = c.given.repeated(c.study), c.design.Repeated(c.given.repeats)
@@ -106,14 +105,14 @@ func (c *validating) takeSplits(env job.Env, set *dataset.Set, o Options) (err e
 	return nil
 }
 
-func (g *given) repeated(s study.Study) study.Study {
+func (g *given) repeated(s plan.Study) plan.Study {
 	s = s.Only(slices.Repeat(lists.Range(0, s.Len()), g.repeats))
 	s.Capacity *= g.repeats
 	return s
 }
 
 // foldsOf passes over the rows that the study has left out.
-func foldsOf(splits []Split, set *dataset.Set, s study.Study) (folds []resample.Fold, err error) {
+func foldsOf(splits []Split, set *dataset.Set, s plan.Study) (folds []crossval.Fold, err error) {
 	places := slices.Repeat([]int{-1}, set.Len())
 	for place, row := range rowsIn(set, s) {
 		places[row] = place
@@ -125,20 +124,20 @@ func foldsOf(splits []Split, set *dataset.Set, s study.Study) (folds []resample.
 		both := slices.Concat(split.Train, lists.Distinct(split.Test))
 		switch {
 		case len(split.Train) == 0 || len(split.Test) == 0 || slices.Min(both) < 0 || slices.Max(both) >= set.Len():
-			return nil, problem.Option(option.Splits, nil, "fold %d needs rows to train on and to test on, each from 0 to %d", i+1, set.Len()-1)
+			return nil, message.BadOption(option.Splits, nil, "fold %d needs rows to train on and to test on, each from 0 to %d", i+1, set.Len()-1)
 		case len(lists.Distinct(both)) < len(lists.Distinct(split.Train))+len(split.Test):
-			return nil, problem.Option(option.Splits, nil, "fold %d tests a row that it trains on, or tests one twice", i+1)
+			return nil, message.BadOption(option.Splits, nil, "fold %d tests a row that it trains on, or tests one twice", i+1)
 		}
-		folds = append(folds, resample.Fold{Train: kept(split.Train), Held: kept(split.Test)})
+		folds = append(folds, crossval.Fold{Train: kept(split.Train), Held: kept(split.Test)})
 	}
 	if folds == nil {
-		return nil, problem.Option(option.Splits, nil, "it has no folds")
+		return nil, message.BadOption(option.Splits, nil, "it has no folds")
 	}
 	return folds, nil
 }
 
 // splitOfFolds finds which question they answer, and warns where they would flatter a model. It leaves them as they are.
-func (c *validating) splitOfFolds(env job.Env) (split string) {
+func (c *validating) splitOfFolds(env device.Env) (split string) {
 	divide := func(parts [][]int) bool {
 		partOf := make([]int, c.study.Len())
 		for part, rows := range parts {
@@ -146,7 +145,7 @@ func (c *validating) splitOfFolds(env job.Env) (split string) {
 				partOf[row] = part
 			}
 		}
-		return parts != nil && slices.ContainsFunc(c.folds, func(f resample.Fold) bool {
+		return parts != nil && slices.ContainsFunc(c.folds, func(f crossval.Fold) bool {
 			train, held := lists.Distinct(lists.Pick(partOf, f.Train)), lists.Distinct(lists.Pick(partOf, f.Held))
 			return len(lists.Distinct(slices.Concat(train, held))) < len(train)+len(held)
 		})
@@ -160,8 +159,8 @@ func (c *validating) splitOfFolds(env job.Env) (split string) {
 	default:
 		split = lists.Either(c.study.Sessions != nil && !divide(lists.Partition(stage.Recordings(c.study.Set))), bySessions, within)
 	}
-	overlaps := slices.ContainsFunc(c.folds, func(f resample.Fold) bool {
-		return len(resample.Apart(c.design.Extents, f.Train, f.Held)) < len(f.Train)
+	overlaps := slices.ContainsFunc(c.folds, func(f crossval.Fold) bool {
+		return len(crossval.Apart(c.design.Extents, f.Train, f.Held)) < len(f.Train)
 	})
 	if units, _ := c.design.Ungrouped().Units(); overlaps || (split == within || c.design.GroupRows() == nil) && divide(units) {
 		env.Warnf("the given folds train on copies or close neighbours of the trials that they test, so the score is likely to be too "+
@@ -171,14 +170,14 @@ func (c *validating) splitOfFolds(env job.Env) (split string) {
 }
 
 // ownRows admits each fold's own set, as the validation's was.
-func ownRows(env job.Env, p Protocol, o Options, s study.Study) (own []*dataset.Set, err error) {
+func ownRows(env device.Env, p Protocol, o Options, s plan.Study) (own []*dataset.Set, err error) {
 	switch count := lists.Count(*p.Splits, func(split Split) bool { return split.Set != nil }); {
 	case count == 0:
 		return nil, nil
 	case count < len(*p.Splits):
-		return nil, problem.Option(option.Splits, nil, "give every fold a set of its own, or none")
+		return nil, message.BadOption(option.Splits, nil, "give every fold a set of its own, or none")
 	case p.Permutations > 0:
-		return nil, problem.Option(option.Permutations, p.Permutations, "the earlier steps of the pipeline learn from each fold, and "+
+		return nil, message.BadOption(option.Permutations, p.Permutations, "the earlier steps of the pipeline learn from each fold, and "+
 			"cannot be fitted again here for each shuffle; leave those steps out, or use scikit-learn's permutation_test_score")
 	}
 	request, _ := o.request() // It has been checked.
@@ -188,7 +187,7 @@ func ownRows(env job.Env, p Protocol, o Options, s study.Study) (own []*dataset.
 			return nil, fmt.Errorf("fold %d: %w", i+1, err)
 		}
 		if admitted.Len() != s.Len() || admitted.Size != s.Size || !slices.Equal(admitted.Labels, s.Labels) {
-			return nil, problem.Option(option.Splits, nil, "the set of fold %d must have the same rows, labels and size as the whole", i+1)
+			return nil, message.BadOption(option.Splits, nil, "the set of fold %d must have the same rows, labels and size as the whole", i+1)
 		}
 		own = append(own, admitted.Set)
 	}
@@ -196,7 +195,7 @@ func ownRows(env job.Env, p Protocol, o Options, s study.Study) (own []*dataset.
 }
 
 // rowsOf returns the study of a fold that has rows of its own, and otherwise nil.
-func (g *given) rowsOf(fold int) *study.Study {
+func (g *given) rowsOf(fold int) *plan.Study {
 	if g == nil || g.own == nil {
 		return nil
 	}
@@ -226,7 +225,7 @@ func (g *given) shuffled(from []int) (all []int) {
 
 // following returns the folds in which each row stands where the row does whose label it takes. The given folds may have been cut by
 // the labels, and so a shuffle's are cut by its own in just the same way.
-func following(folds []resample.Fold, from []int) []resample.Fold {
+func following(folds []crossval.Fold, from []int) []crossval.Fold {
 	takers := make([][]int, len(from))
 	for row, giver := range from {
 		takers[giver] = append(takers[giver], row)
@@ -234,5 +233,5 @@ func following(folds []resample.Fold, from []int) []resample.Fold {
 	moved := func(rows []int) []int {
 		return slices.Sorted(slices.Values(slices.Concat(lists.Pick(takers, rows)...)))
 	}
-	return lists.Map(folds, func(f resample.Fold) resample.Fold { return resample.Fold{Train: moved(f.Train), Held: moved(f.Held)} })
+	return lists.Map(folds, func(f crossval.Fold) crossval.Fold { return crossval.Fold{Train: moved(f.Train), Held: moved(f.Held)} })
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spdrmlr/spdrmlr/internal/notice"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -15,7 +15,7 @@ import (
 
 func TestEveryKindOfModelTrainsOnTheGoBackend(t *testing.T) {
 	var notices []string
-	defer notice.Listen(func(text string) { notices = append(notices, text) })()
+	defer message.Listen(func(text string) { notices = append(notices, text) })()
 	set, test := Seed(1).Gaussian(80, 3, 128), Seed(2).Gaussian(100, 3, 128)
 	for name, options := range map[string]train.Options{
 		"the search": {},

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spdrmlr/spdrmlr/internal/job"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 
@@ -22,9 +22,9 @@ func TestAValidationInPartsEqualsTheWhole(t *testing.T) {
 
 	done := map[string][]byte{}
 	process := func(assigned ...string) (*Validation, []string) {
-		ledger := &job.Ledger{Pieces: 3, Done: maps.Clone(done), Assigned: assigned}
-		v, err := CrossValidate(job.WithLedger(t.Context(), ledger), testkit.Backend(t), noise, fixedAIM, protocol)
-		require.True(t, err == nil || errors.Is(err, job.ErrPending), err)
+		ledger := &device.Ledger{Pieces: 3, Done: maps.Clone(done), Assigned: assigned}
+		v, err := CrossValidate(device.WithLedger(t.Context(), ledger), testkit.Backend(t), noise, fixedAIM, protocol)
+		require.True(t, err == nil || errors.Is(err, device.ErrPending), err)
 		maps.Copy(done, ledger.Done)
 		return v, ledger.Pending
 	}

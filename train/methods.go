@@ -3,9 +3,9 @@ package train
 import (
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/explain"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/online"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/stats/replay"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -76,7 +76,7 @@ type Timeline struct {
 // UnmarshalJSON reads a score that was left out as NaN.
 func (s *OnlineScores) UnmarshalJSON(data []byte) error {
 	type plain OnlineScores
-	*s = onlineScoresOf(online.Replay{})
+	*s = onlineScoresOf(replay.Replay{})
 	return json.Unmarshal(data, (*plain)(s))
 }
 
@@ -90,7 +90,7 @@ func (o *Online) UnmarshalJSON(data []byte) error {
 	}{plain: (*plain)(o)}))
 }
 
-func onlineScoresOf(r online.Replay) OnlineScores {
+func onlineScoresOf(r replay.Replay) OnlineScores {
 	_, undecided := r.Withheld()
 	seconds, decided := r.TimeToDecision()
 	activations, active, atRest := r.FalseActivations()
@@ -103,7 +103,7 @@ func onlineScoresOf(r online.Replay) OnlineScores {
 	}
 }
 
-func onlineOf(r online.Replay, classes []string, options models.StreamOptions) *Online {
+func onlineOf(r replay.Replay, classes []string, options models.StreamOptions) *Online {
 	r.Threshold = options.Threshold
 	rejected, _ := r.Withheld()
 	_, choices, toAChoice := r.TransferRate()
@@ -114,8 +114,8 @@ func onlineOf(r online.Replay, classes []string, options models.StreamOptions) *
 		o.Rest = classes[r.Rest]
 	}
 	o.AccuracyOverTime = append([]TimedAccuracy{},
-		lists.Map(r.AccuracyOverTime(), func(p online.Point) TimedAccuracy { return TimedAccuracy(p) })...)
-	o.Timelines = lists.Map(r.Runs, func(run online.Run) Timeline { return timelineOf(r, run, classes) })
+		lists.Map(r.AccuracyOverTime(), func(p replay.Point) TimedAccuracy { return TimedAccuracy(p) })...)
+	o.Timelines = lists.Map(r.Runs, func(run replay.Run) Timeline { return timelineOf(r, run, classes) })
 	// No probability of the likeliest class can be below one over their number.
 	usual := lists.Keep([]float64{0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99}, func(p float64) bool { return p > 1/float64(len(classes)) })
 	for _, r.Threshold = range slices.Compact(slices.Sorted(slices.Values(append(usual, 0, options.Threshold)))) {
@@ -124,15 +124,15 @@ func onlineOf(r online.Replay, classes []string, options models.StreamOptions) *
 	return o
 }
 
-func timelineOf(r online.Replay, run online.Run, classes []string) Timeline {
+func timelineOf(r replay.Replay, run replay.Run, classes []string) Timeline {
 	t := Timeline{Name: run.Name}
-	for _, c := range lists.Keep(run.Cues, func(c online.Cue) bool { return c.Class >= 0 }) {
+	for _, c := range lists.Keep(run.Cues, func(c replay.Cue) bool { return c.Class >= 0 }) {
 		t.Spans = append(t.Spans, dataset.Span{Name: classes[c.Class], Time: c.Time, Duration: r.End(c) - c.Time})
 	}
 	for _, a := range run.Answers {
 		class, last := r.Decision(a), len(t.Decisions)-1
 		switch t.Seconds = a.Time + r.Step; {
-		case class == online.NoDecision:
+		case class == replay.NoDecision:
 		case last >= 0 && t.Decisions[last].Name == classes[class] && a.Time-t.Decisions[last].Time-t.Decisions[last].Duration < r.Step/2:
 			t.Decisions[last].Duration = t.Seconds - t.Decisions[last].Time
 		default:

@@ -12,15 +12,13 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/notice"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/seam"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -81,7 +79,7 @@ type Options struct {
 const classify, regress = "classify", "regress"
 
 // start checks the options, and returns what the work runs with and what is asked of the model.
-func (o Options) start(ctx context.Context, be compute.Backend) (env job.Env, r plan.Request, err error) {
+func (o Options) start(ctx context.Context, be compute.Backend) (env device.Env, r plan.Request, err error) {
 	if r, err = o.request(); err != nil {
 		return env, r, err
 	}
@@ -89,10 +87,10 @@ func (o Options) start(ctx context.Context, be compute.Backend) (env job.Env, r 
 	if err != nil {
 		return env, r, err
 	}
-	env = job.Env{Context: ctx, Target: target, Log: &job.Log{Progress: o.Progress}}
+	env = device.Env{Context: ctx, Target: target, Log: &device.Log{Progress: o.Progress}}
 	env.Warn(r.Ignored()...)
-	if platform, _ := seam.Plugin(be); platform == seam.Go {
-		notice.Once("training runs on the go backend. On all but small data XLA is faster: %s, in a build with cgo. A model that is "+
+	if platform, _ := xlahook.Plugin(be); platform == xlahook.GoPlatform {
+		message.Notice("training runs on the go backend. On all but small data XLA is faster: %s, in a build with cgo. A model that is "+
 			"trained there runs here", option.CPUBackend)
 	}
 	return env, r, nil
@@ -113,11 +111,11 @@ func (o Options) request() (r plan.Request, err error) {
 		r.ClassWeight = strings.ToLower(r.ClassWeight)
 	}
 	if task := strings.ToLower(o.Task); !slices.Contains([]string{"", classify, regress}, task) {
-		return r, problem.Option(option.Task, task, "choose classify or regress")
+		return r, message.BadOption(option.Task, task, "choose classify or regress")
 	}
 	if o.Metric != "" {
 		if r.Metric, err = manifold.ParseMetric(string(o.Metric)); err != nil {
-			return r, problem.Option(option.Metric, o.Metric, "%v", err)
+			return r, message.BadOption(option.Metric, o.Metric, "%v", err)
 		}
 	}
 	return r, r.Check()
@@ -128,17 +126,17 @@ func (o Options) target(be compute.Backend) (t device.Target, err error) {
 	if be == nil {
 		return t, errors.New("there is no backend; open one with backend.Open")
 	}
-	platform, _ := seam.Plugin(be)
+	platform, _ := xlahook.Plugin(be)
 	usual := lists.Either(platform == "tpu", dtypes.Float32, dtypes.Float64)
 	switch t = (device.Target{Backend: be, DType: cmp.Or(o.DType, usual), Devices: cmp.Or(o.Devices, 1)}); {
 	case t.DType != dtypes.Float32 && t.DType != dtypes.Float64:
-		return t, problem.Option(option.DType, o.DType, "choose float32 or float64")
+		return t, message.BadOption(option.DType, o.DType, "choose float32 or float64")
 	case t.Devices < 1 || t.Devices > be.NumDevices():
-		return t, problem.Option(option.Devices, o.Devices, "this backend has %d", be.NumDevices())
+		return t, message.BadOption(option.Devices, o.Devices, "this backend has %d", be.NumDevices())
 	case strings.EqualFold(string(o.Model), string(models.TSMNet)) && t.Devices > 1:
-		return t, problem.Option(option.Model, o.Model, "its batch norm needs the whole batch on one device; leave out %s", option.Devices)
+		return t, message.BadOption(option.Model, o.Model, "its batch norm needs the whole batch on one device; leave out %s", option.Devices)
 	case o.BatchNorm && t.Devices > 1:
-		return t, problem.Option(option.BatchNorm, nil, "it needs its whole batch on one device; leave out %s", option.Devices)
+		return t, message.BadOption(option.BatchNorm, nil, "it needs its whole batch on one device; leave out %s", option.Devices)
 	}
 	_, err = backend.Describe(be, t.DType, 1)
 	return t, err

@@ -7,24 +7,24 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
 // A permutation repeats an observed run with shuffled labels.
 type permutation struct {
 	*run
-	design   resample.Design
+	design   crossval.Design
 	request  plan.Request
 	protocol Protocol
 
 	given *given
 
-	shuffler resample.Shuffler
+	shuffler crossval.Shuffler
 	// keepsFolds holds when every shuffle has the observed run's.
 	keepsFolds bool
 }
@@ -45,7 +45,7 @@ func newPermutation(observed *run, c validating) *permutation {
 }
 
 // test sets the validation's p-value.
-func (t *permutation) test(env job.Env, v *Validation) error {
+func (t *permutation) test(env device.Env, v *Validation) error {
 	if t.shuffler.IsCoarse() {
 		env.Warnf("the labels come in so few groups or runs that there are only about %.0f ways to shuffle them, so p cannot be small, "+
 			"whatever the data",
@@ -71,16 +71,16 @@ func (t *permutation) test(env job.Env, v *Validation) error {
 }
 
 // A scorer scores some consecutive labellings. It draws each once, in order: 0 is the true one, and the others are shuffles.
-type scorer func(env job.Env, labellings []int, draw func(i int) (from []int)) ([]float64, error)
+type scorer func(env device.Env, labellings []int, draw func(i int) (from []int)) ([]float64, error)
 
 // inParts scores the labellings from first on. Under a ledger they are cut into parts, which changes no score.
-func (t *permutation) inParts(env job.Env, first int, scoreAll scorer) ([]float64, error) {
+func (t *permutation) inParts(env device.Env, first int, scoreAll scorer) ([]float64, error) {
 	all, pieces := lists.Range(first, 1+t.protocol.Permutations), 1
 	if ledger := env.Ledger(); ledger != nil {
 		pieces = ledger.Pieces
 	}
 	parts := slices.Collect(slices.Chunk(all, (len(all)+pieces-1)/pieces))
-	scores, err := job.Parts(env, "permutations", len(parts), 1, func(env job.Env, i int) ([]float64, error) {
+	scores, err := device.Parts(env, "permutations", len(parts), 1, func(env device.Env, i int) ([]float64, error) {
 		return scoreAll(env, parts[i], t.drawing())
 	})
 	return slices.Concat(scores...), err
@@ -100,9 +100,9 @@ func (t *permutation) drawing() func(i int) []int {
 }
 
 // scoreAnew runs the whole validation for each shuffle.
-func (t *permutation) scoreAnew(env job.Env) ([]float64, error) {
+func (t *permutation) scoreAnew(env device.Env) ([]float64, error) {
 	advance := env.Begin("permuting", len(t.folds)*t.protocol.Permutations)
-	shuffled, err := t.inParts(env, 1, func(env job.Env, part []int, draw func(i int) []int) (_ []float64, err error) {
+	shuffled, err := t.inParts(env, 1, func(env device.Env, part []int, draw func(i int) []int) (_ []float64, err error) {
 		scores := make([]float64, len(part))
 		for k := 0; k < len(part) && err == nil; k++ {
 			scores[k], err = t.scoreShuffle(env, draw(part[k]), advance)
@@ -113,7 +113,7 @@ func (t *permutation) scoreAnew(env job.Env) ([]float64, error) {
 }
 
 // foldsFor is nil for a shuffle that cannot be validated, which counts against the claim.
-func (t *permutation) foldsFor(from []int) []resample.Fold {
+func (t *permutation) foldsFor(from []int) []crossval.Fold {
 	s, design := t.Relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
 	folds := t.folds
 	if t.given != nil {
@@ -127,7 +127,7 @@ func (t *permutation) foldsFor(from []int) []resample.Fold {
 	return folds
 }
 
-func (t *permutation) scoreShuffle(env job.Env, from []int, advance func()) (float64, error) {
+func (t *permutation) scoreShuffle(env device.Env, from []int, advance func()) (float64, error) {
 	s, folds := t.Relabelled(lists.Range(0, t.Len()), from), t.foldsFor(from)
 	if folds == nil {
 		return math.NaN(), nil

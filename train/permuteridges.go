@@ -6,13 +6,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/search"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/search"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
 const ridgesNote = ". For speed, the permutation test uses a simpler model, ridge regression on the same features and folds. It treats " +
@@ -24,14 +24,14 @@ func (t *permutation) suitsRidges() bool {
 	return err == nil && p.Model == head.RMLR && t.Capacity >= t.Len() && !t.OnDisk() && t.request.Reject == 0 && !t.protocol.Supervised
 }
 
-func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
+func (t *permutation) scoreByRidges(env device.Env) ([]float64, error) {
 	shown := env
 	env.Log = nil // whose warnings the observed run has given
 	rows, err := t.WithOutliers(env, t.request)
 	if err != nil {
 		return nil, err
 	}
-	areKnown := !slices.ContainsFunc(t.folds, func(fold resample.Fold) bool {
+	areKnown := !slices.ContainsFunc(t.folds, func(fold crossval.Fold) bool {
 		return len(lists.Distinct(lists.Pick(t.Groups, fold.Train))) < len(lists.Distinct(t.Groups))
 	})
 	ridges, err := search.NewRidges(env, rows, areKnown)
@@ -40,7 +40,7 @@ func (t *permutation) scoreByRidges(env job.Env) ([]float64, error) {
 	}
 	// The shuffles of a round all end at once, so only rounds can tell the time that is left.
 	advance := shown.Begin("permuting", (t.protocol.Permutations+ridges.AtOnce())/ridges.AtOnce())
-	return t.inParts(env, 0, func(env job.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
+	return t.inParts(env, 0, func(env device.Env, part []int, draw func(i int) []int) (scores []float64, err error) {
 		for round := range slices.Chunk(part, ridges.AtOnce()) {
 			all := lists.Map(round, func(i int) search.Permutation {
 				from := draw(i)

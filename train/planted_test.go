@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -88,7 +88,7 @@ func (e effect) draw(r Random, count, channels, samples int) *dataset.Set {
 func (e effect) simpleAccuracy(training, test *dataset.Set) (accuracy float64) {
 	measure := func(trial [][]float64) []float64 { return lists.Map(trial, e.told) }
 	means := lists.Map(lists.Partition(training.Labels), func(rows []int) []float64 {
-		return matrix.Average(lists.Map(lists.Pick(training.Trials, rows), measure))
+		return linalg.Average(lists.Map(lists.Pick(training.Trials, rows), measure))
 	})
 	for i, v := range lists.Map(test.Trials, measure) {
 		if floats.Distance(v, means[i%2], 2) < floats.Distance(v, means[1-i%2], 2) {

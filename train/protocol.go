@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/stage"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 )
 
 // ByGroups is the number of folds that holds out each group in turn.
@@ -41,21 +40,21 @@ type Protocol struct {
 }
 
 // checked settles the split and the number of folds, and refuses what the data cannot do.
-func (p Protocol) checked(s study.Study, design resample.Design) (Protocol, error) {
+func (p Protocol) checked(s plan.Study, design crossval.Design) (Protocol, error) {
 	p.Split = cmp.Or(strings.ToLower(p.Split), byGroups)
 	largest := len(slices.MaxFunc(lists.Partition(stage.Recordings(s.Set)), func(a, b []int) int { return len(a) - len(b) }))
 	switch {
 	case p.Folds < ByGroups || p.Folds == 1:
-		return p, problem.Option(option.Folds, p.Folds, "there must be at least 2")
+		return p, message.BadOption(option.Folds, p.Folds, "there must be at least 2")
 	case p.Calibration < 0:
-		return p, problem.Option(option.Calibration, p.Calibration, "it must be positive")
+		return p, message.BadOption(option.Calibration, p.Calibration, "it must be positive")
 	case p.Permutations < 0:
-		return p, problem.Option(option.Permutations, p.Permutations, "it must be positive")
+		return p, message.BadOption(option.Permutations, p.Permutations, "it must be positive")
 	case p.Supervised && p.Calibration == 0:
-		return p, problem.Option(option.Supervised, nil, "it needs %s, the number of labelled matrices to learn from",
+		return p, message.BadOption(option.Supervised, nil, "it needs %s, the number of labelled matrices to learn from",
 			option.Calibration)
 	case p.Calibration >= largest:
-		return p, problem.Option(option.Calibration, p.Calibration,
+		return p, message.BadOption(option.Calibration, p.Calibration,
 			"that leaves nothing to score, as no group or session of %s has more than %d matrices; give fewer", s.Name(), largest)
 	case p.Splits != nil:
 		return p, nil
@@ -64,11 +63,11 @@ func (p Protocol) checked(s study.Study, design resample.Design) (Protocol, erro
 	case p.Split == within || p.Split == bySessions:
 		return p.checkedForKnownGroups(s, design)
 	}
-	return p, problem.Option(option.Split, p.Split, "choose groups, within or sessions")
+	return p, message.BadOption(option.Split, p.Split, "choose groups, within or sessions")
 }
 
 // question says whom the protocol scores.
-func (p Protocol) question(design resample.Design) plan.Question {
+func (p Protocol) question(design crossval.Design) plan.Question {
 	return plan.Question{
 		OfStrangers: p.Split == byGroups && design.GroupRows() != nil, OfKnown: p.Split != byGroups,
 		Calibrates: p.Calibration > 0, Teaches: p.Supervised,
@@ -76,19 +75,19 @@ func (p Protocol) question(design resample.Design) plan.Question {
 }
 
 // checkFolds refuses folds of which one could learn nothing, or none could be scored.
-func checkFolds(s study.Study, design resample.Design, folds []resample.Fold) error {
+func checkFolds(s plan.Study, design crossval.Design, folds []crossval.Fold) error {
 	switch {
-	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return len(fold.Train) == 0 }):
-		return problem.Data(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own, or share samples "+
+	case slices.ContainsFunc(folds, func(fold crossval.Fold) bool { return len(fold.Train) == 0 }):
+		return message.BadData(s.Name(), "a fold has nothing to train on, as all other matrices are duplicates of its own, or share samples "+
 			"with them; remove the copies, or take windows that overlap less")
 	case design.Spans != nil && design.GroupRows() == nil && design.Usable(folds) == nil:
-		return problem.Data(s.Name(), "no class has two spans, and the windows of one span are too alike to be trained on and held out; "+
+		return message.BadData(s.Name(), "no class has two spans, and the windows of one span are too alike to be trained on and held out; "+
 			"record each class several times")
-	case slices.ContainsFunc(folds, func(fold resample.Fold) bool { return design.HasOneLabel(fold.Train) }):
-		return problem.Data(s.Name(), "a fold would train on one label alone; "+
+	case slices.ContainsFunc(folds, func(fold crossval.Fold) bool { return design.HasOneLabel(fold.Train) }):
+		return message.BadData(s.Name(), "a fold would train on one label alone; "+
 			"cross-validation needs each class in two or more groups, or folds")
 	case design.Usable(folds) == nil:
-		return problem.Data(s.Name(), "no class has matrices both to train on and to hold out; "+
+		return message.BadData(s.Name(), "no class has matrices both to train on and to hold out; "+
 			"cross-validation needs at least two of each class, in different groups if there are any")
 	}
 	return nil

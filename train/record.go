@@ -7,17 +7,17 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/explain"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // A record keeps how each row of a study was predicted. Goroutines may fill in different rows at once.
 type record struct {
-	study.Study
+	plan.Study
 	answered, undecided []bool
 	outcomes            []score.Outcome
 	// outputs are kept for every row or, as with many classes they would outgrow the matrices, only for those that Explain shows.
@@ -26,7 +26,7 @@ type record struct {
 	shown    []int
 }
 
-func newRecord(s study.Study, keepsAll bool) *record {
+func newRecord(s plan.Study, keepsAll bool) *record {
 	const fewOutputs = 1 << 20 // They take 8 MB, which is too little to be worth saving.
 	wholes, _ := wholesOf(s)
 	return &record{
@@ -37,7 +37,7 @@ func newRecord(s study.Study, keepsAll bool) *record {
 }
 
 // shownOf samples the rows that patterns are found in.
-func shownOf(s study.Study) []int {
+func shownOf(s plan.Study) []int {
 	// More than 1000 rows take longer and hardly change a pattern. Large matrices get fewer, so that each of their copies stays within 128 MB
 	// and a small part of the limit of memory, but at least 20, which leaves each of five folds a few.
 	const most, fewest = 1000, 20
@@ -88,7 +88,7 @@ func (r *record) outcomesOf(rows []int) []score.Outcome {
 }
 
 // evaluation scores the answered rows, of which there must be some.
-func (r *record) evaluation(design resample.Design) *Evaluation {
+func (r *record) evaluation(design crossval.Design) *Evaluation {
 	rows := r.answeredAmong(lists.Range(0, r.Len()))
 	outcomes := r.outcomesOf(rows)
 	e := &Evaluation{Scores: measure(outcomes), Interval: r.interval(design, rows), Warnings: []string{}}
@@ -125,7 +125,7 @@ func (r *record) undecidedAt(threshold float64) *Undecided {
 	return u
 }
 
-func (r *record) interval(design resample.Design, rows []int) Interval {
+func (r *record) interval(design crossval.Design, rows []int) Interval {
 	units, name := design.Units()
 	unitOf := make([]int, r.Len())
 	for unit, own := range units {

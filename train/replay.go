@@ -9,14 +9,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/online"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/recording"
-	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/internal/stats/replay"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -26,18 +25,18 @@ import (
 func EvaluateReplay(ctx context.Context, m *models.Model, recordings []*dataset.Recording, reading dataset.Options,
 	options models.StreamOptions,
 ) (_ *Evaluation, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	spec := m.Spec()
 	switch options.Every = spec.Step(options.Every); {
 	case spec.Classes == nil:
-		return nil, problem.Option(option.Every, nil, "a replay is scored by its decisions, and this model predicts numbers")
+		return nil, message.BadOption(option.Every, nil, "a replay is scored by its decisions, and this model predicts numbers")
 	case options.Every == 0:
-		return nil, problem.Option(option.Every, nil, "a replay needs it, as the seconds from one answer to the next")
+		return nil, message.BadOption(option.Every, nil, "a replay needs it, as the seconds from one answer to the next")
 	}
-	runs := make([]online.Run, len(recordings))
+	runs := make([]replay.Run, len(recordings))
 	warnings, err := m.ReplayEach(ctx, recordings, reading, options, func(i int, a models.Answer) error {
 		runs[i].Answers = append(runs[i].Answers,
-			online.Answer{Time: a.Time, Class: floats.MaxIdx(a.Outputs), Probability: floats.Max(a.Probabilities), IsRejected: a.Rejected})
+			replay.Answer{Time: a.Time, Class: floats.MaxIdx(a.Outputs), Probability: floats.Max(a.Probabilities), IsRejected: a.Rejected})
 		return nil
 	})
 	if err != nil {
@@ -73,17 +72,17 @@ func evaluateRows(ctx context.Context, m *models.Model, recordings []*dataset.Re
 }
 
 // replayOf gives each run its cues.
-func replayOf(runs []online.Run, recordings []*dataset.Recording, spec models.Spec, reading dataset.Options,
-) (r online.Replay, warnings []string, err error) {
+func replayOf(runs []replay.Run, recordings []*dataset.Recording, spec models.Spec, reading dataset.Options,
+) (r replay.Replay, warnings []string, err error) {
 	w, err := spec.Windowing.With(reading)
 	if err != nil {
 		return r, nil, err
 	}
 	if w.Events == nil {
-		return r, nil, problem.Option(option.Events, nil, "a replay is compared with events, and the model was trained without any; name "+
+		return r, nil, message.BadOption(option.Events, nil, "a replay is compared with events, and the model was trained without any; name "+
 			"them, or leave out %s, %s, %s and %s", option.Every, option.Smooth, option.Adapt, option.Reject)
 	}
-	r = online.Replay{Runs: runs, Classes: len(spec.Classes), Rest: restAmong(spec.Classes, w.Events), Window: w.Window,
+	r = replay.Replay{Runs: runs, Classes: len(spec.Classes), Rest: restAmong(spec.Classes, w.Events), Window: w.Window,
 		IsOfSpans: w.Every > 0}
 	for i, source := range recordings {
 		conformed, err := w.Conform(source)
@@ -96,11 +95,11 @@ func replayOf(runs []online.Run, recordings []*dataset.Recording, spec models.Sp
 		}
 		runs[i].Name = cmp.Or(source.Source, "the recording")
 		for _, event := range conformed.Events {
-			runs[i].Cues = append(runs[i].Cues, online.Cue{Class: slices.Index(spec.Classes, event.Name), Time: event.Time,
+			runs[i].Cues = append(runs[i].Cues, replay.Cue{Class: slices.Index(spec.Classes, event.Name), Time: event.Time,
 				Duration: lasting[event]})
 		}
 		if r.IsOfSpans {
-			runs[i].Cues = online.Merged(runs[i].Cues, 1.5/w.Rate)
+			runs[i].Cues = replay.Merged(runs[i].Cues, 1.5/w.Rate)
 		}
 		if conformed.Events == nil {
 			warnings = append(warnings, runs[i].Name+" has none of the model's events, so all of it counts as rest")

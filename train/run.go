@@ -4,22 +4,21 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/score"
-	"github.com/spdrmlr/spdrmlr/internal/study"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // A run is one pass over the folds.
 type run struct {
 	*record
-	folds   []resample.Fold
+	folds   []crossval.Fold
 	results []foldResult
 	// Where isRankedWithin holds, the AUC compares rows only with others of their fold. Where isBalancedWithin does, so does the
 	// balanced accuracy.
@@ -27,13 +26,13 @@ type run struct {
 }
 
 // runFolds takes the step's name in a ledger.
-func runFolds(env job.Env, step string, s study.Study, tasks []foldTask, p Protocol, advance func()) (_ *run, err error) {
-	folds := lists.Map(tasks, func(t foldTask) resample.Fold { return t.Fold })
+func runFolds(env device.Env, step string, s plan.Study, tasks []foldTask, p Protocol, advance func()) (_ *run, err error) {
+	folds := lists.Map(tasks, func(t foldTask) crossval.Fold { return t.Fold })
 	atOnce := slices.Min(lists.Map(tasks, func(t foldTask) int { return s.FoldsAtOnce(t.request) }))
 	r, isShared := &run{record: newRecord(s, p.Predictions), folds: folds}, env.Ledger() != nil
-	r.results, err = job.Parts(env, step, len(folds), atOnce, func(env job.Env, i int) (foldResult, error) {
+	r.results, err = device.Parts(env, step, len(folds), atOnce, func(env device.Env, i int) (foldResult, error) {
 		defer advance()
-		env.Log = &job.Log{} // a fold's own progress would hide the whole's
+		env.Log = &device.Log{} // a fold's own progress would hide the whole's
 		result, err := r.runFold(env, tasks[i], p)
 		if isShared {
 			result.Answers = r.answers(folds[i].Held)
@@ -49,7 +48,7 @@ func runFolds(env job.Env, step string, s study.Study, tasks []foldTask, p Proto
 		}
 	}
 	if !slices.Contains(r.answered, true) {
-		return nil, problem.Data(s.Name(), "nothing is left to score; it needs more matrices, or a smaller %s", option.Calibration)
+		return nil, message.BadData(s.Name(), "nothing is left to score; it needs more matrices, or a smaller %s", option.Calibration)
 	}
 	r.compareWithinFolds()
 	return r, nil
@@ -61,7 +60,7 @@ func (r *run) compareWithinFolds() {
 	if r.Task.Regression {
 		return
 	}
-	held := lists.Map(r.folds, func(fold resample.Fold) []int { return r.answeredAmong(fold.Held) })
+	held := lists.Map(r.folds, func(fold crossval.Fold) []int { return r.answeredAmong(fold.Held) })
 	r.isRankedWithin = score.RankWithinFolds(r.outcomes, held)
 	if r.isBalancedWithin = r.isRankedWithin && score.FoldsDiffer(r.outcomes, held); r.isBalancedWithin {
 		score.BalanceWithinFolds(r.outcomes, held)
@@ -81,7 +80,7 @@ func (r *run) describePooling(s Scores) string {
 	return ". Most folds hold one class, so the AUC has to rank the probabilities of their models together"
 }
 
-func (r *run) validation(env job.Env, design resample.Design) *Validation {
+func (r *run) validation(env device.Env, design crossval.Design) *Validation {
 	v := &Validation{Evaluation: r.evaluation(design), PValue: Score(math.NaN()), UnshuffledScore: Score(math.NaN())}
 	env.Warn(r.Task.TinyClasses(r.Set, min(len(r.folds), plan.Folds))...)
 	for i, result := range r.results {

@@ -5,10 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-
-	"github.com/spdrmlr/spdrmlr/internal/ops"
-	"github.com/spdrmlr/spdrmlr/internal/score"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
 // A Score is NaN where it does not apply. JSON leaves it out then, and reading that JSON gives NaN again.

@@ -7,26 +7,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/problem"
-	"github.com/spdrmlr/spdrmlr/internal/resample"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 )
 
 // The values of Protocol.Split.
 const byGroups, within, bySessions = "groups", "within", "sessions"
 
-func (p Protocol) checkedForGroups(s study.Study, design resample.Design) (Protocol, error) {
+func (p Protocol) checkedForGroups(s plan.Study, design crossval.Design) (Protocol, error) {
 	const nameGroups = "that needs two or more groups, which %s does not have; name them with %s"
 	switch groups := len(design.GroupRows()); {
 	case groups == 0 && p.Folds == ByGroups:
-		return p, problem.Option(option.Folds, "groups", nameGroups, s.Name(), option.AnyGroups)
+		return p, message.BadOption(option.Folds, "groups", nameGroups, s.Name(), option.AnyGroups)
 	case groups == 0 && p.Calibration > 0:
-		return p, problem.Option(option.Calibration, p.Calibration, nameGroups, s.Name(), option.AnyGroups)
+		return p, message.BadOption(option.Calibration, p.Calibration, nameGroups, s.Name(), option.AnyGroups)
 	case p.Folds > cmp.Or(groups, s.Len()):
-		return p, problem.Option(option.Folds, p.Folds,
+		return p, message.BadOption(option.Folds, p.Folds,
 			"%s has too few groups or matrices (%d) for %d folds; give fewer", s.Name(), cmp.Or(groups, s.Len()), p.Folds)
 	case p.Folds == ByGroups:
 		p.Folds = groups
@@ -35,34 +34,34 @@ func (p Protocol) checkedForGroups(s study.Study, design resample.Design) (Proto
 	return p, nil
 }
 
-func (p Protocol) checkedForKnownGroups(s study.Study, design resample.Design) (Protocol, error) {
+func (p Protocol) checkedForKnownGroups(s plan.Study, design crossval.Design) (Protocol, error) {
 	sessions := slices.Max(lists.Map(design.SessionRows(), func(sessions [][]int) int { return len(sessions) }))
 	switch {
 	case p.Folds == ByGroups:
-		return p, problem.Option(option.Folds, "groups", "%s holds out no whole group; give a number, or neither",
+		return p, message.BadOption(option.Folds, "groups", "%s holds out no whole group; give a number, or neither",
 			option.Split.Is(p.Split))
 	case design.MostlyLabelledByGroup():
-		return p, problem.Option(option.Split, p.Split, "most groups of %s have one label, so a model would need only to recognise the "+
+		return p, message.BadOption(option.Split, p.Split, "most groups of %s have one label, so a model would need only to recognise the "+
 			"subject; leave it out, to hold out whole groups", s.Name())
 	case p.Split == within && p.Calibration > 0:
-		return p, problem.Option(option.Calibration, p.Calibration, "%s holds out no new session; leave out one of them",
+		return p, message.BadOption(option.Calibration, p.Calibration, "%s holds out no new session; leave out one of them",
 			option.Split.Is("within"))
 	case p.Split == within && p.Folds > s.Len():
-		return p, problem.Option(option.Folds, p.Folds, "%s has only %d matrices; give fewer", s.Name(), s.Len())
+		return p, message.BadOption(option.Folds, p.Folds, "%s has only %d matrices; give fewer", s.Name(), s.Len())
 	case p.Split == within:
 		p.Folds = cmp.Or(p.Folds, plan.Folds)
 	case sessions < 2:
-		return p, problem.Option(option.Split, p.Split,
+		return p, message.BadOption(option.Split, p.Split,
 			"no group of %s has two sessions; name the key, column or file of the sessions with %s", s.Name(), option.RecenterBy)
 	case p.Folds > sessions:
-		return p, problem.Option(option.Folds, p.Folds, "no group of %s has more than %d sessions; give fewer", s.Name(), sessions)
+		return p, message.BadOption(option.Folds, p.Folds, "no group of %s has more than %d sessions; give fewer", s.Name(), sessions)
 	default:
 		p.Folds = cmp.Or(p.Folds, sessions)
 	}
 	return p, nil
 }
 
-func (p Protocol) cut(design resample.Design) []resample.Fold {
+func (p Protocol) cut(design crossval.Design) []crossval.Fold {
 	switch p.Split {
 	case within:
 		return design.FoldsWithin(p.Folds)
@@ -73,7 +72,7 @@ func (p Protocol) cut(design resample.Design) []resample.Fold {
 }
 
 // unscored warns of the groups that no fold holds out.
-func (p Protocol) unscored(s study.Study, design resample.Design) []string {
+func (p Protocol) unscored(s plan.Study, design crossval.Design) []string {
 	single := lists.Keep(design.SessionRows(), func(sessions [][]int) bool { return len(sessions) == 1 })
 	if p.Split != bySessions || single == nil {
 		return nil
@@ -83,7 +82,7 @@ func (p Protocol) unscored(s study.Study, design resample.Design) []string {
 }
 
 // heldOut completes "5 folds of".
-func (p Protocol) heldOut(design resample.Design) string {
+func (p Protocol) heldOut(design crossval.Design) string {
 	blocks, grouped := "contiguous blocks of each class", design.GroupRows() != nil
 	if design.Continuous {
 		blocks = "contiguous blocks"
@@ -108,7 +107,7 @@ func (p Protocol) heldOut(design resample.Design) string {
 }
 
 // ask puts the question into words, with what the score does not show.
-func (p Protocol) ask(s study.Study, design resample.Design) string {
+func (p Protocol) ask(s plan.Study, design crossval.Design) string {
 	var unseen, caveat string
 	switch {
 	case p.Split == bySessions:
@@ -135,12 +134,12 @@ func (p Protocol) ask(s study.Study, design resample.Design) string {
 
 // confoundsTime holds when a slow drift could give the model its score. Whole groups are safe from that if their blocks come in
 // different orders.
-func (p Protocol) confoundsTime(design resample.Design) bool {
+func (p Protocol) confoundsTime(design crossval.Design) bool {
 	areBlocks, inOneOrder := design.ClassesAreBlocks()
 	return areBlocks && (p.Split == within || design.GroupRows() == nil || inOneOrder && design.Extents != nil)
 }
 
-func timeWarning(s study.Study) string {
+func timeWarning(s plan.Study) string {
 	return s.Name() + ": each class was recorded in one block, so class and time cannot be told apart. A slow drift of the sensors " +
 		"would score as well as a real effect. Record the classes in turn, several times each"
 }

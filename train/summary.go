@@ -6,16 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/head"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/member"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/pipeline"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/search"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/search"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -59,7 +57,7 @@ type Summary struct {
 }
 
 // summaryOf sums up a search.
-func summaryOf(rows study.Training, found search.Result) *Summary {
+func summaryOf(rows plan.Training, found search.Result) *Summary {
 	var axes member.Axes
 	if w := rows.Windowing; w != nil {
 		axes = member.Axes{Rate: w.Rate, Window: w.Window}
@@ -96,7 +94,7 @@ func summaryIn(spec models.Spec) (summary *Summary) {
 }
 
 // assemble makes a model of what a search has fitted.
-func assemble(env job.Env, rows study.Training, found search.Result, use purpose) (*models.Model, *Summary, error) {
+func assemble(env device.Env, rows plan.Training, found search.Result, use purpose) (*models.Model, *Summary, error) {
 	summary := summaryOf(rows, found)
 	if !summary.Converged {
 		env.Warnf("training stopped before it converged; a larger %s helps, or for a network more %s", option.L2, option.Epochs)
@@ -111,7 +109,7 @@ func assemble(env job.Env, rows study.Training, found search.Result, use purpose
 	pipelines := pipeline.Fitted(lists.Map(found.Finals, func(f search.Final) pipeline.Pipeline { return f.Pipeline }))
 	fitted := device.Fitted{Pipelines: pipelines}
 	if use.isLive {
-		fitted.Watch, err = study.WatchOf(env, rows.All, pipelines[0].Stages, !rows.Plan.TreatsGroupsAlike(), pipelines.SeesOffsets())
+		fitted.Watch, err = plan.WatchOf(env, rows.All, pipelines[0].Stages, !rows.Plan.TreatsGroupsAlike(), pipelines.SeesOffsets())
 		if err != nil {
 			return nil, nil, err
 		}
@@ -124,7 +122,7 @@ func assemble(env job.Env, rows study.Training, found search.Result, use purpose
 }
 
 // specOf has what the pipelines do not say themselves.
-func specOf(env job.Env, rows study.Training, summary *Summary) (spec models.Spec, err error) {
+func specOf(env device.Env, rows plan.Training, summary *Summary) (spec models.Spec, err error) {
 	spec.DType = strings.ToLower(env.DType.String())
 	if rows.Task.Regression {
 		spec.Targets = rows.Task.Outputs

@@ -11,17 +11,16 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/job"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/search"
-	"github.com/spdrmlr/spdrmlr/internal/study"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/search"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
 // Fit trains a model on a labelled set. Close the model when done.
 func Fit(ctx context.Context, be compute.Backend, set *dataset.Set, options Options) (_ *models.Model, _ *Summary, err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	env, request, err := options.start(ctx, be)
 	if err != nil {
 		return nil, nil, err
@@ -45,7 +44,7 @@ type purpose struct {
 }
 
 // fit is the whole recipe: a plan for the rows, the search, and a model of what that found. Cross-validation runs it in every fold.
-func fit(env job.Env, all study.Study, request plan.Request, use purpose) (*models.Model, *Summary, *study.Sieve, error) {
+func fit(env device.Env, all plan.Study, request plan.Request, use purpose) (*models.Model, *Summary, *plan.Rejector, error) {
 	rows, err := all.ForTraining(env, request)
 	if err != nil {
 		return nil, nil, nil, err

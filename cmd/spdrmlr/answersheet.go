@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/page"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 

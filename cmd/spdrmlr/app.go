@@ -13,9 +13,9 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/plan"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -40,7 +40,7 @@ type app struct {
 var openPlugin = backend.OpenPlugin
 
 func (a *app) openBackend() (err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	debug.SetMemoryLimit(a.heapLimit())
 	a.be, err = openPlugin(a.backendName, a.plugin)
 	return err

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/backend"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/page"
-	"github.com/spdrmlr/spdrmlr/internal/results"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/train"
 )

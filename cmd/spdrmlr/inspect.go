@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/flagset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/page"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/page"
-	"github.com/spdrmlr/spdrmlr/internal/results"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 

@@ -18,12 +18,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spdrmlr/spdrmlr/internal/flagset"
-	"github.com/spdrmlr/spdrmlr/internal/guard"
-	"github.com/spdrmlr/spdrmlr/internal/notice"
-	"github.com/spdrmlr/spdrmlr/internal/option"
-	"github.com/spdrmlr/spdrmlr/internal/results"
-	"github.com/spdrmlr/spdrmlr/internal/worker"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
+	"github.com/spdrmlr/spdrmlr/internal/front/worker"
 )
 
 const (
@@ -71,12 +70,12 @@ func explain(stderr io.Writer, err error) int {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (err error) {
-	defer guard.Catch(&err)
+	defer message.Catch(&err)
 	option.SpellFor(option.Command)
 	printed := &checkedWriter{Writer: stdout}
 	a := &app{args: args, stdin: stdin, stdout: printed, stderr: stderr}
 	root := rootCommand(a)
-	defer notice.Listen(func(text string) { fmt.Fprintln(stderr, "note:", printable(text)) })()
+	defer message.Listen(func(text string) { fmt.Fprintln(stderr, "note:", printable(text)) })()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(printed)
 	root.SetErr(stderr)

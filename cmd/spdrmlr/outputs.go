@@ -11,8 +11,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/spdrmlr/spdrmlr/internal/page"
-	"github.com/spdrmlr/spdrmlr/internal/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/statedict"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 

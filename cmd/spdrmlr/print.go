@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/spdrmlr/spdrmlr/internal/page"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
 )
 
 // printable keeps a file's text from steering the terminal.

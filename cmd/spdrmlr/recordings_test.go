@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/live"
-	"github.com/spdrmlr/spdrmlr/internal/page"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/front/live"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 

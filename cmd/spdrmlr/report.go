@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/spdrmlr/spdrmlr/internal/results"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
 )
 
 func (a *app) writeReport(ctx context.Context, on *results.Results) error {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spdrmlr/spdrmlr/internal/flagset"
-	"github.com/spdrmlr/spdrmlr/internal/live"
+	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/front/live"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/flagset"
-	"github.com/spdrmlr/spdrmlr/internal/results"
-	"github.com/spdrmlr/spdrmlr/internal/task"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )

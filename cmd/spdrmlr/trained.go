@@ -8,8 +8,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 
 	"github.com/spdrmlr/spdrmlr/backend"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/results"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )

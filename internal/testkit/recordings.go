@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
-	"github.com/spdrmlr/spdrmlr/internal/matrix"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
 // Imagery returns a recording in µV with an event every two seconds, T1 and T2 in turn. For 1.5 s after each, a source of its own
@@ -30,7 +30,7 @@ func (r Random) Imagery(channels int, rate float64, events int, gain float64) *d
 	}
 	for i, mixing := range Seed(0).Normal(0.8/math.Sqrt(float64(channels)), channels, channels).Rows() {
 		mixing[i]++
-		recording.Channels, recording.Samples = append(recording.Channels, fmt.Sprint("E", i)), append(recording.Samples, matrix.Combine(sources, mixing))
+		recording.Channels, recording.Samples = append(recording.Channels, fmt.Sprint("E", i)), append(recording.Samples, linalg.Combine(sources, mixing))
 	}
 	return recording
 }

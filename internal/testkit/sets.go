@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 )
 
 // Gaussian returns covariances of white noise. Labels alternate 0 and 1, and class 1's channel 0 is 1.5 times as loud.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
-	"github.com/spdrmlr/spdrmlr/internal/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
 // Gestures returns four channels in which each code lasts so many seconds. The channel of a code other than 0 is then gain times as

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spdrmlr/spdrmlr/internal/seam"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
 // CompileC builds a source that includes PJRT's header, and returns the file.
@@ -26,6 +26,6 @@ func CompileC(t testing.TB, source, name string, flags ...string) string {
 
 // StandInTPU returns a plugin that computes on the CPU, but is as strict as a TPU's.
 func StandInTPU(t testing.TB) string {
-	_, cpu := seam.Plugin(Named(t, "cpu"))
+	_, cpu := xlahook.Plugin(Named(t, "cpu"))
 	return CompileC(t, Testdata("standin.c"), "standin.so", "-shared", "-fPIC", fmt.Sprintf("-DCPU_PLUGIN=%q", cpu))
 }

@@ -1,4 +1,6 @@
 // Package testkit is what the tests of every package share: the backend, reference values and made-up data.
+//
+// Only tests and benchmarks import it.
 package testkit
 
 import (
@@ -17,8 +19,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/backend"
-	"github.com/spdrmlr/spdrmlr/internal/device"
-	"github.com/spdrmlr/spdrmlr/internal/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
 )
 
 const backendVariable = "SPDRMLR_BACKEND"

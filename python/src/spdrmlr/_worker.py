@@ -1,4 +1,4 @@
-"""One worker process, and the messages that go to and from it. internal/wire has the other end."""
+"""One worker process, and the messages that go to and from it. internal/front/worker has the other end."""
 
 import json
 import struct

@@ -1,0 +1,160 @@
+// Package lists has what package slices lacks for working with rows and their numbers.
+//
+// It may import only internal/base.
+package lists
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// Range returns from, from + 1, …, to − 1.
+func Range(from, to int) []int {
+	numbers := make([]int, to-from)
+	for i := range numbers {
+		numbers[i] = from + i
+	}
+	return numbers
+}
+
+// Pick returns the given rows, in that order. Of an empty list it returns nil, so a column that is absent stays so.
+func Pick[T any](all []T, rows []int) []T {
+	if len(all) == 0 {
+		return nil
+	}
+	picked := make([]T, len(rows))
+	for i, row := range rows {
+		picked[i] = all[row]
+	}
+	return picked
+}
+
+// Map returns f of each item, or nil of nil.
+func Map[T, U any](all []T, f func(T) U) []U {
+	if all == nil {
+		return nil
+	}
+	mapped := make([]U, len(all))
+	for i, item := range all {
+		mapped[i] = f(item)
+	}
+	return mapped
+}
+
+// Keep returns, in a new list, the items that pass a test.
+func Keep[T any](all []T, passes func(T) bool) (kept []T) {
+	for _, item := range all {
+		if passes(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// Count is how many items pass a test.
+func Count[T any](all []T, passes func(T) bool) (count int) {
+	for _, item := range all {
+		if passes(item) {
+			count++
+		}
+	}
+	return count
+}
+
+// Where returns the numbers below count that pass a test.
+func Where(count int, passes func(int) bool) []int { return Keep(Range(0, count), passes) }
+
+// Without returns the numbers below count that are not among the given ones.
+func Without(count int, absent []int) []int {
+	isAbsent := make([]bool, count)
+	for _, row := range absent {
+		isAbsent[row] = true
+	}
+	return Where(count, func(row int) bool { return !isAbsent[row] })
+}
+
+// Column returns entry k of each row.
+func Column[T any](rows [][]T, k int) []T { return Map(rows, func(row []T) T { return row[k] }) }
+
+// Number gives each distinct key a number from 0, in the order in which the keys first appear.
+// It returns the number of every row's key, and the keys.
+func Number[K comparable](all []K) (numbers []int, keys []K) {
+	known := map[K]int{}
+	numbers = Map(all, func(key K) int {
+		if _, seen := known[key]; !seen {
+			known[key] = len(keys)
+			keys = append(keys, key)
+		}
+		return known[key]
+	})
+	return numbers, keys
+}
+
+// Distinct returns the keys in the order in which they first appear.
+func Distinct[K comparable](all []K) []K {
+	_, keys := Number(all)
+	return keys
+}
+
+// Partition lists the rows of each key, in the order in which the keys first appear.
+func Partition[K comparable](all []K) [][]int {
+	numbers, keys := Number(all)
+	parts := make([][]int, len(keys))
+	for row, number := range numbers {
+		parts[number] = append(parts[number], row)
+	}
+	return parts
+}
+
+// Split divides some rows by their keys, which are given for all rows. Without keys they are one part.
+func Split[K comparable](rows []int, keys []K) [][]int {
+	if len(keys) == 0 {
+		return [][]int{rows}
+	}
+	return Map(Partition(Pick(keys, rows)), func(places []int) []int { return Pick(rows, places) })
+}
+
+// Alike holds when the given rows have one key.
+func Alike[K comparable](keys []K, rows []int) bool {
+	return !slices.ContainsFunc(rows, func(row int) bool { return keys[row] != keys[rows[0]] })
+}
+
+// Sample draws at most limit of count rows, in order. It is random because a stride could fall in step with the labels.
+func Sample(count, limit int, seed uint64) []int {
+	if count <= limit {
+		return Range(0, count)
+	}
+	return slices.Sorted(slices.Values(rand.New(rand.NewPCG(seed, 0)).Perm(count)[:limit]))
+}
+
+// HasFold holds when the name is among the names, in any letter case.
+func HasFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// Quote writes the first few names for a message.
+func Quote(names []string) string {
+	const shown = 12
+	if len(names) > shown {
+		return fmt.Sprintf("%q and %d more", names[:shown], len(names)-shown)
+	}
+	return fmt.Sprintf("%q", names)
+}
+
+// Either returns yes if the condition holds, and otherwise no.
+func Either[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// Median returns the middle one of some values, or the greater of the two in the middle.
+func Median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// Commonest returns the places of the commonest key, of which there must be some.
+func Commonest[K comparable](keys []K) []int {
+	return slices.MaxFunc(Partition(keys), func(a, b []int) int { return len(a) - len(b) })
+}

@@ -1,0 +1,85 @@
+// Package option lets a message refer to an option or an action without knowing who reads it. Each value here prints as its reader
+// would type it: Options.Axes in Go, --axes in the command, and axes in Python.
+//
+// A process has one kind of reader, so the spelling is set once for all of it, as a language is.
+//
+// It may import only internal/base.
+package option
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+)
+
+// A Reader is whom the messages are for.
+type Reader int32
+
+// The readers. A program that only imports the library has the first.
+const (
+	Go Reader = iota
+	Command
+	Python
+)
+
+var reader atomic.Int32
+
+// SpellFor sets the reader of all later messages. The command and the Python worker call it as they start.
+func SpellFor(r Reader) { reader.Store(int32(r)) }
+
+// A Phrase is one thing, in each reader's words.
+type Phrase struct{ Go, Command, Python string }
+
+// String returns the words of this process's reader.
+func (p Phrase) String() string { return []string{p.Go, p.Command, p.Python}[reader.Load()] }
+
+// An Option is a field in Go, a flag of the command, and a parameter in Python.
+type Option struct{ Phrase }
+
+// All lists every option.
+var All []Option
+
+// define names the parameter like the flag, unless Python has another way to say it.
+func define(field, flag string, parameter ...string) Option {
+	o := Option{Phrase{field, "--" + flag, append(parameter, strings.ReplaceAll(flag, "-", "_"))[0]}}
+	All = append(All, o)
+	return o
+}
+
+// Is returns the option with a value, such as --axes Ntc.
+func (o Option) Is(value any) Phrase {
+	text := fmt.Sprint(value)
+	inPython := strconv.Quote(text)
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		inPython = text
+	}
+	if text == "" {
+		text = `""`
+	}
+	return Phrase{o.Go + " = " + text, o.Command + " " + text, o.Python + "=" + inPython}
+}
+
+// File returns the option with a file for its value. Python takes the values themselves.
+func (o Option) File() Phrase { return Phrase{o.Go + " = FILE", o.Command + " FILE", o.Python} }
+
+// Text returns a message that is worded only when it is printed, and that may serve as an error. A package's variables need that,
+// since they are made before the reader is known.
+func Text(format string, args ...any) error { return &text{format, args} }
+
+type text struct {
+	format string
+	args   []any
+}
+
+func (t *text) Error() string { return fmt.Sprintf(t.format, t.args...) }
+
+// Ignored warns of each option that is set, though it can have no effect.
+func Ignored(because string, isSet map[Option]bool) (warnings []string) {
+	for _, o := range All {
+		if isSet[o] {
+			warnings = append(warnings, fmt.Sprintf("%s is ignored, as %s", o, because))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,126 @@
+// Package device runs compiled graphs on host arrays, on one device or data-parallel on several,
+// and frees every buffer at once rather than leaving it to a finaliser.
+//
+// It may import internal/compute and internal/base.
+package device
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/tensors"
+)
+
+// An Array is row-major numbers on the host.
+type Array struct {
+	Data []float64
+	Dims []int
+}
+
+// Of wraps data, without copying it.
+func Of(data []float64, dims ...int) Array { return Array{data, dims} }
+
+// Zeros allocates an array.
+func Zeros(dims ...int) Array { return Array{make([]float64, Size(dims)), dims} }
+
+// Size is how many numbers an array of those dimensions holds.
+func Size(dims []int) int {
+	size := 1
+	for _, dim := range dims {
+		size *= dim
+	}
+	return size
+}
+
+// Identity returns the n×n identity matrix.
+func Identity(n int) Array {
+	eye := Zeros(n, n)
+	for i := range n {
+		eye.Data[i*n+i] = 1
+	}
+	return eye
+}
+
+// Stack copies n×n matrices into (size, n, n), and fills what is left with identities, which every solver takes.
+func Stack(matrices [][]float64, size, n int) Array {
+	stack := Zeros(size, n, n)
+	for i := range size {
+		if i < len(matrices) {
+			copy(stack.Row(i), matrices[i])
+			continue
+		}
+		for j := range n {
+			stack.Row(i)[j*n+j] = 1
+		}
+	}
+	return stack
+}
+
+// Row returns item i of the first axis, without copying it.
+func (a Array) Row(i int) []float64 {
+	size := len(a.Data) / a.Dims[0]
+	return a.Data[i*size : (i+1)*size : (i+1)*size]
+}
+
+// Rows returns every Row.
+func (a Array) Rows() [][]float64 {
+	rows := make([][]float64, a.Dims[0])
+	for i := range rows {
+		rows[i] = a.Row(i)
+	}
+	return rows
+}
+
+// Tensor copies the array to a device, in float32 or float64.
+func (a Array) Tensor(be compute.Backend, device int, dtype dtypes.DType) (*tensors.Tensor, error) {
+	var flat any = a.Data
+	if dtype == dtypes.Float32 {
+		flat = convert[float32](a.Data)
+	}
+	return tensors.FromRaw(be, compute.DeviceNum(device), shapes.Make(dtype, a.Dims...), dtypes.UnsafeByteSliceFromAny(flat))
+}
+
+// HostTensor copies the array to a tensor that belongs to no backend yet.
+func (a Array) HostTensor(dtype dtypes.DType) *tensors.Tensor {
+	if dtype == dtypes.Float32 {
+		return tensors.FromFlatDataAndDimensions(convert[float32](a.Data), a.Dims...)
+	}
+	return tensors.FromFlatDataAndDimensions(a.Data, a.Dims...)
+}
+
+// Read copies a float32 or float64 tensor to the host.
+func Read(t *tensors.Tensor) (Array, error) {
+	a := Array{Dims: t.Shape().Dimensions}
+	err := t.ConstFlatData(func(flat any) {
+		switch values := flat.(type) {
+		case []float64:
+			a.Data = slices.Clone(values)
+		case []float32:
+			a.Data = convert[float64](values)
+		}
+	})
+	if err == nil && a.Data == nil {
+		err = fmt.Errorf("expected float32 or float64, got %s", t.Shape())
+	}
+	return a, err
+}
+
+func convert[To, From float32 | float64](from []From) []To {
+	to := make([]To, len(from))
+	for i, value := range from {
+		to[i] = To(value)
+	}
+	return to
+}
+
+// Free releases tensors. That fails only for one that is gone already.
+func Free(all ...*tensors.Tensor) {
+	for _, t := range all {
+		if t != nil {
+			_ = t.FinalizeAll()
+		}
+	}
+}

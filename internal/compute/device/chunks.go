@@ -1,0 +1,120 @@
+package device
+
+import (
+	"context"
+	"math/bits"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
+)
+
+// ChunkSize is how many n×n matrices go to one call. It depends on no data set's length, so one compiled graph
+// serves all. On a CPU it is just enough to hide a call's cost, which keeps the padding of small groups small.
+func (t Target) ChunkSize(n int) int {
+	entries := 1 << 14
+	if !xlahook.OnHost(t.Backend) {
+		entries = 1 << 21
+	}
+	size := 16
+	for size < 4096 && size*n*n < entries {
+		size *= 2
+	}
+	for size > 1 && size*n*n > 1<<21 {
+		size /= 2
+	}
+	return size * t.Devices
+}
+
+// BatchSize is the ChunkSize, or one of two smaller sizes for so few matrices. Any use of a program thus compiles few graphs.
+func (t Target) BatchSize(count, n int) int {
+	size := t.ChunkSize(n)
+	for _, smaller := range []int{8, 1} {
+		if count <= smaller && t.Devices == 1 {
+			size = min(size, smaller)
+		}
+	}
+	return size
+}
+
+// PartSize is how many of count vectors go to one call. There are few sizes, so that sets of about one length share a graph.
+func (t Target) PartSize(count int) int {
+	sizes := []int{32, 256, 2048}
+	if !xlahook.OnHost(t.Backend) {
+		sizes = []int{256, 4096, 32768}
+	}
+	switch {
+	case count <= sizes[0]:
+		return sizes[0]
+	case count <= sizes[2]:
+		return sizes[1]
+	}
+	return sizes[2]
+}
+
+// RowsAtOnce is how many rows of that many numbers to copy at a time: about 8 MB, in whole batches, which need no padding.
+func RowsAtOnce(numbersToARow int) int {
+	const mostNumbers, batch = 1 << 20, 16
+	return batch << max(0, bits.Len(uint(mostNumbers/numbersToARow/batch))-1)
+}
+
+// Rounded is the room for a number of rows that must be in one array. It has four steps to an octave, so that sets of about one
+// length share a graph, and at most a fifth is padding.
+func Rounded(count int) int {
+	step := max(1, 1<<bits.Len(uint(count))/8)
+	return (count + step - 1) / step * step
+}
+
+// InChunks calls work for consecutive ranges that cover 0 to count, several at a time, until one fails or ctx ends.
+// A panic in work comes back as an error.
+func (t Target) InChunks(ctx context.Context, count, size int, work func(from, to int) error) (err error) {
+	defer message.Catch(&err)
+	if count > 0 && count <= size && ctx.Err() == nil {
+		return work(0, count) // a single prediction should not wait for another goroutine
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	if t.Devices > 1 {
+		group.SetLimit(1) // every call has all the devices
+	}
+	for from := 0; from < count && running.Err() == nil; from += size {
+		message.Go(group, func() error { return work(from, min(from+size, count)) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// Matrices are Count matrices of Size×Size, made when they are needed.
+type Matrices struct {
+	Count, Size int
+	At          func(i int) []float64
+}
+
+// Listed wraps n×n matrices that are at hand.
+func Listed(matrices [][]float64, n int) Matrices {
+	return Matrices{len(matrices), n, func(i int) []float64 { return matrices[i] }}
+}
+
+// Map runs the program on matrices, its first input, and returns one row of its first output for each.
+func (p *Program) Map(ctx context.Context, matrices Matrices, variables Variables, shared ...Input) ([][]float64, error) {
+	size, rows := p.target.BatchSize(matrices.Count, matrices.Size), make([][]float64, matrices.Count)
+	err := p.target.InChunks(ctx, matrices.Count, size, func(from, to int) error {
+		for i := from; i < to; i++ {
+			rows[i] = matrices.At(i)
+		}
+		chunk := PaddedTo(size, rows[from:to], matrices.Size, matrices.Size)
+		if to-from < size {
+			chunk.Filler = Identity(matrices.Size).Data // which every solver takes
+		}
+		outputs, err := p.Run(variables, append([]Input{chunk}, shared...)...)
+		if err == nil {
+			copy(rows[from:to], outputs[0].Rows())
+		}
+		return err
+	})
+	return rows, err
+}

@@ -1,0 +1,132 @@
+package device
+
+// What any piece of fitting or predicting runs with: a context, the devices, and a log.
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gomlx/compute/dtypes"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+)
+
+// An Env is passed by value, as a context is.
+type Env struct {
+	context.Context
+	Target
+	*Log
+	// Rough allows loose tolerances, for a fit that only ranks candidates.
+	Rough bool
+}
+
+// Roughly is the env for the fits of a search. What they would warn of is lost, as the final fit meets it again.
+func (e Env) Roughly() Env {
+	e.Rough, e.Log = true, nil
+	return e
+}
+
+// InFloat32 is the env for work that needs few digits.
+func (e Env) InFloat32() Env {
+	e.DType = dtypes.Float32
+	return e
+}
+
+// Each runs count jobs, so many at a time, until one fails or panics.
+func (e Env) Each(count, atOnce int, work func(env Env, i int) error) error {
+	group, running := errgroup.WithContext(e.Context)
+	group.SetLimit(atOnce)
+	if e.Devices > 1 {
+		group.SetLimit(1) // every call has all the devices
+	}
+	inner := e
+	inner.Context = running
+	for i := 0; i < count && running.Err() == nil; i++ {
+		message.Go(group, func() error { return work(inner, i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return e.Err()
+}
+
+// A Log gathers warnings and passes on progress. Many goroutines may use it at once, and the nil one discards everything.
+type Log struct {
+	// Progress may be nil.
+	Progress func(stage string, done, total int)
+
+	mutex    sync.Mutex
+	warnings []string
+}
+
+// Warn keeps each warning once.
+func (l *Log) Warn(warnings ...string) {
+	if l == nil {
+		return
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, warning := range warnings {
+		if !slices.Contains(l.warnings, warning) {
+			l.warnings = append(l.warnings, warning)
+		}
+	}
+}
+
+// Warnf formats one warning.
+func (l *Log) Warnf(format string, args ...any) { l.Warn(fmt.Sprintf(format, args...)) }
+
+// Warnings returns a copy, which is never nil.
+func (l *Log) Warnings() []string {
+	if l == nil {
+		return []string{}
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return append([]string{}, l.warnings...)
+}
+
+// Begin starts a piece of work that has total parts, and returns the function that counts one as done.
+func (l *Log) Begin(name string, total int) (advance func()) {
+	if l == nil || l.Progress == nil {
+		return func() {}
+	}
+	done := 0
+	report := func(more int) {
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		done += more
+		l.Progress(name, done, total)
+	}
+	report(0)
+	return func() { report(1) }
+}
+
+// Approach is Begin for an iteration, whose function is told the share that is done. Work that is soon over is not shown.
+func (l *Log) Approach(name string) (reach func(share float64)) {
+	const soon, percent = time.Second, 100
+	start, shown := time.Now(), 0
+	var advance func()
+	return func(share float64) {
+		if advance == nil && share < 1 && time.Since(start) > soon {
+			advance = l.Begin(name, percent)
+		}
+		for ; advance != nil && shown < percent && float64(shown+1) <= share*percent; shown++ {
+			advance()
+		}
+	}
+}
+
+// ShareOfFall is how far a quantity that falls geometrically has come on its way to a goal.
+func ShareOfFall(first, now, goal float64) float64 { return math.Log(first/now) / math.Log(first/goal) }
+
+// LogOf returns the log of a context that is an Env, and otherwise nil.
+func LogOf(ctx context.Context) *Log {
+	env, _ := ctx.(Env)
+	return env.Log
+}

@@ -1,0 +1,98 @@
+package device
+
+// Compiled graphs belong to the backend, so that every fold, fit and model of one shape shares them.
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/gomlx/compute"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
+)
+
+// mostKept bounds what is kept and not in use. A search on trials needs about half as many.
+const mostKept = 128
+
+// A Closer holds compiled graphs.
+type Closer interface{ Close() }
+
+type keptKey struct {
+	target Target
+	kernel string // that the environment forced when the graph was built
+	name   string
+}
+
+type keptValue struct {
+	Closer
+	borrowers int
+	lastUse   int
+}
+
+var kept = struct {
+	sync.Mutex
+	values map[keptKey]*keptValue
+	clock  int
+}{values: map[keptKey]*keptValue{}}
+
+// Keep returns what the target keeps under a key, and makes it the first time. The key must tell all that decides the graphs,
+// with the sizes of their inputs. Call giveBack once, when done with it.
+func Keep[T Closer](t Target, create func() T, key ...any) (value T, giveBack func()) {
+	name := keptKey{t, os.Getenv(solver.KernelVariable), fmt.Sprintf("%#v", key)}
+	kept.Lock()
+	defer kept.Unlock()
+	entry := kept.values[name]
+	if entry == nil {
+		forgetOldest()
+		entry = &keptValue{Closer: create()}
+		kept.values[name] = entry
+	}
+	entry.borrowers++
+	return entry.Closer.(T), func() {
+		kept.Lock()
+		defer kept.Unlock()
+		kept.clock++
+		entry.borrowers, entry.lastUse = entry.borrowers-1, kept.clock
+	}
+}
+
+// Borrow is Keep for a program.
+func (t Target) Borrow(build Build, key ...any) (p *Program, giveBack func()) {
+	return Keep(t, func() *Program { return t.Program(build) }, key...)
+}
+
+// forgetOldest makes room for one more, by closing what has lain unused for longest.
+func forgetOldest() {
+	for {
+		var oldest keptKey
+		idle := 0
+		for key, entry := range kept.values {
+			if entry.borrowers > 0 {
+				continue
+			}
+			if idle++; idle == 1 || entry.lastUse < kept.values[oldest].lastUse {
+				oldest = key
+			}
+		}
+		if idle < mostKept {
+			return
+		}
+		if !oldest.target.Backend.IsFinalized() { // or else its graphs went with it
+			kept.values[oldest].Close()
+		}
+		delete(kept.values, oldest)
+	}
+}
+
+// Compilations counts the graphs of the programs that a backend keeps.
+func Compilations(be compute.Backend) (count int) {
+	kept.Lock()
+	defer kept.Unlock()
+	for key, entry := range kept.values {
+		if program, ok := entry.Closer.(*Program); ok && key.target.Backend == be {
+			count += program.Compilations()
+		}
+	}
+	return count
+}

@@ -1,0 +1,97 @@
+//go:build cgo && unix
+
+// Package kernel has the C kernels for the processor. XLA calls them through its FFI, for package solver/cpu, and package linalg calls
+// them directly. task.h lists the operations, and vector.h explains the two layouts.
+//
+// It may import internal/compute and internal/base.
+package kernel
+
+// #cgo CFLAGS: -O2
+// #cgo LDFLAGS: -lm
+// #cgo linux LDFLAGS: -ldl
+// #cgo noescape spd_multiply
+// #cgo nocallback spd_multiply
+// #include <stdlib.h>
+// #include "task.h"
+import "C"
+
+import (
+	"errors"
+	"runtime"
+	"unsafe"
+)
+
+// The operations of task.h.
+const (
+	Eigenvalues         = C.EIGENVALUES
+	Decompose           = C.DECOMPOSE
+	Recompose           = C.RECOMPOSE
+	PullBack            = C.PULL_BACK
+	PullBackFrame       = C.PULL_BACK_FRAME
+	Cholesky            = C.CHOLESKY
+	CholeskyGradient    = C.CHOLESKY_GRADIENT
+	LogCholesky         = C.LOG_CHOLESKY
+	LogCholeskyGradient = C.LOG_CHOLESKY_GRADIENT
+	Times               = C.TIMES
+	Inner               = C.INNER
+	TransposedTimes     = C.TRANSPOSED_TIMES
+	Filter              = C.FILTER
+	Correlate           = C.CORRELATE
+	Gram                = C.GRAM
+	GramGradient        = C.GRAM_GRADIENT
+)
+
+// The functions of eigenvalues that a kernel applies itself.
+const (
+	Logarithm   = C.LOGARITHM
+	Power       = C.POWER
+	Exponential = C.EXPONENTIAL
+)
+
+// Available lists the instruction sets that this processor has, the fastest last.
+func Available() []Set { return []Set{C.BASELINE, C.AVX2, C.AVX512}[:C.spd_best_instruction_set()+1] }
+
+// Register makes the kernels known, under a name, to the loaded plugin at path.
+func Register(path, name string) error {
+	cPath, cName := C.CString(path), C.CString(name)
+	defer C.free(unsafe.Pointer(cPath))
+	defer C.free(unsafe.Pointer(cName))
+	if reason := C.spd_register(cPath, cName); reason != nil {
+		return errors.New(C.GoString(reason))
+	}
+	return nil
+}
+
+// ShareCores tells the kernels how many threads may work at once.
+func ShareCores() { C.spd_set_cores(C.int(runtime.GOMAXPROCS(0))) }
+
+func isFloat32[T Real]() C.int { return C.int(2 - unsafe.Sizeof(T(0))/4) }
+
+// address is typed, which tells cgo that there is no pointer behind it to check.
+func address[T Real](numbers []T) *C.char {
+	return (*C.char)(unsafe.Pointer(unsafe.SliceData(numbers)))
+}
+
+// Multiply sets c to a b. The caller has checked that the slices are long enough.
+func Multiply[T Real](s Set, p Product, c, a, b []T) {
+	plan := C.dense_plan{
+		rows: C.int32_t(p.Rows), depth: C.int32_t(p.Depth), columns: C.int32_t(p.Columns), c_down: C.size_t(p.Down),
+		a_down: C.size_t(p.A[0]), a_across: C.size_t(p.A[1]), b_down: C.size_t(p.B[0]), b_across: C.size_t(p.B[1]),
+	}
+	if p.IsSymmetric {
+		plan.is_symmetric = 1
+	}
+	C.spd_multiply(C.int(s), isFloat32[T](), &plan, address(a), address(b), address(c))
+}
+
+// Spectra finds the eigenvalues and the basis of S X Sᵀ for each matrix X, and also its logarithm unless logs is nil. S may be nil too.
+func Spectra[T Real](s Set, l Layout, matrices, frame, values, basis, logs []T) {
+	plan := C.plan{operation: Decompose, instruction_set: C.int32_t(s), lanes: C.int32_t(l.Lanes), batch: C.int32_t(l.Batch),
+		n: C.int32_t(l.N), stride: C.int32_t(l.Stride)}
+	if logs != nil {
+		plan.function = Logarithm
+	}
+	if C.spd_decompose(&plan, isFloat32[T](), address(matrices), address(frame), address(values), address(basis), address(logs)) == 0 {
+		panic(errors.New("the SPD solver ran out of memory"))
+	}
+}

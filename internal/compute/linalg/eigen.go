@@ -1,0 +1,101 @@
+package linalg
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/kernel"
+)
+
+// Eigen returns the eigenvalues of sym(X), rising, and the eigenvectors as rows. It fails on a matrix that is not finite.
+func Eigen(x Matrix[float64]) (values []float64, vectors Matrix[float64], ok bool) {
+	n := x.Rows
+	if sum := floats.Sum(x.Data); math.IsNaN(sum - sum) {
+		return nil, vectors, false
+	}
+	if len(sets) == 0 {
+		return eigenInGo(x)
+	}
+	set := sets[len(sets)-1]
+	layout := set.LayoutOf(1, n, 8)
+	basis, order := Zeros[float64](n, layout.Stride*layout.Width), make([]int, n)
+	values, vectors = make([]float64, n), Zeros[float64](n, n)
+	kernel.Spectra(set, layout, x.Data, nil, values, basis.Data, nil)
+	floats.ArgsortStable(values, order)
+	for i, place := range order {
+		copy(vectors.Row(i), basis.Row(place))
+	}
+	return values, vectors, !floats.HasNaN(values)
+}
+
+func eigenInGo(x Matrix[float64]) (values []float64, vectors Matrix[float64], ok bool) {
+	n := x.Rows
+	symmetric := mat.NewSymDense(n, nil)
+	for i := range n {
+		for j := i; j < n; j++ {
+			symmetric.SetSym(i, j, (x.Row(i)[j]+x.Row(j)[i])/2)
+		}
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(symmetric, true) {
+		return nil, vectors, false
+	}
+	var columns mat.Dense
+	eigen.VectorsTo(&columns)
+	return eigen.Values(nil), Of(mat.DenseCopyOf(columns.T()).RawMatrix().Data, n, n), true
+}
+
+// Logarithms sets each of the vectors to vech log(Fᵀ X F), for the matrix X in its place, as package manifold would. It computes in T,
+// with the kernels of one instruction set. The frame F may be nil.
+func Logarithms[T Real](set kernel.Set, vectors, matrices [][]float64, frame []float64) {
+	n, bytes := int(math.Sqrt(float64(len(matrices[0])))), int(unsafe.Sizeof(T(0)))
+	layout := set.LayoutOf(len(matrices), n, bytes)
+	const entriesAtOnce = 1 << 13 // which stay in the cache, and hide the cost of a call
+	layout.Batch = min(layout.Batch, layout.Lanes*(1+entriesAtOnce/(n*n*layout.Lanes)))
+
+	entries := layout.Batch * n * n
+	all, giveBack := Borrow[T](1, 2*entries+n*n+layout.Batch*n+layout.Tiles()*n*layout.Stride*layout.Width)
+	defer giveBack()
+	room := all.Data
+	take := func(count int) (part []T) {
+		part, room = room[:count], room[count:]
+		return part
+	}
+	inputs, logs, values := take(entries), take(entries), take(layout.Batch*n)
+	var transposed []T
+	if frame != nil {
+		transposed = take(n * n)
+		for i := range n {
+			for j, entry := range frame[i*n:][:n] {
+				transposed[j*n+i] = T(entry)
+			}
+		}
+	}
+	for some := range slices.Chunk(matrices, layout.Batch) {
+		for i, x := range some {
+			Convert(inputs[i*n*n:][:n*n], x)
+		}
+		layout.Batch = len(some)
+		kernel.Spectra(set, layout, inputs, transposed, values, room, logs)
+		for i := range some {
+			vechTo(vectors[i], logs[i*n*n:], n)
+		}
+		vectors = vectors[len(some):]
+	}
+}
+
+// vechTo lists the upper triangle by rows, with the off-diagonal entries times √2.
+func vechTo[T Real](vector []float64, x []T, n int) {
+	for i := range n {
+		row := x[i*n+i : (i+1)*n]
+		own := vector[:len(row)]
+		for j, entry := range row {
+			own[j] = math.Sqrt2 * float64(entry)
+		}
+		own[0], vector = float64(row[0]), vector[len(row):]
+	}
+}

@@ -1,0 +1,28 @@
+package linalg
+
+// Sums of rows of one length, which may be vectors, matrices or channels.
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Combine is Σ weights[i]·rows[i].
+func Combine(rows [][]float64, weights []float64) []float64 {
+	return CombineTo(make([]float64, len(rows[0])), rows, weights)
+}
+
+// CombineTo is Combine into sum, which it returns.
+func CombineTo(sum []float64, rows [][]float64, weights []float64) []float64 {
+	clear(sum)
+	for i, row := range rows {
+		floats.AddScaled(sum, weights[i], row)
+	}
+	return sum
+}
+
+// Average is the rows' arithmetic mean.
+func Average(rows [][]float64) []float64 {
+	return Combine(rows, slices.Repeat([]float64{1 / float64(len(rows))}, len(rows)))
+}

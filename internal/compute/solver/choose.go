@@ -1,0 +1,122 @@
+package solver
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/kernel"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver/cuda"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver/host"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver/portable"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
+)
+
+// KernelVariable names the environment variable that forces a solver. It is read whenever a graph is built.
+const KernelVariable = "SPDRMLR_KERNEL"
+
+// A Choice is the solver for a backend.
+type Choice struct {
+	Solver Solver
+	// WhyPortable is empty when a native solver runs.
+	WhyPortable string
+}
+
+// Kernels lists the values of KernelVariable that each force one solver on this processor.
+func Kernels() []string {
+	names := []string{"portable"}
+	for _, s := range cpuSolvers() {
+		names = append(names, s.String())
+	}
+	return names
+}
+
+// Choose returns the solver for n×n matrices on a backend. It fails on a wrong KernelVariable, and on a device that computes wrongly.
+func Choose(be compute.Backend, dtype dtypes.DType, n int) (Choice, error) {
+	forced := strings.ToLower(os.Getenv(KernelVariable))
+	index := slices.Index(Kernels(), forced)
+	if index < 0 && forced != "" && forced != "native" {
+		return Choice{}, fmt.Errorf("%s=%s: this machine offers %s and native", KernelVariable, forced, strings.Join(Kernels(), ", "))
+	}
+	choice := Choice{portable.Solver{}, KernelVariable + " asks for it"}
+	if forced != "portable" {
+		native, err := checkedNative(be, dtype, n, index)
+		if err == nil {
+			return Choice{Solver: native}, nil
+		}
+		choice.WhyPortable, _, _ = strings.Cut(err.Error(), "\n")
+	}
+	if xlahook.OnHost(be) {
+		return choice, nil
+	}
+	return choice, checkOnce(be, choice.Solver, dtypes.Float32, checkedSize) // an accelerator's products may be rough
+}
+
+// checkedSize serves the solvers that have one kernel for all sizes.
+const checkedSize = 3
+
+// checkedNative returns the backend's native solver. kernel is an index into Kernels, or negative for the fastest.
+func checkedNative(be compute.Backend, dtype dtypes.DType, n, kernel int) (_ Solver, err error) {
+	defer message.Catch(&err)
+	switch platform, path := xlahook.Plugin(be); platform {
+	case "cpu":
+		if kernel < 0 {
+			kernel = len(cpuSolvers())
+		}
+		if err := registerCPU(path); err != nil {
+			return nil, err
+		}
+		native := cpuSolvers()[kernel-1]
+		return native, checkOnce(be, native, dtypes.Float64, checkedSize)
+	case xlahook.GoPlatform:
+		return host.Solver{}, checkOnce(be, host.Solver{}, dtypes.Float64, checkedSize)
+	case "cuda":
+		if n > cuda.MaxSize {
+			return nil, fmt.Errorf("the CUDA solver stops at n = %d", cuda.MaxSize)
+		}
+		return cuda.New(), checkUpTo(n, func(n int) error { return checkOnce(be, cuda.New(), dtype, n) })
+	default:
+		return nil, fmt.Errorf("there is no native solver for %s", platform)
+	}
+}
+
+// checkUpTo checks a size. The CUDA kernel needs shared memory for a whole matrix, and some cards have too little for the largest, so
+// where small ones pass it says at which size they stop.
+func checkUpTo(n int, check func(n int) error) error {
+	const fitsAnyCard = 64
+	err := check(n)
+	if err == nil || n <= fitsAnyCard || check(fitsAnyCard) != nil {
+		return err
+	}
+	more := sort.Search(n-fitsAnyCard, func(i int) bool { return check(fitsAnyCard+1+i) != nil })
+	return fmt.Errorf("on this card the CUDA solver stops at n = %d in this precision, most likely for want of shared memory", fitsAnyCard+more)
+}
+
+// forMatrices is a variable so that a test can put another solver under the matrix functions.
+var forMatrices = func(x *Node) Solver {
+	choice, err := Choose(x.Graph().Backend(), x.DType(), x.Shape().Dim(-1))
+	if err != nil {
+		panic(err)
+	}
+	if choice.WhyPortable != "" {
+		message.Notice("the portable solver runs, which is several times slower than a native one, because %s", choice.WhyPortable)
+	}
+	return choice.Solver
+}
+
+// Direct returns the instruction set of a backend's solver, if that is the processor's own. Code on the host may then call the same
+// kernels without a graph.
+func Direct(be compute.Backend, dtype dtypes.DType, n int) (_ kernel.Set, isDirect bool) {
+	choice, _ := Choose(be, dtype, n) // An error comes again when a graph is built.
+	if s, ok := choice.Solver.(interface{ Instructions() kernel.Set }); ok {
+		return s.Instructions(), true
+	}
+	return 0, false
+}

@@ -1,0 +1,99 @@
+package xlahook
+
+// Calling Go from a graph on GoMLX's Go backend, which has no custom call. Its executor of calls is wrapped in one that
+// knows the calls made here, and passes on all others.
+
+import (
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+)
+
+// An executor's pointers are to the backend's own types, which cannot be named here: its backend, a node, and buffers.
+type executor func(backend, node unsafe.Pointer, inputs []unsafe.Pointer, owned []bool) ([]unsafe.Pointer, error)
+
+//go:linkname executors github.com/gomlx/compute/internal/gobackend.MultiOutputsNodeExecutors
+var executors [compute.OpTypeLast]executor
+
+// A HostFunction fills its results from its operands. Each is a flat slice, of float32 or float64.
+type HostFunction func(results, operands []any)
+
+// Call adds the function to a graph on the Go backend. No gradient passes through it.
+func (f HostFunction) Call(results []shapes.Shape, operands ...*graph.Node) []*graph.Node {
+	g := operands[0].Graph()
+	outputs := callWithoutGradient(standIn(results, operands), operands)
+	node := lastCall(g)
+	if err := wrapExecutor(node.Type()); err != nil {
+		panic(err)
+	}
+	node.FieldByName("Data").Set(reflect.ValueOf(&hostCall{f, g.Backend(), results}))
+	return outputs
+}
+
+// lastCall returns the backend's node.
+func lastCall(g *graph.Graph) reflect.Value {
+	nodes := reflect.ValueOf(private[any](behind(currentFunction(g)), "Nodes"))
+	for i := nodes.Len() - 1; i >= 0; i-- {
+		node := nodes.Index(i).Interface()
+		if private[compute.OpType](node, "OpType") == compute.OpTypeCall && !private[bool](node, "IsNodeSelectOutput") {
+			return nodes.Index(i).Elem()
+		}
+	}
+	panic(unsupported("no call was found in the graph"))
+}
+
+var wrapped struct {
+	sync.Once
+	err error
+}
+
+func wrapExecutor(node reflect.Type) error {
+	wrapped.Do(func() {
+		usual := executors[compute.OpTypeCall]
+		data, found := node.FieldByName("Data")
+		name := runtime.FuncForPC(reflect.ValueOf(usual).Pointer()).Name()
+		if !found || data.Type != reflect.TypeFor[any]() || !strings.HasSuffix(name, ".execCall") {
+			wrapped.err = unsupported("the Go backend runs its calls in a new way")
+			return
+		}
+		executors[compute.OpTypeCall] = func(backend, node unsafe.Pointer, inputs []unsafe.Pointer, owned []bool) ([]unsafe.Pointer, error) {
+			if call, ours := (*(*any)(unsafe.Add(node, data.Offset))).(*hostCall); ours {
+				return call.run(inputs)
+			}
+			return usual(backend, node, inputs, owned)
+		}
+	})
+	return wrapped.err
+}
+
+type hostCall struct {
+	function HostFunction
+	backend  compute.Backend
+	results  []shapes.Shape
+}
+
+func (c *hostCall) run(inputs []unsafe.Pointer) (outputs []unsafe.Pointer, err error) {
+	var bufferType reflect.Type
+	results, operands := make([]any, len(c.results)), make([]any, len(inputs))
+	for i, shape := range c.results {
+		buffer, flat, err := c.backend.NewSharedBuffer(0, shape)
+		if err != nil {
+			return nil, err
+		}
+		results[i], bufferType = flat, reflect.TypeOf(buffer).Elem()
+		outputs = append(outputs, reflect.ValueOf(buffer).UnsafePointer())
+	}
+	for i, input := range inputs {
+		if operands[i], err = reflect.NewAt(bufferType, input).Interface().(compute.Buffer).Data(); err != nil {
+			return nil, err
+		}
+	}
+	c.function(results, operands)
+	return outputs, nil
+}

@@ -1,0 +1,34 @@
+//go:build cgo && unix
+
+package xlahook
+
+import (
+	"reflect"
+	"strings"
+	"unsafe"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/go-xla/compute/xla"
+	"github.com/gomlx/go-xla/pjrt"
+)
+
+func xlaPlugin(be compute.Backend) (platform, path string) {
+	if _, ok := be.(*xla.Backend); !ok {
+		return "", ""
+	}
+	pluginIsLoaded()
+	client := private[*pjrt.Client](be, "client")
+	return client.Platform(), client.Plugin().Path()
+}
+
+// pluginIsLoaded does something only in exit_race.go.
+var pluginIsLoaded = func() {}
+
+// FunctionTable returns where a plugin keeps the address of its table of C functions, or nil if that has moved.
+func FunctionTable(plugin *pjrt.Plugin) *unsafe.Pointer {
+	field := reflect.ValueOf(plugin).Elem().FieldByName("api")
+	if field.Kind() != reflect.Pointer || !strings.HasSuffix(field.Type().Elem().Name(), "PJRT_Api") {
+		return nil
+	}
+	return (*unsafe.Pointer)(field.Addr().UnsafePointer())
+}

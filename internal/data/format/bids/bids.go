@@ -1,0 +1,140 @@
+// Package bids finds the recordings of a folder in the Brain Imaging Data Structure, and reads the tables that lie beside them.
+//
+// It may import internal/data, internal/compute and internal/base.
+package bids
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// A recording is named by pairs such as sub-01, then the kind of signal and the format.
+var recordingName = regexp.MustCompile(`(?i)^(sub-[^_]+(?:_[^_]+-[^_]+)*)_(eeg|ieeg|emg|meg|nirs)\.(\w+)$`)
+
+// A File is what a recording's name says.
+type File struct {
+	Path             string
+	Subject, Session string // as in sub-01 and ses-1
+	Task             string
+	Kind             string // eeg, ieeg or emg
+
+	pairs []string
+}
+
+// Parse reads a name.
+func Parse(path string) (f File, isBIDS bool) {
+	match := recordingName.FindStringSubmatch(filepath.Base(path))
+	if match == nil {
+		return f, false
+	}
+	f = File{Path: path, Kind: strings.ToLower(match[2]), pairs: strings.Split(match[1], "_")}
+	f.Subject, f.Session, f.Task = f.pairs[0], f.pair("ses-"), f.pair("task-")
+	return f, true
+}
+
+func (f File) pair(key string) string {
+	if at := slices.IndexFunc(f.pairs, func(pair string) bool { return strings.HasPrefix(pair, key) }); at >= 0 {
+		return f.pairs[at]
+	}
+	return ""
+}
+
+// Find lists the recordings below a folder, in the order of their paths, and follows links. Derivatives and source data are not
+// among them. Files in formats that are not read here are passed over if they only repeat a run, or measure something else.
+func Find(folder string) (paths []string, err error) {
+	files, err := recordingsBelow(folder, nil)
+	if err != nil {
+		return nil, err
+	}
+	isRead := func(f File) bool {
+		return lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr"}, filepath.Ext(f.Path))
+	}
+	readable := lists.Keep(files, isRead)
+	for _, f := range files {
+		isSameRun := func(other File) bool { return other.Kind != f.Kind || slices.Equal(other.pairs, f.pairs) }
+		if isRead(f) || !slices.ContainsFunc(readable, isSameRun) {
+			paths = append(paths, f.Path)
+		}
+	}
+	if paths == nil {
+		err = errors.New("it is a folder, but has no BIDS recordings, such as sub-01/eeg/sub-01_task-x_eeg.edf; " +
+			"name the recordings, or a table whose column file names a matrix for each row")
+	}
+	return paths, err
+}
+
+// recordingsBelow takes the folders above this one, since a link may lead back to one of them.
+func recordingsBelow(folder string, above []os.FileInfo) (files []File, err error) {
+	info, err := os.Stat(folder)
+	if err != nil || slices.ContainsFunc(above, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+		return nil, err
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(folder, entry.Name())
+		switch target, err := os.Stat(path); {
+		case name[0] == '.' || slices.Contains([]string{"derivatives", "sourcedata", "code"}, name):
+		case err == nil && target.IsDir():
+			below, err := recordingsBelow(path, append(slices.Clip(above), info))
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, below...)
+		case lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr", ".set", ".fif", ".snirf"}, filepath.Ext(name)):
+			if f, isBIDS := Parse(path); isBIDS {
+				files = append(files, f)
+			}
+		case err != nil && strings.HasPrefix(name, "sub-") && filepath.Ext(name) == "":
+			return nil, fmt.Errorf("%s is a link that leads nowhere; mend it, or remove it", path)
+		}
+	}
+	return files, nil
+}
+
+// The data set's own folder is at most this far above a recording's: past its kind, its session and its subject.
+const depth = 3
+
+// sidecar returns the table with that ending which applies to the recording, or nothing. By BIDS's rule of inheritance, that is
+// the nearest one whose pairs the recording has too.
+func (f File) sidecar(ending string) string {
+	for _, folder := range f.folders() {
+		entries, _ := os.ReadDir(folder) // one that cannot be read has no tables
+		best, most := "", -1
+		for _, entry := range entries {
+			stem, isOfKind := strings.CutSuffix(entry.Name(), ending)
+			pairs := strings.FieldsFunc(stem, func(r rune) bool { return r == '_' })
+			applies := !slices.ContainsFunc(pairs, func(pair string) bool { return !slices.Contains(f.pairs, pair) })
+			if isOfKind && applies && len(pairs) > most {
+				best, most = filepath.Join(folder, entry.Name()), len(pairs)
+			}
+		}
+		if best != "" {
+			return best
+		}
+	}
+	return ""
+}
+
+// folders lead from the recording's up to the data set's. A recording outside its subject's folder has only its own.
+func (f File) folders() []string {
+	folder, _ := filepath.Abs(filepath.Dir(f.Path)) // without a working folder no table is found
+	folders := []string{folder}
+	for range depth {
+		folders = append(folders, filepath.Dir(folder))
+		if filepath.Base(folder) == f.Subject {
+			return folders
+		}
+		folder = filepath.Dir(folder)
+	}
+	return folders[:1]
+}

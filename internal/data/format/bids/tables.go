@@ -1,0 +1,81 @@
+package bids
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/events"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+)
+
+// HasEvents holds if there is a table of them, which then takes the place of the recording's own.
+func (f File) HasEvents() bool { return f.sidecar("events.tsv") != "" }
+
+// Annotate puts what the tables say into a recording: the channels' types and status, and perhaps the events.
+func (f File) Annotate(r *recording.Recording, o recording.Options, takesEvents bool) error {
+	r.Modality = f.Kind
+	return cmp.Or(
+		withTable(f.sidecar("channels.tsv"), "name", func(t *table.Table) error { return markChannels(r, t) }),
+		withTable(lists.Either(takesEvents, f.sidecar("events.tsv"), ""), "onset", func(t *table.Table) error {
+			return events.Take(r, t, "events.tsv", o)
+		}))
+}
+
+// withTable finds the header by the column that it must have. No cell goes on past its line, so a stray quote is only text.
+func withTable(path, required string, use func(*table.Table) error) error {
+	if path == "" {
+		return nil
+	}
+	err := format.WithFile(path, func(file *io.SectionReader) error {
+		t, err := table.ReadLines(file, required)
+		if err != nil {
+			return err
+		}
+		return use(t)
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", filepath.Base(path), err)
+	}
+	return nil
+}
+
+// Participant returns what participants.tsv says of the recording's subject, by column. It is nil without that table.
+func (f File) Participant() (values map[string]string, err error) {
+	const id = "participant_id"
+	err = withTable(f.sidecar("participants.tsv"), id, func(t *table.Table) error {
+		row := slices.IndexFunc(t.Named(id), func(name string) bool { return name == f.Subject || "sub-"+name == f.Subject })
+		values = map[string]string{}
+		for _, name := range t.Header {
+			if row >= 0 && name != "" && !strings.EqualFold(name, id) {
+				values[name] = t.Named(name)[row]
+			}
+		}
+		return nil
+	})
+	return values, err
+}
+
+func markChannels(r *recording.Recording, t *table.Table) error {
+	names, types, statuses := t.Named("name"), t.Named("type"), t.Named("status")
+	var listed int
+	for i := range r.Channels {
+		c := &r.Channels[i]
+		row := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
+		if row < 0 {
+			continue
+		}
+		listed++
+		c.Type, c.IsBad = cmp.Or(types[row], c.Type), strings.EqualFold(statuses[row], "bad")
+	}
+	if listed < len(names) || listed == 0 {
+		r.Warn("only %d of its channels are among the %d in its channels.tsv; the others' types and status are not known", listed, len(names))
+	}
+	return nil
+}

@@ -1,0 +1,234 @@
+// Package brainvision reads Brain Products' three files: a header (.vhdr), which names the samples (.eeg) and the markers (.vmrk).
+//
+// It may import internal/data, internal/compute and internal/base.
+package brainvision
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+)
+
+var firstLine = regexp.MustCompile(`^(?:\x{FEFF})?Brain ?Vision[^\n]* Header File`)
+
+// A V-Amp names its header so, and stores one more channel than that lists.
+const vAmpHeader = ".ahdr"
+
+// Is holds for a header.
+func Is(file io.ReaderAt) bool {
+	head := make([]byte, 100)
+	count, _ := file.ReadAt(head, 0) // a file that cannot be read starts with nothing
+	return firstLine.Match(head[:count])
+}
+
+// HeaderOf returns the header that lies beside a file of samples or markers, or else the path itself.
+func HeaderOf(path string) string {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".eeg", ".vmrk", ".amrk", ".dat":
+		for _, extension := range []string{".vhdr", vAmpHeader} {
+			if header := withExtension(path, extension); exists(header) {
+				return header
+			}
+		}
+	}
+	return path
+}
+
+func withExtension(path, extension string) string {
+	return strings.TrimSuffix(path, filepath.Ext(path)) + extension
+}
+
+func exists(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+type reader struct {
+	recording.Recording
+	header      ini
+	path, data  string // the header, and the samples
+	stored      format.NumberType
+	vectorised  bool // all of one channel comes before the next
+	resolutions []float64
+	rate        float64
+	samples     int
+	stride      int // the numbers stored for each sample
+}
+
+// Open reads all but the samples.
+func Open(path string, file *io.SectionReader) (_ *recording.Recording, err error) {
+	r := &reader{path: path}
+	r.Format, r.Read = "BrainVision", r.read
+	if r.header, err = readINI(file); err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{r.readLayout, r.readChannels, r.findSamples, r.readMarkers} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return &r.Recording, nil
+}
+
+func (r *reader) readLayout() error {
+	const again = "; export it as binary data over time, in IEEE_FLOAT_32"
+	numbers := r.header["binaryinfos"]
+	r.stored = map[string]format.NumberType{
+		"INT_16": {Kind: 'i', Bytes: 2}, "UINT_16": {Kind: 'u', Bytes: 2},
+		"INT_32": {Kind: 'i', Bytes: 4}, "IEEE_FLOAT_32": {Kind: 'f', Bytes: 4},
+	}[strings.ToUpper(numbers["binaryformat"])]
+	r.stored.Order = binary.LittleEndian
+	if strings.EqualFold(numbers["usebigendianorder"], "yes") && r.stored.Kind != 'f' {
+		r.stored.Order = binary.BigEndian
+	}
+	orientation := strings.ToUpper(r.header.common("DataOrientation"))
+	r.vectorised = orientation == "VECTORIZED"
+	microseconds, err := strconv.ParseFloat(r.header.common("SamplingInterval"), 64)
+	r.rate = 1e6 / microseconds
+	switch kind := cmp.Or(r.header.common("DataType"), "TIMEDOMAIN"); {
+	case !strings.EqualFold(r.header.common("DataFormat"), "BINARY"):
+		return fmt.Errorf("its DataFormat is %q"+again, r.header.common("DataFormat"))
+	case !strings.EqualFold(kind, "TIMEDOMAIN"):
+		return fmt.Errorf("its DataType is %q"+again, kind)
+	case r.stored.Bytes == 0:
+		return fmt.Errorf("its BinaryFormat is %q"+again, numbers["binaryformat"])
+	case !r.vectorised && orientation != "MULTIPLEXED":
+		return r.damaged("DataOrientation")
+	case err != nil || !(microseconds > 0):
+		return r.damaged("SamplingInterval")
+	}
+	return nil
+}
+
+func (r *reader) damaged(key string) error {
+	return fmt.Errorf("its %s is %q: %w", key, r.header.common(key), format.ErrTruncated)
+}
+
+// readChannels takes lines such as Ch1=Fp1,,0.5,µV: a name, a reference, a resolution and a unit.
+func (r *reader) readChannels() error {
+	count, err := strconv.Atoi(r.header.common("NumberOfChannels"))
+	if err != nil || count < 1 || count > recording.MaxChannels {
+		return r.damaged("NumberOfChannels")
+	}
+	if r.stride = count; strings.EqualFold(filepath.Ext(r.path), vAmpHeader) {
+		r.stride++
+	}
+	var nowhere []int
+	for i := range count {
+		key := fmt.Sprint("ch", i+1)
+		line, listed := r.header["channelinfos"][key]
+		info := parts(line, 4)
+		resolution, err := strconv.ParseFloat(cmp.Or(info[2], "1"), 64)
+		if !listed || err != nil {
+			return fmt.Errorf("it gives Ch%d as %q, and not as a name, a reference and a resolution: %w", i+1, line, format.ErrTruncated)
+		}
+		r.Channels = append(r.Channels, recording.Channel{Name: info[0], Unit: cmp.Or(info[3], "µV"), Rate: r.rate})
+		r.resolutions = append(r.resolutions, resolution)
+		if r.header["coordinates"][key] == "0,0,0" {
+			nowhere = append(nowhere, i)
+		}
+	}
+	for i := 0; i < len(nowhere) && 2*len(nowhere) < count; i++ {
+		r.Channels[nowhere[i]].Type = recording.OffTheScalp
+	}
+	return nil
+}
+
+// companion returns the file that a setting names. Files that were renamed still have their old names inside, so one that is
+// named like the header comes first: the old name may by now be another recording's.
+func (r *reader) companion(key, extension string) (path string, found bool) {
+	written := strings.ReplaceAll(r.header.common(key), `\`, "/")
+	named := filepath.Join(filepath.Dir(r.path), filepath.Base(written))
+	alike := withExtension(r.path, cmp.Or(filepath.Ext(written), extension))
+	if filepath.Clean(alike) == named || !exists(alike) {
+		return named, exists(named)
+	}
+	if exists(named) {
+		r.Warn("its %s is %s, but %s is read, as if the files had been renamed", key, filepath.Base(named), filepath.Base(alike))
+	}
+	return alike, true
+}
+
+func (r *reader) findSamples() error {
+	var found bool
+	if r.data, found = r.companion("DataFile", ".eeg"); !found {
+		return fmt.Errorf("its samples are in %s, which is missing; keep the .vhdr, .eeg and .vmrk files together", r.data)
+	}
+	info, err := os.Stat(r.data)
+	if err != nil {
+		return err
+	}
+	frame := int64(r.stride * r.stored.Bytes)
+	r.samples = int(info.Size() / frame)
+	claimed, _ := strconv.Atoi(r.header.common("DataPoints")) // which is optional
+	switch isCut := info.Size()%frame != 0 || claimed > r.samples; {
+	case r.samples == 0, isCut && r.vectorised:
+		return fmt.Errorf("%s: %w", r.data, format.ErrTruncated)
+	case isCut:
+		r.Warn("%s is cut short; its %d whole samples are read", filepath.Base(r.data), r.samples)
+	case claimed > 0:
+		r.samples = claimed
+	}
+	return nil
+}
+
+func (r *reader) read(channels []int, use func(recording.Piece) error) error {
+	err := format.WithFile(r.data, func(file *io.SectionReader) error {
+		length := min(r.samples, recording.PieceLength(len(r.Channels)))
+		piece := recording.NewPiece(len(channels), length)
+		for from := 0; from < r.samples; from += length {
+			if err := r.readPiece(file, channels, from, min(length, r.samples-from), &piece); err != nil {
+				return err
+			}
+			if err := use(piece); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, format.ErrTruncated) {
+		return fmt.Errorf("%s: %w", r.data, err)
+	}
+	return err
+}
+
+func (r *reader) readPiece(file io.ReaderAt, channels []int, from, count int, piece *recording.Piece) (err error) {
+	var numbers []float64
+	if !r.vectorised {
+		numbers, err = r.numbersAt(file, from*r.stride, count*r.stride)
+	}
+	piece.Empty()
+	for i, channel := range channels {
+		first, stride := channel, r.stride
+		if r.vectorised {
+			first, stride = 0, 1
+			numbers, err = r.numbersAt(file, channel*r.samples+from, count)
+		}
+		if err != nil {
+			return err
+		}
+		for t := range count {
+			piece.Samples[i] = append(piece.Samples[i], numbers[first+t*stride]*r.resolutions[channel])
+		}
+	}
+	return nil
+}
+
+func (r *reader) numbersAt(file io.ReaderAt, first, count int) ([]float64, error) {
+	raw, a := make([]byte, count*r.stored.Bytes), format.Array{Real: make([]float64, 0, count)}
+	if read, _ := file.ReadAt(raw, int64(first)*int64(r.stored.Bytes)); read < len(raw) {
+		return nil, format.ErrTruncated
+	}
+	r.stored.Decode(&a, raw, false)
+	return a.Real, nil
+}

@@ -1,0 +1,49 @@
+package brainvision
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// An ini is a header or a file of markers: lines of key=value under [sections]. Both are in lower case, and a section has no spaces.
+type ini map[string]map[string]string
+
+func readINI(file *io.SectionReader) (ini, error) {
+	const mostBytes = 64 << 20
+	if file.Size() > mostBytes {
+		return nil, fmt.Errorf("it is larger than %d MB, too large for a BrainVision header or its markers", mostBytes>>20)
+	}
+	raw, err := io.ReadAll(io.NewSectionReader(file, 0, file.Size()))
+	if err != nil {
+		return nil, err
+	}
+	all, section := ini{}, map[string]string{}
+	for _, line := range strings.FieldsFunc(format.Latin(raw), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		key, value, isSetting := strings.Cut(line, "=")
+		switch key = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(key), " ", "")); {
+		case key == "[comment]": // all that follows is free text
+			return all, nil
+		case strings.HasPrefix(key, "["):
+			section = map[string]string{}
+			all[strings.Trim(key, "[]")] = section
+		case isSetting && !strings.HasPrefix(key, ";"):
+			section[key] = strings.TrimSpace(value)
+		}
+	}
+	return all, nil
+}
+
+// common returns a setting of the section that both kinds of file have.
+func (i ini) common(key string) string { return i["commoninfos"][strings.ToLower(key)] }
+
+// parts splits a value at its commas into at least count parts. A comma within one is written \1.
+func parts(value string, count int) []string {
+	all := strings.Split(value, ",")
+	for k, part := range all {
+		all[k] = strings.TrimSpace(strings.ReplaceAll(part, `\1`, ","))
+	}
+	return append(all, make([]string, max(0, count-len(all)))...)
+}

@@ -1,0 +1,142 @@
+package npy
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// Read decodes a whole npy file.
+func Read(file *io.SectionReader, budget *format.Budget) (format.Array, error) {
+	h, err := ReadHeader(file, file.Size())
+	if err != nil {
+		return format.Array{}, err
+	}
+	return h.Read(file, budget)
+}
+
+// ReadItems decodes the given indices along the first axis of a numeric file in C order.
+func (h Header) ReadItems(file io.ReaderAt, items []int, budget *format.Budget) (format.Array, error) {
+	itemBytes := int64(format.Count(h.Dims[1:])) * int64(h.element.Bytes)
+	var stretches []io.Reader
+	for from := 0; from < len(items); {
+		to := from + 1
+		for to < len(items) && items[to] == items[to-1]+1 {
+			to++
+		}
+		stretches = append(stretches, io.NewSectionReader(file, h.start+int64(items[from])*itemBytes, int64(to-from)*itemBytes))
+		from = to
+	}
+	h.Dims = slices.Concat([]int{len(items)}, h.Dims[1:])
+	return h.Read(io.MultiReader(stretches...), budget)
+}
+
+// ReadStretch decodes so many numbers in the order in which they are stored, from the first on.
+func (h Header) ReadStretch(file io.ReaderAt, first, count int) ([]float64, error) {
+	size := int64(h.element.Bytes)
+	a, err := readNumbers(io.NewSectionReader(file, h.start+int64(first)*size, int64(count)*size), h.element, count, false)
+	return a.Real, err
+}
+
+// IsReal holds for numbers that are not complex.
+func (h Header) IsReal() bool { return h.Numeric() && h.element.Kind != 'c' }
+
+// Read decodes the elements that follow the header.
+func (h Header) Read(r io.Reader, budget *format.Budget) (a format.Array, err error) {
+	if format.Count(h.Dims) == 0 {
+		return a, fmt.Errorf("the array is empty: its shape is %s", format.Shape(h.Dims))
+	}
+	if err := budget.Spend(h.cost()); err != nil {
+		return a, err
+	}
+	switch h.element.Kind {
+	case 'O':
+		return h.readObjects(r)
+	case 'U', 'S':
+		a, err = h.readText(r)
+	case 'c':
+		a, err = h.readComplex(r)
+	default:
+		a, err = readNumbers(r, h.element, int(format.Count(h.Dims)), format.IsVector(h.Dims))
+	}
+	a.Dims = h.Dims
+	if err == nil && h.Fortran {
+		a = a.FromColumnMajor()
+	}
+	return a, err
+}
+
+// cost is the memory that the decoded array takes.
+func (h Header) cost() float64 {
+	const perNumber, perWord = 8, 40 // a word has a string's header and its digits
+	count := format.Count(h.Dims)
+	switch {
+	case h.element.Kind == 'O':
+		return float64(h.payload) * perWord
+	case !h.Numeric() || format.IsVector(h.Dims):
+		return count * float64(perWord+h.element.Bytes)
+	case h.element.Kind == 'c' || h.Fortran:
+		return count * perNumber * 2
+	}
+	return count * perNumber
+}
+
+// eachBlock passes the bytes of that many elements, a few at a time.
+func eachBlock(r io.Reader, count, elementBytes int, use func(raw []byte)) error {
+	const blockBytes = 1 << 16
+	block := make([]byte, min(count, max(1, blockBytes/elementBytes))*elementBytes)
+	for count > 0 {
+		raw := block[:min(count*elementBytes, len(block))]
+		if _, err := io.ReadFull(r, raw); err != nil {
+			return format.ErrTruncated
+		}
+		use(raw)
+		count -= len(raw) / elementBytes
+	}
+	return nil
+}
+
+func readNumbers(r io.Reader, element format.NumberType, count int, asText bool) (format.Array, error) {
+	a := format.Array{Real: make([]float64, 0, count), Epsilon: element.Epsilon()}
+	err := eachBlock(r, count, element.Bytes, func(raw []byte) { element.Decode(&a, raw, asText) })
+	return a, err
+}
+
+func (h Header) readComplex(r io.Reader) (format.Array, error) {
+	count := int(format.Count(h.Dims))
+	part := format.NumberType{Kind: 'f', Bytes: h.element.Bytes / 2, Order: h.element.Order}
+	a, err := readNumbers(r, part, 2*count, false)
+	if err != nil {
+		return a, err
+	}
+	a.Imag = make([]float64, count)
+	for i := range count {
+		a.Real[i], a.Imag[i] = a.Real[2*i], a.Real[2*i+1]
+	}
+	a.Real = a.Real[:count]
+	return a, nil
+}
+
+func (h Header) readText(r io.Reader) (a format.Array, err error) {
+	err = eachBlock(r, int(format.Count(h.Dims)), h.element.Bytes, func(raw []byte) {
+		for field := range slices.Chunk(raw, h.element.Bytes) {
+			a.Text = append(a.Text, fixedWidthText(field, h.element))
+		}
+	})
+	return a, err
+}
+
+// fixedWidthText reads bytes for the kind S, and UTF-32 for U. Both are padded with zeros.
+func fixedWidthText(field []byte, element format.NumberType) string {
+	if element.Kind == 'S' {
+		return strings.TrimRight(string(field), "\x00")
+	}
+	var letters []rune
+	for letter := range slices.Chunk(field, 4) {
+		letters = append(letters, rune(element.Order.Uint32(letter)))
+	}
+	return strings.TrimRight(string(letters), "\x00")
+}

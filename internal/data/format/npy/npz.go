@@ -1,0 +1,70 @@
+package npy
+
+import (
+	"archive/zip"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// IsZip holds for a zip archive, which an npz file is.
+func IsZip(file io.ReaderAt) bool { return format.StartsWith(file, "PK\x03\x04", "PK\x05\x06") }
+
+// Archive lists an npz file's arrays.
+func Archive(file *io.SectionReader, budget *format.Budget) (format.Container, error) {
+	c := format.Container{Format: "npz"}
+	archive, err := zip.NewReader(file, file.Size())
+	if err != nil {
+		return c, format.ErrTruncated
+	}
+	for _, member := range archive.File {
+		key, isArray := strings.CutSuffix(member.Name, ".npy")
+		if !isArray {
+			continue
+		}
+		if member.CompressedSize64 > uint64(file.Size()) || member.UncompressedSize64/format.MaxInflation > member.CompressedSize64 {
+			return c, format.ErrTruncated
+		}
+		entry := format.Entry{Key: key, Load: func() (format.Array, error) { return readMember(member, budget) }}
+		err := withMember(member, func(h Header, _ io.Reader) error {
+			entry.Dims, entry.Numeric = h.Dims, h.Numeric()
+			return nil
+		})
+		if errors.Is(err, format.ErrTruncated) { // any other error waits until the array is asked for
+			return c, err
+		}
+		c.Entries = append(c.Entries, entry)
+	}
+	if len(c.Entries) == 0 {
+		return c, errors.New("this zip archive holds no NumPy arrays; if it is a spreadsheet, save it as CSV, and save arrays with np.savez")
+	}
+	return c, nil
+}
+
+func readMember(member *zip.File, budget *format.Budget) (a format.Array, err error) {
+	err = withMember(member, func(h Header, r io.Reader) error {
+		if a, err = h.Read(r, budget); err != nil {
+			return err
+		}
+		if _, err := r.Read(make([]byte, 1)); !errors.Is(err, io.EOF) { // the checksum is tested at the end
+			return format.ErrTruncated
+		}
+		return nil
+	})
+	return a, err
+}
+
+func withMember(member *zip.File, read func(h Header, r io.Reader) error) error {
+	r, err := member.Open()
+	if err != nil {
+		return format.ErrTruncated
+	}
+	defer r.Close()
+	h, err := ReadHeader(r, int64(member.UncompressedSize64))
+	if err != nil {
+		return err
+	}
+	return read(h, r)
+}

@@ -1,0 +1,61 @@
+package table
+
+// Reading one cell.
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// IsMissing holds for the ways in which programs print a number that is absent.
+func IsMissing(cell string) bool {
+	return len(cell) <= 4 && lists.HasFold([]string{"", "nan", "-nan", "na", "n/a", "#n/a", "null", "<na>"}, cell)
+}
+
+// Numbers whose mark may separate thousands.
+var (
+	commaThousands = regexp.MustCompile(`^[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
+	pointThousands = regexp.MustCompile(`^[-+−]?[1-9]\d{0,2}(\.\d{3})+$`)
+)
+
+// parse reads a comma as the decimal mark. It takes a typographic minus, and none of the spellings that only Go knows.
+func parse(cell string) (float64, bool) {
+	value, err := strconv.ParseFloat(strings.Replace(strings.ReplaceAll(cell, "−", "-"), ",", ".", 1), 64)
+	return value, err == nil && !strings.ContainsAny(cell, "_xX")
+}
+
+// IsNumber holds for a number under either decimal mark.
+func IsNumber(cell string) bool {
+	value, ok := parse(cell)
+	return ok && !math.IsNaN(value) || strings.Contains(cell, ",") && commaThousands.MatchString(cell)
+}
+
+func isFraction(cell string) bool { return strings.ContainsAny(cell, ".,") && IsNumber(cell) }
+
+// A number as a program prints a float: 769.0, or 7.690000e+02. Ids such as 0027018, 1.10 and 1e3 do not match.
+var printedFloat = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.0+|\.\d+[eE][-+]\d+)$`)
+
+// Name reads a cell as a label or an id: as text, except that 769.0 is the 769 of every other format.
+func Name(cell string) string {
+	if value, ok := parse(cell); ok && printedFloat.MatchString(cell) {
+		return format.Word(value, format.Epsilon64)
+	}
+	if cell == "NaN" || cell == "nan" || cell == "n/a" || cell == "#N/A" {
+		return ""
+	}
+	return cell
+}
+
+// Names returns the Name of each cell of a column.
+func (t *Table) Names(column int) []string { return lists.Map(t.Cells(column), Name) }
+
+// IsPlainNumber holds for a label that a number would print as, unlike 007 or 1.50.
+func IsPlainNumber(label string) bool {
+	value, ok := parse(label)
+	return ok && !math.IsInf(value, 0) && format.Word(value, format.Epsilon64) == label
+}

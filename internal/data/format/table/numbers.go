@@ -1,0 +1,102 @@
+package table
+
+// Reading columns of numbers, and how precise they are.
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// DecimalComma says whether the given columns are written with decimal commas.
+func (t *Table) DecimalComma(columns []int) (bool, error) {
+	var marks Marks
+	for _, row := range t.Rows {
+		for _, column := range columns {
+			marks.See(row[column])
+		}
+	}
+	return marks.DecimalComma(t.Separator != ',')
+}
+
+// Numbers reads the given columns of every row. A missing value is NaN.
+func (t *Table) Numbers(columns []int) (format.Array, error) {
+	decimalComma, err := t.DecimalComma(columns)
+	if err != nil {
+		return format.Array{}, err
+	}
+	a := format.Array{Dims: []int{len(t.Rows), len(columns)}, Real: make([]float64, 0, len(t.Rows)*len(columns))}
+	var printed digits
+	for i, row := range t.Rows {
+		for _, column := range columns {
+			cell := row[column]
+			value, ok := Parse(cell, decimalComma)
+			if !ok && !IsMissing(cell) {
+				return a, fmt.Errorf("line %d, column %s: %q is not a number; correct it, or remove the line if it is units or a second header",
+					t.Lines[i], t.columnName(column), cell)
+			}
+			printed.add(withoutThousands(cell, decimalComma), value)
+			a.Real = append(a.Real, value)
+		}
+	}
+	a.Epsilon = printed.epsilon()
+	if printed.wereFloat32(a.Real) {
+		a.Epsilon = max(a.Epsilon, format.Epsilon32)
+	}
+	return a, nil
+}
+
+// digits measures how precisely numbers were printed.
+type digits struct {
+	significant int // the most in any number
+	finest      int // the decimal places of the last digit, at most
+	fractional  bool
+	largest     float64
+}
+
+func (d *digits) add(cell string, value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return
+	}
+	cell = strings.ReplaceAll(cell, "−", "-")
+	exponent := 0
+	if at := strings.IndexAny(cell, "eE"); at >= 0 {
+		exponent, _ = strconv.Atoi(cell[at+1:]) // the cell is a number
+		cell = cell[:at]
+	}
+	leading := strings.TrimLeft(cell, "+-0.,")
+	significant := len(leading)
+	if strings.ContainsAny(leading, ".,") {
+		significant--
+	}
+	places := 0
+	if at := strings.IndexAny(cell, ".,"); at >= 0 {
+		places = len(cell) - at - 1
+	}
+	d.significant = max(d.significant, significant)
+	d.finest = max(d.finest, places-exponent)
+	d.fractional = d.fractional || places > exponent
+	d.largest = max(d.largest, math.Abs(value))
+}
+
+// epsilon is the numbers' relative precision. Very short numbers are more likely typed, and exact, than rounded,
+// so it is never taken to be worse than 1e-4.
+func (d digits) epsilon() float64 {
+	if !d.fractional && d.significant < 5 || d.largest == 0 {
+		return format.Epsilon64
+	}
+	relative, absolute := math.Pow10(1-d.significant), math.Pow10(-d.finest)/d.largest
+	return min(max(relative, absolute, format.Epsilon64), 1e-4)
+}
+
+// wereFloat32 holds for numbers that were float32 before they were printed with more digits than that has.
+func (d digits) wereFloat32(values []float64) bool {
+	if d.significant <= 9 {
+		return d.significant >= 7
+	}
+	return !slices.ContainsFunc(values, func(value float64) bool { return math.Abs(float64(float32(value))-value) > 1e-14*math.Abs(value) })
+}

@@ -1,0 +1,148 @@
+// Package table reads text files as people and programs save them: with any usual separator and decimal mark,
+// titles, comments and empty rows.
+//
+// It may import internal/data, internal/compute and internal/base.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// A Table is the cells of a text file, less its title, its comments and its empty rows and columns.
+// All rows are equally long.
+type Table struct {
+	Header    []string // nil until TakeHeader
+	Rows      [][]string
+	Lines     []int // of each row, from 1
+	Separator rune
+	Skipped   int // lines above the table
+
+	comments []comment
+}
+
+// A comment is a line that starts with #.
+type comment struct {
+	text string
+	line int
+}
+
+// Read splits a file at tabs, semicolons or commas, or failing those at spaces, if bySpaces.
+func Read(file *io.SectionReader, budget *format.Budget, bySpaces bool) (*Table, error) {
+	const bytesPerByte = 5 // that the cells take
+	if err := budget.Spend(float64(file.Size()) * bytesPerByte); err != nil {
+		return nil, err
+	}
+	text, err := decode(file)
+	if err != nil {
+		return nil, err
+	}
+	t, err := split(text, bySpaces)
+	if err != nil {
+		return nil, err
+	}
+	if len(t.Rows) == 0 {
+		return nil, errors.New("the file has no rows; export it again")
+	}
+	if err := t.trim(); err != nil {
+		return nil, err
+	}
+	if !strings.HasSuffix(text, "\n") && t.endsInAStump() {
+		return nil, fmt.Errorf("line %d looks cut short in its last cell; copy the file again, or if it is whole, end it with a line break",
+			t.Lines[len(t.Rows)-1])
+	}
+	return t, nil
+}
+
+// Width is the number of columns.
+func (t *Table) Width() int { return len(t.Rows[0]) }
+
+// FirstLine is the header, or else the first row, for a message.
+func (t *Table) FirstLine() string {
+	if t.Header != nil {
+		return lists.Quote(t.Header)
+	}
+	return lists.Quote(t.Rows[0])
+}
+
+// Column returns the index of the first of the names that the header has, in any letter case, or −1.
+func (t *Table) Column(names ...string) (int, error) {
+	for _, name := range names {
+		matches := func(cell string) bool { return cell != "" && strings.EqualFold(cell, strings.TrimSpace(name)) }
+		index := slices.IndexFunc(t.Header, matches)
+		if index < 0 {
+			continue
+		}
+		if slices.ContainsFunc(t.Header[index+1:], matches) {
+			return -1, fmt.Errorf("two columns are named %q; rename or remove one", name)
+		}
+		return index, nil
+	}
+	return -1, nil
+}
+
+func (t *Table) columnName(column int) string {
+	if t.Header != nil && t.Header[column] != "" {
+		return strconv.Quote(t.Header[column])
+	}
+	return strconv.Itoa(column + 1)
+}
+
+// Cells returns a copy of a column.
+func (t *Table) Cells(column int) []string { return lists.Column(t.Rows, column) }
+
+// IsText holds for a column with more words than numbers.
+func (t *Table) IsText(column int) bool {
+	const enough = 100
+	words, numbers := 0, 0
+	for _, row := range t.Rows[:min(len(t.Rows), enough)] {
+		if IsNumber(row[column]) {
+			numbers++
+		} else if !IsMissing(row[column]) {
+			words++
+		}
+	}
+	return words > numbers
+}
+
+// Block returns the rows between the comment that says just name, as `# CC` does, and the next comment.
+// It returns nil if there are none.
+func (t *Table) Block(name string) *Table {
+	at := slices.IndexFunc(t.comments, func(c comment) bool { return strings.EqualFold(c.text, name) })
+	if at < 0 || name == "" {
+		return nil
+	}
+	from, _ := slices.BinarySearch(t.Lines, t.comments[at].line)
+	to := len(t.Rows)
+	if at+1 < len(t.comments) {
+		to, _ = slices.BinarySearch(t.Lines, t.comments[at+1].line)
+	}
+	if from == to {
+		return nil
+	}
+	return &Table{Rows: t.Rows[from:to], Lines: t.Lines[from:to], Separator: t.Separator}
+}
+
+func filled(cells []string) int {
+	return lists.Count(cells, func(cell string) bool { return cell != "" })
+}
+
+// Named returns the first column that has one of the names, where a space may stand for an underscore. n/a is the empty text, and
+// so is every cell if there is no such column. No two columns may have one name.
+func (t *Table) Named(names ...string) []string {
+	column := -1
+	for i := 0; i < len(names) && column < 0; i++ {
+		column, _ = t.Column(names[i], strings.ReplaceAll(names[i], "_", " "))
+	}
+	if column < 0 {
+		return make([]string, len(t.Rows))
+	}
+	return lists.Map(t.Cells(column), func(cell string) string { return lists.Either(strings.EqualFold(cell, "n/a"), "", Name(cell)) })
+}

@@ -1,0 +1,150 @@
+package recording
+
+// Choosing among the events, and giving them their labels.
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+)
+
+// EventAndLabel reads a choice such as T1=left. An event with no label is its own.
+func EventAndLabel(item string) (event, label string) {
+	if at := strings.LastIndex(item, "="); at >= 0 {
+		return strings.TrimSpace(item[:at]), strings.TrimSpace(item[at+1:])
+	}
+	return strings.TrimSpace(item), strings.TrimSpace(item)
+}
+
+// CheckChoices refuses a list of events that cannot be read, or that has one twice.
+func CheckChoices(items []string) error {
+	var events []string
+	for _, item := range items {
+		event, label := EventAndLabel(item)
+		if event == "" || label == "" || slices.Contains(events, event) {
+			return message.BadOption(option.Events, strings.Join(items, ","), "name each event once, as in T1=left,T2=right")
+		}
+		events = append(events, event)
+	}
+	return nil
+}
+
+var stimulusCode = regexp.MustCompile(`^s?0*(\d+)$`)
+
+// The ways in which an event's name may be typed, the strictest first. BrainVision's "Stimulus/S  1" is also S1, and 1.
+var eventSpellings = []func(name string) string{
+	strings.TrimSpace,
+	withoutSpaces,
+	func(name string) string { return withoutSpaces(name[strings.Index(name, "/")+1:]) },
+	func(name string) string {
+		return stimulusCode.ReplaceAllString(withoutSpaces(table.Name(name[strings.Index(name, "/")+1:])), "$1")
+	},
+}
+
+func withoutSpaces(name string) string {
+	return strings.ToLower(strings.Join(strings.Fields(name), ""))
+}
+
+// eventsMeantBy returns the names that a typed one stands for.
+func eventsMeantBy(typed string, names []string) []string {
+	for i, spell := range eventSpellings {
+		wanted := withoutSpaces(typed) // only the file's name loses its type, or "Response/R 1" would find another
+		if i == 0 {
+			wanted = typed
+		} else if i == len(eventSpellings)-1 && table.IsNumber(typed) {
+			wanted = spell(typed)
+		}
+		if meant := lists.Keep(names, func(name string) bool { return spell(name) == wanted }); meant != nil {
+			return meant
+		}
+	}
+	return nil
+}
+
+func gistOf(name string) string {
+	return strings.TrimRight(withoutSpaces(norm.NFKC.String(name)), ".,;")
+}
+
+// A Choice is what a list of events, such as T1=left,T2=right, picks out of a recording.
+type Choice struct {
+	// Events are named by their labels.
+	Events []Span
+	// Bad are the bad spans, less any that are chosen as a class.
+	Bad []Span
+	// Absent has the items of the list that pick nothing, and Others the names of the events that none picks.
+	Absent, Others []string
+	Warnings       []string
+}
+
+// Choose applies a list of events to the spans of a recording of that rate.
+func Choose(spans []Span, items []string, rate float64) (c Choice, err error) {
+	names, labels := lists.Distinct(namesOf(spans)), map[string]string{}
+	for _, item := range items {
+		typed, label := EventAndLabel(item)
+		meant := eventsMeantBy(typed, names)
+		if meant == nil {
+			c.Absent = append(c.Absent, item)
+		}
+		if len(lists.Distinct(lists.Map(meant, withoutSpaces))) > 1 {
+			return c, message.BadOption(option.Events, typed, "that may be any of %s; give the whole name", lists.Quote(meant))
+		}
+		for _, name := range meant {
+			if other, taken := labels[name]; taken && other != label {
+				return c, message.BadOption(option.Events, typed, "the event %q would be both %q and %q", name, other, label)
+			}
+			labels[name] = label
+		}
+	}
+	for _, span := range spans {
+		switch label, isChosen := labels[span.Name]; {
+		case !(math.Abs(span.Time) <= MaxSeconds):
+			return c, fmt.Errorf("the event %q is at %g, which is no time in seconds", span.Name, span.Time)
+		case isChosen:
+			c.Events = append(c.Events, Span{label, span.Time, span.Duration})
+		case span.IsBad():
+			c.Bad = append(c.Bad, span)
+		}
+	}
+	slices.SortStableFunc(c.Events, func(a, b Span) int { return cmp.Compare(a.Time, b.Time) })
+	c.Events = withoutRepeats(c.Events, rate)
+	c.Others = lists.Keep(names, func(name string) bool { return labels[name] == "" && Span{Name: name}.IsEvent() })
+	c.warnOfDoubts(slices.Collect(maps.Keys(labels)), rate)
+	return c, nil
+}
+
+func (c *Choice) warnOfDoubts(chosen []string, rate float64) {
+	gists := lists.Map(chosen, gistOf)
+	if alike := lists.Keep(c.Others, func(name string) bool { return slices.Contains(gists, gistOf(name)) }); alike != nil {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the events %s are left out, though they are spelt nearly as chosen ones; "+
+			"add any that is meant to %s", lists.Quote(alike), option.Events))
+	}
+	clashes := lists.Where(len(c.Events), func(i int) bool { return i > 0 && coincide(c.Events[i-1], c.Events[i], rate) })
+	if clashes != nil {
+		first, second := c.Events[clashes[0]-1], c.Events[clashes[0]]
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%d events fall on the same sample as one with another label (the first are %q and %q, "+
+			"at %.6g s), so the same trial has both labels; check the markers", len(clashes), first.Name, second.Name, first.Time))
+	}
+}
+
+// Labels returns the label that a list of events gives to each name, which is empty for one that it does not choose.
+func Labels(names, items []string) []string {
+	labels, distinct := map[string]string{}, lists.Distinct(names)
+	for _, item := range items {
+		typed, label := EventAndLabel(item)
+		for _, name := range eventsMeantBy(typed, distinct) {
+			labels[name] = label
+		}
+	}
+	return lists.Map(names, func(name string) string { return labels[name] })
+}

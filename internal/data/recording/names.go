@@ -1,0 +1,107 @@
+package recording
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+)
+
+// The names of channels.
+
+var (
+	// EDF+ puts a channel's type before its name.
+	typedName = regexp.MustCompile(
+		`(?i)^(EEG|ECG|EKG|EOG|ERG|EMG|MEG|MCG|EP|Temp|Resp|SaO2|SpO2|Light|Sound|Event|REF_EEG|DIG|POL)[ .]+(\S.*)$`)
+	// PhysioNet pads a name with points, and clinical systems add the reference.
+	decoration = regexp.MustCompile(`(?i)^raw_|\.+$|[- ]+(ref|le|ar|avg)$`)
+	// The 10-10 system renamed four electrodes, and MNE numbers the first of two channels that have one name 0.
+	newerNames = strings.NewReplacer("-t3-", "-t7-", "-t4-", "-t8-", "-t5-", "-p7-", "-t6-", "-p8-", "-0-", "")
+)
+
+// typeInName returns the EOG of "EOG left", or nothing.
+func typeInName(name string) string {
+	if match := typedName.FindStringSubmatch(name); match != nil {
+		return strings.ToUpper(match[1])
+	}
+	return ""
+}
+
+// PlainChannel makes Fp1 of "EEG Fp1-Ref", and Fc5 of "Fc5.". "EEG 001" stays as it is.
+func PlainChannel(name string) string {
+	name = strings.TrimSpace(name)
+	if match := typedName.FindStringSubmatch(name); typeInName(name) == "EEG" && strings.Trim(match[2], "0123456789") != "" {
+		name = match[2]
+	}
+	return cmp.Or(decoration.ReplaceAllString(name, ""), name)
+}
+
+// site is the same for all the names of one electrode, or of one pair.
+func site(name string) string {
+	return newerNames.Replace("-" + strings.ReplaceAll(strings.ToLower(PlainChannel(name)), "-", "--") + "-")
+}
+
+// Positions returns where each wanted name stands among those at hand, which may differ in letter case, as PlainChannel allows,
+// or as T3 does from T7.
+func Positions(have, want []string) ([]int, error) {
+	order := make([]int, len(want))
+	for i, name := range want {
+		order[i] = slices.Index(have, name)
+		if order[i] < 0 {
+			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(other, name) })
+		}
+		if order[i] < 0 {
+			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(PlainChannel(other), PlainChannel(name)) })
+		}
+		if order[i] < 0 {
+			order[i] = slices.IndexFunc(have, func(other string) bool { return site(other) == site(name) })
+		}
+		if order[i] < 0 || slices.Contains(order[:i], order[i]) && !slices.Contains(want[:i], name) {
+			return nil, missingChannel{name, have}
+		}
+	}
+	return order, nil
+}
+
+type missingChannel struct {
+	name string
+	have []string
+}
+
+func (m missingChannel) Error() string {
+	return fmt.Sprintf("the channel %q is missing; there are %s", m.name, lists.Quote(m.have))
+}
+
+// PositionsForModel is Positions for the channels that a model was trained on. Its error names all that are missing, with the remedy.
+func PositionsForModel(have, want []string) ([]int, error) {
+	order, err := Positions(have, want)
+	if first, isMissing := errors.AsType[missingChannel](err); isMissing {
+		missing := lists.Keep(want, func(name string) bool {
+			_, err := Positions(have, []string{name})
+			return err != nil || name == first.name
+		})
+		return nil, fmt.Errorf("%w. A model needs every channel that it was trained on; to do without, train it again with %s",
+			err, option.DropChannels.Is(strings.Join(missing, ",")))
+	}
+	return order, err
+}
+
+// tidyNames gives each name its plain form, and tells apart those that are alike as MNE does.
+func tidyNames(channels []Channel) {
+	for i, c := range channels {
+		channels[i].Name = PlainChannel(c.Name)
+		for _, match := range decoration.FindAllStringSubmatch(strings.TrimSpace(c.Name), -1) {
+			channels[i].Reference += strings.ToUpper(match[1])
+		}
+	}
+	for _, alike := range lists.Partition(lists.Map(channels, func(c Channel) string { return strings.ToLower(c.Name) })) {
+		for k := 0; k < len(alike) && len(alike) > 1; k++ {
+			channels[alike[k]].Name += fmt.Sprint("-", k)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package recording
+
+// Choosing among the channels, and fitting them to those of a model.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+)
+
+// A Selection is the channels that are used.
+type Selection struct {
+	Channels []string
+	Rate     float64
+	Unit     string
+	// Reference is the first channel's.
+	Reference string
+	// LeftOut has the other channels, each with its reason.
+	LeftOut  []string
+	Warnings []string
+}
+
+// These channels pick up the task without the brain.
+var bodyName = regexp.MustCompile(`(?i)^([hvlr]?[-_ ]?eog|ecg|ekg)`)
+
+// Select takes the channels that are asked for, or else the signals, less the dropped ones.
+func (r *Recording) Select(asked, dropped []string) (s Selection, err error) {
+	names, picked := r.Names(), r.signals()
+	if asked != nil {
+		if picked, err = Positions(names, lists.Distinct(asked)); err != nil {
+			return s, err
+		}
+	}
+	drops := IndicesAmong(names, dropped)
+	picked = lists.Keep(picked, func(i int) bool { return !slices.Contains(drops, i) })
+	for _, i := range lists.Without(len(names), picked) {
+		c := r.Channels[i]
+		s.LeftOut = append(s.LeftOut, fmt.Sprintf("%s (%s)", c.Name, cmp.Or(c.Aside, "not picked")))
+		// A table with no header often has columns of zeros that its device does not use.
+		if asked == nil && c.Aside.isFault() && !slices.Contains(drops, i) && (!c.IsUnnamed || c.Aside == railed) {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("the channel %q is %s, so it is left out; %s picks any channel", c.Name, c.Aside,
+				option.Channels))
+		}
+	}
+	if picked == nil {
+		return s, fmt.Errorf("no channel is left of %s; %s picks any of them", lists.Quote(s.LeftOut), option.Channels)
+	}
+	channels := lists.Pick(r.Channels, picked)
+	s.Channels, s.Rate, s.Unit = lists.Pick(names, picked), channels[0].Rate, commonestUnit(channels)
+	s.Reference = channels[0].Reference
+	if body := lists.Keep(s.Channels, bodyName.MatchString); asked == nil && body != nil && len(body) < len(picked) {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("the channels %s are named like those of the eyes or the heart, and are used; "+
+			"%s leaves them out", lists.Quote(body), option.DropChannels))
+	}
+	return s, checkOneRate(channels)
+}
+
+func commonestUnit(channels []Channel) string {
+	units := lists.Map(channels, func(c Channel) string { return c.Unit })
+	return units[slices.MaxFunc(lists.Partition(units), func(a, b []int) int { return len(a) - len(b) })[0]]
+}
+
+// NameColumns gives names to a table that has none, and says whether it did. They are for all its columns, or for its signals.
+func (r *Recording) NameColumns(names []string) (bool, error) {
+	isNumber := func(name string) bool { _, err := strconv.Atoi(name); return err == nil }
+	orFaulty := lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].Aside == "" || r.Channels[i].Aside.isFault() })
+	hasName := func(c Channel) bool { return !c.IsUnnamed }
+	if orFaulty == nil || slices.ContainsFunc(lists.Pick(r.Channels, orFaulty), hasName) || lists.Count(names, isNumber) == len(names) {
+		return false, nil
+	}
+	for _, columns := range [][]int{lists.Range(0, len(r.Channels)), r.signals(), orFaulty} {
+		if len(columns) != len(names) {
+			continue
+		}
+		for k, i := range columns {
+			r.Channels[i].Name, r.Channels[i].IsUnnamed = names[k], false
+		}
+		tidyNames(r.Channels)
+		return true, nil
+	}
+	return false, message.BadOption(option.Channels, strings.Join(names, ","), "it has %d names for %d columns of signals", len(names),
+		len(r.signals()))
+}
+
+// IndicesAmong finds channels by name or by index from 0, and passes over any that are not there.
+func IndicesAmong(names, wanted []string) (indices []int) {
+	for _, name := range wanted {
+		if found, err := Positions(names, []string{strings.TrimSpace(name)}); err == nil {
+			indices = append(indices, found[0])
+		} else if index, err := strconv.Atoi(strings.TrimSpace(name)); err == nil && index >= 0 && index < len(names) {
+			indices = append(indices, index)
+		}
+	}
+	return indices
+}
+
+func checkOneRate(channels []Channel) error {
+	byRate := lists.Partition(lists.Map(channels, func(c Channel) float64 { return c.Rate }))
+	if len(byRate) == 0 {
+		return nil
+	}
+	if rate := channels[0].Rate; len(byRate) == 1 && !(rate >= 1/MaxSeconds && rate <= MaxRate) {
+		return fmt.Errorf("its rate would be %g Hz, so it is damaged; copy or export it again", rate)
+	}
+	if len(byRate) == 1 {
+		return nil
+	}
+	rates := lists.Map(byRate, func(same []int) string {
+		return fmt.Sprintf("%g Hz for %s", channels[same[0]].Rate, lists.Quote(lists.Map(same, func(i int) string { return channels[i].Name })))
+	})
+	return fmt.Errorf("its channels have several rates: %s. Keep one rate's, with %s or %s",
+		strings.Join(rates[:min(len(rates), 12)], ", "), option.Channels, option.DropChannels)
+}
+
+// SameRate allows for a rate that was measured or rounded.
+func SameRate(a, b float64) bool { return math.Abs(a-b) <= 1e-3*b }
+
+// A Match leads from a source's channels to those that are wanted.
+type Match struct {
+	// Rows has each wanted channel's place in the source, and Factors what takes it to the wanted unit.
+	Rows    []int
+	Factors []float64
+	// Doubts are about the wanted channels that the source marks bad, or that are dead in it.
+	Doubts []string
+}
+
+// MatchTo finds the wanted channels by name, or takes them all if none is named. It refuses another rate, or another kind of unit.
+// A rate of 0 or an empty unit is not known, and fits any. Files and live streams both come through here.
+func MatchTo(want Selection, have []Channel) (m Match, err error) {
+	if m.Rows = lists.Range(0, len(have)); want.Channels != nil {
+		if m.Rows, err = PositionsForModel(lists.Map(have, func(c Channel) string { return c.Name }), want.Channels); err != nil {
+			return m, err
+		}
+	}
+	picked := lists.Pick(have, m.Rows)
+	if len(picked) == 0 {
+		return m, errors.New("it has no channels")
+	}
+	// Sensors of several kinds, such as MEG beside EEG, have only their commonest unit on record.
+	hasUnit := slices.ContainsFunc(picked, func(c Channel) bool { _, fits := conversion(c.Unit, want.Unit); return fits })
+	for _, c := range picked {
+		factor, fits := conversion(c.Unit, want.Unit)
+		switch m.Factors = append(m.Factors, factor); {
+		case !fits && !hasUnit:
+			return m, fmt.Errorf("its samples are in %s, but the model's unit is %s; convert them, or train again", c.Unit, want.Unit)
+		case c.Rate != 0 && want.Rate != 0 && !SameRate(c.Rate, want.Rate):
+			return m, fmt.Errorf("its rate is %g Hz, but the model's is %g Hz; resample it, or train again with %s, which takes any rate",
+				c.Rate, want.Rate, option.Resample)
+		case c.Aside == markedBad, c.Aside == flat, c.Aside == railed:
+			m.Doubts = append(m.Doubts, fmt.Sprintf("the channel %q is %s, but it is needed and so is used", c.Name, c.Aside))
+		}
+	}
+	if have := picked[0].Reference; have != "" && want.Reference != "" && have != want.Reference {
+		m.Doubts = append(m.Doubts, fmt.Sprintf("its channels' names give their reference as %s, and those of the training data as %s. They "+
+			"are matched, but another reference changes every covariance; give all recordings the same one if you can", have, want.Reference))
+	}
+	return m, checkOneRate(lists.Keep(picked, func(c Channel) bool { return c.Rate != 0 }))
+}

@@ -1,0 +1,116 @@
+package signal
+
+// The DCT-II, scaled so that the first coefficient is a channel's mean, and the squares of the others sum to its variance. So no
+// coefficient depends on how many samples a shape is drawn with.
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// Waves returns a row for each of some cosines, whose dot product with a channel is that coefficient, times its weight if there are
+// any. They are laid out for a length of grid, and cut to their first samples.
+func Waves(numbers []int, weights []float64, grid, samples int) linalg.Matrix[float64] {
+	waves := linalg.Zeros[float64](len(numbers), samples)
+	for i, k := range numbers {
+		scale := lists.Either(k == 0, 1, math.Sqrt2) / float64(grid)
+		if weights != nil {
+			scale *= weights[i]
+		}
+		// Turning a phasor is far quicker than a cosine for each sample, and loses a digit only in thousands of them.
+		angle := math.Pi * float64(k) / float64(grid)
+		phasor, turn := complex(scale*math.Cos(angle/2), scale*math.Sin(angle/2)), complex(math.Cos(angle), math.Sin(angle))
+		for t := range waves.Row(i) {
+			waves.Data[i*samples+t], phasor = real(phasor), phasor*turn
+		}
+	}
+	return waves
+}
+
+var cosineTransforms sync.Pool
+
+func cosineTransformFor(grid int) *fourier.QuarterWaveFFT {
+	if t, ok := cosineTransforms.Get().(*fourier.QuarterWaveFFT); ok && t.Len() == grid {
+		return t
+	}
+	return fourier.NewQuarterWaveFFT(grid)
+}
+
+// AllCosines returns every coefficient of each channel, on the grid of its FastLength. The first is √2 times too large.
+func AllCosines(z Samples) linalg.Matrix[float64] {
+	all := linalg.Zeros[float64](z.Rows, FastLength(z.Columns))
+	transform := cosineTransformFor(all.Columns)
+	defer cosineTransforms.Put(transform)
+	for i, channel := range all.AllRows() {
+		floats.ScaleTo(channel[:z.Columns], math.Sqrt2/float64(4*all.Columns), z.Row(i))
+		transform.CosSequence(channel, channel)
+	}
+	return all
+}
+
+// Within takes the cosines outside a band out of a trial, in place. A filter only weakens those, and whatever whitens the signal
+// would bring them back. Each channel keeps its mean, and the zero Band keeps all.
+func Within(z Samples, pass Band) Samples {
+	if pass == (Band{}) {
+		return z
+	}
+	means := lists.Map(z.AllRows(), func(channel []float64) float64 { return stat.Mean(channel, nil) })
+	if basis := narrowBasis(pass, z.Columns); basis.Data != nil {
+		z.SetProduct(linalg.Product(Centre(z), basis.T()), basis)
+	} else {
+		keepCosines(Centre(z), pass)
+	}
+	for i, mean := range means {
+		floats.AddConst(mean, z.Row(i))
+	}
+	return z
+}
+
+// keepCosines filters centred channels in place, by a fast transform and its inverse.
+func keepCosines(z Samples, pass Band) {
+	all := AllCosines(z)
+	transform := cosineTransformFor(all.Columns)
+	defer cosineTransforms.Put(transform)
+	for i, channel := range all.AllRows() {
+		for k := range channel {
+			if k == 0 || !pass.Passes(k, all.Columns) {
+				channel[k] = 0
+			}
+		}
+		floats.ScaleTo(z.Row(i), 1/math.Sqrt2, transform.CosCoefficients(channel, channel)[:z.Columns])
+	}
+}
+
+// A bandBasis has the orthonormal cosines of a band, for trials of one length.
+type bandBasis struct {
+	pass    Band
+	cosines linalg.Matrix[float64]
+}
+
+// latestBasis is kept because all the trials of a set, or the windows of a stream, ask for the same one.
+var latestBasis atomic.Pointer[bandBasis]
+
+// narrowBasis returns a row for each cosine in a band. It is empty where they are so many that the fast transform takes less time.
+func narrowBasis(pass Band, samples int) linalg.Matrix[float64] {
+	const mostCosines, mostEntries = 256, 1 << 18 // Two products then take half as long as the transforms, and fit in the cache.
+	if b := latestBasis.Load(); b != nil && b.pass == pass && b.cosines.Columns == samples {
+		return b.cosines
+	}
+	grid := FastLength(samples)
+	numbers := lists.Keep(lists.Range(1, grid), func(k int) bool { return pass.Passes(k, grid) })
+	if numbers == nil || len(numbers) > min(mostCosines, mostEntries/samples) {
+		return linalg.Matrix[float64]{}
+	}
+	cosines := Waves(numbers, slices.Repeat([]float64{math.Sqrt(float64(grid))}, len(numbers)), grid, samples)
+	latestBasis.Store(&bandBasis{pass, cosines})
+	return cosines
+}

@@ -1,0 +1,197 @@
+package signal
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// Why a window is lost. Each goes on from "the window".
+var (
+	ErrOutside = errors.New("runs off the start or the end of the samples")
+	ErrGap     = errors.New("crosses a gap")
+	ErrMissing = errors.New("holds a missing or non-finite sample")
+	ErrTooLate = errors.New("was asked for too long after its samples came")
+	// ErrNoCovariance is not the cutter's.
+	ErrNoCovariance = errors.New("is flat in every channel, or too large to compute with")
+)
+
+// A Window is filtered samples, stacked as Bank.Apply stacks them, or else why they are lost.
+type Window struct {
+	Start   int // on the cutter's clock, which counts samples from 0
+	Tag     any // of its request; nil for a periodic window
+	Samples [][]float64
+	Lost    error
+}
+
+// A Cutter filters samples as they come, and hands over each window as soon as it is whole. Training, prediction and the stream
+// all use it, and how the samples are divided among calls changes no number.
+type Cutter struct {
+	length  int
+	filters []*filter // one to each row of a window
+	// recent has each row's latest samples, in a ring whose start is repeated beyond its end, so that any window lies in one piece.
+	recent  [][]float64
+	missing []bool // in any row; a ring as long, with no repeat
+	// now is the clock of the next sample, and resumed that of the first since the last gap.
+	now, resumed int
+	requests     []Window // by their starts
+	// The periodic windows start at multiples of period, rounded, of which next is due.
+	period, next float64
+	// resampler is nil unless the samples come at another rate than the clock's. It began at the sample resampledFrom.
+	resampler     *Resampler
+	resampledFrom int
+}
+
+// NewCutter cuts windows of that many samples. A request may come as many as lateness samples after its window has ended.
+func NewCutter(bank Bank, channels, length, lateness int) *Cutter {
+	c := &Cutter{length: length, missing: make([]bool, length+lateness)}
+	for _, sections := range bank {
+		for range channels {
+			c.filters = append(c.filters, newFilter(sections))
+			c.recent = append(c.recent, make([]float64, 2*length+lateness))
+		}
+	}
+	return c
+}
+
+// Resample says that all later samples, and counts of them, are at one rate and that the clock is at another. It starts the filters anew.
+func (c *Cutter) Resample(from, to float64) {
+	c.Skip(0)
+	c.resampler, c.resampledFrom = NewResampler(from, to), c.now
+}
+
+// ClockOf returns the clock of the sample that is so many after the next to be pushed.
+func (c *Cutter) ClockOf(offset int) int {
+	if c.resampler == nil {
+		return c.now + offset
+	}
+	return c.resampledFrom + c.resampler.Nearest(offset)
+}
+
+// Pending is the number of requests that wait for their samples.
+func (c *Cutter) Pending() int { return len(c.requests) }
+
+// Every asks for a window every so many samples, from the first on. That need be no whole number.
+func (c *Cutter) Every(period float64) { c.period = period }
+
+// Request asks for one window. Those that start together come in the order of their requests.
+func (c *Cutter) Request(start int, tag any) {
+	at, _ := slices.BinarySearchFunc(c.requests, start+1, func(w Window, start int) int { return w.Start - start })
+	c.requests = slices.Insert(c.requests, at, Window{Start: start, Tag: tag})
+}
+
+// Push takes new samples, channels by time, and calls use with each window that they complete. Its Samples last only until use returns.
+func (c *Cutter) Push(samples [][]float64, use func(Window) error) error {
+	if c.resampler != nil {
+		samples = c.resampler.Run(samples)
+	}
+	for taken := 0; ; {
+		due, wanted := c.due()
+		if wanted && due.Start+c.length <= c.now {
+			if err := use(c.take(due)); err != nil {
+				return err
+			}
+			continue
+		}
+		if len(samples) == 0 || taken == len(samples[0]) {
+			return nil
+		}
+		at := c.now % len(c.missing)
+		count := min(len(samples[0])-taken, len(c.missing)-at)
+		if wanted {
+			count = min(count, due.Start+c.length-c.now)
+		}
+		c.filter(samples, taken, at, count)
+		taken, c.now = taken+count, c.now+count
+	}
+}
+
+// filter puts count samples into the ring.
+func (c *Cutter) filter(samples [][]float64, from, at, count int) {
+	clear(c.missing[at : at+count])
+	for row, f := range c.filters {
+		ring := c.recent[row]
+		part := ring[at : at+count]
+		copy(part, samples[row%len(samples)][from:])
+		f.run(part)
+		for t, value := range part {
+			if math.IsNaN(value) {
+				c.missing[at+t] = true
+			}
+		}
+		if at < c.length {
+			copy(ring[len(c.missing)+at:], part)
+		}
+	}
+}
+
+// Skip passes over a gap of that many samples, which may be 0 where its length is not known. No window or filter crosses it.
+func (c *Cutter) Skip(count int) {
+	if c.resampler != nil {
+		count = c.resampler.Skip(count)
+	}
+	if c.period > 0 && count > c.length { // a long gap is not filled with lost windows
+		for ; c.periodicStart() < c.now; c.next++ {
+			c.Request(c.periodicStart(), nil)
+		}
+		c.next = max(c.next, math.Ceil((float64(c.now+count)-0.5)/c.period))
+	}
+	c.now += count
+	c.resumed = c.now
+	for _, f := range c.filters {
+		f.restart()
+	}
+}
+
+// End returns the requests that no more samples will complete.
+func (c *Cutter) End() []Window {
+	lost := c.requests
+	for i := range lost {
+		lost[i].Lost = ErrOutside
+	}
+	c.requests = nil
+	return lost
+}
+
+func (c *Cutter) periodicStart() int { return int(math.Round(c.next * c.period)) }
+
+// due returns the window that ends first.
+func (c *Cutter) due() (_ Window, wanted bool) {
+	switch {
+	case len(c.requests) > 0 && (c.period == 0 || c.requests[0].Start <= c.periodicStart()):
+		return c.requests[0], true
+	case c.period > 0:
+		return Window{Start: c.periodicStart()}, true
+	}
+	return Window{}, false
+}
+
+// take fills in the window that is due, and moves on to the next.
+func (c *Cutter) take(w Window) Window {
+	if len(c.requests) > 0 && c.requests[0].Start == w.Start {
+		c.requests = c.requests[1:]
+	} else {
+		c.next++
+	}
+	switch {
+	case w.Start < 0:
+		w.Lost = ErrOutside
+	case w.Start < c.resumed:
+		w.Lost = ErrGap
+	case w.Start < c.now-len(c.missing):
+		w.Lost = ErrTooLate
+	default:
+		w.Samples, w.Lost = c.samplesFrom(w.Start % len(c.missing))
+	}
+	return w
+}
+
+func (c *Cutter) samplesFrom(at int) ([][]float64, error) {
+	end := min(at+c.length, len(c.missing))
+	if slices.Contains(c.missing[at:end], true) || slices.Contains(c.missing[:at+c.length-end], true) {
+		return nil, ErrMissing
+	}
+	return lists.Map(c.recent, func(ring []float64) []float64 { return ring[at : at+c.length] }), nil
+}

@@ -1,0 +1,50 @@
+package signal
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// Losses counts the windows that were lost, by the reason.
+type Losses []loss
+
+type loss struct {
+	reason error
+	count  int
+}
+
+// Count takes a window's Lost, and holds if it was.
+func (l *Losses) Count(reason error) bool {
+	if reason == nil {
+		return false
+	}
+	at := slices.IndexFunc(*l, func(known loss) bool { return errors.Is(reason, known.reason) })
+	if at < 0 {
+		at, *l = len(*l), append(*l, loss{reason: reason})
+	}
+	(*l)[at].count++
+	return true
+}
+
+// Describe is like "3 of 45 windows are left out (3 where the window crosses a gap)".
+func (l Losses) Describe(kept int) string {
+	var parts []string
+	lost := 0
+	for _, loss := range l {
+		parts, lost = append(parts, fmt.Sprintf("%d where the window %s", loss.count, loss.reason)), lost+loss.count
+	}
+	return fmt.Sprintf("%d of %d windows are left out (%s)", lost, lost+kept, strings.Join(parts, "; "))
+}
+
+// CheckCovariance returns ErrNoCovariance for a window's matrix that is zero or not finite.
+func CheckCovariance(x []float64) error {
+	if power := linalg.Power(x); !(power > 0) || math.IsInf(power, 0) {
+		return ErrNoCovariance
+	}
+	return nil
+}

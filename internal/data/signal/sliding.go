@@ -1,0 +1,85 @@
+package signal
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// Sliding finds the covariances of windows that overlap. It keeps the sums of blocks of samples, so that a window costs little more
+// than its newest samples do.
+type Sliding struct {
+	block int
+	// origin is taken from each channel before it is summed. It stays near the channel's mean, or an offset would cost digits.
+	origin []float64
+	// kept has the latest blocks that lie at multiples of the block's length, in a ring.
+	kept []sums
+}
+
+// sums are Σ z and Σ z zᵀ, over some samples.
+type sums struct {
+	start            int
+	linear, products []float64
+}
+
+// NewSliding is for windows of a length that start every period samples. It is nil if they share too little, or take too much memory.
+func NewSliding(channels, length int, period float64) *Sliding {
+	const shortestBlock, fewestBlocks, mostNumbers = 32, 4, 1 << 23
+	block := int(math.Round(period * math.Ceil(shortestBlock/period)))
+	if !(period > 0) || length < fewestBlocks*block || length/block*channels*channels > mostNumbers {
+		return nil
+	}
+	return &Sliding{block: block, origin: make([]float64, channels), kept: make([]sums, length/block+1)}
+}
+
+// Covariance is the package's, for the window that starts at a sample of the clock.
+func (s *Sliding) Covariance(start int, window [][]float64, shrinkage Shrinkage) []float64 {
+	covariance, isPrecise := s.about(start, window)
+	if !isPrecise {
+		s.origin = lists.Column(window, len(window[0])-1)
+		clear(s.kept)
+		covariance, _ = s.about(start, window)
+	}
+	if shrinkage != nil {
+		shrink(covariance, func() [][]float64 { return Centred(window) }, len(window[0]), shrinkage)
+	}
+	return covariance
+}
+
+// about is precise unless some channel's mean has left its origin by a hundred times its spread.
+func (s *Sliding) about(start int, window [][]float64) (covariance []float64, isPrecise bool) {
+	n, length := len(window), len(window[0])
+	mean, products := make([]float64, n), make([]float64, n*n)
+	for from, to := start, 0; from < start+length; from = to {
+		to = min((from/s.block+1)*s.block, start+length)
+		part := &sums{}
+		if to-from == s.block {
+			part = &s.kept[from/s.block%len(s.kept)]
+		}
+		if part.products == nil || part.start != from {
+			part.start = from
+			s.measure(part, window, from-start, to-start)
+		}
+		floats.AddScaled(mean, 1/float64(length), part.linear)
+		floats.AddScaled(products, 1/float64(length), part.products)
+	}
+	isPrecise = true
+	for i := range n {
+		row := products[i*n:][:n]
+		floats.AddScaled(row, -mean[i], mean)
+		isPrecise = isPrecise && mean[i]*mean[i] <= 1e4*row[i]
+	}
+	return products, isPrecise
+}
+
+func (s *Sliding) measure(part *sums, window [][]float64, from, to int) {
+	z := linalg.Zeros[float64](len(window), to-from)
+	for i, channel := range window {
+		copy(z.Row(i), channel[from:])
+		floats.AddConst(-s.origin[i], z.Row(i))
+	}
+	part.linear, part.products = lists.Map(z.AllRows(), floats.Sum), linalg.Gram(z).Data
+}

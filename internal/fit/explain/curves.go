@@ -1,0 +1,68 @@
+package explain
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
+)
+
+// A Curve is points in order.
+type Curve struct {
+	Name string
+	X, Y []float64
+}
+
+// withOutputs lists the rows whose class the model knows, and whose outputs were kept.
+func (v *View) withOutputs() []int {
+	return lists.Where(v.Len(), func(row int) bool { return v.Answered[row] && v.Outcomes[row].Class < len(v.Outputs[row]) })
+}
+
+// rocCurves has one for the positive one of two classes, or else for each of the first few against the rest. Where the AUC is found
+// within folds, the curve is the mean of theirs too.
+func (v *View) rocCurves(rows []int) (curves []Curve) {
+	const steps, most = 200, 8
+	classes := lists.Range(0, min(len(v.Outputs[rows[0]]), most))
+	if len(classes) == 2 {
+		classes = []int{v.Task.Positive}
+	}
+	folds := lists.Split(rows, lists.Map(v.Outcomes, func(o score.Outcome) int { return o.Fold }))
+	for _, class := range classes {
+		var rates [][]float64
+		var weights []float64
+		for _, fold := range folds {
+			if own := score.ROC(lists.Map(fold, func(row int) score.Guess { return v.guessAt(row, class) }), steps); own != nil {
+				rates, weights = append(rates, own), append(weights, float64(len(fold)))
+			}
+		}
+		if rates != nil {
+			floats.Scale(1/floats.Sum(weights), weights)
+			x, y := floats.Span(make([]float64, steps+1), 0, 1), linalg.Combine(rates, weights)
+			curves = append(curves, Curve{v.Task.Outputs[class], append([]float64{0}, x...), append([]float64{0}, y...)})
+		}
+	}
+	return curves
+}
+
+// guessAt has the log-odds of a class, which unlike its probability do not round to ties.
+func (v *View) guessAt(row, class int) score.Guess {
+	logits := v.Outputs[row]
+	others := lists.Pick(logits, lists.Without(len(logits), []int{class}))
+	return score.Guess{Strength: logits[class] - floats.LogSumExp(others), IsSo: v.Outcomes[row].Class == class}
+}
+
+// reliability is that of the positive class's probability, where there are two, or else of the predicted class's, which has no Name.
+func (v *View) reliability(rows []int) (curve Curve) {
+	if len(v.Outputs[rows[0]]) == 2 {
+		curve.Name = v.Task.Outputs[v.Task.Positive]
+	}
+	curve.X, curve.Y = score.Reliability(lists.Map(rows, func(row int) score.Guess {
+		class := v.Outcomes[row].Predicted
+		if curve.Name != "" {
+			class = v.Task.Positive
+		}
+		return score.Guess{Strength: score.Softmax(v.Outputs[row])[class], IsSo: v.Outcomes[row].Class == class}
+	}))
+	return curve
+}

@@ -1,0 +1,85 @@
+package head
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+)
+
+// Batches says how to train in mini-batches.
+type Batches struct {
+	// Rows may be on disk, and more than the problem's own.
+	Rows *dataset.Set
+	// Prepare takes a loaded batch through the stages. It is nil if the rows have been through them.
+	Prepare func(*dataset.Set) (*dataset.Set, error)
+
+	Size, Epochs int // chosen when 0
+	Seed         uint64
+	// Checkpoint is the folder in which a network saves its progress, if any.
+	Checkpoint string
+
+	// inputs is nil for a model that takes the rows' matrices.
+	inputs func(rows *dataset.Set) []device.Input
+}
+
+// sized sets the size to the user's, or else to the usual one, within what the rows and the memory allow.
+func (b Batches) sized(usual, capacity int) Batches {
+	b.Size = min(cmp.Or(b.Size, min(usual, max(2, capacity/2))), b.Rows.Len())
+	return b
+}
+
+func (b Batches) perEpoch() int { return b.Rows.Len() / b.Size }
+
+// each shuffles the rows for an epoch and passes full batches of matrices, targets and weights, reading one ahead.
+// The order depends on the seed and the epoch alone, so a resumed run repeats it.
+func (b Batches) each(env device.Env, c coding, epoch int, use func(data []device.Input) error) error {
+	order := rand.New(rand.NewPCG(b.Seed, uint64(epoch)+1)).Perm(b.Rows.Len())
+	ready := make(chan []device.Input, 1)
+	group, running := errgroup.WithContext(env)
+	message.Go(group, func() error {
+		defer close(ready)
+		for rows := range slices.Chunk(order[:b.perEpoch()*b.Size], b.Size) {
+			batch, err := b.read(rows)
+			if err != nil {
+				return err
+			}
+			size := evenly(env, b.Size)
+			data := []device.Input{device.Split(c.targets(batch, size)), device.Split(c.weights(batch, size))}
+			if b.inputs != nil {
+				data = append(b.inputs(batch), data...)
+			} else {
+				data = slices.Insert(data, 0, device.Input(device.Split(device.Stack(batch.Matrices, size, batch.Size))))
+			}
+			select {
+			case ready <- data:
+			case <-running.Done():
+				return env.Err()
+			}
+		}
+		return nil
+	})
+	message.Go(group, func() error {
+		for data := range ready {
+			if err := use(data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func (b Batches) read(rows []int) (*dataset.Set, error) {
+	slices.Sort(rows)
+	batch, err := b.Rows.Subset(rows).Load()
+	if err != nil || b.Prepare == nil {
+		return batch, err
+	}
+	return b.Prepare(batch)
+}

@@ -1,0 +1,99 @@
+package head
+
+import (
+	"cmp"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+)
+
+// A coding turns labels into what the loss takes: one-hot classes with their weights, or standardised targets.
+// It is fitted to training rows.
+type coding struct {
+	task.Task
+	// classWeights multiply each row's own weight, which then have a mean of 1 over those rows. A regression has one for all.
+	classWeights   []float64
+	centre, spread []float64 // of each target
+}
+
+func (p *Problem) coding() coding { return codingOf(p.Task, p.Train, p.Balanced) }
+
+func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
+	c := coding{Task: t}
+	if c.Regression {
+		c.classWeights = []float64{1 / stat.Mean(task.Weights(rows), nil)}
+		for k := range c.Outputs {
+			centre, spread := stat.PopMeanStdDev(lists.Column(rows.Targets, k), task.Weights(rows))
+			c.centre, c.spread = append(c.centre, centre), append(c.spread, cmp.Or(spread, 1))
+		}
+		return c
+	}
+	totals := c.Totals(rows)
+	present := lists.Count(totals, func(total float64) bool { return total > 0 })
+	c.classWeights = lists.Map(totals, func(total float64) float64 {
+		return float64(rows.Len()) / lists.Either(balanced, float64(present)*cmp.Or(total, 1), floats.Sum(totals))
+	})
+	return c
+}
+
+// weights returns each row's, which sum to about 1, padded with zeros to size.
+func (c coding) weights(rows *dataset.Set, size int) device.Array {
+	weights := device.Zeros(size)
+	for row := range rows.Len() {
+		class := 0
+		if !c.Regression {
+			class = c.Class(rows, row)
+		}
+		weights.Data[row] = task.Weight(rows, row) * c.classWeights[class] / float64(rows.Len())
+	}
+	return weights
+}
+
+// targets returns each row's, padded with zeros to size.
+func (c coding) targets(rows *dataset.Set, size int) device.Array {
+	targets := device.Zeros(size, len(c.Outputs))
+	for row := range rows.Len() {
+		if c.Regression {
+			floats.Div(floats.SubTo(targets.Row(row), rows.Targets[row], c.centre), c.spread)
+		} else {
+			targets.Row(row)[c.Class(rows, row)] = 1
+		}
+	}
+	return targets
+}
+
+// labels returns the rows' targets and weights, padded to size.
+func (c coding) labels(rows *dataset.Set, size int) []device.Padded {
+	targets, weights := c.targets(rows, rows.Len()), c.weights(rows, rows.Len())
+	return []device.Padded{device.PaddedTo(size, targets.Rows(), len(c.Outputs)), device.PaddedTo(size, weights.Rows())}
+}
+
+// decode turns standardised targets back, in place. It leaves logits as they are.
+func (c coding) decode(outputs []float64) []float64 {
+	for k := range c.centre {
+		outputs[k] = outputs[k]*c.spread[k] + c.centre[k]
+	}
+	return outputs
+}
+
+// inOwnUnits folds the targets' centre and spread into the last layer, in place.
+func (c coding) inOwnUnits(weights arrays) arrays {
+	for k, spread := range c.spread {
+		floats.Scale(spread, weights[WeightsPath].Row(k))
+	}
+	c.decode(weights[BiasesPath].Data)
+	return weights
+}
+
+// Coded returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the function that takes outputs
+// back to the targets' own units, in place.
+func (p *Problem) Coded() (targets [][]float64, weights []float64, decode func(outputs []float64) []float64) {
+	c, rows := p.coding(), p.Train.Len()
+	weights = c.weights(p.Train, rows).Data
+	return c.targets(p.Train, rows).Rows(), floats.ScaleTo(weights, float64(rows), weights), c.decode
+}

@@ -1,0 +1,143 @@
+package head
+
+// L-BFGS. It runs on the host, between calls of a graph that gives the loss and its gradient: as part of that graph it took
+// longer to compile than a study takes to fit.
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+)
+
+const (
+	lbfgsMemory = 30
+	// Armijo's constant: the share of the promised decrease that a move must deliver.
+	sufficientDecrease = 1e-4
+	maxConvexSteps     = 2000
+)
+
+// A descent minimises one function. The caller evaluates that at trial, and tells it the result, until it is done.
+type descent struct {
+	trial []float64
+	// point is the last trial that was accepted, and curve has the loss at each such.
+	point, gradient []float64
+	curve           []float64
+	done, converged bool
+	// share is about how much of the way it has come.
+	share float64
+
+	goal     goal
+	scaling  scaling
+	steps    int
+	steepest float64   // the greatest ‖g‖² so far
+	move     []float64 // from the point to the trial
+	history  history
+}
+
+// A goal says when a descent may stop.
+type goal struct {
+	// gap is how far above the optimum, relative to the loss.
+	gap float64
+	// curvature is a lower bound μ on the function's, so that the optimum is at most ‖g‖²/2μ below.
+	curvature float64
+	epsilon   float64 // of the arithmetic that the function is evaluated in
+}
+
+// A scaling is the guess at the inverse Hessian that a descent starts from: a factor for the first entries, and 1 for the rest.
+type scaling struct {
+	entries int
+	factor  float64
+}
+
+func (s scaling) apply(v []float64) { floats.Scale(s.factor, v[:s.entries]) }
+
+// square is vᵀ D v.
+func (s scaling) square(v []float64) float64 {
+	return s.factor*floats.Dot(v[:s.entries], v[:s.entries]) + floats.Dot(v[s.entries:], v[s.entries:])
+}
+
+// newDescent starts at zero.
+func newDescent(size int, s scaling, g goal) *descent {
+	vector := func() []float64 { return make([]float64, size) }
+	return &descent{trial: vector(), point: vector(), gradient: vector(), move: vector(), scaling: s, goal: g}
+}
+
+// tell accepts the trial and makes a new move, or else halves the last one.
+func (d *descent) tell(loss float64, gradient []float64) error {
+	if d.curve == nil || d.isLowEnough(loss) {
+		if d.curve != nil {
+			d.history.push(d.move, gradient, d.gradient)
+		}
+		copy(d.point, d.trial)
+		copy(d.gradient, gradient)
+		d.curve = append(d.curve, loss)
+		d.history.direction(d.move, gradient, d.scaling)
+	} else {
+		floats.Scale(0.5, d.move)
+	}
+	floats.AddTo(d.trial, d.point, d.move)
+
+	loss, promise := d.loss(), -floats.Dot(d.gradient, d.move)
+	if !ops.Finite(loss + promise) {
+		return errNotFinite
+	}
+	loss = max(loss, 1e-4)
+	d.steps++
+	slope, flatEnough := floats.Dot(d.gradient, d.gradient), 2*d.goal.curvature*d.goal.gap*loss
+	d.steepest = max(d.steepest, slope)
+	d.share = device.ShareOfFall(d.steepest, slope, flatEnough)
+	d.converged = slope <= flatEnough || promise <= d.goal.epsilon*loss
+	d.done = d.converged || d.steps >= maxConvexSteps
+	return nil
+}
+
+func (d *descent) loss() float64 { return d.curve[len(d.curve)-1] }
+
+// isLowEnough is Armijo's condition, allowing for rounding.
+func (d *descent) isLowEnough(loss float64) bool {
+	return loss <= d.loss()+sufficientDecrease*floats.Dot(d.gradient, d.move)+4*d.goal.epsilon*math.Abs(d.loss())
+}
+
+// A history is the last moves, the oldest first.
+type history []pair
+
+// A pair is a move s, the change y that it made to the gradient, and s·y.
+type pair struct {
+	move, change []float64
+	curvature    float64
+}
+
+// push learns from a move, unless it shows no curvature.
+func (h *history) push(move, gradient, lastGradient []float64) {
+	var p pair
+	if len(*h) == lbfgsMemory {
+		p = (*h)[0]
+		*h = slices.Delete(*h, 0, 1)
+	}
+	p.move, p.change = append(p.move[:0], move...), append(p.change[:0], gradient...)
+	floats.Sub(p.change, lastGradient)
+	if p.curvature = floats.Dot(p.move, p.change); p.curvature > 0 {
+		*h = append(*h, p)
+	}
+}
+
+// direction sets move to −H g, where H estimates the inverse Hessian: the two loops of Nocedal.
+func (h history) direction(move, gradient []float64, start scaling) {
+	floats.ScaleTo(move, -1, gradient)
+	var alpha [lbfgsMemory]float64
+	for i, p := range slices.Backward(h) {
+		alpha[i] = floats.Dot(p.move, move) / p.curvature
+		floats.AddScaled(move, -alpha[i], p.change)
+	}
+	if start.apply(move); len(h) > 0 {
+		last := h[len(h)-1]
+		floats.Scale(last.curvature/start.square(last.change), move)
+	}
+	for i, p := range h {
+		floats.AddScaled(move, alpha[i]-floats.Dot(p.change, move)/p.curvature, p.move)
+	}
+}

@@ -1,0 +1,126 @@
+package head
+
+// Running an RMLR. Its stages have found the tangent vectors, and each row then meets its own weights.
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
+	"github.com/spdrmlr/spdrmlr/layers"
+)
+
+// onVectors is the SPDRMLR on the joined tangent vectors of a product of manifolds. To the layer, each entry is a channel of 1×1 matrices.
+func onVectors(scope *model.Scope, vectors *graph.Node, outputs int) *graph.Node {
+	return layers.NewSPDRMLR(scope, vectors, outputs).InputTangent(true).Size(1).Channels(vectors.Shape().Dim(1)).Done()
+}
+
+// onFiniteVectors spares each step of a fit the layer's search for bad rows, which would take longer than its product.
+func onFiniteVectors(scope *model.Scope, vectors *graph.Node, outputs int) *graph.Node {
+	scope.SetParam(ops.FiniteInput, true)
+	return onVectors(scope, vectors, outputs)
+}
+
+// CheckSizes reports why the head cannot take n×n matrices, or for an RMLR vectors of n, to that many outputs. A graph checks its own
+// variables.
+func (h Head) CheckSizes(n, outputs int) error {
+	people := len(h.People)
+	has := func(path string, dims ...int) bool { return slices.Equal(h.Weights[path].Dims, dims) }
+	switch {
+	case h.Weights[classLogitsPath].Data != nil && !has(classLogitsPath, outputs, outputs),
+		h.Kind == RMLR && (!has(WeightsPath, outputs, n) || !has(BiasesPath, outputs)),
+		people > 0 && (h.Kind != RMLR || !has(ownWeightsPath, people, outputs, n) || !has(ownBiasesPath, people, outputs)):
+		return errors.New("the weights do not fit their matrices, outputs or people")
+	}
+	return h.Check(lists.Either(h.Kind == RMLR, 1, n))
+}
+
+// Knows holds for one of the People, and for any session of theirs.
+func (h Head) Knows(id person.ID) bool { return person.NewIndex(h.People).Find(id) >= 0 }
+
+// Serves says for each row whether the head has weights for it.
+func (h Head) Serves(rows *dataset.Set) []bool {
+	if len(h.People) == 0 {
+		return slices.Repeat([]bool{true}, rows.Len())
+	}
+	return lists.Map(ownersOf(rows, person.NewIndex(h.People)), func(place int) bool { return place >= 0 })
+}
+
+// ownersOf returns each row's place among some people, or −1.
+func ownersOf(rows *dataset.Set, people person.Index) []int {
+	if len(rows.Groups) == 0 {
+		return slices.Repeat([]int{-1}, rows.Len())
+	}
+	return lists.Map(person.All(rows.Groups, rows.Sessions, rows.SharedSessions), people.Find)
+}
+
+// layerAt returns the W and the b of the person at a place, or at −1 the shared ones.
+func (h Head) layerAt(place int) arrays {
+	w, b := h.Weights[WeightsPath], h.Weights[BiasesPath]
+	if place >= 0 {
+		w.Data, b.Data = h.Weights[ownWeightsPath].Row(place), h.Weights[ownBiasesPath].Row(place)
+	}
+	return arrays{WeightsPath: w, BiasesPath: b}
+}
+
+func (h Head) layerOf(id person.ID) arrays { return h.layerAt(person.NewIndex(h.People).Find(id)) }
+
+// WithColumns returns the head with a function applied to every row of its W, and of each person's.
+func (h Head) WithColumns(f func(row []float64) []float64) Head {
+	h.Weights = maps.Clone(h.Weights)
+	for _, path := range []string{WeightsPath, ownWeightsPath} {
+		if w := h.Weights[path]; len(w.Dims) >= 2 && len(w.Data) > 0 {
+			last := len(w.Dims) - 1
+			rows := lists.Map(slices.Collect(slices.Chunk(w.Data, w.Dims[last])), f)
+			h.Weights[path] = device.Of(slices.Concat(rows...), append(slices.Clone(w.Dims[:last]), len(rows[0]))...)
+		}
+	}
+	return h
+}
+
+// linearOutputs applies a layer to vectors. On a CPU the host stands in for the layer's graph, which would take longer to call.
+func linearOutputs(env device.Env, layer arrays, vectors [][]float64) ([][]float64, error) {
+	w, b := layer[WeightsPath], layer[BiasesPath]
+	if xlahook.OnHost(env.Backend) {
+		return lists.Map(vectors, func(v []float64) []float64 { return affine(w.Data, b.Data, v) }), nil
+	}
+	env.Target = env.Single()
+	program, giveBack := env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
+		return []*graph.Node{onVectors(scope, in[0], w.Dims[0])}
+	}, "on vectors", w.Dims)
+	defer giveBack()
+	variables, err := device.PutAll(env.Target, layer)
+	if err != nil {
+		return nil, err
+	}
+	defer variables.Free()
+	var outputs [][]float64
+	size := env.PartSize(len(vectors))
+	for part := range slices.Chunk(vectors, size) {
+		results, err := program.Run(variables, device.PaddedTo(size, part, w.Dims[1]))
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, results[0].Rows()[:len(part)]...)
+	}
+	return outputs, nil
+}
+
+// affine is W v + b.
+func affine(w, b, v []float64) []float64 {
+	y := slices.Clone(b)
+	for k := range y {
+		y[k] += floats.Dot(w[k*len(v):][:len(v)], v)
+	}
+	return y
+}

@@ -1,0 +1,192 @@
+package head
+
+// Training the per-class classifier, SPDNets and TSMNet.
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
+)
+
+const (
+	networkRate  = 0.02
+	networkBatch = 64
+	maxEpochs    = 300
+	// The rate halves whenever this many epochs, and this many steps, bring no noticeably better held-out loss.
+	patientEpochs, patientSteps, noticeable = 4, 60, 1e-3
+	// Training stops at this many halvings.
+	halvings = 4
+)
+
+// A network is one choice on its way to being trained.
+type network struct {
+	*Problem
+	Choice
+	coding  coding
+	batches Batches
+	body    body
+	progress
+}
+
+// A body is what differs between the networks on matrices and those on trials.
+type body struct {
+	// build takes the inputs of a batch to its outputs, and key tells that graph from others.
+	build func(scope *model.Scope, inputs []*graph.Node) *graph.Node
+	key   any
+	// example has the dimensions of the inputs for one row.
+	example [][]int
+	// heldOutputs runs some weights on the held-out rows.
+	heldOutputs func(env device.Env, weights arrays) ([][]float64, error)
+	rate        float64
+}
+
+// FitNetwork runs Adam until the held-out loss stops falling, and keeps the weights that had the lowest.
+func (p *Problem) FitNetwork(env device.Env, c Choice, batches Batches) (Result, error) {
+	outputs, size := len(p.Task.Outputs), p.Train.Size
+	// Adam moves every weight by about the rate, so the logits of a larger last layer move further.
+	const usualSize = 12
+	last := slices.Min(append([]int{size}, c.Dims...))
+	return p.fitBody(env, c, batches, body{
+		build:   func(scope *model.Scope, in []*graph.Node) *graph.Node { return c.Build(scope, in[0], outputs) },
+		example: [][]int{{1, size, size}}, rate: networkRate * min(1, usualSize/float64(last)),
+		heldOutputs: func(env device.Env, weights arrays) ([][]float64, error) {
+			predictor, err := Head{Architecture: c.Architecture, Weights: weights}.Predictor(env, size, outputs)
+			if err != nil {
+				return nil, err
+			}
+			defer predictor.Close()
+			return predictor.Outputs(env, p.Held)
+		},
+	})
+}
+
+func (p *Problem) fitBody(env device.Env, c Choice, batches Batches, b body) (Result, error) {
+	n := &network{Problem: p, Choice: c, coding: p.coding(), batches: batches.sized(networkBatch, p.Capacity), body: b}
+	start, err := n.initialWeights(env)
+	if err != nil {
+		return Result{}, err
+	}
+	key := []any{"network", p.loss(), c.Architecture, n.batches.Size, b.example, b.key, len(p.Task.Outputs)}
+	err = withAdam(env, p.loss().ofBuilt(b.build), start, key, func(s *stepper) error { return n.train(env, s) })
+	if err := survive(env, err, n.Best); err != nil {
+		return Result{}, err
+	}
+	r := Result{Curve: n.Curve, HeldCurve: n.HeldCurve, Converged: n.Halvings == halvings}
+	r.Held, err = n.judgeWeights(env, n.Best)
+	r.Head = Head{Architecture: c.Architecture, Weights: n.coding.inOwnUnits(n.Best)}
+	return r, err
+}
+
+// ofBuilt takes data that ends in the targets and the rows' weights.
+func (l loss) ofBuilt(build func(scope *model.Scope, inputs []*graph.Node) *graph.Node) objective {
+	return func(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {
+		inputs := len(data) - 2
+		return l.penalised(scope, build(scope, data[:inputs]), data[inputs], data[inputs+1], l2)
+	}
+}
+
+func (n *network) train(env device.Env, s *stepper) (err error) {
+	saved := n.checkpoint(env)
+	if n.progress, err = saved.resume(env, s); err != nil {
+		return err
+	}
+	epochs := cmp.Or(n.batches.Epochs, maxEpochs)
+	patience := max(patientEpochs, patientSteps/n.batches.perEpoch())
+	advance := env.Begin("training "+n.String(), epochs-len(n.Curve))
+	for len(n.Curve) < epochs && n.Halvings < halvings {
+		if err := n.runEpoch(env, s); err != nil {
+			return err
+		}
+		if n.Stale >= patience {
+			n.Stale = 0
+			n.Halvings++
+		}
+		if err := saved.save(s, n.progress); err != nil {
+			return err
+		}
+		advance()
+	}
+	return nil
+}
+
+func (n *network) runEpoch(env device.Env, s *stepper) error {
+	var total float64
+	var last arrays
+	err := n.batches.each(env, n.coding, len(n.Curve), func(data []device.Input) error {
+		if err := s.put(data...); err != nil {
+			return err
+		}
+		loss, weights, err := s.adamStep(env, math.Ldexp(n.body.rate, -n.Halvings), n.L2)
+		if err == nil {
+			total, last = total+loss, weights
+		}
+		return err
+	})
+	if n.Best == nil {
+		n.Best = last
+	}
+	if err != nil {
+		return err
+	}
+	held, err := n.judgeWeights(env, last)
+	if err != nil {
+		return err
+	}
+	heldLoss := held.Loss(n.Balanced)
+	if !ops.Finite(heldLoss) {
+		return errDiverged
+	}
+	lowest := slices.Min(append([]float64{math.Inf(1)}, n.HeldCurve...))
+	if heldLoss < lowest {
+		n.Best = last
+	}
+	n.Stale++
+	if heldLoss < lowest-noticeable {
+		n.Stale = 0
+	}
+	n.Curve = append(n.Curve, total/float64(n.batches.perEpoch()))
+	n.HeldCurve = append(n.HeldCurve, heldLoss)
+	return nil
+}
+
+func (n *network) judgeWeights(env device.Env, weights arrays) (held score.Tally, err error) {
+	outputs, err := n.body.heldOutputs(env, weights)
+	if err != nil {
+		return held, err
+	}
+	return n.judge(n.coding, outputs), nil
+}
+
+// initialWeights are the layers' own, except that a per-class layer, having no bias, starts with its points amid the data.
+func (n *network) initialWeights(env device.Env) (arrays, error) {
+	store := model.NewStore()
+	defer store.Finalize()
+	store.SetParam(model.ParamInitialSeed, int64(n.batches.Seed<<1|1)) // 0 would ask for the clock
+	nothing, err := model.CallOnce(env.Backend, store, func(scope *model.Scope, g *graph.Graph) *graph.Node {
+		n.body.build(scope, lists.Map(n.body.example, func(dims []int) *graph.Node { return graph.Zeros(g, shapes.Make(env.DType, dims...)) }))
+		return graph.Iota(g, shapes.Make(dtypes.Int8, 1), 0) // the Go backend needs an output that is newer than every variable
+	})
+	if err != nil {
+		return nil, err
+	}
+	device.Free(nothing)
+	weights, err := readVariables(store, "", env.Target)
+	if err != nil || n.Kind != PerClass {
+		return weights, err
+	}
+	logMean, err := n.logMean(env)
+	for _, point := range weights[ReferencePath].Rows() {
+		copy(point, logMean.Data)
+	}
+	return weights, err
+}

@@ -1,0 +1,63 @@
+package head
+
+import (
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+)
+
+// A Predictor is a head that is ready to run. Many goroutines may use it at once.
+type Predictor struct {
+	head   Head
+	people person.Index
+	// A head that takes matrices keeps its weights on the device. An RMLR has none of these.
+	program   *device.Program
+	giveBack  func()
+	variables device.Variables
+}
+
+// Predictor readies the head for n×n matrices, or an RMLR for its vectors. Call Close when done.
+func (h Head) Predictor(env device.Env, n, outputs int) (_ *Predictor, err error) {
+	p := &Predictor{head: h, people: person.NewIndex(h.People)}
+	if h.Kind == RMLR {
+		return p, nil
+	}
+	if p.variables, err = device.PutAll(env.Target, h.Weights); err != nil {
+		return nil, err
+	}
+	a := h.Architecture
+	p.program, p.giveBack = env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
+		return []*graph.Node{a.Build(scope, in[0], outputs)}
+	}, "predict", a, n, outputs)
+	return p, nil
+}
+
+// Outputs returns the logits or the targets of each row.
+func (p *Predictor) Outputs(env device.Env, rows *dataset.Set) ([][]float64, error) {
+	if p.program != nil {
+		return p.program.Map(env, device.Listed(rows.Matrices, rows.Size), p.variables)
+	}
+	outputs, owners := make([][]float64, rows.Len()), ownersOf(rows, p.people)
+	for _, own := range lists.Partition(owners) {
+		found, err := linearOutputs(env, p.head.layerAt(owners[own[0]]), lists.Pick(rows.Matrices, own))
+		if err != nil {
+			return nil, err
+		}
+		for i, row := range own {
+			outputs[row] = found[i]
+		}
+	}
+	return outputs, nil
+}
+
+// Close frees the weights.
+func (p *Predictor) Close() {
+	if p.program != nil {
+		p.variables.Free()
+		p.giveBack()
+	}
+}

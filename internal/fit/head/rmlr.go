@@ -1,0 +1,81 @@
+package head
+
+// Fitting one SPDRMLR to tangent vectors.
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+)
+
+// FitRMLR minimises the penalised loss of the training rows, which are tangent vectors. It changes those. With a Refinement, that is
+// only the start.
+func (p *Problem) FitRMLR(env device.Env, c Choice, more *Refinement) (r Result, err error) {
+	f, err := p.standardised()
+	if err != nil {
+		return r, err
+	}
+	if p.Untuned {
+		c.L2 = f.usualPenalty()
+	}
+	if c.Gamma > 0 {
+		return f.fitPersonally(env, c)
+	}
+	if r, err = f.minimise(env, c.L2); err != nil {
+		return r, err
+	}
+	rows := f.Train.Len()
+	if more != nil {
+		if r, err = f.refine(env, c, r.Weights, *more); err != nil {
+			return r, err
+		}
+		rows = more.Rows.Len()
+	}
+	r.Head = f.head(c, r.Weights, rows)
+	return r, nil
+}
+
+// Regress fits a shared layer to the training rows, which are vectors of any kind, at scikit-learn's default penalty. It returns the
+// outputs for some other vectors.
+func (p *Problem) Regress(env device.Env, others [][]float64) ([][]float64, error) {
+	p.Untuned = true
+	r, err := p.FitRMLR(env, Choice{}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return linearOutputs(env, r.layerAt(-1), others)
+}
+
+// usualPenalty is C = 1, or a ridge's α = 1, on the features before they were scaled. For two classes scikit-learn has one row of
+// weights, the difference of ours, whose square is twice theirs.
+func (f *features) usualPenalty() float64 {
+	penalty := 1 / (float64(f.Train.Len()) * f.scale * f.scale)
+	if !f.Task.Regression && len(f.Task.Outputs) == 2 {
+		return 2 * penalty
+	}
+	return penalty
+}
+
+// head takes the shared weights on the standardised features, and changes them. They were fitted to so many rows.
+func (f *features) head(c Choice, standardised arrays, rows int) Head {
+	classLogits := f.classLogits(standardised[WeightsPath])
+	h := Head{Architecture: c.Architecture, Weights: f.layer(standardised), Stiffness: Stiffness(c.L2, rows, c.Gamma)}
+	if classLogits.Data != nil {
+		h.Weights[classLogitsPath] = classLogits
+	}
+	return h
+}
+
+// Energies returns the sum of the squared weights that multiply each span of the vectors. A person's own stand for the shared ones.
+func (h Head) Energies(spans [][2]int) []float64 {
+	weights := h.Weights[lists.Either(h.People != nil, ownWeightsPath, WeightsPath)]
+	return lists.Map(spans, func(span [2]int) (energy float64) {
+		for row := range slices.Chunk(weights.Data, weights.Dims[len(weights.Dims)-1]) {
+			energy += floats.Dot(row[span[0]:span[1]], row[span[0]:span[1]])
+		}
+		return energy
+	})
+}

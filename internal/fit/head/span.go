@@ -1,0 +1,83 @@
+package head
+
+import (
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// A span stands in for vectors Z that are far longer than they are many. The best weights lie in the span of the rows,
+// so fitting on the short rows of L, where Z Zᵀ = L Lᵀ, is the same problem.
+type span struct {
+	vectors [][]float64
+	factor  *mat.TriDense
+}
+
+// spanOf is nil if the vectors' Gram matrix has no factor.
+func spanOf(vectors [][]float64) *span {
+	const jitter = 1e4 * 0x1p-52 // Centred rows are dependent, and so are repeated ones.
+	const columnsAtOnce = 1024   // A copy of them all would double the memory that the vectors take.
+	gram, part := linalg.Zeros[float64](len(vectors), len(vectors)), linalg.Zeros[float64](len(vectors), len(vectors))
+	for first := 0; first < len(vectors[0]); first += columnsAtOnce {
+		columns, giveBack := linalg.Borrow[float64](len(vectors), min(columnsAtOnce, len(vectors[0])-first))
+		gram.Add(part.SetGram(columns.SetRows(lists.Map(vectors, func(v []float64) []float64 { return v[first:] }))))
+		giveBack()
+	}
+	for i := range vectors {
+		gram.Row(i)[i] += jitter * (1 + gram.Row(i)[i])
+	}
+	factor := linalg.Cholesky(gram.Data)
+	if factor == nil {
+		return nil
+	}
+	return &span{vectors: vectors, factor: mat.NewTriDense(len(vectors), mat.Lower, factor)}
+}
+
+// short is what the layer is fitted on: a row for each vector, padded to a width.
+type short struct {
+	rows  [][]float64
+	width int
+	span  *span // nil if the rows are the vectors themselves
+}
+
+// shortened returns the rows of the vectors' span, where those are much the shorter. Widths are rounded up, so that fits of about one
+// size share a compiled graph, unless the rows are so many that the padding would take longer than compiling.
+func (f *features) shortened() short {
+	const mostInASpan, mostPadded = 1000, 4000 // Beyond the first, the factor costs more than it saves.
+	rows, length := len(f.vectors), len(f.centre)
+	if size := max(64, device.Rounded(rows)); length > 2*size && rows <= mostInASpan {
+		if s := spanOf(f.vectors); s != nil {
+			return short{s.rows(), size, s}
+		}
+	}
+	return short{rows: f.vectors, width: lists.Either(rows <= mostPadded, device.Rounded(length), length)}
+}
+
+// expand takes weights on what shortened returned to weights on the vectors.
+func (f *features) expand(s *span, w device.Array) device.Array {
+	return padded(s.expand(w).Rows(), w.Dims[0], len(f.centre))
+}
+
+// rows returns each vector's coordinates in the span.
+func (s *span) rows() [][]float64 {
+	raw := s.factor.RawTriangular()
+	return lists.Map(lists.Range(0, raw.N), func(i int) []float64 { return raw.Data[i*raw.Stride:][:i+1] })
+}
+
+// expand takes weights on the short rows to weights on the vectors: W = w L⁻¹ Z. The nil span leaves them as they are.
+func (s *span) expand(w device.Array) device.Array {
+	if s == nil {
+		return w
+	}
+	outputs, rows := w.Dims[0], len(s.vectors)
+	short := mat.NewDense(outputs, w.Dims[1], w.Data).Slice(0, outputs, 0, rows)
+	var mix mat.Dense
+	_ = s.factor.SolveTo(&mix, true, short.T()) // Its error only warns of a large condition number.
+	full := device.Zeros(outputs, len(s.vectors[0]))
+	for k, row := range full.Rows() {
+		linalg.CombineTo(row, s.vectors, mat.Col(nil, k, &mix))
+	}
+	return full
+}

@@ -1,0 +1,183 @@
+package member
+
+// The steps on the host, for one trial at a time. graph.go has the same steps for a batch in a graph.
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
+)
+
+// quietest keeps Normalise from dividing by zero. Channels have an amplitude of about 1.
+const quietest = 1e-9
+
+// onHost is the state of the steps. Z may be the trial's own numbers, so no step changes it in place.
+type onHost struct {
+	trial *views
+	room  *scratch
+	z     signal.Samples
+	x     []float64
+}
+
+// start lends use the state before any step.
+func (t *Trial) start(use func(h *onHost)) {
+	t.open(func(v *views, room *scratch) {
+		use(&onHost{trial: v, room: room, z: signal.Samples{Columns: t.length}})
+	})
+}
+
+// run reports whether the trial was long enough for all the steps.
+func (h *onHost) run(steps Steps) bool {
+	for _, step := range steps {
+		if step.columns(h.z.Columns) == 0 {
+			return false
+		}
+		h.apply(step)
+	}
+	return true
+}
+
+// branch returns a state that goes on from this one, and leaves it as it is.
+func (h onHost) branch() *onHost {
+	h.x = slices.Clone(h.x)
+	return &h
+}
+
+func (h *onHost) matrix() []float64 {
+	if h.x == nil {
+		h.x = slices.Clone(h.trial.covariance())
+	}
+	return h.x
+}
+
+func (h *onHost) apply(s *Step) {
+	z, columns := h.z, s.columns(h.z.Columns)
+	switch s.Op {
+	case Centred:
+		h.z = h.trial.centred()
+	case Offsets:
+		h.z = h.trial.offsets()
+	case Fourier:
+		h.z = h.trial.spectrum().In(s.Band)
+	case Mix:
+		h.z = h.room.matrix(len(s.Matrix), columns).SetProduct(s.mixing(), z)
+		for i, bias := range s.Weights {
+			floats.AddConst(bias, h.z.Row(i))
+		}
+	case Delay:
+		h.z = h.room.matrix(s.Count*z.Rows, columns)
+		for i := range h.z.Rows {
+			copyEvery(max(1, s.Stride), h.z.Row(i), z.Row(i % z.Rows)[i/z.Rows*s.Lag:])
+		}
+	case Part:
+		from, _ := s.stretch(z.Columns)
+		h.z = z.Part(0, from, z.Rows, columns)
+	case Cosines:
+		h.z = h.room.matrix(z.Rows, columns).SetProduct(z, s.waves(z.Columns).T())
+	case Prepend:
+		h.z = h.room.matrix(len(s.Matrix)+z.Rows, columns).SetRows(slices.Concat(s.Matrix, z.AllRows()))
+	case Clock:
+		h.z = h.room.matrix(z.Rows+s.Count, columns).SetRows(append(z.AllRows(), s.clock(columns).AllRows()...))
+	case Normalise:
+		amplitude := quietest
+		for _, row := range z.AllRows() {
+			amplitude += math.Sqrt(floats.Dot(row, row)/float64(columns)) / float64(z.Rows)
+		}
+		h.mapRows(func(to, from []float64) { floats.ScaleTo(to, 1/amplitude, from) })
+	case Asinh:
+		h.mapRows(func(to, from []float64) {
+			for t, value := range from {
+				to[t] = math.Copysign(math.Log(math.Abs(value)+math.Sqrt(value*value+1)), value)
+			}
+		})
+	case ReLU:
+		h.mapRows(func(to, from []float64) {
+			for t, value := range from {
+				to[t] = (value + math.Abs(value)) / 2 // A comparison would be mispredicted half of the time.
+			}
+		})
+	case Covariance:
+		h.x = signal.CovarianceOf(z, signal.ShrinkageOf(s.Estimator))
+	case Moment:
+		h.x = linalg.Gram(z).Data
+		floats.Scale(1/float64(columns), h.x)
+		shrink(h.x, s.momentShrinkage(z.Rows, columns))
+	case OAS:
+		signal.ApplyOAS(h.matrix(), columns)
+	case Shrink:
+		shrink(h.matrix(), s.Value)
+	case Lift:
+		lift(h.matrix(), s.Value)
+	case Border:
+		h.x = bordered(h.matrix(), z)
+	}
+}
+
+func (h *onHost) mapRows(f func(to, from []float64)) {
+	z := h.z
+	h.z = h.room.matrix(z.Rows, z.Columns)
+	for i := range z.Rows {
+		f(h.z.Row(i), z.Row(i))
+	}
+}
+
+func (s *Step) mixing() linalg.Matrix[float64] {
+	if s.factor.Load() == nil {
+		s.factor.Store(new(linalg.Stack[float64](s.Matrix)))
+	}
+	return *s.factor.Load()
+}
+
+// clock returns the rows that a Clock adds, each with an amplitude of 1.
+func (s *Step) clock(columns int) linalg.Matrix[float64] {
+	if kept := s.factor.Load(); kept != nil && kept.Columns == columns {
+		return *kept
+	}
+	rows := signal.Waves(lists.Range(1, s.Count+1), slices.Repeat([]float64{float64(columns) / math.Sqrt2}, s.Count), columns, columns)
+	s.factor.Store(&rows)
+	return rows
+}
+
+func copyEvery(stride int, to, from []float64) {
+	if stride == 1 {
+		copy(to, from)
+		return
+	}
+	for t := range to {
+		to[t] = from[t*stride]
+	}
+}
+
+func shrink(x []float64, share float64) {
+	power := linalg.Power(x)
+	floats.Scale(1-share, x)
+	lift(x, share*power)
+}
+
+func lift(x []float64, added float64) {
+	for i, n := 0, linalg.Side(x); i < n; i++ {
+		x[i*n+i] += added
+	}
+}
+
+// bordered is [[X + Z Zᵀ, Z], [Zᵀ, I]]. It is positive definite whenever X is, and its logarithm is about linear in Z.
+func bordered(x []float64, z signal.Samples) []float64 {
+	n, size := z.Rows, z.Rows+z.Columns
+	y := linalg.Zeros[float64](size, size)
+	corner := y.Part(0, 0, n, n).SetGram(z)
+	for i := range n {
+		floats.Add(corner.Row(i), x[i*n:][:n])
+		for k, entry := range z.Row(i) {
+			y.Data[i*size+n+k], y.Data[(n+k)*size+i] = entry, entry
+		}
+	}
+	for k := n; k < size; k++ {
+		y.Data[k*size+k] = 1
+	}
+	return y.Data
+}

@@ -1,0 +1,229 @@
+// Package outlier says how far a conditioned covariance lies from those of training, in standard deviations. A classifier is as sure
+// of noise or a loose electrode as of anything, so its probabilities cannot tell.
+//
+// A matrix's distance is that of its most unusual trait. The logarithm of that is compared with those of training rows that were held
+// out, as in the Riemannian potato of Barachant, Andreev and Congedo.
+//
+// It may import any package but internal/front, models, train and report.
+package outlier
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// A Watch is what is usual. It never changes, and many goroutines may use it at once.
+type Watch struct {
+	// Groups have a centre of their own, about which their rows vary less.
+	Groups []string `json:"groups,omitempty"`
+	// HasOffsets says that each channel's offset is a trait too, as it must be for a model that reads them.
+	HasOffsets bool `json:"offsets,omitempty"`
+	// Distances has the mean and the standard deviation of the logarithm: from the centre of all, and from a group's own.
+	Distances [2][2]float64 `json:"distances"`
+
+	Centres device.Array `json:"-"` // (1 + groups, traits)
+	Spreads device.Array `json:"-"` // (2, traits), as the Distances
+	Shape   device.Array `json:"-"` // (n, n)
+
+	inverted sync.Once
+	usual    shape
+}
+
+// Arrays lists those that a model file keeps.
+func (w *Watch) Arrays() map[string]*device.Array {
+	return map[string]*device.Array{"centres": &w.Centres, "spreads": &w.Spreads, "shape": &w.Shape}
+}
+
+// Check reports a watch that is not for n×n matrices, or needs trials that a model does not have.
+func (w *Watch) Check(n int, hasTrials bool) error {
+	traits := traitCount(n) + lists.Either(w.HasOffsets, n, 0)
+	if !slices.Equal(w.Centres.Dims, []int{1 + len(w.Groups), traits}) || !slices.Equal(w.Spreads.Dims, []int{2, traits}) ||
+		!slices.Equal(w.Shape.Dims, []int{n, n}) || w.HasOffsets && !hasTrials {
+		return errors.New("what it knows of outliers does not fit its channels")
+	}
+	return nil
+}
+
+// SampleSize is how many training rows are worth their inverses.
+func SampleSize(n, groups int) int {
+	const operations, fewest, toAGroup, most = 4e6, 128, 24, 2000
+	const mostBytes = 64 << 20
+	return min(max(int(operations)/(n*n*n), fewest, toAGroup*groups), most, max(fewestRows, mostBytes/(16*n*n)))
+}
+
+// fewestRows have a spread.
+const fewestRows = 8
+
+// A Row is a conditioned covariance and, if they are watched, its channels' offsets.
+type Row struct{ Matrix, Offsets []float64 }
+
+// Fit takes rows in the order of their recording, and their groups, if they have any. It returns nil for too few.
+func Fit(env device.Env, rows []Row, groups []string) (*Watch, error) {
+	matrices := lists.Map(rows, func(r Row) []float64 { return r.Matrix })
+	if len(matrices) < fewestRows {
+		return nil, nil
+	}
+	shapes, err := shapesOf(env, matrices)
+	if err != nil {
+		return nil, err
+	}
+	// A matrix fits a mean that it is part of too well, so each half is compared with the other's.
+	half := len(shapes) / 2
+	others := [2]shape{meanShape(shapes[half:]), meanShape(shapes[:half])}
+	traits := lists.Map(lists.Range(0, len(shapes)), func(row int) []float64 {
+		return append(shapes[row].traits(others[min(row/half, 1)]), rows[row].Offsets...)
+	})
+
+	all := [][]int{lists.Range(0, len(traits))}
+	own := lists.Keep(lists.Partition(groups), func(rows []int) bool { return len(rows) >= fewestRows })
+	n := linalg.Side(matrices[0])
+	w := &Watch{Shape: device.Of(meanShape(shapes).scaled, n, n), HasOffsets: rows[0].Offsets != nil}
+	centres, spread := w.centresAndSpread(traits, all)
+	spreads := slices.Repeat(spread, 2)
+	w.Distances[0] = w.heldOutDistances(traits, all)
+	if w.Distances[1] = w.Distances[0]; len(own) > 1 {
+		ownCentres, ownSpread := w.centresAndSpread(traits, own)
+		centres, spreads = append(centres, ownCentres...), slices.Concat(spread, ownSpread)
+		w.Groups, w.Distances[1] = lists.Map(own, func(rows []int) string { return groups[rows[0]] }), w.heldOutDistances(traits, own)
+	}
+	w.Centres, w.Spreads = device.Of(slices.Concat(centres...), len(centres), len(spread)), device.Of(spreads, 2, len(spread))
+	return w, nil
+}
+
+func shapesOf(env device.Env, matrices [][]float64) ([]shape, error) {
+	const atOnce = 16
+	shapes := make([]shape, len(matrices))
+	return shapes, env.Single().InChunks(env, len(matrices), atOnce, func(from, to int) error {
+		copy(shapes[from:], lists.Map(matrices[from:to], shapeOf))
+		return nil
+	})
+}
+
+// heldOutDistances holds out a quarter of each group in turn, in one piece, as later windows differ from earlier ones.
+func (w *Watch) heldOutDistances(traits [][]float64, groups [][]int) (meanAndSpread [2]float64) {
+	const parts, leastSpread = 4, 0.2
+	var logs []float64
+	for part := range parts {
+		ends := func(rows []int) (int, int) { return part * len(rows) / parts, (part + 1) * len(rows) / parts }
+		centres, spread := w.centresAndSpread(traits, lists.Map(groups, func(rows []int) []int {
+			from, to := ends(rows)
+			return slices.Concat(rows[:from], rows[to:])
+		}))
+		for i, rows := range groups {
+			from, to := ends(rows)
+			for _, row := range rows[from:to] {
+				logs = append(logs, logDistance(traits[row], centres[i], spread))
+			}
+		}
+	}
+	mean, spread := stat.MeanStdDev(logs, nil)
+	return [2]float64{mean, max(spread, leastSpread)}
+}
+
+// centresAndSpread returns each group's centre, and the spread about those. Training data has its artefacts, which are clipped.
+func (w *Watch) centresAndSpread(traits [][]float64, groups [][]int) (centres [][]float64, spread []float64) {
+	const rounds, reach, leastSpread = 4, 3, 0.01
+	centres = lists.Map(groups, func(rows []int) []float64 { return linalg.Average(lists.Pick(traits, rows)) })
+	spread = slices.Repeat([]float64{math.Inf(1)}, len(traits[0]))
+	freedom := float64(len(slices.Concat(groups...)) - len(groups))
+	for range rounds {
+		squares := make([]float64, len(spread))
+		for i, rows := range groups {
+			shift := make([]float64, len(spread))
+			for _, row := range rows {
+				for k, value := range traits[row] {
+					deviation := value - centres[i][k]
+					if limit := reach * spread[k]; math.Abs(deviation) > limit {
+						deviation = math.Copysign(limit, deviation)
+					}
+					shift[k] += deviation / float64(len(rows))
+					squares[k] += deviation * deviation
+				}
+			}
+			centres[i] = linalg.Combine([][]float64{centres[i], shift}, []float64{1, 1})
+		}
+		spread = lists.Map(squares, func(sum float64) float64 { return max(math.Sqrt(sum/freedom), leastSpread) })
+	}
+	for ofChannels := range slices.Chunk(spread[firstOwn:], w.Shape.Dims[0]) {
+		steady(ofChannels, freedom)
+	}
+	return centres, spread
+}
+
+// steady draws the channels' spreads toward their median. From few rows, the least of many would be too small by chance.
+func steady(spreads []float64, rows float64) {
+	const weight = 20 // in rows
+	usual := slices.Sorted(slices.Values(spreads))[len(spreads)/2]
+	for i, own := range spreads {
+		spreads[i] = math.Sqrt((rows*own*own + weight*usual*usual) / (rows + weight))
+	}
+}
+
+func logDistance(traits, centre, spread []float64) float64 {
+	farthest := 0.1
+	for k, value := range traits {
+		if k != misfit || value > centre[k] { // a shape cannot fit too well
+			farthest = max(farthest, math.Abs(value-centre[k])/spread[k])
+		}
+	}
+	return math.Log(farthest)
+}
+
+// Traits measures a row.
+func (w *Watch) Traits(r Row) []float64 {
+	w.inverted.Do(func() { w.usual = shapeOf(w.Shape.Data) })
+	return append(shapeOf(r.Matrix).traits(w.usual), r.Offsets...)
+}
+
+// With returns a copy that has a group's centre too, in place of any that it had.
+func (w *Watch) With(group string, rows []Row) *Watch {
+	if len(rows) < fewestRows {
+		return w
+	}
+	centre, _ := w.centresAndSpread(lists.Map(rows, w.Traits), [][]int{lists.Range(0, len(rows))})
+	groups, centres := slices.Clone(w.Groups), w.Centres.Rows()
+	if at := slices.Index(groups, group); at >= 0 {
+		centres[1+at] = centre[0]
+	} else {
+		groups, centres = append(groups, group), append(centres, centre[0])
+	}
+	stacked := device.Of(slices.Concat(centres...), len(centres), len(centre[0]))
+	return &Watch{Groups: groups, HasOffsets: w.HasOffsets, Distances: w.Distances, Centres: stacked, Spreads: w.Spreads, Shape: w.Shape}
+}
+
+// A Gauge judges one group's matrices. Its centre may follow them.
+type Gauge struct {
+	centre, spread []float64
+	distances      [2]float64
+}
+
+// Gauge measures from the centre that is stored for someone, or else from that of all.
+func (w *Watch) Gauge(id person.ID) *Gauge {
+	at := person.NewIndex(w.Groups).Find(id)
+	kind := min(at+1, 1)
+	return &Gauge{slices.Clone(w.Centres.Row(at + 1)), w.Spreads.Row(kind), w.Distances[kind]}
+}
+
+// Deviations is how many standard deviations farther than a usual training row the traits lie, and 0 if they are no farther.
+func (g *Gauge) Deviations(traits []float64) float64 {
+	const beyondAll = 100
+	z := (logDistance(traits, g.centre, g.spread) - g.distances[0]) / g.distances[1]
+	if !(z < beyondAll) {
+		return beyondAll
+	}
+	return max(z, 0)
+}
+
+// Follow moves the centre that share of the way to the traits.
+func (g *Gauge) Follow(traits []float64, share float64) {
+	g.centre = linalg.Combine([][]float64{g.centre, traits}, []float64{1 - share, share})
+}

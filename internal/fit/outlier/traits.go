@@ -1,0 +1,71 @@
+package outlier
+
+// What is measured of a matrix. A distance between whole matrices would hardly notice one bad channel among 64.
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// A matrix's traits are logarithms. After these come each channel's power, and the part of it that the others do not explain,
+// both relative to their means over the channels.
+const (
+	level       = iota // of the power
+	unexplained        // share of the power
+	misfit             // of its shape to the usual one
+	firstOwn
+)
+
+func traitCount(n int) int { return firstOwn + 2*n }
+
+// Beyond this size an inverse takes too long, and only the powers are watched.
+const largestInverted = 128
+
+// A shape is a matrix at unit power, and its inverse, if it has one and is small enough.
+type shape struct {
+	power           float64
+	scaled, inverse []float64
+}
+
+func shapeOf(x []float64) shape {
+	const ridge = 1e-6 // so that a flat channel is far, and not infinitely far
+	n, s := linalg.Side(x), shape{power: linalg.Power(x)}
+	s.scaled = floats.ScaleTo(make([]float64, len(x)), 1/s.power, x)
+	for i := range n {
+		s.scaled[i*n+i] = max(s.scaled[i*n+i], 0) + ridge
+	}
+	if n <= largestInverted {
+		s.inverse = linalg.Inverse(s.scaled)
+	}
+	return s
+}
+
+// traits compares the shape with the usual one by Jeffreys's divergence, which channels in the wrong order upset.
+func (s shape) traits(usual shape) []float64 {
+	n := linalg.Side(s.scaled)
+	traits := make([]float64, traitCount(n))
+	powers, residuals := traits[firstOwn:][:n], traits[firstOwn+n:]
+	copy(powers, lists.Map(linalg.Diagonal(s.scaled), math.Log))
+	meanPower := stat.Mean(powers, nil)
+	floats.AddConst(-meanPower, powers)
+	traits[level] = math.Log(s.power) + meanPower
+	if s.inverse == nil || usual.inverse == nil {
+		return traits
+	}
+	copy(residuals, lists.Map(linalg.Diagonal(s.inverse), func(precision float64) float64 { return -math.Log(precision) }))
+	meanResidual := stat.Mean(residuals, nil)
+	floats.AddConst(-meanResidual, residuals)
+	traits[unexplained] = meanResidual - meanPower
+	divergence := math.Log(floats.Dot(usual.inverse, s.scaled) * floats.Dot(usual.scaled, s.inverse) / float64(n*n))
+	traits[misfit] = math.Log(max(divergence, 0) + 1e-6)
+	return traits
+}
+
+func meanShape(shapes []shape) shape {
+	return shapeOf(linalg.Average(lists.Map(shapes, func(s shape) []float64 { return s.scaled })))
+}

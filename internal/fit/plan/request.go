@@ -1,0 +1,135 @@
+// Package plan turns what was asked for, and the rows of a Study, into what training will do. Resolve knows only some Facts of the rows,
+// so its rules can be tested by a table. Training and each fold of a validation resolve the same plan in the same way.
+//
+// It may import any package but internal/front, models, train and report.
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Mode says whether something is done, or is left to the search.
+type Mode string
+
+// The modes.
+const Auto, On, Off Mode = "auto", "on", "off"
+
+// AnyEmbedding leaves the embedding to the search.
+const AnyEmbedding = "auto"
+
+// The values of Request.ClassWeight, unless it lists the weights.
+const Unweighted, Balanced = "none", "balanced"
+
+// A Request is the options that bear on the model, with their defaults filled in. train.Options explains them.
+type Request struct {
+	Model      head.Kind
+	Regression bool
+
+	Metric         manifold.Metric
+	Theta, L2      *float64
+	Alpha, Beta    float64
+	FixedReference bool
+
+	Recenter, Personal Mode
+	Embedding          string
+	Reject             float64
+	ClassWeight        string
+
+	Dims              []int
+	BatchNorm         bool
+	Checkpoint        string
+	BatchSize, Epochs int
+
+	MaxMemory int64
+	Seed      uint64
+
+	// A baseline is Untuned, which is scikit-learn's default penalty. It takes the copies and the lag of any Delays that the model chose.
+	Untuned bool
+	Delays  [2]int
+}
+
+// IsNetwork holds for the models that Adam trains.
+func (r Request) IsNetwork() bool {
+	return r.Model == head.PerClass || r.Model == head.SPDNet || r.Model == head.TSMNet
+}
+
+// Searches holds when there are candidates to compare.
+func (r Request) Searches() bool { return r.SearchesOnFolds() || r.IsNetwork() && r.Metric == "" }
+
+// SearchesOnFolds holds for the search of an SPDRMLR. Networks are compared as they are fitted.
+func (r Request) SearchesOnFolds() bool {
+	return r.Model == head.RMLR && (r.Metric == "" || r.L2 == nil)
+}
+
+// Balances reports whether the classes are weighted to count equally.
+func (r Request) Balances() bool { return r.Model != head.MDM && r.ClassWeight == Balanced }
+
+// WeighsClasses holds if the ClassWeight is a list of the user's own.
+func (r Request) WeighsClasses() bool { return strings.Contains(r.ClassWeight, "=") }
+
+// Check refuses a value that is not allowed, and options that contradict each other.
+func (r Request) Check() error {
+	return cmp.Or(r.checkValues(), checkEmbedding(r.Embedding), r.checkCombination())
+}
+
+func (r Request) checkValues() error {
+	modes := []Mode{Auto, On, Off}
+	switch {
+	case !slices.Contains(modes, r.Recenter):
+		return message.BadOption(option.Recenter, string(r.Recenter), "choose auto, on or off")
+	case !slices.Contains(modes, r.Personal):
+		return message.BadOption(option.Personal, string(r.Personal), "choose auto, on or off")
+	case !slices.Contains([]string{"", Unweighted, Balanced}, r.ClassWeight) && !r.WeighsClasses():
+		return message.BadOption(option.ClassWeight, r.ClassWeight, "choose none or balanced, or list weights as in rest=1,move=3")
+	case r.L2 != nil && (!(*r.L2 >= 0) || math.IsInf(*r.L2, 0)):
+		return message.BadOption(option.L2, *r.L2, "give a finite number that is not negative, or leave it to the search")
+	case !(r.Reject >= 0):
+		return message.BadOption(option.RejectInFit, r.Reject, "give a positive number of standard deviations, such as 3.5")
+	case r.BatchSize < 0:
+		return message.BadOption(option.BatchSize, r.BatchSize, "it must be positive")
+	case r.Epochs < 0:
+		return message.BadOption(option.Epochs, r.Epochs, "it must be positive")
+	case r.MaxMemory < 0:
+		return message.BadOption(option.MaxMemory, r.MaxMemory, "it must be positive")
+	}
+	return nil
+}
+
+func (r Request) checkCombination() error {
+	switch {
+	case r.Regression && (r.Model == head.PerClass || r.Model == head.MDM):
+		return message.BadOption(option.Model, string(r.Model), "it only classifies; regress with rmlr, spdnet or tsmnet")
+	case r.Regression && (r.ClassWeight == Balanced || r.WeighsClasses()):
+		return message.BadOption(option.ClassWeight, nil, "it is for classes, not for %s", option.Regress)
+	case r.Checkpoint != "" && !r.IsNetwork():
+		return message.BadOption(option.Checkpoint, nil, "it is for the networks: %s, tsmnet or per-class", option.Model.Is("spdnet"))
+	case r.FixedReference && r.IsNetwork():
+		return message.BadOption(option.FixedReference, nil, "it is for %s; a network always learns its references", option.Model.Is("rmlr"))
+	case r.Embedding == member.Joined && r.Model != head.RMLR:
+		return message.BadOption(option.Embedding, r.Embedding, "it is for %s; name one matrix for this model", option.Model.Is("rmlr"))
+	}
+	return nil
+}
+
+// Ignored warns of each option that is set, but that the others leave nothing to do.
+func (r Request) Ignored() []string {
+	warnings := option.Ignored("it is the power of PEM and BWM, and this model uses neither", map[option.Option]bool{
+		option.Theta: r.Theta != nil && !slices.ContainsFunc(r.metrics(), r.hasTheta),
+	})
+	if r.Model != head.MDM {
+		return warnings
+	}
+	return append(warnings, option.Ignored("MDM only finds the mean of each class", map[option.Option]bool{
+		option.Epochs: r.Epochs > 0, option.BatchSize: r.BatchSize > 0, option.L2: r.L2 != nil, option.ClassWeight: r.ClassWeight != "",
+		option.FixedReference: r.FixedReference,
+	})...)
+}

@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+)
+
+// Training is the rows that one model is fitted on, in memory, with the plan for them.
+type Training struct {
+	Study
+	Plan Plan
+	// All has the same rows, or else the rest too, perhaps on disk, if memory holds only a sample.
+	All *dataset.Set
+	// Admitted is how many rows there were, with the Outliers among them.
+	Admitted int
+	Outliers []int
+	// Rejector is nil unless the request rejects rows. Rejected counts those by class, and they are among the Outliers.
+	Sieve    *Rejector
+	Rejected map[string]int
+	// Conditioning is that of all the admitted rows.
+	Conditioning stage.Conditioning
+}
+
+// ForTraining leaves out the outliers, resolves a request, and takes a sample of more rows than memory holds.
+func (s Study) ForTraining(env device.Env, request Request) (t Training, err error) {
+	found := s.Inspection
+	if found == nil {
+		if found, err = stage.Inspect(env, s.Set); err != nil {
+			return t, err
+		}
+	}
+	if request.WeighsClasses() {
+		weights, err := s.Task.ClassWeights(request.ClassWeight)
+		if err != nil {
+			return t, err
+		}
+		s.Set = s.Task.Weighted(s.Set, weights)
+	}
+	t = Training{Study: s, Admitted: s.Len(), Outliers: s.outliersAmong(found.Wild), Conditioning: found.Conditioning}
+	if request.Reject > 0 {
+		if err := t.reject(env, request.Reject); err != nil {
+			return t, err
+		}
+	}
+	if t.Outliers != nil {
+		t.Study = s.Only(lists.Without(s.Len(), t.Outliers))
+	}
+	facts := t.Facts()
+	facts.Channels = len(found.Conditioning.Kept)
+	if t.Plan, err = Resolve(request, facts); err != nil {
+		return t, err
+	}
+	env.Warn(t.Plan.Warnings...)
+	if t.All = t.Set; t.OnDisk() || t.Len() > t.Capacity {
+		if t.Set, err = t.Subset(lists.Sample(t.Len(), t.Capacity, request.Seed)).Load(); err != nil {
+			return t, err
+		}
+	}
+	if t.All.OnDisk() { // Nothing has looked for its duplicates yet.
+		env.Warn(task.Duplicates(t.Set)...)
+	}
+	return t, nil
+}
+
+// WithOutliers is ForTraining with every row kept, so that no label has a say in which are.
+func (s Study) WithOutliers(env device.Env, request Request) (Training, error) {
+	found, err := stage.Inspect(env, s.Set)
+	if err != nil {
+		return Training{}, err
+	}
+	found.Wild, s.Inspection = nil, found
+	return s.ForTraining(env, request)
+}
+
+// outliersAmong keeps the wild rows of a class that is mostly like them, as a seizure's may be.
+func (s Study) outliersAmong(wild []int) (outliers []int) {
+	if wild == nil || s.Task.Regression {
+		return wild
+	}
+	counts := s.Task.Counts(s.Set)
+	for _, rows := range lists.Split(wild, s.Labels) {
+		if 2*len(rows) < counts[s.Task.Class(s.Set, rows[0])] {
+			outliers = append(outliers, rows...)
+		}
+	}
+	return outliers
+}
+
+// IsSample holds if memory could not hold All.
+func (t Training) IsSample() bool { return t.All != t.Set }
+
+// Only keeps some of the rows, which must be no sample.
+func (t Training) Only(rows []int) Training {
+	if len(rows) < t.Len() {
+		t.Study = t.Study.Only(rows)
+		t.All, t.Capacity = t.Set, len(rows)
+	}
+	return t
+}
+
+// OfPeople keeps the rows that personal heads serve.
+func (t Training) OfPeople() Training {
+	return t.Only(slices.Sorted(slices.Values(slices.Concat(t.People()...))))
+}
+
+// ForScreening keeps as many rows and classes as members are compared on.
+func (t Training) ForScreening(withinGroups bool) Training {
+	return t.withFewerClasses(MostScreenedClasses).Sampled(t.Plan.ScreenedRows, withinGroups)
+}
+
+// Sampled keeps at most so many rows. With ofFewGroups it draws whole groups first, as a sample of all would leave each too few.
+// The classes get equal parts as far as they have the rows, since what can be learned is bounded by the rare ones.
+func (t Training) Sampled(most int, ofFewGroups bool) Training {
+	groups, random := lists.Split(lists.Range(0, t.Len()), t.Groups), rand.New(rand.NewPCG(t.Plan.Seed, 0))
+	var rows []int
+	for drawn, i := range random.Perm(len(groups)) {
+		if len(rows) < most || drawn < FewestPeople || !ofFewGroups {
+			rows = append(rows, groups[i]...)
+		}
+	}
+	rows = lists.Pick(rows, random.Perm(len(rows)))
+	var first, rest []int
+	taken, classes := map[string]int{}, len(t.Task.Outputs)
+	for _, row := range rows {
+		if !t.Task.Regression && taken[t.Labels[row]] < most/classes {
+			first, taken[t.Labels[row]] = append(first, row), taken[t.Labels[row]]+1
+		} else {
+			rest = append(rest, row)
+		}
+	}
+	return t.Only(slices.Sorted(slices.Values(append(first, rest...)[:min(most, len(rows))])))
+}
+
+// withFewerClasses keeps the rows of at most so many classes, which it draws.
+func (t Training) withFewerClasses(most int) Training {
+	if t.Task.Regression || len(t.Task.Outputs) <= most {
+		return t
+	}
+	classes := lists.Partition(t.Labels)
+	t = t.Only(slices.Sorted(slices.Values(slices.Concat(lists.Pick(classes, lists.Sample(len(classes), most, t.Plan.Seed))...))))
+	t.Task = task.Classifying(task.Sorted(t.Labels))
+	return t
+}

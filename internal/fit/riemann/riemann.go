@@ -1,0 +1,105 @@
+// Package riemann runs package manifold's graphs on matrices that lie on the host, each given by rows.
+//
+// It may import any package but internal/front, models, train and report.
+package riemann
+
+import (
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Formula is a graph with one output and no variables.
+type Formula func(in []*graph.Node) *graph.Node
+
+func (f Formula) build(_ *model.Scope, in []*graph.Node) []*graph.Node { return []*graph.Node{f(in)} }
+
+// Once runs a formula on the first device. name must be the formula's alone.
+func (f Formula) Once(env device.Env, name string, inputs ...device.Array) (device.Array, error) {
+	var shapes [][]int
+	var given []device.Input
+	for _, input := range inputs {
+		shapes, given = append(shapes, input.Dims), append(given, input)
+	}
+	program, giveBack := env.Single().Borrow(f.build, name, shapes)
+	defer giveBack()
+	outputs, err := program.Run(nil, given...)
+	if err != nil {
+		return device.Array{}, err
+	}
+	return outputs[0], nil
+}
+
+// each runs a formula on chunks of matrices, its first input, and returns a row for each matrix.
+func (f Formula) each(env device.Env, key any, matrices device.Matrices, shared ...device.Input) ([][]float64, error) {
+	program, giveBack := env.Borrow(f.build, key, matrices.Size)
+	defer giveBack()
+	return program.Map(env, matrices, nil, shared...)
+}
+
+// Square wraps a matrix as an array.
+func Square(x []float64) device.Array { return device.Of(x, linalg.Side(x), linalg.Side(x)) }
+
+func listed(matrices [][]float64) device.Matrices {
+	return device.Listed(matrices, linalg.Side(matrices[0]))
+}
+
+// Mean returns the Fréchet mean.
+func Mean(env device.Env, matrices [][]float64) ([]float64, error) {
+	const roughly = 1e-3
+	if env.Rough {
+		return MeanWithin(env, matrices, roughly)
+	}
+	return MeanWithin(env, matrices, max(1e-5, 1e3*ops.Epsilon(env.DType)))
+}
+
+// MeanWithin is Mean to a given residual.
+func MeanWithin(env device.Env, matrices [][]float64, tolerance float64) ([]float64, error) {
+	const tolerable = 1e-2
+	mean, err := manifold.NewAverager(env.Backend, env.DType, env.Devices).Mean(env, matrices, tolerance)
+	if err == nil && mean.Residual > tolerable {
+		env.Warnf("a Fréchet mean did not converge (residual %.1g); try %s, or %s",
+			mean.Residual, option.DType.Is("float64"), option.Metric.Is("LEM"))
+	}
+	return mean.Matrix, err
+}
+
+// Congruence returns Fᵀ X F for each matrix X.
+func Congruence(env device.Env, matrices [][]float64, frame []float64) ([][]float64, error) {
+	const largestAlone = 32 // that the host multiplies in less time than a call takes
+	if n := linalg.Side(frame); len(matrices) == 1 && n <= largestAlone {
+		return [][]float64{linalg.Congruence(matrices[0], frame)}, nil
+	}
+	congruence := Formula(func(in []*graph.Node) *graph.Node { return solver.Congruence(in[0], in[1]) })
+	return congruence.each(env, "congruence", listed(matrices), Square(frame))
+}
+
+// Tangents returns the tangent vector of each matrix at the reference exp(logP).
+func Tangents(env device.Env, g manifold.Geometry, matrices [][]float64, logP device.Array) ([][]float64, error) {
+	vectors := device.Zeros(len(matrices), ops.Triangle(logP.Dims[0])).Rows()
+	chart, err := NewChart(env, g, nil, nil, logP.Data)
+	if err != nil {
+		return nil, err
+	}
+	return vectors, chart.Tangents(env, vectors, matrices)
+}
+
+// FromTangents is the inverse of Tangents for AIM.
+func FromTangents(env device.Env, vectors [][]float64, logP device.Array) ([][]float64, error) {
+	exponential := Formula(func(in []*graph.Node) *graph.Node {
+		return ops.Sym(solver.Congruence(manifold.Expm(in[0]), manifold.Expm(graph.MulScalar(in[1], 0.5))))
+	})
+	tangents := device.Matrices{Count: len(vectors), Size: logP.Dims[0], At: func(i int) []float64 { return linalg.Unvech(vectors[i]) }}
+	return exponential.each(env, "from tangents", tangents, logP)
+}
+
+// Eigenvalues returns those of each matrix, in no order.
+func Eigenvalues(env device.Env, matrices device.Matrices) ([][]float64, error) {
+	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)
+}

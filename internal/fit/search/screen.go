@@ -1,0 +1,213 @@
+package search
+
+// Screening members by ridge regression, whose answers for held-out rows come from one Gram matrix, for all folds and penalties at once.
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stacking"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A labelling is one assignment of labels to a sample's rows, with its folds.
+type labelling struct {
+	rows  plan.Training
+	folds []crossval.Fold
+	ridge stacking.Ridge
+	// decode takes the ridge's targets back to their own units, in place.
+	decode func(outputs []float64) []float64
+}
+
+func newLabelling(rows plan.Training, folds []crossval.Fold, gamma float64) labelling {
+	l := labelling{rows: rows, folds: folds, ridge: stacking.Ridge{AreClasses: !rows.Task.Regression, Gamma: gamma}}
+	l.ridge.Targets, l.ridge.Weights, l.decode = (&head.Problem{Task: rows.Task, Train: rows.Set, Balanced: rows.Plan.IsBalanced}).Coded()
+	if gamma > 0 {
+		l.ridge.People = lists.Partition(rows.Groups)
+	}
+	return l
+}
+
+// A screening is the held-out answers of some members under one candidate's settings.
+type screening struct {
+	stacking.Screening
+	labelling
+	source    *source
+	candidate Candidate
+	among     []member.Member
+	penalties []float64
+	// fitted is how many rows the final fit will have.
+	fitted int
+}
+
+func (s *sample) screen(env device.Env, c Candidate, among []member.Member, folds []crossval.Fold, fitted int, advance func(),
+) (screening, error) {
+	l := newLabelling(s.rows, folds, c.Gamma)
+	found := screening{stacking.Screening{Ridge: l.ridge, Folds: folds, Members: make([]stacking.Screened, len(among))}, l, s.source, c, among,
+		s.rows.Plan.RidgePenalties(c.Gamma), fitted}
+	return found, env.Each(len(among), s.atOnce(), func(env device.Env, i int) error {
+		defer advance()
+		screened, err := s.heldOut(env, c, among[len(among)-1-i], []labelling{l}, 1, found.penalties) // The slowest come last in the list.
+		if err == nil {
+			found.Members[len(among)-1-i] = screened[0]
+		}
+		return err
+	})
+}
+
+// best returns the candidate with the members that get a share.
+func (s screening) best() Candidate {
+	c := s.stacked(s.Best(), s.CrossFitted())
+	c.Embedding = s.source.embeddingOf(c.Members)
+	return c
+}
+
+// alone returns a candidate for each member by itself.
+func (s screening) alone() []Candidate {
+	return lists.Map(lists.Range(0, len(s.among)), func(i int) Candidate {
+		c := s.stacked(s.Alone(i), s.Of(s.Alone(i)))
+		c.Embedding = s.among[i].Kind
+		return c
+	})
+}
+
+func (s screening) stacked(b stacking.Stacking, answers stacking.Answers) Candidate {
+	c, p := s.candidate, s.rows.Plan
+	penalties, inverse := s.Penalties(b, s.penalties, answers, len(s.source.rows.Task.Outputs)), 0.0
+	c.Members = nil
+	for k, i := range b.Members {
+		m := Member{Member: s.among[i], Share: b.Parts[k], L2: penalties[k] / float64(s.fitted)}
+		if inverse += 1 / m.L2; p.L2 != nil {
+			m.L2 = *p.L2 / m.Share
+		}
+		c.Members = append(c.Members, m)
+	}
+	if p.L2 == nil {
+		c.L2 = 1 / inverse
+	}
+	return c.scoredBy(s.tally(s.Outputs(answers)), s.rows)
+}
+
+// tally scores the outputs of the held-out rows. A sample has more of the rare classes than all the rows do, so its logits and its
+// weights are first taken back to the shares of all.
+func (s screening) tally(outputs [][]float64) score.Tally {
+	t, all := s.rows.Task, s.source.rows
+	ratios := slices.Repeat([]float64{1}, len(t.Outputs))
+	if !t.Regression && len(t.Outputs) == len(all.Task.Outputs) {
+		floats.DivTo(ratios, all.Task.Totals(all.Set), lists.Map(t.Totals(s.rows.Set), func(total float64) float64 { return cmp.Or(total, 1) }))
+	}
+	shift, held := lists.Map(ratios, func(ratio float64) float64 { return math.Log(cmp.Or(ratio, 1)) }), s.Held()
+	return score.TallyOf(lists.Map(lists.Range(0, len(held)), func(i int) score.Outcome {
+		if !all.Plan.IsBalanced {
+			floats.Add(outputs[i], shift)
+		}
+		outcome := t.Judge(s.rows.Set, held[i], s.decode(outputs[i]))
+		outcome.SampleWeight *= ratios[outcome.Class]
+		return outcome
+	}))
+}
+
+// heldOut returns a member's answers under each labelling. What reads no labels is found once, for about so many labellings in all,
+// and whatever reads them is fitted anew in each fold.
+func (s *sample) heldOut(env device.Env, c Candidate, m member.Member, labellings []labelling, inAll int, penalties []float64,
+) (_ []stacking.Screened, err error) {
+	all := slices.Repeat([]stacking.Screened{{IsUsual: m.IsCovariance()}}, len(labellings))
+	var vectors [][]float64
+	if !m.Learns() {
+		if vectors, err = s.vectorsOf(env, c, m); err != nil {
+			return nil, err
+		}
+	}
+	var gram stacking.Gram
+	isShared := !m.Learns() && s.rows.Confounds == nil
+	if isShared {
+		var giveBack func()
+		gram, giveBack = labellings[0].ridge.GramOf(vectors, plan.Folds, inAll)
+		defer giveBack()
+	}
+	for i, l := range labellings {
+		learned := m
+		if isShared {
+			all[i].Answers, err = l.ridge.HeldOut(env, gram, l.folds, penalties)
+		} else {
+			all[i].Answers, learned, err = s.foldByFold(env, c, m, vectors, l, penalties)
+		}
+		if err != nil {
+			return nil, err
+		}
+		sizes, _ := learned.Sizes(s.trials.Channels) // It has made its matrices.
+		all[i].Cost, all[i].IsFragile = s.rows.Plan.Cost(sizes), learned.SeesOffsets()
+	}
+	return all, nil
+}
+
+// foldByFold takes the vectors of a member that learns nothing. It also returns the member as the last fold has learned it.
+func (s *sample) foldByFold(env device.Env, c Candidate, m member.Member, vectors [][]float64, l labelling, penalties []float64,
+) (answers []stacking.Answers, learned member.Member, err error) {
+	answers = make([]stacking.Answers, len(penalties))
+	for _, fold := range l.folds {
+		if learned = s.learn(m, l.rows, fold.Train); m.Learns() {
+			if vectors, err = s.vectorsOf(env, c, learned); err != nil {
+				return nil, learned, err
+			}
+		}
+		rows := withVectors(l.rows.Set, vectors)
+		if l.rows.Confounds != nil {
+			if rows, _, err = deconfounded(env, l.rows.Confounds, rows, fold.Train); err != nil {
+				return nil, learned, err
+			}
+		}
+		gram, giveBack := l.ridge.GramOf(rows.Matrices, 1, 1)
+		more, err := l.ridge.HeldOut(env, gram, []crossval.Fold{fold}, penalties)
+		if giveBack(); err != nil {
+			return nil, learned, err
+		}
+		for penalty := range more {
+			answers[penalty] = append(answers[penalty], more[penalty]...)
+		}
+	}
+	return answers, learned, nil
+}
+
+// vectorsOf returns a member's tangent vectors, centred and with a variance of 1. Their references and their scale read no labels, and
+// are those of all the sample's rows.
+func (s *sample) vectorsOf(env device.Env, c Candidate, m member.Member) ([][]float64, error) {
+	// A reference that all share need only lie among the matrices. The error of a group's own mean shifts all its vectors, unless the
+	// group has an intercept that takes that up.
+	const enoughForAll, enoughForAGroup = 32, 128
+	sizes, err := m.Sizes(s.trials.Channels)
+	if err != nil {
+		return nil, err
+	}
+	isShiftHarmless := !c.Recentred || c.IsPersonal() && len(s.rows.Sessions) == 0
+	fitted, vectors, err := tangentSpace{
+		Candidate: c, rows: s.rows.Set, product: stage.NewProduct(c.Geometry, sizes, false), mayRound: c.Metric != manifold.LCM,
+		enoughForAMean: lists.Either(isShiftHarmless, enoughForAll, enoughForAGroup),
+		matricesOf: func(rows []int) (*dataset.Set, error) {
+			return withVectors(s.rows.Subset(rows), lists.Map(lists.Pick(s.trials.Trials, rows), func(t *member.Trial) []float64 {
+				return stage.Entries(member.Apply(t, m), sizes)
+			})), env.Err()
+		},
+	}.fit(env)
+	if err != nil {
+		return nil, err
+	}
+	mean := linalg.Average(vectors)
+	for _, v := range vectors {
+		floats.Sub(v, mean)
+	}
+	return vectors, weigh(env, fitted.Tangent(), vectors, []int{len(sizes)}, []float64{1})
+}

@@ -1,0 +1,213 @@
+// Package search finds the classifiers that a plan leaves open, and fits them.
+//
+// An SPDRMLR is members, a reference for each, and one layer over them. Ridge regression screens the members and the settings on a
+// sample (screen.go), and the winners are then fitted once, to all the rows, under the model's own loss (fit.go). The other models have
+// no search on folds (others.go).
+//
+// It may import any package but internal/front, models, train and report.
+package search
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// A Result is the classifiers of a model, and all that was tried on the way.
+type Result struct {
+	// Finals are in the order that rows try them.
+	Finals []Final
+	// Alone has each member that was tried, by itself. WithinGroups were scored on more rows of known groups, and Shared on unseen ones.
+	Alone, WithinGroups, Shared []Candidate
+}
+
+// A Final is one of a model's pipelines, and how it came to be.
+type Final struct {
+	Candidate
+	Pipeline pipeline.Pipeline
+	// Rivals are the networks that were compared for it, itself among them.
+	Rivals           []Candidate
+	Curve, HeldCurve []float64
+	Converged        bool
+}
+
+func finalOf(c Candidate, stages stage.List, r head.Result) Final {
+	return Final{Candidate: c, Pipeline: pipeline.Pipeline{Stages: stages, Head: r.Head}, Curve: r.Curve, HeldCurve: r.HeldCurve,
+		Converged: r.Converged}
+}
+
+// Candidates lists all that were scored for the Finals.
+func (r Result) Candidates() []Candidate {
+	all := slices.Clone(r.Shared)
+	for _, f := range slices.Backward(r.Finals) {
+		all = append(all, f.Rivals...)
+	}
+	if r.Finals[0].IsPersonal() {
+		all = append(all, lists.Keep(r.WithinGroups, Candidate.IsPersonal)...)
+	}
+	return all
+}
+
+// A search is what has been found so far.
+type search struct {
+	Result
+	*source
+	// winners are the candidates to fit, in the order that rows try them.
+	winners []Candidate
+}
+
+// Run searches and fits. With onlyKnown, as in some folds of a validation, every row to be predicted will be of a group with a stored
+// mean or a classifier of its own. None is then fitted for unseen groups, which changes no answer.
+func Run(env device.Env, rows plan.Training, onlyKnown bool) (_ Result, err error) {
+	s := &search{}
+	if s.source, err = newSource(env, rows); err != nil {
+		return s.Result, err
+	}
+	if rows.Plan.Model != head.RMLR {
+		s.Finals, err = s.fitOthers(env)
+		return s.Result, err
+	}
+	if err := s.choosePersonal(env); err != nil {
+		return s.Result, err
+	}
+	if !onlyKnown || s.winners == nil || rows.OfPeople().Len() < rows.Len() {
+		if err := s.chooseShared(env, onlyKnown && s.winners == nil); err != nil {
+			return s.Result, err
+		}
+	}
+	s.Finals, err = s.fitAll(env, s.winners)
+	return s.Result, err
+}
+
+// choosePersonal scores on folds within each group, since personal classifiers serve known people. What tells one person's classes
+// apart may say nothing of another's, so their members are chosen apart from the shared ones.
+func (s *search) choosePersonal(env device.Env) (err error) {
+	p, people := s.rows.Plan, s.rows.OfPeople()
+	if p.OwnHeads == plan.Off {
+		return nil
+	}
+	like := Candidate{Choice: head.Choice{Gamma: head.UsualGamma}, Recentred: recentresPeople(people)}
+	if s.WithinGroups, err = s.screenEach(env, people, true, s.underEachMetric(like), nil); err != nil {
+		return err
+	}
+	winner := s.WithinGroups[best(s.WithinGroups)]
+	// A sample for many members has too few rows of each person, and would always favour one classifier for all.
+	if winner.IsScored() && len(s.pool) == 1 {
+		gammas := lists.Keep(plan.OtherGammas, func(gamma float64) bool { return gamma > 0 || p.OwnHeads != plan.On })
+		others, err := s.screenEach(env, people, true, lists.Map(gammas, func(gamma float64) Candidate {
+			other := winner
+			other.Gamma = gamma
+			return other
+		}), nil)
+		if err != nil {
+			return err
+		}
+		s.WithinGroups = append(s.WithinGroups, others...)
+		winner = s.WithinGroups[best(s.WithinGroups)]
+	}
+	if winner.IsPersonal() && (winner.IsScored() || p.OwnHeads == plan.On) {
+		s.winners = []Candidate{winner}
+	}
+	s.WithinGroups = lists.Keep(s.WithinGroups, Candidate.IsScored)
+	return nil
+}
+
+func recentresPeople(people plan.Training) bool {
+	return people.Plan.RecentresPeople && people.PureRecording() == ""
+}
+
+// chooseShared scores on folds of whole groups. It finds the classifier for unseen groups and, if that helps or is asked for, a
+// recentred one for those whose mean is stored.
+func (s *search) chooseShared(env device.Env, onlyKnown bool) (err error) {
+	p, servesAll := s.rows.Plan, onlyKnown && s.rows.Plan.Recentring == plan.On
+	var plain, recentred []Candidate
+	var among []member.Member
+	if !servesAll {
+		if plain, err = s.screenEach(env, s.rows, false, s.underEachMetric(Candidate{}), nil); err != nil {
+			return err
+		}
+		if winner := plain[best(plain)]; p.Screens() && !winner.IsScored() {
+			env.Warnf("no fold can be scored, as no class is in two of them, so there is no search: the model is %s, l2 %g",
+				winner.Family(winner.Embedding), winner.L2)
+		} else if s.winners != nil && p.Recentring != plan.On { // It will serve only the calibrated, who are not worth a search of all.
+			among = winner.members()
+		}
+	}
+	if p.Recentring != plan.Off {
+		if recentred, err = s.screenEach(env, s.rows, false, s.underEachMetric(Candidate{Recentred: true}), among); err != nil {
+			return err
+		}
+		if winner := recentred[best(recentred)]; p.Recentring == plan.On || winner.beats(plain[best(plain)]) {
+			s.winners = append(s.winners, winner)
+		}
+	}
+	if s.Shared = lists.Keep(slices.Concat(plain, recentred), Candidate.IsScored); !servesAll {
+		s.winners = append(s.winners, plain[best(plain)])
+	}
+	return nil
+}
+
+// underEachMetric lists the plan's heads, each with the rest of a candidate's settings.
+func (s *search) underEachMetric(like Candidate) (all []Candidate) {
+	heads := s.rows.Plan.Heads()
+	hasLEM := slices.ContainsFunc(heads, func(c head.Choice) bool { return c.Metric == manifold.LEM })
+	for _, choice := range heads {
+		if choice.Gamma = like.Gamma; !like.Recentred || !hasLEM || choice.Metric != manifold.AIM { // At the identity, AIM is LEM.
+			all = append(all, Candidate{Choice: choice, Recentred: like.Recentred})
+		}
+	}
+	return all
+}
+
+// screenEach gives some candidates their members, penalties and scores. They choose among the given members or, without any, among
+// the plan's. Where there is no search, or no fold can be scored, the first candidate alone is returned, with the standard member.
+func (s *search) screenEach(env device.Env, rows plan.Training, withinGroups bool, candidates []Candidate, among []member.Member,
+) ([]Candidate, error) {
+	var folds []crossval.Fold
+	var sample *sample
+	if rows.Plan.Screens() {
+		sample = s.sampleOf(rows.ForScreening(withinGroups))
+		folds = foldsFor(sample.rows, withinGroups)
+	}
+	if folds == nil {
+		return []Candidate{s.standard(candidates[0])}, nil
+	}
+	isFirst := among == nil && s.Alone == nil
+	if among == nil {
+		among = s.pool
+	}
+	advance := env.Begin("searching"+lists.Either(withinGroups, " for known groups", ""), len(candidates)*len(among))
+	scored := make([]Candidate, len(candidates))
+	return scored, env.Roughly().Each(len(candidates), lists.Either(len(among) == 1, s.atOnce(), 1), func(env device.Env, i int) error {
+		found, err := sample.screen(env, candidates[i], among, folds, rows.Len(), advance)
+		if err != nil {
+			return err
+		}
+		if scored[i] = found.best(); isFirst && i == 0 && len(among) > 1 {
+			s.Alone = found.alone()
+		}
+		return nil
+	})
+}
+
+// foldsFor is nil if none can be scored.
+func foldsFor(rows plan.Training, withinGroups bool) []crossval.Fold {
+	design := rows.Design()
+	cut := func() []crossval.Fold {
+		return design.Usable(lists.Either(withinGroups, design.FoldsWithin, design.Folds)(plan.Folds))
+	}
+	if folds := cut(); folds != nil || design.Spans == nil {
+		return folds
+	}
+	// Each class has one span. Its parts would flatter a score, but they choose a model better than nothing does.
+	design.Spans = nil
+	return cut()
+}

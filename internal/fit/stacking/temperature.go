@@ -1,0 +1,77 @@
+package stacking
+
+// Scoring ridge regression's answers as the model's own outputs would be scored. No model is made of what is found here.
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+)
+
+// Held lists the held-out rows, in the order of their answers.
+func (s Screening) Held() []int {
+	return slices.Concat(lists.Map(s.Folds, func(fold crossval.Fold) []int { return fold.Held })...)
+}
+
+// Means returns, for each held-out row, the targets' mean over the training rows of its fold.
+func (s Screening) Means() (means [][]float64) {
+	for _, fold := range s.Folds {
+		means = append(means, slices.Repeat([][]float64{s.Mean(fold.Train)}, len(fold.Held))...)
+	}
+	return means
+}
+
+// Outputs returns the logits or the standardised targets of each held-out row: the answers times the factor that suits them best, plus
+// the logarithms of the classes' shares or the targets' mean.
+func (s Screening) Outputs(answers Answers) [][]float64 {
+	const absent = 1e-6 // the share of a class that a fold's training rows lack
+	rows, bases := slices.Collect(slices.Chunk(answers, len(s.Targets[0]))), s.Means()
+	var gain float64
+	if s.AreClasses {
+		bases = lists.Map(bases, func(shares []float64) []float64 {
+			return lists.Map(shares, func(share float64) float64 { return math.Log(max(share, absent)) })
+		})
+		gain = s.inverseTemperature(rows, bases)
+	} else {
+		truth, weights := s.truth(s.Folds)
+		weighted := floats.MulTo(weights, weights, answers)
+		gain = max(0, floats.Dot(weighted, truth)/cmp.Or(floats.Dot(weighted, answers), 1))
+	}
+	return lists.Map(lists.Range(0, len(rows)), func(i int) []float64 {
+		return floats.AddScaledTo(make([]float64, len(rows[i])), bases[i], gain, rows[i])
+	})
+}
+
+// inverseTemperature minimises the log-loss of gain · answers + bases, by Newton's method. As in Platt's scaling, each label is taken to
+// be wrong once in as many rows as there are, so that rows that are all right do not make the gain infinite.
+func (s Screening) inverseTemperature(answers []Answers, bases [][]float64) (gain float64) {
+	const mostSteps, enough, leastGain = 20, 1e-3, 1e-3 // A gain above 0 keeps the order of the answers.
+	held, classes := s.Held(), len(s.Targets[0])
+	doubt, logits := 1/float64(len(held)+2), make([]float64, classes)
+	for range mostSteps {
+		var slope, curvature float64
+		for i, row := range held {
+			var total, mean, square, wanted float64
+			highest := floats.Max(floats.AddScaledTo(logits, bases[i], gain, answers[i]))
+			for class, answer := range answers[i] {
+				odds := math.Exp(logits[class] - highest)
+				total, mean, square = total+odds, mean+odds*answer, square+odds*answer*answer
+				wanted += answer * lists.Either(s.Targets[row][class] > 0, 1-doubt, doubt/float64(classes-1))
+			}
+			mean /= total
+			slope, curvature = slope+s.Weights[row]*(mean-wanted), curvature+s.Weights[row]*(square/total-mean*mean)
+		}
+		// Far from the optimum the curvature changes fast, so a step may at most double or halve a gain that has left zero.
+		next := min(max(gain-slope/cmp.Or(curvature, 1), gain/2, leastGain), 2*gain+float64(classes))
+		if math.Abs(next-gain) < enough*next {
+			return next
+		}
+		gain = next
+	}
+	return gain
+}

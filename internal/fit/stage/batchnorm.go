@@ -1,0 +1,181 @@
+package stage
+
+// A trained batch norm: X ← (G^-½ X G^-½)^(s/√(v + ε)), where G is the Fréchet mean of some rows and v their variance about it.
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// GroupNorm has a G and a v for each group, and serves only those.
+type GroupNorm struct {
+	Recentring *Recentring        `json:"recentring"`
+	Variances  map[string]float64 `json:"variances"`
+	// Usual is the variance of the training rows about their own groups' means.
+	Usual float64 `json:"usual_variance"`
+	Scale float64 `json:"scale"`
+}
+
+// PooledNorm has one G and v for all rows.
+type PooledNorm struct {
+	Norm *GroupNorm `json:"norm"`
+}
+
+func init() {
+	register(func() Stage { return &GroupNorm{Recentring: &Recentring{}} })
+	register(func() Stage { return &PooledNorm{&GroupNorm{Recentring: &Recentring{}}} })
+}
+
+// FitGroupNorm measures each group or session of the training rows. scale is s.
+func FitGroupNorm(env device.Env, training *dataset.Set, scale float64) (*GroupNorm, error) {
+	recentring, err := FitRecentring(env, training)
+	if err != nil {
+		return nil, err
+	}
+	g := &GroupNorm{Recentring: recentring.(*Recentring), Variances: map[string]float64{}, Scale: scale}
+	distances, err := g.squaredDistances(env, training)
+	if err != nil {
+		return nil, err
+	}
+	g.Usual = stat.Mean(distances, nil)
+	names := Recordings(training)
+	for _, rows := range lists.Partition(names) {
+		g.Variances[names[rows[0]]] = g.varianceOf(lists.Pick(distances, rows))
+	}
+	return g, nil
+}
+
+func (g *GroupNorm) squaredDistances(env device.Env, rows *dataset.Set) ([]float64, error) {
+	recentred, err := g.Recentring.Transform(env, rows, nil)
+	if err != nil {
+		return nil, err
+	}
+	logs, err := logsOf(env, recentred.Matrices)
+	return lists.Map(logs, func(v []float64) float64 { return floats.Dot(v, v) }), err
+}
+
+// varianceOf lets the usual variance stand in for the one row's worth that the mean has used up, so that even one row gives a sound one.
+func (g *GroupNorm) varianceOf(squaredDistances []float64) float64 {
+	return (floats.Sum(squaredDistances) + g.Usual) / float64(len(squaredDistances))
+}
+
+// Name implements Stage.
+func (*GroupNorm) Name() string { return "batch_norm" }
+
+// Arrays implements WithArrays.
+func (g *GroupNorm) Arrays() map[string]*device.Array { return g.Recentring.Arrays() }
+
+// Known implements Recentrer.
+func (g *GroupNorm) Known() []string { return g.Recentring.Known() }
+
+// Serves implements Selective.
+func (g *GroupNorm) Serves(rows *dataset.Set) []bool { return g.Recentring.Serves(rows) }
+
+// Size implements Stage.
+func (g *GroupNorm) Size(n int) (int, error) {
+	if !(g.Scale > 0) || slices.ContainsFunc(g.Known(), func(name string) bool { return !(g.Variances[name] >= 0) }) {
+		return 0, errors.New("the batch norm has no scale")
+	}
+	return g.Recentring.Size(n)
+}
+
+// HasCentre implements Recentrer.
+func (*GroupNorm) HasCentre() bool { return false }
+
+// Knowing implements Recentrer.
+func (g *GroupNorm) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
+	recentring, err := g.Recentring.Knowing(env, group, rows)
+	if err != nil {
+		return nil, err
+	}
+	known := &GroupNorm{recentring.(*Recentring), map[string]float64{}, g.Usual, g.Scale}
+	own := &GroupNorm{Recentring: (&Recentring{}).withMeans([]string{WholeSet}, known.Recentring.Means.Rows()[:1])}
+	distances, err := own.squaredDistances(env, &dataset.Set{Size: linalg.Side(rows.Matrices[0]), Matrices: rows.Matrices})
+	maps.Copy(known.Variances, g.Variances)
+	known.Variances[group] = g.varianceOf(distances)
+	return known, err
+}
+
+func (g *GroupNorm) power(id person.ID) float64 {
+	const epsilon = 1e-5 // as in layers.BatchNorm
+	return g.Scale / math.Sqrt(g.Variances[g.Known()[g.Recentring.placeOf(id)]]+epsilon)
+}
+
+// Transform implements Stage.
+func (g *GroupNorm) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	normalised, err := g.Recentring.Transform(env, rows, found)
+	if err != nil {
+		return nil, err
+	}
+	people := People(rows)
+	return normalised, eachRow(env, normalised, func(row int) error {
+		values, vectors, err := linalg.Decompose(normalised.Matrices[row])
+		if power := g.power(people[row]); err == nil {
+			normalised.Matrices[row] = linalg.Recompose(values, vectors, func(value float64) float64 { return math.Pow(value, power) })
+		}
+		return err
+	})
+}
+
+// Build implements Graphical.
+func (g *GroupNorm) Build(env device.Env, in Nodes, id person.ID) (Nodes, error) {
+	out, err := g.Recentring.Build(env, in, id)
+	return Nodes{Matrices: manifold.Powm(out.Matrices, g.power(id))}, err
+}
+
+// FitPooledNorm measures all the training rows together.
+func FitPooledNorm(env device.Env, training *dataset.Set, scale float64) (*PooledNorm, error) {
+	norm, err := FitGroupNorm(env, withoutGroups(training), scale)
+	return &PooledNorm{norm}, err
+}
+
+func withoutGroups(rows *dataset.Set) *dataset.Set {
+	pooled := *rows
+	pooled.Groups, pooled.Sessions, pooled.SharedSessions = nil, nil, false
+	return &pooled
+}
+
+// Name implements Stage.
+func (*PooledNorm) Name() string { return "pooled_batch_norm" }
+
+// Arrays implements WithArrays.
+func (p *PooledNorm) Arrays() map[string]*device.Array { return p.Norm.Arrays() }
+
+// Size implements Stage.
+func (p *PooledNorm) Size(n int) (int, error) {
+	if !slices.Equal(p.Norm.Known(), []string{WholeSet}) {
+		return 0, errors.New("the batch norm has no mean")
+	}
+	return p.Norm.Size(n)
+}
+
+// Transform implements Stage. New people are expected to lie far from its mean, so it remarks on nothing.
+func (p *PooledNorm) Transform(env device.Env, rows *dataset.Set, _ *Findings) (*dataset.Set, error) {
+	normalised, err := p.Norm.Transform(env, withoutGroups(rows), nil)
+	if err != nil {
+		return nil, err
+	}
+	return withMatrices(rows, normalised.Matrices, rows.Size), nil
+}
+
+// Build implements Graphical.
+func (p *PooledNorm) Build(env device.Env, in Nodes, _ person.ID) (Nodes, error) {
+	return p.Norm.Build(env, in, person.ID{Group: WholeSet})
+}
+
+// ForGroups returns a batch norm that knows no group yet.
+func (p *PooledNorm) ForGroups() *GroupNorm {
+	return &GroupNorm{Recentring: &Recentring{Units: p.Norm.Recentring.Units}, Usual: p.Norm.Usual, Scale: p.Norm.Scale}
+}

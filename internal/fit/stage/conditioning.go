@@ -1,0 +1,190 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/data/signal"
+	"github.com/spdrmlr/spdrmlr/internal/fit/outlier"
+)
+
+// Conditioning keeps some channels, scales each to unit mean power, and shrinks toward the identity.
+// models.Conditioning explains the fields, and converts to this type.
+type Conditioning struct {
+	Size      int        `json:"size"`
+	Channels  []string   `json:"channels,omitempty"`
+	Kept      []int      `json:"kept"`
+	Scale     []float64  `json:"scale"`
+	Shrinkage float64    `json:"shrinkage"`
+	Rank      int        `json:"rank"`
+	Power     [3]float64 `json:"power"`
+}
+
+// Apply returns the conditioned form of a Size×Size matrix, both by rows.
+func (c Conditioning) Apply(matrix []float64) []float64 {
+	n := len(c.Kept)
+	x := make([]float64, n*n)
+	for i, row := range c.Kept {
+		from, to, factor := matrix[row*c.Size:], x[i*n:], (1-c.Shrinkage)*c.Scale[i]
+		for j, column := range c.Kept {
+			to[j] = from[column] * factor * c.Scale[j]
+		}
+	}
+	added := c.Shrinkage * c.power(matrix)
+	for i := range n {
+		x[i*n+i] += added
+	}
+	return x
+}
+
+// scale sets samples to a trial's kept channels, scaled, and returns them.
+func (c Conditioning) scale(samples signal.Samples, trial [][]float64) signal.Samples {
+	for i, channel := range c.Kept {
+		floats.ScaleTo(samples.Row(i), c.Scale[i], trial[channel])
+	}
+	return samples
+}
+
+// power is tr(X)/n after scaling, which shrinkage leaves as it is.
+func (c Conditioning) power(matrix []float64) (mean float64) {
+	for i, channel := range c.Kept {
+		mean += matrix[channel*(c.Size+1)] * c.Scale[i] * c.Scale[i]
+	}
+	return mean / float64(len(c.Kept))
+}
+
+func (c Conditioning) withShrinkage(shrinkage float64) Conditioning {
+	c.Shrinkage = shrinkage
+	return c
+}
+
+// Unchanged is the conditioning that only leaves out the dropped channels.
+func Unchanged(size int, dropped []int) Conditioning {
+	kept := lists.Where(size, func(channel int) bool { return !slices.Contains(dropped, channel) })
+	return Conditioning{Size: size, Kept: kept, Scale: slices.Repeat([]float64{1}, len(kept)), Rank: len(kept)}
+}
+
+// alignedTo finds the kept channels in a set: by name where both have names, and otherwise by position.
+func (c Conditioning) alignedTo(set *dataset.Set) (_ Conditioning, err error) {
+	switch {
+	case c.Channels != nil && set.Channels != nil && !slices.Equal(c.Channels, set.Channels):
+		if c.Kept, err = recording.PositionsForModel(set.Channels, lists.Pick(c.Channels, c.Kept)); err != nil {
+			return c, message.BadData(set.Name(), "its %d×%[1]d matrices do not fit the model's %d×%[2]d: %w", set.Size, c.Size, err)
+		}
+	case set.Size != c.Size:
+		left := Unchanged(set.Size, set.Dropped).Kept
+		if len(left) != c.Size {
+			return c, message.BadData(set.Name(), "it has %d×%[1]d matrices, but the model takes %d×%[2]d; give it the channels that it was "+
+				"trained on or, to do without some, train it again with %s", set.Size, c.Size, option.DropChannels)
+		}
+		c.Kept = lists.Pick(left, c.Kept)
+	}
+	for _, channel := range set.Dropped {
+		if slices.Contains(c.Kept, channel) {
+			return c, message.BadData(set.Name(), "the model needs %s; to drop it, train again with %s",
+				set.ChannelName(channel), option.DropChannels)
+		}
+	}
+	c.Size = set.Size
+	return c, nil
+}
+
+// A Conditioner is the stage that applies a Conditioning. It also finds the bad matrices.
+type Conditioner struct{ Conditioning }
+
+func init() { register(func() Stage { return &Conditioner{} }) }
+
+// FitConditioning inspects the training rows.
+func FitConditioning(env device.Env, training *dataset.Set) (Stage, error) {
+	found, err := Inspect(env, training)
+	if err != nil {
+		return nil, err
+	}
+	return &Conditioner{found.Conditioning}, nil
+}
+
+func (s *Conditioner) conditioner() *Conditioner { return s }
+
+// Name implements Stage.
+func (*Conditioner) Name() string { return "conditioning" }
+
+// Size implements Stage.
+func (s *Conditioner) Size(n int) (int, error) {
+	c := s.Conditioning
+	outside := func(channel int) bool { return channel < 0 || channel >= n }
+	unusable := func(scale float64) bool { return !(scale > 0) || math.IsInf(scale, 0) }
+	switch {
+	case c.Size != n || n > dataset.MaxSize || c.Channels != nil && len(c.Channels) != n,
+		len(c.Kept) == 0 || len(c.Kept) > n || slices.ContainsFunc(c.Kept, outside),
+		len(c.Scale) != len(c.Kept) || slices.ContainsFunc(c.Scale, unusable),
+		c.Shrinkage < 0 || c.Shrinkage >= 1:
+		return 0, errors.New("the conditioning does not fit its channels")
+	}
+	return len(c.Kept), nil
+}
+
+// Transform implements Stage. A matrix that is more singular than the training set's is shrunk further.
+func (s *Conditioner) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	c, err := s.alignedTo(rows)
+	if err != nil {
+		return nil, err
+	}
+	n, matrices := len(c.Kept), make([][]float64, rows.Len())
+	conditioned := withMatrices(rows, matrices, n)
+	if found == nil {
+		return conditioned, eachRow(env, rows, func(row int) error {
+			matrices[row] = c.Apply(rows.Matrices[row])
+			return nil
+		})
+	}
+	spectra, err := c.examine(env, rows, found.Faults, matrices)
+	if err != nil {
+		return nil, err
+	}
+	lowestRank, lower := c.Rank, 0
+	for row, spectrum := range spectra {
+		if !found.good(row) {
+			matrices[row] = device.Identity(n).Data
+			continue
+		}
+		if spectrum.outgrows(c) {
+			matrices[row] = c.withShrinkage(spectrum.shrinkage).Apply(rows.Matrices[row])
+		}
+		if spectrum.rank < c.Rank {
+			lowestRank, lower = min(lowestRank, spectrum.rank), lower+1
+		}
+	}
+	if lower > 0 {
+		found.Remarks.Add(Remark{"rank", lower, fmt.Sprintf("have a lower rank than any in training (rank %d of %d, where training had %d). "+
+			"They are shrunk, but a lost component can take a model to chance: calibrate on this data, or train with some of it",
+			lowestRank, n, c.Rank)})
+	}
+	return conditioned, nil
+}
+
+// Watched returns rows as an outlier.Watch takes them. They must have been through the stages before this one.
+func (s *Conditioner) Watched(env device.Env, rows *dataset.Set, found *Findings, withOffsets bool) ([]outlier.Row, error) {
+	c, err := s.alignedTo(rows)
+	if err != nil {
+		return nil, err
+	}
+	conditioned, err := s.Transform(env, rows, found)
+	if err != nil {
+		return nil, err
+	}
+	watched := lists.Map(conditioned.Matrices, func(x []float64) outlier.Row { return outlier.Row{Matrix: x} })
+	for row := 0; row < len(watched) && withOffsets; row++ {
+		watched[row].Offsets = c.Offsets(rows.Trials[row])
+	}
+	return watched, nil
+}

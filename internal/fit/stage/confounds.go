@@ -1,0 +1,137 @@
+package stage
+
+import (
+	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/fit/riemann"
+	"github.com/spdrmlr/spdrmlr/internal/fit/task"
+	"github.com/spdrmlr/spdrmlr/manifold"
+)
+
+// Deconfounding takes the linear effect of some columns c out of the tangent space at the training mean G:
+// X ← G^½ exp(log(G^-½ X G^-½) − B c) G^½. effects.go finds B. Of rows that are tangent vectors already, it only takes B c.
+type Deconfounding struct {
+	Confounds task.Confounds `json:"confounds"`
+	// Kept is the share of the labels' effect that is believed, and so kept from being taken for the confounds'.
+	Kept float64 `json:"kept"`
+
+	LogMean device.Array `json:"-"` // (n, n), and absent for vectors
+	Effects device.Array `json:"-"` // Bᵀ: (numbers of c, features)
+}
+
+func init() { register(func() Stage { return &Deconfounding{} }) }
+
+// Deconfounder returns the Fitter for some confounds, which reads the labels too.
+func Deconfounder(confounds task.Confounds) Fitter {
+	return func(env device.Env, training *dataset.Set) (Stage, error) {
+		d := &Deconfounding{Confounds: confounds.FittedTo(training)}
+		mean, err := riemann.Mean(env, training.Matrices)
+		if err != nil {
+			return nil, err
+		}
+		logMean, err := riemann.Log.Of(env, mean)
+		if err != nil {
+			return nil, err
+		}
+		d.LogMean = riemann.Square(logMean)
+		vectors, err := d.tangents(env, training)
+		if err != nil {
+			return nil, err
+		}
+		return d, d.findEffects(training, vectors)
+	}
+}
+
+// DeconfoundingOfVectors is for rows that are tangent vectors.
+func DeconfoundingOfVectors(confounds task.Confounds, training *dataset.Set) (*Deconfounding, error) {
+	d := &Deconfounding{Confounds: confounds.FittedTo(training)}
+	return d, d.findEffects(training, training.Matrices)
+}
+
+func (d *Deconfounding) findEffects(training *dataset.Set, vectors [][]float64) error {
+	encoded, err := d.Confounds.Encode(training)
+	if err != nil {
+		return err
+	}
+	effects, kept := effectsOf(regression{vectors, encoded.Rows, codedLabels(training)}, training.Groups)
+	d.Effects, d.Kept = device.Of(slices.Concat(effects...), len(effects), len(effects[0])), kept
+	return nil
+}
+
+// TakesVectors reports whether the stage comes after a Product.
+func (d *Deconfounding) TakesVectors() bool { return d.LogMean.Data == nil }
+
+// codedLabels are one-hot classes, or the targets.
+func codedLabels(rows *dataset.Set) [][]float64 {
+	if len(rows.Labels) == 0 {
+		return rows.Targets
+	}
+	numbers, classes := lists.Number(rows.Labels)
+	return lists.Pick(device.Identity(len(classes)).Rows(), numbers)
+}
+
+func (d *Deconfounding) tangents(env device.Env, rows *dataset.Set) ([][]float64, error) {
+	if d.TakesVectors() {
+		return lists.Map(rows.Matrices, slices.Clone), nil
+	}
+	return riemann.Tangents(env, manifold.NewGeometry(manifold.AIM), rows.Matrices, d.LogMean)
+}
+
+// Name implements Stage.
+func (*Deconfounding) Name() string { return "confounds" }
+
+// Arrays implements WithArrays.
+func (d *Deconfounding) Arrays() map[string]*device.Array {
+	return map[string]*device.Array{"log_mean": &d.LogMean, "effects": &d.Effects}
+}
+
+// Size implements Stage.
+func (d *Deconfounding) Size(n int) (int, error) {
+	width, features := d.Confounds.Width(), lists.Either(d.TakesVectors(), n, ops.Triangle(n))
+	if width < 1 || !d.TakesVectors() && !slices.Equal(d.LogMean.Dims, []int{n, n}) || !slices.Equal(d.Effects.Dims, []int{width, features}) {
+		return 0, errors.New("the confounds' effects do not fit their columns and matrices")
+	}
+	return n, nil
+}
+
+// Transform implements Stage.
+func (d *Deconfounding) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	encoded, err := d.Confounds.Encode(rows)
+	if err != nil {
+		return nil, err
+	}
+	if found != nil {
+		for row, fault := range encoded.Faults {
+			if found.good(row) {
+				found.Faults[row] = fault
+			}
+		}
+		found.Remarks.Add(Remark{"levels", encoded.Unseen, "have a level of a confound that the training data did not have, so its " +
+			"effect cannot be removed"})
+		for _, c := range d.Confounds {
+			if unlike := c.UnlikeTraining(rows); unlike != "" {
+				found.Remarks.Add(Remark{"confound " + c.Name, rows.Len(), unlike})
+			}
+		}
+	}
+	vectors, err := d.tangents(env, rows)
+	if err != nil {
+		return nil, err
+	}
+	for row, v := range vectors {
+		floats.Sub(v, linalg.Combine(d.Effects.Rows(), encoded.Rows[row]))
+	}
+	if d.TakesVectors() {
+		return withMatrices(rows, vectors, rows.Size), nil
+	}
+	matrices, err := riemann.FromTangents(env, vectors, d.LogMean)
+	return withMatrices(rows, matrices, rows.Size), err
+}

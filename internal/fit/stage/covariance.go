@@ -1,0 +1,59 @@
+package stage
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// Covariance turns each trial into its covariance. Rows that are matrices already pass as they are.
+type Covariance struct {
+	// Estimator is empty for a model that was trained on matrices, and then depends on each trial's length.
+	Estimator dataset.Estimator `json:"estimator,omitempty"`
+}
+
+func init() { register(func() Stage { return &Covariance{} }) }
+
+// FitCovariance settles on one estimator for all trials: the set's own, or else OAS if any is too short for the plain one.
+func FitCovariance(_ device.Env, training *dataset.Set) (Stage, error) {
+	c := &Covariance{Estimator: training.Estimator}
+	if c.Estimator != "" || training.Matrices != nil || training.OnDisk() {
+		return c, nil
+	}
+	c.Estimator = dataset.SCM
+	for _, trial := range training.Trials {
+		if len(trial[0]) <= len(trial) {
+			c.Estimator = dataset.OAS
+		}
+	}
+	return c, nil
+}
+
+// Name implements Stage.
+func (*Covariance) Name() string { return "covariance" }
+
+// Size implements Stage.
+func (*Covariance) Size(n int) (int, error) { return n, nil }
+
+// Transform implements Stage.
+func (c *Covariance) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	if rows.Matrices != nil || rows.OnDisk() {
+		if found != nil && rows.Estimator != "" && c.Estimator != "" && rows.Estimator != c.Estimator {
+			found.Remarks.Add(Remark{"estimator", rows.Len(),
+				fmt.Sprintf("were estimated by %s, but the model's by %s", rows.Estimator, c.Estimator)})
+		}
+		return rows, nil
+	}
+	estimated := *rows
+	estimated.Matrices, estimated.Estimator = make([][]float64, rows.Len()), c.Estimator
+	// Rounding in a signal enters its covariance squared.
+	estimated.Epsilon = max(math.Pow(rows.Precision(), 2), 4*format.Epsilon64)
+	err := eachRow(env, rows, func(row int) (err error) {
+		estimated.Matrices[row], err = c.Estimator.Covariance(rows.Trials[row])
+		return err
+	})
+	return &estimated, err
+}

@@ -1,0 +1,190 @@
+package stage
+
+// Finding the bad matrices, and the rank of the good ones.
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+	"github.com/spdrmlr/spdrmlr/internal/fit/riemann"
+)
+
+const (
+	// leastShrinkage is what any singular matrix calls for.
+	leastShrinkage = 0.001
+	// No rounding explains an eigenvalue this far below zero, relative to the largest.
+	mostRounding = 0.05
+	// Beyond this size the device's eigenvalues take less time than the host's Cholesky factor.
+	largestForCholesky = 128
+)
+
+// A spectrum is what a matrix's eigenvalues say of it, after scaling and before shrinkage.
+type spectrum struct {
+	rank       int
+	lowest     float64 // λmin/λmax, where the eigenvalues were needed
+	indefinite bool
+	shrinkage  float64 // that it calls for
+}
+
+// outgrows holds for a matrix that the conditioning's own shrinkage does not make safely positive.
+func (s spectrum) outgrows(c Conditioning) bool { return s.shrinkage > 2*c.Shrinkage }
+
+// examine sets the faults of rows that have none yet, and returns the spectra of the others.
+// If conditioned is not nil it receives their matrices, so that none is conditioned twice.
+func (c Conditioning) examine(env device.Env, rows *dataset.Set, faults []error, conditioned [][]float64) ([]spectrum, error) {
+	n := len(c.Kept)
+	spectra := make([]spectrum, rows.Len())
+	err := eachRow(env, rows, func(row int) error {
+		if faults[row] == nil && conditioned != nil {
+			faults[row] = c.screen(rows, row)
+		}
+		if faults[row] != nil {
+			return nil
+		}
+		x := c.Apply(rows.Matrices[row])
+		if conditioned != nil {
+			conditioned[row] = x
+		}
+		if epsilon := precisionOf(env, rows, row); c.isPlainlyAsInTraining(x, epsilon) {
+			spectra[row].rank = c.Rank
+		} else if c.isPlainlyRegular(x, epsilon) {
+			spectra[row].rank = n
+		}
+		return nil
+	})
+	doubtful := lists.Where(rows.Len(), func(row int) bool { return faults[row] == nil && spectra[row].rank == 0 })
+	if err != nil || doubtful == nil {
+		return spectra, err
+	}
+	values, err := c.eigenvalues(env, rows, doubtful)
+	if err != nil {
+		return nil, err
+	}
+	for i, row := range doubtful {
+		if spectra[row] = c.diagnose(values[i], precisionOf(env, rows, row)); spectra[row].indefinite {
+			faults[row] = c.whyIndefinite(rows, row, spectra[row])
+		}
+	}
+	return spectra, nil
+}
+
+// precisionOf judges one matrix alone, so that no row affects another's answer.
+func precisionOf(env device.Env, rows *dataset.Set, row int) float64 {
+	alone := dataset.Set{Matrices: rows.Matrices[row : row+1], Epsilon: rows.Epsilon}
+	return max(alone.Precision(), ops.Epsilon(env.DType))
+}
+
+// isPlainlyRegular holds for a conditioned matrix whose eigenvalues are not needed to see its full rank.
+// Its trace stands in for λmax, which is less.
+func (c Conditioning) isPlainlyRegular(x []float64, epsilon float64) bool {
+	n, power := float64(len(c.Kept)), linalg.Power(x)
+	if len(c.Kept) > largestForCholesky || !(power > 0) {
+		return false
+	}
+	return linalg.Exceeds(x, (c.Shrinkage+2*n*n*epsilon)*power)
+}
+
+// isPlainlyAsInTraining is the same for a conditioning that shrinks: nothing is more negative than rounding explains, and the
+// rank is no lower than in training, since a submatrix has that.
+func (c Conditioning) isPlainlyAsInTraining(x []float64, epsilon float64) bool {
+	n, power := float64(len(c.Kept)), linalg.Power(x)
+	if c.Shrinkage == 0 || c.Rank < 1 || c.Rank > len(c.Kept) || len(c.Kept) > largestForCholesky || !(power > 0) {
+		return false
+	}
+	rounding := (1 - c.Shrinkage) * min(8*n*epsilon, c.Shrinkage/2, mostRounding)
+	return linalg.Exceeds(x, (c.Shrinkage-rounding)*power) &&
+		linalg.Exceeds(linalg.Pick(x, lists.Range(0, c.Rank)), (c.Shrinkage+2*n*n*epsilon)*power)
+}
+
+func (c Conditioning) eigenvalues(env device.Env, set *dataset.Set, rows []int) ([][]float64, error) {
+	conditioned := func(i int) []float64 { return c.Apply(set.Matrices[rows[i]]) }
+	return riemann.Eigenvalues(env, device.Matrices{Count: len(rows), Size: len(c.Kept), At: conditioned})
+}
+
+// diagnose takes the eigenvalues of a conditioned matrix whose entries have the relative precision epsilon.
+func (c Conditioning) diagnose(shrunk []float64, epsilon float64) spectrum {
+	n := float64(len(shrunk))
+	mean := floats.Sum(shrunk) / n
+	values := lists.Map(shrunk, func(value float64) float64 { return (value - c.Shrinkage*mean) / (1 - c.Shrinkage) })
+	low, high := slices.Min(values), slices.Max(values)
+	s := spectrum{
+		rank:       lists.Count(values, func(value float64) bool { return value > min(n*epsilon, mostRounding)*high }),
+		lowest:     low / math.Abs(high),
+		indefinite: !(mean > 0 && low >= -min(8*n*epsilon, mostRounding)*high),
+	}
+	if s.rank < len(values) {
+		const most = 0.9
+		s.shrinkage = min(max(leastShrinkage, -4*low/mean), most) // enough to lift what rounding made negative
+	}
+	return s
+}
+
+func (c Conditioning) whyIndefinite(set *dataset.Set, row int, s spectrum) error {
+	if what := linalg.Recognise(linalg.Pick(set.Matrices[row], c.Kept)); what != "" {
+		return message.BadRow(set, row, "%w: %s", ErrIndefinite, what)
+	}
+	if math.IsNaN(s.lowest) {
+		return message.BadRow(set, row, "%w once it is scaled as the training set was: check its units", ErrNotFinite)
+	}
+	return message.BadRow(set, row, "%w: its lowest eigenvalue is %.3g times its highest, so it is no covariance "+
+		"(are these partial or thresholded correlations, or were the entries transformed?)", ErrIndefinite, s.lowest)
+}
+
+// screen finds the faults that take no decomposition to see.
+func (c Conditioning) screen(set *dataset.Set, row int) error {
+	x := set.Matrices[row]
+	if len(c.Kept) < c.Size {
+		x = linalg.Pick(x, c.Kept)
+	}
+	var size float64
+	for _, value := range x {
+		size += math.Abs(value) * 0x1p-30 // so that no sum of finite entries overflows
+	}
+	switch {
+	case !ops.Finite(size):
+		return message.BadRow(set, row, "%w: %s", ErrNotFinite, c.whereNotFinite(set, x))
+	case size == 0:
+		return message.BadRow(set, row, "%w", ErrZero)
+	}
+	if err := set.CheckSymmetric(row); err != nil {
+		return err
+	}
+	if linalg.Power(x) == 0 { // every channel would be taken for a flat one
+		return c.whyIndefinite(set, row, spectrum{lowest: -1})
+	}
+	return nil
+}
+
+// whereNotFinite takes a matrix of the kept channels. It names the channels that have no values, or what the matrix looks like,
+// or else its first such entry.
+func (c Conditioning) whereNotFinite(set *dataset.Set, x []float64) string {
+	n, notFinite := len(c.Kept), func(value float64) bool { return !ops.Finite(value) }
+	empty := lists.Pick(c.Kept, lists.Where(n, func(i int) bool { return lists.Count(x[i*n:(i+1)*n], notFinite) >= max(2, n-1) }))
+	what := linalg.Recognise(x)
+	if len(empty) > 0 && 2*len(empty) <= n && linalg.FilledTriangle(x) == "" {
+		return fmt.Sprintf("%s lacks some or all of its values; if that is so in most rows, %s removes it",
+			strings.Join(lists.Map(empty, set.ChannelName), " and "),
+			option.DropChannels.Is(strings.Join(lists.Map(empty, strconv.Itoa), ",")))
+	}
+	if what != "" {
+		return what
+	}
+	at := slices.IndexFunc(x, notFinite)
+	what = "infinite"
+	if math.IsNaN(x[at]) {
+		what = "NaN"
+	}
+	return fmt.Sprintf("entry (%d, %d) is %s", c.Kept[at/n], c.Kept[at%n], what)
+}

@@ -1,0 +1,83 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// What makes a matrix bad.
+var (
+	ErrNotFinite  = errors.New("is not finite")
+	ErrZero       = errors.New("is all zero")
+	ErrIndefinite = errors.New("is not positive semi-definite")
+)
+
+// Findings are what the stages see in rows that they were not fitted on.
+type Findings struct {
+	// Faults has an error for each bad row. Stages hand on the identity in its place.
+	Faults  []error
+	Remarks Remarks
+}
+
+// NewFindings has room for that many rows.
+func NewFindings(rows int) *Findings { return &Findings{Faults: make([]error, rows)} }
+
+// good holds for a row that no stage has found bad so far.
+func (f *Findings) good(row int) bool { return f == nil || f.Faults[row] == nil }
+
+// afresh shares the faults, and has no remarks yet.
+func (f *Findings) afresh() *Findings {
+	if f == nil {
+		return nil
+	}
+	return &Findings{Faults: f.Faults}
+}
+
+func (f *Findings) takeNewTopics(other *Findings) {
+	if f == nil {
+		return
+	}
+	for _, remark := range other.Remarks {
+		if !slices.ContainsFunc(f.Remarks, func(said Remark) bool { return said.Topic == remark.Topic }) {
+			f.Remarks = append(f.Remarks, remark)
+		}
+	}
+}
+
+// A Remark is something that a number of rows have, and that their user should know.
+type Remark struct {
+	Topic string
+	Rows  int
+	Text  string // goes on from "3 of 200 matrices"
+}
+
+// Remarks has one to a topic.
+type Remarks []Remark
+
+// Add counts a remark's rows in with those of its topic.
+func (r *Remarks) Add(remark Remark) {
+	switch at := slices.IndexFunc(*r, func(other Remark) bool { return other.Topic == remark.Topic }); {
+	case remark.Rows == 0:
+	case at < 0:
+		*r = append(*r, remark)
+	default:
+		(*r)[at].Rows += remark.Rows
+	}
+}
+
+// Topics lists theirs.
+func (r Remarks) Topics() []string {
+	return lists.Map(r, func(remark Remark) string { return remark.Topic })
+}
+
+// Warnings writes the remarks about a set.
+func (r Remarks) Warnings(set *dataset.Set) (warnings []string) {
+	for _, remark := range r {
+		warnings = append(warnings, fmt.Sprintf("%s: %d of %d matrices %s", set.Name(), remark.Rows, set.Len(), remark.Text))
+	}
+	return warnings
+}

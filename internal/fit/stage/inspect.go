@@ -1,0 +1,228 @@
+package stage
+
+// Fitting the conditioning, and telling what a set's matrices are like.
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
+)
+
+// An Inspection is what a set's matrices are like, and the conditioning that its good ones call for.
+type Inspection struct {
+	Conditioning Conditioning
+	// Faults has an error for each bad row, and nil for the others.
+	Faults []error
+	// Wild lists the rows in which some channel is far louder than in the rest. They have no say in the conditioning.
+	Wild []int
+	// Singular lists the rows that are. The lowest rank is the Conditioning's.
+	Singular    []int
+	HighestRank int
+	// Remedies says in plain lines what the conditioning does beyond scaling.
+	Remedies []string
+}
+
+// Inspect reads a set, which may be on disk. Bad matrices are reported in the result, not as an error.
+func Inspect(env device.Env, set *dataset.Set) (*Inspection, error) {
+	all := Unchanged(set.Size, set.Dropped)
+	if all.Kept == nil {
+		return nil, message.BadOption(option.DropChannels, nil, "that leaves no channel of %s", set.Name())
+	}
+	ceilings, err := ceilingsOf(set)
+	if err != nil {
+		return nil, err
+	}
+	faults := make([]error, set.Len())
+	for { // an indefinite matrix shows only after scaling, which must then be fitted without it
+		found := &Inspection{Faults: faults}
+		if err := found.scaleChannels(env, set, all, ceilings); err != nil {
+			return nil, err
+		}
+		known := lists.Count(faults, isFault)
+		if err := found.measure(env, set); err != nil {
+			return nil, err
+		}
+		if lists.Count(faults, isFault) == known {
+			return found, nil
+		}
+	}
+}
+
+func isFault(err error) bool { return err != nil }
+
+const (
+	// A channel's power counts toward its mean up to this many times its 95th percentile,
+	ceilingFactor = 10
+	// and a matrix is wild where it passes that this many times over.
+	wildFactor = 100
+)
+
+// ceilingsOf returns the most that one matrix may add to each channel's power.
+func ceilingsOf(set *dataset.Set) ([]float64, error) {
+	const enough, mostBytes = 2000, 32 << 20
+	count := enough
+	if set.OnDisk() {
+		count = min(enough, max(20, mostBytes/(8*set.Size*set.Size)))
+	}
+	diagonals := make([][]float64, 0, count)
+	err := set.Subset(lists.Sample(set.Len(), count, 0)).EachPiece(func(_ int, piece *dataset.Set) error {
+		diagonals = append(diagonals, lists.Map(piece.Matrices, linalg.Diagonal)...)
+		return nil
+	})
+	return lists.Map(lists.Range(0, set.Size), func(channel int) float64 {
+		const tooFew = 4 // to tell which is the odd one
+		powers := lists.Keep(lists.Column(diagonals, channel), func(power float64) bool { return power > 0 && ops.Finite(power) })
+		if len(powers) <= tooFew {
+			return math.Inf(1)
+		}
+		slices.Sort(powers)
+		return ceilingFactor * powers[len(powers)-1-max(1, len(powers)/20)]
+	}), err
+}
+
+// scaleChannels screens the matrices, drops the channels with no power and scales the rest.
+func (found *Inspection) scaleChannels(env device.Env, set *dataset.Set, all Conditioning, ceilings []float64) error {
+	total, counted := make([]float64, set.Size), 0.0
+	err := set.EachPiece(func(first int, piece *dataset.Set) error {
+		faults := found.Faults[first:]
+		err := eachRow(env, piece, func(row int) error {
+			if faults[row] == nil {
+				faults[row] = all.screen(piece, row)
+			}
+			return nil
+		})
+		for row, x := range piece.Matrices {
+			power := func(channel int) float64 { return math.Abs(x[channel*(set.Size+1)]) }
+			if faults[row] != nil {
+				continue
+			}
+			if slices.ContainsFunc(all.Kept, func(channel int) bool { return power(channel) > wildFactor*ceilings[channel] }) {
+				found.Wild = append(found.Wild, first+row)
+			}
+			for _, channel := range all.Kept {
+				total[channel] += min(power(channel), ceilings[channel])
+			}
+			counted++
+		}
+		return err
+	})
+	if counted == 0 {
+		found.Conditioning = all
+		return err
+	}
+	c := Conditioning{Size: set.Size, Channels: slices.Clone(set.Channels)}
+	c.Kept = lists.Keep(all.Kept, func(channel int) bool { return total[channel] > 0 })
+	c.Scale = lists.Map(c.Kept, func(channel int) float64 { return math.Sqrt(counted) / math.Sqrt(total[channel]) })
+	found.Conditioning = c
+	if flat := lists.Keep(all.Kept, func(channel int) bool { return total[channel] == 0 }); flat != nil {
+		found.Remedies = []string{"dropped for being zero in every matrix: " + strings.Join(lists.Map(flat, set.ChannelName), ", ")}
+	}
+	return err
+}
+
+// measure fills in what the eigenvalues tell, and may find more faults.
+func (found *Inspection) measure(env device.Env, set *dataset.Set) error {
+	c, scaled := &found.Conditioning, found.Conditioning
+	c.Rank = len(c.Kept)
+	var powers []float64
+	clippedZ := true
+	err := set.EachPiece(func(first int, piece *dataset.Set) error {
+		spectra, err := scaled.examine(env, piece, found.Faults[first:], nil)
+		for row, s := range spectra {
+			if _, wild := slices.BinarySearch(found.Wild, first+row); wild || found.Faults[first+row] != nil {
+				continue
+			}
+			if s.rank < len(c.Kept) {
+				found.Singular = append(found.Singular, first+row)
+			}
+			c.Rank, found.HighestRank = min(c.Rank, s.rank), max(found.HighestRank, s.rank)
+			c.Shrinkage = max(c.Shrinkage, s.shrinkage)
+			powers = append(powers, c.power(piece.Matrices[row]))
+			clippedZ = clippedZ && linalg.HasClippedZ(piece.Matrices[row])
+		}
+		return err
+	})
+	if powers == nil {
+		return err
+	}
+	c.Power = [3]float64{slices.Min(powers), lists.Median(powers), slices.Max(powers)}
+	if found.Singular != nil {
+		found.Remedies = append(found.Remedies, found.singularRemedy(set, len(powers)))
+	}
+	if clippedZ && c.Power[2]-c.Power[0] < 1e-4 && len(powers) > 1 {
+		found.Remedies = append(found.Remedies, fmt.Sprintf("every diagonal is the same number, as that of Fisher z values is when "+
+			"a 1 was clipped; if they are such, %s turns them back", option.FisherZ))
+	}
+	return err
+}
+
+func (found *Inspection) singularRemedy(set *dataset.Set, examined int) string {
+	const few = 3
+	c, which := found.Conditioning, ""
+	if len(found.Singular) <= few && examined > few {
+		which = fmt.Sprintf(", in the matrices %v", lists.Map(found.Singular, set.Place))
+	}
+	return fmt.Sprintf("%d of %d matrices are singular (rank %d of %d at the lowest%s), so every matrix becomes %.4g X + %.2g tr(X)/n I, "+
+		"now and at prediction", len(found.Singular), examined, c.Rank, len(c.Kept), which, 1-c.Shrinkage, c.Shrinkage)
+}
+
+// Outliers names the first few wild rows, each with its loudest channel.
+func (found *Inspection) Outliers(set *dataset.Set) (warnings []string, err error) {
+	const most = 5
+	if found.Wild == nil {
+		return nil, nil
+	}
+	wild, err := set.Subset(found.Wild[:min(len(found.Wild), most)]).Load()
+	if err != nil {
+		return nil, err
+	}
+	c := found.Conditioning.withShrinkage(0)
+	for row, x := range wild.Matrices {
+		powers := linalg.Diagonal(c.Apply(x))
+		loudest := slices.Index(powers, slices.Max(powers))
+		warnings = append(warnings, fmt.Sprintf("%s is an outlier: %s has %.1g times its usual power. It is left out of fitting, unless "+
+			"most of its class is like it", wild.Where(row), set.ChannelName(c.Kept[loudest]), powers[loudest]))
+	}
+	if len(found.Wild) > most {
+		warnings = append(warnings, fmt.Sprintf("%d more matrices are such outliers", len(found.Wild)-most))
+	}
+	return warnings, nil
+}
+
+// ConditionNumber is the median over some good matrices after scaling, and +Inf where most are singular.
+func (found *Inspection) ConditionNumber(env device.Env, set *dataset.Set) (float64, error) {
+	const enough = 2000
+	good := lists.Where(set.Len(), func(row int) bool { return found.Faults[row] == nil })
+	if good == nil {
+		return 0, nil
+	}
+	scaled := found.Conditioning.withShrinkage(0)
+	var numbers []float64
+	err := set.Subset(lists.Pick(good, lists.Sample(len(good), enough, 0))).EachPiece(func(_ int, piece *dataset.Set) error {
+		spectra, err := scaled.eigenvalues(env, piece, lists.Range(0, piece.Len()))
+		if err != nil {
+			return err
+		}
+		for row, values := range spectra {
+			number := math.Inf(1)
+			if s := scaled.diagnose(values, precisionOf(env, piece, row)); s.rank == len(values) {
+				number = 1 / s.lowest
+			}
+			numbers = append(numbers, number)
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return lists.Median(numbers), nil
+}

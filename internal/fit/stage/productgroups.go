@@ -1,0 +1,156 @@
+package stage
+
+import (
+	"runtime"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/person"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/fit/riemann"
+)
+
+// A RecentredProduct is a Product with a mean for each of some groups. It serves only those.
+type RecentredProduct struct {
+	*Product
+	Roster
+	// Spread is that of the first matrix alone.
+	Spread Spread `json:"spread"`
+
+	powers sync.Map // a group's place → the power of its mean
+}
+
+func init() { register(func() Stage { return &RecentredProduct{Product: &Product{}} }) }
+
+// Recentred returns the stage that moves the mean of each group of some rows, or of each session, to the identity. With ofPeople, a
+// group also gets the mean of its sessions' means, which serves a session that is new.
+func (p *Product) Recentred(env device.Env, rows *dataset.Set, ofPeople bool) (_ *RecentredProduct, err error) {
+	places, groups := lists.Number(Recordings(rows))
+	members, means := lists.Partition(places), make([][]float64, len(groups))
+	err = env.Each(len(groups), runtime.GOMAXPROCS(0), func(env device.Env, i int) (err error) {
+		means[i], err = p.logMean(env, lists.Pick(rows.Matrices, members[i]))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	recordings := len(means)
+	for _, own := range lists.Partition(lists.Either(ofPeople && len(rows.Sessions) > 0, rows.Groups, nil)) {
+		groups = append(groups, rows.Groups[own[0]])
+		means = append(means, linalg.Average(lists.Pick(means, lists.Distinct(lists.Pick(places, own)))))
+	}
+	r := &RecentredProduct{Product: p.withMeans(means), Roster: Roster{Groups: groups, Sites: rows.SharedSessions}}
+	if !env.Rough {
+		r.Spread, err = r.measure(env, rows.Matrices, places, recordings)
+	}
+	return r, err
+}
+
+// measure takes the place of each row's mean, and how many of the means are those of rows.
+func (r *RecentredProduct) measure(env device.Env, rows [][]float64, places []int, recordings int) (s Spread, err error) {
+	var own, means [][]float64
+	for _, group := range lists.Split(lists.Sample(len(rows), enoughForASpread, 0), places) {
+		logs, err := r.recentredLogs(env, lists.Pick(rows, group), places[group[0]])
+		if err != nil {
+			return s, err
+		}
+		own = append(own, logs...)
+	}
+	for place := range recordings {
+		mean, err := r.firstMean(env, place, 1)
+		if err != nil {
+			return s, err
+		}
+		means = append(means, mean)
+	}
+	return spreadOf(env, own, means)
+}
+
+// firstMean returns a power of a group's mean of the first matrix.
+func (r *RecentredProduct) firstMean(env device.Env, place int, power float64) ([]float64, error) {
+	x := logOf(r.LogMeans.Row(place), r.Spans()[0])
+	return riemann.Exp.Of(env, floats.ScaleTo(x, power, x))
+}
+
+// recentredLogs returns the logarithm of each row's first matrix, whitened by a group's mean.
+func (r *RecentredProduct) recentredLogs(env device.Env, rows [][]float64, place int) ([][]float64, error) {
+	_, matrices := r.present(rows, 0)
+	if matrices == nil {
+		return nil, nil
+	}
+	whiten, err := r.firstMean(env, place, -0.5)
+	if err != nil {
+		return nil, err
+	}
+	return riemann.Logarithms(env, matrices, whiten)
+}
+
+// ForGroups returns the stage that moves a group's mean to this one's centre. It knows no group yet.
+func (p *Product) ForGroups() *RecentredProduct { return &RecentredProduct{Product: p.withMeans(nil)} }
+
+// Name implements Stage.
+func (*RecentredProduct) Name() string { return "recentred_product" }
+
+// Size implements Stage.
+func (r *RecentredProduct) Size(n int) (int, error) { return r.sizeFor(n, len(r.Groups)) }
+
+// HasCentre implements Recentrer.
+func (r *RecentredProduct) HasCentre() bool { return r.LogCentre.Data != nil }
+
+// Knowing implements Recentrer.
+func (r *RecentredProduct) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
+	mean, err := r.logMean(env, rows.Matrices)
+	if err != nil {
+		return nil, err
+	}
+	names, means := r.adding([]string{group}, [][]float64{mean}, r.LogMeans)
+	return &RecentredProduct{Product: r.withMeans(means), Roster: Roster{Groups: names, Sites: r.Sites}, Spread: r.Spread}, nil
+}
+
+// Transform implements Stage.
+func (r *RecentredProduct) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	places := r.placesOf(rows)
+	if found != nil {
+		if err := r.check(env, rows, places, found); err != nil {
+			return nil, err
+		}
+	}
+	return r.transformAt(env, rows, places)
+}
+
+// check remarks on the groups whose first matrices are unlike those that gave their mean.
+func (r *RecentredProduct) check(env device.Env, rows *dataset.Set, places []int, found *Findings) error {
+	return r.remarkOnStrays(places, found, func(group []int) (bool, error) {
+		place := places[group[0]]
+		if r.Units != nil {
+			usual, err := r.usualPower(env, place)
+			if err != nil || !r.Units.check(rows, group, usual, found) {
+				return false, err
+			}
+		}
+		logs, err := r.recentredLogs(env, lists.Pick(rows.Matrices, r.Spread.witnesses(group, found)), place)
+		return r.Spread.areAstray(logs), err
+	})
+}
+
+// usualPower is that of a group's mean. It is kept, as a live answer would otherwise decompose the mean each time.
+func (r *RecentredProduct) usualPower(env device.Env, place int) (float64, error) {
+	if power, isKnown := r.powers.Load(place); isKnown {
+		return power.(float64), nil
+	}
+	mean, err := r.firstMean(env, place, 1)
+	if err != nil {
+		return 0, err
+	}
+	r.powers.Store(place, linalg.Power(mean))
+	return linalg.Power(mean), nil
+}
+
+// Build implements Graphical, for a group that the stage serves.
+func (r *RecentredProduct) Build(env device.Env, in Nodes, id person.ID) (Nodes, error) {
+	return r.buildAt(env, in, r.placeOf(id))
+}

@@ -1,0 +1,60 @@
+package stage
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// Units changes nothing. It remarks on matrices whose scale is far from the training set's, as volts are from microvolts.
+type Units struct {
+	// Power is the least, the median and the greatest tr(X)/n in training.
+	Power [3]float64 `json:"power"`
+}
+
+func init() { register(func() Stage { return &Units{} }) }
+
+// FitUnits measures the training rows.
+func FitUnits(_ device.Env, training *dataset.Set) (Stage, error) {
+	return unitsOf(training), nil
+}
+
+func unitsOf(rows *dataset.Set) *Units {
+	powers := lists.Map(rows.Matrices, linalg.Power)
+	return &Units{[3]float64{slices.Min(powers), lists.Median(powers), slices.Max(powers)}}
+}
+
+// Name implements Stage.
+func (*Units) Name() string { return "units" }
+
+// Size implements Stage.
+func (*Units) Size(n int) (int, error) { return n, nil }
+
+// Transform implements Stage.
+func (u *Units) Transform(_ device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	if found != nil {
+		u.check(rows, lists.Range(0, rows.Len()), u.Power[1], found)
+	}
+	return rows, nil
+}
+
+// check compares the median power of some rows with what is usual for them, allowing for the training set's range.
+func (u *Units) check(set *dataset.Set, rows []int, usual float64, found *Findings) (isUsual bool) {
+	const margin = 10
+	rows = lists.Keep(rows, found.good)
+	if rows == nil || !(u.Power[1] > 0) {
+		return true
+	}
+	factor := lists.Median(lists.Map(lists.Pick(set.Matrices, rows), linalg.Power)) / usual
+	if factor < u.Power[0]/u.Power[1]/margin || factor > u.Power[2]/u.Power[1]*margin {
+		found.Remarks.Add(Remark{"units", len(rows),
+			fmt.Sprintf("are %.1e times the scale of the training set's, or %.1e times in amplitude: check the units", factor, math.Sqrt(factor))})
+		return false
+	}
+	return true
+}

@@ -1,0 +1,127 @@
+package task
+
+// Telling a code for a missing value from a real one.
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+)
+
+// A suspicion is how sure it is that a value is a code. A plain one is taken as missing, and a possible one gets a warning.
+type suspicion int
+
+const (
+	none suspicion = iota
+	possible
+	plain
+)
+
+// isWordForMissing holds for what R, SAS, SPSS, Stata, pandas and spreadsheets write.
+func isWordForMissing(label string) bool {
+	label = strings.TrimSpace(label)
+	marks := []string{".", "?", "??", "--", "n.a.", "n.d.", "#null!", "#value!", "#div/0!", "<undefined>", "<missing>"}
+	return table.IsMissing(label) || lists.HasFold(marks, label)
+}
+
+// isDoubtfulWord holds for what people type, which may also be a class's name.
+func isDoubtfulWord(label string) bool {
+	words := []string{"-", "–", "missing", "unknown", "unk", "none", "nil", "nd", "not available", "not applicable"}
+	return lists.HasFold(words, strings.TrimSpace(label))
+}
+
+// Surveys and databases fill a field with one digit: -9999, 999, 88, -999.9, 9998.
+var repeatedDigit = regexp.MustCompile(`^-?(9+[6-9]|88+|77+|666+|5555+)(\.9+)?$|^-9$`)
+
+func looksLikeCode(value float64) bool {
+	return repeatedDigit.MatchString(format.Word(value, format.Epsilon64))
+}
+
+// A span is where the values that look like no code lie.
+type span struct {
+	sorted []float64
+	// The middle half of them.
+	low, high float64
+}
+
+func usualRange(distinct []float64) (s span) {
+	// Only the few at each end could be codes, and testing the rest would take long.
+	const ends = 8
+	distinct = slices.Sorted(slices.Values(lists.Keep(distinct, func(value float64) bool { return !math.IsNaN(value) })))
+	for i, value := range distinct {
+		if i >= ends && i < len(distinct)-ends || !looksLikeCode(value) {
+			s.sorted = append(s.sorted, value)
+		}
+	}
+	if count := len(s.sorted); count > 0 {
+		s.low, s.high = s.sorted[count/4], s.sorted[count-1-count/4]
+	}
+	return s
+}
+
+// without returns the least and the greatest of the other values.
+func (s span) without(value float64) (least, greatest float64, ok bool) {
+	others := s.sorted
+	if len(others) > 0 && others[0] == value {
+		others = others[1:]
+	}
+	if len(others) > 0 && others[len(others)-1] == value {
+		others = others[:len(others)-1]
+	}
+	if len(others) < 2 {
+		return 0, 0, false
+	}
+	return others[0], others[len(others)-1], true
+}
+
+// suspicionOf weighs a value that count rows have: by its digits, by how far it lies from the others, and by its repeats.
+func (s span) suspicionOf(value float64, count int) suspicion {
+	least, greatest, ok := s.without(value)
+	if !ok {
+		return none
+	}
+	const farInQuartiles = 10
+	beyond := max(least-value, value-greatest) // positive outside all the others
+	far := beyond > greatest-least || s.high > s.low && max(s.low-value, value-s.high) > farInQuartiles*(s.high-s.low)
+	switch {
+	case beyond > 0 && far && looksLikeCode(value):
+		return plain
+	case count < 2 || beyond <= 0:
+		return none
+	case far, looksLikeCode(value):
+		return possible
+	case value < 0 && least >= 0 && beyond > 3*(greatest-least)/float64(len(s.sorted)): // as −1 among ages
+		return possible
+	}
+	return none
+}
+
+// suspicionOfClass weighs a label that count rows have. numbers are all the labels' values, NaN for text.
+// A code is rarer than a class, so a common label is at most a possible one.
+func suspicionOfClass(label string, numbers []float64, count int, rare bool) suspicion {
+	value, found := numberOf(label), none
+	switch {
+	case len(numbers) < 3:
+	case isWordForMissing(label):
+		found = plain
+	case isDoubtfulWord(label) && rare:
+		found = possible
+	case math.IsNaN(value):
+	case looksLikeCode(value) && lists.Count(numbers, math.IsNaN) == len(numbers)-1: // a number among words
+		found = plain
+	case rare || looksLikeCode(value):
+		found = usualRange(numbers).suspicionOf(value, max(count, 2))
+		if found == none && rare && value < 0 && lists.Count(numbers, func(other float64) bool { return other < 0 }) == 1 {
+			found = possible
+		}
+	}
+	if !rare {
+		return min(found, possible)
+	}
+	return found
+}

@@ -1,0 +1,170 @@
+package task
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+)
+
+// Finding a recording that is there twice: in another format, cropped, or filtered again.
+//
+// Its matrices are then no longer equal, but its events come at the same intervals, and its trials differ from one to the next in the
+// same ways. Two people who follow one protocol share the first and not the second.
+
+// copiesIn returns the first row that holds the same trial as each, or nil if that is always the row itself.
+// repeats has a row of each recording that is a copy, with its original.
+func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
+	prints := fingerprintsOf(set)
+	var runs []run
+	if extents := Extents(set); Spans(set) == nil || extents[0].Recording != extents[len(extents)-1].Recording {
+		runs = runsOf(set)
+	}
+	// Trying every shift of every pair takes too long for a large study, where only the recordings' own starts are aligned.
+	// So it is with windows along spans, which come at the same intervals under any shift.
+	const mostShifts, falseAlarms = 1 << 20, 1e-3
+	shifts := len(runs) * set.Len()
+	triesAll := shifts <= mostShifts && Spans(set) == nil
+	level := falseAlarms / float64(lists.Either(triesAll, shifts, len(runs)*len(runs)))
+	for i, later := range runs {
+		for k, earlier := range runs[:i+1] {
+			var pairs [][2]int
+			if k < i {
+				pairs = later.repeated(earlier, triesAll, level)
+			} else if triesAll {
+				pairs = later.repeatedWithin(level)
+			}
+			if pairs == nil {
+				continue
+			}
+			repeats = append(repeats, pairs[0])
+			for _, pair := range pairs {
+				prints[pair[0]] = prints[pair[1]]
+			}
+			break
+		}
+	}
+	return originals(prints), repeats
+}
+
+// A run is the trials of one recording, in the order of their times.
+type run []trial
+
+type trial struct {
+	row, first, length int
+	label              string
+	// change is the direction in which its matrix differs from the last trial's, beyond what their classes explain.
+	change []float64
+}
+
+// fewestTrials can show that two runs are one.
+const fewestTrials = 6
+
+func runsOf(set *dataset.Set) (runs []run) {
+	extents := Extents(set)
+	recordings := lists.Partition(lists.Map(extents, func(e crossval.Extent) int { return e.Recording }))
+	labels := append(slices.Clone(set.Labels), make([]string, set.Len()-len(set.Labels))...)
+	features := make([][]float64, set.Len())
+	for _, rows := range lists.Keep(recordings, func(rows []int) bool { return len(rows) > fewestTrials }) {
+		for _, class := range lists.Split(rows, labels) {
+			for i, z := range crossval.Standardised(lists.Map(lists.Pick(set.Matrices, class), sketch)) {
+				features[class[i]] = z
+			}
+		}
+		slices.SortStableFunc(rows, func(a, b int) int { return extents[a].First - extents[b].First })
+		r := lists.Map(rows, func(row int) trial {
+			return trial{row: row, first: extents[row].First, length: extents[row].End - extents[row].First, label: labels[row]}
+		})
+		for i := 1; i < len(r); i++ {
+			if now, before := features[rows[i]], features[rows[i-1]]; len(now) == len(before) && !slices.Equal(now, before) {
+				r[i].change = floats.SubTo(make([]float64, len(now)), now, before)
+				floats.Scale(1/floats.Norm(r[i].change, 2), r[i].change)
+			}
+		}
+		runs = append(runs, r)
+	}
+	return runs
+}
+
+// repeated returns the rows of the run with those of the other that they repeat, or nil.
+func (r run) repeated(other run, triesAll bool, level float64) [][2]int {
+	pairs := r.matching(other, 0, level)
+	for i := 0; triesAll && pairs == nil && i < len(other)-fewestTrials; i++ {
+		pairs = r.matching(other[i:], other[i].first-r[0].first, level)
+	}
+	for i := 1; triesAll && pairs == nil && i < len(r)-fewestTrials; i++ {
+		pairs = r[i:].matching(other, other[0].first-r[i].first, level)
+	}
+	return pairs
+}
+
+// repeatedWithin is for a run that has been joined to a copy of itself.
+func (r run) repeatedWithin(level float64) (pairs [][2]int) {
+	for i := fewestTrials + 1; pairs == nil && i < len(r)-fewestTrials; i++ {
+		if shift := r[i].first - r[0].first; shift > 2*r[0].length { // Windows that overlap change alike, and are no copies.
+			pairs = r[i:].matching(r[:i], -shift, level)
+		}
+	}
+	return pairs
+}
+
+// matching pairs the trials that lie shift samples apart, and tests at a level whether their changes agree.
+func (r run) matching(other run, shift int, level float64) (pairs [][2]int) {
+	const (
+		rounding = 2 // Exporters round an event's time to a sample in different ways.
+		// The changes of unrelated trials have a mean cosine of 0, and those of a copy in half of its band about 0.6.
+		leastCosine, hopeless = 0.4, 0.1
+		// Neighbouring changes share a trial, which widens the standard error by this much.
+		dependence = 1.25
+	)
+	var cosines []float64
+	sum, unpaired := 0.0, 0
+	for i, k := 0, 0; i < len(r) && k < len(other); {
+		switch ahead := r[i].first + shift - other[k].first; {
+		case ahead < -rounding:
+			i, unpaired = i+1, unpaired+1
+		case ahead > rounding:
+			k, unpaired = k+1, unpaired+1
+		case r[i].label != other[k].label:
+			return nil
+		default:
+			if a, b := r[i].change, other[k].change; a != nil && len(a) == len(b) {
+				cosines = append(cosines, floats.Dot(a, b))
+				sum += cosines[len(cosines)-1]
+			}
+			pairs, i, k = append(pairs, [2]int{r[i].row, other[k].row}), i+1, k+1
+		}
+		if unpaired > len(pairs)+fewestTrials || len(cosines) >= fewestTrials && sum < hopeless*float64(len(cosines)) {
+			return nil
+		}
+	}
+	if len(cosines) < fewestTrials {
+		return nil
+	}
+	mean, spread := stat.MeanStdDev(cosines, nil)
+	count := float64(len(cosines))
+	chance := distuv.StudentsT{Sigma: 1, Nu: count - 1}.Survival(mean / (dependence * max(spread, 1e-9)) * math.Sqrt(count))
+	return lists.Either(mean > leastCosine && chance < level, pairs, nil)
+}
+
+// sharedTrials counts the test rows that a recording of the training set holds too, in whole or in part.
+func sharedTrials(training, test *dataset.Set) int {
+	if Extents(training) == nil || Extents(test) == nil || training.Matrices == nil || test.Matrices == nil {
+		return 0
+	}
+	both := &dataset.Set{Matrices: slices.Concat(training.Matrices, test.Matrices), Origins: slices.Concat(training.Origins, test.Origins)}
+	if training.Labels != nil && test.Labels != nil {
+		both.Labels = slices.Concat(training.Labels, test.Labels)
+	}
+	extents := Extents(both)
+	if first, _ := copiesIn(both); first != nil {
+		extents = lists.Pick(extents, first)
+	}
+	return test.Len() - len(crossval.Apart(extents, lists.Range(training.Len(), both.Len()), lists.Range(0, training.Len())))
+}

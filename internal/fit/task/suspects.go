@@ -1,0 +1,119 @@
+package task
+
+// Finding the confounds that nobody has named.
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+)
+
+// Suspects warns of each unused column that predicts the labels well: by its few values, or by the size of its numbers.
+func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
+	const mostLevels, rowsToALevel, chance, leastShare = 40, 4, 0.01, 0.1
+	const leastShareOfNumbers = 0.05 // which two classes have that lie half a standard deviation apart
+	names := lists.Keep(slices.Sorted(maps.Keys(set.Covariates)), func(name string) bool {
+		isNamed := slices.ContainsFunc(named, func(c Confound) bool { return slices.Equal(set.Column(c.Name), set.Covariates[name]) })
+		return len(set.Covariates[name]) == set.Len() && len(lists.Distinct(set.Covariates[name])) > 1 && !isNamed
+	})
+	labels, level := t.Numbered(set), chance/float64(len(names))
+	for _, name := range names {
+		values := set.Covariates[name]
+		share, p := t.explainedByNumbers(set, labels, values)
+		isSuspect := share >= leastShareOfNumbers && p < level
+		if !isSuspect && len(lists.Distinct(values)) <= min(mostLevels, set.Len()/rowsToALevel) {
+			rows := independentRows(set.Groups, labels, values)
+			share, p = t.explainedBy(set.Subset(rows), lists.Pick(values, rows))
+			isSuspect = share >= leastShare && p < level
+		}
+		if isSuspect {
+			warnings = append(warnings, fmt.Sprintf("%s: the unused column %q predicts the labels (they share %.0f%% of their variance), "+
+				"so a model may score by learning that column instead. If it is a confound, and not another form of the label, give %s",
+				set.Name(), name, 100*share, option.Confounds.Is(name)))
+		}
+	}
+	return warnings
+}
+
+// explainedByNumbers is explainedBy for a column of measurements. It goes by their ranks, as in the test of Kruskal and Wallis or, for a
+// regression, of Spearman. A column that only counts the rows or the time says nothing but that the file is sorted.
+func (t Task) explainedByNumbers(set *dataset.Set, labels []int, cells []string) (share, p float64) {
+	const fewestValues = 3 // A column of two values is a category, which explainedBy tests.
+	values, rows := lists.Map(cells, numberOf), lists.Range(0, len(cells))
+	if people := lists.Partition(set.Groups); len(people) > 1 &&
+		2*lists.Count(people, func(own []int) bool { return lists.Alike(labels, own) }) > len(people) {
+		rows = lists.Column(people, 0) // A person's further scans are not new evidence.
+	}
+	known := lists.Keep(rows, func(row int) bool { return !math.IsNaN(values[row]) })
+	numbers := lists.Pick(values, known)
+	if 2*len(known) <= len(rows) || len(lists.Distinct(numbers)) < fewestValues || slices.IsSorted(numbers) {
+		return 0, 1
+	}
+	ranks, count, freedom := ranksOf(numbers), float64(len(known)), 1.0
+	if t.Regression {
+		share = math.Pow(stat.Correlation(ranks, ranksOf(lists.Column(lists.Pick(set.Targets, known), 0)), nil), 2)
+	} else {
+		classes := lists.Partition(lists.Pick(labels, known))
+		// The share starts as all the variance, and loses what lies within each class. k classes have k − 1 degrees of freedom.
+		share, freedom = 1, float64(len(classes)-1)
+		for _, own := range classes {
+			share -= float64(len(own)) * stat.PopVariance(lists.Pick(ranks, own), nil) / (count * stat.PopVariance(ranks, nil))
+		}
+	}
+	if !(share > 0) || freedom == 0 || freedom >= count-1 {
+		return 0, 1
+	}
+	return 1 - (1-share)*(count-1)/(count-1-freedom), distuv.ChiSquared{K: freedom}.Survival((count - 1) * share)
+}
+
+// ranksOf gives equal numbers the mean of their places.
+func ranksOf(numbers []float64) []float64 {
+	sorted := slices.Sorted(slices.Values(numbers))
+	return lists.Map(numbers, func(value float64) float64 {
+		first, _ := slices.BinarySearch(sorted, value)
+		end, _ := slices.BinarySearch(sorted, math.Nextafter(value, math.Inf(1)))
+		return float64(first+end) / 2
+	})
+}
+
+// independentRows takes one row of each person, where people have one label and one value. Their scans are not new evidence.
+func independentRows(groups []string, labels []int, values []string) []int {
+	people := lists.Partition(groups)
+	isConstant := func(rows []int) bool { return lists.Alike(labels, rows) && lists.Alike(values, rows) }
+	if len(people) < 2 || 2*lists.Count(people, isConstant) <= len(people) {
+		return lists.Range(0, len(labels))
+	}
+	return lists.Column(people, 0)
+}
+
+// explainedBy returns the share of the labels' variance that lies between the levels, less what chance gives, and its p-value.
+// For classes that is Goodman and Kruskal's τ, with the test of Light and Margolin.
+func (t Task) explainedBy(set *dataset.Set, values []string) (share, p float64) {
+	scatter := func(rows []int) (sum float64) {
+		if t.Regression {
+			return float64(len(rows)) * stat.PopVariance(lists.Column(lists.Pick(set.Targets, rows), 0), nil)
+		}
+		for _, class := range lists.Split(rows, set.Labels) {
+			sum += float64(len(class)*(len(rows)-len(class))) / float64(len(rows))
+		}
+		return sum
+	}
+	levels, count := lists.Partition(values), float64(len(values))
+	share = 1
+	for _, rows := range levels {
+		share -= scatter(rows) / scatter(lists.Range(0, len(values)))
+	}
+	between, columns := float64(len(levels)-1), float64(max(1, len(lists.Distinct(set.Labels))-1))
+	if !(share > 0) || between == 0 || between >= count-1 {
+		return 0, 1
+	}
+	return 1 - (1-share)*(count-1)/(count-1-between), distuv.ChiSquared{K: between * columns}.Survival((count - 1) * columns * share)
+}

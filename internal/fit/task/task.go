@@ -1,0 +1,187 @@
+// Package task says what is to be predicted of a set's rows, and finds what is wrong with their labels and groups.
+//
+// It may import any package but internal/front, models, train and report.
+package task
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
+)
+
+// MaxClasses is the most that a model may have.
+const MaxClasses = 1000
+
+// A Task is the outputs of a model. It reads a set's Labels or, for Regression, its Targets.
+type Task struct {
+	Outputs    []string // the classes, or the targets' names
+	Regression bool
+	// Positive is the class that the sensitivity is of, where there are two.
+	Positive int
+
+	classOf map[string]int
+}
+
+// Classifying returns the task of telling the classes apart.
+func Classifying(classes []string) Task {
+	t := Task{Outputs: classes, Positive: positiveAmong(classes), classOf: map[string]int{}}
+	for class, name := range classes {
+		t.classOf[name] = class
+	}
+	return t
+}
+
+// Regressing returns the task of predicting the targets.
+func Regressing(targets []string) Task { return Task{Outputs: targets, Regression: true} }
+
+// Class returns a row's place among the classes.
+func (t Task) Class(set *dataset.Set, row int) int { return t.classOf[set.Labels[row]] }
+
+// Classes returns every row's.
+func (t Task) Classes(set *dataset.Set) []int {
+	return lists.Map(set.Labels, func(label string) int { return t.classOf[label] })
+}
+
+// Counts returns how many rows each class has, or nil for regression.
+func (t Task) Counts(set *dataset.Set) []int {
+	if t.Regression {
+		return nil
+	}
+	counts := make([]int, len(t.Outputs))
+	for _, label := range set.Labels {
+		counts[t.classOf[label]]++
+	}
+	return counts
+}
+
+// Judge compares a model's outputs for a row with its label.
+func (t Task) Judge(set *dataset.Set, row int, outputs []float64) (o score.Outcome) {
+	if t.Regression {
+		o = score.Regressed(set.Targets[row], slices.Clone(outputs))
+	} else {
+		o = score.Classified(t.Class(set, row), outputs)
+		o.IsPositive = o.Class == t.Positive
+	}
+	o.SampleWeight = Weight(set, row)
+	return o
+}
+
+// ToClassify finds the classes of a set. Unless the user has asked for classes, it refuses labels that look like measurements.
+func ToClassify(set *dataset.Set, asked bool) (Task, error) {
+	if len(set.Labels) == 0 {
+		return Task{}, message.BadData(set.Name(), "it has %d numbers to each matrix: give %s to predict them, or one label to each "+
+			"matrix (the argmax of one-hot rows)", len(set.Targets[0]), option.Regress)
+	}
+	classes := Sorted(set.Labels)
+	numbers := lists.Keep(lists.Map(classes, numberOf), func(value float64) bool { return !math.IsNaN(value) })
+	fractions := lists.Count(numbers, func(value float64) bool { return value != math.Trunc(value) })
+
+	const few, many = 10, 20
+	likeIDs := len(classes) > few && 2*len(classes) > set.Len() || len(classes) > MaxClasses
+	likeMeasurements := len(classes) > many && (fractions > 0 || 5*len(classes) > set.Len())
+	if w := set.Windowing; w != nil && w.Events == nil && w.Every > 0 { // All the windows of a recording repeat one label.
+		recordings := lists.Distinct(lists.Map(set.Origins, func(o dataset.Origin) string { return o.Recording }))
+		likeMeasurements = likeMeasurements || len(classes) > few && 2*len(classes) > len(recordings)
+	}
+	switch {
+	case len(classes) < 2:
+		return Task{}, message.BadData(set.Name(), "it has only the class %q; a classifier needs two or more", classes[0])
+	case asked && len(classes) <= MaxClasses && len(classes) < set.Len():
+	case len(numbers) == len(classes) && (likeIDs || likeMeasurements):
+		return Task{}, message.BadData(set.Name(), "the labels look continuous (%d values among %d matrices); give %s to predict them as "+
+			"numbers, or %s if they are up to %d classes", len(classes), set.Len(), option.Regress, option.Classify, MaxClasses)
+	case likeIDs:
+		return Task{}, message.BadData(set.Name(), "it has %d different labels among %d matrices, more like ids than classes (the limit "+
+			"is %d); choose the labels with %s", len(classes), set.Len(), MaxClasses, option.AnyLabels)
+	}
+	return Classifying(classes), nil
+}
+
+// ToRegress names the Targets of a set, and refuses one that does not vary.
+func ToRegress(set *dataset.Set) (Task, error) {
+	names := slices.Clone(set.TargetNames)
+	if count := len(set.Targets[0]); len(names) != count {
+		names = lists.Map(lists.Range(0, count), func(k int) string { return fmt.Sprint("target", k) })
+		if count == 1 {
+			names[0] = "target"
+		}
+	}
+	for k, name := range names {
+		if values := lists.Column(set.Targets, k); slices.Min(values) == slices.Max(values) {
+			return Task{}, message.BadData(set.Name(), "the target %q is constant, %g in every row, so there is nothing to predict; choose "+
+				"another with %s", name, values[0], option.AnyLabels)
+		}
+	}
+	return Regressing(names), nil
+}
+
+// numberOf is NaN for a label that is no finite number.
+func numberOf(label string) float64 {
+	value, _ := table.Parse(label, true)
+	if math.IsInf(value, 0) {
+		return math.NaN()
+	}
+	return value
+}
+
+// Sorted lists the distinct names in order: numbers first, by their value.
+func Sorted(names []string) []string {
+	order := func(name string) float64 {
+		if value := numberOf(name); !math.IsNaN(value) {
+			return value
+		}
+		return math.Inf(1)
+	}
+	return slices.SortedFunc(slices.Values(lists.Distinct(names)), func(a, b string) int {
+		return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a, b))
+	})
+}
+
+// Tally writes how many of some rows have each label, as in "16 of 30 patient, 0 of 30 control".
+func Tally(set *dataset.Set, rows []int) string {
+	const shown = 12
+	among, all := map[string]int{}, map[string]int{}
+	for _, row := range rows {
+		among[set.Labels[row]]++
+	}
+	for _, label := range set.Labels {
+		all[label]++
+	}
+	classes := Sorted(set.Labels)
+	slices.SortStableFunc(classes, func(a, b string) int { return among[b] - among[a] })
+	text := ""
+	for _, class := range classes[:min(len(classes), shown)] {
+		text += fmt.Sprintf(", %d of %d %q", among[class], all[class], class)
+	}
+	return text[len(", "):]
+}
+
+// TargetsInOrder matches a set's targets to a model's by name, if they have the same names.
+func TargetsInOrder(set *dataset.Set, names []string) ([][]float64, error) {
+	if len(set.Targets[0]) != len(names) {
+		return nil, message.BadData(set.Name(), "it has %d targets, but the model predicts %d: %q", len(set.Targets[0]), len(names), names)
+	}
+	if !slices.Equal(Sorted(set.TargetNames), Sorted(names)) {
+		return set.Targets, nil
+	}
+	order := lists.Map(names, func(name string) int { return slices.Index(set.TargetNames, name) })
+	return lists.Map(set.Targets, func(targets []float64) []float64 { return lists.Pick(targets, order) }), nil
+}
+
+// Contrasts lists the rows of each class or, for a regression, of each third of the first target.
+func (t Task) Contrasts(set *dataset.Set) [][]int {
+	if !t.Regression {
+		return lists.Partition(set.Labels)
+	}
+	order := lists.Range(0, set.Len())
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(set.Targets[a][0], set.Targets[b][0]) })
+	return slices.Collect(slices.Chunk(order, (len(order)+2)/3))
+}

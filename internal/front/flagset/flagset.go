@@ -1,0 +1,164 @@
+// Package flagset ties each option to its flag. The command parses its arguments with these, and the Python worker its parameters,
+// so both mean the same.
+//
+// It may import any package but report.
+package flagset
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/spf13/pflag"
+
+	"github.com/spdrmlr/spdrmlr/backend"
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+// Data adds the flags that say how to read a file.
+func Data(flags *pflag.FlagSet, o *dataset.Options, skipBad *bool) {
+	flags.StringVar(&o.Labels, "labels", "", "a `FILE` of labels: npy, a column or row of text, or a table to join by id")
+	flags.StringVar(&o.Groups, "groups", "", "a `FILE` that says which subject, or other group, each trial is from")
+	flags.StringVar(&o.Covariates, "covariates", "", "a `FILE` with further columns, such as the confounds, to join by id")
+	flags.StringVar(&o.Channels, "channels", "", "a `FILE` of channel names; of recordings, those to keep, perhaps listed with commas")
+	recordingFlags(flags, o)
+	flags.StringVar(&o.XKey, "x-key", "", "the matrices' `KEY` in an npz or MATLAB file (default X, or the only array that fits)")
+	flags.StringVar(&o.YKey, "y-key", "", "the labels' `KEY` (default y, or the only array that fits)")
+	flags.StringVar(&o.GroupsKey, "groups-key", "", "the `KEY` of the subjects (default groups, or else a subject id that repeats)")
+	flags.StringVar(&o.LabelColumn, "label-column", "", "the `COLUMN` of a table that holds the labels; list several targets with "+
+		"commas (default label)")
+	flags.StringVar(&o.GroupColumn, "group-column", "", "the `COLUMN` of the subjects (default group, or else a subject id that repeats)")
+	flags.StringVar(&o.IDColumn, "id-column", "", "the `COLUMN` or key that identifies each trial or scan (default one like "+
+		"participant_id or id)")
+	flags.BoolVar(&o.NoGroups, "no-groups", false, "treat the trials as independent, even if the file names groups or subjects")
+	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of sessions to recentre or split by (default the groups)")
+	flags.Func("missing", "a `CODE` that stands for a missing label, such as -9999, or several with commas", func(text string) error {
+		o.Missing = append(o.Missing, strings.Split(text, ",")...)
+		return nil
+	})
+	flags.StringVar(&o.Axes, "axes", "", "the `ORDER` of the axes: Nnn or nnN for matrices, Nct, Ntc or ctN for trials, and b for bands")
+	flags.StringVar(&o.Layout, "layout", "", "the `ORDER` of a triangle, or the half of a matrix that is filled: upper, lower or nilearn")
+	flags.BoolVar(&o.UnitDiagonal, "unit-diagonal", false, "a diagonal of ones was left out, zeroed or blanked")
+	flags.BoolVar(&o.FisherZ, "fisher-z", false, "the entries are Fisher z values, to be turned back into correlations")
+	flags.StringVar((*string)(&o.Estimator), "estimator", "",
+		"the `NAME` of the covariance estimator: scm, oas or lwf (default scm, or oas for short trials)")
+	flags.StringSliceVar(&o.DropChannels, "drop-channels", nil, "`CHANNELS` to leave out, by name or index from 0, with commas")
+	flags.BoolVar(skipBad, "skip-bad", false, "skip the trials whose matrix is bad or whose label is missing")
+	flags.Func("max-memory", "the memory to stay within, a `SIZE` such as 2GB (default 3/4 of the machine's)", func(text string) error {
+		bytes, err := humanize.ParseBytes(text)
+		if err != nil || bytes == 0 || bytes > math.MaxInt64 {
+			return errors.New("give a size such as 500MB or 2GB")
+		}
+		o.MaxMemory = int64(bytes)
+		return nil
+	})
+}
+
+// Backend adds the flags that choose the device.
+func Backend(flags *pflag.FlagSet, name, plugin *string) {
+	flags.StringVar(name, "backend", backend.Default, "where to compute: cpu, cuda, tpu or auto; or go, which needs no XLA plugin")
+	flags.StringVar(plugin, "plugin", "", "the PJRT plugin's `FILE`, instead of finding or downloading it")
+}
+
+// Predicting adds the flags of every command that applies a model.
+func Predicting(flags *pflag.FlagSet, o *models.PredictOptions) {
+	flags.StringVar(&o.Group, "group", "", "the `NAME` of the subject that this data is from, if the model knows them")
+	flags.StringVar(&o.Prior, "prior", "",
+		"the `SHARES` of the classes to expect: train for those of the training set, or a list such as 0.9,0.1")
+	flags.Func("threshold", "mark an answer as undecided if its probability is below `P`", positive(&o.Threshold))
+}
+
+// numberOrAuto sets *value to a number, or to nil for "auto".
+func numberOrAuto(value **float64) func(string) error {
+	return func(text string) error {
+		if strings.EqualFold(text, "auto") {
+			*value = nil
+			return nil
+		}
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			return errors.New("give a number, such as 0.5 or 1e-3, or auto")
+		}
+		*value = &number
+		return nil
+	}
+}
+
+// Geometry adds the metric and its parameters.
+func Geometry(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
+	flags.Func("metric", metricUsage, func(text string) (err error) {
+		o.Metric = ""
+		if !strings.EqualFold(text, "auto") {
+			o.Metric, err = manifold.ParseMetric(text)
+		}
+		return err
+	})
+	flags.Func("theta",
+		"the power `T` of PEM and BWM, and of a per-class model (default 1, or 0.5 for BWM; a search tries PEM at 0.25 and 0.5)",
+		numberOrAuto(&o.Theta))
+	o.Alpha = 1
+	flags.Func("alpha", "`A` in the inner product A·⟨U,V⟩ + B·tr U·tr V (default 1)", func(text string) (err error) {
+		if o.Alpha, err = strconv.ParseFloat(text, 64); err != nil || o.Alpha <= 0 {
+			return errors.New("alpha must be a positive number")
+		}
+		return nil
+	})
+	flags.Float64Var(&o.Beta, "beta", 0, "`B` in the inner product of --alpha (default 0)")
+}
+
+// Training adds the flags that choose and fit a model.
+func Training(flags *pflag.FlagSet, o *train.Options) {
+	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet, tsmnet or mdm")
+	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
+	Geometry(flags, o, "the metric `M`: AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein), PEM or auto (default auto)")
+	flags.Func("l2", "the strength `L` of the L2 penalty on the weights, or auto (default auto)", numberOrAuto(&o.L2))
+	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "keep the references at the mean, where --epochs would learn them")
+	flags.StringVar(&o.Recenter, "recenter", "auto", "recentre each subject on their own mean: auto, on or off")
+	flags.StringVar(&o.Personal, "personal", "auto", "fit a personal classifier for each subject: auto, on or off")
+	flags.StringVar(&o.Embedding, "embedding", "auto",
+		"the `KIND` of matrix to make of each trial, such as plain, mean, delays, evoked or bands; joined tries all, as auto does where it can")
+	flags.StringVar(&o.ClassWeight, "class-weight", "",
+		"the `WEIGHTS` of the classes: none, balanced, or as in rest=1,move=3 (default none)")
+	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
+	flags.Func("reject", "do not train on outliers: trials that lie `Z` standard deviations from the rest, such as 3.5", positive(&o.Reject))
+	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8, or of a TSMNet's one")
+	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")
+	flags.StringVar(&o.Checkpoint, "checkpoint", "", "the `DIR` in which a network saves its progress, and from which it resumes")
+	flags.IntVar(&o.BatchSize, "batch-size", 0, "train in mini-batches of `N` (chosen when needed)")
+	flags.IntVar(&o.Epochs, "epochs", 0, "pass over the data `N` times, or for a network at most that (chosen when needed)")
+	flags.Func("dtype", "the `TYPE` to compute in: float32 or float64 (default float64, or float32 on a TPU)", func(text string) error {
+		dtype, known := map[string]dtypes.DType{"float32": dtypes.Float32, "float64": dtypes.Float64}[strings.ToLower(text)]
+		if !known {
+			return errors.New("choose float32 or float64")
+		}
+		o.DType = dtype
+		return nil
+	})
+	flags.IntVar(&o.Devices, "devices", 1, "share each batch among `N` devices")
+	flags.Uint64Var(&o.Seed, "seed", 0, "the random seed `S`; the same seed gives the same result")
+}
+
+// Protocol adds the flags of cross-validation.
+func Protocol(flags *pflag.FlagSet, protocol *train.Protocol) {
+	flags.StringVar(&protocol.Split, "split", "groups",
+		"the `UNIT` to hold out: groups for cross-subject, within for within-subject, or sessions for cross-session")
+	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
+		if strings.EqualFold(text, "groups") {
+			protocol.Folds = train.ByGroups
+		} else if protocol.Folds, err = strconv.Atoi(text); err != nil || protocol.Folds < 2 {
+			return errors.New("give a number from 2, or groups")
+		}
+		return nil
+	})
+	flags.IntVar(&protocol.Calibration, "calibration", 0,
+		"calibrate on the first `N` trials of each held-out session, without labels, and score the rest")
+	flags.BoolVar(&protocol.Supervised, "supervised", false, "let --calibration use the labels of those trials too")
+	flags.IntVar(&protocol.Permutations, "permutations", 0, "run a permutation test with `N` shuffles of the labels, for a p-value")
+	flags.BoolVar(&protocol.Baselines, "baselines", false, "compare with MDM and the untuned tangent-space regression, on the same folds")
+}

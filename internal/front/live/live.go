@@ -1,0 +1,155 @@
+// Package live speaks the protocol of the command's stream: JSON lines or bare samples in, and a JSON line out for each answer.
+// What the samples mean is left to models.Stream.
+//
+// It may import any package but report.
+package live
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// A Server answers one source.
+type Server struct {
+	stream   *models.Stream
+	spec     models.Spec
+	options  models.StreamOptions
+	answers  *json.Encoder
+	stderr   io.Writer
+	answered time.Time // last
+	samples
+	// said is what the last line was warned of, and unsaid what waits for an answer to go out with.
+	said, unsaid []string
+	stranger     string // the last group that was not known
+}
+
+// Start compiles what the first answer needs. Then it says on stderr what the model takes, and "ready".
+func Start(m *models.Model, options models.StreamOptions, stdout, stderr io.Writer) (s *Server, err error) {
+	s = &Server{spec: m.Spec(), options: options, answers: json.NewEncoder(stdout), stderr: stderr}
+	s.answers.SetEscapeHTML(false)
+	s.options.Every = s.spec.Step(options.Every)
+	if s.stream, err = m.Stream(options); err != nil {
+		return nil, err
+	}
+	if err := json.NewEncoder(stderr).Encode(expectedBy(s.spec)); err != nil {
+		return nil, err
+	}
+	_, err = fmt.Fprintln(stderr, "ready")
+	return s, err
+}
+
+const maxLineBytes = 128 << 20
+
+// ReadLines answers each line as it comes, until the input ends. A bad line gets an error for its answer, and the stream goes on.
+func (s *Server) ReadLines(stdin io.Reader) error {
+	lines := bufio.NewReaderSize(stdin, 1<<20)
+	for number := 1; ; number++ {
+		line, err := readLine(lines)
+		if errors.Is(err, io.EOF) {
+			return s.print(s.end())
+		}
+		if err != nil {
+			return err
+		}
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+			continue
+		}
+		if err := s.print(s.answerLine(number, line)); err != nil {
+			return err
+		}
+	}
+}
+
+// readLine keeps little more than maxLineBytes of a line.
+func readLine(r *bufio.Reader) (line []byte, err error) {
+	for more := true; more; {
+		var part []byte
+		if part, more, err = r.ReadLine(); err != nil && line == nil {
+			return nil, err
+		}
+		if line == nil && !more { // The line is in the reader's own memory until it is read again.
+			return part, nil
+		}
+		if len(line) <= maxLineBytes {
+			line = append(line, part...)
+		}
+	}
+	return line, nil
+}
+
+// answerLine gives one answer for a matrix or a window, and any number for samples.
+func (s *Server) answerLine(number int, line []byte) (outputs []Output) {
+	r, err := parseRequest(line)
+	s.warn(r.ignored(s.spec))
+	if r.declares() { // That stands even if the rest of the line is bad.
+		refusal := s.stream.Declare(r.signals)
+		if w := s.spec.Windowing; refusal == nil && w != nil && w.SourceRate > 0 {
+			s.declaredRate = cmp.Or(r.signals.Rate, s.declaredRate)
+		}
+		err = cmp.Or(err, refusal)
+	}
+	switch {
+	case err == nil && r.set != nil:
+		outputs, err = s.answerWhole(r)
+	case r.hasSamples || r.event != nil || err == nil:
+		outputs, err = s.answerSamples(r, err)
+	}
+	if err != nil {
+		outputs = append(outputs, Output{ID: r.id, Error: fmt.Sprintf("line %d: %s", number, err)})
+	}
+	return outputs
+}
+
+func (s *Server) answerWhole(r request) ([]Output, error) {
+	a, err := s.stream.Answer(r.set, r.group)
+	if refused, is := errors.AsType[*dataset.OptionError](err); is && refused.Option == option.Group.Go {
+		r.set.Groups = []string{r.group}
+		if a, err = s.stream.Answer(r.set, ""); r.group != s.stranger {
+			s.stranger = r.group
+			s.unsaid = append(s.unsaid, fmt.Sprintf("the model has no mean for the group %q; %s stores one", r.group, option.Calibrate))
+		}
+	}
+	if errors.Is(err, models.ErrAsymmetric) {
+		err = errors.New(`the matrix is not symmetric; if it is a window with as many samples as channels, send {"window": rows}`)
+	}
+	if err != nil {
+		return nil, err
+	}
+	output := s.outputOf(a)
+	output.ID = r.id
+	return []Output{output}, nil
+}
+
+// warn keeps the same warnings from coming with every line.
+func (s *Server) warn(warnings []string) {
+	if !slices.Equal(warnings, s.said) {
+		s.said, s.unsaid = warnings, lists.Distinct(append(s.unsaid, warnings...))
+	}
+}
+
+// ignored warns of whatever in the line has no effect.
+func (r request) ignored(spec models.Spec) (warnings []string) {
+	if r.unknown != nil {
+		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored. Any line may have id, channels, unit, scale, rate and confounds. "+
+			"A matrix or window may have a group. Samples may have stamps, and an event its offset or stamp", lists.Quote(r.unknown)))
+	}
+	if r.confounds != nil && spec.Confounds == nil {
+		warnings = append(warnings, "the confounds are ignored, as the model removes none")
+	}
+	if r.set != nil && r.set.Channels != nil && spec.Conditioning.Channels == nil {
+		warnings = append(warnings, "the model does not know its channels' names, so they are taken in the order of its training")
+	}
+	return warnings
+}

@@ -1,0 +1,281 @@
+package live
+
+// Reading one line of the stream. encoding/json would take longer over its numbers than the model takes to answer.
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// A request is one matrix or window, or else some samples or an event, and what its line says of them.
+type request struct {
+	id        json.RawMessage
+	signals   models.Signals
+	confounds map[string]string // nil if it has none
+	unknown   []string          // keys
+
+	set   *dataset.Set
+	group string
+
+	hasSamples bool // even if they cannot be read
+	samples    [][]float64
+	// length is how many samples it has, even if they are bad, or −1 if they cannot be counted.
+	length int
+	stamps []float64
+	event  json.RawMessage
+	offset int
+	stamp  *float64 // of the event
+}
+
+func (r request) declares() bool {
+	return r.signals.Channels != nil || r.signals.Units != nil || r.signals.Scales != nil || r.signals.Rate != 0
+}
+
+var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or {"matrix": rows}, {"window": rows} or {"samples": rows}`)
+
+// parseRequest returns the line's id even with an error, if it can.
+func parseRequest(line []byte) (r request, err error) {
+	if len(line) <= maxLineBytes && bytes.HasPrefix(line, []byte("[")) {
+		if r.set, err = setOfRows(string(line), ""); err == nil {
+			return r, nil
+		}
+	}
+	value, err := parseLine(line)
+	if err != nil {
+		return request{hasSamples: mayHoldSamples(line), length: -1}, err
+	}
+	if !value.IsObject() {
+		return r, errNotRows
+	}
+	f := fieldsOf(value)
+	r.id, r.hasSamples = rawOf(f.take("id")), f.values["samples"].Exists()
+	errSignals := r.takeSignals(f)
+	r.confounds, err = confoundsOf(f.take("confounds"))
+	switch matrix, window := f.take("matrix"), f.take("window"); {
+	case matrix.Exists() && window.Exists(), r.hasSamples && (matrix.Exists() || window.Exists()):
+		return request{id: r.id}, errNotRows
+	case matrix.Exists():
+		err = cmp.Or(err, r.takeWhole(matrix, "matrix", f))
+	case window.Exists():
+		err = cmp.Or(err, r.takeWhole(window, "window", f))
+	default:
+		err = cmp.Or(err, r.takeSamples(f))
+	}
+	if r.unknown = f.untaken(); errors.Is(err, errNotRows) && r.unknown != nil && mayHoldSamples(line) { // Their key may be misspelt.
+		r.hasSamples, r.length = true, -1
+	}
+	return r, cmp.Or(errSignals, err)
+}
+
+// mayHoldSamples tells a damaged line of samples, which may have lost either end, from a program's chatter.
+func mayHoldSamples(line []byte) bool {
+	return bytes.ContainsRune(line, ']') && bytes.ContainsRune(line, ',') || bytes.Contains(bytes.ToLower(line), []byte("samples"))
+}
+
+// takeSignals reads what the line declares. What cannot be read is declared as something that fits no model, so that the samples
+// are not answered as if it had never been said.
+func (r *request) takeSignals(f fields) error {
+	channels, unit, scale, rate := f.take("channels"), f.take("unit"), f.take("scale"), f.take("rate")
+	scales, areNumbers := numbersOf(scale)
+	r.signals = models.Signals{Scales: scales, Rate: rate.Float()}
+	if units := lists.Map(unit.Array(), textOf); len(units) > 0 {
+		r.signals.Units = units
+	}
+	switch {
+	case channels.Exists() && json.Unmarshal(rawOf(channels), &r.signals.Channels) != nil:
+		r.signals.Channels = []string{""}
+		return errors.New("channels must be a list of names")
+	case rate.Type != gjson.Null && rate.Type != gjson.Number && r.signals.Rate == 0:
+		r.signals.Rate = math.NaN()
+		return errors.New("rate must be a number of hertz")
+	case !areNumbers:
+		r.signals.Scales = []float64{math.NaN()}
+		return errors.New("scale must be a number, or a list with one for each channel")
+	}
+	return nil
+}
+
+// numbersOf reads one finite number or a list of them. It is nil for a value that is absent.
+func numbersOf(value gjson.Result) (numbers []float64, ok bool) {
+	for _, item := range value.Array() {
+		if item.Type != gjson.Number || math.IsInf(item.Num, 0) {
+			return nil, false
+		}
+		numbers = append(numbers, item.Num)
+	}
+	return numbers, true
+}
+
+func parseLine(line []byte) (gjson.Result, error) {
+	const mostBrackets = 1 << 16 // which bounds how deep a line is
+	switch {
+	case len(line) > maxLineBytes:
+		return gjson.Result{}, fmt.Errorf("the line is longer than %d MB", maxLineBytes>>20)
+	case bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) > mostBrackets:
+		return gjson.Result{}, errNotRows
+	case gjson.ValidBytes(line):
+		return gjson.ParseBytes(line), nil
+	}
+	if line = withNulls(line); !gjson.ValidBytes(line) {
+		return gjson.Result{}, errNotRows
+	}
+	return gjson.ParseBytes(line), nil
+}
+
+var textOrNonFinite = regexp.MustCompile(`"(\\.|[^"\\])*"|(?i:-?\b(nan|inf|infinity)\b)`)
+
+// withNulls makes JSON of a line in which Python has written NaN or Infinity.
+func withNulls(line []byte) []byte {
+	return textOrNonFinite.ReplaceAllFunc(line, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return []byte("null")
+	})
+}
+
+// fields are an object's values, by their keys in lower case.
+type fields struct {
+	values  map[string]gjson.Result
+	written []string // the keys
+}
+
+func fieldsOf(object gjson.Result) fields {
+	f := fields{values: map[string]gjson.Result{}}
+	object.ForEach(func(key, value gjson.Result) bool {
+		f.values[strings.ToLower(key.Str)], f.written = value, append(f.written, key.Str)
+		return true
+	})
+	return f
+}
+
+func (f fields) take(key string) gjson.Result {
+	defer delete(f.values, key)
+	return f.values[key]
+}
+
+func (f fields) untaken() (keys []string) {
+	for _, key := range slices.Sorted(slices.Values(f.written)) {
+		if f.values[strings.ToLower(key)].Exists() {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// rawOf is nil for a value that is absent.
+func rawOf(value gjson.Result) json.RawMessage {
+	if !value.Exists() {
+		return nil
+	}
+	return json.RawMessage(value.Raw)
+}
+
+// textOf reads a string, or a number as it is written. null is empty.
+func textOf(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
+}
+
+func confoundsOf(object gjson.Result) (map[string]string, error) {
+	if !object.Exists() {
+		return nil, nil
+	}
+	if !object.IsObject() {
+		return nil, errors.New(`confounds must be an object, such as {"age": 41, "site": "A"}`)
+	}
+	values := map[string]string{}
+	for name, value := range object.Map() {
+		values[name] = textOf(value)
+	}
+	return values, nil
+}
+
+func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
+	names := r.signals.Channels
+	r.signals.Channels = nil // They name the channels of this line alone.
+	if r.set, err = setOfRows(rows.Raw, said); err != nil {
+		return err
+	}
+	r.set.Channels, r.set.Covariates, r.group = names, map[string][]string{}, textOf(f.take("group"))
+	for name, value := range r.confounds {
+		r.set.Covariates[name] = []string{value}
+	}
+	return nil
+}
+
+func (r *request) takeSamples(f fields) error {
+	event, offset, samples := f.take("event"), f.take("offset"), f.take("samples")
+	if nothing := []string{"", "0", "0.0", "false"}; !slices.Contains(nothing, textOf(event)) { // as a trigger channel says it
+		r.event = rawOf(event)
+	}
+	stamp, isStamp := numbersOf(f.take("stamp"))
+	if r.offset = int(offset.Num); len(stamp) == 1 {
+		r.stamp = &stamp[0]
+	}
+	var areRows, areStamps bool
+	r.stamps, areStamps = numbersOf(f.take("stamps"))
+	r.samples, areRows = rowsOf(samples.Raw)
+	r.length = lengthOf(samples, r.samples, areRows)
+	switch {
+	case offset.Exists() && (offset.Type != gjson.Number || float64(r.offset) != offset.Num), !isStamp || len(stamp) > 1:
+		r.event = nil
+		return errors.New("offset must be a whole number of samples, and stamp a number of seconds")
+	case !r.hasSamples && !event.Exists() && !r.declares() && r.confounds == nil:
+		return errNotRows
+	case r.hasSamples && !areRows:
+		return errors.New("samples must be a list with a list of numbers for each channel, and null for a missing one")
+	case slices.ContainsFunc(r.samples, func(channel []float64) bool { return len(channel) != r.length }):
+		return errors.New("its channels have different numbers of samples")
+	case !areStamps || r.stamps != nil && len(r.stamps) != r.length:
+		return fmt.Errorf("stamps must be a list with a number of seconds for each of the %d samples", r.length)
+	}
+	return nil
+}
+
+// lengthOf is that of most of the channels, whatever they hold, or −1 if they are no lists.
+func lengthOf(samples gjson.Result, rows [][]float64, areRows bool) int {
+	lengths := lists.Map(rows, func(row []float64) float64 { return float64(len(row)) })
+	if !areRows {
+		channels := lists.Keep(samples.Array(), gjson.Result.IsArray)
+		lengths = lists.Map(channels, func(channel gjson.Result) float64 { return float64(len(channel.Array())) })
+	}
+	if lengths == nil {
+		return lists.Either(samples.Exists() && !areRows, -1, 0)
+	}
+	return int(lists.Median(lengths))
+}
+
+// setOfRows takes square rows for a matrix and others for a window, unless the line has said which they are.
+func setOfRows(list, said string) (*dataset.Set, error) {
+	rows, ok := rowsOf(list)
+	numbers := slices.Concat(rows...)
+	if !ok || len(rows) == 0 || slices.ContainsFunc(numbers, func(value float64) bool { return math.IsNaN(value - value) }) {
+		return nil, errNotRows
+	}
+	set := &dataset.Set{Source: "the input", Size: len(rows)}
+	switch square := !slices.ContainsFunc(rows, func(row []float64) bool { return len(row) != len(rows) }); {
+	case said == "matrix" && !square:
+		return nil, fmt.Errorf("the matrix has %d rows, not all of that length", len(rows))
+	case said == "window" || !square:
+		set.Trials = [][][]float64{rows}
+	default:
+		set.Matrices = [][]float64{numbers}
+	}
+	return set, nil
+}

@@ -1,0 +1,196 @@
+package live
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/models"
+)
+
+// Lines of samples, with their events and their time stamps.
+
+// samples is what is remembered of them.
+type samples struct {
+	// count is how many the stream has been given, with the lost ones, and lastLength how many the last good line had.
+	count, lastLength int
+	// declaredRate is 0 unless the model resamples.
+	declaredRate float64
+	// clock is nil unless the source stamps its samples.
+	clock *recording.Clock
+	// waiting has the stamped events that the samples have not reached.
+	waiting []request
+	// isAsked holds once there has been an event, or a word about their lack.
+	isAsked bool
+}
+
+// A marked is what an event's answer gives back.
+type marked struct{ event, id json.RawMessage }
+
+// answerSamples takes a line even if it has a fault, so that its event is answered and later times stay true.
+func (s *Server) answerSamples(r request, fault error) (outputs []Output, err error) {
+	if s.spec.Windowing == nil {
+		if r.hasSamples || r.event != nil {
+			fault = cmp.Or(fault, s.stream.Mark(nil, 0)) // which says why the model takes no samples
+		}
+		return nil, fault
+	}
+	if r.confounds != nil {
+		s.stream.SetConfounds(r.confounds)
+	}
+	switch {
+	case r.event == nil:
+	case r.stamp != nil && len(s.waiting) < recording.MaxEvents:
+		s.waiting = append(s.waiting, r)
+	default:
+		fault = cmp.Or(fault, s.stream.Mark(marked{r.event, r.id}, r.offset))
+	}
+	s.isAsked = s.isAsked || r.event != nil || s.options.Every > 0
+	before := s.count
+	if fault == nil {
+		outputs, fault = s.pushStamped(r)
+	}
+	if fault != nil && r.hasSamples && s.count == before && s.clock == nil { // Stamps would show the loss by themselves.
+		return outputs, s.lose(r, fault)
+	}
+	const patience = 30 // seconds
+	s.noticeSilence(patience)
+	return outputs, fault
+}
+
+// rate is that of the samples as they come.
+func (s *Server) rate() float64 { return cmp.Or(s.declaredRate, s.spec.Windowing.InputRate()) }
+
+// lose passes over the samples of a bad line.
+func (s *Server) lose(r request, fault error) error {
+	length := r.length
+	if length < 0 && s.lastLength > 0 {
+		length = s.lastLength
+		fault = fmt.Errorf("%w. The line is taken to have had %d samples, as the one before it", fault, length)
+	}
+	if length > 0 || r.length < 0 {
+		s.skip(max(length, 0))
+	}
+	return fault
+}
+
+func (s *Server) skip(count int) {
+	s.stream.Skip(count)
+	s.count += count
+}
+
+// pushStamped breaks the samples at the gaps that their stamps show.
+func (s *Server) pushStamped(r request) (outputs []Output, err error) {
+	var gaps []recording.Gap
+	if r.stamps != nil {
+		if _, err := s.stream.Push(between(r.samples, 0, 0)); err != nil { // The clock must not count samples that are refused.
+			return nil, err
+		}
+		if s.clock == nil {
+			s.clock = recording.NewClock(s.rate())
+		}
+		gaps = s.clock.Advance(r.stamps)
+		if doubt := s.clock.Doubt(); doubt != "" {
+			s.unsaid = lists.Distinct(append(s.unsaid, doubt))
+		}
+	} else if s.clock != nil && r.length > 0 {
+		return nil, errors.New("earlier samples had stamps, so these need them too")
+	}
+	// The clock is at the line's end, and the stream still at its start.
+	end := s.count + max(r.length, 0)
+	for _, gap := range gaps {
+		if end += gap.Lacks; gap.Lacks == 0 {
+			outputs = append(outputs, s.abandonWaiting("the source's clock was set back before its samples came")...)
+		}
+	}
+	if err := s.markReached(end - s.count); err != nil {
+		return outputs, err
+	}
+	from := 0
+	for i, gap := range append(gaps, recording.Gap{At: max(r.length, 0)}) {
+		more, err := s.push(between(r.samples, from, gap.At), r.id)
+		if outputs = append(outputs, more...); err != nil {
+			return outputs, err
+		}
+		if from = gap.At; i < len(gaps) {
+			s.skip(gap.Lacks)
+		}
+	}
+	s.lastLength = cmp.Or(max(r.length, 0), s.lastLength)
+	s.stamp(outputs)
+	return outputs, nil
+}
+
+func between(samples [][]float64, from, to int) [][]float64 {
+	return lists.Map(samples, func(channel []float64) []float64 { return channel[from:to] })
+}
+
+// markReached marks the waiting events that the clock has reached. That is so many samples ahead of the stream.
+func (s *Server) markReached(ahead int) (err error) {
+	s.waiting = slices.DeleteFunc(s.waiting, func(r request) bool {
+		isReached := s.clock != nil && s.clock.HasReached(*r.stamp)
+		if isReached {
+			err = cmp.Or(err, s.stream.Mark(marked{r.event, r.id}, ahead+s.clock.Offset(*r.stamp)+r.offset))
+		}
+		return isReached
+	})
+	return err
+}
+
+// stamp gives each answer the time of its event, or else of its window's last sample.
+func (s *Server) stamp(outputs []Output) {
+	for i, output := range outputs {
+		if s.clock != nil && output.Time != nil {
+			sample := int(math.Round(*output.Time*s.rate())) - lists.Either(output.Event == nil, 1, 0)
+			outputs[i].Stamp = new(s.clock.Stamp(sample - s.count))
+		}
+	}
+}
+
+func (s *Server) abandonWaiting(why string) []Output {
+	outputs := lists.Map(s.waiting, func(r request) Output {
+		return Output{ID: r.id, Event: r.event, Stamp: r.stamp, Error: "the event has no answer, as " + why}
+	})
+	s.waiting = nil
+	return outputs
+}
+
+// end answers the events whose windows will never be whole.
+func (s *Server) end() []Output {
+	s.noticeSilence(0)
+	outputs := lists.Map(s.stream.End(), func(a models.Answer) Output { return s.timedOutputOf(a, nil) })
+	s.stamp(outputs)
+	return append(outputs, s.abandonWaiting("no stamped samples reached its stamp")...)
+}
+
+// noticeSilence tells whoever waits for answers that none will come, once so many seconds of samples have brought none.
+func (s *Server) noticeSilence(patience float64) {
+	if !s.isAsked && s.count > 0 && float64(s.count) > patience*s.rate() {
+		s.isAsked = true
+		fmt.Fprintf(s.stderr, "warning: samples are answered only with %s, or after a line's \"event\"\n", option.Every.Is("SECONDS"))
+	}
+}
+
+func (s *Server) push(samples [][]float64, id json.RawMessage) ([]Output, error) {
+	answers, err := s.stream.Push(samples)
+	if len(samples) > 0 && (err == nil || answers != nil) {
+		s.count += len(samples[0])
+	}
+	return lists.Map(answers, func(a models.Answer) Output { return s.timedOutputOf(a, id) }), err
+}
+
+// timedOutputOf gives an event's answer its own id, and a periodic one the id of the line that completes its window.
+func (s *Server) timedOutputOf(a models.Answer, id json.RawMessage) Output {
+	output := s.outputOf(a)
+	output.ID, output.Time = id, &a.Time
+	if m, isEvent := a.Event.(marked); isEvent {
+		output.ID, output.Event = m.id, m.event
+	}
+	return output
+}

@@ -1,0 +1,114 @@
+// Package page writes a page of tables and charts as one HTML file that needs nothing else.
+// All text is escaped, wherever it came from.
+//
+// It may import any package but report.
+package page
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"os"
+	"regexp"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/atomicfile"
+)
+
+// A Page is a whole report.
+type Page struct {
+	Title, Subtitle string
+	Sections        []Section
+}
+
+// A Section shows whichever of its parts are set, in this order.
+type Section struct {
+	Title, Note string
+	Wide        bool // it takes both columns
+	Table       Table
+	Figures     []Figure
+	Items       []string
+	Text, Code  string
+}
+
+// A Table has a header, and rows whose first cell names them.
+type Table struct {
+	Header []string
+	Rows   [][]string
+	// Shades, if set, has a value from 0 to 1 for each cell after a row's first.
+	Shades [][]float64
+}
+
+// Style colours a cell by its shade.
+func (t Table) Style(row, column int) template.CSS {
+	if t.Shades == nil || column == 0 {
+		return ""
+	}
+	shade, ink := t.Shades[row][column-1], "inherit"
+	if shade > 0.6 {
+		ink = "white"
+	}
+	return template.CSS(fmt.Sprintf("background: rgba(0, 114, 178, %.2f); color: %s; text-align: center", shade, ink))
+}
+
+var backquoted = regexp.MustCompile("`([^`]+)`")
+
+// prose escapes text, and then sets what is in backquotes as code.
+func prose(text string) template.HTML {
+	return template.HTML(backquoted.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
+}
+
+//go:embed page.html
+var source string
+
+// IsPage holds for a file that Write wrote, or that an earlier release did, whose title named the program.
+func IsPage(path string) bool {
+	head := HeadOf(path)
+	return bytes.HasPrefix(head, []byte("<!doctype html>")) &&
+		(bytes.Contains(head, []byte(`<meta name="generator" content="spdrmlr">`)) || bytes.Contains(head, []byte("<title>spdrmlr on ")))
+}
+
+// HeadOf returns the start of a file, by which its kind is told. It is empty for what cannot be read.
+func HeadOf(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	const enough = 1024
+	head, _ := io.ReadAll(io.LimitReader(file, enough))
+	return head
+}
+
+// SVG is the figure as a page holds it, where it needs no namespace.
+func (f Figure) SVG() (template.HTML, error) {
+	body, err := f.body()
+	return template.HTML(`<svg role="img" ` + f.dimensions() + ">" + body + "</svg>"), err
+}
+
+// Width keeps the caption within the drawing's.
+func (f Figure) Width() template.CSS {
+	width, _ := f.size()
+	return template.CSS(fmt.Sprintf("width: %gpt", width))
+}
+
+// HTML renders the page.
+func (p Page) HTML() ([]byte, error) {
+	page, err := template.New("page").Funcs(template.FuncMap{"prose": prose}).Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	err = page.Execute(&html, p)
+	return html.Bytes(), err
+}
+
+// Write replaces the file at path, atomically.
+func (p Page) Write(path string) error {
+	html, err := p.HTML()
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, html)
+}

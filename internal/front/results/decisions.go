@@ -1,0 +1,61 @@
+package results
+
+// The scores of whole groups, of the rows that are sure enough, and of those that are outlying.
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+// ByGroupLine gives the scores of one decision for each person or recording.
+func ByGroupLine(b *train.ByGroup) string {
+	ends := eachOf(measuresOf(b.Scores), func(m measure) string { return m.interval(b.Interval) })
+	scores := besideChance(b.Scores)
+	if !b.Sensitivity.IsZero() {
+		scores += fmt.Sprintf(", sensitivity %s, specificity %s", percent(b.Sensitivity), percent(b.Specificity))
+	}
+	return fmt.Sprintf("with one decision for each of the %d %s: %s; 95%% intervals: %s", b.Count, b.Of, scores, ends)
+}
+
+func decisionLines(e *train.Evaluation) (lines []string) {
+	if e.PositiveClass != "" {
+		lines = append(lines, fmt.Sprintf("sensitivity is the share of %q that was recognised, and specificity that of %q",
+			e.PositiveClass, lists.Either(e.PositiveClass == e.Classes[0], e.Classes[1], e.Classes[0])))
+	}
+	if e.ByGroup != nil {
+		lines = append(lines, ByGroupLine(e.ByGroup))
+	}
+	if u := e.Undecided; u != nil {
+		line := fmt.Sprintf("below a probability of %g, %d matrices (%s) are undecided", u.Threshold, u.Count, percent(u.Share))
+		if u.Decided != nil {
+			line += "; the others score " + besideChance(*u.Decided)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func byClass(counts map[string]int) string {
+	return strings.Join(lists.Map(slices.Sorted(maps.Keys(counts)),
+		func(name string) string { return fmt.Sprintf("%s %d", name, counts[name]) }), ", ")
+}
+
+// RejectedLine counts the rows that were left out of a fit.
+func RejectedLine(s *train.Summary) string {
+	return "outlying trials that were left out of fitting, by class: " + byClass(s.Rejected)
+}
+
+// RejectionsLine counts the held-out rows that are as far out.
+func RejectionsLine(v *train.Validation) string {
+	line := "outlying held-out trials, which are scored like the others, by class: " + byClass(v.Rejected.ByClass)
+	if r := v.Rejected; r.Outlying != nil && r.Others != nil {
+		m := measuresOf(v.Scores)[0]
+		line += fmt.Sprintf("; their %s is %s, and that of the others %s", m.name, m.format(m.of(*r.Outlying)), m.format(m.of(*r.Others)))
+	}
+	return line
+}

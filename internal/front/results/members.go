@@ -1,0 +1,93 @@
+package results
+
+// What each member adds to a model.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+// MembersTable has each of the winner's members, with its share and how it scores by itself.
+func MembersTable(s *train.Summary, regression bool) page.Table {
+	t := page.Table{Header: []string{"member", "share", lists.Either(regression, "R² by itself", "log-loss (accuracy) by itself")}}
+	for _, m := range s.Winner.Members {
+		row := []string{m.Name + mainPlaces(m), percent(train.Score(m.Share)), ""}
+		for _, alone := range s.Embeddings {
+			if alone.Members != nil && alone.Members[0].Name == m.Name {
+				row[2] = HeldOutScore(alone, regression)
+			}
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+// mainPlaces names the few places that hold half of a member's weights, if there are such.
+func mainPlaces(m train.Member) string {
+	const most = 2
+	places := slices.SortedStableFunc(slices.Values(m.Places), func(a, b train.Place) int { return cmp.Compare(b.Share, a.Share) })
+	var names []string
+	var share float64
+	for _, place := range places[:min(most, len(places))] {
+		if names, share = append(names, place.Name), share+place.Share; share > 0.5 {
+			return ", mostly " + strings.Join(names, " and ")
+		}
+	}
+	return ""
+}
+
+// membersOfFoldsTable has the members that count most over all folds. A fold that lacks one gives it a share of 0.
+func membersOfFoldsTable(v *train.Validation) page.Table {
+	const most = 12
+	all := slices.Concat(lists.Map(v.Folds, func(f train.Fold) []train.Member { return f.Winner.Members })...)
+	meanShare := func(places []int) (share float64) {
+		for _, m := range lists.Pick(all, places) {
+			share += m.Share / float64(len(v.Folds))
+		}
+		return share
+	}
+	alike := lists.Partition(lists.Map(all, func(m train.Member) string { return m.Name }))
+	slices.SortStableFunc(alike, func(a, b []int) int { return cmp.Compare(meanShare(b), meanShare(a)) })
+	t := page.Table{Header: []string{"member", "mean share", "folds that kept it"}}
+	for _, places := range alike[:min(most, len(alike))] {
+		t.Rows = append(t.Rows,
+			[]string{all[places[0]].Name, percent(train.Score(meanShare(places))), fmt.Sprintf("%d of %d", len(places), len(v.Folds))})
+	}
+	return t
+}
+
+func (on *Results) memberSections() (sections []page.Section) {
+	const meaning = "The model combines several matrices of each trial, called members. Members that carry the same information can " +
+		"replace each other, so a small share does not mean that a member has no effect."
+	if on.summary == nil || on.summary.Embeddings == nil {
+		return nil
+	}
+	section, winner := page.Section{Title: "What the model uses", Wide: true, Note: meaning}, on.summary.Winner
+	if on.validation == nil {
+		section.Table = MembersTable(on.summary, on.evaluation.Confusion == nil)
+	} else {
+		section.Table = membersOfFoldsTable(on.validation)
+	}
+	if section.Table.Rows == nil {
+		return nil
+	}
+	for i, m := range lists.Keep(winner.Members, func(m train.Member) bool { return len(m.Places) > 1 }) {
+		const mostBars = 8
+		kept := lists.Range(0, len(m.Places))
+		slices.SortStableFunc(kept, func(a, b int) int { return cmp.Compare(m.Places[b].Share, m.Places[a].Share) })
+		places := lists.Pick(m.Places, slices.Sorted(slices.Values(kept[:min(mostBars, len(kept))])))
+		chart := page.Chart{
+			YLabel: "share of its squared weights", Names: lists.Map(places, func(p train.Place) string { return p.Name }),
+			Series: []page.Series{{Mark: page.Bars, Y: lists.Map(places, func(p train.Place) float64 { return p.Share })}},
+		}
+		caption := "Where it looks: " + m.Name + lists.Either(on.validation != nil, ", in the first fold", "")
+		section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprint("member-", i+1), Caption: caption, Drawing: chart})
+	}
+	return []page.Section{section}
+}

@@ -1,0 +1,136 @@
+package results
+
+// A replay's scores, for the terminal and the report.
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/front/page"
+	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+// SubjectOf returns a set without rows, which stands in a report for the recordings that a model has replayed.
+func SubjectOf(recordings []*dataset.Recording, spec models.Spec) *dataset.Set {
+	set := &dataset.Set{Source: recordings[0].Source, Size: spec.Conditioning.Size, Windowing: spec.Windowing}
+	if len(recordings) > 1 {
+		set.Source += fmt.Sprintf(" and %d more", len(recordings)-1)
+	}
+	return set
+}
+
+// OnlineHeading says what was replayed.
+func OnlineHeading(o *train.Online) string {
+	rest := "No class stands for rest, so every decision is a command."
+	if o.Rest != "" {
+		rest = fmt.Sprintf("The class %q is taken for rest, and all others for commands.", o.Rest)
+	}
+	return fmt.Sprintf("Replayed as it would run live: %d answers, %g s apart, over %d commands and %.0f s of rest. %s",
+		o.Answers, o.Every, o.Commands, o.RestSeconds, rest)
+}
+
+func inUnit(unit string) func(train.Score) string {
+	return func(s train.Score) string { return lists.Either(s.IsZero(), "–", fmt.Sprintf("%.3g%s", s, unit)) }
+}
+
+// onlineMeasures have a whole name, and a short one for a column.
+var onlineMeasures = []struct {
+	name, short string
+	of          func(train.OnlineScores) train.Score
+	format      func(train.Score) string
+}{
+	{"answers that are undecided", "undecided", func(s train.OnlineScores) train.Score { return s.Undecided }, percent},
+	{"accuracy of the decisions within spans", "accuracy", func(s train.OnlineScores) train.Score { return s.Accuracy }, percent},
+	{"commands with a lasting right decision", "commands decided", func(s train.OnlineScores) train.Score { return s.Decided }, percent},
+	{"median time from the cue to that decision", "time to decide",
+		func(s train.OnlineScores) train.Score { return s.TimeToDecision }, inUnit(" s")},
+	{
+		"false activations per minute of rest", "false per minute",
+		func(s train.OnlineScores) train.Score { return s.FalseActivationsPerMinute }, inUnit(""),
+	},
+	{"share of rest with a command", "active at rest", func(s train.OnlineScores) train.Score { return s.ActiveAtRest }, percent},
+	{"information transfer rate, in bits per minute", "bits per minute", func(s train.OnlineScores) train.Score { return s.BitsPerMinute },
+		inUnit("")},
+}
+
+// OnlineTable has the scores at the threshold that was given.
+func OnlineTable(o *train.Online) page.Table {
+	t := page.Table{Rows: [][]string{{"answers that are rejected as outliers", percent(o.Rejected)}}}
+	for _, m := range onlineMeasures {
+		t.Rows = append(t.Rows, []string{m.name, m.format(m.of(o.OnlineScores))})
+	}
+	return t
+}
+
+// ThresholdsTable has them at each threshold.
+func ThresholdsTable(o *train.Online) page.Table {
+	t := page.Table{Header: []string{"threshold"}}
+	t.Rows = lists.Map(o.Thresholds, func(s train.OnlineScores) []string {
+		return []string{lists.Either(s.Threshold == 0, "none", fmt.Sprint(s.Threshold))}
+	})
+	for _, m := range onlineMeasures {
+		t.Header = append(t.Header, m.short)
+		for i, s := range o.Thresholds {
+			t.Rows[i] = append(t.Rows[i], m.format(m.of(s)))
+		}
+	}
+	return t
+}
+
+func onlineSections(o *train.Online) []page.Section {
+	if o == nil {
+		return nil
+	}
+	sections := []page.Section{{Title: "As it would run live", Note: OnlineHeading(o), Table: OnlineTable(o)}}
+	if points := o.AccuracyOverTime; len(points) > 0 {
+		curve := page.Series{Mark: lists.Either(len(points) > 20, page.Line, page.LineAndDots)}
+		for _, p := range points {
+			curve.X, curve.Y = append(curve.X, p.Time), append(curve.Y, p.Accuracy)
+		}
+		chart := page.Chart{XLabel: "seconds from the cue", YLabel: "commands decided rightly", Series: []page.Series{curve}, YRange: unit}
+		sections = append(sections, page.Section{Title: "Accuracy after the cue", Figures: one("online-accuracy", chart),
+			Note: "An answer counts from the end of its window. One that is rejected or undecided counts as wrong."})
+	}
+	return append(sections, timelinesSection(o.Timelines), thresholdsSection(o))
+}
+
+func timelinesSection(timelines []train.Timeline) page.Section {
+	const most = 8
+	section := page.Section{Title: "Decisions along time", Wide: true,
+		Note: "The grey bars are what was asked for, and the coloured ones what was decided. Where no row has one, there was no decision."}
+	var classes []string
+	for _, t := range timelines {
+		classes = lists.Distinct(append(classes,
+			lists.Map(slices.Concat(t.Spans, t.Decisions), func(s dataset.Span) string { return s.Name })...))
+	}
+	for i, t := range timelines[:min(most, len(timelines))] {
+		bars := func(spans []dataset.Span) []page.Bar {
+			return lists.Map(spans, func(s dataset.Span) page.Bar {
+				return page.Bar{Row: slices.Index(classes, s.Name), From: s.Time, To: s.Time + s.Duration}
+			})
+		}
+		if drawing := (page.Timeline{Rows: classes, Behind: bars(t.Spans), Bars: bars(t.Decisions), Seconds: t.Seconds}); classes != nil {
+			section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprint("decisions-", i+1), Caption: t.Name, Drawing: drawing})
+		}
+	}
+	if len(timelines) > most {
+		section.Items = []string{fmt.Sprintf("These are the first %d of %d recordings.", most, len(timelines))}
+	}
+	return section
+}
+
+func thresholdsSection(o *train.Online) page.Section {
+	chart := page.Chart{XLabel: "threshold", YLabel: "share", YRange: unit}
+	for _, m := range lists.Pick(onlineMeasures, []int{0, 2, 5}) {
+		series := page.Series{Name: m.short, Mark: page.LineAndDots}
+		for _, s := range o.Thresholds[1:] {
+			series.X, series.Y = append(series.X, s.Threshold), append(series.Y, float64(m.of(s)))
+		}
+		chart.Series = append(chart.Series, series)
+	}
+	return page.Section{Title: "The effect of a threshold", Wide: true, Table: ThresholdsTable(o), Figures: one("thresholds", chart),
+		Note: "An answer whose probability is below the threshold is undecided. Choose it on other recordings than those that you report."}
+}

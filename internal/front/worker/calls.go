@@ -1,0 +1,259 @@
+package worker
+
+// What Python can ask for.
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/front/results"
+	"github.com/spdrmlr/spdrmlr/models"
+	"github.com/spdrmlr/spdrmlr/train"
+)
+
+var calls = map[string]func(*call, context.Context) (result any, err error){
+	"fit": (*call).fit, "describe": (*call).describe, "predict": (*call).predict, "transform": (*call).transform,
+	"evaluate": (*call).evaluate, "calibrate": (*call).calibrate, "cross_validate": (*call).crossValidate,
+	"predict_by_group": (*call).predictByGroup, "report": (*call).report, "coefficients": (*call).coefficients, "splits": (*call).splits,
+	"positions": (*call).positions,
+}
+
+func (c *call) fit(ctx context.Context) (any, error) {
+	set, err := c.rows()
+	if err != nil {
+		return nil, err
+	}
+	m, summary, err := train.Fit(ctx, c.be, set, c.options)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(summary.Warnings...)
+	return c.handOver(m)
+}
+
+// handOver replies with a new model's file and its spec.
+func (c *call) handOver(m *models.Model) (any, error) {
+	var file bytes.Buffer
+	if _, err := m.WriteTo(&file); err != nil {
+		m.Close()
+		return nil, err
+	}
+	c.shelf.put(c.be, m, file.Bytes())
+	c.attach("model", file.Bytes())
+	return m.Spec(), nil
+}
+
+func (c *call) attach(name string, data []byte) {
+	c.blobs = append(c.blobs, blob{Name: name, Bytes: data})
+}
+
+// attachRows writes float64s, least byte first. A nil row is NaN.
+func (c *call) attachRows(name string, rows [][]float64, width int) {
+	data, skipped := make([]byte, 0, 8*len(rows)*width), slices.Repeat([]float64{math.NaN()}, width)
+	for _, row := range rows {
+		if row == nil {
+			row = skipped
+		}
+		for _, value := range row {
+			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(value))
+		}
+	}
+	c.attach(name, data)
+}
+
+func (c *call) describe(context.Context) (any, error) {
+	m, err := c.model()
+	if err != nil {
+		return nil, err
+	}
+	return m.Spec(), nil
+}
+
+func (c *call) coefficients(context.Context) (any, error) {
+	m, err := c.model()
+	if err != nil {
+		return nil, err
+	}
+	return m.Coefficients()
+}
+
+// positions finds the Wanted channels among the Channels, by the rules that a model matches names with.
+func (c *call) positions(context.Context) (any, error) {
+	return recording.Positions(c.Channels, c.Wanted)
+}
+
+func (c *call) splits(ctx context.Context) (any, error) {
+	set, err := c.rows()
+	if err != nil {
+		return nil, err
+	}
+	c.warnings = nil // which the validation will give
+	return train.Splits(ctx, c.be, set, c.options, c.protocol)
+}
+
+// predict replies with the number of rows, as transform does.
+func (c *call) predict(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	predictions, err := m.Predict(ctx, set, c.predicting)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(predictions.Warnings...)
+	width := len(m.Spec().Outputs())
+	c.attachRows("outputs", lists.Map(predictions.Rows, func(p models.Prediction) []float64 { return p.Outputs }), width)
+	c.attachRows("probabilities", lists.Map(predictions.Rows, func(p models.Prediction) []float64 { return p.Probabilities }), width)
+	c.attach("undecided", lists.Map(predictions.Rows, func(p models.Prediction) byte { return lists.Either[byte](p.Undecided, 1, 0) }))
+	return set.Len(), nil
+}
+
+func (c *call) predictByGroup(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	all, warnings, err := m.PredictByGroup(ctx, set, c.predicting)
+	c.warn(warnings...)
+	return all, err
+}
+
+// report is the command's evaluate. It replies with the blobs of a validation, but for the predictions.
+func (c *call) report(ctx context.Context) (any, error) {
+	m, set, evaluation, err := lists.Either(c.live == models.StreamOptions{}, c.scoreRows, c.scoreReplay)(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(evaluation.Warnings...)
+	evaluation.Warnings = append([]string{}, c.warnings...)
+	return evaluation, c.attachReport(ctx, results.OfEvaluation(set, evaluation, results.SummaryOf(m.Spec())))
+}
+
+func (c *call) scoreRows(ctx context.Context) (m *models.Model, set *dataset.Set, e *train.Evaluation, err error) {
+	if m, set, err = c.modelAndRows(); err == nil {
+		e, err = train.Evaluate(ctx, m, set, c.predicting)
+	}
+	return m, set, e, err
+}
+
+func (c *call) scoreReplay(ctx context.Context) (m *models.Model, _ *dataset.Set, e *train.Evaluation, err error) {
+	if c.Recordings == nil || c.Epochs != nil {
+		return nil, nil, nil, errors.New("every, smooth, adapt and reject replay a recording, so X must be mne.io.Raw or a continuous array")
+	}
+	if m, err = c.model(); err != nil {
+		return nil, nil, nil, err
+	}
+	c.reading.Windowing, c.live.PredictOptions = m.Spec().Windowing, c.predicting
+	if err := c.fillIn(); err != nil {
+		return nil, nil, nil, err
+	}
+	e, err = train.EvaluateReplay(ctx, m, c.recordings(), c.reading, c.live)
+	return m, results.SubjectOf(c.recordings(), m.Spec()), e, err
+}
+
+func (c *call) transform(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	vectors, warnings, err := m.Features(ctx, set, c.predicting)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(warnings...)
+	c.attachRows("features", vectors, slices.Max(lists.Map(vectors, func(v []float64) int { return len(v) })))
+	return set.Len(), nil
+}
+
+func (c *call) evaluate(ctx context.Context) (any, error) {
+	_, _, evaluation, err := c.scoreRows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(evaluation.Warnings...)
+	return evaluation.Scores, nil
+}
+
+func (c *call) calibrate(ctx context.Context) (any, error) {
+	m, set, err := c.modelAndRows()
+	if err != nil {
+		return nil, err
+	}
+	calibrated, warnings, err := m.Calibrate(ctx, set, c.predicting)
+	if err != nil {
+		return nil, err
+	}
+	c.warn(warnings...)
+	return c.handOver(calibrated)
+}
+
+// partPrefix starts the name of each blob that holds a part of a ledger.
+const partPrefix = "part "
+
+// A validationResult has the validation, or else the parts that a ledger lacks. The first comes with the blobs "report" and
+// "predictions", and one for each file of its figures.
+type validationResult struct {
+	Validation *results.ValidationJSON `json:"validation,omitempty"`
+	Step       string                  `json:"step,omitempty"` // what the pending parts are of
+	Pending    []string                `json:"pending,omitempty"`
+}
+
+func (c *call) crossValidate(ctx context.Context) (any, error) {
+	ledger := &device.Ledger{Pieces: c.Pieces, Assigned: c.Assigned, Done: map[string][]byte{}}
+	for _, blob := range c.message.Blobs {
+		if name, isPart := strings.CutPrefix(blob.Name, partPrefix); isPart {
+			ledger.Done[name] = blob.Bytes
+		}
+	}
+	if c.Pieces > 0 {
+		ctx = device.WithLedger(ctx, ledger)
+	}
+	set, err := c.rowsAndSplits()
+	if err != nil {
+		return nil, err
+	}
+	c.protocol.Predictions = true
+	v, err := train.CrossValidate(ctx, c.be, set, c.options, c.protocol)
+	if errors.Is(err, device.ErrPending) || err == nil && c.Assigned != nil {
+		c.warnings = nil // which the last call gives
+		for _, name := range c.Assigned {
+			c.attach(partPrefix+name, ledger.Done[name])
+		}
+		return validationResult{Step: ledger.Step, Pending: ledger.Pending}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.warn(v.Warnings...)
+	v.Warnings = append([]string{}, c.warnings...)
+	on := results.OfValidation(set, v)
+	result := on.JSON(ctx, c.be)
+	predictions, err := results.HeldOutCSV(v, func(text string) string { return text }) // for pandas, and no spreadsheet
+	c.attach("predictions", predictions)
+	return validationResult{Validation: &result}, errors.Join(err, c.attachReport(ctx, on))
+}
+
+func (c *call) attachReport(ctx context.Context, on *results.Results) error {
+	page, err := on.Page(ctx, c.be, cmp.Or(c.Source, "spdrmlr.evaluate"), c.warnings)
+	if err != nil {
+		return err
+	}
+	html, errHTML := page.HTML()
+	figures, errFigures := page.Files()
+	c.attach("report", html)
+	for _, file := range figures {
+		c.attach("figure "+file.Name, file.Content)
+	}
+	return errors.Join(errHTML, errFigures)
+}

@@ -1,0 +1,157 @@
+// Package crossval divides rows into folds, and shuffles their labels, in the ways that the design of a study allows.
+// It deals in row numbers, and knows nothing of models.
+//
+// It may import only internal/stats and internal/base.
+package crossval
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// A Design says which rows belong together. Rows are in the order of their recording.
+type Design struct {
+	// Labels numbers each row's class or, when they are Continuous, its targets.
+	Labels     []int
+	Continuous bool
+	// Groups and Sessions are nil, or name each row's. A session is one within its group.
+	Groups, Sessions []string
+	// Levels is nil, or numbers each row's level of a confound. Folds share out each one, and labels are shuffled only within one.
+	Levels []int
+	// Originals has the first row that holds the same matrix as each. It may be nil if no two are the same.
+	Originals []int
+	// Extents is nil, or has the samples of each row. A copy has those of its original.
+	Extents []Extent
+	// Spans is nil, or numbers the span that each row is a window of. No fold or shuffle parts the windows of one.
+	Spans []int
+	// Serial holds when neighbouring rows are more alike than others of their label; see NeighboursAreAlike.
+	Serial bool
+
+	// recorded has the true labels once Labels are shuffled, since those tell where the runs are.
+	recorded []int
+}
+
+// Relabelled returns the design in which each row has the label of the row that from names.
+func (d Design) Relabelled(from []int) Design {
+	d.recorded, d.Labels = d.Labels, lists.Pick(d.Labels, from)
+	return d
+}
+
+// Repeated returns the design of all the rows so many times over. Each repetition of a row is a copy of it, and so in the same unit.
+func (d Design) Repeated(times int) Design {
+	d.Originals = slices.Repeat(lists.Map(lists.Range(0, d.len()), d.original), times)
+	d.Labels, d.Groups, d.Sessions = tiled(d.Labels, times), tiled(d.Groups, times), tiled(d.Sessions, times)
+	d.Levels, d.Extents, d.Spans = tiled(d.Levels, times), tiled(d.Extents, times), tiled(d.Spans, times)
+	return d
+}
+
+// tiled leaves nil as it is.
+func tiled[T any](column []T, times int) []T {
+	return lists.Either(column == nil, nil, slices.Repeat(column, times))
+}
+
+func (d Design) len() int { return len(d.Labels) }
+
+func (d Design) original(row int) int {
+	if d.Originals == nil {
+		return row
+	}
+	return d.Originals[row]
+}
+
+// GroupRows lists the rows of each group, or nothing where there are fewer than two.
+func (d Design) GroupRows() [][]int {
+	if groups := lists.Partition(d.Groups); len(groups) > 1 {
+		return groups
+	}
+	return nil
+}
+
+// HasOneLabel holds when the rows share a label.
+func (d Design) HasOneLabel(rows []int) bool { return lists.Alike(d.Labels, rows) }
+
+// MostlyLabelledByGroup holds when most groups have one label, as subjects have one diagnosis.
+func (d Design) MostlyLabelledByGroup() bool {
+	groups := d.GroupRows()
+	return 2*lists.Count(groups, d.HasOneLabel) > len(groups)
+}
+
+// GroupsRepeatLabels holds when each class is just one group, which no fold could then both train on and hold out.
+func (d Design) GroupsRepeatLabels() bool {
+	groups := d.GroupRows()
+	return !d.Continuous && groups != nil && lists.Count(groups, d.HasOneLabel) == len(groups) && len(lists.Distinct(d.Labels)) == len(groups)
+}
+
+// runs cuts rows wherever the label changes, or into their spans. The windows of one recording lie in one run.
+func (d Design) runs(rows []int) (runs [][]int) {
+	if d.Spans != nil {
+		spans := lists.Split(rows, d.Spans)
+		d.Spans = nil
+		return slices.Concat(lists.Map(spans, d.runs)...)
+	}
+	changes := func(labels []int, i int) bool { return labels != nil && labels[rows[i+1]] != labels[rows[i]] }
+	start := 0
+	for i := range rows {
+		if i+1 == len(rows) || changes(d.Labels, i) || changes(d.recorded, i) || changes(d.Levels, i) {
+			runs = append(runs, rows[start:i+1:i+1])
+			start = i + 1
+		}
+	}
+	return runs
+}
+
+// comesInRuns holds where a run is what can be taken as independent.
+func (d Design) comesInRuns() bool { return d.Spans != nil || d.Serial && !d.Continuous }
+
+func singly(rows []int) [][]int { return slices.Collect(slices.Chunk(rows, 1)) }
+
+// distinctRows leaves out the copies of earlier rows.
+func (d Design) distinctRows() []int {
+	return lists.Where(d.len(), func(row int) bool { return d.original(row) == row })
+}
+
+// withCopies adds each copy to the part that has its original, and sorts the parts.
+func (d Design) withCopies(parts [][]int) [][]int {
+	partOf := make([]int, d.len())
+	for part, rows := range parts {
+		for _, row := range rows {
+			partOf[row] = part
+		}
+	}
+	whole := make([][]int, len(parts))
+	for row := range d.len() {
+		part := partOf[d.original(row)]
+		whole[part] = append(whole[part], row)
+	}
+	return whole
+}
+
+// Units divides the rows into those that can be taken as independent, and says what they are.
+func (d Design) Units() (units [][]int, name string) {
+	if groups := d.GroupRows(); groups != nil {
+		return groups, "groups"
+	}
+	if sessions := lists.Partition(d.Sessions); len(sessions) > 1 {
+		return sessions, "sessions"
+	}
+	if d.comesInRuns() {
+		return d.withCopies(d.runs(d.distinctRows())), lists.Either(d.Spans != nil, "spans", "runs of one label")
+	}
+	return d.withCopies(singly(d.distinctRows())), "matrices"
+}
+
+// HasMixedUnits holds if the Units are groups or sessions, most of which have several labels. Their rows can then be compared within them.
+func (d Design) HasMixedUnits() bool {
+	units := d.GroupRows()
+	if units == nil {
+		units = lists.Partition(d.Sessions)
+	}
+	return len(units) > 1 && 2*lists.Count(units, d.HasOneLabel) <= len(units)
+}
+
+// Ungrouped returns the design whose Units are trials, or runs of them.
+func (d Design) Ungrouped() Design {
+	d.Groups, d.Sessions = nil, nil
+	return d
+}

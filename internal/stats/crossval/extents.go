@@ -1,0 +1,60 @@
+package crossval
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// Keeping apart the rows that share samples.
+
+// An Extent is the samples of one recording that a row has, from First up to End. The zero value shares none with any other.
+type Extent struct{ Recording, First, End int }
+
+// Apart returns the rows that share no sample with any of the others. Without extents that is all of them.
+func Apart(extents []Extent, rows, others []int) []int {
+	if extents == nil {
+		return rows
+	}
+	taken := lists.Keep(lists.Pick(extents, others), func(e Extent) bool { return e.First < e.End })
+	slices.SortFunc(taken, func(a, b Extent) int { return cmp.Or(a.Recording-b.Recording, a.First-b.First) })
+	for i := 1; i < len(taken); i++ { // Each then ends where the longest so far does.
+		if taken[i].Recording == taken[i-1].Recording {
+			taken[i].End = max(taken[i].End, taken[i-1].End)
+		}
+	}
+	return lists.Keep(rows, func(row int) bool {
+		e := extents[row]
+		after, _ := slices.BinarySearchFunc(taken, e, func(t, e Extent) int { return cmp.Or(t.Recording-e.Recording, t.First-e.End) })
+		return after == 0 || taken[after-1].Recording != e.Recording || taken[after-1].End <= e.First
+	})
+}
+
+// ClassesAreBlocks holds when most recordings have each of their classes in one block of trials, so that a slow drift would tell
+// the classes apart as well as any effect does. inOneOrder adds that the blocks come in the same order in all of those.
+// Where the rows' times are not known, a file may only be sorted by label, so they must be Serial too.
+func (d Design) ClassesAreBlocks() (are, inOneOrder bool) {
+	const fewestRows = 4 // Fewer trials of a class may fall together by chance.
+	recordings := lists.Split(d.distinctRows(), d.Groups)
+	if d.Extents != nil {
+		recordings = lists.Split(d.distinctRows(), lists.Map(d.Extents, func(e Extent) int { return e.Recording }))
+	}
+	var orders []string
+	for _, rows := range recordings {
+		labels := lists.Pick(d.Labels, rows)
+		order := slices.Compact(slices.Clone(labels))
+		if len(order) > 1 && len(order) == len(lists.Distinct(labels)) && len(rows) >= fewestRows*len(order) {
+			orders = append(orders, fmt.Sprint(order))
+		}
+	}
+	are = !d.Continuous && (d.Extents != nil || d.Serial) && 2*len(orders) > len(recordings)
+	return are, are && len(lists.Distinct(orders)) == 1
+}
+
+// LeavesOutOverlaps holds if some row is on neither side of a fold because it shares samples with a held one.
+func (d Design) LeavesOutOverlaps(f Fold) bool {
+	others := lists.Without(d.len(), f.Held)
+	return len(Apart(d.Extents, others, f.Held)) < len(others)
+}

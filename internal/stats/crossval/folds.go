@@ -1,0 +1,148 @@
+package crossval
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// A Fold is the rows to train on and the rows that are held out, each in order.
+type Fold struct{ Train, Held []int }
+
+// Folds returns up to count folds that hold out every row once: whole groups dealt in turn or, without groups, each class
+// cut into contiguous blocks. Neighbours in a recording are alike, so shuffled folds would flatter.
+func (d Design) Folds(count int) []Fold {
+	if groups := d.GroupRows(); groups != nil {
+		return d.holdingOut(d.deal(groups, count))
+	}
+	return d.holdingOut(d.withCopies(d.blocks(d.distinctRows(), count)))
+}
+
+// deal sorts groups by their class first, where they have one, and by their level, so that every fold gets its share of each.
+func (d Design) deal(groups [][]int, count int) [][]int {
+	if d.Levels != nil {
+		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Levels[a[0]], d.Levels[b[0]]) })
+	}
+	if !d.Continuous && d.MostlyLabelledByGroup() {
+		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Labels[a[0]], d.Labels[b[0]]) })
+	}
+	held := make([][]int, count)
+	for i, rows := range groups {
+		held[i%count] = append(held[i%count], rows...)
+	}
+	return held
+}
+
+// blocks cuts each class among the rows into count contiguous blocks, and returns the rows of every class's first block,
+// of every second, and so on. Where rows are serial it cuts between runs, if the class has enough of them, and
+// between spans in any case.
+// With Levels each level of a class is cut by itself, or a file that is sorted by site would hold out whole sites.
+func (d Design) blocks(rows []int, count int) [][]int {
+	classes := [][]int{rows}
+	if !d.Continuous {
+		classes = lists.Split(rows, d.Labels)
+	}
+	runsFrom := map[int][]int{}
+	if d.comesInRuns() {
+		for _, run := range d.runs(rows) {
+			runsFrom[run[0]] = run
+		}
+	}
+	held, dealt := make([][]int, count), 0
+	for _, cell := range d.byLevel(classes) {
+		pieces := lists.Keep(lists.Map(cell, func(row int) []int { return runsFrom[row] }), func(run []int) bool { return run != nil })
+		if len(pieces) < 2 && d.Spans == nil {
+			pieces = singly(cell)
+		}
+		blocks := lists.Map(lists.Range(0, len(pieces)), func(i int) int { return i * count / len(pieces) })
+		// Small cells would all favour the first folds, so each goes on where the last ended.
+		if d.Levels != nil || d.Spans != nil && len(pieces) < count {
+			blocks = lists.Map(lists.Range(dealt, dealt+len(pieces)), func(i int) int { return i % count })
+			slices.Sort(blocks)
+		}
+		for i, piece := range pieces {
+			held[blocks[i]] = append(held[blocks[i]], piece...)
+		}
+		dealt += len(pieces)
+	}
+	return held
+}
+
+// byLevel splits each of the parts.
+func (d Design) byLevel(parts [][]int) (cells [][]int) {
+	for _, rows := range parts {
+		cells = append(cells, lists.Split(rows, d.Levels)...)
+	}
+	return cells
+}
+
+// holdingOut makes a fold of each list of rows. It trains on all others, less the copies of a held matrix and the rows that share
+// samples with one.
+func (d Design) holdingOut(held [][]int) (folds []Fold) {
+	for _, rows := range held {
+		if len(rows) > 0 && len(rows) < d.len() {
+			folds = append(folds, d.fold(lists.Range(0, d.len()), rows))
+		}
+	}
+	return folds
+}
+
+// fold holds some rows out from among others.
+func (d Design) fold(among, held []int) Fold {
+	isHeld := make([]bool, d.len())
+	for _, row := range held {
+		isHeld[d.original(row)] = true
+	}
+	return Fold{
+		Train: Apart(d.Extents, lists.Keep(among, func(row int) bool { return !isHeld[d.original(row)] }), held),
+		Held:  slices.Sorted(slices.Values(held)),
+	}
+}
+
+// Scorable leaves out the held rows whose class the training rows lack. Their loss is large and arbitrary.
+func (d Design) Scorable(fold Fold) Fold {
+	if d.Continuous {
+		return fold
+	}
+	trained := map[int]bool{}
+	for _, row := range fold.Train {
+		trained[d.Labels[row]] = true
+	}
+	fold.Held = lists.Keep(fold.Held, func(row int) bool { return trained[d.Labels[row]] })
+	return fold
+}
+
+// FoldsWithin returns up to count folds that cut each class of each group into contiguous blocks. They ask how a model does on
+// more rows of the groups that it knows.
+func (d Design) FoldsWithin(count int) []Fold {
+	held := make([][]int, count)
+	for _, rows := range lists.Split(d.distinctRows(), d.Groups) {
+		for i, block := range d.blocks(rows, count) {
+			held[i] = append(held[i], block...)
+		}
+	}
+	return d.holdingOut(d.withCopies(held))
+}
+
+// SessionRows lists the rows of each session of each group.
+func (d Design) SessionRows() [][][]int {
+	return lists.Map(lists.Split(lists.Range(0, d.len()), d.Groups), func(rows []int) [][]int { return lists.Split(rows, d.Sessions) })
+}
+
+// FoldsOfSessions holds out every group's first session, then its second, and so on, starting over after count.
+// A group that has only one session is always trained on.
+func (d Design) FoldsOfSessions(count int) []Fold {
+	held := make([][]int, count)
+	for _, sessions := range d.SessionRows() {
+		for i := 0; i < len(sessions) && len(sessions) > 1; i++ {
+			held[i%count] = append(held[i%count], sessions[i]...)
+		}
+	}
+	return d.holdingOut(held)
+}
+
+// Usable keeps the folds that have something to learn, and of their held rows those that could have been learned.
+func (d Design) Usable(folds []Fold) []Fold {
+	return lists.Keep(lists.Map(folds, d.Scorable), func(fold Fold) bool { return len(fold.Held) > 0 && !d.HasOneLabel(fold.Train) })
+}

@@ -1,0 +1,55 @@
+package crossval
+
+// Shuffles that leave the folds as they are, so that all that reads no label is done once for every shuffle.
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// FoldsFollowLabels holds when the labels have a say in what a fold holds out or trains on. within is for FoldsWithin.
+func (d Design) FoldsFollowLabels(within bool) bool {
+	return !d.Continuous && (within || d.GroupRows() == nil || d.MostlyLabelledByGroup())
+}
+
+// Within returns the shuffler that trades labels only between units that the same folds hold out, and whether that leaves plenty
+// of shuffles. Folds that were cut to share out the classes then do so for every shuffle. Kept under free shuffles they would
+// not, which would lower the shuffles' scores, and so the p-value.
+func (s Shuffler) Within(folds []Fold) (_ Shuffler, plenty bool) {
+	const plentyOfWays = 10_000
+	foldOf := make([]int, s.design.len())
+	for i, fold := range folds {
+		for _, row := range fold.Held {
+			foldOf[row] = 1 + i
+		}
+	}
+	s = s.among(foldOf)
+	return s, s.Ways() >= plentyOfWays
+}
+
+// among returns the shuffler that trades labels only between units whose rows have the same keys.
+func (s Shuffler) among(keys []int) Shuffler {
+	keysOf := func(u unit) string { return fmt.Sprint(slices.Compact(lists.Pick(keys, u))) }
+	divided := func(g group) (strata group) {
+		for _, units := range g {
+			strata = append(strata, byKey(units, keysOf)...)
+		}
+		return strata
+	}
+	build := func(g group) string {
+		return fmt.Sprint(lists.Map(g, func(units stratum) string { return fmt.Sprint(len(units), keysOf(units[0])) }))
+	}
+	var kinds [][]group
+	for _, kind := range s.kinds {
+		kinds = append(kinds, byKey(lists.Map(kind, divided), build)...)
+	}
+	s.kinds = kinds
+	return s
+}
+
+// byKey gathers the items that have one key.
+func byKey[T any, K comparable](items []T, key func(T) K) [][]T {
+	return lists.Map(lists.Partition(lists.Map(items, key)), func(places []int) []T { return lists.Pick(items, places) })
+}

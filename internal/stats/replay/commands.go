@@ -1,0 +1,82 @@
+package replay
+
+import (
+	"math"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// How soon, and how well, the commands are decided.
+
+// A Point is the share of some commands for which the right decision stands, so long after their cues.
+type Point struct {
+	Time, Accuracy float64
+	Commands       int
+}
+
+// AccuracyOverTime goes on for as long as half of the commands do. No decision counts as a wrong one.
+func (r Replay) AccuracyOverTime() (points []Point) {
+	const mostPoints = 200
+	commands := r.commands()
+	usual := median(lists.Map(commands, func(c command) float64 { return r.End(c.Cue) - c.Time }))
+	step := r.Step * math.Ceil(usual/r.Step/mostPoints)
+	for k := 1.0; k*step <= usual+rounding; k++ {
+		p := Point{Time: math.Round(k*step/rounding) / (1 / rounding)}
+		for _, c := range commands {
+			// The latest answer stands until the next is due.
+			if recent := (Run{Answers: c.answers}).between(c.Time+p.Time-r.Step, c.Time+p.Time); len(recent) > 0 {
+				p.Commands++
+				p.Accuracy += lists.Either(r.Decision(recent[len(recent)-1]) == c.Class, 1.0, 0)
+			}
+		}
+		if p.Commands > 0 {
+			p.Accuracy /= float64(p.Commands)
+			points = append(points, p)
+		}
+	}
+	return points
+}
+
+// TimeToDecision returns the median time from a cue until the decision is right and stays so to the end of its span, and the share of
+// the commands that get such a decision at all.
+func (r Replay) TimeToDecision() (seconds, reached float64) {
+	var times []float64
+	commands := r.commands()
+	for _, c := range commands {
+		first := len(c.answers)
+		for first > 0 && r.Decision(c.answers[first-1]) == c.Class {
+			first--
+		}
+		if first < len(c.answers) {
+			times = append(times, c.answers[first].Time-c.Time)
+		}
+	}
+	return median(times), float64(len(times)) / float64(len(commands))
+}
+
+// TransferRate takes each command for one choice, which the decision at the end of its span makes. It returns Wolpaw's bits to a
+// choice, how many there are to choose from, and the median seconds from one command's cue to the next.
+func (r Replay) TransferRate() (bits float64, choices int, seconds float64) {
+	var intervals []float64
+	for _, run := range r.Runs {
+		cues := lists.Keep(run.Cues, func(c Cue) bool { return !r.isRest(c.Class) })
+		for i := 1; i < len(cues); i++ {
+			intervals = append(intervals, cues[i].Time-cues[i-1].Time)
+		}
+	}
+	_, accuracy := r.TimeToDecision()
+	choices = max(2, r.Classes-lists.Either(r.Rest >= 0, 1, 0))
+	return Wolpaw(choices, accuracy), choices, median(intervals)
+}
+
+// Wolpaw is log₂N + P log₂P + (1 − P) log₂((1 − P)/(N − 1)), and 0 at or below chance (Wolpaw and others, 2002).
+func Wolpaw(choices int, accuracy float64) float64 {
+	switch n, p := float64(choices), accuracy; {
+	case p <= 1/n:
+		return 0
+	case p == 1:
+		return math.Log2(n)
+	default:
+		return math.Log2(n) + p*math.Log2(p) + (1-p)*math.Log2((1-p)/(n-1))
+	}
+}

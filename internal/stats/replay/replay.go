@@ -1,0 +1,161 @@
+// Package replay scores the answers of a stream against what the person was asked to do. It is plain arithmetic on times.
+//
+// An answer bears the time at which its window ends. A decision is an answer that is neither rejected nor too unsure.
+//
+// It may import only internal/stats and internal/base.
+package replay
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// An Answer is a stream's for one window.
+type Answer struct {
+	Time        float64
+	Class       int
+	Probability float64
+	IsRejected  bool
+}
+
+// A Cue starts a span of one class, which is −1 if the model does not know it. It may have no duration.
+type Cue struct {
+	Class          int
+	Time, Duration float64
+}
+
+// Merged makes one span of those that have one class and touch, within so many seconds, as the epochs of a stage of sleep do.
+func Merged(cues []Cue, within float64) (merged []Cue) {
+	for _, c := range cues {
+		if last := len(merged) - 1; last >= 0 && merged[last].Class == c.Class && c.Time < merged[last].Time+merged[last].Duration+within {
+			merged[last].Duration = max(merged[last].Duration, c.Time+c.Duration-merged[last].Time)
+			continue
+		}
+		merged = append(merged, c)
+	}
+	return merged
+}
+
+// A Run is one recording. Its answers and its cues are in the order of their times.
+type Run struct {
+	Name    string
+	Answers []Answer
+	Cues    []Cue
+}
+
+// A Replay is some runs, and how they were answered.
+type Replay struct {
+	Runs []Run
+	// Rest is the one of the Classes that is no command, or −1.
+	Classes, Rest int
+	// Window is the model's, from its event. Step is the time between answers, and Smooth that over which they are averaged.
+	Window       [2]float64
+	Step, Smooth float64
+	// IsOfSpans holds for a model that was trained along spans. Any other's cue lasts at least until its window ends.
+	IsOfSpans bool
+	// Threshold is the least probability of a decision.
+	Threshold float64
+}
+
+// NoDecision stands in for a class.
+const NoDecision = -2
+
+// rounding is far less than a sample, in seconds.
+const rounding = 1e-7
+
+// Decision returns an answer's class, or NoDecision.
+func (r Replay) Decision(a Answer) int {
+	return lists.Either(a.IsRejected || a.Probability < r.Threshold, NoDecision, a.Class)
+}
+
+// End is when a cue's span is over.
+func (r Replay) End(c Cue) float64 {
+	if r.IsOfSpans && c.Duration > 0 {
+		return c.Time + c.Duration
+	}
+	return c.Time + max(c.Duration, r.Window[1])
+}
+
+// HasCues holds if any run has one.
+func (r Replay) HasCues() bool {
+	return slices.ContainsFunc(r.Runs, func(run Run) bool { return run.Cues != nil })
+}
+
+func (r Replay) isRest(class int) bool { return class >= 0 && class == r.Rest }
+
+func (r Replay) length() float64 { return r.Window[1] - r.Window[0] }
+
+// between returns the answers that come after one time, up to and at another.
+func (run Run) between(after, upTo float64) []Answer {
+	from := func(time float64) int {
+		return sort.Search(len(run.Answers), func(i int) bool { return run.Answers[i].Time > time+rounding })
+	}
+	return run.Answers[from(after):max(from(after), from(upTo))]
+}
+
+// A command is a cue that asks for one, with the answers during its span.
+type command struct {
+	Cue
+	answers []Answer
+}
+
+// commands leaves out those in a gap of the recording. One that only falls between two answers counts, and is missed.
+func (r Replay) commands() (all []command) {
+	for _, run := range r.Runs {
+		for _, c := range run.Cues {
+			if !r.isRest(c.Class) && len(run.between(c.Time, max(r.End(c), c.Time+r.Step))) > 0 {
+				all = append(all, command{c, run.between(c.Time, r.End(c))})
+			}
+		}
+	}
+	return all
+}
+
+func shareOf[T any](all []T, holds func(T) bool) float64 {
+	return float64(lists.Count(all, holds)) / float64(len(all))
+}
+
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return stat.Mean(sorted[(len(sorted)-1)/2:len(sorted)/2+1], nil)
+}
+
+// Counts returns how many answers and commands there are.
+func (r Replay) Counts() (answers, commands int) { return len(r.answers()), len(r.commands()) }
+
+func (r Replay) answers() []Answer {
+	return slices.Concat(lists.Map(r.Runs, func(run Run) []Answer { return run.Answers })...)
+}
+
+// Withheld returns the shares of all answers that are rejected, and that are not but are too unsure.
+func (r Replay) Withheld() (rejected, undecided float64) {
+	all := r.answers()
+	return shareOf(all, func(a Answer) bool { return a.IsRejected }),
+		shareOf(all, func(a Answer) bool { return !a.IsRejected && a.Probability < r.Threshold })
+}
+
+// Accuracy is the share of right ones among the decisions whose windows lie wholly in a span, rest's included.
+func (r Replay) Accuracy() float64 {
+	var right, decided float64
+	for _, run := range r.Runs {
+		for _, c := range run.Cues {
+			for _, a := range run.between(c.Time+max(r.Window[0], 0)+r.length()-max(2*rounding, r.slack()), r.End(c)) {
+				if class := r.Decision(a); class != NoDecision {
+					decided, right = decided+1, right+lists.Either(class == c.Class, 1.0, 0)
+				}
+			}
+		}
+	}
+	return right / decided
+}
+
+// slack lets the last answer of a cue count, where the window is as long as the cue and the answers fall beside it.
+func (r Replay) slack() float64 { return lists.Either(r.IsOfSpans, 0, r.Step+max(0, -r.Window[0])) }

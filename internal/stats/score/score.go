@@ -1,0 +1,233 @@
+// Package score measures predictions against the truth: scores, their intervals and p-values. It is plain arithmetic.
+//
+// It may import only internal/stats and internal/base.
+package score
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// An Outcome is all that the scores need to know of one prediction, however many classes there are.
+type Outcome struct {
+	Class, Predicted int
+	// Loss is −log of the true class's probability, Margin class 1's logit less class 0's, and Brier the squared error of the
+	// probabilities. Any may be NaN.
+	Loss, Margin, Brier float64
+	// IsPositive holds for the one of two classes that the sensitivity is of.
+	IsPositive bool
+	// Truth and Estimate are a regression's targets.
+	Truth, Estimate []float64
+
+	// SampleWeight is how much it counts in every score.
+	SampleWeight float64
+
+	// RankWithinFolds and BalanceWithinFolds set these.
+	Fold   int
+	Weight float64
+}
+
+// Classified is the outcome of logits for a row of a class. A class past the logits is one that the model does not know.
+func Classified(class int, logits []float64) Outcome {
+	o := Outcome{Class: class, Predicted: floats.MaxIdx(logits), Loss: math.NaN(), Margin: math.NaN(), Brier: math.NaN(),
+		Weight: 1, SampleWeight: 1}
+	if class >= len(logits) {
+		return o
+	}
+	total := floats.LogSumExp(logits)
+	o.Loss, o.Brier = total-logits[class], math.Pow(math.Expm1(logits[class]-total), 2)
+	if len(logits) == 2 {
+		o.Margin = logits[1] - logits[0]
+		return o
+	}
+	for other, logit := range logits {
+		if other != class {
+			o.Brier += math.Exp(2 * (logit - total))
+		}
+	}
+	return o
+}
+
+// Softmax turns logits into probabilities.
+func Softmax(logits []float64) []float64 {
+	total := floats.LogSumExp(logits)
+	return lists.Map(logits, func(logit float64) float64 { return math.Exp(logit - total) })
+}
+
+// Regressed is the outcome of an estimate.
+func Regressed(truth, estimate []float64) Outcome {
+	return Outcome{Truth: truth, Estimate: estimate, Weight: 1, SampleWeight: 1}
+}
+
+func (o Outcome) hit() float64 {
+	if o.Predicted == o.Class {
+		return 1
+	}
+	return 0
+}
+
+// Scores are NaN where they do not apply. Package train's Scores explain each.
+type Scores struct {
+	Accuracy, Chance                 float64
+	BalancedAccuracy, BalancedChance float64
+	AUC, LogLoss                     float64
+	Kappa, Brier                     float64
+	Sensitivity, Specificity         float64
+	R2, MAE                          float64
+}
+
+// None has no score.
+func None() Scores {
+	nan := math.NaN()
+	return Scores{nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan}
+}
+
+// Of scores one or more outcomes.
+func Of(outcomes []Outcome) Scores {
+	s := None()
+	if outcomes[0].Truth != nil {
+		targets := lists.Map(lists.Range(0, len(outcomes[0].Truth)), func(k int) Scores { return OfTarget(outcomes, k) })
+		s.R2 = stat.Mean(lists.Map(targets, func(t Scores) float64 { return t.R2 }), nil)
+		s.MAE = stat.Mean(lists.Map(targets, func(t Scores) float64 { return t.MAE }), nil)
+		return s
+	}
+	hits, classes := lists.Map(outcomes, Outcome.hit), byClass(outcomes)
+	weights := sampleWeights(outcomes)
+	s.Accuracy = stat.Mean(hits, weights)
+	s.Chance = slices.Max(lists.Map(classes, func(rows []int) float64 { return floats.Sum(lists.Pick(weights, rows)) })) / floats.Sum(weights)
+	s.BalancedAccuracy = meanOverClasses(outcomes, hits)
+	s.BalancedChance = 1 / float64(len(classes))
+	s.LogLoss = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), weights)
+	s.Kappa = kappa(s.Accuracy, agreementByChance(outcomes))
+	s.Brier = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Brier }), weights)
+	for _, rows := range ofTwoClasses(outcomes) {
+		*s.recallOf(outcomes[rows[0]]) = meanOverClasses(lists.Pick(outcomes, rows), lists.Pick(hits, rows))
+	}
+	if ranked, placed := placements(outcomes); ranked != nil {
+		s.AUC = meanOverClasses(lists.Pick(outcomes, ranked), lists.Pick(placed, ranked))
+	}
+	return s
+}
+
+// recallOf returns the score that is the share of an outcome's class that was recognised.
+func (s *Scores) recallOf(o Outcome) *float64 {
+	return lists.Either(o.IsPositive, &s.Sensitivity, &s.Specificity)
+}
+
+// ofTwoClasses lists the outcomes of each class that occurs. It is empty unless the model has two, and knows every label.
+func ofTwoClasses(outcomes []Outcome) map[int][]int {
+	rows := map[int][]int{}
+	for row, o := range outcomes {
+		if math.IsNaN(o.Margin) {
+			return nil
+		}
+		rows[o.Class] = append(rows[o.Class], row)
+	}
+	return rows
+}
+
+// agreementByChance is the accuracy that the same predictions would have in a random order.
+func agreementByChance(outcomes []Outcome) float64 {
+	predicted, agreements, total := map[int]float64{}, 0.0, floats.Sum(sampleWeights(outcomes))
+	for _, o := range outcomes {
+		predicted[o.Predicted] += o.SampleWeight
+	}
+	for _, o := range outcomes {
+		agreements += o.SampleWeight * predicted[o.Class]
+	}
+	return agreements / total / total
+}
+
+// kappa is Cohen's. It is NaN where all are of one class, and predicted so.
+func kappa(accuracy, byChance float64) float64 {
+	if byChance == 1 {
+		return math.NaN()
+	}
+	return max(-1, (accuracy-byChance)/(1-byChance))
+}
+
+// OfTarget scores one of a regression's targets. R² is NaN for a target that does not vary.
+func OfTarget(outcomes []Outcome, k int) Scores {
+	truth := lists.Map(outcomes, func(o Outcome) float64 { return o.Truth[k] })
+	estimates := lists.Map(outcomes, func(o Outcome) float64 { return o.Estimate[k] })
+	s := None()
+	weights := sampleWeights(outcomes)
+	s.MAE = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return math.Abs(o.Estimate[k] - o.Truth[k]) }), weights)
+	if floats.Min(truth) < floats.Max(truth) {
+		s.R2 = stat.RSquaredFrom(estimates, truth, weights)
+	}
+	return s
+}
+
+func byClass(outcomes []Outcome) [][]int {
+	return lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.Class }))
+}
+
+func sampleWeights(outcomes []Outcome) []float64 {
+	return lists.Map(outcomes, func(o Outcome) float64 { return o.SampleWeight })
+}
+
+// weightsOf is for the scores that average over the classes.
+func weightsOf(outcomes []Outcome) []float64 {
+	return lists.Map(outcomes, func(o Outcome) float64 { return o.Weight * o.SampleWeight })
+}
+
+// meanOverClasses averages a value of each outcome within each class, and then over the classes.
+func meanOverClasses(outcomes []Outcome, values []float64) float64 {
+	weights := weightsOf(outcomes)
+	return stat.Mean(lists.Map(byClass(outcomes), func(rows []int) float64 {
+		return stat.Mean(lists.Pick(values, rows), lists.Pick(weights, rows))
+	}), nil)
+}
+
+// placements gives each outcome of two classes the share of the other class, in its fold, that it is rightly ranked against.
+// Their mean in either class is the area under the ROC curve. ranked lists the outcomes that have one.
+func placements(outcomes []Outcome) (ranked []int, placed []float64) {
+	if slices.ContainsFunc(outcomes, func(o Outcome) bool { return math.IsNaN(o.Margin) }) {
+		return nil, nil
+	}
+	placed = make([]float64, len(outcomes))
+	for _, rows := range lists.Partition(lists.Map(outcomes, func(o Outcome) int { return o.Fold })) {
+		var margins, weights [2][]float64
+		for _, o := range lists.Pick(outcomes, rows) {
+			margins[o.Class], weights[o.Class] = append(margins[o.Class], o.Margin), append(weights[o.Class], o.SampleWeight)
+		}
+		if margins[0] == nil || margins[1] == nil {
+			continue
+		}
+		for class := range margins {
+			stat.SortWeighted(margins[class], weights[class])
+			weights[class] = slices.Insert(floats.CumSum(weights[class], weights[class]), 0, 0)
+		}
+		for _, row := range rows {
+			o := outcomes[row]
+			if placed[row] = shareBelow(margins[1-o.Class], weights[1-o.Class], o.Margin); o.Class == 0 {
+				placed[row] = 1 - placed[row]
+			}
+		}
+		ranked = append(ranked, rows...)
+	}
+	return ranked, placed
+}
+
+// shareBelow counts a tie as half. before has the total weight before each place, and then that of all.
+func shareBelow(sorted, before []float64, value float64) float64 {
+	below, _ := slices.BinarySearch(sorted, value)
+	notAbove, _ := slices.BinarySearchFunc(sorted, value, func(other, value float64) int { return cmp.Or(cmp.Compare(other, value), -1) })
+	return (before[below] + before[notAbove]) / (2 * before[len(sorted)])
+}
+
+// Confusion counts the outcomes of each true class, a row each, by their predicted class.
+func Confusion(outcomes []Outcome, classes int) [][]int {
+	counts := slices.Collect(slices.Chunk(make([]int, classes*classes), classes))
+	for _, o := range outcomes {
+		counts[o.Class][o.Predicted]++
+	}
+	return counts
+}

@@ -1,0 +1,155 @@
+package score_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	. "github.com/spdrmlr/spdrmlr/internal/stats/score"
+)
+
+func withMargin(class int, margin float64) Outcome { return Classified(class, []float64{0, margin}) }
+
+func TestScoresOfAKnownTable(t *testing.T) {
+	outcomes := []Outcome{withMargin(0, -2), withMargin(0, -1), withMargin(0, 2), withMargin(1, 1)}
+	s := Of(outcomes)
+	assert.InDeltaSlice(t, []float64{0.75, 0.75, 5.0 / 6, 2.0 / 3}, []float64{s.Accuracy, s.Chance, s.BalancedAccuracy, s.AUC}, 1e-12)
+	assert.Equal(t, [][]int{{2, 1}, {0, 1}}, Confusion(outcomes, 2))
+	assert.InDelta(t, 0.5, Of([]Outcome{withMargin(0, 1), withMargin(1, 1)}).AUC, 0, "a tie counts half")
+}
+
+func TestTalliesAddUpToTheScores(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var classified, regressed []Outcome
+	for range 50 {
+		truth := 1e9 + random.NormFloat64()
+		classified = append(classified, withMargin(random.IntN(2), random.NormFloat64()))
+		regressed = append(regressed, Regressed([]float64{truth}, []float64{truth + random.NormFloat64()}))
+	}
+	inParts := func(outcomes []Outcome) (sum Tally) {
+		for part := range slices.Chunk(outcomes, 7) {
+			sum.Add(TallyOf(part))
+		}
+		return sum
+	}
+	assert.InDelta(t, Of(classified).LogLoss, inParts(classified).Loss(false), 1e-12)
+	assert.InDelta(t, Of(classified).Accuracy, inParts(classified).Accuracy(), 1e-12)
+	assert.InDelta(t, Of(regressed).R2, inParts(regressed).R2(), 1e-6)
+}
+
+func TestNaNNeverWins(t *testing.T) {
+	assert.InDelta(t, 1, PValue(math.NaN(), []float64{0.5, 0.4, 0.3}), 0)
+	assert.InDelta(t, 0.5, PValue(0.9, []float64{0.5, math.NaN(), 0.3}), 0)
+	constant := []Outcome{Regressed([]float64{1}, []float64{1}), Regressed([]float64{1}, []float64{2})}
+	assert.True(t, math.IsNaN(Of(constant).R2))
+	assert.True(t, math.IsNaN(TallyOf(constant).R2()))
+}
+
+func allRight(classes []int) []Outcome {
+	return lists.Map(classes, func(class int) Outcome { return withMargin(class, float64(2*class-1)) })
+}
+
+func TestAPerfectScoreIsAsSureAsItsUnitsAreMany(t *testing.T) {
+	low, high := Intervals(allRight(slices.Repeat([]int{0, 1}, 10)), lists.Range(0, 20))
+	assert.InDeltaSlice(t, []float64{0.8316, 1}, []float64{low.Accuracy, high.Accuracy}, 1e-4, "Clopper and Pearson's")
+
+	people := lists.Map(lists.Range(0, 600), func(row int) int { return row / 100 })
+	low, _ = Intervals(allRight(lists.Map(people, func(person int) int { return person % 2 })), people)
+	assert.InDelta(t, 0.5407, low.Accuracy, 1e-4, "that of 6 out of 6")
+	assert.Less(t, low.BalancedAccuracy, 0.6)
+
+	low, _ = Intervals(allRight(append(make([]int, 97), 1, 1, 1)), lists.Range(0, 100))
+	assert.InDelta(t, 0.645, low.BalancedAccuracy, 0.01, "the class of three decides")
+}
+
+// A population draws the outcomes of one person.
+type population func(random *rand.Rand, person int) []Outcome
+
+func people(windows func(*rand.Rand) int, oneLabel bool, skill func(*rand.Rand) float64) population {
+	return func(random *rand.Rand, person int) (outcomes []Outcome) {
+		own := skill(random)
+		for window := range windows(random) {
+			class := window % 2
+			if oneLabel {
+				class = person % 2
+			}
+			outcomes = append(outcomes, withMargin(class, float64(2*class-1)*(own+random.NormFloat64())))
+		}
+		return outcomes
+	}
+}
+
+func always(count int) func(*rand.Rand) int { return func(*rand.Rand) int { return count } }
+
+func normal(mean, spread float64) func(*rand.Rand) float64 {
+	return func(random *rand.Rand) float64 { return mean + spread*random.NormFloat64() }
+}
+
+var populations = map[string]population{
+	"both classes each":     people(always(40), false, normal(1, 0.6)),
+	"noise":                 people(always(40), false, normal(0, 0.3)),
+	"very unequal people":   people(func(random *rand.Rand) int { return 2 + 2*random.IntN(40) }, false, normal(1, 1.5)),
+	"one label each":        people(always(20), true, normal(1, 1)),
+	"all right or all not":  people(always(20), true, normal(8, 8)),
+	"a few cannot do it":    people(always(40), false, func(random *rand.Rand) float64 { return 2.5 * float64(min(random.IntN(6), 1)) }),
+	"one matrix to a label": people(always(1), true, normal(1, 0)),
+	"regression": func(random *rand.Rand, _ int) (outcomes []Outcome) {
+		age, bias := random.NormFloat64(), 0.4*random.NormFloat64()
+		for range 10 {
+			truth := age + 0.5*random.NormFloat64()
+			outcomes = append(outcomes, Regressed([]float64{truth}, []float64{truth + bias + 0.3*random.NormFloat64()}))
+		}
+		return outcomes
+	},
+}
+
+func (p population) draw(random *rand.Rand, count int) (outcomes []Outcome, unit []int) {
+	for person := range count {
+		own := p(random, person)
+		outcomes, unit = append(outcomes, own...), append(unit, slices.Repeat([]int{person}, len(own))...)
+	}
+	return outcomes, unit
+}
+
+func fields(s Scores) []float64 {
+	return []float64{s.Accuracy, s.BalancedAccuracy, s.AUC, s.LogLoss, s.R2, s.MAE}
+}
+
+func TestIntervalsCoverTheTruth(t *testing.T) {
+	const studies = 400
+	names := []string{"accuracy", "balanced accuracy", "AUC", "log-loss", "R²", "MAE"}
+	for name, p := range populations {
+		random := rand.New(rand.NewPCG(1, 1))
+		everyone, _ := p.draw(random, 5000)
+		truth := fields(Of(everyone))
+		for _, count := range []int{5, 8} {
+			covered, widths := make([]float64, len(truth)), make([]float64, len(truth))
+			for range studies {
+				low, high := Intervals(p.draw(random, count))
+				for i, value := range truth {
+					widths[i] += (fields(high)[i] - fields(low)[i]) / studies
+					if fields(low)[i] <= value && value <= fields(high)[i] || math.IsNaN(value) {
+						covered[i] += 1.0 / studies
+					}
+				}
+			}
+			t.Logf("%-22s %2d people: coverage %.3f, width %.2f", name, count, covered, widths)
+			for i, share := range covered {
+				if names[i] != "log-loss" || name != "all right or all not" { // where a few huge losses make the mean
+					assert.GreaterOrEqual(t, share, 0.93, "%s of %d, %s", name, count, names[i])
+				}
+			}
+		}
+	}
+}
+
+func TestIntervalsNarrowWithMorePeople(t *testing.T) {
+	low, high := Intervals(populations["both classes each"].draw(rand.New(rand.NewPCG(1, 1)), 100))
+	for i := range 3 {
+		assert.Less(t, fields(high)[i]-fields(low)[i], 0.08)
+	}
+}
