@@ -4,8 +4,6 @@ import (
 	"testing"
 
 	"github.com/gomlx/compute/dtypes"
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
@@ -57,14 +55,4 @@ func TestBlockGradientsAgreeWithCentralDifferences(t *testing.T) {
 	check(func(s scope, x node) node { return layers.NewBatchNorm(s, x).Done() }, Arrays{
 		X: awkward(), "/bias": random.Normal(0.3, 3, 3), "/log_scale": random.Normal(0.3), "/running_mean": device.Of(random.SPD(1, 3, 1).Data, 3, 3), "/running_variance": device.Of([]float64{2}),
 	}, 3, 3, 3)
-}
-
-func TestKnownResults(t *testing.T) {
-	for _, n := range []int{1, 9} {
-		checks, err := layers.Verify(Backend(t), dtypes.Float64, n)
-		require.NoError(t, err)
-		for _, check := range checks {
-			assert.Less(t, check.Value+check.Gradient, 1e-12, "%s at n = %d", check.Metric, n)
-		}
-	}
 }

@@ -78,7 +78,7 @@ func (c *validating) takeSplits(env device.Env, set *dataset.Set, o Options) (er
 		return message.BadOption(option.Splits, nil, "it says what the folds are, so leave out %s and %s", option.Split, option.Folds)
 	}
 	c.given = &given{once: c.study, design: c.design}
-	if c.folds, err = foldsOf(*p.Splits, set, c.study); err != nil {
+	if c.folds, err = foldsOf(p.Splits, set, c.study); err != nil {
 		return err
 	}
 	p.Split = c.splitOfFolds(env)
@@ -171,17 +171,17 @@ func (c *validating) splitOfFolds(env device.Env) (split string) {
 
 // ownRows admits each fold's own set, as the validation's was.
 func ownRows(env device.Env, p Protocol, o Options, s plan.Study) (own []*dataset.Set, err error) {
-	switch count := lists.Count(*p.Splits, func(split Split) bool { return split.Set != nil }); {
+	switch count := lists.Count(p.Splits, func(split Split) bool { return split.Set != nil }); {
 	case count == 0:
 		return nil, nil
-	case count < len(*p.Splits):
+	case count < len(p.Splits):
 		return nil, message.BadOption(option.Splits, nil, "give every fold a set of its own, or none")
 	case p.Permutations > 0:
 		return nil, message.BadOption(option.Permutations, p.Permutations, "the earlier steps of the pipeline learn from each fold, and "+
 			"cannot be fitted again here for each shuffle; leave those steps out, or use scikit-learn's permutation_test_score")
 	}
 	request, _ := o.request() // It has been checked.
-	for i, split := range *p.Splits {
+	for i, split := range p.Splits {
 		admitted, err := admit(env.Roughly(), split.Set, o, request)
 		if err != nil {
 			return nil, fmt.Errorf("fold %d: %w", i+1, err)

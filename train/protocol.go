@@ -25,8 +25,7 @@ type Protocol struct {
 	// Folds is how many there are, 5 by default, or ByGroups for one to each group.
 	Folds int
 	// Splits are folds of your own, in place of Split and Folds. A row may be tested in several, as in a repeated cross-validation.
-	// It is a pointer so that protocols can be compared with ==.
-	Splits *[]Split
+	Splits []Split
 	// Calibration recentres each held-out session on its first so many matrices, and scores the rest.
 	// Their labels are not read, unless it is Supervised.
 	Calibration int

@@ -14,7 +14,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/internal/front/results"
-	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
@@ -86,7 +85,7 @@ func (a *app) checkUp(dtype dtypes.DType, n int) (checkup, error) {
 	if err != nil {
 		return checkup{}, err
 	}
-	checks, err := layers.Verify(a.be, dtype, n)
+	checks, err := verifyLayer(a.be, dtype, n)
 	c := checkup{DType: strings.ToLower(dtype.String()), Size: n, Solver: info.Solver, WhyPortable: info.WhyPortable}
 	for _, check := range checks {
 		c.Value, c.Gradient = max(c.Value, train.Score(check.Value)), max(c.Gradient, train.Score(check.Gradient))

@@ -145,7 +145,8 @@ func (r *trainRun) read(args []string) (err error) {
 	}
 	set, test := r.set, r.testSet
 	if len(test.Labels) == 0 && len(test.Targets) == 0 {
-		return fmt.Errorf("%w (for --test, the flags are --test-labels and --test-groups)", test.CheckLabelled())
+		_, _, whyUnlabelled := task.Reading{}.Labelled(test)
+		return fmt.Errorf("%w (for --test, the flags are --test-labels and --test-groups)", whyUnlabelled)
 	}
 	if test.Size != set.Size && (test.Channels == nil || set.Channels == nil) {
 		return fmt.Errorf("%s has %d×%[2]d matrices, but %s has %d×%[4]d; test on the channels that are trained on",

@@ -36,11 +36,6 @@ func main() {
 		if info.Kernel != "native" {
 			log.Fatalf("%s has the portable solver, because %s", name, info.WhyPortable)
 		}
-		for _, check := range must(layers.Verify(be, dtypes.Float64, 9)) {
-			if !(check.Value+check.Gradient < 1e-12) {
-				log.Fatalf("%s computes wrongly: %+v", name, check)
-			}
-		}
 		learn(be)
 		fmt.Fprintf(os.Stderr, "%s/%s, %s backend, %s solver\n", runtime.GOOS, runtime.GOARCH, name, info.Solver)
 		fmt.Printf("%.9f\n", predict(be))

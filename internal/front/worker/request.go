@@ -203,9 +203,7 @@ func (c *call) rowsAndSplits() (*dataset.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Splits != nil {
-		c.protocol.Splits = &c.Splits
-	}
+	c.protocol.Splits = c.Splits
 	for i, array := range own[:min(len(own), len(c.Splits))] {
 		numbers, err := dataset.Assemble("X", array, c.Channels, c.reading)
 		if err != nil {

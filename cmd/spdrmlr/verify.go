@@ -1,34 +1,36 @@
-package layers
+package main
+
+// The layer against results that are known in closed form, for spdrmlr doctor.
 
 import (
 	"math"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
-	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
+	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
-// A Check is SPDRMLR's relative error against a result known in closed form.
-type Check struct {
+// A layerError is SPDRMLR's relative error against a result known in closed form.
+type layerError struct {
 	Metric   manifold.Metric
 	Value    float64
 	Gradient float64 // at the input, along one direction
 }
 
-// Verify runs SPDRMLR with LEM, AIM, PEM and LCM on a backend, on an n×n matrix whose results are known.
-//
-// Deprecated: Only the command needs it, for spdrmlr doctor. backend.Describe checks a backend's solver.
-func Verify(be compute.Backend, dtype dtypes.DType, n int) ([]Check, error) {
+// verifyLayer runs SPDRMLR with LEM, AIM, PEM and LCM on a backend, on an n×n matrix whose results are known.
+func verifyLayer(be compute.Backend, dtype dtypes.DType, n int) ([]layerError, error) {
 	problems := []knownProblem{
 		spectralProblem(manifold.LEM, n, math.Log, 0), spectralProblem(manifold.AIM, n, math.Log, 0),
 		spectralProblem(manifold.PEM, n, func(v float64) float64 { return 2 * math.Sqrt(v) }, 0.5), choleskyProblem(n),
 	}
-	checks := make([]Check, len(problems))
+	checks := make([]layerError, len(problems))
 	for i, p := range problems {
 		var err error
 		if checks[i], err = p.check(device.Target{Backend: be, DType: dtype, Devices: 1}); err != nil {
@@ -38,32 +40,34 @@ func Verify(be compute.Backend, dtype dtypes.DType, n int) ([]Check, error) {
 	return checks, nil
 }
 
-func (p knownProblem) check(target device.Target) (Check, error) {
+func (p knownProblem) check(target device.Target) (layerError, error) {
 	n, _ := p.x.Dims()
 	array := func(m mat.Matrix) device.Array { return device.Of(mat.DenseCopyOf(m).RawMatrix().Data, n, n) }
-	pack := target.Program(func(_ *model.Scope, in []*Node) []*Node {
-		return []*Node{InsertAxes(manifold.NewGeometry(p.metric).Vech(in[0]), 0)}
+	pack := target.Program(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
+		return []*graph.Node{graph.InsertAxes(manifold.NewGeometry(p.metric).Vech(in[0]), 0)}
 	})
 	defer pack.Close()
 	weights, err := pack.Run(nil, array(p.normal))
 	if err != nil {
-		return Check{}, err
+		return layerError{}, err
 	}
-	variables, err := device.PutAll(target, map[string]device.Array{"/" + ReferenceVariable: array(p.logP), "/" + WeightsVariable: weights[0], "/" + BiasesVariable: device.Zeros(1)})
+	variables, err := device.PutAll(target, map[string]device.Array{
+		head.ReferencePath: array(p.logP), head.WeightsPath: weights[0], head.BiasesPath: device.Zeros(1),
+	})
 	if err != nil {
-		return Check{}, err
+		return layerError{}, err
 	}
 	defer variables.Free()
-	layer := target.Program(func(scope *model.Scope, in []*Node) []*Node {
-		y := ReduceAllSum(NewSPDRMLR(scope, in[0], 1).Metric(p.metric).Theta(0.5).Done())
-		return []*Node{y, ReduceAllSum(Mul(Gradient(y, in[0])[0], in[1]))}
+	layer := target.Program(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
+		y := graph.ReduceAllSum(layers.NewSPDRMLR(scope, in[0], 1).Metric(p.metric).Theta(0.5).Done())
+		return []*graph.Node{y, graph.ReduceAllSum(graph.Mul(graph.Gradient(y, in[0])[0], in[1]))}
 	})
 	defer layer.Close()
 	got, err := layer.Run(variables, array(p.x), array(p.direction))
 	if err != nil {
-		return Check{}, err
+		return layerError{}, err
 	}
-	return Check{p.metric, math.Abs(got[0].Data[0]/p.value - 1), math.Abs(got[1].Data[0]/p.slope - 1)}, nil
+	return layerError{p.metric, math.Abs(got[0].Data[0]/p.value - 1), math.Abs(got[1].Data[0]/p.slope - 1)}, nil
 }
 
 // A knownProblem has the value ⟨normal, Log_P(x)⟩, and that slope as x moves in the direction.
