@@ -26,13 +26,13 @@ import (
 
 const headSeeds, headSteps, headBatch, headRate = 5, 1000, 32, 0.01
 
-type head func(scope *model.Scope, x *graph.Node, classes int) *graph.Node
+type topLayer func(scope *model.Scope, x *graph.Node, classes int) *graph.Node
 
 func logEigHead(scope *model.Scope, x *graph.Node, classes int) *graph.Node {
 	return layers.Dense(scope, spd.LogEig(x), true, classes)
 }
 
-func perClassHead(metric manifold.Metric, theta float64) head {
+func perClassHead(metric manifold.Metric, theta float64) topLayer {
 	return func(scope *model.Scope, x *graph.Node, classes int) *graph.Node {
 		return spd.NewPerClassRMLR(scope, x, classes).Metric(metric).Theta(theta).Done()
 	}
@@ -42,7 +42,7 @@ func perClassHead(metric manifold.Metric, theta float64) head {
 func (b *bench) heads() {
 	header(fmt.Sprintf("Test accuracy in %%, mean ± standard deviation over %d seeds. One BiMap to min(n, 16) and a ReEig, then the head; %d Adam steps at rate %g on batches of %d.",
 		headSeeds, headSteps, headRate, headBatch), "set", "LogEig", "LEM", "AIM", "PEM(0.5)", "LCM", "BWM")
-	all := []head{logEigHead, perClassHead(manifold.LEM, 1), perClassHead(manifold.AIM, 1), perClassHead(manifold.PEM, 0.5), perClassHead(manifold.LCM, 1), perClassHead(manifold.BWM, 0.5)}
+	all := []topLayer{logEigHead, perClassHead(manifold.LEM, 1), perClassHead(manifold.AIM, 1), perClassHead(manifold.PEM, 0.5), perClassHead(manifold.LCM, 1), perClassHead(manifold.BWM, 0.5)}
 	for _, name := range realSets {
 		train, test := b.conditionedSet(name)
 		cells := []string{name}
@@ -61,7 +61,6 @@ type labelled struct {
 
 func (b *bench) conditionedSet(name string) (train, test labelled) {
 	inspector := models.NewInspector(b.be, dtypes.Float64, 1)
-	defer inspector.Close()
 	read := func(file string) *dataset.Set { return must(dataset.Read(realFile(name, file), dataset.Options{})) }
 	c := must(inspector.Inspect(context.Background(), read("train"))).Conditioning
 	conditioned := func(set *dataset.Set) labelled {
@@ -75,7 +74,7 @@ func (b *bench) conditionedSet(name string) (train, test labelled) {
 	return conditioned(read("train")), conditioned(read("test"))
 }
 
-func (b *bench) headAccuracies(h head, train, test labelled) (accuracies []float64) {
+func (b *bench) headAccuracies(h topLayer, train, test labelled) (accuracies []float64) {
 	network := func(scope *model.Scope, x *graph.Node) *graph.Node {
 		x = spd.ReEig(spd.BiMap(scope.At("block"), x, min(x.Shape().Dim(-1), 16)), 1e-4)
 		return h(scope.At("head"), x, int(slices.Max(train.classes))+1)

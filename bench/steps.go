@@ -16,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -81,9 +82,9 @@ func (b *bench) stepRows(name string, w work, kernels []string) {
 }
 
 func (b *bench) trainingStep(w work, dtype dtypes.DType) func() {
-	architecture := models.Architecture{Kind: models.SPDNet, Geometry: manifold.NewGeometry(manifold.LEM), Dims: []int{16, 8}}
+	architecture := head.Architecture{Kind: models.SPDNet, Geometry: manifold.NewGeometry(manifold.LEM), Dims: []int{16, 8}}
 	if w.Kind != "SPDNet" {
-		architecture = models.Architecture{Kind: models.RMLR, Geometry: manifold.Geometry{Metric: manifold.Metric(w.Kind), Theta: 0.5, Alpha: 1}}
+		architecture = head.Architecture{Kind: models.RMLR, Geometry: manifold.Geometry{Metric: manifold.Metric(w.Kind), Theta: 0.5, Alpha: 1}}
 	}
 	build := func(scope *model.Scope, x *graph.Node) *graph.Node { return architecture.Build(scope, x, classes) }
 	return b.stepOf(build, device.Stack(synthetic(w.Batch, w.N, 0).Matrices, w.Batch, w.N), dtype, w.Kind != "AIM" && w.Kind != "SPDNet")

@@ -73,7 +73,7 @@ func (c *calibration) recentre() error {
 	}
 	for i := range c.pipelines {
 		p := &c.pipelines[i]
-		recentrer, at := stage.Find[stage.Recentrer](p.Stages)
+		recentrer, at := p.Stages.Recentrer()
 		if at < 0 || p.Head.People != nil && !c.Supervised && !p.Head.Knows(c.id) {
 			continue
 		}
@@ -102,8 +102,9 @@ func (c *calibration) ensureRecentring() error {
 	if first < 0 || c.pipelines[first].Recentres() {
 		return nil
 	}
-	known, ok := c.pipelines[first].ForGroups()
-	if !ok {
+	p := c.pipelines[first]
+	known := pipeline.Pipeline{Stages: p.Stages.ForGroups(p.Mean), Head: p.Head}
+	if known.Stages == nil {
 		return message.BadData("the model", "it was imported and does not know its training set's mean, so it cannot be calibrated")
 	}
 	c.pipelines = slices.Insert(c.pipelines, first, known)
@@ -121,7 +122,7 @@ func (c *calibration) watching(watch *outlier.Watch) (*outlier.Watch, error) {
 		return nil, err
 	}
 	found := stage.NewFindings(sample.Len())
-	if sample, err = before.Transform(c.env, sample, found); err != nil {
+	if sample, err = before.Checked(c.env, sample, found); err != nil {
 		return nil, err
 	}
 	rows, err := conditioner.Watched(c.env, sample, found, watch.HasOffsets)
@@ -138,7 +139,7 @@ func (c *calibration) through(stages stage.List) (*dataset.Set, error) {
 		return nil, err
 	}
 	if faults != nil && (!c.SkipBad || len(faults) == c.set.Len()) {
-		return nil, faults.RefuseAmong(c.set.Len())
+		return nil, stage.Refusal(faults, c.set.Len())
 	}
 	c.env.Warn(faults.Skipped()...)
 	good := lists.Where(len(matrices), func(row int) bool { return matrices[row] != nil })

@@ -101,7 +101,6 @@ func TestMixedUnitsAreEqualised(t *testing.T) {
 
 func inspect(t *testing.T, set *dataset.Set) *models.Inspection {
 	inspector := models.NewInspector(Backend(t), dtypes.Float64, 1)
-	defer inspector.Close()
 	inspection, err := inspector.Inspect(t.Context(), set)
 	require.NoError(t, err)
 	return inspection
@@ -130,7 +129,7 @@ func TestRegionWithoutValuesIsNamed(t *testing.T) {
 		return x
 	})
 	set.Channels = []string{"V1", "V2", "M1", "Insula", "S1"}
-	assert.ErrorContains(t, inspect(t, set).Faults.Refuse(), "channel 3 (Insula) lacks some or all of its values; if that is so in most rows, Options.DropChannels = 3")
+	assert.ErrorContains(t, inspect(t, set).Faults[0], "channel 3 (Insula) lacks some or all of its values; if that is so in most rows, Options.DropChannels = 3")
 	set.Dropped = []int{3}
 	m, _ := fit(t, set, fixed(manifold.LEM))
 	set.Dropped = nil

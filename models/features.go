@@ -33,7 +33,7 @@ func (m *Model) Features(ctx context.Context, set *dataset.Set, options PredictO
 		return nil, nil, err
 	}
 	if faults != nil && (!options.SkipBad || len(faults) == set.Len()) {
-		return nil, nil, faults.RefuseAmong(set.Len())
+		return nil, nil, stage.Refusal(faults, set.Len())
 	}
 	return vectors, faults.Skipped(), nil
 }
@@ -82,18 +82,17 @@ func (m *Model) featureNames(p pipeline.Pipeline) (names []string) {
 			}
 		}
 	}
-	product, _ := stage.Find[*stage.Product](p.Stages)
-	members, _ := stage.Find[*stage.Members](p.Stages)
-	if members == nil || members.IsOneMatrix {
-		add("", product.Sizes[0], members == nil)
+	traits := p.Stages.Traits()
+	if traits.Members == nil || traits.IsOneMatrix {
+		add("", traits.Sizes[0], traits.Members == nil)
 		return names
 	}
 	var axes member.Axes
 	if w := m.spec.Windowing; w != nil {
 		axes = member.Axes{Rate: w.Rate, Window: w.Window}
 	}
-	sizes := product.Sizes
-	for _, own := range members.Members {
+	sizes := traits.Sizes
+	for _, own := range traits.Members {
 		for k, places := 0, own.Places(axes); k < len(own.Matrices); k++ {
 			name := own.Describe(axes)
 			if places != nil {

@@ -138,21 +138,6 @@ func ReadSpec(path string) (Spec, error) {
 // ErrNotAModel is the error for a file of some other kind altogether.
 var ErrNotAModel = option.Text("this is not a model file; give one that %s or %s made, before the data", option.Fit, option.Import)
 
-// FileVersion returns the format version of a model file, even of one that is too new to load or whose arrays are damaged.
-//
-// Deprecated: Only the command needs it. Load and ReadSpec say when a file is too new.
-func FileVersion(path string) (int, error) {
-	metadata, err := statedict.Metadata(path)
-	if err != nil {
-		return 0, err
-	}
-	version, _ := strconv.Atoi(metadata[versionKey]) // 0 is no version
-	if version < 1 {
-		return 0, message.BadData(path, "%w", ErrNotAModel)
-	}
-	return version, nil
-}
-
 func readFile(path string) (p parts, err error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -204,7 +189,7 @@ func decode(data []byte) (p parts, err error) {
 	default:
 		p, err = decodeParts([]byte(metadata[specKey]), all)
 	}
-	if err == nil && version < 5 {
+	if p.spec.Format = version; err == nil && version < 5 {
 		p.fitted, err = p.fitted.Upgraded()
 	}
 	if err == nil {

@@ -58,7 +58,9 @@ func TestReleasedFormatsStillOpen(t *testing.T) {
 
 		again := filepath.Join(t.TempDir(), "again")
 		require.NoError(t, m.Save(again))
-		assert.Equal(t, m.Spec(), load(t, again).Spec())
+		spec := m.Spec()
+		spec.Format = models.FormatVersion
+		assert.Equal(t, spec, load(t, again).Spec())
 	}
 }
 

@@ -26,11 +26,11 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 	spec.Balanced = summary.Training.ClassWeight == "balanced" || spec.Plain.Kind == MDM
 
 	covariance := &stage.Covariance{Estimator: spec.Estimator}
-	conditioner := &stage.Conditioner{Conditioning: stage.Conditioning(spec.Conditioning)}
+	conditioner := &stage.Conditioner{Conditioning: spec.Conditioning}
 	units := &stage.Units{Power: spec.Conditioning.Power}
 	plain := pipeline.Pipeline{
 		Stages: stage.List{covariance, conditioner, units},
-		Head:   head.Head{Architecture: spec.Plain.ofHead(), Weights: pipeline.Under("plain", all)},
+		Head:   head.Head{Architecture: spec.Plain, Weights: pipeline.Under("plain", all)},
 		Mean:   all["mean"],
 	}
 	plain.Head.Stiffness = head.Stiffness(summary.Training.Winner.L2, summary.Training.Matrices, 0)
@@ -42,7 +42,7 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 	if spec.Recentred == nil {
 		recentring.Centre = plain.Mean
 	} else {
-		known.Head.Architecture, known.Head.Weights = spec.Recentred.ofHead(), pipeline.Under("recentred", all)
+		known.Head.Architecture, known.Head.Weights = *spec.Recentred, pipeline.Under("recentred", all)
 	}
 	return spec, pipeline.Fitted{known, plain}, nil
 }

@@ -60,7 +60,9 @@ func (t *turn) recentring(env device.Env, m *Model) adjustment {
 	return func(pipeline int) (_ stage.List, err error) {
 		f, hasBegun := t.following[pipeline]
 		if !hasBegun {
-			if f.stages, f.follower, err = m.pipelines[pipeline].Following(env, m.spec.Conditioning.Size, len(m.spec.Outputs())); err != nil {
+			p := m.pipelines[pipeline]
+			n, _ := p.Size(m.spec.Conditioning.Size, len(m.spec.Outputs())) // which was checked when the model was made
+			if f.stages, f.follower, err = p.Stages.Following(env, p.Mean, n); err != nil {
 				return nil, err
 			}
 			if f.follower == nil {

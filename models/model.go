@@ -34,14 +34,10 @@ type Model struct {
 	predictors []*head.Predictor // one for each pipeline; nil once the model is closed
 }
 
-// Assemble is how package train hands over what it has fitted. Programs use train.Fit, Load or ImportTorch.
-// What the spec says of the pipelines is filled in from them.
-//
-// Deprecated: It takes an internal type, so only package train can call it. Use train.Fit, Load or ImportTorch.
-func Assemble(be compute.Backend, spec Spec, fitted device.Fitted) (*Model, error) {
-	pipelines, _ := fitted.Pipelines.(pipeline.Fitted) // having none is refused
-	watch, _ := fitted.Watch.(*outlier.Watch)
-	return assemble(be, parts{spec, pipelines, watch})
+func init() {
+	pipeline.NewModel = func(be compute.Backend, spec any, fitted pipeline.Fitted, watch *outlier.Watch) (any, error) {
+		return assemble(be, parts{spec.(Spec), fitted, watch})
+	}
 }
 
 // parts are all that a model's file holds.

@@ -25,9 +25,8 @@ type PredictOptions struct {
 	Group string
 	// SkipBad leaves a bad matrix's Prediction empty, instead of failing.
 	SkipBad bool
-	// Prior converts the probabilities, and so the labels, to other shares of the classes: "train" for the training set's,
-	// or a list such as "0.9,0.1" or "rest=0.9,move=0.1".
-	Prior string
+	// Prior converts the probabilities, and so the labels, to other shares of the classes.
+	Prior Prior
 	// Threshold marks an answer as Undecided if its label has a lower probability than that. 0 marks none.
 	Threshold float64
 	// Supervised lets Calibrate use the labels.
@@ -46,7 +45,7 @@ type Prediction struct {
 // Predictions have a row for every matrix.
 type Predictions struct {
 	Rows      []Prediction
-	Faults    Faults
+	Faults    stage.Faults
 	Recentred int // how many matrices were, on a stored mean
 	Warnings  []string
 
@@ -104,7 +103,7 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 	if set, err = m.identified(set, options.Group); err != nil {
 		return nil, err
 	}
-	err = inPieces(set, m.pipelines.Entries(set.Size)+2*len(m.spec.Outputs())+samplesOfARow(set), func(first int, piece *dataset.Set) error {
+	err = inPieces(set, m.pipelines.Entries(m.spec.Conditioning.Size)+2*len(m.spec.Outputs())+samplesOfARow(set), func(first int, piece *dataset.Set) error {
 		rows, err := p.predictPiece(first, piece)
 		if err != nil {
 			return err
@@ -115,7 +114,7 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 		return nil, err
 	}
 	if !options.SkipBad && p.result.Faults != nil {
-		return nil, p.result.Faults.RefuseAmong(set.Len())
+		return nil, stage.Refusal(p.result.Faults, set.Len())
 	}
 	p.result.Warnings = p.warnings(set, options)
 	p.result.topics = append(p.remarks.Topics(), lists.Either(p.strangers > 0, "strangers", ""))
@@ -172,6 +171,7 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 		if err != nil {
 			return nil, err
 		}
+		recentres := pipeline.Recentres()
 		for k, row := range rows {
 			taken[row], faults[row] = true, found[k]
 			if found[k] != nil {
@@ -181,7 +181,7 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 				floats.Add(outputs[k], p.shift)
 			}
 			answers[row] = p.spec.prediction(outputs[k], p.threshold)
-			if pipeline.Recentres() {
+			if recentres {
 				p.result.Recentred++
 			} else if pipeline.Head.People == nil {
 				p.strangers++
@@ -191,7 +191,7 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 	if row := slices.Index(taken, false); row >= 0 {
 		return nil, message.BadRow(piece, row, "is of a group for which this fold's model has no classifier")
 	}
-	p.result.Faults = append(p.result.Faults, faultsOf(first, faults)...)
+	p.result.Faults = append(p.result.Faults, stage.FaultsOf(first, faults)...)
 	return answers, nil
 }
 
@@ -203,7 +203,7 @@ func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, 
 			return nil, nil, err
 		}
 	}
-	prepared, err := stages.Transform(p.env, rows, found)
+	prepared, err := stages.Checked(p.env, rows, found)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -253,7 +253,7 @@ func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string
 	}
 	if options.Prior == "" && p.spec.hidesImbalance() {
 		warnings = append(warnings, fmt.Sprintf("the model's probabilities assume equal classes, which its training set did not have; "+
-			"%s, or a list of shares, converts them", option.Prior.Is("train")))
+			"%s, or a list of shares, converts them", option.Prior.Is(TrainingShares)))
 	}
 	return warnings
 }

@@ -158,7 +158,7 @@ func TestCalibrationRestoresAMixedSession(t *testing.T) {
 	session := Mixed(random.Gaussian(400, 8, 128), device.Of(Mix(b.Data, Diagonal(3, 1, 1, 1, 1, 1, 1, 1).Data), 8, 8))
 	for _, recenter := range []string{"off", "on"} {
 		options := fixed(manifold.AIM)
-		options.Recenter = recenter
+		options.Recenter = train.Mode(recenter)
 		m, _ := fit(t, random.Gaussian(400, 8, 128), options)
 		assert.Less(t, accuracy(t, m, session, ""), 0.8)
 		_, err := m.Predict(t.Context(), session, models.PredictOptions{Group: "new"})

@@ -2,6 +2,7 @@ package models
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -11,6 +12,17 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
+
+// A Prior is the shares of the classes that prediction expects. The zero value leaves those that the model assumes.
+type Prior string
+
+// TrainingShares are those that the classes had in the training set.
+const TrainingShares Prior = "train"
+
+// Shares takes one for each of the model's classes, in their order. They need not sum to 1.
+func Shares(shares ...float64) Prior {
+	return Prior(strings.Join(lists.Map(shares, func(share float64) string { return fmt.Sprint(share) }), ","))
+}
 
 // hidesImbalance holds for a model whose probabilities assume equal classes, where it was, or may have been, trained on unequal ones.
 func (s Spec) hidesImbalance() bool {
@@ -22,11 +34,11 @@ func (s Spec) hidesImbalance() bool {
 
 // priorShift returns what to add to the logits for a prior, or nil. By Bayes's rule that is the logarithm of each class's share,
 // over the share that the model assumes.
-func (s Spec) priorShift(prior string) ([]float64, error) {
+func (s Spec) priorShift(prior Prior) ([]float64, error) {
 	refuse := func(format string, args ...any) ([]float64, error) {
 		return nil, message.BadOption(option.Prior, prior, format, args...)
 	}
-	asTrained := strings.EqualFold(prior, "train")
+	asTrained := strings.EqualFold(string(prior), string(TrainingShares))
 	switch {
 	case prior == "":
 		return nil, nil
@@ -41,7 +53,7 @@ func (s Spec) priorShift(prior string) ([]float64, error) {
 	}
 	shares, ok := s.trainingShares(), true
 	if !asTrained {
-		shares, ok = s.parseShares(prior)
+		shares, ok = s.parseShares(string(prior))
 	}
 	if !ok {
 		return refuse("give train, or a positive share for each of the classes %s, as in 0.9,0.1 or rest=0.9,move=0.1", lists.Quote(s.Classes))

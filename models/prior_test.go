@@ -15,7 +15,7 @@ import (
 func TestAPriorConvertsTheProbabilities(t *testing.T) {
 	set := Seed(1).Gaussian(1800, 2, 8).Subset(lists.Where(1800, func(row int) bool { return row%2 == 0 || row%18 == 1 }))
 	meanOfRare := func(m *models.Model, prior string) (mean float64, warnings []string) {
-		predictions, err := m.Predict(t.Context(), set, models.PredictOptions{Prior: prior})
+		predictions, err := m.Predict(t.Context(), set, models.PredictOptions{Prior: models.Prior(prior)})
 		require.NoError(t, err)
 		for _, row := range predictions.Rows {
 			mean += row.Probabilities[1] / float64(set.Len())
@@ -40,7 +40,7 @@ func TestAPriorConvertsTheProbabilities(t *testing.T) {
 	assert.InDelta(t, asEqual, mean, 0.03)
 
 	for _, prior := range []string{"0.5", "1,0", "1,2,3", "x=1,0=1", "0=1,0=1", "even"} {
-		_, err := plain.Predict(t.Context(), set, models.PredictOptions{Prior: prior})
+		_, err := plain.Predict(t.Context(), set, models.PredictOptions{Prior: models.Prior(prior)})
 		assert.ErrorContains(t, err, "a positive share for each", prior)
 	}
 	_, err := load(t, Testdata("models", "v1_shrunk.safetensors")).Predict(t.Context(), set, models.PredictOptions{Prior: "train"})

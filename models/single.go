@@ -5,7 +5,6 @@ package models
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
@@ -17,7 +16,7 @@ const singleSource = "the input"
 
 // PredictMatrix answers for one matrix, given by rows, in a single row of Predictions. group may be empty.
 func (m *Model) PredictMatrix(matrix []float64, group string) (*Predictions, error) {
-	return m.PredictOne(setOfMatrix(matrix), PredictOptions{Group: group})
+	return m.predictOne(setOfMatrix(matrix), PredictOptions{Group: group}, nil)
 }
 
 func setOfMatrix(x []float64) *dataset.Set {
@@ -28,12 +27,7 @@ func setOfMatrix(x []float64) *dataset.Set {
 // or its estimator makes the matrix.
 func (m *Model) PredictWindow(window [][]float64, group string) (*Predictions, error) {
 	set := &dataset.Set{Source: singleSource, Size: len(window), Trials: [][][]float64{window}}
-	return m.PredictOne(set, PredictOptions{Group: group})
-}
-
-// PredictOne is PredictMatrix or PredictWindow for a set of one row, which may name its channels.
-func (m *Model) PredictOne(set *dataset.Set, options PredictOptions) (*Predictions, error) {
-	return m.predictOne(set, options, nil)
+	return m.predictOne(set, PredictOptions{Group: group}, nil)
 }
 
 func (m *Model) predictOne(set *dataset.Set, options PredictOptions, adjust adjustment) (*Predictions, error) {
@@ -49,7 +43,7 @@ func (m *Model) predictOne(set *dataset.Set, options PredictOptions, adjust adju
 // Warm compiles what single predictions need, so that the first is as quick as the rest. group may be empty.
 func (m *Model) Warm(group string) error {
 	options := PredictOptions{Group: group}
-	if _, err := m.PredictOne(m.standIn(), options); err != nil || m.spec.Conditioning.Shrinkage == 0 {
+	if _, err := m.predictOne(m.standIn(), options, nil); err != nil || m.spec.Conditioning.Shrinkage == 0 {
 		return err
 	}
 	// Such a model's matrices are singular, and need a graph for their eigenvalues too.
@@ -57,7 +51,7 @@ func (m *Model) Warm(group string) error {
 	x := make([]float64, c.Size*c.Size)
 	x[c.Kept[0]*(c.Size+1)] = 1
 	_, conditioner := m.pipelines[0].Stages.Conditioner()
-	_, err := conditioner.Transform(m.env(context.Background()), setOfMatrix(x), stage.NewFindings(1))
+	_, err := conditioner.Mend(m.env(context.Background()), setOfMatrix(x), stage.NewFindings(1))
 	return err
 }
 
@@ -66,11 +60,7 @@ func (m *Model) standIn() *dataset.Set {
 	size := m.spec.Conditioning.Size
 	row := setOfMatrix(device.Identity(size).Data)
 	if length := m.pipelines.Length(); length != nil {
-		random, trial := rand.New(rand.NewPCG(0, 0)), device.Zeros(size, max(length.Usual(), 2*size))
-		for i := range trial.Data {
-			trial.Data[i] = random.NormFloat64()
-		}
-		row.Matrices, row.Trials, row.Windowing = nil, [][][]float64{trial.Rows()}, m.spec.Windowing
+		row.Matrices, row.Trials, row.Windowing = nil, [][][]float64{stage.Noise(size, max(length.Usual(), 2*size))}, m.spec.Windowing
 	}
 	row.Covariates = map[string][]string{}
 	for _, name := range m.spec.Confounds {

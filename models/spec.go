@@ -8,34 +8,19 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
 	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
-// Conditioning is what is done to every matrix before the first layer, as fitted to the training set:
-// keep some channels, scale each to unit mean power, and shrink toward the identity if any matrix was singular.
-type Conditioning struct {
-	Size     int      `json:"size"`               // of the input
-	Channels []string `json:"channels,omitempty"` // of the input
-	Kept     []int    `json:"kept"`
-	// Scale has a factor for each kept channel: entry (i, j) is multiplied by Scale[i]·Scale[j].
-	Scale []float64 `json:"scale"`
-	// Shrinkage is ρ in (1 − ρ) X + ρ tr(X)/n I.
-	Shrinkage float64 `json:"shrinkage"`
-	// Rank is the lowest in the training set, and Power the least, median and greatest tr(X)/n after scaling.
-	// Prediction warns of data that departs from them.
-	Rank  int        `json:"rank"`
-	Power [3]float64 `json:"power"`
-}
-
-// Apply returns the conditioned form of a Size×Size matrix, both by rows.
-func (c Conditioning) Apply(matrix []float64) []float64 { return stage.Conditioning(c).Apply(matrix) }
-
 // A Spec is everything about a model but its arrays.
 type Spec struct {
+	// Format is the version of the file that the model was read from, or 0.
+	Format int `json:"-"`
+
 	// Plain serves all data but that of the Groups, when there is a Recentred classifier for those.
-	Plain     Architecture  `json:"plain"`
-	Recentred *Architecture `json:"recentred,omitempty"`
+	Plain     head.Architecture  `json:"plain"`
+	Recentred *head.Architecture `json:"recentred,omitempty"`
 	// Groups have their mean stored. They are named "group/session" when RecenterBy is the sessions' key or column.
 	Groups     []string `json:"groups,omitempty"`
 	GroupBy    string   `json:"group_by,omitempty"` // the groups' key or column in training
@@ -64,9 +49,9 @@ type Spec struct {
 	// Windowing is how a recording becomes trials. It is nil for a model that was trained with no rate.
 	Windowing *dataset.Windowing `json:"windowing,omitempty"`
 
-	Estimator    dataset.Estimator `json:"estimator,omitempty"` // for trials
-	Conditioning Conditioning      `json:"conditioning"`
-	DType        string            `json:"dtype"` // "float32" or "float64"
+	Estimator    dataset.Estimator  `json:"estimator,omitempty"` // for trials
+	Conditioning stage.Conditioning `json:"conditioning"`
+	DType        string             `json:"dtype"` // "float32" or "float64"
 	// Training is package train's summary. Prediction does not read it.
 	Training json.RawMessage `json:"training,omitempty"`
 }
@@ -90,30 +75,25 @@ func (s Spec) describing(fitted pipeline.Fitted) (Spec, error) {
 	s.Training, s.ClassTotals = slices.Clone(s.Training), slices.Clone(s.ClassTotals)
 
 	plain := fitted[len(fitted)-1]
-	covariance, _ := stage.Find[*stage.Covariance](plain.Stages)
+	traits := plain.Stages.Traits()
 	_, conditioner := plain.Stages.Conditioner()
-	if covariance == nil || conditioner == nil {
+	if traits.Estimator == nil || conditioner == nil {
 		return s, errors.New("a model's last pipeline must take covariances and condition them")
 	}
-	s.Plain, s.Estimator, s.Conditioning = *architectureOf(plain.Head), covariance.Estimator, Conditioning(conditioner.Conditioning)
-	s.Recentred, s.Groups, s.People, s.Embedding, s.Windowing = nil, nil, nil, fitted.Embedding(), nil
-	if filters, _ := stage.Find[*stage.Filters](plain.Stages); filters != nil {
-		s.Windowing = &filters.Windowing
-	}
-	s.Confounds = fitted.Confounds().Names()
+	s.Plain, s.Estimator, s.Conditioning = plain.Head.Architecture, *traits.Estimator, conditioner.Conditioning
+	s.Recentred, s.Groups, s.People, s.Embedding = nil, nil, nil, fitted.Embedding()
+	s.Windowing, s.Confounds = traits.Windowing, traits.Confounds.Names()
 	for _, p := range fitted {
 		if _, err := p.Size(s.Conditioning.Size, len(s.Outputs())); err != nil {
 			return s, err
 		}
-		if _, own := p.Stages.Conditioner(); own == nil || (pipeline.Fitted{p}.Length() == nil) != (fitted.Length() == nil) {
+		own := p.Stages.Traits()
+		if _, conditioner := p.Stages.Conditioner(); conditioner == nil || (own.Length == nil) != (traits.Length == nil) {
 			return s, errors.New("a model's pipelines must take the same rows, and condition them")
 		}
-		s.People = lists.Distinct(append(s.People, p.Head.People...))
-		if recentrer, at := stage.Find[stage.Recentrer](p.Stages); at >= 0 {
-			s.Groups = lists.Distinct(append(s.Groups, recentrer.Known()...))
-			if s.Recentred == nil && !recentrer.HasCentre() { // or else it only leads to the plain classifier
-				s.Recentred = architectureOf(p.Head)
-			}
+		s.People, s.Groups = lists.Distinct(append(s.People, p.Head.People...)), lists.Distinct(append(s.Groups, own.Groups...))
+		if s.Recentred == nil && own.Recentres && own.Centre.Data == nil { // With a centre it only leads to the plain classifier.
+			s.Recentred = &p.Head.Architecture
 		}
 	}
 	return s, nil

@@ -139,6 +139,9 @@ func (s *Stream) Answer(set *dataset.Set, group string) (_ Answer, err error) {
 	if set, err = s.conformedRow(set); err != nil {
 		return Answer{}, err
 	}
+	if channels := s.model.spec.sensors(); len(set.Trials) == 1 && set.Size != channels && len(set.Trials[0][0]) == channels {
+		return Answer{}, message.BadData(set.Name(), "the window has %d rows of %d; send a row for each of the %[2]d channels", set.Size, channels)
+	}
 	interval := 1.0
 	if w := s.model.spec.Windowing; w != nil {
 		interval = w.Window[1] - w.Window[0]
@@ -155,7 +158,7 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 		return a, err
 	}
 	before, conditioner := m.pipelines[0].Stages.Conditioner()
-	if set, err = before.Transform(env, set, found); err != nil {
+	if set, err = before.Checked(env, set, found); err != nil {
 		return a, err
 	}
 	remembered := s.memoryOf(stage.People(set)[0])

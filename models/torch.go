@@ -109,8 +109,7 @@ func (m *Model) ExportTorch(path string) (instructions string, err error) {
 			option.Theta)
 	}
 	plain := m.pipelines[len(m.pipelines)-1]
-	product, _ := stage.Find[*stage.Product](plain.Stages)
-	weights, reference := plain.Head.Weights, riemann.Square(linalg.Unvech(product.LogReference.Data))
+	weights, reference := plain.Head.Weights, riemann.Square(linalg.Unvech(plain.Stages.Traits().LogReference.Data))
 	data, err := statedict.EncodeFor(path, arrays{
 		torchReference: reference, torchWeight: weights[head.WeightsPath], torchBias: weights[head.BiasesPath],
 	})

@@ -67,7 +67,7 @@ func (r *record) byGroup() *ByGroup {
 	if len(people) < 2 {
 		unitOf = lists.Range(0, len(outcomes))
 	}
-	b.Scores, b.Interval = measure(outcomes), intervalOver(outcomes, unitOf, lists.Either(len(people) < 2, of, "groups"))
+	b.Scores, b.Interval = score.Of(outcomes), intervalOver(outcomes, unitOf, lists.Either(len(people) < 2, of, "groups"))
 	if !r.Task.Regression {
 		b.Confusion = score.Confusion(outcomes, len(r.Task.Outputs))
 	}

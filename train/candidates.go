@@ -11,7 +11,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
-	"github.com/spdrmlr/spdrmlr/internal/fit/head"
 	"github.com/spdrmlr/spdrmlr/internal/fit/member"
 	"github.com/spdrmlr/spdrmlr/internal/fit/search"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -19,19 +18,14 @@ import (
 
 // A Candidate is one way to fit a model, with its scores on held-out rows if it was searched.
 type Candidate struct {
-	models.Architecture
-	L2               float64 `json:"l2"`
-	LearnedReference bool    `json:"learned_reference"`
-	Recentred        bool    `json:"recentred"`
-	// Personal gives each group weights of its own. Gamma is how much less their departure from the shared ones is penalised.
-	Personal bool    `json:"personal"`
-	Gamma    float64 `json:"gamma,omitempty"`
-	// Embedding is the kind of matrix that a row becomes, or "joined" for several kinds. Copies, Lag and the number of Bands are those of
-	// an only member.
-	Embedding string `json:"embedding"`
-	Copies    int    `json:"copies,omitempty"`
-	Lag       int    `json:"lag,omitempty"`
-	Bands     int    `json:"bands,omitempty"`
+	// The Settings are its Kind, its Metric with Theta, Alpha and Beta, L2, LearnedReference, Recentred, Gamma and Embedding.
+	search.Settings
+	// Personal gives each group weights of its own.
+	Personal bool `json:"personal"`
+	// Copies, Lag and the number of Bands are those of an only member.
+	Copies int `json:"copies,omitempty"`
+	Lag    int `json:"lag,omitempty"`
+	Bands  int `json:"bands,omitempty"`
 	// Members are the matrices of each row, the largest share first. Input that is a matrix already is one member, of the kind "plain".
 	Members []Member `json:"members,omitempty"`
 
@@ -75,7 +69,7 @@ func (c Candidate) Family() string {
 	case len(c.Members) == 1 && c.Members[0].Kind != member.Plain:
 		matrices = c.Members[0].Name
 	}
-	return c.searched().Family(matrices)
+	return c.Settings.Family(matrices)
 }
 
 // String names the candidate.
@@ -94,22 +88,11 @@ func (c *Candidate) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(c))
 }
 
-// searched returns the candidate as the search knows it, less its scores and its members.
-func (c Candidate) searched() search.Candidate {
-	a := head.Architecture{Kind: head.Kind(c.Kind), Geometry: c.Geometry, Dims: c.Dims, BatchNorm: c.BatchNorm}
-	return search.Candidate{
-		Choice:    head.Choice{Architecture: a, L2: c.L2, LearnedReference: c.LearnedReference, Gamma: c.Gamma},
-		Embedding: c.Embedding, Recentred: c.Recentred,
-	}
-}
-
-// candidateOf is the other way.
+// candidateOf describes one that the search has scored.
 func candidateOf(c search.Candidate, axes member.Axes) Candidate {
 	public := Candidate{
-		Architecture: models.Architecture{Kind: models.Kind(c.Kind), Geometry: c.Geometry, Dims: c.Dims, BatchNorm: c.BatchNorm},
-		L2:           c.L2, LearnedReference: c.LearnedReference, Recentred: c.Recentred, Personal: c.IsPersonal(), Gamma: c.Gamma,
-		Embedding: c.Embedding,
-		Accuracy:  Score(c.Held.Accuracy()), LogLoss: Score(c.Held.LogLoss(c.IsBalanced)), R2: Score(c.Held.R2()),
+		Settings: c.Settings, Personal: c.IsPersonal(),
+		Accuracy: Score(c.Held.Accuracy()), LogLoss: Score(c.Held.LogLoss(c.IsBalanced)), R2: Score(c.Held.R2()),
 	}
 	if public.Members = membersOf(c.Members, axes); len(public.Members) == 1 {
 		only := public.Members[0]

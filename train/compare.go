@@ -103,7 +103,7 @@ func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTas
 	for i, fold := range r.folds {
 		like := r.results[i].Summary.value.counterpart()
 		own := request.Taking(member.Counterpart(like.Kind), [2]int{like.Copies, like.Lag}, facts)
-		for _, part := range lists.Either(c.protocol.Split == byGroups, []crossval.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
+		for _, part := range lists.Either(c.protocol.Split == WholeGroups, []crossval.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
 			tasks = append(tasks, foldTask{part, own, c.given.rowsOf(i)})
 		}
 	}
@@ -145,7 +145,7 @@ func (r *run) differenceFrom(other *record, c validating) Difference {
 	var differences []float64
 	for _, rows := range lists.Map(units, other.answeredAmong) {
 		if rows != nil {
-			differences = append(differences, float64(of(measure(r.outcomesOf(rows)))-of(measure(other.outcomesOf(rows)))))
+			differences = append(differences, float64(of(score.Of(r.outcomesOf(rows)))-of(score.Of(other.outcomesOf(rows)))))
 		}
 	}
 	mean, low, high := score.MeanDifference(differences)
@@ -175,7 +175,7 @@ func (r *run) confoundsOnly(env device.Env, request plan.Request) (*Scores, erro
 			alone.enter(answer{Row: row, Outcome: r.Task.Judge(r.Set, row, outputs[i])})
 		}
 	}
-	return new(measure(r.scoredAlike(alone).outcomesOf(lists.Range(0, r.Len())))), nil
+	return new(score.Of(r.scoredAlike(alone).outcomesOf(lists.Range(0, r.Len())))), nil
 }
 
 // counterpart is the one member that sees the most of what a model does: the one that is best by itself. With few trials some member
@@ -186,7 +186,7 @@ func (s *Summary) counterpart() Member {
 		return append(s.Winner.Members, Member{Kind: member.Plain})[0] // A TSMNet has none.
 	}
 	loss := func(c Candidate) float64 {
-		perRow := lists.Either(c.LogLoss.IsZero(), math.Log(1-float64(c.R2))/2, float64(c.LogLoss))
+		perRow := lists.Either(c.LogLoss.IsNaN(), math.Log(1-float64(c.R2))/2, float64(c.LogLoss))
 		isPlain := member.Counterpart(c.Members[0].Kind) == member.Plain
 		return float64(s.Matrices)*perRow + lists.Either(isPlain, 0, math.Log(float64(len(s.Embeddings))))
 	}

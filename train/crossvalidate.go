@@ -20,12 +20,12 @@ type Validation struct {
 	*Evaluation
 	Protocol string `json:"protocol"` // in words
 	// Split is the Protocol's, and Question what the scores answer.
-	Split    string `json:"split"`
-	Question string `json:"question"`
+	Split    Holdout `json:"split"`
+	Question string  `json:"question"`
 	// Recenter and Personal are the options with which Fit builds the model that was scored. They differ from those that were given
 	// where the question settles them: for known people, say, each gets a head of their own.
-	Recenter string `json:"recenter"`
-	Personal string `json:"personal"`
+	Recenter Mode   `json:"recenter"`
+	Personal Mode   `json:"personal"`
 	Folds    []Fold `json:"folds"`
 	// PValue is the share of shuffles, the true labels among them, that scored as well: in balanced accuracy, or R².
 	PValue       Score `json:"p_value,omitzero"`
@@ -83,7 +83,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	if err != nil {
 		return nil, err
 	}
-	c, err := newValidating(env, set, options, request, protocol)
+	c, err := newValidating(env, set, request, protocol)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 	}
 	v := run.validation(env, c.design)
 	v.Protocol, v.Split, v.Question = c.describe()+run.describePooling(v.Scores), c.protocol.Split, c.protocol.ask(c.study, c.design)
-	v.Recenter, v.Personal = string(c.request.Recenter), string(c.request.Personal)
+	v.Recenter, v.Personal = c.request.Recenter, c.request.Personal
 	if err := run.compare(env, c, v); err != nil {
 		return nil, err
 	}
@@ -115,14 +115,14 @@ type validating struct {
 	request  plan.Request
 	protocol Protocol
 	folds    []crossval.Fold
-	// isEvened holds when some training rows were left out; see resample.Design.Evened.
+	// isEvened holds when some training rows were left out; see crossval.Design.Evened.
 	isEvened bool
 	// given is nil unless the protocol has Splits.
 	given *given
 }
 
-func newValidating(env device.Env, set *dataset.Set, o Options, request plan.Request, p Protocol) (c validating, err error) {
-	if c.study, err = admit(env, set, o, request); err != nil {
+func newValidating(env device.Env, set *dataset.Set, request plan.Request, p Protocol) (c validating, err error) {
+	if c.study, err = plan.Admit(env, set, request); err != nil {
 		return c, err
 	}
 	if c.study.IgnoresFiles {
@@ -138,7 +138,7 @@ func newValidating(env device.Env, set *dataset.Set, o Options, request plan.Req
 	var warnings []string
 	facts := c.study.Facts()
 	if p.Splits != nil {
-		if err := c.takeSplits(env, set, o); err != nil {
+		if err := c.takeSplits(env, set, request); err != nil {
 			return c, err
 		}
 	}
@@ -149,8 +149,8 @@ func newValidating(env device.Env, set *dataset.Set, o Options, request plan.Req
 		return c, err
 	}
 	env.Warn(slices.Concat(warnings, c.protocol.unscored(c.study, c.design))...)
-	if c.protocol.confoundsTime(c.design) {
-		env.Warn(timeWarning(c.study))
+	if plan.ConfoundsTime(c.design, c.protocol.Split == WithinGroups) {
+		env.Warn(c.study.TimeWarning())
 	}
 	if c.given != nil {
 		return c, nil

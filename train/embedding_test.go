@@ -25,7 +25,7 @@ import (
 var embeddings = []string{"mean", "delays", "evoked", "bands"}
 
 func embedded(embedding string) train.Options {
-	return train.Options{Embedding: embedding, Metric: manifold.LEM, L2: new(1e-3)}
+	return train.Options{Embedding: train.Embedding(embedding), Metric: manifold.LEM, L2: new(1e-3)}
 }
 
 func reloaded(t *testing.T, m *models.Model) *models.Model {
@@ -178,7 +178,7 @@ func applied(t *testing.T, m *models.Model, set *dataset.Set) []float64 {
 func TestEveryKindOfMemberAnswersAlikeInPredictAndInApply(t *testing.T) {
 	t.Parallel()
 	for _, kind := range member.Kinds() {
-		m, _ := fit(t, Seed(1).Trials("evoked", 40, 64), train.Options{Embedding: kind, Metric: manifold.AIM, L2: new(1e-3)})
+		m, _ := fit(t, Seed(1).Trials("evoked", 40, 64), train.Options{Embedding: train.Embedding(kind), Metric: manifold.AIM, L2: new(1e-3)})
 		for _, samples := range []int{64, 30, 70} {
 			test := Seed(2).Trials("evoked", 3, samples)
 			Close(t, logits(t, reloaded(t, m), test), applied(t, m, test), 1e-8, kind, samples)
@@ -189,7 +189,7 @@ func TestEveryKindOfMemberAnswersAlikeInPredictAndInApply(t *testing.T) {
 func TestAnyModelTakesOneNamedMatrix(t *testing.T) {
 	t.Parallel()
 	for _, embedding := range []string{"evoked", "bands"} {
-		m, _ := fit(t, Seed(1).Trials(embedding, 80, 128), train.Options{Model: models.MDM, Embedding: embedding})
+		m, _ := fit(t, Seed(1).Trials(embedding, 80, 128), train.Options{Model: models.MDM, Embedding: train.Embedding(embedding)})
 		test := Seed(2).Trials(embedding, 80, 128)
 		assert.Greater(t, evaluate(t, reloaded(t, m), test).Accuracy, train.Score(0.9), embedding)
 		test = test.Subset([]int{0, 1})

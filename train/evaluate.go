@@ -10,6 +10,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -51,13 +52,6 @@ type Interval struct {
 	Method string `json:"method"`
 }
 
-// Intervals returns the parts of the Interval. It counts independent units, such as people, and not their matrices.
-//
-// Deprecated: Read the field Interval.
-func (e *Evaluation) Intervals() (low, high Scores, method string) {
-	return e.Interval.Low, e.Interval.High, e.Interval.Method
-}
-
 // Undecided says what a threshold leaves. The evaluation's own scores are of all the rows.
 type Undecided struct {
 	Threshold float64 `json:"threshold"`
@@ -86,7 +80,7 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 		return nil, err
 	}
 	if len(predictions.Faults) == s.Len() {
-		return nil, predictions.Faults.RefuseAmong(s.Len())
+		return nil, stage.Refusal(predictions.Faults, s.Len())
 	}
 	result := record.evaluation(s.Task.Design(s.Set, nil))
 	if result.Recentred = predictions.Recentred; options.Threshold > 0 {
@@ -95,7 +89,7 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 	result.sawModel(m.Spec())
 	result.Methods = methodsOfEvaluation(m.Spec(), result)
 	result.Warnings = append(result.Warnings,
-		slices.Concat(set.Warnings, warnings, predictions.Warnings, skippedByClass(s.Set, predictions.Faults))...)
+		slices.Concat(set.Warnings, warnings, predictions.Warnings, plan.SkippedByClass(s.Set, predictions.Faults))...)
 	return result, nil
 }
 

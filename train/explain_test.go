@@ -15,6 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -39,7 +40,7 @@ func planted(seed uint64, count int) *dataset.Set {
 	return set
 }
 
-func explain(t *testing.T, set *dataset.Set, options train.Options) (*train.Validation, *train.Explanation) {
+func explained(t *testing.T, set *dataset.Set, options train.Options) (*train.Validation, *train.Explanation) {
 	v := validate(t, set, options, train.Protocol{})
 	x, err := v.Explain(t.Context(), Backend(t))
 	require.NoError(t, err)
@@ -48,11 +49,11 @@ func explain(t *testing.T, set *dataset.Set, options train.Options) (*train.Vali
 
 func TestPatternsFindWhatWasPlanted(t *testing.T) {
 	t.Parallel()
-	_, x := explain(t, planted(1, 600), without())
+	_, x := explained(t, planted(1, 600), without())
 	require.Len(t, x.Sources, 2)
 	for _, sources := range x.Sources {
 		own := slices.Index([]string{"right", "left"}, sources.Name)
-		for column, source := range map[int]train.Source{own: sources.Weakest, 1 - own: sources.Strongest} {
+		for column, source := range map[int]explain.Source{own: sources.Weakest, 1 - own: sources.Strongest} {
 			assert.Equal(t, []string{"C3", "C4"}[column], source.Peak)
 			assert.InDeltaSlice(t, lists.Column(planting.Rows(), column), source.Gains, 0.2, "Fz is unsure by its loud source")
 			assert.InDelta(t, 0.54, source.Gains[1], 0.02)
@@ -70,7 +71,7 @@ func TestRandomLabelsGetNoPattern(t *testing.T) {
 	for seed := range uint64(6) {
 		set := planted(seed, 100)
 		set.Labels = lists.Pick(set.Labels, Seed(100+seed).Perm(100))
-		_, x := explain(t, set, without())
+		_, x := explained(t, set, without())
 		assert.Contains(t, x.Withheld, "includes chance")
 		assert.Nil(t, x.Sources)
 	}
@@ -78,7 +79,7 @@ func TestRandomLabelsGetNoPattern(t *testing.T) {
 
 func TestOnlyTheEndThatDiffersHolds(t *testing.T) {
 	t.Parallel()
-	v, x := explain(t, Seed(1).Gaussian(200, 6, 32), without())
+	v, x := explained(t, Seed(1).Gaussian(200, 6, 32), without())
 	assert.True(t, x.Sources[1].Strongest.Holds)
 	assert.InEpsilon(t, 2.25, float64(x.Sources[1].Strongest.PowerRatio), 0.1)
 	assert.False(t, x.Sources[1].Weakest.Holds)
@@ -90,14 +91,14 @@ func TestARegressionsSourceIsPerStandardDeviation(t *testing.T) {
 	set, options := Seed(1).Clinic(1), without("site")
 	set.Labels, options.Task = set.Covariates["age"], "regress"
 	ages := lists.Map(set.Labels, func(text string) float64 { age, _ := strconv.ParseFloat(text, 64); return age })
-	_, x := explain(t, set, options)
+	_, x := explained(t, set, options)
 	assert.Equal(t, "5", x.Sources[0].Strongest.Peak)
 	assert.InEpsilon(t, math.Exp(2*stat.StdDev(ages, nil)/100), float64(x.Sources[0].Strongest.PowerRatio), 0.05)
 }
 
 func TestAConnectomeShowsItsConnection(t *testing.T) {
 	t.Parallel()
-	_, x := explain(t, Seed(1).Cohort(80), without())
+	_, x := explained(t, Seed(1).Cohort(80), without())
 	require.Len(t, x.Connections, 1)
 	differences := slices.Concat(x.Connections[0].Differences...)
 	assert.Equal(t, "patient", x.Connections[0].Name)
@@ -110,8 +111,8 @@ func TestTheScatterIsRecentredWithTheModel(t *testing.T) {
 	set = Changed(set, func(i int, x []float64) []float64 { return floats.ScaleTo(x, math.Pow(3, float64(i/30)), x) })
 	for recentre, isOfClasses := range map[string]bool{"on": true, "off": false} {
 		options := without()
-		options.Recenter = recentre
-		_, x := explain(t, set, options)
+		options.Recenter = train.Mode(recentre)
+		_, x := explained(t, set, options)
 		first := lists.Map(x.Points, func(point [2]float64) float64 { return point[0] })
 		classes := lists.Map(x.Class, func(class int) float64 { return float64(class) })
 		assert.Equal(t, isOfClasses, math.Abs(stat.Correlation(first, classes, nil)) > 0.9, recentre)
@@ -123,13 +124,13 @@ func TestAnEmbeddingShowsWhatItFound(t *testing.T) {
 	t.Parallel()
 	options := without()
 	options.Embedding = "evoked"
-	_, x := explain(t, Seed(1).Trials("evoked", 80, 64), options)
+	_, x := explained(t, Seed(1).Trials("evoked", 80, 64), options)
 	require.NotEmpty(t, x.Waveforms)
-	apart := func(w train.Waveform) float64 { return floats.Distance(w.Classes[0].Y, w.Classes[1].Y, 2) }
+	apart := func(w explain.Waveform) float64 { return floats.Distance(w.Classes[0].Y, w.Classes[1].Y, 2) }
 	assert.Greater(t, apart(x.Waveforms[0]), 1.5*apart(x.Waveforms[3]))
 
 	options.Embedding = "bands"
-	_, x = explain(t, Seed(1).Trials("bands", 80, 128), options)
+	_, x = explained(t, Seed(1).Trials("bands", 80, 128), options)
 	require.Len(t, x.Spectra, 2)
 	peak := x.Spectra[0].X[floats.MaxIdx(lists.Map(x.Spectra[0].Y, math.Abs))]
 	assert.True(t, slices.ContainsFunc(x.Bands, func(band [2]float64) bool { return band[0] <= peak && peak <= band[1] }), x.Bands)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -35,7 +36,7 @@ func TestCleanDataGetsNoWarnings(t *testing.T) {
 	assert.Empty(t, v.Warnings)
 	assert.Equal(t, []train.Score{1, 0.05}, []train.Score{v.Accuracy, v.PValue})
 	m, summary := fit(t, cohort, fixed(manifold.LEM))
-	assert.Empty(t, slices.Concat(summary.Warnings, train.Advice(cohort), evaluate(t, m, Seed(2).Cohort(20)).Warnings))
+	assert.Empty(t, slices.Concat(summary.Warnings, plan.Advice(cohort), evaluate(t, m, Seed(2).Cohort(20)).Warnings))
 
 	sorted := cohort.Subset(slices.Concat(lists.Split(lists.Range(0, 60), cohort.Labels)...))
 	assert.Equal(t, train.Score(0.05), validate(t, sorted, fixed(manifold.LEM), train.Protocol{Permutations: 19}).PValue)
@@ -124,7 +125,7 @@ func TestWhatCannotWorkIsRefusedBeforeTheWork(t *testing.T) {
 		"there are no":               {},
 		"constant":                   {set: constant, task: "regress"},
 	} {
-		options := train.Options{Task: c.task, Progress: func(string, int, int) { t.Error("work began before", phrase) }}
+		options := train.Options{Task: train.Task(c.task), Progress: func(string, int, int) { t.Error("work began before", phrase) }}
 		_, err := train.CrossValidate(t.Context(), Backend(t), c.set, options, c.protocol)
 		assert.ErrorContains(t, err, phrase)
 		var ofData *dataset.DataError
@@ -180,14 +181,13 @@ func TestResultsSurviveJSON(t *testing.T) {
 	t.Parallel()
 	set := inGroups(Seed(1).Gaussian(40, 2, 32), 10)
 	for _, task := range []string{"classify", "regress"} {
-		options := train.Options{Metric: manifold.LEM, Task: task}
+		options := train.Options{Metric: manifold.LEM, Task: train.Task(task)}
 		v := validate(t, set, options, train.Protocol{})
 		again := roundTrip(t, v)
-		assert.True(t, again.PValue.IsZero())
-		assert.Equal(t, v.R2.IsZero(), again.Folds[0].R2.IsZero())
+		assert.True(t, again.PValue.IsNaN())
+		assert.Equal(t, v.R2.IsNaN(), again.Folds[0].R2.IsNaN())
 		assert.Equal(t, v.Protocol, again.Protocol)
-		low, _, _ := again.Intervals()
-		assert.Equal(t, v.Interval.Low.Count, low.Count)
+		assert.Equal(t, v.Interval.Low.Count, again.Interval.Low.Count)
 		_, err := again.Explain(t.Context(), Backend(t))
 		assert.Error(t, err)
 		roundTrip(t, v.Evaluation)

@@ -47,7 +47,7 @@ func (r *record) meetsOnlyKnown(fold foldTask, p Protocol) bool {
 	if p.Supervised || p.recentresSessions(fold.request) && fold.request.Personal == plan.Off {
 		return true
 	}
-	names := lists.Either(p.Split == within, r.Recordings(), r.Groups)
+	names := lists.Either(p.Split == WithinGroups, r.Recordings(), r.Groups)
 	trained, held := lists.Distinct(lists.Pick(names, fold.Train)), lists.Distinct(lists.Pick(names, fold.Held))
 	return trained != nil && len(lists.Distinct(slices.Concat(trained, held))) == len(trained)
 }
@@ -59,12 +59,12 @@ func (r *record) runFold(env device.Env, fold foldTask, p Protocol) (result fold
 		own.Study, r = *fold.rows, &own
 	}
 	o := fold.request
-	m, summary, sieve, err := fit(env, r.Only(fold.Train), o, purpose{onlyKnown: r.meetsOnlyKnown(fold, p)})
+	m, summary, rejector, err := fit(env, r.Only(fold.Train), o, purpose{onlyKnown: r.meetsOnlyKnown(fold, p)})
 	if err != nil {
 		return result, err
 	}
 	defer m.Close()
-	outlying, err := sieve.Outlying(env, r.Subset(fold.Held))
+	outlying, err := rejector.Outlying(env, r.Subset(fold.Held))
 	if result.Outlying = lists.Pick(fold.Held, outlying); err != nil {
 		return result, err
 	}
@@ -95,7 +95,7 @@ func (r *record) runFold(env device.Env, fold foldTask, p Protocol) (result fold
 
 // recentresSessions holds when each held-out session needs a mean. Within groups, the training rows give it.
 func (p Protocol) recentresSessions(o plan.Request) bool {
-	return o.Recenter == plan.On && p.Split != within
+	return o.Recenter == plan.On && p.Split != WithinGroups
 }
 
 // predictSession calibrates the model first, if it is to recentre a session that it does not know.

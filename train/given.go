@@ -35,7 +35,7 @@ func Splits(ctx context.Context, be compute.Backend, set *dataset.Set, options O
 	if err != nil {
 		return nil, err
 	}
-	c, err := newValidating(env, set, options, request, protocol)
+	c, err := newValidating(env, set, request, protocol)
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +72,9 @@ type given struct {
 }
 
 // takeSplits sets the folds, and the split that they amount to.
-func (c *validating) takeSplits(env device.Env, set *dataset.Set, o Options) (err error) {
+func (c *validating) takeSplits(env device.Env, set *dataset.Set, request plan.Request) (err error) {
 	p, count := &c.protocol, c.study.Len()
-	if p.Folds != 0 || p.Split != byGroups {
+	if p.Folds != 0 || p.Split != WholeGroups {
 		return message.BadOption(option.Splits, nil, "it says what the folds are, so leave out %s and %s", option.Split, option.Folds)
 	}
 	c.given = &given{once: c.study, design: c.design}
@@ -82,7 +82,7 @@ func (c *validating) takeSplits(env device.Env, set *dataset.Set, o Options) (er
 		return err
 	}
 	p.Split = c.splitOfFolds(env)
-	if c.given.own, err = ownRows(env, *p, o, c.study); err != nil {
+	if c.given.own, err = ownRows(env, *p, request, c.study); err != nil {
 		return err
 	}
 	if err := checkFolds(c.study, c.design, c.folds); err != nil {
@@ -137,7 +137,7 @@ func foldsOf(splits []Split, set *dataset.Set, s plan.Study) (folds []crossval.F
 }
 
 // splitOfFolds finds which question they answer, and warns where they would flatter a model. It leaves them as they are.
-func (c *validating) splitOfFolds(env device.Env) (split string) {
+func (c *validating) splitOfFolds(env device.Env) (split Holdout) {
 	divide := func(parts [][]int) bool {
 		partOf := make([]int, c.study.Len())
 		for part, rows := range parts {
@@ -150,19 +150,19 @@ func (c *validating) splitOfFolds(env device.Env) (split string) {
 			return len(lists.Distinct(slices.Concat(train, held))) < len(train)+len(held)
 		})
 	}
-	switch split = byGroups; {
+	switch split = WholeGroups; {
 	case !divide(c.design.GroupRows()):
 	case c.design.MostlyLabelledByGroup():
 		env.Warnf("the given folds put some groups on both sides, and most groups have one label, so a model can score by recognising "+
 			"the subject. Use folds that keep each group whole, or leave out %s", option.Splits)
-		return within
+		return WithinGroups
 	default:
-		split = lists.Either(c.study.Sessions != nil && !divide(lists.Partition(stage.Recordings(c.study.Set))), bySessions, within)
+		split = lists.Either(c.study.Sessions != nil && !divide(lists.Partition(stage.Recordings(c.study.Set))), WholeSessions, WithinGroups)
 	}
 	overlaps := slices.ContainsFunc(c.folds, func(f crossval.Fold) bool {
 		return len(crossval.Apart(c.design.Extents, f.Train, f.Held)) < len(f.Train)
 	})
-	if units, _ := c.design.Ungrouped().Units(); overlaps || (split == within || c.design.GroupRows() == nil) && divide(units) {
+	if units, _ := c.design.Ungrouped().Units(); overlaps || (split == WithinGroups || c.design.GroupRows() == nil) && divide(units) {
 		env.Warnf("the given folds train on copies or close neighbours of the trials that they test, so the score is likely to be too "+
 			"high. Without %s, such trials are kept together", option.Splits)
 	}
@@ -170,7 +170,7 @@ func (c *validating) splitOfFolds(env device.Env) (split string) {
 }
 
 // ownRows admits each fold's own set, as the validation's was.
-func ownRows(env device.Env, p Protocol, o Options, s plan.Study) (own []*dataset.Set, err error) {
+func ownRows(env device.Env, p Protocol, request plan.Request, s plan.Study) (own []*dataset.Set, err error) {
 	switch count := lists.Count(p.Splits, func(split Split) bool { return split.Set != nil }); {
 	case count == 0:
 		return nil, nil
@@ -180,9 +180,8 @@ func ownRows(env device.Env, p Protocol, o Options, s plan.Study) (own []*datase
 		return nil, message.BadOption(option.Permutations, p.Permutations, "the earlier steps of the pipeline learn from each fold, and "+
 			"cannot be fitted again here for each shuffle; leave those steps out, or use scikit-learn's permutation_test_score")
 	}
-	request, _ := o.request() // It has been checked.
 	for i, split := range p.Splits {
-		admitted, err := admit(env.Roughly(), split.Set, o, request)
+		admitted, err := plan.Admit(env.Roughly(), split.Set, request)
 		if err != nil {
 			return nil, fmt.Errorf("fold %d: %w", i+1, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
+	"github.com/spdrmlr/spdrmlr/internal/fit/search"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
@@ -21,7 +22,7 @@ func (c validating) methods(v *Validation) string {
 	if v.Baselines != nil {
 		b := v.Baselines[0]
 		m.Comparison = &explain.Comparison{
-			Embedding: b.Embedding, IsForEachGroup: c.protocol.Split != byGroups && c.design.GroupRows() != nil,
+			Embedding: b.Embedding, IsForEachGroup: c.protocol.Split != WholeGroups && c.design.GroupRows() != nil,
 			Score: b.Difference.Of, Units: b.Difference.Over, Pairs: b.Difference.Pairs,
 		}
 	}
@@ -48,10 +49,10 @@ func (e *Evaluation) facts() explain.Methods {
 
 func (s *Summary) facts() explain.Fit {
 	return explain.Fit{
-		Winner: s.Winner.searched(), Name: lists.Either(s.FixedL2 == nil && len(s.Candidates) > 0, s.Winner.Family(), s.Winner.String()),
+		Winner: s.Winner.Settings, Name: lists.Either(s.FixedL2 == nil && len(s.Candidates) > 0, s.Winner.Family(), s.Winner.String()),
 		Members: lists.Map(s.Winner.Members, func(m Member) string { return m.Kind }), MembersTried: len(s.Embeddings), FixedL2: s.FixedL2,
-		ClassWeights: lists.Either(plan.Request{ClassWeight: s.ClassWeight}.WeighsClasses(), s.ClassWeight, ""),
-		Tried:        lists.Map(slices.Concat(s.Candidates, s.WithinGroups), Candidate.searched),
+		ClassWeights: lists.Either(plan.ListsWeights(s.ClassWeight), s.ClassWeight, ""),
+		Tried:        lists.Map(slices.Concat(s.Candidates, s.WithinGroups), func(c Candidate) search.Settings { return c.Settings }),
 		Rows:         s.Matrices, Shrinkage: s.Shrinkage, IsBalanced: s.ClassWeight == plan.Balanced,
 	}
 }

@@ -34,7 +34,7 @@ type Online struct {
 	OnlineScores
 	Thresholds []OnlineScores `json:"thresholds"`
 	// AccuracyOverTime has the share of the commands that are decided rightly, against the time from their cues.
-	AccuracyOverTime []TimedAccuracy `json:"accuracy_over_time"`
+	AccuracyOverTime []replay.Point `json:"accuracy_over_time"`
 
 	// Timelines have what was asked for and what was decided in each recording.
 	Timelines []Timeline `json:"-"`
@@ -57,13 +57,6 @@ type OnlineScores struct {
 	// BitsPerChoice and BitsPerMinute are Wolpaw's information transfer rate, with Decided for the accuracy.
 	BitsPerChoice Score `json:"itr_bits_per_choice,omitzero"`
 	BitsPerMinute Score `json:"itr_bits_per_minute,omitzero"`
-}
-
-// A TimedAccuracy is over so many commands, which are those that last so long.
-type TimedAccuracy struct {
-	Time     float64 `json:"time"`
-	Accuracy float64 `json:"accuracy"`
-	Commands int     `json:"commands"`
 }
 
 // A Timeline has a recording's spans, and the stretches in which one decision stood. Each is named by its class.
@@ -113,8 +106,7 @@ func onlineOf(r replay.Replay, classes []string, options models.StreamOptions) *
 	if _, _, o.RestSeconds = r.FalseActivations(); r.Rest >= 0 {
 		o.Rest = classes[r.Rest]
 	}
-	o.AccuracyOverTime = append([]TimedAccuracy{},
-		lists.Map(r.AccuracyOverTime(), func(p replay.Point) TimedAccuracy { return TimedAccuracy(p) })...)
+	o.AccuracyOverTime = append([]replay.Point{}, r.AccuracyOverTime()...)
 	o.Timelines = lists.Map(r.Runs, func(run replay.Run) Timeline { return timelineOf(r, run, classes) })
 	// No probability of the likeliest class can be below one over their number.
 	usual := lists.Keep([]float64{0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99}, func(p float64) bool { return p > 1/float64(len(classes)) })

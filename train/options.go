@@ -17,7 +17,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
-	"github.com/spdrmlr/spdrmlr/internal/fit/head"
 	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -27,8 +26,8 @@ import (
 // Whatever is set leaves the search, and setting both Metric and L2 skips it.
 type Options struct {
 	Model models.Kind // the default is models.RMLR
-	// Task is "classify" or "regress". The default classifies, but refuses labels that look like measurements or ids.
-	Task string
+	// Task is Classify or Regress. The default classifies, but refuses labels that look like measurements or ids.
+	Task Task
 
 	// Metric is that of the tangent space. Left empty, it is searched for.
 	Metric manifold.Metric
@@ -38,15 +37,14 @@ type Options struct {
 	Alpha, Beta float64
 	// FixedReference holds AIM's or BWM's references at the mean, even with Epochs.
 	FixedReference bool
-	// Recenter whitens each group or session by its own mean: "auto", the default, "on" or "off".
-	Recenter string
-	// Personal gives each group a head of its own, beside the shared one: "auto", the default, "on" or "off".
-	Personal string
-	// Embedding limits the matrices that a trial becomes to one kind, such as "plain", "mean", "delays", "evoked" or "bands". The default,
-	// "auto", tries all kinds wherever it can, and "joined" insists on that.
-	Embedding string
-	// ClassWeight is "none", the default, "balanced", or weights such as "rest=1,move=3". Each row's own weight is in the set's Weights.
-	ClassWeight string
+	// Recenter whitens each group or session by its own mean.
+	Recenter Mode
+	// Personal gives each group a head of its own, beside the shared one.
+	Personal Mode
+	// Embedding limits the matrices that a trial becomes to one kind. The default tries all kinds wherever it can.
+	Embedding Embedding
+	// ClassWeight weights the classes. Each row's own weight is in the set's Weights.
+	ClassWeight ClassWeight
 	// Confounds names columns of the set's Covariates, numeric or categorical, whose effect on the tangent features is removed.
 	Confounds []string
 	// Reject leaves the rows out of fitting that lie more than so many standard deviations from the rest, by the measure of a stream's
@@ -75,9 +73,6 @@ type Options struct {
 	Progress func(stage string, done, total int)
 }
 
-// The values of Options.Task.
-const classify, regress = "classify", "regress"
-
 // start checks the options, and returns what the work runs with and what is asked of the model.
 func (o Options) start(ctx context.Context, be compute.Backend) (env device.Env, r plan.Request, err error) {
 	if r, err = o.request(); err != nil {
@@ -98,20 +93,19 @@ func (o Options) start(ctx context.Context, be compute.Backend) (env device.Env,
 
 // request fills in the defaults that need no data.
 func (o Options) request() (r plan.Request, err error) {
-	mode := func(word string) plan.Mode { return cmp.Or(plan.Mode(strings.ToLower(word)), plan.Auto) }
 	r = plan.Request{
-		Model: head.Kind(strings.ToLower(string(cmp.Or(o.Model, models.RMLR)))), Regression: strings.EqualFold(o.Task, regress),
+		Model: cmp.Or(lower(o.Model), models.RMLR), Regression: lower(o.Task) == Regress, Classification: lower(o.Task) == Classify,
 		Theta: o.Theta, L2: o.L2, Alpha: cmp.Or(o.Alpha, 1), Beta: o.Beta, FixedReference: o.FixedReference,
-		Recenter: mode(o.Recenter), Personal: mode(o.Personal),
-		Embedding: cmp.Or(strings.ToLower(o.Embedding), plan.AnyEmbedding), ClassWeight: o.ClassWeight,
+		Recenter: cmp.Or(lower(o.Recenter), Auto), Personal: cmp.Or(lower(o.Personal), Auto), Confounds: o.Confounds, SkipBad: o.SkipBad,
+		Embedding: cmp.Or(string(lower(o.Embedding)), plan.AnyEmbedding), ClassWeight: string(o.ClassWeight),
 		Dims: slices.Clone(o.Dims), BatchNorm: o.BatchNorm, Checkpoint: o.Checkpoint, BatchSize: o.BatchSize, Epochs: o.Epochs,
 		MaxMemory: cmp.Or(o.MaxMemory, dataset.DefaultMaxMemory()), Seed: o.Seed, Reject: o.Reject,
 	}
-	if !r.WeighsClasses() {
+	if !plan.ListsWeights(r.ClassWeight) {
 		r.ClassWeight = strings.ToLower(r.ClassWeight)
 	}
-	if task := strings.ToLower(o.Task); !slices.Contains([]string{"", classify, regress}, task) {
-		return r, message.BadOption(option.Task, task, "choose classify or regress")
+	if o.Task != "" && !r.Regression && !r.Classification {
+		return r, message.BadOption(option.Task, o.Task, "choose classify or regress")
 	}
 	if o.Metric != "" {
 		if r.Metric, err = manifold.ParseMetric(string(o.Metric)); err != nil {
@@ -133,7 +127,7 @@ func (o Options) target(be compute.Backend) (t device.Target, err error) {
 		return t, message.BadOption(option.DType, o.DType, "choose float32 or float64")
 	case t.Devices < 1 || t.Devices > be.NumDevices():
 		return t, message.BadOption(option.Devices, o.Devices, "this backend has %d", be.NumDevices())
-	case strings.EqualFold(string(o.Model), string(models.TSMNet)) && t.Devices > 1:
+	case lower(o.Model) == models.TSMNet && t.Devices > 1:
 		return t, message.BadOption(option.Model, o.Model, "its batch norm needs the whole batch on one device; leave out %s", option.Devices)
 	case o.BatchNorm && t.Devices > 1:
 		return t, message.BadOption(option.BatchNorm, nil, "it needs its whole batch on one device; leave out %s", option.Devices)

@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
@@ -72,7 +73,7 @@ func TestARecordingThatIsThereTwiceIsFound(t *testing.T) {
 	cropped.Events = lists.Map(original.Events[5:34], func(e dataset.Event) dataset.Event { return dataset.Event{Name: e.Name, Time: e.Time - 10} })
 	for name, again := range map[string]*dataset.Recording{"rounded": Rounded(Seed(1).Imagery(6, 100, 40, 1)), "filtered": &filtered, "cropped": Rounded(&cropped)} {
 		again.Source = name
-		Said(t, train.Advice(cutAll(t, original, again)), name+" holds the same recording as recording 0")
+		Said(t, plan.Advice(cutAll(t, original, again)), name+" holds the same recording as recording 0")
 		warnings, err := task.Overlap(cutAll(t, original), cutAll(t, again))
 		require.NoError(t, err)
 		Said(t, warnings, "duplicates of ones in the training data")
@@ -82,9 +83,9 @@ func TestARecordingThatIsThereTwiceIsFound(t *testing.T) {
 	for _, e := range original.Events {
 		joined.Events = append(slices.Clip(joined.Events), dataset.Event{Name: e.Name, Time: e.Time + original.Seconds()})
 	}
-	Said(t, train.Advice(cutAll(t, &joined)), "holds one run twice")
+	Said(t, plan.Advice(cutAll(t, &joined)), "holds one run twice")
 	others := lists.Map(lists.Range(2, 62), func(seed int) *dataset.Recording { return Seed(uint64(seed)).Imagery(2, 100, 12, 2) })
-	assert.Empty(t, train.Advice(cutAll(t, others...)), "people who follow one protocol are no copies")
+	assert.Empty(t, plan.Advice(cutAll(t, others...)), "people who follow one protocol are no copies")
 }
 
 func TestAConfoundInAnotherUnitIsNamed(t *testing.T) {

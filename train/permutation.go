@@ -36,7 +36,7 @@ func newPermutation(observed *run, c validating) *permutation {
 		return t
 	}
 	t.shuffler = c.design.Shuffler()
-	if !c.design.FoldsFollowLabels(c.protocol.Split == within) {
+	if !c.design.FoldsFollowLabels(c.protocol.Split == WithinGroups) {
 		t.keepsFolds = true
 	} else if inFolds, plenty := t.shuffler.Within(t.folds); plenty && !c.isEvened {
 		t.shuffler, t.keepsFolds = inFolds, true

@@ -47,7 +47,7 @@ func TestRidgesStandInForAnSPDRMLR(t *testing.T) {
 		"fixed":     {testkit.Seed(1).Study(120, 4), fixedAIM, Protocol{}},
 		"confounds": {confounded, adjusted, Protocol{}},
 		"evoked":    {testkit.Seed(1).Trials("evoked", 60, 32), Options{}, Protocol{Folds: 3}},
-		"people":    {testkit.Seed(1).People(3, 40), Options{Metric: manifold.LEM}, Protocol{Split: within, Folds: 3}},
+		"people":    {testkit.Seed(1).People(3, 40), Options{Metric: manifold.LEM}, Protocol{Split: WithinGroups, Folds: 3}},
 	} {
 		c.protocol.Permutations = 19
 		v, err := CrossValidate(t.Context(), testkit.Backend(t), c.set, c.options, c.protocol)
@@ -73,7 +73,7 @@ func TestRidgesFindNothingInNoise(t *testing.T) {
 			set.Labels = lists.Pick(set.Labels, random.Perm(set.Len()))
 			env, request, err := Options{Seed: seed}.start(t.Context(), testkit.Backend(t))
 			require.NoError(t, err)
-			v, err := newValidating(env, set, Options{}, request, Protocol{Permutations: 19, Folds: 3})
+			v, err := newValidating(env, set, request, Protocol{Permutations: 19, Folds: 3})
 			require.NoError(t, err)
 			// The ridges need no observed run, which would take most of the time.
 			scores, err := newPermutation(&run{record: newRecord(v.study, false), folds: v.folds}, v).scoreByRidges(env)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
@@ -19,9 +18,8 @@ const ByGroups = -1
 
 // A Protocol says how to cross-validate. The zero value is five folds of whole groups.
 type Protocol struct {
-	// Split is what is held out: "groups", the default, for whole groups; "within" for contiguous blocks inside each group;
-	// or "sessions" for each session of a group in turn, with the group's others in training.
-	Split string
+	// Split is what is held out, by default WholeGroups.
+	Split Holdout
 	// Folds is how many there are, 5 by default, or ByGroups for one to each group.
 	Folds int
 	// Splits are folds of your own, in place of Split and Folds. A row may be tested in several, as in a repeated cross-validation.
@@ -40,7 +38,7 @@ type Protocol struct {
 
 // checked settles the split and the number of folds, and refuses what the data cannot do.
 func (p Protocol) checked(s plan.Study, design crossval.Design) (Protocol, error) {
-	p.Split = cmp.Or(strings.ToLower(p.Split), byGroups)
+	p.Split = cmp.Or(lower(p.Split), WholeGroups)
 	largest := len(slices.MaxFunc(lists.Partition(stage.Recordings(s.Set)), func(a, b []int) int { return len(a) - len(b) }))
 	switch {
 	case p.Folds < ByGroups || p.Folds == 1:
@@ -57,9 +55,9 @@ func (p Protocol) checked(s plan.Study, design crossval.Design) (Protocol, error
 			"that leaves nothing to score, as no group or session of %s has more than %d matrices; give fewer", s.Name(), largest)
 	case p.Splits != nil:
 		return p, nil
-	case p.Split == byGroups:
+	case p.Split == WholeGroups:
 		return p.checkedForGroups(s, design)
-	case p.Split == within || p.Split == bySessions:
+	case p.Split == WithinGroups || p.Split == WholeSessions:
 		return p.checkedForKnownGroups(s, design)
 	}
 	return p, message.BadOption(option.Split, p.Split, "choose groups, within or sessions")
@@ -68,7 +66,7 @@ func (p Protocol) checked(s plan.Study, design crossval.Design) (Protocol, error
 // question says whom the protocol scores.
 func (p Protocol) question(design crossval.Design) plan.Question {
 	return plan.Question{
-		OfStrangers: p.Split == byGroups && design.GroupRows() != nil, OfKnown: p.Split != byGroups,
+		OfStrangers: p.Split == WholeGroups && design.GroupRows() != nil, OfKnown: p.Split != WholeGroups,
 		Calibrates: p.Calibration > 0, Teaches: p.Supervised,
 	}
 }
@@ -99,7 +97,7 @@ func (c validating) describe() string {
 	if c.given != nil {
 		text = c.given.describe(len(c.folds))
 	}
-	switch knowsGroups := p.Split != byGroups && design.GroupRows() != nil; {
+	switch knowsGroups := p.Split != WholeGroups && design.GroupRows() != nil; {
 	case o.Personal == plan.On:
 		text += ", with a personal classifier for each group"
 	case knowsGroups && (o.Personal == plan.Off || !o.SearchesOnFolds()):
@@ -130,9 +128,9 @@ func (c validating) describe() string {
 			"and the rest are scored", p.Calibration)
 	case p.Calibration > 0:
 		return text + fmt.Sprintf(". The first %d matrices of each held-out session are not scored, and nothing is recentred", p.Calibration)
-	case o.Recenter == plan.On && (s.SharedSessions || design.GroupRows() == nil && s.Sessions != nil && p.Split == byGroups):
+	case o.Recenter == plan.On && (s.SharedSessions || design.GroupRows() == nil && s.Sessions != nil && p.Split == WholeGroups):
 		return text + ". Each site or session is recentred on the mean of its training matrices or, if it has none, of its held-out ones"
-	case o.Recenter == plan.On && len(s.Recordings()) > 0 && p.Split != within:
+	case o.Recenter == plan.On && len(s.Recordings()) > 0 && p.Split != WithinGroups:
 		return text + ". Each new session is recentred on all its held-out matrices (never their labels), which a live system could not do"
 	}
 	return text + ". Nothing is fitted to held-out data"

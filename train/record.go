@@ -91,26 +91,26 @@ func (r *record) outcomesOf(rows []int) []score.Outcome {
 func (r *record) evaluation(design crossval.Design) *Evaluation {
 	rows := r.answeredAmong(lists.Range(0, r.Len()))
 	outcomes := r.outcomesOf(rows)
-	e := &Evaluation{Scores: measure(outcomes), Interval: r.interval(design, rows), Warnings: []string{}}
+	e := &Evaluation{Scores: score.Of(outcomes), Interval: r.interval(design, rows), Warnings: []string{}}
 	if design.HasMixedUnits() {
 		e.TrialInterval = new(r.interval(design.Ungrouped(), rows))
 	}
 	e.view = &explain.View{Study: r.Study, Design: design, Answered: r.answered, Outcomes: r.outcomes, Outputs: r.outputs, Shown: r.shown}
 	for _, group := range design.GroupRows() {
 		if own := r.outcomesOf(group); len(own) > 0 {
-			e.Groups = append(e.Groups, Part{r.Groups[group[0]], measure(own)})
+			e.Groups = append(e.Groups, Part{r.Groups[group[0]], score.Of(own)})
 		}
 	}
 	e.OverGroups, e.ByGroup = overGroups(e.Groups), r.byGroup()
 	if !r.Task.Regression {
 		e.Classes, e.Confusion = slices.Clone(r.Task.Outputs), score.Confusion(outcomes, len(r.Task.Outputs))
-		if !e.Sensitivity.IsZero() || !e.Specificity.IsZero() {
+		if !e.Sensitivity.IsNaN() || !e.Specificity.IsNaN() {
 			e.PositiveClass = e.Classes[r.Task.Positive]
 		}
 		return e
 	}
 	for k, name := range r.Task.Outputs {
-		e.Targets = append(e.Targets, Part{name, scoresOf(len(outcomes), score.OfTarget(outcomes, k))})
+		e.Targets = append(e.Targets, Part{name, score.OfTarget(outcomes, k)})
 	}
 	return e
 }
@@ -120,7 +120,7 @@ func (r *record) undecidedAt(threshold float64) *Undecided {
 	decided := lists.Keep(rows, func(row int) bool { return !r.undecided[row] })
 	u := &Undecided{Threshold: threshold, Count: len(rows) - len(decided)}
 	if u.Share = Score(u.Count) / Score(len(rows)); decided != nil {
-		u.Decided = new(measure(r.outcomesOf(decided)))
+		u.Decided = new(score.Of(r.outcomesOf(decided)))
 	}
 	return u
 }
@@ -140,8 +140,5 @@ func (r *record) interval(design crossval.Design, rows []int) Interval {
 // intervalOver takes the unit of each outcome, and what the units are.
 func intervalOver(outcomes []score.Outcome, unitOf []int, name string) Interval {
 	low, high := score.Intervals(outcomes, unitOf)
-	return Interval{
-		Low: scoresOf(len(outcomes), low), High: scoresOf(len(outcomes), high),
-		Method: fmt.Sprintf("over %d %s, taken as independent", len(lists.Distinct(unitOf)), name),
-	}
+	return Interval{low, high, fmt.Sprintf("over %d %s, taken as independent", len(lists.Distinct(unitOf)), name)}
 }

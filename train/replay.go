@@ -61,7 +61,7 @@ func evaluateRows(ctx context.Context, m *models.Model, recordings []*dataset.Re
 	options models.PredictOptions, hasCues bool,
 ) (*Evaluation, error) {
 	if !hasCues {
-		none := scoresOf(0, score.None())
+		none := score.None()
 		return &Evaluation{Scores: none, Interval: Interval{Low: none, High: none}}, nil
 	}
 	set, err := m.Cut(recordings, reading)

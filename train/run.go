@@ -72,7 +72,7 @@ func (r *run) describePooling(s Scores) string {
 	switch {
 	case r.isBalancedWithin:
 		return ". The folds differ in class balance, so balanced accuracy, AUC, sensitivity and specificity are found within each and averaged"
-	case s.AUC.IsZero():
+	case s.AUC.IsNaN():
 		return ""
 	case r.isRankedWithin:
 		return ". The AUC is found within each fold and averaged"
@@ -89,7 +89,7 @@ func (r *run) validation(env device.Env, design crossval.Design) *Validation {
 		v.Recentred += result.Recentred
 		if outcomes := r.outcomesOf(r.folds[i].Held); len(outcomes) > 0 {
 			groups := task.Sorted(lists.Pick(r.Groups, r.folds[i].Held))
-			v.Folds = append(v.Folds, Fold{Scores: measure(outcomes), Groups: groups, Winner: summary.Winner, Rejected: summary.Rejected,
+			v.Folds = append(v.Folds, Fold{Scores: score.Of(outcomes), Groups: groups, Winner: summary.Winner, Rejected: summary.Rejected,
 				Summary: summary})
 		}
 	}
@@ -100,7 +100,7 @@ func (r *run) rejections() *Rejections {
 	outlying := r.answeredAmong(slices.Concat(lists.Map(r.results, func(result foldResult) []int { return result.Outlying })...))
 	scores := func(rows []int) *Scores {
 		if outcomes := r.outcomesOf(rows); len(outcomes) > 0 {
-			return new(measure(outcomes))
+			return new(score.Of(outcomes))
 		}
 		return nil
 	}

@@ -14,8 +14,15 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 )
 
-// The values of Protocol.Split.
-const byGroups, within, bySessions = "groups", "within", "sessions"
+// A Holdout says what a cross-validation holds out.
+type Holdout string
+
+// The ways to hold rows out.
+const (
+	WholeGroups   Holdout = "groups"   // which scores unseen subjects
+	WithinGroups  Holdout = "within"   // contiguous blocks inside each group
+	WholeSessions Holdout = "sessions" // each session of a group in turn, with the group's others in training
+)
 
 func (p Protocol) checkedForGroups(s plan.Study, design crossval.Design) (Protocol, error) {
 	const nameGroups = "that needs two or more groups, which %s does not have; name them with %s"
@@ -43,12 +50,12 @@ func (p Protocol) checkedForKnownGroups(s plan.Study, design crossval.Design) (P
 	case design.MostlyLabelledByGroup():
 		return p, message.BadOption(option.Split, p.Split, "most groups of %s have one label, so a model would need only to recognise the "+
 			"subject; leave it out, to hold out whole groups", s.Name())
-	case p.Split == within && p.Calibration > 0:
+	case p.Split == WithinGroups && p.Calibration > 0:
 		return p, message.BadOption(option.Calibration, p.Calibration, "%s holds out no new session; leave out one of them",
 			option.Split.Is("within"))
-	case p.Split == within && p.Folds > s.Len():
+	case p.Split == WithinGroups && p.Folds > s.Len():
 		return p, message.BadOption(option.Folds, p.Folds, "%s has only %d matrices; give fewer", s.Name(), s.Len())
-	case p.Split == within:
+	case p.Split == WithinGroups:
 		p.Folds = cmp.Or(p.Folds, plan.Folds)
 	case sessions < 2:
 		return p, message.BadOption(option.Split, p.Split,
@@ -63,9 +70,9 @@ func (p Protocol) checkedForKnownGroups(s plan.Study, design crossval.Design) (P
 
 func (p Protocol) cut(design crossval.Design) []crossval.Fold {
 	switch p.Split {
-	case within:
+	case WithinGroups:
 		return design.FoldsWithin(p.Folds)
-	case bySessions:
+	case WholeSessions:
 		return design.FoldsOfSessions(p.Folds)
 	}
 	return design.Folds(p.Folds)
@@ -74,7 +81,7 @@ func (p Protocol) cut(design crossval.Design) []crossval.Fold {
 // unscored warns of the groups that no fold holds out.
 func (p Protocol) unscored(s plan.Study, design crossval.Design) []string {
 	single := lists.Keep(design.SessionRows(), func(sessions [][]int) bool { return len(sessions) == 1 })
-	if p.Split != bySessions || single == nil {
+	if p.Split != WholeSessions || single == nil {
 		return nil
 	}
 	names := lists.Map(single, func(sessions [][]int) string { return s.Groups[sessions[0][0]] })
@@ -94,11 +101,11 @@ func (p Protocol) heldOut(design crossval.Design) string {
 		blocks += " at each level of the confounds"
 	}
 	switch {
-	case p.Split == bySessions && grouped:
+	case p.Split == WholeSessions && grouped:
 		return "whole sessions, one of each group in turn"
-	case p.Split == bySessions:
+	case p.Split == WholeSessions:
 		return "whole sessions"
-	case p.Split == within && grouped:
+	case p.Split == WithinGroups && grouped:
 		return blocks + " within each group"
 	case grouped:
 		return "whole groups"
@@ -110,12 +117,12 @@ func (p Protocol) heldOut(design crossval.Design) string {
 func (p Protocol) ask(s plan.Study, design crossval.Design) string {
 	var unseen, caveat string
 	switch {
-	case p.Split == bySessions:
+	case p.Split == WholeSessions:
 		unseen = "a new session of a known subject (cross-session)"
 	case design.GroupRows() == nil:
 		unseen = "new data from the same source"
 		caveat = " No groups were given. If several trials come from one subject, the score does not apply to new subjects."
-	case p.Split == within:
+	case p.Split == WithinGroups:
 		unseen = "new trials of the same subjects and sessions (within-subject)"
 	case s.HasOnlyFiles():
 		unseen = "a new recording"
@@ -130,16 +137,4 @@ func (p Protocol) ask(s plan.Study, design crossval.Design) string {
 		unseen += fmt.Sprintf(", after %d unlabelled trials", p.Calibration)
 	}
 	return "How well does the model do on " + unseen + "?" + caveat
-}
-
-// confoundsTime holds when a slow drift could give the model its score. Whole groups are safe from that if their blocks come in
-// different orders.
-func (p Protocol) confoundsTime(design crossval.Design) bool {
-	areBlocks, inOneOrder := design.ClassesAreBlocks()
-	return areBlocks && (p.Split == within || design.GroupRows() == nil || inOneOrder && design.Extents != nil)
-}
-
-func timeWarning(s plan.Study) string {
-	return s.Name() + ": each class was recorded in one block, so class and time cannot be told apart. A slow drift of the sensors " +
-		"would score as well as a real effect. Record the classes in turn, several times each"
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	"github.com/spdrmlr/spdrmlr/internal/fit/head"
 	"github.com/spdrmlr/spdrmlr/internal/fit/member"
+	"github.com/spdrmlr/spdrmlr/internal/fit/outlier"
 	"github.com/spdrmlr/spdrmlr/internal/fit/pipeline"
 	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/internal/fit/search"
@@ -37,7 +39,7 @@ type Summary struct {
 
 	// Patterns are the sources that differ most between the classes of the training data. They are there even for noise, so heed
 	// whether they hold. The summary of a fold has none.
-	Patterns []Sources `json:"patterns,omitempty"`
+	Patterns []explain.Sources `json:"patterns,omitempty"`
 
 	// Rejected counts by class the rows that Options.Reject left out of fitting.
 	Rejected map[string]int `json:"rejected,omitempty"`
@@ -107,18 +109,18 @@ func assemble(env device.Env, rows plan.Training, found search.Result, use purpo
 		return nil, nil, err
 	}
 	pipelines := pipeline.Fitted(lists.Map(found.Finals, func(f search.Final) pipeline.Pipeline { return f.Pipeline }))
-	fitted := device.Fitted{Pipelines: pipelines}
+	var watch *outlier.Watch
 	if use.isLive {
-		fitted.Watch, err = plan.WatchOf(env, rows.All, pipelines[0].Stages, !rows.Plan.TreatsGroupsAlike(), pipelines.SeesOffsets())
+		watch, err = plan.WatchOf(env, rows.All, pipelines[0].Stages, !rows.Plan.TreatsGroupsAlike(), pipelines.SeesOffsets())
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	m, err := models.Assemble(env.Backend, spec, fitted)
+	m, err := pipeline.NewModel(env.Backend, spec, pipelines, watch)
 	if err != nil {
 		return nil, nil, err
 	}
-	return m, summary, nil
+	return m.(*models.Model), summary, nil
 }
 
 // specOf has what the pipelines do not say themselves.

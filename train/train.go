@@ -25,11 +25,11 @@ func Fit(ctx context.Context, be compute.Backend, set *dataset.Set, options Opti
 	if err != nil {
 		return nil, nil, err
 	}
-	all, err := admit(env, set, options, request)
+	all, err := plan.Admit(env, set, request)
 	if err != nil {
 		return nil, nil, err
 	}
-	env.Warn(advice(all, request)...)
+	env.Warn(all.Advice(request)...)
 	m, summary, _, err := fit(env, all, request, purpose{isLive: true})
 	return m, summary, err
 }
@@ -54,5 +54,5 @@ func fit(env device.Env, all plan.Study, request plan.Request, use purpose) (*mo
 		return nil, nil, nil, err
 	}
 	m, summary, err := assemble(env, rows, found, use)
-	return m, summary, rows.Sieve, err
+	return m, summary, rows.Rejector, err
 }

@@ -260,18 +260,8 @@ func TestPatternsPointAtThePlantedSource(t *testing.T) {
 	m, _ := fit(t, set, fixed(manifold.LEM))
 	explanation, err := evaluate(t, m, set).Explain(t.Context(), Backend(t))
 	require.NoError(t, err)
-	source := make([]float64, 8)
-	for channel, gains := range mixing.Rows() {
-		source[channel] = gains[0] * m.Spec().Conditioning.Scale[channel]
+	source := lists.Column(mixing.Rows(), 0)
+	for _, gains := range [][]float64{explanation.Sources[0].Weakest.Gains, explanation.Sources[1].Strongest.Gains} {
+		assert.Greater(t, math.Abs(floats.Dot(source, gains))/floats.Norm(source, 2)/floats.Norm(gains, 2), 0.99)
 	}
-	for class, pattern := range explanation.Patterns {
-		assert.Greater(t, math.Abs(floats.Dot(source, pattern.Gains))/floats.Norm(source, 2)/floats.Norm(pattern.Gains, 2), 0.99)
-		assert.Equal(t, class == 1, pattern.Stronger)
-	}
-}
-
-func TestTheManualShowsTodaysRecipe(t *testing.T) {
-	_, recipe, found := strings.Cut(string(ReadFile(t, "train.go")), "// fit is the whole recipe")
-	require.True(t, found)
-	assert.Contains(t, string(ReadFile(t, filepath.Join("..", "docs", "pipeline.md"))), recipe)
 }

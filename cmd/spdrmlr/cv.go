@@ -122,7 +122,7 @@ func (r *cvRun) trainCommand(v *train.Validation) string {
 		}
 		return nil
 	})
-	for i, mode := range []string{v.Recenter, v.Personal} {
+	for i, mode := range []string{string(v.Recenter), string(v.Personal)} {
 		if mode != "auto" {
 			args = append(args, "--"+settled[i], mode)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
@@ -39,7 +40,7 @@ func inspectCommand(a *app) *cobra.Command {
 				return err
 			}
 			a.ignoreAllBut("a model file is read without options", "json")
-			return a.inspectModel(args[0], spec)
+			return a.inspectModel(spec)
 		},
 	}
 	a.jsonFlag(command.Flags())
@@ -138,7 +139,6 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 		}
 	}
 	inspector := models.NewInspector(a.be, dtypes.Float64, 1)
-	defer inspector.Close()
 	found, err := inspector.Inspect(ctx, set)
 	if err != nil {
 		return err
@@ -169,7 +169,7 @@ func (a *app) describeData(set *dataset.Set, found *models.Inspection) dataJSON 
 		Rank:            [2]int{min(c.Rank, found.HighestRank), found.HighestRank},
 		ConditionNumber: train.Score(found.ConditionNumber), Shrinkage: c.Shrinkage, Bad: []badMatrix{},
 	}
-	warnings := slices.Concat(set.Warnings, found.Remedies, train.Advice(set))
+	warnings := slices.Concat(set.Warnings, found.Remedies, plan.Advice(set))
 	for _, fault := range found.Faults {
 		d.Bad = append(d.Bad, badMatrix{set.Place(fault.Row), fault.Error()})
 	}

@@ -5,18 +5,15 @@ import (
 	"fmt"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/fit/head"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/internal/front/results"
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-func (a *app) inspectModel(path string, spec models.Spec) error {
-	version, err := models.FileVersion(path)
-	if err != nil {
-		return err
-	}
+func (a *app) inspectModel(spec models.Spec) error {
 	if !a.json {
-		a.printModel(spec, version)
+		a.printModel(spec)
 		return nil
 	}
 	winner := spec.Plain
@@ -27,12 +24,12 @@ func (a *app) inspectModel(path string, spec models.Spec) error {
 		What          string `json:"kind"`
 		FormatVersion int    `json:"format_version"`
 		Size          int    `json:"size"`
-		models.Architecture
+		head.Architecture
 		models.Spec
-	}{"model", version, spec.Conditioning.Size, winner, spec})
+	}{"model", spec.Format, spec.Conditioning.Size, winner, spec})
 }
 
-func (a *app) printModel(spec models.Spec, version int) {
+func (a *app) printModel(spec models.Spec) {
 	c, regression := spec.Conditioning, spec.Classes == nil
 	rows := [][]string{{"model", spec.Plain.String() + ", in " + spec.DType}}
 	if spec.Recentred != nil {
@@ -60,7 +57,7 @@ func (a *app) printModel(spec models.Spec, version int) {
 	if spec.Estimator != "" {
 		rows = append(rows, []string{"estimator", string(spec.Estimator)})
 	}
-	a.say("a model of %d×%[1]d matrices, in format %d", c.Size, version)
+	a.say("a model of %d×%[1]d matrices, in format %d", c.Size, spec.Format)
 	a.printTable(page.Table{Rows: rows})
 
 	s := results.SummaryOf(spec)

@@ -29,8 +29,8 @@ var (
 )
 
 func isModel(path string) bool {
-	_, err := models.FileVersion(path)
-	return err == nil
+	metadata, err := statedict.Metadata(path) // A model that is too new to load, or whose arrays are damaged, still has this.
+	return err == nil && metadata["spdrmlr_format"] != ""
 }
 
 // isExport holds for just the three arrays of an SPDRMLR.

@@ -20,6 +20,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/front/live"
+	"github.com/spdrmlr/spdrmlr/internal/stats/replay"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -217,8 +218,8 @@ func TestAReplayOfPlantedCommands(t *testing.T) {
 	r, _ = Seed(2).Gestures(100, 4, 4, 0, 1, 0, 2, 0, 1, 0, 0, 0, 1, 0)
 	r.Spans[5].Name, r.Spans[7].Name = "0", "2"
 	path := WriteFile(t, "new.edf", EDFOf(r).Bytes())
-	replay := []string{"evaluate", model, path, "--every", "0.25", "--smooth", "0.5", "--reject", "50"}
-	o := decoded[train.Evaluation](t, append(replay, "--report", page)...).Online
+	replayed := []string{"evaluate", model, path, "--every", "0.25", "--smooth", "0.5", "--reject", "50"}
+	o := decoded[train.Evaluation](t, append(replayed, "--report", page)...).Online
 	assert.Equal(t, 4, o.Commands)
 	assert.EqualValues(t, 0.75, o.Decided)
 	assert.InDelta(t, 0.5, float64(o.TimeToDecision), 0.25)
@@ -227,10 +228,10 @@ func TestAReplayOfPlantedCommands(t *testing.T) {
 	assert.InDelta(t, 7*4-0.5-4*0.75, o.RestSeconds, 1.3)
 	assert.InDelta(t, 0.1887, float64(o.BitsPerChoice), 1e-4, "Wolpaw's, for 75% of two")
 	assert.EqualValues(t, 0, o.Rejected)
-	assert.Equal(t, train.TimedAccuracy{Time: 4, Accuracy: 0.75, Commands: 4}, o.AccuracyOverTime[15])
+	assert.Equal(t, replay.Point{Time: 4, Accuracy: 0.75, Commands: 4}, o.AccuracyOverTime[15])
 	assert.Contains(t, string(ReadFile(t, page)), "threshold")
 
-	strict := decoded[train.Evaluation](t, append(replay, "--threshold", "0.95")...).Online
+	strict := decoded[train.Evaluation](t, append(replayed, "--threshold", "0.95")...).Online
 	assert.Contains(t, o.Thresholds, strict.OnlineScores)
 	rows := table(t, "predict", model, path, "--every", "0.25", "--smooth", "0.5", "--reject", "50", "--threshold", "0.95")
 	undecided := lists.Count(lists.Column(rows, slices.Index(rows[0], "undecided")), func(cell string) bool { return cell == "true" })

@@ -121,7 +121,7 @@ func (r *trainRun) warnOfIgnoredFlags() {
 	if r.test == "" {
 		r.ignore("there is no --test", "test-labels", "test-groups")
 	}
-	if strings.EqualFold(r.options.Recenter, "off") {
+	if strings.EqualFold(string(r.options.Recenter), "off") {
 		r.ignore("--recenter is off", "recenter-by")
 	}
 	if r.example && r.test == "" && !reflect.DeepEqual(r.reading, dataset.Options{MaxMemory: r.reading.MaxMemory}) {
@@ -155,7 +155,7 @@ func (r *trainRun) read(args []string) (err error) {
 	if people := test.Covariates[set.GroupsKey]; test.Groups == nil && people != nil { // who may have one row each here
 		test.Groups = people
 	}
-	reading := task.Reading{Regression: strings.EqualFold(r.options.Task, "regress"), Skip: r.predicting.SkipBad, Known: set.Labels}
+	reading := task.Reading{Regression: strings.EqualFold(string(r.options.Task), "regress"), Skip: r.predicting.SkipBad, Known: set.Labels}
 	if _, _, err := reading.Labelled(test); err != nil {
 		return err
 	}

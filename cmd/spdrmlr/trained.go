@@ -53,7 +53,7 @@ func withoutScores(c train.Candidate) train.Candidate {
 }
 
 func orNull(s train.Score) *train.Score {
-	if s.IsZero() {
+	if s.IsNaN() {
 		return nil
 	}
 	return &s

@@ -1,44 +1,43 @@
-// Package explain says what tells some scored rows' classes apart, and puts what was run into a paragraph. Package train has public
-// types of the same names, whose comments explain each field.
+// Package explain says what tells some scored rows' classes apart, and puts what was run into a paragraph.
 //
 // It may import any package but internal/front, models, train and report.
 package explain
 
 import (
-	"math"
-
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 )
 
-// An Explanation is what a View shows.
+// An Explanation shows up to a thousand of an evaluation's covariances, and how their classes or targets differ. It works in AIM's
+// tangent space at their mean, whatever the model's metric and embedding, and without the confounds that the model removes.
 type Explanation struct {
-	Points           [][2]float64
-	Shares           [2]float64
+	// Points are the matrices on the first two principal axes, which hold the given shares of the variance.
+	Points [][2]float64
+	Shares [2]float64
+	// Recentred holds if each group has been moved to one mean, as it was for the model.
+	Recentred bool
+	// Class is each point's true class, for a classifier. Truth and Predicted are its targets, for a regressor.
 	Class            []int
 	Truth, Predicted [][]float64
-	ROC              []Curve
-	Reliability      Curve
 
-	Channels    []string
-	Kept        []int
-	Patterns    []Pattern
-	Withheld    string
+	// ROC has true against false positive rates, and Reliability how often a class is right against its predicted probability.
+	ROC         []Curve
+	Reliability Curve
+
+	Channels []string // nil if they have no names
+	Kept     []int    // the channels that patterns cover
+
+	// Withheld says why there is nothing of what follows. It is empty where the score is above chance.
+	Withheld string
+	// Sources are those of the first 40 classes or targets. A connectome has Connections too.
 	Sources     []Sources
 	Connections []Connections
-	Waveforms   []Waveform
-	Spectra     []Curve
-	Bands       [][2]float64
-}
-
-// A Pattern is whichever of a class's sources differs more.
-type Pattern struct {
-	Name     string
-	Gains    []float64
-	Stronger bool
+	// Waveforms are for a model that sees them, and Spectra for one that uses Bands.
+	// They are over seconds and hertz if the set has a Windowing, and otherwise over samples and cycles to a sample.
+	Waveforms []Waveform
+	Spectra   []Curve
+	Bands     [][2]float64
 }
 
 // Explain takes whether the score's interval lies above chance.
@@ -47,7 +46,7 @@ func (v *View) Explain(env device.Env, isAboveChance bool) (*Explanation, error)
 	if err != nil {
 		return nil, err
 	}
-	x := &Explanation{Withheld: v.whyNoPatterns(isAboveChance), Kept: s.conditioning.Kept}
+	x := &Explanation{Withheld: v.whyNoPatterns(isAboveChance), Kept: s.conditioning.Kept, Recentred: v.IsRecentred}
 	x.Channels = lists.Pick(s.raw.Channels, x.Kept)
 	x.Points, x.Shares = principalPlane(s.vectors)
 	if v.Task.Regression {
@@ -55,11 +54,14 @@ func (v *View) Explain(env device.Env, isAboveChance bool) (*Explanation, error)
 	} else if x.Class = v.Task.Classes(s.Set); v.withOutputs() != nil {
 		x.ROC, x.Reliability = v.rocCurves(v.withOutputs()), v.reliability(v.withOutputs())
 	}
+	if x.Withheld != "" {
+		return x, nil
+	}
 	x.findSources(v, s, true)
-	if x.Withheld == "" && v.SeesWaveforms {
+	if v.SeesWaveforms {
 		x.Waveforms = s.waveforms()
 	}
-	if x.Withheld == "" && v.Bands != nil {
+	if v.Bands != nil {
 		x.Spectra = s.spectra(v.Bands)
 		x.Bands = lists.Map(v.Bands, func(band [2]float64) [2]float64 { return [2]float64{band[0] * s.rate(), band[1] * s.rate()} })
 	}
@@ -79,21 +81,13 @@ func (v *View) Sources(env device.Env) (_ []Sources, err error) {
 }
 
 func (x *Explanation) findSources(v *View, s sample, isForReport bool) {
-	const most = 40
+	const most = 40 // Nobody reads more patterns, and each takes several decompositions.
 	parts, units := v.partsAndUnits(s)
 	isPair := !v.Task.Regression && len(v.Task.Outputs) == 2 // whose second class is the first turned round
-	for output, name := range v.Task.Outputs {
-		if output == most && !isForReport {
-			return
-		}
-		c, pattern := s.contrastOf(output), Pattern{Name: name, Gains: make([]float64, s.Size)}
+	for output, name := range v.Task.Outputs[:min(len(v.Task.Outputs), most)] {
+		c := s.contrastOf(output)
 		whole := s.extremesOf(c, lists.Range(0, s.Len()))
-		if whole != nil {
-			end := floats.MaxIdx(lists.Map(whole.values[:], math.Abs))
-			pattern.Gains, pattern.Stronger = s.relativeGains(whole.vectors[end]), whole.values[end] > 0
-		}
-		x.Patterns = append(x.Patterns, pattern)
-		if whole == nil || x.Withheld != "" || output >= most {
+		if whole == nil {
 			continue
 		}
 		sources := Sources{Name: name, Channels: s.channelNames()}

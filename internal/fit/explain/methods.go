@@ -50,7 +50,7 @@ type Methods struct {
 
 // A Fit is how one model was trained.
 type Fit struct {
-	Winner search.Candidate
+	Winner search.Settings
 	Name   string
 	// Members has the kinds of the winner's, and MembersTried counts those that it was chosen from.
 	Members      []string
@@ -58,7 +58,7 @@ type Fit struct {
 	// FixedL2 is nil unless the penalty was given.
 	FixedL2 *float64
 	// Tried has all the candidates that were scored.
-	Tried      []search.Candidate
+	Tried      []search.Settings
 	Rows       int
 	Shrinkage  float64
 	IsBalanced bool
@@ -220,15 +220,15 @@ func (p *paragraph) describeModel(s plan.Study, fits []Fit) {
 
 func (p *paragraph) describeChoice(fits []Fit) {
 	winners := lists.Map(fits, func(f Fit) string { return f.Name })
-	tried := slices.Concat(lists.Map(fits, func(f Fit) []search.Candidate { return f.Tried })...)
+	tried := slices.Concat(lists.Map(fits, func(f Fit) []search.Settings { return f.Tried })...)
 	var searched []string
 	for _, choice := range []struct {
 		name string
-		of   func(search.Candidate) string
+		of   func(search.Settings) string
 	}{
-		{"the metric", func(c search.Candidate) string { return string(c.Metric) }},
-		{"recentring", func(c search.Candidate) string { return fmt.Sprint(c.Recentred) }},
-		{"personal weights", func(c search.Candidate) string { return fmt.Sprint(c.IsPersonal()) }},
+		{"the metric", func(c search.Settings) string { return string(c.Metric) }},
+		{"recentring", func(c search.Settings) string { return fmt.Sprint(c.Recentred) }},
+		{"personal weights", func(c search.Settings) string { return fmt.Sprint(c.IsPersonal()) }},
 	} {
 		if len(lists.Distinct(lists.Map(tried, choice.of))) > 1 {
 			searched = append(searched, choice.name)

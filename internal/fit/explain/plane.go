@@ -1,8 +1,7 @@
 package explain
 
 import (
-	"math/rand/v2"
-	"slices"
+	"cmp"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -10,34 +9,20 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// principalPlane finds two principal axes by power iteration, taking each out of a copy of the rows. A full
-// decomposition of a thousand rows would take a second, for two of its vectors.
+// principalPlane returns centred rows on their first two principal axes, and the share of the variance along each.
 func principalPlane(rows [][]float64) (points [][2]float64, shares [2]float64) {
-	const iterations, tiny = 40, 1e-300
-	points = make([][2]float64, len(rows))
-	scores, total := make([]float64, len(rows)), tiny
-	random := rand.New(rand.NewPCG(0, 0))
-	rows = lists.Map(rows, slices.Clone)
-	for _, row := range rows {
-		total += floats.Dot(row, row)
-	}
-	for k := range 2 {
-		for i := range scores {
-			scores[i] = random.NormFloat64()
-		}
-		var axis []float64
-		for range iterations {
-			axis = linalg.Combine(rows, scores)
-			floats.Scale(1/(floats.Norm(axis, 2)+tiny), axis)
-			for i, row := range rows {
-				scores[i] = floats.Dot(row, axis)
-			}
-		}
+	const enough = 256 // rows give the two leading axes, and their Gram matrix is decomposed in a few milliseconds
+	all, points := linalg.Stack[float64](rows), make([][2]float64, len(rows))
+	some := lists.Pick(rows, lists.Sample(len(rows), enough, 0))
+	_, vectors, err := linalg.Decompose(linalg.Gram(linalg.Stack[float64](some)).Data)
+	for k := 0; k < min(2, len(vectors)) && err == nil; k++ {
+		axis := linalg.Combine(some, vectors[len(vectors)-1-k])
+		floats.Scale(1/cmp.Or(floats.Norm(axis, 2), 1), axis)
 		for i, row := range rows {
-			points[i][k] = scores[i]
-			floats.AddScaled(row, -scores[i], axis)
+			points[i][k] = floats.Dot(row, axis)
+			shares[k] += points[i][k] * points[i][k]
 		}
-		shares[k] = floats.Dot(scores, scores) / total
+		shares[k] /= cmp.Or(floats.Dot(all.Data, all.Data), 1)
 	}
 	return points, shares
 }

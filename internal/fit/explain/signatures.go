@@ -17,13 +17,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
-// Connections are how much higher each correlation is in a class than in the others.
+// Connections are how much higher each correlation is in a class than in the others, or for a standard deviation more of a target.
 type Connections struct {
 	Name        string
-	Differences [][]float64
+	Differences [][]float64 // region by region
 }
 
-// A Waveform has each class's mean trial in one channel.
+// A Waveform has each class's mean trial in one channel, in its own unit.
 type Waveform struct {
 	Channel string
 	Classes []Curve

@@ -18,21 +18,33 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/internal/fit/riemann"
 	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
+	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
 // Sources are the two that differ most between a class and the other classes, or with a target.
 type Sources struct {
-	Name               string
-	Channels           []string
-	Strongest, Weakest Source
+	Name      string   `json:"name"`
+	Channels  []string `json:"channels"` // their names, or else their indices
+	Strongest Source   `json:"strongest"`
+	Weakest   Source   `json:"weakest"`
 }
 
 // A Source is a signal that several channels share.
 type Source struct {
-	Gains, Filter         []float64
-	Peak                  string
-	PowerRatio, Stability float64
-	Holds                 bool
+	// Gains are its amplitude in each channel, in the channels' own units, with the largest at 1. That one is the Peak.
+	Gains []float64 `json:"gains"`
+	Peak  string    `json:"peak"`
+	// PowerRatio is its power in the class over that in the others, or the factor for a standard deviation of the target.
+	// Each row's power is heard through a filter that was found without its fold.
+	PowerRatio score.Score `json:"power_ratio,omitzero"`
+	// Stability is the absolute cosine between the sources that two halves of the folds give, in the whitened space: 1 if they agree,
+	// and about 1/√n by chance.
+	Stability score.Score `json:"stability,omitzero"`
+	// Holds is whether the PowerRatio lies three standard errors from 1, on the right side. A report marks the others as unconfirmed.
+	Holds bool `json:"holds"`
+	// Filter has the weight of each channel in the sum that isolates the source. Its dot product with the Gains is 1. Unlike those,
+	// it cannot be read as a place: a channel may have a large weight only to cancel noise.
+	Filter []float64 `json:"filter"`
 }
 
 // A contrast is one output, as a number for each row: whether it is of the class, or its target in standard deviations.
@@ -99,7 +111,8 @@ func (s sample) sourcesOf(c contrast, whole *extremes, parts, units [][]int) (bo
 		const standardErrors = 3 // two, and more because the folds' filters share rows
 		both[end] = Source{
 			Gains: gains, Filter: filter, Peak: s.channelNames()[floats.MaxIdx(gains)],
-			PowerRatio: math.Exp(slope), Stability: stability[end], Holds: sign*slope > standardErrors*standardError,
+			PowerRatio: score.Score(math.Exp(slope)), Stability: score.Score(stability[end]),
+			Holds: sign*slope > standardErrors*standardError,
 		}
 	}
 	return both

@@ -91,7 +91,7 @@ func (v *View) sample(env device.Env) (s sample, err error) {
 	if err != nil {
 		return s, err
 	}
-	conditioner, _ := stage.Find[*stage.Conditioner](stages)
+	_, conditioner := stages.Conditioner()
 	s.Set, s.conditioning = rows, conditioner.Conditioning
 	return s, s.findTangents(env, v.IsRecentred)
 }

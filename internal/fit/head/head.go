@@ -44,10 +44,10 @@ type Head struct {
 // A Choice is all that is decided about a head before it is fitted.
 type Choice struct {
 	Architecture
-	L2               float64
-	LearnedReference bool
-	// Gamma, unless it is 0, gives each group weights of its own; see personal.go.
-	Gamma float64
+	L2               float64 `json:"l2"`
+	LearnedReference bool    `json:"learned_reference"`
+	// Gamma, unless it is 0, gives each group weights of its own, whose departure from the shared ones is penalised that much less.
+	Gamma float64 `json:"gamma,omitempty"`
 }
 
 // A Result is a head, and how training came to it.

@@ -87,7 +87,7 @@ func (p *Pipeline) restoreOlder(upgrade olderStage, described SavedStage, arrays
 
 // withLength puts the stage before that of the covariance.
 func withLength(stages stage.List, length *stage.Length) stage.List {
-	_, at := stage.Find[*stage.Covariance](stages)
+	at := slices.IndexFunc(stages, func(s stage.Stage) bool { return s.Name() == "covariance" })
 	return slices.Insert(slices.Clone(stages), max(at, 0), stage.Stage(length))
 }
 
@@ -95,8 +95,10 @@ func withLength(stages stage.List, length *stage.Length) stage.List {
 // covariances that it fell back on, which answered at chance without saying so, and each RMLR hands its reference to a Product.
 func (f Fitted) Upgraded() (upgraded Fitted, err error) {
 	for _, p := range f {
-		if filters, _ := stage.Find[*stage.TSMNet](p.Stages); filters != nil && len(filters.Temporal.Dims) == 2 {
-			p.Stages = withLength(p.Stages, &stage.Length{Fewest: max(2, filters.Temporal.Dims[1])})
+		for _, s := range p.Stages {
+			if filters, ok := s.(*stage.TSMNet); ok && len(filters.Temporal.Dims) == 2 {
+				p.Stages = withLength(p.Stages, &stage.Length{Fewest: max(2, filters.Temporal.Dims[1])})
+			}
 		}
 		if p.Head.Kind == head.RMLR && p.Head.Weights[head.ReferencePath].Data != nil {
 			if p, err = p.WithProduct(); err != nil {

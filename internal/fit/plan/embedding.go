@@ -37,6 +37,8 @@ func (p *Plan) resolveEmbedding() error {
 	case p.Embedding == AnyEmbedding && (f.Trials.Shortest == 0 || f.exceedsMemory()):
 		p.warnf("only the plain covariance is tried, as other matrices need %s", stage.RealTrials())
 		return nil
+	case f.AreBanded:
+		return p.refuseEmbedding("trials in one band, and those of %s are a filter bank; give one %s, or leave it out", f.Name, option.Band)
 	case f.Trials.Shortest == 0 || f.exceedsMemory():
 		return p.refuseEmbedding("%s; those of %s are not such", stage.RealTrials(), f.Name)
 	}

@@ -22,7 +22,7 @@ func WatchOf(env device.Env, rows *dataset.Set, stages stage.List, byGroup, with
 	size := outlier.SampleSize(len(conditioner.Kept), len(lists.Distinct(rows.Groups)))
 	sample, err := rows.Subset(lists.Sample(rows.Len(), size, 0)).Load()
 	if err == nil {
-		sample, err = before.Transform(env, sample, nil)
+		sample, err = before.Transform(env, sample)
 	}
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ type Rejector struct {
 	deviations   float64
 }
 
-// Outlying lists those among some rows. A nil Sieve finds none.
+// Outlying lists those among some rows. A nil Rejector finds none.
 func (s *Rejector) Outlying(env device.Env, rows *dataset.Set) ([]int, error) {
 	if s == nil {
 		return nil, nil
@@ -67,8 +67,8 @@ func (t *Training) reject(env device.Env, deviations float64) error {
 		env.Warnf("%s is ignored, as there are too few trials to tell what an outlier is", option.RejectInFit)
 		return err
 	}
-	t.Sieve = &Rejector{t.Conditioning, watch, deviations}
-	rejected, err := t.Sieve.Outlying(env, t.Set)
+	t.Rejector = &Rejector{t.Conditioning, watch, deviations}
+	rejected, err := t.Rejector.Outlying(env, t.Set)
 	if err != nil {
 		return err
 	}

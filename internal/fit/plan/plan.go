@@ -39,6 +39,14 @@ type Facts struct {
 
 func (f Facts) exceedsMemory() bool { return f.IsOnDisk || f.Capacity < f.Rows }
 
+// toFitInMemory is the remedy for training in mini-batches.
+func (f Facts) toFitInMemory() string {
+	if f.exceedsMemory() {
+		return fmt.Sprint("raise ", option.MaxMemory)
+	}
+	return fmt.Sprintf("leave out %s and %s", option.BatchSize, option.Epochs)
+}
+
 // A Plan is what training will do.
 type Plan struct {
 	Request
@@ -75,6 +83,9 @@ func Resolve(r Request, f Facts) (p Plan, err error) {
 	}
 	if err := p.resolveOwnHeads(); err != nil {
 		return p, err
+	}
+	if p.InBatches && !f.exceedsMemory() && f.People > 1 && !f.HasOnlyFiles && r.Personal == Auto && r.Searches() {
+		p.warnf("training in mini-batches gives known subjects no means or classifiers of their own; for those, %s", f.toFitInMemory())
 	}
 	err = p.resolveEmbedding()
 	p.resolveRows()
@@ -126,8 +137,7 @@ func (p *Plan) resolveRecentring() error {
 		return message.BadData(f.Name, "the group %q has only one label, which recentring would erase; leave out %s and %s, or give %s",
 			f.Pure, option.Recenter.Is("on"), option.Calibration, option.RecenterBy)
 	case f.exceedsMemory() || p.InBatches:
-		return message.BadOption(option.Recenter, "on", "recentring needs the matrices in memory; raise %s and leave out %s and %s, or "+
-			"turn it off", option.MaxMemory, option.BatchSize, option.Epochs)
+		return message.BadOption(option.Recenter, "on", "recentring needs one fit in memory; %s, or turn it off", f.toFitInMemory())
 	default:
 		if p.Recentring = On; f.Recordings == 0 {
 			p.warnf("the data has no groups, so it is recentred as one, named %q", stage.WholeSet)
@@ -157,8 +167,7 @@ func (r Request) whyNoOwnHeads(f Facts) error {
 		return message.BadOption(option.Personal, "on", "%s has no groups with several labels each; name the subjects with %s",
 			f.Name, option.AnyGroups)
 	case r.inBatches(f):
-		return message.BadOption(option.Personal, "on", "personal classifiers are fitted in memory; raise %s and leave out %s and %s, or "+
-			"turn it off", option.MaxMemory, option.BatchSize, option.Epochs)
+		return message.BadOption(option.Personal, "on", "personal classifiers need one fit in memory; %s, or turn it off", f.toFitInMemory())
 	}
 	return nil
 }

@@ -33,6 +33,10 @@ const Unweighted, Balanced = "none", "balanced"
 type Request struct {
 	Model      head.Kind
 	Regression bool
+	// Classification takes even labels that look like measurements or ids for classes.
+	Classification bool
+	Confounds      []string
+	SkipBad        bool
 
 	Metric         manifold.Metric
 	Theta, L2      *float64
@@ -73,8 +77,8 @@ func (r Request) SearchesOnFolds() bool {
 // Balances reports whether the classes are weighted to count equally.
 func (r Request) Balances() bool { return r.Model != head.MDM && r.ClassWeight == Balanced }
 
-// WeighsClasses holds if the ClassWeight is a list of the user's own.
-func (r Request) WeighsClasses() bool { return strings.Contains(r.ClassWeight, "=") }
+// ListsWeights reports whether a ClassWeight is a list of the user's own.
+func ListsWeights(classWeight string) bool { return strings.Contains(classWeight, "=") }
 
 // Check refuses a value that is not allowed, and options that contradict each other.
 func (r Request) Check() error {
@@ -88,7 +92,7 @@ func (r Request) checkValues() error {
 		return message.BadOption(option.Recenter, string(r.Recenter), "choose auto, on or off")
 	case !slices.Contains(modes, r.Personal):
 		return message.BadOption(option.Personal, string(r.Personal), "choose auto, on or off")
-	case !slices.Contains([]string{"", Unweighted, Balanced}, r.ClassWeight) && !r.WeighsClasses():
+	case !slices.Contains([]string{"", Unweighted, Balanced}, r.ClassWeight) && !ListsWeights(r.ClassWeight):
 		return message.BadOption(option.ClassWeight, r.ClassWeight, "choose none or balanced, or list weights as in rest=1,move=3")
 	case r.L2 != nil && (!(*r.L2 >= 0) || math.IsInf(*r.L2, 0)):
 		return message.BadOption(option.L2, *r.L2, "give a finite number that is not negative, or leave it to the search")
@@ -108,7 +112,7 @@ func (r Request) checkCombination() error {
 	switch {
 	case r.Regression && (r.Model == head.PerClass || r.Model == head.MDM):
 		return message.BadOption(option.Model, string(r.Model), "it only classifies; regress with rmlr, spdnet or tsmnet")
-	case r.Regression && (r.ClassWeight == Balanced || r.WeighsClasses()):
+	case r.Regression && (r.ClassWeight == Balanced || ListsWeights(r.ClassWeight)):
 		return message.BadOption(option.ClassWeight, nil, "it is for classes, not for %s", option.Regress)
 	case r.Checkpoint != "" && !r.IsNetwork():
 		return message.BadOption(option.Checkpoint, nil, "it is for the networks: %s, tsmnet or per-class", option.Model.Is("spdnet"))

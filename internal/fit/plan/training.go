@@ -21,7 +21,7 @@ type Training struct {
 	Admitted int
 	Outliers []int
 	// Rejector is nil unless the request rejects rows. Rejected counts those by class, and they are among the Outliers.
-	Sieve    *Rejector
+	Rejector *Rejector
 	Rejected map[string]int
 	// Conditioning is that of all the admitted rows.
 	Conditioning stage.Conditioning
@@ -29,13 +29,16 @@ type Training struct {
 
 // ForTraining leaves out the outliers, resolves a request, and takes a sample of more rows than memory holds.
 func (s Study) ForTraining(env device.Env, request Request) (t Training, err error) {
+	if s, err = s.ofOneLength(env); err != nil {
+		return t, err
+	}
 	found := s.Inspection
 	if found == nil {
 		if found, err = stage.Inspect(env, s.Set); err != nil {
 			return t, err
 		}
 	}
-	if request.WeighsClasses() {
+	if ListsWeights(request.ClassWeight) {
 		weights, err := s.Task.ClassWeights(request.ClassWeight)
 		if err != nil {
 			return t, err
@@ -66,6 +69,18 @@ func (s Study) ForTraining(env device.Env, request Request) (t Training, err err
 		env.Warn(task.Duplicates(t.Set)...)
 	}
 	return t, nil
+}
+
+// ofOneLength crops trials whose lengths differ only as rounding an event's time makes them. Otherwise one trial that is a sample
+// short would make every member stretch with the trial, and so misplace what it has learned in a trial that is cut off early.
+func (s Study) ofOneLength(env device.Env) (_ Study, err error) {
+	const rounding = 0.02
+	lengths := stage.TrialLengths(s.Set)
+	shortest, excess := slices.Min(lengths), slices.Max(lengths)-slices.Min(lengths)
+	if shortest > 0 && excess > 0 && excess <= max(1, int(rounding*float64(shortest))) {
+		s.Set, err = stage.List{stage.NewLength(shortest, true), &stage.Covariance{Estimator: s.Estimator}}.Transform(env, s.Set)
+	}
+	return s, err
 }
 
 // WithOutliers is ForTraining with every row kept, so that no label has a say in which are.

@@ -11,13 +11,19 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
+// Settings are all that is chosen for a model, but its members.
+type Settings struct {
+	head.Choice
+	Recentred bool `json:"recentred"`
+	// Embedding is the kind of matrix that a row becomes, or "joined" for several kinds.
+	Embedding string `json:"embedding"`
+}
+
 // A Candidate is one way to fit a model.
 type Candidate struct {
-	head.Choice
-	// Embedding names the Members as a whole. Only a TSMNet has none of those.
-	Embedding string
-	Members   []Member
-	Recentred bool
+	Settings
+	// Members is empty only for a TSMNet.
+	Members []Member
 	// Held is its score on held-out rows, and is empty if it has none. IsBalanced says how the classes count in that.
 	Held       score.Tally
 	IsBalanced bool
@@ -42,10 +48,10 @@ func (c Candidate) members() []member.Member {
 func (c Candidate) needsTrials() bool { return len(c.Members) != 1 || !c.Members[0].IsOwnCovariance() }
 
 // IsPersonal reports whether each person has weights of their own.
-func (c Candidate) IsPersonal() bool { return c.Gamma > 0 }
+func (c Settings) IsPersonal() bool { return c.Gamma > 0 }
 
 // Family names all but the penalty. matrices names the embedding, or the members.
-func (c Candidate) Family(matrices string) string {
+func (c Settings) Family(matrices string) string {
 	name := c.String()
 	if matrices != member.Plain && matrices != "" && c.Kind != head.TSMNet {
 		name = matrices + ", " + name

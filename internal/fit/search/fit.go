@@ -39,7 +39,7 @@ func (s *source) fit(env device.Env, c Candidate, length *stage.Length) (f Final
 		env.Warnf("the matrices of all the trials would exceed %s, so a sample of %d is used", option.MaxMemory, capacity)
 		rows = rows.Only(lists.Sample(rows.Len(), capacity, p.Seed))
 	}
-	space.rows, space.matricesOf = rows.Set, func(some []int) (*dataset.Set, error) { return front.Transform(env, rows.Subset(some), nil) }
+	space.rows, space.matricesOf = rows.Set, func(some []int) (*dataset.Set, error) { return front.Transform(env, rows.Subset(some)) }
 	tangential, vectors, err := space.fit(env)
 	if err != nil {
 		return f, err
@@ -95,7 +95,7 @@ func (s *source) spaceFor(c Candidate) (space tangentSpace, counts []int, err er
 		}
 		all, counts = append(all, sizes...), append(counts, len(sizes))
 	}
-	space = tangentSpace{Candidate: c, product: stage.NewProduct(c.Geometry, all, len(c.Members) == 1), enoughForAMean: enoughForSeveral}
+	space = tangentSpace{Settings: c.Settings, product: stage.NewProduct(c.Geometry, all, len(c.Members) == 1), enoughForAMean: enoughForSeveral}
 	if len(c.Members) == 1 {
 		isExact := !c.IsScored() && (c.Recentred || head.Curved(c.Metric))
 		space.enoughForAMean = lists.Either(isExact, s.rows.Len(), enoughForOne)
@@ -116,7 +116,7 @@ func refinement(env device.Env, rows plan.Training, c Candidate, front, back sta
 	more := &head.Refinement{Batches: batchesOf(env, rows, front, rows.Set)}
 	if !rows.IsSample() {
 		var err error
-		if more.Rows, err = front.Transform(env, rows.Set, nil); err != nil {
+		if more.Rows, err = front.Transform(env, rows.Set); err != nil {
 			return nil, err
 		}
 		front = nil
@@ -125,7 +125,7 @@ func refinement(env device.Env, rows plan.Training, c Candidate, front, back sta
 		more.Tangents, back = back[0].(stage.Tangential).Tangent().BuildMoved, nil
 	}
 	more.Prepare = func(batch *dataset.Set) (*dataset.Set, error) {
-		return slices.Concat(front, back).Transform(env, batch, nil)
+		return slices.Concat(front, back).Transform(env, batch)
 	}
 	return more, nil
 }
@@ -142,7 +142,7 @@ func batchesOf(env device.Env, rows plan.Training, stages stage.List, prepared *
 	if rows.IsSample() {
 		batches.Rows = rows.All
 		// The conditioning is that of all the rows, so they need no second look.
-		batches.Prepare = func(batch *dataset.Set) (*dataset.Set, error) { return stages.Transform(env, batch, nil) }
+		batches.Prepare = func(batch *dataset.Set) (*dataset.Set, error) { return stages.Transform(env, batch) }
 	}
 	return batches
 }

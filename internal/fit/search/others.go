@@ -25,7 +25,7 @@ func (s *source) fitOthers(env device.Env) (finals []Final, err error) {
 	if s.rows.Plan.Model == head.TSMNet {
 		return s.fitTSMNet(env)
 	}
-	c := s.withLearned(s.standard(Candidate{Choice: head.Choice{Architecture: head.Architecture{Kind: s.rows.Plan.Model}}}))
+	c := s.withLearned(s.standard(Settings{Choice: head.Choice{Architecture: head.Architecture{Kind: s.rows.Plan.Model}}}))
 	for _, c.Recentred = range lists.Either(s.rows.Plan.Recentring == plan.On, []bool{true, false}, []bool{false}) {
 		f, err := s.fitOnMatrix(env, c)
 		if err != nil {
@@ -46,7 +46,7 @@ func (s *source) fitOnMatrix(env device.Env, c Candidate) (f Final, err error) {
 	if rows.Confounds != nil {
 		recipe = append(recipe, stage.Deconfounder(rows.Confounds))
 	}
-	prepared, err := front.Transform(env, rows.Set, nil)
+	prepared, err := front.Transform(env, rows.Set)
 	if err != nil {
 		return f, err
 	}

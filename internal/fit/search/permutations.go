@@ -29,9 +29,9 @@ type Permutation struct {
 
 // A Ridges answers for the held-out rows of many permutations of the same rows.
 type Ridges struct {
-	sample    *sample
-	candidate Candidate
-	among     []member.Member
+	sample   *sample
+	settings Settings
+	among    []member.Member
 }
 
 // NewRidges takes whether every held-out row is of a group that its fold has trained on.
@@ -41,7 +41,7 @@ func NewRidges(env device.Env, rows plan.Training, areKnown bool) (*Ridges, erro
 		return nil, err
 	}
 	p := rows.Plan
-	c := Candidate{Choice: p.UsualHead(), Recentred: p.Recentring == plan.On || areKnown && p.Recentring == plan.Auto}
+	c := Settings{Choice: p.UsualHead(), Recentred: p.Recentring == plan.On || areKnown && p.Recentring == plan.Auto}
 	if areKnown && p.OwnHeads != plan.Off && rows.OfPeople().Len() == rows.Len() {
 		c.Gamma, c.Recentred = head.UsualGamma, recentresPeople(rows)
 	}
@@ -63,7 +63,7 @@ func (r *Ridges) Outputs(env device.Env, permutations []Permutation) ([][][]floa
 	labellings := lists.Map(permutations, func(p Permutation) labelling {
 		rows := all
 		rows.Study, rows.Plan.IsBalanced = all.Relabelled(lists.Range(0, all.Len()), p.From), true
-		return newLabelling(rows, p.Folds, r.candidate.Gamma)
+		return newLabelling(rows, p.Folds, r.settings.Gamma)
 	})
 	screenings := lists.Map(labellings, func(l labelling) stacking.Screening {
 		return stacking.Screening{Ridge: l.ridge, Folds: l.folds, Members: make([]stacking.Screened, len(members))}
@@ -74,8 +74,8 @@ func (r *Ridges) Outputs(env device.Env, permutations []Permutation) ([][][]floa
 	atOnce := lists.Either(all.Len() <= all.Plan.ScreenedRows || len(members) == 1, r.sample.atOnce(), 1)
 	err := env.Roughly().Each(len(members)*len(parts), atOnce, func(env device.Env, task int) error {
 		m, part := task%len(members), parts[task/len(members)]
-		screened, err := r.sample.heldOut(env, r.candidate, members[m], lists.Pick(labellings, part), usualShuffles,
-			all.Plan.RidgePenalties(r.candidate.Gamma))
+		screened, err := r.sample.heldOut(env, r.settings, members[m], lists.Pick(labellings, part), usualShuffles,
+			all.Plan.RidgePenalties(r.settings.Gamma))
 		for k := 0; err == nil && k < len(part); k++ {
 			screenings[part[k]].Members[m] = screened[k]
 		}

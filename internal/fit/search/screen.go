@@ -46,14 +46,14 @@ type screening struct {
 	stacking.Screening
 	labelling
 	source    *source
-	candidate Candidate
+	settings  Settings
 	among     []member.Member
 	penalties []float64
 	// fitted is how many rows the final fit will have.
 	fitted int
 }
 
-func (s *sample) screen(env device.Env, c Candidate, among []member.Member, folds []crossval.Fold, fitted int, advance func(),
+func (s *sample) screen(env device.Env, c Settings, among []member.Member, folds []crossval.Fold, fitted int, advance func(),
 ) (screening, error) {
 	l := newLabelling(s.rows, folds, c.Gamma)
 	found := screening{stacking.Screening{Ridge: l.ridge, Folds: folds, Members: make([]stacking.Screened, len(among))}, l, s.source, c, among,
@@ -85,9 +85,8 @@ func (s screening) alone() []Candidate {
 }
 
 func (s screening) stacked(b stacking.Stacking, answers stacking.Answers) Candidate {
-	c, p := s.candidate, s.rows.Plan
+	c, p := Candidate{Settings: s.settings}, s.rows.Plan
 	penalties, inverse := s.Penalties(b, s.penalties, answers, len(s.source.rows.Task.Outputs)), 0.0
-	c.Members = nil
 	for k, i := range b.Members {
 		m := Member{Member: s.among[i], Share: b.Parts[k], L2: penalties[k] / float64(s.fitted)}
 		if inverse += 1 / m.L2; p.L2 != nil {
@@ -122,7 +121,7 @@ func (s screening) tally(outputs [][]float64) score.Tally {
 
 // heldOut returns a member's answers under each labelling. What reads no labels is found once, for about so many labellings in all,
 // and whatever reads them is fitted anew in each fold.
-func (s *sample) heldOut(env device.Env, c Candidate, m member.Member, labellings []labelling, inAll int, penalties []float64,
+func (s *sample) heldOut(env device.Env, c Settings, m member.Member, labellings []labelling, inAll int, penalties []float64,
 ) (_ []stacking.Screened, err error) {
 	all := slices.Repeat([]stacking.Screened{{IsUsual: m.IsCovariance()}}, len(labellings))
 	var vectors [][]float64
@@ -155,7 +154,7 @@ func (s *sample) heldOut(env device.Env, c Candidate, m member.Member, labelling
 }
 
 // foldByFold takes the vectors of a member that learns nothing. It also returns the member as the last fold has learned it.
-func (s *sample) foldByFold(env device.Env, c Candidate, m member.Member, vectors [][]float64, l labelling, penalties []float64,
+func (s *sample) foldByFold(env device.Env, c Settings, m member.Member, vectors [][]float64, l labelling, penalties []float64,
 ) (answers []stacking.Answers, learned member.Member, err error) {
 	answers = make([]stacking.Answers, len(penalties))
 	for _, fold := range l.folds {
@@ -184,7 +183,7 @@ func (s *sample) foldByFold(env device.Env, c Candidate, m member.Member, vector
 
 // vectorsOf returns a member's tangent vectors, centred and with a variance of 1. Their references and their scale read no labels, and
 // are those of all the sample's rows.
-func (s *sample) vectorsOf(env device.Env, c Candidate, m member.Member) ([][]float64, error) {
+func (s *sample) vectorsOf(env device.Env, c Settings, m member.Member) ([][]float64, error) {
 	// A reference that all share need only lie among the matrices. The error of a group's own mean shifts all its vectors, unless the
 	// group has an intercept that takes that up.
 	const enoughForAll, enoughForAGroup = 32, 128
@@ -194,7 +193,7 @@ func (s *sample) vectorsOf(env device.Env, c Candidate, m member.Member) ([][]fl
 	}
 	isShiftHarmless := !c.Recentred || c.IsPersonal() && len(s.rows.Sessions) == 0
 	fitted, vectors, err := tangentSpace{
-		Candidate: c, rows: s.rows.Set, product: stage.NewProduct(c.Geometry, sizes, false), mayRound: c.Metric != manifold.LCM,
+		Settings: c, rows: s.rows.Set, product: stage.NewProduct(c.Geometry, sizes, false), mayRound: c.Metric != manifold.LCM,
 		enoughForAMean: lists.Either(isShiftHarmless, enoughForAll, enoughForAGroup),
 		matricesOf: func(rows []int) (*dataset.Set, error) {
 			return withVectors(s.rows.Subset(rows), lists.Map(lists.Pick(s.trials.Trials, rows), func(t *member.Trial) []float64 {

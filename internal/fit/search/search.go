@@ -94,7 +94,7 @@ func (s *search) choosePersonal(env device.Env) (err error) {
 	if p.OwnHeads == plan.Off {
 		return nil
 	}
-	like := Candidate{Choice: head.Choice{Gamma: head.UsualGamma}, Recentred: recentresPeople(people)}
+	like := Settings{Choice: head.Choice{Gamma: head.UsualGamma}, Recentred: recentresPeople(people)}
 	if s.WithinGroups, err = s.screenEach(env, people, true, s.underEachMetric(like), nil); err != nil {
 		return err
 	}
@@ -102,8 +102,8 @@ func (s *search) choosePersonal(env device.Env) (err error) {
 	// A sample for many members has too few rows of each person, and would always favour one classifier for all.
 	if winner.IsScored() && len(s.pool) == 1 {
 		gammas := lists.Keep(plan.OtherGammas, func(gamma float64) bool { return gamma > 0 || p.OwnHeads != plan.On })
-		others, err := s.screenEach(env, people, true, lists.Map(gammas, func(gamma float64) Candidate {
-			other := winner
+		others, err := s.screenEach(env, people, true, lists.Map(gammas, func(gamma float64) Settings {
+			other := winner.Settings
 			other.Gamma = gamma
 			return other
 		}), nil)
@@ -131,7 +131,7 @@ func (s *search) chooseShared(env device.Env, onlyKnown bool) (err error) {
 	var plain, recentred []Candidate
 	var among []member.Member
 	if !servesAll {
-		if plain, err = s.screenEach(env, s.rows, false, s.underEachMetric(Candidate{}), nil); err != nil {
+		if plain, err = s.screenEach(env, s.rows, false, s.underEachMetric(Settings{}), nil); err != nil {
 			return err
 		}
 		if winner := plain[best(plain)]; p.Screens() && !winner.IsScored() {
@@ -142,7 +142,7 @@ func (s *search) chooseShared(env device.Env, onlyKnown bool) (err error) {
 		}
 	}
 	if p.Recentring != plan.Off {
-		if recentred, err = s.screenEach(env, s.rows, false, s.underEachMetric(Candidate{Recentred: true}), among); err != nil {
+		if recentred, err = s.screenEach(env, s.rows, false, s.underEachMetric(Settings{Recentred: true}), among); err != nil {
 			return err
 		}
 		if winner := recentred[best(recentred)]; p.Recentring == plan.On || winner.beats(plain[best(plain)]) {
@@ -155,13 +155,13 @@ func (s *search) chooseShared(env device.Env, onlyKnown bool) (err error) {
 	return nil
 }
 
-// underEachMetric lists the plan's heads, each with the rest of a candidate's settings.
-func (s *search) underEachMetric(like Candidate) (all []Candidate) {
+// underEachMetric lists the plan's heads, each with the rest of some settings.
+func (s *search) underEachMetric(like Settings) (all []Settings) {
 	heads := s.rows.Plan.Heads()
 	hasLEM := slices.ContainsFunc(heads, func(c head.Choice) bool { return c.Metric == manifold.LEM })
 	for _, choice := range heads {
 		if choice.Gamma = like.Gamma; !like.Recentred || !hasLEM || choice.Metric != manifold.AIM { // At the identity, AIM is LEM.
-			all = append(all, Candidate{Choice: choice, Recentred: like.Recentred})
+			all = append(all, Settings{Choice: choice, Recentred: like.Recentred})
 		}
 	}
 	return all
@@ -169,7 +169,7 @@ func (s *search) underEachMetric(like Candidate) (all []Candidate) {
 
 // screenEach gives some candidates their members, penalties and scores. They choose among the given members or, without any, among
 // the plan's. Where there is no search, or no fold can be scored, the first candidate alone is returned, with the standard member.
-func (s *search) screenEach(env device.Env, rows plan.Training, withinGroups bool, candidates []Candidate, among []member.Member,
+func (s *search) screenEach(env device.Env, rows plan.Training, withinGroups bool, candidates []Settings, among []member.Member,
 ) ([]Candidate, error) {
 	var folds []crossval.Fold
 	var sample *sample

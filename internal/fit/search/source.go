@@ -64,7 +64,7 @@ func (s *source) sampleOf(rows plan.Training) *sample {
 		return s.learning
 	}
 	// These rows have been through the same stages before, so nothing can fail.
-	prepared, _ := s.first.Transform(device.Env{}, rows.Set, nil)
+	prepared, _ := s.first.Transform(device.Env{}, rows.Set)
 	trials := make([]*member.Trial, rows.Len())
 	for row, x := range rows.Matrices {
 		if trials[row] = s.trials[&x[0]]; trials[row] != nil {
@@ -87,9 +87,9 @@ func (s *sample) learn(m member.Member, labelled plan.Training, train []int) mem
 	return m.Learn(s.trials, lists.Map(classes, func(own []int) []int { return lists.Pick(train, own) }))
 }
 
-// standard gives a candidate the member that the plan's embedding takes where there is no search.
-func (s *source) standard(c Candidate) Candidate {
-	pool, wanted := s.pool, s.rows.Plan.Delays
+// standard returns the candidate with the member that the plan's embedding takes where there is no search.
+func (s *source) standard(settings Settings) Candidate {
+	c, pool, wanted := Candidate{Settings: settings}, s.pool, s.rows.Plan.Delays
 	at := slices.IndexFunc(pool, func(m member.Member) bool { return m.Copies > 0 && [2]int{m.Copies, m.Lag} == wanted })
 	c.Members = []Member{{Member: pool[max(at, 0)], Share: 1, L2: c.L2}}
 	c.Embedding = s.embeddingOf(c.Members)

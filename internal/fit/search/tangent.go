@@ -21,7 +21,7 @@ import (
 
 // A tangentSpace is yet to be fitted to some rows.
 type tangentSpace struct {
-	Candidate
+	Settings
 	rows    *dataset.Set
 	product *stage.Product
 	// matricesOf returns some of the rows with their matrices.
@@ -53,7 +53,7 @@ func (t tangentSpace) fit(env device.Env) (fitted stage.Tangential, vectors [][]
 	}
 	vectors = make([][]float64, t.rows.Len())
 	keep := func(places []int, rows *dataset.Set) error {
-		projected, err := fitted.Transform(env, rows, nil)
+		projected, err := fitted.Transform(env, rows)
 		for i := 0; err == nil && i < len(places); i++ {
 			vectors[places[i]] = projected.Matrices[i]
 		}
@@ -139,6 +139,6 @@ func deconfounded(env device.Env, confounds task.Confounds, rows *dataset.Set, t
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err = d.Transform(env, rows, nil)
+	rows, err = d.Transform(env, rows)
 	return rows, d, err
 }

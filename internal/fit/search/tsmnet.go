@@ -18,13 +18,13 @@ import (
 
 // fitTSMNet gives the network with a pooled batch norm, for new groups, after the same with each known group's own if there are such.
 func (s *source) fitTSMNet(env device.Env) ([]Final, error) {
-	rows, c := s.rows, Candidate{Embedding: stage.LearnedFilters, Recentred: s.rows.Plan.Recentring == plan.On}
+	rows, c := s.rows, Candidate{Settings: Settings{Embedding: stage.LearnedFilters, Recentred: s.rows.Plan.Recentring == plan.On}}
 	if rows.Confounds != nil {
 		return nil, message.BadOption(option.Confounds, nil, "a TSMNet cannot remove them; leave them out, or use %s", option.Model.Is("rmlr"))
 	}
 	length := s.lengthFor(c)
 	front := s.front(c, length)
-	trials, err := front.Transform(env, rows.Set, nil)
+	trials, err := front.Transform(env, rows.Set)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (s *source) fitTSMNet(env device.Env) ([]Final, error) {
 	}
 	stages := slices.Clip(pooled.Pipeline.Stages)
 	filters := stages[len(stages)-1]
-	matrices, err := filters.Transform(env, trials, nil)
+	matrices, err := filters.Transform(env, trials)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func FitGroupNorm(env device.Env, training *dataset.Set, scale float64) (*GroupN
 }
 
 func (g *GroupNorm) squaredDistances(env device.Env, rows *dataset.Set) ([]float64, error) {
-	recentred, err := g.Recentring.Transform(env, rows, nil)
+	recentred, err := g.Recentring.Transform(env, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -91,9 +91,6 @@ func (g *GroupNorm) Size(n int) (int, error) {
 	return g.Recentring.Size(n)
 }
 
-// HasCentre implements Recentrer.
-func (*GroupNorm) HasCentre() bool { return false }
-
 // Knowing implements Recentrer.
 func (g *GroupNorm) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
 	recentring, err := g.Recentring.Knowing(env, group, rows)
@@ -108,14 +105,21 @@ func (g *GroupNorm) Knowing(env device.Env, group string, rows *dataset.Set) (St
 	return known, err
 }
 
+func (g *GroupNorm) describe(t *Traits) { g.Recentring.describe(t) }
+
+// Check implements Checker.
+func (g *GroupNorm) Check(env device.Env, rows *dataset.Set, found *Findings) error {
+	return g.Recentring.Check(env, rows, found)
+}
+
 func (g *GroupNorm) power(id person.ID) float64 {
 	const epsilon = 1e-5 // as in layers.BatchNorm
 	return g.Scale / math.Sqrt(g.Variances[g.Known()[g.Recentring.placeOf(id)]]+epsilon)
 }
 
 // Transform implements Stage.
-func (g *GroupNorm) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
-	normalised, err := g.Recentring.Transform(env, rows, found)
+func (g *GroupNorm) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
+	normalised, err := g.Recentring.Transform(env, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -161,9 +165,9 @@ func (p *PooledNorm) Size(n int) (int, error) {
 	return p.Norm.Size(n)
 }
 
-// Transform implements Stage. New people are expected to lie far from its mean, so it remarks on nothing.
-func (p *PooledNorm) Transform(env device.Env, rows *dataset.Set, _ *Findings) (*dataset.Set, error) {
-	normalised, err := p.Norm.Transform(env, withoutGroups(rows), nil)
+// Transform implements Stage. New subjects are expected to lie far from its mean, so the stage is no Checker.
+func (p *PooledNorm) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
+	normalised, err := p.Norm.Transform(env, withoutGroups(rows))
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +179,7 @@ func (p *PooledNorm) Build(env device.Env, in Nodes, _ person.ID) (Nodes, error)
 	return p.Norm.Build(env, in, person.ID{Group: WholeSet})
 }
 
-// ForGroups returns a batch norm that knows no group yet.
-func (p *PooledNorm) ForGroups() *GroupNorm {
+// ForGroups implements pooled.
+func (p *PooledNorm) ForGroups(device.Array) Recentrer {
 	return &GroupNorm{Recentring: &Recentring{Units: p.Norm.Recentring.Units}, Usual: p.Norm.Usual, Scale: p.Norm.Scale}
 }

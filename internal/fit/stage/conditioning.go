@@ -18,16 +18,20 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/outlier"
 )
 
-// Conditioning keeps some channels, scales each to unit mean power, and shrinks toward the identity.
-// models.Conditioning explains the fields, and converts to this type.
+// Conditioning is what is done to every matrix before the first layer, as fitted to the training set:
+// keep some channels, scale each to unit mean power, and shrink toward the identity if any matrix was singular.
 type Conditioning struct {
-	Size      int        `json:"size"`
-	Channels  []string   `json:"channels,omitempty"`
-	Kept      []int      `json:"kept"`
-	Scale     []float64  `json:"scale"`
-	Shrinkage float64    `json:"shrinkage"`
-	Rank      int        `json:"rank"`
-	Power     [3]float64 `json:"power"`
+	Size     int      `json:"size"`               // of the input
+	Channels []string `json:"channels,omitempty"` // of the input
+	Kept     []int    `json:"kept"`
+	// Scale has a factor for each kept channel: entry (i, j) is multiplied by Scale[i]·Scale[j].
+	Scale []float64 `json:"scale"`
+	// Shrinkage is ρ in (1 − ρ) X + ρ tr(X)/n I.
+	Shrinkage float64 `json:"shrinkage"`
+	// Rank is the lowest in the training set, and Power the least, median and greatest tr(X)/n after scaling.
+	// Prediction warns of data that departs from them.
+	Rank  int        `json:"rank"`
+	Power [3]float64 `json:"power"`
 }
 
 // Apply returns the conditioned form of a Size×Size matrix, both by rows.
@@ -133,20 +137,26 @@ func (s *Conditioner) Size(n int) (int, error) {
 	return len(c.Kept), nil
 }
 
-// Transform implements Stage. A matrix that is more singular than the training set's is shrunk further.
-func (s *Conditioner) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+// Transform implements Stage.
+func (s *Conditioner) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
+	c, err := s.alignedTo(rows)
+	if err != nil {
+		return nil, err
+	}
+	matrices := make([][]float64, rows.Len())
+	return withMatrices(rows, matrices, len(c.Kept)), eachRow(env, rows, func(row int) error {
+		matrices[row] = c.Apply(rows.Matrices[row])
+		return nil
+	})
+}
+
+// Mend implements Mender. A bad matrix becomes the identity, and one that is more singular than the training set's is shrunk further.
+func (s *Conditioner) Mend(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
 	c, err := s.alignedTo(rows)
 	if err != nil {
 		return nil, err
 	}
 	n, matrices := len(c.Kept), make([][]float64, rows.Len())
-	conditioned := withMatrices(rows, matrices, n)
-	if found == nil {
-		return conditioned, eachRow(env, rows, func(row int) error {
-			matrices[row] = c.Apply(rows.Matrices[row])
-			return nil
-		})
-	}
 	spectra, err := c.examine(env, rows, found.Faults, matrices)
 	if err != nil {
 		return nil, err
@@ -169,16 +179,20 @@ func (s *Conditioner) Transform(env device.Env, rows *dataset.Set, found *Findin
 			"They are shrunk, but a lost component can take a model to chance: calibrate on this data, or train with some of it",
 			lowestRank, n, c.Rank)})
 	}
-	return conditioned, nil
+	return withMatrices(rows, matrices, n), nil
 }
 
 // Watched returns rows as an outlier.Watch takes them. They must have been through the stages before this one.
+// found is nil for rows that need no checks.
 func (s *Conditioner) Watched(env device.Env, rows *dataset.Set, found *Findings, withOffsets bool) ([]outlier.Row, error) {
 	c, err := s.alignedTo(rows)
 	if err != nil {
 		return nil, err
 	}
-	conditioned, err := s.Transform(env, rows, found)
+	conditioned, err := s.Transform(env, rows)
+	if err == nil && found != nil {
+		conditioned, err = s.Mend(env, rows, found)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -66,8 +67,8 @@ func (d *Deconfounding) findEffects(training *dataset.Set, vectors [][]float64) 
 	return nil
 }
 
-// TakesVectors reports whether the stage comes after a Product.
-func (d *Deconfounding) TakesVectors() bool { return d.LogMean.Data == nil }
+// takesVectors reports whether the stage comes after a Product.
+func (d *Deconfounding) takesVectors() bool { return d.LogMean.Data == nil }
 
 // codedLabels are one-hot classes, or the targets.
 func codedLabels(rows *dataset.Set) [][]float64 {
@@ -79,7 +80,7 @@ func codedLabels(rows *dataset.Set) [][]float64 {
 }
 
 func (d *Deconfounding) tangents(env device.Env, rows *dataset.Set) ([][]float64, error) {
-	if d.TakesVectors() {
+	if d.takesVectors() {
 		return lists.Map(rows.Matrices, slices.Clone), nil
 	}
 	return riemann.Tangents(env, manifold.NewGeometry(manifold.AIM), rows.Matrices, d.LogMean)
@@ -95,32 +96,44 @@ func (d *Deconfounding) Arrays() map[string]*device.Array {
 
 // Size implements Stage.
 func (d *Deconfounding) Size(n int) (int, error) {
-	width, features := d.Confounds.Width(), lists.Either(d.TakesVectors(), n, ops.Triangle(n))
-	if width < 1 || !d.TakesVectors() && !slices.Equal(d.LogMean.Dims, []int{n, n}) || !slices.Equal(d.Effects.Dims, []int{width, features}) {
+	width, features := d.Confounds.Width(), lists.Either(d.takesVectors(), n, ops.Triangle(n))
+	if width < 1 || !d.takesVectors() && !slices.Equal(d.LogMean.Dims, []int{n, n}) || !slices.Equal(d.Effects.Dims, []int{width, features}) {
 		return 0, errors.New("the confounds' effects do not fit their columns and matrices")
 	}
 	return n, nil
 }
 
+func (d *Deconfounding) describe(t *Traits) { t.Confounds = d.Confounds }
+
+func (d *Deconfounding) forms() (takes, gives Form) {
+	form := lists.Either(d.takesVectors(), AVector, AMatrix)
+	return form, form
+}
+
+// Check implements Checker.
+func (d *Deconfounding) Check(_ device.Env, rows *dataset.Set, found *Findings) error {
+	encoded, err := d.Confounds.Encode(rows)
+	if err != nil {
+		return err
+	}
+	for row, fault := range encoded.Faults {
+		found.Faults[row] = cmp.Or(found.Faults[row], fault)
+	}
+	found.Remarks.Add(Remark{"levels", encoded.Unseen, "have a level of a confound that the training data did not have, so its " +
+		"effect cannot be removed"})
+	for _, c := range d.Confounds {
+		if unlike := c.UnlikeTraining(rows); unlike != "" {
+			found.Remarks.Add(Remark{"confound " + c.Name, rows.Len(), unlike})
+		}
+	}
+	return nil
+}
+
 // Transform implements Stage.
-func (d *Deconfounding) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+func (d *Deconfounding) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
 	encoded, err := d.Confounds.Encode(rows)
 	if err != nil {
 		return nil, err
-	}
-	if found != nil {
-		for row, fault := range encoded.Faults {
-			if found.good(row) {
-				found.Faults[row] = fault
-			}
-		}
-		found.Remarks.Add(Remark{"levels", encoded.Unseen, "have a level of a confound that the training data did not have, so its " +
-			"effect cannot be removed"})
-		for _, c := range d.Confounds {
-			if unlike := c.UnlikeTraining(rows); unlike != "" {
-				found.Remarks.Add(Remark{"confound " + c.Name, rows.Len(), unlike})
-			}
-		}
 	}
 	vectors, err := d.tangents(env, rows)
 	if err != nil {
@@ -129,7 +142,7 @@ func (d *Deconfounding) Transform(env device.Env, rows *dataset.Set, found *Find
 	for row, v := range vectors {
 		floats.Sub(v, linalg.Combine(d.Effects.Rows(), encoded.Rows[row]))
 	}
-	if d.TakesVectors() {
+	if d.takesVectors() {
 		return withMatrices(rows, vectors, rows.Size), nil
 	}
 	matrices, err := riemann.FromTangents(env, vectors, d.LogMean)

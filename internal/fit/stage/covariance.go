@@ -38,13 +38,19 @@ func (*Covariance) Name() string { return "covariance" }
 // Size implements Stage.
 func (*Covariance) Size(n int) (int, error) { return n, nil }
 
+func (c *Covariance) describe(t *Traits) { t.Estimator = &c.Estimator }
+
+// Check implements Checker.
+func (c *Covariance) Check(_ device.Env, rows *dataset.Set, found *Findings) error {
+	if rows.Matrices != nil && rows.Estimator != "" && c.Estimator != "" && rows.Estimator != c.Estimator {
+		found.Remarks.Add(Remark{"estimator", rows.Len(), fmt.Sprintf("were estimated by %s, but the model's by %s", rows.Estimator, c.Estimator)})
+	}
+	return nil
+}
+
 // Transform implements Stage.
-func (c *Covariance) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+func (c *Covariance) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
 	if rows.Matrices != nil || rows.OnDisk() {
-		if found != nil && rows.Estimator != "" && c.Estimator != "" && rows.Estimator != c.Estimator {
-			found.Remarks.Add(Remark{"estimator", rows.Len(),
-				fmt.Sprintf("were estimated by %s, but the model's by %s", rows.Estimator, c.Estimator)})
-		}
 		return rows, nil
 	}
 	estimated := *rows

@@ -38,21 +38,32 @@ func (f *Filters) Size(n int) (int, error) {
 	if n%max(1, len(f.Band)) != 0 {
 		return 0, errors.New("the bands do not fit its channels")
 	}
-	return n, f.Check(n / max(1, len(f.Band)))
+	return n, f.Windowing.Check(n / max(1, len(f.Band)))
+}
+
+func (f *Filters) describe(t *Traits) { t.Windowing = &f.Windowing }
+
+// mustFilter reports whether the rows are raw trials, and there is a filter to run on them.
+func (f *Filters) mustFilter(rows *dataset.Set) bool {
+	return rows.Windowing == nil && len(rows.Trials) == rows.Len() && (len(f.Band)+len(f.Notch) > 0 || f.SourceRate > 0)
+}
+
+// Check implements Checker.
+func (f *Filters) Check(_ device.Env, rows *dataset.Set, found *Findings) error {
+	if f.mustFilter(rows) {
+		found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are separate trials, which are taken to be unfiltered and at %g "+
+			"Hz. Each is filtered by itself, which is less exact than filtering a whole recording or a stream of samples", f.InputRate())})
+	}
+	return nil
 }
 
 // Transform implements Stage. Matrices are taken to come from filtered signals.
-func (f *Filters) Transform(_ device.Env, rows *dataset.Set, found *Findings) (_ *dataset.Set, err error) {
-	hasTrials := len(rows.Trials) == rows.Len()
+func (f *Filters) Transform(_ device.Env, rows *dataset.Set) (_ *dataset.Set, err error) {
 	switch {
 	case rows.Windowing != nil && !f.Matches(rows.Windowing):
 		return nil, message.BadData(rows.Name(), "its windows are %s, but the model's are %s; %s", rows.Windowing, &f.Windowing,
 			option.ReadAsTheModel)
-	case rows.Windowing == nil && hasTrials && (len(f.Band)+len(f.Notch) > 0 || f.SourceRate > 0):
-		if found != nil {
-			found.Remarks.Add(Remark{"filters", rows.Len(), fmt.Sprintf("are separate trials, which are taken to be unfiltered and at %g "+
-				"Hz. Each is filtered by itself, which is less exact than filtering a whole recording or a stream of samples", f.InputRate())})
-		}
+	case f.mustFilter(rows):
 		raw := *rows
 		raw.Estimator = cmp.Or(rows.Estimator, f.Estimator)
 		if rows, err = raw.Filtered(&f.Windowing); err != nil {

@@ -18,7 +18,7 @@ var (
 
 // Findings are what the stages see in rows that they were not fitted on.
 type Findings struct {
-	// Faults has an error for each bad row. Stages hand on the identity in its place.
+	// Faults has an error for each bad row. The conditioning hands on a stand-in in its place.
 	Faults  []error
 	Remarks Remarks
 }
@@ -27,20 +27,9 @@ type Findings struct {
 func NewFindings(rows int) *Findings { return &Findings{Faults: make([]error, rows)} }
 
 // good holds for a row that no stage has found bad so far.
-func (f *Findings) good(row int) bool { return f == nil || f.Faults[row] == nil }
-
-// afresh shares the faults, and has no remarks yet.
-func (f *Findings) afresh() *Findings {
-	if f == nil {
-		return nil
-	}
-	return &Findings{Faults: f.Faults}
-}
+func (f *Findings) good(row int) bool { return f.Faults[row] == nil }
 
 func (f *Findings) takeNewTopics(other *Findings) {
-	if f == nil {
-		return
-	}
 	for _, remark := range other.Remarks {
 		if !slices.ContainsFunc(f.Remarks, func(said Remark) bool { return said.Topic == remark.Topic }) {
 			f.Remarks = append(f.Remarks, remark)

@@ -27,15 +27,15 @@ func (*Follower) Name() string { return "follower" }
 func (*Follower) Size(n int) (int, error) { return n, nil }
 
 // Transform implements Stage, for one row.
-func (f *Follower) Transform(env device.Env, row *dataset.Set, _ *Findings) (*dataset.Set, error) {
+func (f *Follower) Transform(env device.Env, row *dataset.Set) (*dataset.Set, error) {
 	return f.step(env, f, row)
 }
 
 // Keep moves the mean toward the last row.
 func (f *Follower) Keep() { f.mean = f.next }
 
-// FollowMatrices returns the stage to put after all others, for a head that was trained on matrices about a centre.
-func FollowMatrices(env device.Env, centre []float64) (*Follower, error) {
+// followMatrices returns the stage to put after all others, for a head that was trained on matrices about a centre.
+func followMatrices(env device.Env, centre []float64) (*Follower, error) {
 	root, err := riemann.Sqrt.Of(env, centre)
 	return &Follower{mean: centre, step: func(env device.Env, f *Follower, row *dataset.Set) (_ *dataset.Set, err error) {
 		moved := withMatrices(row, make([][]float64, 1), row.Size)
@@ -68,7 +68,7 @@ func (p *Product) followerFrom(placeOf func(row *dataset.Set) int) *Follower {
 				copy(f.next[span[0]:], next)
 			}
 		}
-		return p.withMeans([][]float64{f.mean}).Transform(env, row, nil)
+		return p.withMeans([][]float64{f.mean}).Transform(env, row)
 	}}
 }
 

@@ -58,24 +58,28 @@ func needsTrials() error {
 		"trials, or train a model for matrices with %s", option.Embedding.Is(member.Plain))
 }
 
-// Transform implements Stage.
-func (l *Length) Transform(_ device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
-	if found == nil {
-		return rows, nil
-	}
+func (l *Length) describe(t *Traits) { t.Length = l }
+
+// Check implements Checker.
+func (l *Length) Check(_ device.Env, rows *dataset.Set, found *Findings) error {
 	lengths := TrialLengths(rows)
 	switch {
 	case rows.Estimator != "" && rows.Trials == nil:
-		return nil, message.BadData(rows.Name(), "the model needs %s, and only covariances were kept of these", RealTrials())
+		return message.BadData(rows.Name(), "the model needs %s, and only covariances were kept of these", RealTrials())
 	case slices.Contains(lengths, 0):
-		return nil, message.BadData(rows.Name(), "it holds matrices, but %w", needsTrials())
+		return message.BadData(rows.Name(), "it holds matrices, but %w", needsTrials())
 	}
 	for row, samples := range lengths {
 		if samples < l.Fewest && found.good(row) {
 			found.Faults[row] = message.BadRow(rows, row, "is a trial of only %d samples, and the model needs at least %d", samples, l.Fewest)
 		}
 	}
-	if l.Most == 0 || slices.Max(lengths) <= l.Most {
+	return nil
+}
+
+// Transform implements Stage.
+func (l *Length) Transform(_ device.Env, rows *dataset.Set) (*dataset.Set, error) {
+	if l.Most == 0 || !slices.ContainsFunc(rows.Trials, func(trial [][]float64) bool { return len(trial[0]) > l.Most }) {
 		return rows, nil
 	}
 	cropped := *rows

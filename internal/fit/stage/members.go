@@ -74,6 +74,14 @@ func (m *Members) With(embedding string, members ...member.Member) *Members {
 // Name implements Stage.
 func (*Members) Name() string { return "members" }
 
+func (m *Members) describe(t *Traits) {
+	t.Embedding, t.Members, t.IsOneMatrix = m.Embedding, m.Members, m.IsOneMatrix
+}
+
+func (m *Members) forms() (takes, gives Form) {
+	return aTrial, lists.Either(m.IsOneMatrix, AMatrix, aProduct)
+}
+
 // Sizes has the side of each of a row's matrices.
 func (m *Members) Sizes() (all []int, err error) {
 	for _, own := range m.Members {
@@ -121,8 +129,8 @@ func (m *Members) Trial(rows *dataset.Set, row int, c Conditioning) *member.Tria
 	}, covariance, m.Pass)
 }
 
-// Transform implements Stage. A bad row gets identities.
-func (m *Members) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+// Transform implements Stage.
+func (m *Members) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
 	size, err := m.Size(rows.Size)
 	if err != nil {
 		return nil, err
@@ -130,17 +138,14 @@ func (m *Members) Transform(env device.Env, rows *dataset.Set, found *Findings) 
 	sizes, _ := m.Sizes() // Size has checked them.
 	made, asItIs := withMatrices(rows, make([][]float64, rows.Len()), size), Unchanged(rows.Size, nil)
 	if !xlahook.OnHost(env.Backend) {
-		if err := m.onDevice(env, rows, lists.Where(rows.Len(), found.good), made.Matrices); err != nil {
+		if err := m.onDevice(env, rows, made.Matrices); err != nil {
 			return nil, err
 		}
 	}
 	const rowsAtOnce = 16
 	return made, env.Single().InChunks(env, rows.Len(), rowsAtOnce, func(from, to int) error {
 		for row := from; row < to; row++ {
-			switch {
-			case !found.good(row):
-				made.Matrices[row] = m.joined(lists.Map(sizes, func(n int) []float64 { return device.Identity(n).Data }), sizes)
-			case made.Matrices[row] == nil:
+			if made.Matrices[row] == nil {
 				made.Matrices[row] = m.joined(member.Apply(m.Trial(rows, row, asItIs), m.Members...), sizes)
 			}
 		}
@@ -171,7 +176,7 @@ func Entries(blocks [][]float64, sizes []int) []float64 {
 
 // onDevice makes the rows on an accelerator, with a graph for each length of trial. It leaves out those of a length that few have, for
 // which the host takes less time than a compilation, or even a call, would.
-func (m *Members) onDevice(env device.Env, rows *dataset.Set, good []int, made [][]float64) error {
+func (m *Members) onDevice(env device.Env, rows *dataset.Set, made [][]float64) error {
 	const fewest, mostInABatch = 8, 256
 	m.numbered.Do(func() { m.serial = lastSerial.Add(1) })
 	program, giveBack := env.Single().Borrow(func(_ *model.Scope, in []*graph.Node) []*graph.Node {
@@ -180,7 +185,7 @@ func (m *Members) onDevice(env device.Env, rows *dataset.Set, good []int, made [
 	}, m.Name(), m.serial)
 	defer giveBack()
 	lengths := lists.Map(rows.Trials, func(trial [][]float64) int { return len(trial[0]) })
-	for _, alike := range lists.Keep(lists.Split(good, lengths), func(alike []int) bool { return len(alike) >= fewest }) {
+	for _, alike := range lists.Keep(lists.Partition(lengths), func(alike []int) bool { return len(alike) >= fewest }) {
 		batch := min(device.RowsAtOnce(rows.Size*lengths[alike[0]]), mostInABatch)
 		for some := range slices.Chunk(alike, batch) {
 			filled := slices.Repeat(some, batch)[:batch]

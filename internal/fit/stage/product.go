@@ -148,14 +148,23 @@ func (p *Product) sizeFor(n, means int) (int, error) {
 		p.LogCentre.Data != nil && !has(p.LogCentre, 1), p.LogReference.Data != nil && !has(p.LogReference, 1):
 		return 0, errors.New("the references do not fit their matrices")
 	}
-	return p.Features(), p.Check(slices.Max(p.Sizes))
+	return p.Features(), p.Geometry.Check(slices.Max(p.Sizes))
+}
+
+func (p *Product) describe(t *Traits) { t.Sizes, t.LogReference = p.Sizes, p.LogReference }
+
+func (*Product) forms() (takes, gives Form) { return AMatrix | aProduct, AVector }
+
+// Check implements Checker.
+func (p *Product) Check(env device.Env, rows *dataset.Set, found *Findings) error {
+	if p.Units == nil {
+		return nil
+	}
+	return p.Units.Check(env, rows, found)
 }
 
 // Transform implements Stage.
-func (p *Product) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
-	if p.Units != nil && found != nil {
-		p.Units.check(rows, lists.Range(0, rows.Len()), p.Units.Power[1], found)
-	}
+func (p *Product) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
 	return p.transformAt(env, rows, make([]int, rows.Len()))
 }
 

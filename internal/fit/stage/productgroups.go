@@ -89,8 +89,13 @@ func (r *RecentredProduct) recentredLogs(env device.Env, rows [][]float64, place
 	return riemann.Logarithms(env, matrices, whiten)
 }
 
-// ForGroups returns the stage that moves a group's mean to this one's centre. It knows no group yet.
-func (p *Product) ForGroups() *RecentredProduct { return &RecentredProduct{Product: p.withMeans(nil)} }
+// ForGroups implements pooled.
+func (p *Product) ForGroups(device.Array) Recentrer {
+	if p.LogMeans.Data == nil {
+		return nil
+	}
+	return &RecentredProduct{Product: p.withMeans(nil)}
+}
 
 // Name implements Stage.
 func (*RecentredProduct) Name() string { return "recentred_product" }
@@ -98,8 +103,10 @@ func (*RecentredProduct) Name() string { return "recentred_product" }
 // Size implements Stage.
 func (r *RecentredProduct) Size(n int) (int, error) { return r.sizeFor(n, len(r.Groups)) }
 
-// HasCentre implements Recentrer.
-func (r *RecentredProduct) HasCentre() bool { return r.LogCentre.Data != nil }
+func (r *RecentredProduct) describe(t *Traits) {
+	r.Product.describe(t)
+	t.Recentres, t.Groups, t.Centre = true, r.Groups, r.LogCentre
+}
 
 // Knowing implements Recentrer.
 func (r *RecentredProduct) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
@@ -112,18 +119,13 @@ func (r *RecentredProduct) Knowing(env device.Env, group string, rows *dataset.S
 }
 
 // Transform implements Stage.
-func (r *RecentredProduct) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
-	places := r.placesOf(rows)
-	if found != nil {
-		if err := r.check(env, rows, places, found); err != nil {
-			return nil, err
-		}
-	}
-	return r.transformAt(env, rows, places)
+func (r *RecentredProduct) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
+	return r.transformAt(env, rows, r.placesOf(rows))
 }
 
-// check remarks on the groups whose first matrices are unlike those that gave their mean.
-func (r *RecentredProduct) check(env device.Env, rows *dataset.Set, places []int, found *Findings) error {
+// Check implements Checker. It remarks on the groups whose first matrices are unlike those that gave their mean.
+func (r *RecentredProduct) Check(env device.Env, rows *dataset.Set, found *Findings) error {
+	places := r.placesOf(rows)
 	return r.remarkOnStrays(places, found, func(group []int) (bool, error) {
 		place := places[group[0]]
 		if r.Units != nil {

@@ -40,7 +40,7 @@ func FitRecentring(env device.Env, training *dataset.Set) (Stage, error) {
 		return nil, err
 	}
 	r := fitted.(*Recentring)
-	sample, err := r.Transform(env, training.Subset(lists.Sample(training.Len(), enoughForASpread, 0)), nil)
+	sample, err := r.Transform(env, training.Subset(lists.Sample(training.Len(), enoughForASpread, 0)))
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +97,7 @@ func (r *Recentring) Size(n int) (int, error) {
 	return n, nil
 }
 
-// HasCentre implements Recentrer.
-func (r *Recentring) HasCentre() bool { return r.Centre.Data != nil }
+func (r *Recentring) describe(t *Traits) { t.Recentres, t.Groups, t.Centre = true, r.Groups, r.Centre }
 
 // Knowing implements Recentrer.
 func (r *Recentring) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
@@ -117,7 +116,7 @@ func (r *Recentring) withMeans(groups []string, means [][]float64) *Recentring {
 }
 
 // Transform implements Stage.
-func (r *Recentring) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+func (r *Recentring) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
 	places, matrices := r.placesOf(rows), make([][]float64, rows.Len())
 	groups := lists.Partition(places)
 	err := env.InChunks(env, len(groups), 1, func(i, _ int) error {
@@ -131,19 +130,25 @@ func (r *Recentring) Transform(env device.Env, rows *dataset.Set, found *Finding
 		}
 		return err
 	})
-	if err == nil && found != nil {
-		err = r.check(env, rows, matrices, places, found)
-	}
 	return withMatrices(rows, matrices, rows.Size), err
 }
 
-// check remarks on the groups whose rows are unlike those that gave their mean.
-func (r *Recentring) check(env device.Env, rows *dataset.Set, recentred [][]float64, places []int, found *Findings) error {
+// Check implements Checker. It remarks on the groups whose rows are unlike those that gave their mean.
+func (r *Recentring) Check(env device.Env, rows *dataset.Set, found *Findings) error {
+	places := r.placesOf(rows)
 	return r.remarkOnStrays(places, found, func(group []int) (bool, error) {
 		if !r.Units.check(rows, group, linalg.Power(r.Means.Row(places[group[0]])), found) {
 			return false, nil
 		}
-		logs, err := logsOf(env, lists.Pick(recentred, r.Spread.witnesses(group, found)))
+		some := r.Spread.witnesses(group, found)
+		if some == nil {
+			return false, nil
+		}
+		recentred, err := r.Transform(env, rows.Subset(some))
+		if err != nil {
+			return false, err
+		}
+		logs, err := logsOf(env, recentred.Matrices)
 		return r.Spread.areAstray(logs), err
 	})
 }

@@ -72,17 +72,23 @@ func (s Spread) witnesses(group []int, found *Findings) []int {
 	return lists.Pick(group, lists.Sample(len(group), enough, 0))
 }
 
-// areAstray takes the logarithms of a group's witnesses, recentred. It holds if their mean is much as far from the stored one as
-// another group's would be.
+// areAstray reports whether some recentred matrices, given by their logarithms, have a mean that is about as far from the stored one as
+// another subject's would be. The squared distance must exceed the sum of what three innocent causes could add to it.
 func (s Spread) areAstray(logs [][]float64) bool {
+	const (
+		// A subject's own mean lies at 0 and another's at Apart, so the line is drawn halfway. Where subjects are so alike that this is less
+		// than 0.4 of a matrix's usual distance, which is 0.15 in squares, a mix-up would hardly change an answer.
+		halfway, leastShare = 0.5, 0.15
+		// By chance the mean of k rows lies at variance/k, times a χ² over its degrees. With six or more, that passes 2.5 once in fifty.
+		chance = 2.5
+		// Rows of only some classes lack the variance between the classes, and lie that far off the mean on average. Those of one class
+		// may lie twice as far, which is 4 in squares. A few rows' variance falls 30% short by chance, so only what is missing beyond that counts.
+		oneClass, usualShortfall = 4, 0.3
+	)
 	if len(logs) == 0 {
 		return false
 	}
 	offset, variance := scatter(logs)
-	allowances := []float64{
-		max(0.5*s.Apart, 0.15*s.Within),     // for the drift between sessions
-		2.5 * variance / float64(len(logs)), // for chance
-		4 * max(0, 0.7*s.Within-variance),   // for rows of few classes, which vary less and lie off the mean
-	}
-	return offset > floats.Sum(allowances)
+	missing := max(0, (1-usualShortfall)*s.Within-variance)
+	return offset > max(halfway*s.Apart, leastShare*s.Within)+chance*variance/float64(len(logs))+oneClass*missing
 }

@@ -22,9 +22,8 @@ type Stage interface {
 	// Size is the side of the matrices that it makes of n×n ones, or why it cannot take those. From a Members stage on, a row is
 	// no longer one matrix, and its size is how many numbers it has.
 	Size(n int) (int, error)
-	// Transform returns new rows in the same order, and leaves the given ones as they are. It tells found what is wrong with
-	// any. found is nil for the rows that the stage was fitted on, which need no second look.
-	Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error)
+	// Transform returns new rows in the same order, and leaves the given ones as they are.
+	Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error)
 }
 
 // A Fitter fits a stage to training rows that are in memory.
@@ -35,6 +34,15 @@ type (
 	// WithArrays has numbers too many for JSON. Saving reads the arrays, and loading sets them.
 	WithArrays interface {
 		Arrays() map[string]*device.Array
+	}
+	// A Checker looks at new rows before it transforms them, and tells found what is wrong with any. The rows that it was fitted on
+	// need no second look.
+	Checker interface {
+		Check(env device.Env, rows *dataset.Set, found *Findings) error
+	}
+	// A Mender is a Checker that hands on the rows itself, with a harmless stand-in for each bad one, so that no later stage need mind them.
+	Mender interface {
+		Mend(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error)
 	}
 	// A Selective stage serves some rows only. A model hands the others to its next pipeline.
 	Selective interface {
@@ -50,8 +58,6 @@ type (
 		Selective
 		// Known lists the groups.
 		Known() []string
-		// HasCentre reports whether it moves them to the training set's mean, and not to the identity.
-		HasCentre() bool
 		// Knowing returns a copy that holds the mean of some rows too, as a group's.
 		Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error)
 	}
@@ -61,6 +67,11 @@ type (
 		Tangent() *Product
 		// Follower returns the stage that takes its place in a stream that adapts.
 		Follower() *Follower
+	}
+	// A pooled stage treats all groups alike. ForGroups returns the Recentrer that takes its place for calibrated groups, which knows
+	// none yet. mean is the pipeline's. The result is nil where the training set's mean is not known.
+	pooled interface {
+		ForGroups(mean device.Array) Recentrer
 	}
 	// conditions is a Conditioner or a Standardiser.
 	conditions interface {
@@ -83,31 +94,6 @@ func New(name string) (Stage, error) {
 	return empty(), nil
 }
 
-// A List is stages in the order in which they apply.
-type List []Stage
-
-// Transform applies each in turn. Of the stages that remark on one topic, the first is heard.
-func (l List) Transform(env device.Env, rows *dataset.Set, found *Findings) (_ *dataset.Set, err error) {
-	for _, s := range l {
-		own := found.afresh()
-		if rows, err = s.Transform(env, rows, own); err != nil {
-			return nil, err
-		}
-		found.takeNewTopics(own)
-	}
-	return rows, nil
-}
-
-// Find returns the list's first stage of a type, and its place, or −1.
-func Find[S Stage](l List) (found S, at int) {
-	for i, s := range l {
-		if found, ok := s.(S); ok {
-			return found, i
-		}
-	}
-	return found, -1
-}
-
 // A Recipe is stages that are yet to be fitted.
 type Recipe []Fitter
 
@@ -118,7 +104,7 @@ func (r Recipe) Fit(env device.Env, training *dataset.Set) (stages List, _ *data
 		if err != nil {
 			return nil, nil, err
 		}
-		if training, err = s.Transform(env, training, nil); err != nil {
+		if training, err = s.Transform(env, training); err != nil {
 			return nil, nil, err
 		}
 		stages = append(stages, s)
@@ -148,12 +134,4 @@ func eachRow(env device.Env, rows *dataset.Set, work func(row int) error) error 
 		}
 		return nil
 	})
-}
-
-// Conditioner returns the list's first, and the stages before it. It is nil if there is none.
-func (l List) Conditioner() (before List, _ *Conditioner) {
-	if s, at := Find[conditions](l); at >= 0 {
-		return l[:at:at], s.conditioner()
-	}
-	return nil, nil
 }

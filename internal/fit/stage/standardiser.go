@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"math/rand/v2"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
@@ -15,20 +17,47 @@ func init() { register(func() Stage { return &Standardiser{} }) }
 // Name implements Stage.
 func (*Standardiser) Name() string { return "standardising" }
 
+func (*Standardiser) forms() (takes, gives Form) { return AMatrix, aTrial }
+
 // Transform implements Stage.
-func (s *Standardiser) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
-	c, err := s.alignedTo(rows)
+func (s *Standardiser) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
+	standardised, err := s.Conditioner.Transform(env, rows)
 	if err != nil {
 		return nil, err
 	}
-	standardised, err := List{&s.Conditioner, &Units{c.Power}}.Transform(env, rows, found)
-	if err != nil {
-		return nil, err
+	return standardised, s.addTrials(env, standardised, rows)
+}
+
+// Mend implements Mender. A bad trial becomes noise.
+func (s *Standardiser) Mend(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	standardised, err := List{&s.Conditioner, &Units{s.Power}}.Checked(env, rows, found)
+	if err == nil {
+		err = s.addTrials(env, standardised, rows)
 	}
+	for row := 0; row < rows.Len() && err == nil; row++ {
+		if !found.good(row) {
+			const enoughSamples = 64 // A TSMNet's filters have 25 taps.
+			standardised.Trials[row] = Noise(standardised.Size, max(enoughSamples, len(rows.Trials[row][0])))
+		}
+	}
+	return standardised, err
+}
+
+func (s *Standardiser) addTrials(env device.Env, standardised, rows *dataset.Set) error {
+	c, _ := s.alignedTo(rows) // The conditioning has aligned them before.
 	standardised.Trials = make([][][]float64, rows.Len())
-	return standardised, eachRow(env, rows, func(row int) error {
+	return eachRow(env, rows, func(row int) error {
 		trial := rows.Trials[row]
 		standardised.Trials[row] = c.scale(linalg.Zeros[float64](len(c.Kept), len(trial[0])), trial).AllRows()
 		return nil
 	})
+}
+
+// Noise returns a trial that any model of so many channels can take. It is the same each time.
+func Noise(channels, samples int) [][]float64 {
+	random, trial := rand.New(rand.NewPCG(0, 0)), device.Zeros(channels, samples)
+	for i := range trial.Data {
+		trial.Data[i] = random.NormFloat64()
+	}
+	return trial.Rows()
 }

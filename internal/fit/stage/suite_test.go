@@ -98,12 +98,12 @@ func TestEveryStageKeepsItsPromises(t *testing.T) {
 			require.Equal(t, name, s.Name())
 
 			transform := func(s Stage, rows *dataset.Set) *dataset.Set {
-				transformed, err := s.Transform(env, rows, NewFindings(rows.Len()))
+				transformed, err := List{s}.Checked(env, rows, NewFindings(rows.Len()))
 				require.NoError(t, err)
 				return transformed
 			}
 			input := func() *dataset.Set {
-				rows, err := stages[:len(stages)-1].Transform(env, suiteRows(2), NewFindings(24))
+				rows, err := stages[:len(stages)-1].Checked(env, suiteRows(2), NewFindings(24))
 				require.NoError(t, err)
 				return rows
 			}

@@ -48,14 +48,14 @@ func (t *TSMNet) Size(n int) (int, error) {
 	return t.Spatial.Dims[0], nil
 }
 
+func (*TSMNet) describe(t *Traits) { t.Embedding = LearnedFilters }
+
+func (*TSMNet) forms() (takes, gives Form) { return aTrial, AMatrix }
+
 // Transform implements Stage.
-func (t *TSMNet) Transform(env device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+func (t *TSMNet) Transform(env device.Env, rows *dataset.Set) (*dataset.Set, error) {
 	made := withMatrices(rows, make([][]float64, rows.Len()), t.Spatial.Dims[0])
 	return made, eachRow(env, made, func(row int) error {
-		if !found.good(row) {
-			made.Matrices[row] = device.Identity(made.Size).Data
-			return nil
-		}
 		sources := signal.Filtered(slices.Concat(lists.Map(rows.Trials[row], t.filtered)...), t.Spatial.Rows())
 		values, vectors, err := linalg.Decompose(signal.Covariance(sources, nil))
 		if err == nil {

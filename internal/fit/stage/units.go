@@ -36,16 +36,25 @@ func (*Units) Name() string { return "units" }
 func (*Units) Size(n int) (int, error) { return n, nil }
 
 // Transform implements Stage.
-func (u *Units) Transform(_ device.Env, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
-	if found != nil {
-		u.check(rows, lists.Range(0, rows.Len()), u.Power[1], found)
+func (*Units) Transform(_ device.Env, rows *dataset.Set) (*dataset.Set, error) { return rows, nil }
+
+// ForGroups implements pooled.
+func (u *Units) ForGroups(mean device.Array) Recentrer {
+	if mean.Data == nil {
+		return nil
 	}
-	return rows, nil
+	return &Recentring{Units: *u, Centre: mean}
+}
+
+// Check implements Checker.
+func (u *Units) Check(_ device.Env, rows *dataset.Set, found *Findings) error {
+	u.check(rows, lists.Range(0, rows.Len()), u.Power[1], found)
+	return nil
 }
 
 // check compares the median power of some rows with what is usual for them, allowing for the training set's range.
 func (u *Units) check(set *dataset.Set, rows []int, usual float64, found *Findings) (isUsual bool) {
-	const margin = 10
+	const margin = 10 // A wrong unit is a factor of a million in power, and a new session is seldom more than a few.
 	rows = lists.Keep(rows, found.good)
 	if rows == nil || !(u.Power[1] > 0) {
 		return true

@@ -69,7 +69,7 @@ func Backend(flags *pflag.FlagSet, name, plugin *string) {
 // Predicting adds the flags of every command that applies a model.
 func Predicting(flags *pflag.FlagSet, o *models.PredictOptions) {
 	flags.StringVar(&o.Group, "group", "", "the `NAME` of the subject that this data is from, if the model knows them")
-	flags.StringVar(&o.Prior, "prior", "",
+	flags.StringVar((*string)(&o.Prior), "prior", "",
 		"the `SHARES` of the classes to expect: train for those of the training set, or a list such as 0.9,0.1")
 	flags.Func("threshold", "mark an answer as undecided if its probability is below `P`", positive(&o.Threshold))
 }
@@ -115,15 +115,15 @@ func Geometry(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 // Training adds the flags that choose and fit a model.
 func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar((*string)(&o.Model), "model", "rmlr", "rmlr, per-class, spdnet, tsmnet or mdm")
-	flags.StringVar(&o.Task, "task", "", "the `TASK`: classify or regress (default classify, unless the labels look like measurements)")
+	flags.StringVar((*string)(&o.Task), "task", "", "the `TASK`: classify or regress (default classify, which refuses measurements)")
 	Geometry(flags, o, "the metric `M`: AIM (or riemann), LEM (logeuclid), LCM (logchol), BWM (wasserstein), PEM or auto (default auto)")
 	flags.Func("l2", "the strength `L` of the L2 penalty on the weights, or auto (default auto)", numberOrAuto(&o.L2))
 	flags.BoolVar(&o.FixedReference, "fixed-reference", false, "keep the references at the mean, where --epochs would learn them")
-	flags.StringVar(&o.Recenter, "recenter", "auto", "recentre each subject on their own mean: auto, on or off")
-	flags.StringVar(&o.Personal, "personal", "auto", "fit a personal classifier for each subject: auto, on or off")
-	flags.StringVar(&o.Embedding, "embedding", "auto",
+	flags.StringVar((*string)(&o.Recenter), "recenter", "auto", "recentre each subject on their own mean: auto, on or off")
+	flags.StringVar((*string)(&o.Personal), "personal", "auto", "fit a personal classifier for each subject: auto, on or off")
+	flags.StringVar((*string)(&o.Embedding), "embedding", "auto",
 		"the `KIND` of matrix to make of each trial, such as plain, mean, delays, evoked or bands; joined tries all, as auto does where it can")
-	flags.StringVar(&o.ClassWeight, "class-weight", "",
+	flags.StringVar((*string)(&o.ClassWeight), "class-weight", "",
 		"the `WEIGHTS` of the classes: none, balanced, or as in rest=1,move=3 (default none)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
 	flags.Func("reject", "do not train on outliers: trials that lie `Z` standard deviations from the rest, such as 3.5", positive(&o.Reject))
@@ -146,7 +146,7 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 
 // Protocol adds the flags of cross-validation.
 func Protocol(flags *pflag.FlagSet, protocol *train.Protocol) {
-	flags.StringVar(&protocol.Split, "split", "groups",
+	flags.StringVar((*string)(&protocol.Split), "split", "groups",
 		"the `UNIT` to hold out: groups for cross-subject, within for within-subject, or sessions for cross-session")
 	flags.Func("folds", "the number `K` of folds, or groups to hold out each in turn (default 5)", func(text string) (err error) {
 		if strings.EqualFold(text, "groups") {

@@ -62,11 +62,11 @@ func prose(text string) template.HTML {
 //go:embed page.html
 var source string
 
-// IsPage holds for a file that Write wrote, or that an earlier release did, whose title named the program.
+// IsPage reports whether Write wrote a file.
 func IsPage(path string) bool {
 	head := HeadOf(path)
 	return bytes.HasPrefix(head, []byte("<!doctype html>")) &&
-		(bytes.Contains(head, []byte(`<meta name="generator" content="spdrmlr">`)) || bytes.Contains(head, []byte("<title>spdrmlr on ")))
+		bytes.Contains(head, []byte(`<meta name="generator" content="spdrmlr">`))
 }
 
 // HeadOf returns the start of a file, by which its kind is told. It is empty for what cannot be read.

@@ -42,7 +42,7 @@ func ComparisonsTable(v *train.Validation) page.Table {
 func differenceCells(d train.Difference) []string {
 	signed := func(s train.Score) string {
 		switch {
-		case s.IsZero():
+		case s.IsNaN():
 			return "–"
 		case d.Of == "mae":
 			return fmt.Sprintf("%+.3g", s)

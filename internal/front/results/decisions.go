@@ -16,7 +16,7 @@ import (
 func ByGroupLine(b *train.ByGroup) string {
 	ends := eachOf(measuresOf(b.Scores), func(m measure) string { return m.interval(b.Interval) })
 	scores := besideChance(b.Scores)
-	if !b.Sensitivity.IsZero() {
+	if !b.Sensitivity.IsNaN() {
 		scores += fmt.Sprintf(", sensitivity %s, specificity %s", percent(b.Sensitivity), percent(b.Specificity))
 	}
 	return fmt.Sprintf("with one decision for each of the %d %s: %s; 95%% intervals: %s", b.Count, b.Of, scores, ends)

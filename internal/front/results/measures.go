@@ -11,14 +11,14 @@ import (
 )
 
 func percent(s train.Score) string {
-	if s.IsZero() {
+	if s.IsNaN() {
 		return "–"
 	}
 	return fmt.Sprintf("%.1f%%", 100*s)
 }
 
 func decimal(s train.Score) string {
-	if s.IsZero() {
+	if s.IsNaN() {
 		return "–"
 	}
 	return fmt.Sprintf("%.3f", s)
@@ -63,7 +63,7 @@ var furtherMeasures = []measure{
 }
 
 func applying(all []measure, s train.Scores) []measure {
-	return lists.Keep(all, func(m measure) bool { return !m.of(s).IsZero() })
+	return lists.Keep(all, func(m measure) bool { return !m.of(s).IsNaN() })
 }
 
 func measuresOf(s train.Scores) []measure        { return applying(measures, s) }
@@ -78,7 +78,7 @@ func besideChance(s train.Scores) string {
 	var parts []string
 	for _, m := range measuresOf(s) {
 		part := m.name + " " + m.format(m.of(s))
-		if m.chance != nil && s.MAE.IsZero() {
+		if m.chance != nil && s.MAE.IsNaN() {
 			part += fmt.Sprintf(" (chance %s)", m.format(m.chance(s)))
 		}
 		parts = append(parts, part)
@@ -94,7 +94,7 @@ func (m measure) interval(i train.Interval) string {
 const forOthers, forTheSame = "what to expect in new groups like these", "what to expect in more trials of the same groups"
 
 func (m measure) overGroups(over *train.OverGroups) string {
-	if m.of(over.Mean).IsZero() {
+	if m.of(over.Mean).IsNaN() {
 		return "–"
 	}
 	return m.format(m.of(over.Mean)) + " ± " + m.format(m.of(over.Std))

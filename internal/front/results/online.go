@@ -33,7 +33,7 @@ func OnlineHeading(o *train.Online) string {
 }
 
 func inUnit(unit string) func(train.Score) string {
-	return func(s train.Score) string { return lists.Either(s.IsZero(), "–", fmt.Sprintf("%.3g%s", s, unit)) }
+	return func(s train.Score) string { return lists.Either(s.IsNaN(), "–", fmt.Sprintf("%.3g%s", s, unit)) }
 }
 
 // onlineMeasures have a whole name, and a short one for a column.

@@ -16,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -78,7 +79,7 @@ func (on *Results) whyNoPatterns() string {
 	if !on.isOptimistic {
 		return on.explanation.Withheld
 	}
-	holds := func(s train.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
+	holds := func(s explain.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
 	if slices.ContainsFunc(on.summary.Patterns, holds) || on.summary.Patterns != nil && on.searchBeatChance() {
 		return ""
 	}
@@ -116,7 +117,7 @@ func sourcesSection(x *train.Explanation, set *dataset.Set, classes []string) pa
 			"trials. Stability says how well two halves of the data agree on the pattern, from 0 to 1."}
 	isUnconfirmed := false
 	for i, sources := range x.Sources {
-		ends := []train.Source{sources.Strongest, sources.Weakest}
+		ends := []explain.Source{sources.Strongest, sources.Weakest}
 		if len(classes) == 2 && len(x.Sources) == 2 { // What is weakest in one class is strongest in the other.
 			ends = ends[:1]
 		}
@@ -125,10 +126,10 @@ func sourcesSection(x *train.Explanation, set *dataset.Set, classes []string) pa
 			if classes == nil {
 				caption = fmt.Sprintf("%s with %s: peak in channel %s", []string{"Rises", "Falls"}[end], sources.Name, source.Peak)
 			}
-			if !source.PowerRatio.IsZero() {
+			if !source.PowerRatio.IsNaN() {
 				caption += fmt.Sprintf(", power ×%.3g%s", source.PowerRatio, lists.Either(classes == nil, " for a standard deviation", ""))
 			}
-			if !source.Stability.IsZero() {
+			if !source.Stability.IsNaN() {
 				caption += fmt.Sprintf(", stability %.2f", source.Stability)
 			}
 			if !source.Holds {
@@ -143,14 +144,14 @@ func sourcesSection(x *train.Explanation, set *dataset.Set, classes []string) pa
 		section.Items = []string{"An unconfirmed pattern did not replicate on held-out trials, so it may be noise. The model may also " +
 			"use what the power of a source does not show, such as an evoked response."}
 	}
-	if len(x.Patterns) > mostClassesShown {
-		section.Items = append(section.Items, fmt.Sprintf("Only the first %d of %d classes are shown.", mostClassesShown, len(x.Patterns)))
+	if len(classes) > mostClassesShown {
+		section.Items = append(section.Items, fmt.Sprintf("Only the first %d of %d classes are shown.", mostClassesShown, len(classes)))
 	}
 	return section
 }
 
 // drawingOf shows a filter bank's source in the band of its peak. kept are the set's channels that the source has a gain for.
-func drawingOf(source train.Source, channels []string, set *dataset.Set, kept []int) page.Drawing {
+func drawingOf(source explain.Source, channels []string, set *dataset.Set, kept []int) page.Drawing {
 	if set.Bands > 1 && set.Channels != nil {
 		bandOf := func(i int) int { return kept[i] / (set.Size / set.Bands) }
 		own := lists.Where(len(kept), func(i int) bool { return bandOf(i) == bandOf(slices.Index(channels, source.Peak)) })

@@ -17,6 +17,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -69,22 +70,22 @@ func (on *Results) explain(ctx context.Context, be compute.Backend) (err error) 
 
 // PatternsJSON has the patterns, which are an empty list where they are withheld.
 type PatternsJSON struct {
-	Patterns []train.Sources `json:"patterns"`
-	Withheld string          `json:"patterns_withheld,omitempty"`
+	Patterns []explain.Sources `json:"patterns"`
+	Withheld string            `json:"patterns_withheld,omitempty"`
 }
 
 // Patterns returns those that the report would draw. If they cannot be computed, it says so.
 func (on *Results) Patterns(ctx context.Context, be compute.Backend) PatternsJSON {
-	var found []train.Sources
+	var found []explain.Sources
 	if on.isOptimistic { // Training has found them already.
 		found = on.summary.Patterns
 	} else if err := on.explain(ctx, be); err != nil {
-		return PatternsJSON{[]train.Sources{}, "they could not be computed: " + err.Error()}
+		return PatternsJSON{[]explain.Sources{}, "they could not be computed: " + err.Error()}
 	} else {
 		found = on.explanation.Sources
 	}
 	reason := on.whyNoPatterns()
-	return PatternsJSON{append([]train.Sources{}, lists.Either(reason == "", found, nil)...), reason}
+	return PatternsJSON{append([]explain.Sources{}, lists.Either(reason == "", found, nil)...), reason}
 }
 
 // ValidationJSON is a validation with its patterns.

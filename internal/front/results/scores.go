@@ -10,6 +10,7 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -131,8 +132,8 @@ func diagonal(name string) page.Series {
 	return page.Series{Name: name, Mark: page.Guide, X: unit[:], Y: unit[:]}
 }
 
-func linesOf(curves []train.Curve) []page.Series {
-	return lists.Map(curves, func(c train.Curve) page.Series { return page.Series{Name: c.Name, X: c.X, Y: c.Y} })
+func linesOf(curves []explain.Curve) []page.Series {
+	return lists.Map(curves, func(c explain.Curve) page.Series { return page.Series{Name: c.Name, X: c.X, Y: c.Y} })
 }
 
 func rocSection(x *train.Explanation) page.Section {

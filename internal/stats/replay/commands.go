@@ -8,10 +8,12 @@ import (
 
 // How soon, and how well, the commands are decided.
 
-// A Point is the share of some commands for which the right decision stands, so long after their cues.
+// A Point is the share of the commands for which the right decision stands, at a time from their cues.
+// Commands counts those that last so long.
 type Point struct {
-	Time, Accuracy float64
-	Commands       int
+	Time     float64 `json:"time"`
+	Accuracy float64 `json:"accuracy"`
+	Commands int     `json:"commands"`
 }
 
 // AccuracyOverTime goes on for as long as half of the commands do. No decision counts as a wrong one.

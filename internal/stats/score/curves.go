@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// A Guess is how strongly a model holds that something is so, and whether it is.
+// A Guess is how strongly a model believes that something is so, and whether it is.
 type Guess struct {
 	Strength float64
 	IsSo     bool
@@ -18,24 +20,19 @@ func byStrength(guesses []Guess) []Guess {
 }
 
 // ROC returns the true positive rate at each of points + 1 even steps of the false one. It is nil unless both kinds occur.
-func ROC(guesses []Guess, points int) (rates []float64) {
+func ROC(guesses []Guess, points int) []float64 {
 	sorted := byStrength(guesses)
-	slices.Reverse(sorted)
-	positives := lists.Count(sorted, func(g Guess) bool { return g.IsSo })
-	negatives := len(sorted) - positives
-	if positives == 0 || negatives == 0 {
+	areSo := lists.Map(sorted, func(g Guess) bool { return g.IsSo })
+	if len(lists.Distinct(areSo)) < 2 {
 		return nil
 	}
-	var hits, alarms float64
-	for _, tied := range lists.Partition(lists.Map(sorted, func(g Guess) float64 { return g.Strength })) {
-		moreHits := float64(lists.Count(tied, func(i int) bool { return sorted[i].IsSo }))
-		moreAlarms := float64(len(tied)) - moreHits
-		for at := float64(len(rates)*negatives) / float64(points); at < alarms+moreAlarms; at = float64(len(rates)*negatives) / float64(points) {
-			rates = append(rates, (hits+moreHits*(at-alarms)/moreAlarms)/float64(positives))
-		}
-		hits, alarms = hits+moreHits, alarms+moreAlarms
-	}
-	return append(rates, 1)
+	hits, alarms, _ := stat.ROC(nil, lists.Map(sorted, func(g Guess) float64 { return g.Strength }), areSo, nil)
+	const rounding = 1e-12 // A step that lands on a vertical part of the curve takes its top.
+	return append(lists.Map(lists.Range(0, points), func(step int) float64 {
+		at := float64(step) / float64(points)
+		next, _ := slices.BinarySearch(alarms, at+rounding)
+		return hits[next-1] + (hits[next]-hits[next-1])*(at-alarms[next-1])/(alarms[next]-alarms[next-1])
+	}), 1)
 }
 
 // Reliability sorts guesses, whose strengths are probabilities, into bins of equal counts. It returns each bin's mean probability,

@@ -29,8 +29,8 @@ func (a interval) stretched(centre, factor float64) interval {
 func Intervals(outcomes []Outcome, unit []int) (low, high Scores) {
 	s := Of(outcomes)
 	low, high = s, s
-	set := func(lowEnd, highEnd *float64, to interval) { // which are the score itself until then
-		*lowEnd, *highEnd = min(*lowEnd, to.low), max(*highEnd, to.high)
+	set := func(lowEnd, highEnd *Score, to interval) { // which are the score itself until then
+		*lowEnd, *highEnd = min(*lowEnd, Score(to.low)), max(*highEnd, Score(to.high))
 	}
 	all := sample{outcomes: outcomes, unit: unit}
 	if outcomes[0].Truth != nil {
@@ -38,18 +38,18 @@ func Intervals(outcomes []Outcome, unit []int) (low, high Scores) {
 		set(&low.MAE, &high.MAE, all.of(absoluteError).positiveMean(0))
 		return low, high
 	}
-	hits := all.of(Outcome.hit)
-	set(&low.Accuracy, &high.Accuracy, hits.accuracy(s.Chance))
-	set(&low.BalancedAccuracy, &high.BalancedAccuracy, hits.overClasses(s.BalancedChance, s.BalancedChance))
+	hits, evenChance := all.of(Outcome.hit), float64(s.BalancedChance)
+	set(&low.Accuracy, &high.Accuracy, hits.accuracy(float64(s.Chance)))
+	set(&low.BalancedAccuracy, &high.BalancedAccuracy, hits.overClasses(evenChance, evenChance))
 	for _, rows := range ofTwoClasses(outcomes) {
 		own, first := hits.pick(rows), outcomes[rows[0]]
 		set(low.recallOf(first), high.recallOf(first), own.classByClass(1).union(own.singly().classByClass(1)))
 	}
 	byChance := agreementByChance(outcomes)
-	set(&low.Kappa, &high.Kappa, interval{kappa(low.Accuracy, byChance), kappa(high.Accuracy, byChance)})
-	if !math.IsNaN(s.LogLoss) {
+	set(&low.Kappa, &high.Kappa, interval{kappa(float64(low.Accuracy), byChance), kappa(float64(high.Accuracy), byChance)})
+	if !math.IsNaN(float64(s.LogLoss)) {
 		set(&low.Brier, &high.Brier, all.brier())
-		guessing := -math.Log(s.BalancedChance)
+		guessing := -math.Log(evenChance)
 		set(&low.LogLoss, &high.LogLoss, all.of(func(o Outcome) float64 { return o.Loss }).positiveMean(guessing))
 	}
 	if ranked, placed := placements(outcomes); ranked != nil {

@@ -1,17 +1,10 @@
 package score
 
-import (
-	"math"
-
-	"github.com/spdrmlr/spdrmlr/internal/base/lists"
-)
+import "github.com/spdrmlr/spdrmlr/internal/base/lists"
 
 // Headline is the one score that a permutation test compares: balanced accuracy, or R².
 func (s Scores) Headline() float64 {
-	if math.IsNaN(s.BalancedAccuracy) {
-		return s.R2
-	}
-	return s.BalancedAccuracy
+	return float64(lists.Either(s.BalancedAccuracy.IsNaN(), s.R2, s.BalancedAccuracy))
 }
 
 // PValue is the share of the shuffles, and of the true labels, that scored as well as the true labels.

@@ -72,51 +72,36 @@ func (o Outcome) hit() float64 {
 	return 0
 }
 
-// Scores are NaN where they do not apply. Package train's Scores explain each.
-type Scores struct {
-	Accuracy, Chance                 float64
-	BalancedAccuracy, BalancedChance float64
-	AUC, LogLoss                     float64
-	Kappa, Brier                     float64
-	Sensitivity, Specificity         float64
-	R2, MAE                          float64
-}
-
-// None has no score.
-func None() Scores {
-	nan := math.NaN()
-	return Scores{nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan}
-}
-
 // Of scores one or more outcomes.
 func Of(outcomes []Outcome) Scores {
 	s := None()
+	s.Count = len(outcomes)
 	if outcomes[0].Truth != nil {
 		targets := lists.Map(lists.Range(0, len(outcomes[0].Truth)), func(k int) Scores { return OfTarget(outcomes, k) })
-		s.R2 = stat.Mean(lists.Map(targets, func(t Scores) float64 { return t.R2 }), nil)
-		s.MAE = stat.Mean(lists.Map(targets, func(t Scores) float64 { return t.MAE }), nil)
+		s.R2 = Score(stat.Mean(lists.Map(targets, func(t Scores) float64 { return float64(t.R2) }), nil))
+		s.MAE = Score(stat.Mean(lists.Map(targets, func(t Scores) float64 { return float64(t.MAE) }), nil))
 		return s
 	}
 	hits, classes := lists.Map(outcomes, Outcome.hit), byClass(outcomes)
 	weights := sampleWeights(outcomes)
-	s.Accuracy = stat.Mean(hits, weights)
-	s.Chance = slices.Max(lists.Map(classes, func(rows []int) float64 { return floats.Sum(lists.Pick(weights, rows)) })) / floats.Sum(weights)
-	s.BalancedAccuracy = meanOverClasses(outcomes, hits)
-	s.BalancedChance = 1 / float64(len(classes))
-	s.LogLoss = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), weights)
-	s.Kappa = kappa(s.Accuracy, agreementByChance(outcomes))
-	s.Brier = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Brier }), weights)
+	s.Accuracy = Score(stat.Mean(hits, weights))
+	s.Chance = Score(slices.Max(lists.Map(classes, func(rows []int) float64 { return floats.Sum(lists.Pick(weights, rows)) })) / floats.Sum(weights))
+	s.BalancedAccuracy = Score(meanOverClasses(outcomes, hits))
+	s.BalancedChance = Score(1 / float64(len(classes)))
+	s.LogLoss = Score(stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Loss }), weights))
+	s.Kappa = Score(kappa(float64(s.Accuracy), agreementByChance(outcomes)))
+	s.Brier = Score(stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return o.Brier }), weights))
 	for _, rows := range ofTwoClasses(outcomes) {
-		*s.recallOf(outcomes[rows[0]]) = meanOverClasses(lists.Pick(outcomes, rows), lists.Pick(hits, rows))
+		*s.recallOf(outcomes[rows[0]]) = Score(meanOverClasses(lists.Pick(outcomes, rows), lists.Pick(hits, rows)))
 	}
 	if ranked, placed := placements(outcomes); ranked != nil {
-		s.AUC = meanOverClasses(lists.Pick(outcomes, ranked), lists.Pick(placed, ranked))
+		s.AUC = Score(meanOverClasses(lists.Pick(outcomes, ranked), lists.Pick(placed, ranked)))
 	}
 	return s
 }
 
 // recallOf returns the score that is the share of an outcome's class that was recognised.
-func (s *Scores) recallOf(o Outcome) *float64 {
+func (s *Scores) recallOf(o Outcome) *Score {
 	return lists.Either(o.IsPositive, &s.Sensitivity, &s.Specificity)
 }
 
@@ -157,10 +142,11 @@ func OfTarget(outcomes []Outcome, k int) Scores {
 	truth := lists.Map(outcomes, func(o Outcome) float64 { return o.Truth[k] })
 	estimates := lists.Map(outcomes, func(o Outcome) float64 { return o.Estimate[k] })
 	s := None()
+	s.Count = len(outcomes)
 	weights := sampleWeights(outcomes)
-	s.MAE = stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return math.Abs(o.Estimate[k] - o.Truth[k]) }), weights)
+	s.MAE = Score(stat.Mean(lists.Map(outcomes, func(o Outcome) float64 { return math.Abs(o.Estimate[k] - o.Truth[k]) }), weights))
 	if floats.Min(truth) < floats.Max(truth) {
-		s.R2 = stat.RSquaredFrom(estimates, truth, weights)
+		s.R2 = Score(stat.RSquaredFrom(estimates, truth, weights))
 	}
 	return s
 }

@@ -17,7 +17,7 @@ func withMargin(class int, margin float64) Outcome { return Classified(class, []
 func TestScoresOfAKnownTable(t *testing.T) {
 	outcomes := []Outcome{withMargin(0, -2), withMargin(0, -1), withMargin(0, 2), withMargin(1, 1)}
 	s := Of(outcomes)
-	assert.InDeltaSlice(t, []float64{0.75, 0.75, 5.0 / 6, 2.0 / 3}, []float64{s.Accuracy, s.Chance, s.BalancedAccuracy, s.AUC}, 1e-12)
+	assert.InDeltaSlice(t, []float64{0.75, 0.75, 5.0 / 6, 2.0 / 3}, []float64{float64(s.Accuracy), float64(s.Chance), float64(s.BalancedAccuracy), float64(s.AUC)}, 1e-12)
 	assert.Equal(t, [][]int{{2, 1}, {0, 1}}, Confusion(outcomes, 2))
 	assert.InDelta(t, 0.5, Of([]Outcome{withMargin(0, 1), withMargin(1, 1)}).AUC, 0, "a tie counts half")
 }
@@ -45,7 +45,7 @@ func TestNaNNeverWins(t *testing.T) {
 	assert.InDelta(t, 1, PValue(math.NaN(), []float64{0.5, 0.4, 0.3}), 0)
 	assert.InDelta(t, 0.5, PValue(0.9, []float64{0.5, math.NaN(), 0.3}), 0)
 	constant := []Outcome{Regressed([]float64{1}, []float64{1}), Regressed([]float64{1}, []float64{2})}
-	assert.True(t, math.IsNaN(Of(constant).R2))
+	assert.True(t, math.IsNaN(float64(Of(constant).R2)))
 	assert.True(t, math.IsNaN(TallyOf(constant).R2()))
 }
 
@@ -55,7 +55,7 @@ func allRight(classes []int) []Outcome {
 
 func TestAPerfectScoreIsAsSureAsItsUnitsAreMany(t *testing.T) {
 	low, high := Intervals(allRight(slices.Repeat([]int{0, 1}, 10)), lists.Range(0, 20))
-	assert.InDeltaSlice(t, []float64{0.8316, 1}, []float64{low.Accuracy, high.Accuracy}, 1e-4, "Clopper and Pearson's")
+	assert.InDeltaSlice(t, []float64{0.8316, 1}, []float64{float64(low.Accuracy), float64(high.Accuracy)}, 1e-4, "Clopper and Pearson's")
 
 	people := lists.Map(lists.Range(0, 600), func(row int) int { return row / 100 })
 	low, _ = Intervals(allRight(lists.Map(people, func(person int) int { return person % 2 })), people)
@@ -116,7 +116,7 @@ func (p population) draw(random *rand.Rand, count int) (outcomes []Outcome, unit
 }
 
 func fields(s Scores) []float64 {
-	return []float64{s.Accuracy, s.BalancedAccuracy, s.AUC, s.LogLoss, s.R2, s.MAE}
+	return []float64{float64(s.Accuracy), float64(s.BalancedAccuracy), float64(s.AUC), float64(s.LogLoss), float64(s.R2), float64(s.MAE)}
 }
 
 func TestIntervalsCoverTheTruth(t *testing.T) {

@@ -1,27 +1,24 @@
-package train
+package plan
 
 // What is checked once, before any fold.
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/fit/head"
-	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
-	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// admit checks a set, leaves out its bad rows if asked to, and loads it if it fits.
-func admit(env device.Env, set *dataset.Set, o Options, request plan.Request) (plan.Study, error) {
+// Admit checks a set, leaves out its bad rows if asked to, and loads it if it fits.
+func Admit(env device.Env, set *dataset.Set, request Request) (Study, error) {
 	// All that needs no matrices comes first, since those take time.
-	s, warnings, err := labelled(set, o)
+	s, warnings, err := labelled(set, request)
 	if err != nil {
 		return s, err
 	}
@@ -48,7 +45,7 @@ func admit(env device.Env, set *dataset.Set, o Options, request plan.Request) (p
 		return s, err
 	}
 	remedies := append(s.Inspection.Remedies, outliers...)
-	if s, err = withoutFaults(env, s, o); err != nil {
+	if s, err = withoutFaults(env, s, request); err != nil {
 		return s, err
 	}
 	env.Warn(remedies...)
@@ -57,14 +54,14 @@ func admit(env device.Env, set *dataset.Set, o Options, request plan.Request) (p
 }
 
 // labelled reads the labels and the groups, and returns what there is to say of them.
-func labelled(set *dataset.Set, o Options) (s plan.Study, warnings []string, err error) {
+func labelled(set *dataset.Set, o Request) (s Study, warnings []string, err error) {
 	if err := set.Check(); err != nil {
 		return s, nil, err
 	}
 	if s.Confounds, err = task.ConfoundsOf(set, o.Confounds); err != nil {
 		return s, nil, err
 	}
-	reading := task.Reading{Regression: strings.EqualFold(o.Task, regress), Skip: o.SkipBad, Confounds: s.Confounds}
+	reading := task.Reading{Regression: o.Regression, Skip: o.SkipBad, Confounds: s.Confounds}
 	if s.Set, warnings, err = reading.Labelled(set); err != nil {
 		return s, nil, err
 	}
@@ -76,7 +73,7 @@ func labelled(set *dataset.Set, o Options) (s plan.Study, warnings []string, err
 		s.Groups, s.GroupsKey = nil, ""
 	}
 	design := crossval.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Sessions: s.Sessions}
-	if s.SharedSessions = s.SharedSessions || plan.SessionsAreSites(design); design.GroupsRepeatLabels() {
+	if s.SharedSessions = s.SharedSessions || SessionsAreSites(design); design.GroupsRepeatLabels() {
 		s.Groups, s.GroupsKey = nil, ""
 		warnings = append(warnings, s.Name()+": the groups only repeat the label, and no fold could hold one out, so they are set aside. "+
 			"Groups should say which subject each trial is from. If each class really is one subject, the scores do not apply to new subjects")
@@ -84,63 +81,69 @@ func labelled(set *dataset.Set, o Options) (s plan.Study, warnings []string, err
 	return s, warnings, nil
 }
 
-func taskOf(set *dataset.Set, o Options) (task.Task, error) {
-	if strings.EqualFold(o.Task, regress) {
+func taskOf(set *dataset.Set, o Request) (task.Task, error) {
+	if o.Regression {
 		return task.ToRegress(set)
 	}
-	return task.ToClassify(set, strings.EqualFold(o.Task, classify))
+	return task.ToClassify(set, o.Classification)
 }
 
-func withoutFaults(env device.Env, s plan.Study, o Options) (_ plan.Study, err error) {
-	var faults models.Faults
-	for row, fault := range s.Inspection.Faults {
-		if fault != nil {
-			faults = append(faults, models.Fault{Row: row, Err: fault})
-		}
-	}
+func withoutFaults(env device.Env, s Study, o Request) (_ Study, err error) {
+	faults := stage.FaultsOf(0, s.Inspection.Faults)
 	if faults == nil {
 		return s, nil
 	}
 	if !o.SkipBad || len(faults) == s.Len() {
-		return s, faults.RefuseAmong(s.Len())
+		return s, stage.Refusal(faults, s.Len())
 	}
-	env.Warn(slices.Concat(faults.Skipped(), skippedByClass(s.Set, faults))...)
+	env.Warn(slices.Concat(faults.Skipped(), SkippedByClass(s.Set, faults))...)
 	s = s.Only(lists.Without(s.Len(), rowsOf(faults)))
 	s.Task, err = taskOf(s.Set, o)
 	return s, err
 }
 
-func rowsOf(faults models.Faults) []int {
-	return lists.Map(faults, func(fault models.Fault) int { return fault.Row })
+func rowsOf(faults stage.Faults) []int {
+	return lists.Map(faults, func(fault stage.Fault) int { return fault.Row })
 }
 
-// skippedByClass shows whether the bad matrices fall on one class, which would bias the scores.
-func skippedByClass(set *dataset.Set, faults models.Faults) []string {
+// SkippedByClass shows whether the bad matrices fall on one class, which would bias the scores.
+func SkippedByClass(set *dataset.Set, faults stage.Faults) []string {
 	if faults == nil || set.Labels == nil {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s: the skipped matrices, by class: %s", set.Name(), task.Tally(set, rowsOf(faults)))}
 }
 
-// advice is what Fit says of the classes' sizes.
-func advice(s plan.Study, request plan.Request) (warnings []string) {
+// Advice is what training says of the order and the sizes of the classes.
+func (s Study) Advice(request Request) (warnings []string) {
 	design := crossval.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
-	if (Protocol{}).confoundsTime(design) {
-		warnings = append(warnings, timeWarning(s))
+	if ConfoundsTime(design, false) {
+		warnings = append(warnings, s.TimeWarning())
 	}
 	if request.Searches() {
-		warnings = append(warnings, s.Task.TinyClasses(s.Set, plan.Folds)...)
+		warnings = append(warnings, s.Task.TinyClasses(s.Set, Folds)...)
 	}
 	return warnings
 }
 
-// Advice is what Fit, with no options, would say about a set's labels, its groups and, unless it is on disk, its duplicates.
-//
-// Deprecated: Only the command needs it. A Summary's Warnings say the same.
+// Advice is what training, with no options, would say about a set's labels, its groups and, unless it is on disk, its duplicates.
 func Advice(set *dataset.Set) []string {
-	s, warnings, err := labelled(set, Options{})
+	s, warnings, err := labelled(set, Request{})
 	if err != nil {
 		return []string{"it would stop: " + err.Error()}
 	}
-	return slices.Concat(warnings, advice(s, plan.Request{Model: head.RMLR}), task.Duplicates(s.Set))
+	return slices.Concat(warnings, s.Advice(Request{Model: head.RMLR}), task.Duplicates(s.Set))
+}
+
+// ConfoundsTime reports whether a slow drift could give the model its score. Whole groups are safe from that if their blocks come in
+// different orders.
+func ConfoundsTime(design crossval.Design, withinGroups bool) bool {
+	areBlocks, inOneOrder := design.ClassesAreBlocks()
+	return areBlocks && (withinGroups || design.GroupRows() == nil || inOneOrder && design.Extents != nil)
+}
+
+// TimeWarning is for rows whose design ConfoundsTime.
+func (s Study) TimeWarning() string {
+	return s.Name() + ": each class was recorded in one block, so class and time cannot be told apart. A slow drift of the sensors " +
+		"would score as well as a real effect. Record the classes in turn, several times each"
 }

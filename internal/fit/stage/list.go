@@ -1,0 +1,125 @@
+package stage
+
+import (
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+)
+
+// A List is stages in the order in which they apply.
+type List []Stage
+
+// Transform applies each stage in turn, to rows that need no checks.
+func (l List) Transform(env device.Env, rows *dataset.Set) (_ *dataset.Set, err error) {
+	for i := 0; i < len(l) && err == nil; i++ {
+		rows, err = l[i].Transform(env, rows)
+	}
+	return rows, err
+}
+
+// Checked is Transform for new rows, whose faults and remarks go to found. Of the stages that remark on one topic, the first is heard.
+func (l List) Checked(env device.Env, rows *dataset.Set, found *Findings) (_ *dataset.Set, err error) {
+	for i := 0; i < len(l) && err == nil; i++ {
+		own := &Findings{Faults: found.Faults}
+		rows, err = checked(env, l[i], rows, own)
+		found.takeNewTopics(own)
+	}
+	return rows, err
+}
+
+func checked(env device.Env, s Stage, rows *dataset.Set, found *Findings) (*dataset.Set, error) {
+	switch s := s.(type) {
+	case Mender:
+		return s.Mend(env, rows, found)
+	case Checker:
+		if err := s.Check(env, rows, found); err != nil {
+			return nil, err
+		}
+	}
+	return s.Transform(env, rows)
+}
+
+// firstThat returns the list's first stage that has an interface, and its place, or −1.
+func firstThat[Interface any](l List) (found Interface, at int) {
+	for i, s := range l {
+		if found, ok := s.(Interface); ok {
+			return found, i
+		}
+	}
+	return found, -1
+}
+
+// Conditioner returns the list's first, and the stages before it. It is nil if there is none.
+func (l List) Conditioner() (before List, _ *Conditioner) {
+	if s, at := firstThat[conditions](l); at >= 0 {
+		return l[:at:at], s.conditioner()
+	}
+	return nil, nil
+}
+
+// Recentrer returns the list's own and its place, or −1.
+func (l List) Recentrer() (_ Recentrer, at int) { return firstThat[Recentrer](l) }
+
+// With returns a copy of the list that has another stage at a place.
+func (l List) With(at int, s Stage) List { return slices.Concat(l[:at], List{s}, l[at+1:]) }
+
+// ForGroups takes a list that does not recentre. It returns one that will move a calibrated group's mean to the training set's, or nil
+// where that is not known. mean is that of the matrices that the list makes, if it makes matrices.
+func (l List) ForGroups(mean device.Array) List {
+	if s, at := firstThat[pooled](l); at >= 0 {
+		if recentrer := s.ForGroups(mean); recentrer != nil {
+			return l.With(at, recentrer)
+		}
+	}
+	return nil
+}
+
+// Following returns the stages with a Follower among them, which is nil where the mean to start from is not known. mean is as for
+// ForGroups, and n is the side of the matrices that the list makes.
+func (l List) Following(env device.Env, mean device.Array, n int) (_ List, follower *Follower, err error) {
+	if tangential, at := firstThat[Tangential](l); at >= 0 {
+		if tangential.Tangent().LogMeans.Data != nil {
+			follower = tangential.Follower()
+		}
+		return l.With(at, follower), follower, nil
+	}
+	if t := l.Traits(); t.Recentres {
+		mean = lists.Either(t.Centre.Data != nil, t.Centre, device.Identity(n))
+	}
+	if mean.Data != nil {
+		follower, err = followMatrices(env, mean.Data)
+	}
+	return append(slices.Clip(l), follower), follower, err
+}
+
+// A Form is what a row holds between two stages.
+type Form int
+
+// The forms. Where a stage takes several, they are joined by |.
+const (
+	AMatrix  Form = 1 << iota // perhaps with its trial
+	aTrial                    // that is standardised, with its matrix
+	aProduct                  // the entries of several matrices
+	AVector                   // in a tangent space
+)
+
+// A reformer changes the form of its rows. Every other stage takes and gives AMatrix.
+type reformer interface{ forms() (takes, gives Form) }
+
+// Gives reports whether each stage gets a form that it takes, and the last gives the one that is wanted.
+func (l List) Gives(wanted Form) bool {
+	form, hasLength := AMatrix, l.Traits().Length != nil
+	for _, s := range l {
+		takes, gives := AMatrix, AMatrix
+		if r, ok := s.(reformer); ok {
+			takes, gives = r.forms()
+		}
+		if form&takes == 0 || gives == aTrial && !hasLength {
+			return false
+		}
+		form = gives
+	}
+	return form == wanted
+}

@@ -1,0 +1,79 @@
+package score
+
+import (
+	"encoding/json"
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+)
+
+// A Score is NaN where it does not apply. JSON leaves it out then, and reading that JSON gives NaN again.
+type Score float64
+
+// IsNaN reports whether the score does not apply, or is not finite.
+func (s Score) IsNaN() bool { return math.IsNaN(float64(s)) || math.IsInf(float64(s), 0) }
+
+// IsZero is IsNaN under the name by which encoding/json asks whether to leave a field out.
+func (s Score) IsZero() bool { return s.IsNaN() }
+
+// Scores measure predictions against the truth. Accuracies are fractions.
+type Scores struct {
+	Count int `json:"count"`
+
+	Accuracy Score `json:"accuracy,omitzero"`
+	// Chance is the accuracy of always naming the commonest class.
+	Chance Score `json:"chance,omitzero"`
+	// BalancedAccuracy is the mean recall of the classes that occur, and BalancedChance one over their number.
+	BalancedAccuracy Score `json:"balanced_accuracy,omitzero"`
+	BalancedChance   Score `json:"balanced_chance,omitzero"`
+	AUC              Score `json:"roc_auc,omitzero"` // for two classes
+	LogLoss          Score `json:"log_loss,omitzero"`
+	Kappa            Score `json:"kappa,omitzero"` // Cohen's
+	// Brier is the mean squared error of the probabilities, summed over the classes, and halved for two, as in scikit-learn.
+	Brier Score `json:"brier,omitzero"`
+
+	// Sensitivity and Specificity are for two classes: the share that is recognised of the positive class, and of the other.
+	Sensitivity Score `json:"sensitivity,omitzero"`
+	Specificity Score `json:"specificity,omitzero"`
+
+	// R2 and MAE, the mean absolute error, are averaged over a regressor's targets.
+	R2  Score `json:"r2,omitzero"`
+	MAE Score `json:"mae,omitzero"`
+}
+
+// UnmarshalJSON reads a score that was left out as NaN.
+func (s *Scores) UnmarshalJSON(data []byte) error {
+	type plain Scores
+	*s = None()
+	return json.Unmarshal(data, (*plain)(s))
+}
+
+// all lists the scores.
+func (s *Scores) all() []*Score {
+	return []*Score{&s.Accuracy, &s.Chance, &s.BalancedAccuracy, &s.BalancedChance, &s.AUC, &s.LogLoss, &s.Kappa, &s.Brier,
+		&s.Sensitivity, &s.Specificity, &s.R2, &s.MAE}
+}
+
+// None has no score.
+func None() (s Scores) {
+	for _, score := range s.all() {
+		*score = Score(math.NaN())
+	}
+	return s
+}
+
+// MeanStdDev returns the mean and the sample standard deviation of each score, over those of the groups that have it.
+func MeanStdDev(groups []Scores) (mean, std Scores) {
+	mean, std = None(), None()
+	mean.Count, std.Count = len(groups), len(groups)
+	for k := range mean.all() {
+		with := lists.Keep(groups, func(group Scores) bool { return !group.all()[k].IsNaN() })
+		if len(with) > 1 {
+			m, s := stat.MeanStdDev(lists.Map(with, func(group Scores) float64 { return float64(*group.all()[k]) }), nil)
+			*mean.all()[k], *std.all()[k] = Score(m), Score(s)
+		}
+	}
+	return mean, std
+}
