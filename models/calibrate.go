@@ -41,18 +41,18 @@ func (m *Model) Calibrate(ctx context.Context, set *dataset.Set, options Predict
 		return nil, nil, err
 	}
 	if c.Supervised {
-		if err := c.teach(); err != nil {
+		if err := c.fitPersonalHead(); err != nil {
 			return nil, nil, err
 		}
 	}
-	watch, err := c.watching(m.watch)
+	detector, err := c.withOwnCentre(m.detector)
 	if err != nil {
 		return nil, nil, err
 	}
 	spec := m.spec
 	spec.Checksums = maps.Clone(spec.Checksums)
 	delete(spec.Checksums, options.Group) // The name is now this set's.
-	calibrated, err := assemble(m.target.Backend, parts{spec, c.pipelines, watch})
+	calibrated, err := assemble(m.target.Backend, parts{spec: spec, fitted: c.pipelines, detector: detector})
 	return calibrated, append([]string(nil), c.env.Warnings()...), err
 }
 
@@ -82,7 +82,7 @@ func (c *calibration) recentre() error {
 			return err
 		}
 		p.Stages = slices.Clone(p.Stages)
-		if p.Stages[at], err = recentrer.Knowing(c.env, c.Group, rows); err != nil {
+		if p.Stages[at], err = recentrer.WithGroup(c.env, c.Group, rows); err != nil {
 			return message.BadData(c.set.Name(), "%w", err)
 		}
 		if enough := max(10, 2*len(c.spec.Classes)); rows.Len() < enough && !c.Supervised {
@@ -111,9 +111,9 @@ func (c *calibration) ensureRecentring() error {
 	return nil
 }
 
-// watching adds what is usual for the group.
-func (c *calibration) watching(watch *outlier.Watch) (*outlier.Watch, error) {
-	if watch == nil {
+// withOwnCentre adds what is usual for the group.
+func (c *calibration) withOwnCentre(detector *outlier.Detector) (*outlier.Detector, error) {
+	if detector == nil {
 		return nil, nil
 	}
 	before, conditioner := c.pipelines[0].Stages.Conditioner()
@@ -125,11 +125,11 @@ func (c *calibration) watching(watch *outlier.Watch) (*outlier.Watch, error) {
 	if sample, err = before.Checked(c.env, sample, found); err != nil {
 		return nil, err
 	}
-	rows, err := conditioner.Watched(c.env, sample, found, watch.HasOffsets)
+	rows, err := conditioner.ForDetector(c.env, sample, found, detector.HasOffsets)
 	if err != nil {
 		return nil, err
 	}
-	return watch.With(c.Group, lists.Pick(rows, lists.Where(len(rows), func(row int) bool { return found.Faults[row] == nil }))), nil
+	return detector.With(c.Group, lists.Pick(rows, lists.Where(len(rows), func(row int) bool { return found.Faults[row] == nil }))), nil
 }
 
 // through returns the good rows as the stages leave them.

@@ -31,8 +31,8 @@ const FormatVersion = 5
 // Keys of the safetensors metadata.
 const versionKey, specKey, checksumKey = "spdrmlr_format", "spec", "sha256"
 
-// watchPrefix starts the names of the arrays that tell outliers.
-const watchPrefix = "outliers/"
+// detectorPrefix starts the names of the arrays that tell outliers.
+const detectorPrefix = "outliers/"
 
 type arrays = map[string]device.Array
 
@@ -50,7 +50,7 @@ type savedSpec struct {
 	Checksums map[string][]string `json:"checksums,omitempty"`
 
 	Pipelines []pipeline.Saved `json:"pipelines"`
-	Watch     *outlier.Watch   `json:"outliers,omitempty"`
+	Detector     *outlier.Detector   `json:"outliers,omitempty"`
 	Training  json.RawMessage  `json:"training,omitempty"`
 }
 
@@ -77,15 +77,15 @@ func (m *Model) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.watch != nil {
-		for name, array := range m.watch.Arrays() {
-			all[watchPrefix+name] = *array
+	if m.detector != nil {
+		for name, array := range m.detector.Arrays() {
+			all[detectorPrefix+name] = *array
 		}
 	}
 	s := m.spec
 	spec, err := json.Marshal(savedSpec{
 		s.Classes, s.NumericLabels, s.Targets, s.ClassCounts, s.Balanced, s.GroupBy, s.RecenterBy, s.DType, s.Checksums,
-		pipelines, m.watch, s.Training,
+		pipelines, m.detector, s.Training,
 	})
 	if err != nil {
 		return nil, err
@@ -132,6 +132,7 @@ func Read(be compute.Backend, r io.Reader) (*Model, error) {
 // ReadSpec describes a model file, with no need of a backend.
 func ReadSpec(path string) (Spec, error) {
 	all, err := readFile(path)
+	all.spec.Format = all.format
 	return all.spec, err
 }
 
@@ -189,7 +190,7 @@ func decode(data []byte) (p parts, err error) {
 	default:
 		p, err = decodeParts([]byte(metadata[specKey]), all)
 	}
-	if p.spec.Format = version; err == nil && version < 5 {
+	if p.format = version; err == nil && version < 5 {
 		p.fitted, err = p.fitted.Upgraded()
 	}
 	if err == nil {
@@ -210,9 +211,9 @@ func decodeParts(text []byte, all arrays) (p parts, err error) {
 	if err := errors.Join(json.Unmarshal(text, &saved), json.Unmarshal(text, &p.spec)); err != nil {
 		return p, err
 	}
-	if p.watch = saved.Watch; p.watch != nil {
-		for name, array := range p.watch.Arrays() {
-			*array = all[watchPrefix+name]
+	if p.detector = saved.Detector; p.detector != nil {
+		for name, array := range p.detector.Arrays() {
+			*array = all[detectorPrefix+name]
 		}
 	}
 	p.fitted, err = pipeline.Restore(saved.Pipelines, all)

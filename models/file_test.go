@@ -58,9 +58,7 @@ func TestReleasedFormatsStillOpen(t *testing.T) {
 
 		again := filepath.Join(t.TempDir(), "again")
 		require.NoError(t, m.Save(again))
-		spec := m.Spec()
-		spec.Format = models.FormatVersion
-		assert.Equal(t, spec, load(t, again).Spec())
+		assert.Equal(t, m.Spec(), load(t, again).Spec())
 	}
 }
 

@@ -37,7 +37,7 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 	if len(spec.Groups) == 0 {
 		return spec, pipeline.Fitted{plain}, nil
 	}
-	recentring := &stage.Recentring{Roster: stage.Roster{Groups: spec.Groups}, Units: *units, Means: all["group_means"]}
+	recentring := &stage.Recentring{GroupIndex: stage.GroupIndex{Groups: spec.Groups}, Units: *units, Means: all["group_means"]}
 	known := pipeline.Pipeline{Stages: stage.List{covariance, conditioner, recentring}, Head: plain.Head}
 	if spec.Recentred == nil {
 		recentring.Centre = plain.Mean

@@ -27,7 +27,7 @@ import (
 type Model struct {
 	spec      Spec
 	pipelines pipeline.Fitted
-	watch     *outlier.Watch // nil where the training data is not known
+	detector     *outlier.Detector // nil where the training data is not known
 	target    device.Target
 
 	mutex      sync.RWMutex      // held for reading by every prediction
@@ -35,8 +35,8 @@ type Model struct {
 }
 
 func init() {
-	pipeline.NewModel = func(be compute.Backend, spec any, fitted pipeline.Fitted, watch *outlier.Watch) (any, error) {
-		return assemble(be, parts{spec.(Spec), fitted, watch})
+	pipeline.NewModel = func(be compute.Backend, spec any, fitted pipeline.Fitted, detector *outlier.Detector) (any, error) {
+		return assemble(be, parts{spec: spec.(Spec), fitted: fitted, detector: detector})
 	}
 }
 
@@ -44,13 +44,14 @@ func init() {
 type parts struct {
 	spec   Spec
 	fitted pipeline.Fitted
-	watch  *outlier.Watch
+	detector  *outlier.Detector
+	format int // of the file, if they come from one
 }
 
 // checked fills in what the spec says of the rest, if all fits together.
 func (p parts) checked() (_ parts, err error) {
-	if p.spec, err = p.spec.describing(p.fitted); err == nil && p.watch != nil {
-		err = p.watch.Check(len(p.spec.Conditioning.Kept), p.fitted.Length() != nil)
+	if p.spec, err = p.spec.describing(p.fitted); err == nil && p.detector != nil {
+		err = p.detector.Check(len(p.spec.Conditioning.Kept), p.fitted.Length() != nil)
 	}
 	return p, err
 }
@@ -64,7 +65,7 @@ func assemble(be compute.Backend, all parts) (*Model, error) {
 		return nil, err
 	}
 	spec, fitted := all.spec, all.fitted
-	m := &Model{spec: spec, pipelines: slices.Clone(fitted), watch: all.watch}
+	m := &Model{spec: spec, pipelines: slices.Clone(fitted), detector: all.detector}
 	m.target = device.Target{Backend: be, DType: dtypes.Float64, Devices: 1}
 	if platform, _ := xlahook.Plugin(be); spec.DType == "float32" || platform == "tpu" {
 		m.target.DType = dtypes.Float32

@@ -28,8 +28,8 @@ func (m *Model) identified(set *dataset.Set, group string) (*dataset.Set, error)
 
 func (m *Model) personNamed(name string) person.ID {
 	people := m.spec.known()
-	if m.watch != nil {
-		people = append(people, m.watch.Groups...)
+	if m.detector != nil {
+		people = append(people, m.detector.Groups...)
 	}
 	return person.Parse(name, people)
 }

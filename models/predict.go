@@ -38,7 +38,7 @@ type Prediction struct {
 	Outputs       []float64 // logits, or a regressor's targets; nil for a skipped matrix
 	Label         string
 	Probabilities []float64
-	// Undecided holds if the Label is less sure than PredictOptions.Threshold asks.
+	// Undecided is set if the Label is less sure than PredictOptions.Threshold asks.
 	Undecided bool `json:",omitempty"`
 }
 
@@ -117,7 +117,7 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 		return nil, stage.Refusal(p.result.Faults, set.Len())
 	}
 	p.result.Warnings = p.warnings(set, options)
-	p.result.topics = append(p.remarks.Topics(), lists.Either(p.strangers > 0, "strangers", ""))
+	p.result.topics = append(p.remarks.Topics(), lists.Either(p.unseen > 0, "strangers", ""))
 	return &p.result, nil
 }
 
@@ -153,8 +153,8 @@ type predicting struct {
 	adjust    adjustment
 	result    Predictions
 	remarks   stage.Remarks
-	// strangers counts the good rows that got neither a mean nor a head of their own, for want of a known group.
-	strangers int
+	// unseen counts the good rows that got neither a mean nor a head of their own, for want of a known group.
+	unseen int
 }
 
 // predictPiece hands each row to the first pipeline that serves it.
@@ -184,7 +184,7 @@ func (p *predicting) predictPiece(first int, piece *dataset.Set) ([]Prediction, 
 			if recentres {
 				p.result.Recentred++
 			} else if pipeline.Head.People == nil {
-				p.strangers++
+				p.unseen++
 			}
 		}
 	}
@@ -244,11 +244,11 @@ func (s Spec) checkThreshold(threshold float64) error {
 
 func (p *predicting) warnings(set *dataset.Set, options PredictOptions) []string {
 	warnings := slices.Concat(p.result.Faults.Skipped(), p.remarks.Warnings(set))
-	if p.strangers > 0 && p.spec.known() != nil {
+	if p.unseen > 0 && p.spec.known() != nil {
 		warnings = append(warnings, fmt.Sprintf("%s: %s of no group whose mean is stored, so they are not recentred and "+
 			"they get the classifier for unseen subjects; %s names one of %s, and %s adds another",
 			set.Name(),
-			lists.Either(set.Len() == 1, "its matrices are", fmt.Sprint(p.strangers, " matrices are")),
+			lists.Either(set.Len() == 1, "its matrices are", fmt.Sprint(p.unseen, " matrices are")),
 			option.Group, lists.Quote(lists.Keep(p.spec.known(), func(name string) bool { return name != options.Group })), option.Calibrate))
 	}
 	if options.Prior == "" && p.spec.hidesImbalance() {

@@ -15,7 +15,7 @@ import (
 
 // A Spec is everything about a model but its arrays.
 type Spec struct {
-	// Format is the version of the file that the model was read from, or 0.
+	// Format is the version of the file. Only ReadSpec sets it.
 	Format int `json:"-"`
 
 	// Plain serves all data but that of the Groups, when there is a Recentred classifier for those.

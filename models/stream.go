@@ -74,7 +74,7 @@ type Stream struct {
 	options StreamOptions
 	live    *live // nil for a model that knows no rate
 	// groups has what is remembered of each group that has sent something.
-	groups map[person.ID]*memory
+	groups map[person.ID]*history
 	// whole counts the calls of Answer.
 	whole int
 	// said has the topics of the last answer's warnings, which are not repeated.
@@ -89,14 +89,14 @@ func (m *Model) Stream(options StreamOptions) (_ *Stream, err error) {
 		return nil, err
 	}
 	options.Reject, options.SkipBad, options.Every = cmp.Or(options.Reject, DefaultReject), false, m.spec.Step(options.Every)
-	s := &Stream{model: m, options: options, groups: map[person.ID]*memory{}}
+	s := &Stream{model: m, options: options, groups: map[person.ID]*history{}}
 	if m.spec.Windowing != nil {
 		s.live = newLive(m, options.Every)
 	}
 	if err := m.Warm(options.Group); err != nil {
 		return nil, err
 	}
-	return s, s.rehearse()
+	return s, s.warmUp()
 }
 
 func (o StreamOptions) check(m *Model) error {
@@ -111,7 +111,7 @@ func (o StreamOptions) check(m *Model) error {
 	switch w := m.spec.Windowing; {
 	case !(o.Reject >= 0):
 		return message.BadOption(option.Reject, o.Reject, "give a positive number of standard deviations, such as %g", DefaultReject)
-	case o.Reject > 0 && m.watch == nil:
+	case o.Reject > 0 && m.detector == nil:
 		return message.BadOption(option.Reject, o.Reject, "this model does not know what its training data was like; train it again")
 	case w != nil && o.Every > 0 && o.Every*w.Rate < 1-1e-9:
 		return message.BadOption(option.Every, o.Every, "that is less than a sample, at the model's %g Hz", w.Rate)
@@ -119,10 +119,10 @@ func (o StreamOptions) check(m *Model) error {
 	return nil
 }
 
-// rehearse answers once, and forgets it. That tries the options on the model too.
-func (s *Stream) rehearse() error {
+// warmUp answers once, and forgets it. That tries the options on the model too.
+func (s *Stream) warmUp() error {
 	_, err := s.answer(s.model.standIn(), s.options.Group, 0)
-	s.groups, s.said = map[person.ID]*memory{}, nil
+	s.groups, s.said = map[person.ID]*history{}, nil
 	return err
 }
 
@@ -161,16 +161,16 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	if set, err = before.Checked(env, set, found); err != nil {
 		return a, err
 	}
-	remembered := s.memoryOf(stage.People(set)[0])
+	remembered := s.historyOf(stage.People(set)[0])
 	turn := remembered.begin(time)
 	options := s.options.PredictOptions
 	options.Group = ""
 	var watching errgroup.Group // beside the prediction, for which this goroutine mostly waits
-	if m.watch != nil {
+	if m.detector != nil {
 		message.Go(&watching, func() error {
-			watched, err := conditioner.Watched(env, set, nil, m.watch.HasOffsets)
+			watched, err := conditioner.ForDetector(env, set, nil, m.detector.HasOffsets)
 			if err == nil {
-				turn.traits = m.watch.Traits(watched[0])
+				turn.features = m.detector.Features(watched[0])
 			}
 			return err
 		})
@@ -181,8 +181,8 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	}
 
 	a = Answer{Prediction: result.Rows[0], Time: time, Outlier: math.NaN()}
-	if m.watch != nil {
-		a.Outlier = remembered.gauge.Deviations(turn.traits)
+	if m.detector != nil {
+		a.Outlier = remembered.scorer.Deviations(turn.features)
 	}
 	if a.Rejected = a.Outlier > s.options.Reject; !a.Rejected {
 		a.Prediction = m.spec.prediction(turn.accept(a.Outputs), options.Threshold)
@@ -195,11 +195,11 @@ func (s *Stream) answer(set *dataset.Set, group string, time float64) (a Answer,
 	return a, nil
 }
 
-func (s *Stream) memoryOf(id person.ID) *memory {
+func (s *Stream) historyOf(id person.ID) *history {
 	if s.groups[id] == nil {
-		s.groups[id] = &memory{adapt: s.options.Adapt, smooth: s.options.Smooth, following: map[int]following{}}
-		if s.model.watch != nil {
-			s.groups[id].gauge = s.model.watch.Gauge(id)
+		s.groups[id] = &history{adapt: s.options.Adapt, smooth: s.options.Smooth, adapting: map[int]adapting{}}
+		if s.model.detector != nil {
+			s.groups[id].scorer = s.model.detector.Scorer(id)
 		}
 	}
 	return s.groups[id]

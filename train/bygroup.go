@@ -31,8 +31,8 @@ type Decision struct {
 	PredictedTargets []float64 `json:"predicted_targets,omitempty"`
 }
 
-// wholesOf names each row's group if all have one label, or else its recording if those do. It is nil where none has several rows.
-func wholesOf(s plan.Study) (names []string, of string) {
+// labelledUnitsOf names each row's group if all have one label, or else its recording if those do. It is nil where none has several rows.
+func labelledUnitsOf(s plan.Study) (names []string, of string) {
 	labels, recordings := s.Task.Numbered(s.Set), lists.Map(s.Origins, func(o dataset.Origin) string { return o.Recording })
 	for i, names := range [][]string{s.Groups, recordings} {
 		wholes := lists.Partition(names)
@@ -45,7 +45,7 @@ func wholesOf(s plan.Study) (names []string, of string) {
 }
 
 func (r *record) byGroup() *ByGroup {
-	names, of := wholesOf(r.Study)
+	names, of := labelledUnitsOf(r.Study)
 	if names == nil {
 		return nil
 	}

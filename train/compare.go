@@ -102,7 +102,7 @@ func (r *run) baselineTasks(c validating, request plan.Request) (tasks []foldTas
 	facts := r.Facts()
 	for i, fold := range r.folds {
 		like := r.results[i].Summary.value.counterpart()
-		own := request.Taking(member.Counterpart(like.Kind), [2]int{like.Copies, like.Lag}, facts)
+		own := request.WithEmbedding(member.Counterpart(like.Kind), [2]int{like.Copies, like.Lag}, facts)
 		for _, part := range lists.Either(c.protocol.Split == WholeGroups, []crossval.Fold{fold}, foldsOfEachGroup(c.design, fold)) {
 			tasks = append(tasks, foldTask{part, own, c.given.rowsOf(i)})
 		}

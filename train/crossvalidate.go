@@ -92,7 +92,7 @@ func CrossValidate(ctx context.Context, be compute.Backend, set *dataset.Set, op
 		return nil, err
 	}
 	v := run.validation(env, c.design)
-	v.Protocol, v.Split, v.Question = c.describe()+run.describePooling(v.Scores), c.protocol.Split, c.protocol.ask(c.study, c.design)
+	v.Protocol, v.Split, v.Question = c.describe()+run.describePooling(v.Scores), c.protocol.Split, c.protocol.question(c.study, c.design)
 	v.Recenter, v.Personal = c.request.Recenter, c.request.Personal
 	if err := run.compare(env, c, v); err != nil {
 		return nil, err
@@ -115,10 +115,10 @@ type validating struct {
 	request  plan.Request
 	protocol Protocol
 	folds    []crossval.Fold
-	// isEvened holds when some training rows were left out; see crossval.Design.Evened.
+	// isEvened is set when some training rows were left out; see crossval.Design.Evened.
 	isEvened bool
-	// given is nil unless the protocol has Splits.
-	given *given
+	// userFolds is nil unless the protocol has Splits.
+	given *userFolds
 }
 
 func newValidating(env device.Env, set *dataset.Set, request plan.Request, p Protocol) (c validating, err error) {
@@ -142,7 +142,7 @@ func newValidating(env device.Env, set *dataset.Set, request plan.Request, p Pro
 			return c, err
 		}
 	}
-	if c.request, warnings, err = request.Answering(c.protocol.question(c.design), facts); err != nil {
+	if c.request, warnings, err = request.ForScenario(c.protocol.scenario(c.design), facts); err != nil {
 		return c, err
 	}
 	if _, err := plan.Resolve(c.request, facts); err != nil { // What no fold could do is refused before any is run.

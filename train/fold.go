@@ -42,7 +42,7 @@ type foldTask struct {
 	rows *plan.Study
 }
 
-// meetsOnlyKnown holds if every held row will be served by a stored mean or a personal head, where the model has those.
+// meetsOnlyKnown reports whether every held row will be served by a stored mean or a personal head, where the model has those.
 func (r *record) meetsOnlyKnown(fold foldTask, p Protocol) bool {
 	if p.Supervised || p.recentresSessions(fold.request) && fold.request.Personal == plan.Off {
 		return true
@@ -93,7 +93,7 @@ func (r *record) runFold(env device.Env, fold foldTask, p Protocol) (result fold
 	return result, nil
 }
 
-// recentresSessions holds when each held-out session needs a mean. Within groups, the training rows give it.
+// recentresSessions reports whether each held-out session needs a mean. Within groups, the training rows give it.
 func (p Protocol) recentresSessions(o plan.Request) bool {
 	return o.Recenter == plan.On && p.Split != WithinGroups
 }

@@ -22,10 +22,10 @@ type permutation struct {
 	request  plan.Request
 	protocol Protocol
 
-	given *given
+	given *userFolds
 
 	shuffler crossval.Shuffler
-	// keepsFolds holds when every shuffle has the observed run's.
+	// keepsFolds is set when every shuffle has the observed run's.
 	keepsFolds bool
 }
 
@@ -117,7 +117,7 @@ func (t *permutation) foldsFor(from []int) []crossval.Fold {
 	s, design := t.Relabelled(lists.Range(0, t.Len()), from), t.design.Relabelled(from)
 	folds := t.folds
 	if t.given != nil {
-		folds = following(folds, from)
+		folds = relabelledFolds(folds, from)
 	} else if !t.keepsFolds {
 		folds, _ = design.Evened(t.protocol.cut(design))
 	}

@@ -18,7 +18,7 @@ import (
 const ridgesNote = ". For speed, the permutation test uses a simpler model, ridge regression on the same features and folds. It treats " +
 	"the true and the shuffled labels alike, so its p-value is valid"
 
-// suitsRidges holds if ridge regressions would see all that the model does, of all the rows that it scores.
+// suitsRidges reports whether ridge regressions would see all that the model does, of all the rows that it scores.
 func (t *permutation) suitsRidges() bool {
 	p, err := plan.Resolve(t.request, t.Facts())
 	return err == nil && p.Model == head.RMLR && t.Capacity >= t.Len() && !t.OnDisk() && t.request.Reject == 0 && !t.protocol.Supervised

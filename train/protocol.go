@@ -63,11 +63,11 @@ func (p Protocol) checked(s plan.Study, design crossval.Design) (Protocol, error
 	return p, message.BadOption(option.Split, p.Split, "choose groups, within or sessions")
 }
 
-// question says whom the protocol scores.
-func (p Protocol) question(design crossval.Design) plan.Question {
-	return plan.Question{
-		OfStrangers: p.Split == WholeGroups && design.GroupRows() != nil, OfKnown: p.Split != WholeGroups,
-		Calibrates: p.Calibration > 0, Teaches: p.Supervised,
+// scenario says whom the protocol scores.
+func (p Protocol) scenario(design crossval.Design) plan.Scenario {
+	return plan.Scenario{
+		OfUnseen: p.Split == WholeGroups && design.GroupRows() != nil, OfKnown: p.Split != WholeGroups,
+		Calibrates: p.Calibration > 0, IsSupervised: p.Supervised,
 	}
 }
 

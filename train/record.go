@@ -28,7 +28,7 @@ type record struct {
 
 func newRecord(s plan.Study, keepsAll bool) *record {
 	const fewOutputs = 1 << 20 // They take 8 MB, which is too little to be worth saving.
-	wholes, _ := wholesOf(s)
+	wholes, _ := labelledUnitsOf(s)
 	return &record{
 		Study: s, answered: make([]bool, s.Len()), undecided: make([]bool, s.Len()), outcomes: make([]score.Outcome, s.Len()),
 		outputs: make([][]float64, s.Len()), keepsAll: keepsAll || wholes != nil || s.Len()*len(s.Task.Outputs) <= fewOutputs,

@@ -113,8 +113,8 @@ func (p Protocol) heldOut(design crossval.Design) string {
 	return blocks
 }
 
-// ask puts the question into words, with what the score does not show.
-func (p Protocol) ask(s plan.Study, design crossval.Design) string {
+// question puts the question into words, with what the score does not show.
+func (p Protocol) question(s plan.Study, design crossval.Design) string {
 	var unseen, caveat string
 	switch {
 	case p.Split == WholeSessions:

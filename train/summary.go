@@ -109,14 +109,14 @@ func assemble(env device.Env, rows plan.Training, found search.Result, use purpo
 		return nil, nil, err
 	}
 	pipelines := pipeline.Fitted(lists.Map(found.Finals, func(f search.Final) pipeline.Pipeline { return f.Pipeline }))
-	var watch *outlier.Watch
+	var detector *outlier.Detector
 	if use.isLive {
-		watch, err = plan.WatchOf(env, rows.All, pipelines[0].Stages, !rows.Plan.TreatsGroupsAlike(), pipelines.SeesOffsets())
+		detector, err = plan.FitDetector(env, rows.All, pipelines[0].Stages, !rows.Plan.TreatsGroupsAlike(), pipelines.SeesOffsets())
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	m, err := pipeline.NewModel(env.Backend, spec, pipelines, watch)
+	m, err := pipeline.NewModel(env.Backend, spec, pipelines, detector)
 	if err != nil {
 		return nil, nil, err
 	}

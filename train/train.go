@@ -39,7 +39,7 @@ type purpose struct {
 	// isLive holds for a model that the user gets. It may serve a stream, which marks the windows that are unlike the training data,
 	// and may be asked for its patterns.
 	isLive bool
-	// onlyKnown holds if every row will be of a group that has a stored mean or a head.
+	// onlyKnown is set if every row will be of a group that has a stored mean or a head.
 	onlyKnown bool
 }
 

@@ -15,7 +15,7 @@ type Explanation struct {
 	// Points are the matrices on the first two principal axes, which hold the given shares of the variance.
 	Points [][2]float64
 	Shares [2]float64
-	// Recentred holds if each group has been moved to one mean, as it was for the model.
+	// Recentred is set if each group has been moved to one mean, as it was for the model.
 	Recentred bool
 	// Class is each point's true class, for a classifier. Truth and Predicted are its targets, for a regressor.
 	Class            []int

@@ -29,9 +29,9 @@ type View struct {
 	Folds        []crossval.Fold
 	PValue       float64
 	Permutations int
-	// ConfoundsTime holds where each class is one block of time.
+	// ConfoundsTime is set where each class is one block of time.
 	ConfoundsTime bool
-	// HasOwnSteps holds where the user's steps have made other channels in each fold.
+	// HasOwnSteps is set where the user's steps have made other channels in each fold.
 	HasOwnSteps bool
 
 	IsRecentred, SeesWaveforms bool
@@ -43,7 +43,7 @@ func (v *View) shownRows() []int {
 	return lists.Keep(v.Shown, func(row int) bool { return v.Answered[row] })
 }
 
-// IsEmpty holds if no row can be shown.
+// IsEmpty reports whether no row can be shown.
 func (v *View) IsEmpty() bool { return v.shownRows() == nil }
 
 // whyNoPatterns is empty if the score is above chance: by the permutations if there are enough, and otherwise by the interval.

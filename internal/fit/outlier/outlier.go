@@ -1,7 +1,7 @@
 // Package outlier says how far a conditioned covariance lies from those of training, in standard deviations. A classifier is as sure
 // of noise or a loose electrode as of anything, so its probabilities cannot tell.
 //
-// A matrix's distance is that of its most unusual trait. The logarithm of that is compared with those of training rows that were held
+// A matrix's distance is that of its most unusual feature. The logarithm of that is compared with those of training rows that were held
 // out, as in the Riemannian potato of Barachant, Andreev and Congedo.
 //
 // It may import any package but internal/front, models, train and report.
@@ -21,17 +21,17 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// A Watch is what is usual. It never changes, and many goroutines may use it at once.
-type Watch struct {
+// A Detector is what is usual. It never changes, and many goroutines may use it at once.
+type Detector struct {
 	// Groups have a centre of their own, about which their rows vary less.
 	Groups []string `json:"groups,omitempty"`
-	// HasOffsets says that each channel's offset is a trait too, as it must be for a model that reads them.
+	// HasOffsets says that each channel's offset is a feature too, as it must be for a model that reads them.
 	HasOffsets bool `json:"offsets,omitempty"`
 	// Distances has the mean and the standard deviation of the logarithm: from the centre of all, and from a group's own.
 	Distances [2][2]float64 `json:"distances"`
 
-	Centres device.Array `json:"-"` // (1 + groups, traits)
-	Spreads device.Array `json:"-"` // (2, traits), as the Distances
+	Centres device.Array `json:"-"` // (1 + groups, features)
+	Spreads device.Array `json:"-"` // (2, features), as the Distances
 	Shape   device.Array `json:"-"` // (n, n)
 
 	inverted sync.Once
@@ -39,14 +39,14 @@ type Watch struct {
 }
 
 // Arrays lists those that a model file keeps.
-func (w *Watch) Arrays() map[string]*device.Array {
+func (w *Detector) Arrays() map[string]*device.Array {
 	return map[string]*device.Array{"centres": &w.Centres, "spreads": &w.Spreads, "shape": &w.Shape}
 }
 
 // Check reports a watch that is not for n×n matrices, or needs trials that a model does not have.
-func (w *Watch) Check(n int, hasTrials bool) error {
-	traits := traitCount(n) + lists.Either(w.HasOffsets, n, 0)
-	if !slices.Equal(w.Centres.Dims, []int{1 + len(w.Groups), traits}) || !slices.Equal(w.Spreads.Dims, []int{2, traits}) ||
+func (w *Detector) Check(n int, hasTrials bool) error {
+	features := featureCount(n) + lists.Either(w.HasOffsets, n, 0)
+	if !slices.Equal(w.Centres.Dims, []int{1 + len(w.Groups), features}) || !slices.Equal(w.Spreads.Dims, []int{2, features}) ||
 		!slices.Equal(w.Shape.Dims, []int{n, n}) || w.HasOffsets && !hasTrials {
 		return errors.New("what it knows of outliers does not fit its channels")
 	}
@@ -67,7 +67,7 @@ const fewestRows = 8
 type Row struct{ Matrix, Offsets []float64 }
 
 // Fit takes rows in the order of their recording, and their groups, if they have any. It returns nil for too few.
-func Fit(env device.Env, rows []Row, groups []string) (*Watch, error) {
+func Fit(env device.Env, rows []Row, groups []string) (*Detector, error) {
 	matrices := lists.Map(rows, func(r Row) []float64 { return r.Matrix })
 	if len(matrices) < fewestRows {
 		return nil, nil
@@ -79,21 +79,21 @@ func Fit(env device.Env, rows []Row, groups []string) (*Watch, error) {
 	// A matrix fits a mean that it is part of too well, so each half is compared with the other's.
 	half := len(shapes) / 2
 	others := [2]shape{meanShape(shapes[half:]), meanShape(shapes[:half])}
-	traits := lists.Map(lists.Range(0, len(shapes)), func(row int) []float64 {
-		return append(shapes[row].traits(others[min(row/half, 1)]), rows[row].Offsets...)
+	features := lists.Map(lists.Range(0, len(shapes)), func(row int) []float64 {
+		return append(shapes[row].features(others[min(row/half, 1)]), rows[row].Offsets...)
 	})
 
-	all := [][]int{lists.Range(0, len(traits))}
+	all := [][]int{lists.Range(0, len(features))}
 	own := lists.Keep(lists.Partition(groups), func(rows []int) bool { return len(rows) >= fewestRows })
 	n := linalg.Side(matrices[0])
-	w := &Watch{Shape: device.Of(meanShape(shapes).scaled, n, n), HasOffsets: rows[0].Offsets != nil}
-	centres, spread := w.centresAndSpread(traits, all)
+	w := &Detector{Shape: device.Of(meanShape(shapes).scaled, n, n), HasOffsets: rows[0].Offsets != nil}
+	centres, spread := w.centresAndSpread(features, all)
 	spreads := slices.Repeat(spread, 2)
-	w.Distances[0] = w.heldOutDistances(traits, all)
+	w.Distances[0] = w.heldOutDistances(features, all)
 	if w.Distances[1] = w.Distances[0]; len(own) > 1 {
-		ownCentres, ownSpread := w.centresAndSpread(traits, own)
+		ownCentres, ownSpread := w.centresAndSpread(features, own)
 		centres, spreads = append(centres, ownCentres...), slices.Concat(spread, ownSpread)
-		w.Groups, w.Distances[1] = lists.Map(own, func(rows []int) string { return groups[rows[0]] }), w.heldOutDistances(traits, own)
+		w.Groups, w.Distances[1] = lists.Map(own, func(rows []int) string { return groups[rows[0]] }), w.heldOutDistances(features, own)
 	}
 	w.Centres, w.Spreads = device.Of(slices.Concat(centres...), len(centres), len(spread)), device.Of(spreads, 2, len(spread))
 	return w, nil
@@ -109,19 +109,19 @@ func shapesOf(env device.Env, matrices [][]float64) ([]shape, error) {
 }
 
 // heldOutDistances holds out a quarter of each group in turn, in one piece, as later windows differ from earlier ones.
-func (w *Watch) heldOutDistances(traits [][]float64, groups [][]int) (meanAndSpread [2]float64) {
+func (w *Detector) heldOutDistances(features [][]float64, groups [][]int) (meanAndSpread [2]float64) {
 	const parts, leastSpread = 4, 0.2
 	var logs []float64
 	for part := range parts {
 		ends := func(rows []int) (int, int) { return part * len(rows) / parts, (part + 1) * len(rows) / parts }
-		centres, spread := w.centresAndSpread(traits, lists.Map(groups, func(rows []int) []int {
+		centres, spread := w.centresAndSpread(features, lists.Map(groups, func(rows []int) []int {
 			from, to := ends(rows)
 			return slices.Concat(rows[:from], rows[to:])
 		}))
 		for i, rows := range groups {
 			from, to := ends(rows)
 			for _, row := range rows[from:to] {
-				logs = append(logs, logDistance(traits[row], centres[i], spread))
+				logs = append(logs, logDistance(features[row], centres[i], spread))
 			}
 		}
 	}
@@ -130,17 +130,17 @@ func (w *Watch) heldOutDistances(traits [][]float64, groups [][]int) (meanAndSpr
 }
 
 // centresAndSpread returns each group's centre, and the spread about those. Training data has its artefacts, which are clipped.
-func (w *Watch) centresAndSpread(traits [][]float64, groups [][]int) (centres [][]float64, spread []float64) {
+func (w *Detector) centresAndSpread(features [][]float64, groups [][]int) (centres [][]float64, spread []float64) {
 	const rounds, reach, leastSpread = 4, 3, 0.01
-	centres = lists.Map(groups, func(rows []int) []float64 { return linalg.Average(lists.Pick(traits, rows)) })
-	spread = slices.Repeat([]float64{math.Inf(1)}, len(traits[0]))
+	centres = lists.Map(groups, func(rows []int) []float64 { return linalg.Average(lists.Pick(features, rows)) })
+	spread = slices.Repeat([]float64{math.Inf(1)}, len(features[0]))
 	freedom := float64(len(slices.Concat(groups...)) - len(groups))
 	for range rounds {
 		squares := make([]float64, len(spread))
 		for i, rows := range groups {
 			shift := make([]float64, len(spread))
 			for _, row := range rows {
-				for k, value := range traits[row] {
+				for k, value := range features[row] {
 					deviation := value - centres[i][k]
 					if limit := reach * spread[k]; math.Abs(deviation) > limit {
 						deviation = math.Copysign(limit, deviation)
@@ -154,13 +154,13 @@ func (w *Watch) centresAndSpread(traits [][]float64, groups [][]int) (centres []
 		spread = lists.Map(squares, func(sum float64) float64 { return max(math.Sqrt(sum/freedom), leastSpread) })
 	}
 	for ofChannels := range slices.Chunk(spread[firstOwn:], w.Shape.Dims[0]) {
-		steady(ofChannels, freedom)
+		shrinkToMedian(ofChannels, freedom)
 	}
 	return centres, spread
 }
 
-// steady draws the channels' spreads toward their median. From few rows, the least of many would be too small by chance.
-func steady(spreads []float64, rows float64) {
+// shrinkToMedian draws the channels' spreads toward their median. From few rows, the least of many would be too small by chance.
+func shrinkToMedian(spreads []float64, rows float64) {
 	const weight = 20 // in rows
 	usual := slices.Sorted(slices.Values(spreads))[len(spreads)/2]
 	for i, own := range spreads {
@@ -168,9 +168,9 @@ func steady(spreads []float64, rows float64) {
 	}
 }
 
-func logDistance(traits, centre, spread []float64) float64 {
+func logDistance(features, centre, spread []float64) float64 {
 	farthest := 0.1
-	for k, value := range traits {
+	for k, value := range features {
 		if k != misfit || value > centre[k] { // a shape cannot fit too well
 			farthest = max(farthest, math.Abs(value-centre[k])/spread[k])
 		}
@@ -178,18 +178,18 @@ func logDistance(traits, centre, spread []float64) float64 {
 	return math.Log(farthest)
 }
 
-// Traits measures a row.
-func (w *Watch) Traits(r Row) []float64 {
+// Features measures a row.
+func (w *Detector) Features(r Row) []float64 {
 	w.inverted.Do(func() { w.usual = shapeOf(w.Shape.Data) })
-	return append(shapeOf(r.Matrix).traits(w.usual), r.Offsets...)
+	return append(shapeOf(r.Matrix).features(w.usual), r.Offsets...)
 }
 
 // With returns a copy that has a group's centre too, in place of any that it had.
-func (w *Watch) With(group string, rows []Row) *Watch {
+func (w *Detector) With(group string, rows []Row) *Detector {
 	if len(rows) < fewestRows {
 		return w
 	}
-	centre, _ := w.centresAndSpread(lists.Map(rows, w.Traits), [][]int{lists.Range(0, len(rows))})
+	centre, _ := w.centresAndSpread(lists.Map(rows, w.Features), [][]int{lists.Range(0, len(rows))})
 	groups, centres := slices.Clone(w.Groups), w.Centres.Rows()
 	if at := slices.Index(groups, group); at >= 0 {
 		centres[1+at] = centre[0]
@@ -197,33 +197,33 @@ func (w *Watch) With(group string, rows []Row) *Watch {
 		groups, centres = append(groups, group), append(centres, centre[0])
 	}
 	stacked := device.Of(slices.Concat(centres...), len(centres), len(centre[0]))
-	return &Watch{Groups: groups, HasOffsets: w.HasOffsets, Distances: w.Distances, Centres: stacked, Spreads: w.Spreads, Shape: w.Shape}
+	return &Detector{Groups: groups, HasOffsets: w.HasOffsets, Distances: w.Distances, Centres: stacked, Spreads: w.Spreads, Shape: w.Shape}
 }
 
-// A Gauge judges one group's matrices. Its centre may follow them.
-type Gauge struct {
+// A Scorer judges one group's matrices. Its centre may follow them.
+type Scorer struct {
 	centre, spread []float64
 	distances      [2]float64
 }
 
-// Gauge measures from the centre that is stored for someone, or else from that of all.
-func (w *Watch) Gauge(id person.ID) *Gauge {
+// Scorer measures from the centre that is stored for someone, or else from that of all.
+func (w *Detector) Scorer(id person.ID) *Scorer {
 	at := person.NewIndex(w.Groups).Find(id)
 	kind := min(at+1, 1)
-	return &Gauge{slices.Clone(w.Centres.Row(at + 1)), w.Spreads.Row(kind), w.Distances[kind]}
+	return &Scorer{slices.Clone(w.Centres.Row(at + 1)), w.Spreads.Row(kind), w.Distances[kind]}
 }
 
-// Deviations is how many standard deviations farther than a usual training row the traits lie, and 0 if they are no farther.
-func (g *Gauge) Deviations(traits []float64) float64 {
+// Deviations is how many standard deviations farther than a usual training row the features lie, and 0 if they are no farther.
+func (g *Scorer) Deviations(features []float64) float64 {
 	const beyondAll = 100
-	z := (logDistance(traits, g.centre, g.spread) - g.distances[0]) / g.distances[1]
+	z := (logDistance(features, g.centre, g.spread) - g.distances[0]) / g.distances[1]
 	if !(z < beyondAll) {
 		return beyondAll
 	}
 	return max(z, 0)
 }
 
-// Follow moves the centre that share of the way to the traits.
-func (g *Gauge) Follow(traits []float64, share float64) {
-	g.centre = linalg.Combine([][]float64{g.centre, traits}, []float64{1 - share, share})
+// Follow moves the centre that share of the way to the features.
+func (g *Scorer) Follow(features []float64, share float64) {
+	g.centre = linalg.Combine([][]float64{g.centre, features}, []float64{1 - share, share})
 }

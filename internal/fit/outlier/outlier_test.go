@@ -26,15 +26,15 @@ func rowsOf(set *dataset.Set) []Row {
 	return lists.Map(set.Matrices, func(x []float64) Row { return Row{Matrix: x} })
 }
 
-func fit(t *testing.T, rows []Row, groups []string) *Watch {
+func fit(t *testing.T, rows []Row, groups []string) *Detector {
 	w, err := Fit(device.Env{Context: t.Context(), Target: device.Target{Backend: testkit.Backend(t), Devices: 1}}, rows, groups)
 	require.NoError(t, err)
 	return w
 }
 
-func shareRejected(w *Watch, group string, rows []Row) float64 {
-	gauge := w.Gauge(person.ID{Group: group})
-	return float64(lists.Count(rows, func(r Row) bool { return gauge.Deviations(w.Traits(r)) > threshold })) / float64(len(rows))
+func shareRejected(w *Detector, group string, rows []Row) float64 {
+	gauge := w.Scorer(person.ID{Group: group})
+	return float64(lists.Count(rows, func(r Row) bool { return gauge.Deviations(w.Features(r)) > threshold })) / float64(len(rows))
 }
 
 func TestUsualRowsPassAndABadChannelOrUnitDoesNot(t *testing.T) {

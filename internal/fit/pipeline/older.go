@@ -140,7 +140,7 @@ func (p Pipeline) WithProduct() (_ Pipeline, err error) {
 	switch s := stages[last].(type) {
 	case *stage.Recentring:
 		product.Units, product.LogMeans, product.LogCentre = &s.Units, logsOf(s.Means), logsOf(s.Centre)
-		stages[last] = &stage.RecentredProduct{Product: product, Roster: stage.Roster{Groups: s.Groups, Sites: s.Sites}, Spread: s.Spread}
+		stages[last] = &stage.RecentredProduct{Product: product, GroupIndex: stage.GroupIndex{Groups: s.Groups, Sites: s.Sites}, Spread: s.Spread}
 	case *stage.Units:
 		product.Units, product.LogMeans = s, logsOf(p.Mean)
 		product.LogCentre, stages[last] = product.LogMeans, product

@@ -102,4 +102,4 @@ func (p Pipeline) Size(n, outputs int) (_ int, err error) {
 
 // NewModel makes a *models.Model of a models.Spec and what package train has fitted. Package models sets it, and so need export nothing
 // that only train could call.
-var NewModel func(be compute.Backend, spec any, fitted Fitted, watch *outlier.Watch) (any, error)
+var NewModel func(be compute.Backend, spec any, fitted Fitted, detector *outlier.Detector) (any, error)

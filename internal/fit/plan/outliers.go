@@ -15,9 +15,9 @@ import (
 
 // The rows that are unlike the rest.
 
-// WatchOf learns what is usual from a sample of the rows, as some stages condition them, and with byGroup what is usual for each group.
+// FitDetector learns what is usual from a sample of the rows, as some stages condition them, and with byGroup what is usual for each group.
 // It is nil for too few rows.
-func WatchOf(env device.Env, rows *dataset.Set, stages stage.List, byGroup, withOffsets bool) (*outlier.Watch, error) {
+func FitDetector(env device.Env, rows *dataset.Set, stages stage.List, byGroup, withOffsets bool) (*outlier.Detector, error) {
 	before, conditioner := stages.Conditioner()
 	size := outlier.SampleSize(len(conditioner.Kept), len(lists.Distinct(rows.Groups)))
 	sample, err := rows.Subset(lists.Sample(rows.Len(), size, 0)).Load()
@@ -27,7 +27,7 @@ func WatchOf(env device.Env, rows *dataset.Set, stages stage.List, byGroup, with
 	if err != nil {
 		return nil, err
 	}
-	watched, err := conditioner.Watched(env, sample, nil, withOffsets)
+	watched, err := conditioner.ForDetector(env, sample, nil, withOffsets)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func WatchOf(env device.Env, rows *dataset.Set, stages stage.List, byGroup, with
 // A Rejector finds the rows that lie too far from some training rows. It reads no labels.
 type Rejector struct {
 	conditioning stage.Conditioning
-	watch        *outlier.Watch
+	detector        *outlier.Detector
 	deviations   float64
 }
 
@@ -51,8 +51,8 @@ func (s *Rejector) Outlying(env device.Env, rows *dataset.Set) ([]int, error) {
 		const rowsAtOnce = 64
 		return env.Single().InChunks(env, piece.Len(), rowsAtOnce, func(from, to int) error {
 			for row := from; row < to; row++ {
-				traits := s.watch.Traits(outlier.Row{Matrix: s.conditioning.Apply(piece.Matrices[row])})
-				isOutlying[first+row] = s.watch.Gauge(people[first+row]).Deviations(traits) > s.deviations
+				features := s.detector.Features(outlier.Row{Matrix: s.conditioning.Apply(piece.Matrices[row])})
+				isOutlying[first+row] = s.detector.Scorer(people[first+row]).Deviations(features) > s.deviations
 			}
 			return nil
 		})
@@ -62,12 +62,12 @@ func (s *Rejector) Outlying(env device.Env, rows *dataset.Set) ([]int, error) {
 
 // reject finds the rows that a request leaves out of fitting.
 func (t *Training) reject(env device.Env, deviations float64) error {
-	watch, err := WatchOf(env, t.Set, stage.List{&stage.Conditioner{Conditioning: t.Conditioning}}, true, false)
-	if err != nil || watch == nil {
+	detector, err := FitDetector(env, t.Set, stage.List{&stage.Conditioner{Conditioning: t.Conditioning}}, true, false)
+	if err != nil || detector == nil {
 		env.Warnf("%s is ignored, as there are too few trials to tell what an outlier is", option.RejectInFit)
 		return err
 	}
-	t.Rejector = &Rejector{t.Conditioning, watch, deviations}
+	t.Rejector = &Rejector{t.Conditioning, detector, deviations}
 	rejected, err := t.Rejector.Outlying(env, t.Set)
 	if err != nil {
 		return err
@@ -78,12 +78,12 @@ func (t *Training) reject(env device.Env, deviations float64) error {
 			return message.BadOption(option.RejectInFit, deviations, "that rejects every trial of %q; raise it, or leave it out", name)
 		}
 	}
-	env.Warn(t.lopsided()...)
+	env.Warn(t.mostlyRejected()...)
 	return nil
 }
 
-// lopsided names the classes that lose most of their rows, which may be just what sets those apart.
-func (t *Training) lopsided() (warnings []string) {
+// mostlyRejected names the classes that lose most of their rows, which may be just what sets those apart.
+func (t *Training) mostlyRejected() (warnings []string) {
 	for class, count := range t.Task.Counts(t.Set) {
 		if name := t.Task.Outputs[class]; 2*t.Rejected[name] > count {
 			warnings = append(warnings, fmt.Sprintf("%s leaves out most trials of the class %q, which may only be unlike the others by nature",

@@ -26,14 +26,14 @@ type Facts struct {
 	Pure       string
 	// People counts the groups that have several labels.
 	People int
-	// HasSites holds if all groups share the sessions, and HasOnlyFiles if the groups are recordings that name no subject.
+	// HasSites is set if all groups share the sessions, and HasOnlyFiles if the groups are recordings that name no subject.
 	HasSites, HasOnlyFiles bool
 
 	// Trials has a Shortest of 0 unless every row has its trial.
 	Trials member.Shape
 	// Samples counts the numbers that they take in memory.
 	Samples int64
-	// WereTrials holds if the matrices were estimated from trials, and AreBanded if by a filter bank.
+	// WereTrials is set if the matrices were estimated from trials, and AreBanded if by a filter bank.
 	WereTrials, AreBanded bool
 }
 
@@ -56,8 +56,8 @@ type Plan struct {
 	IsBalanced bool
 	// InBatches trains an SPDRMLR in mini-batches.
 	InBatches bool
-	// Recentring is for the classifier that all groups share, and OwnHeads gives each person one. Auto leaves it to the search.
-	Recentring, OwnHeads Mode
+	// Recentring is for the classifier that all groups share, and PersonalHeads gives each person one. Auto leaves it to the search.
+	Recentring, PersonalHeads Mode
 	// RecentresPeople says whether personal heads may be recentred.
 	RecentresPeople bool
 
@@ -81,7 +81,7 @@ func Resolve(r Request, f Facts) (p Plan, err error) {
 	if err := p.resolveRecentring(); err != nil {
 		return p, err
 	}
-	if err := p.resolveOwnHeads(); err != nil {
+	if err := p.resolvePersonalHeads(); err != nil {
 		return p, err
 	}
 	if p.InBatches && !f.exceedsMemory() && f.People > 1 && !f.HasOnlyFiles && r.Personal == Auto && r.Searches() {
@@ -109,7 +109,7 @@ func (p *Plan) warnOfSample() {
 	}
 }
 
-// namesSites holds where sites are named and nothing is said of recentring, which is then the only point of naming them.
+// namesSites reports whether sites are named and nothing is said of recentring, which is then the only point of naming them.
 func (r Request) namesSites(f Facts) bool {
 	return f.HasSites && r.Recenter == Auto && !f.exceedsMemory() && !r.inBatches(f)
 }
@@ -146,20 +146,20 @@ func (p *Plan) resolveRecentring() error {
 	return nil
 }
 
-func (p *Plan) resolveOwnHeads() error {
-	p.OwnHeads = Off
-	switch err := p.whyNoOwnHeads(p.facts); {
+func (p *Plan) resolvePersonalHeads() error {
+	p.PersonalHeads = Off
+	switch err := p.whyNoPersonalHeads(p.facts); {
 	case p.Personal == On:
-		p.OwnHeads = On
+		p.PersonalHeads = On
 		return err
 	case p.Personal == Auto && err == nil && p.Searches() && !p.facts.HasOnlyFiles:
-		p.OwnHeads = Auto
+		p.PersonalHeads = Auto
 	}
 	return nil
 }
 
-// whyNoOwnHeads is nil if the rows can have personal heads.
-func (r Request) whyNoOwnHeads(f Facts) error {
+// whyNoPersonalHeads is nil if the rows can have personal heads.
+func (r Request) whyNoPersonalHeads(f Facts) error {
 	switch {
 	case r.Model != head.RMLR:
 		return message.BadOption(option.Personal, "on", "it is for %s", option.Model.Is("rmlr"))
@@ -172,7 +172,7 @@ func (r Request) whyNoOwnHeads(f Facts) error {
 	return nil
 }
 
-// TreatsGroupsAlike holds if no later row will be taken for one of a known group.
+// TreatsGroupsAlike reports whether no later row will be taken for one of a known group.
 func (p Plan) TreatsGroupsAlike() bool {
-	return p.Recentring != On && p.OwnHeads != On && (p.facts.HasOnlyFiles || p.Recenter == Off && p.Personal == Off)
+	return p.Recentring != On && p.PersonalHeads != On && (p.facts.HasOnlyFiles || p.Recenter == Off && p.Personal == Off)
 }

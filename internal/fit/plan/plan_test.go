@@ -66,7 +66,7 @@ func TestPlans(t *testing.T) {
 	} {
 		p, err := Resolve(with(c.changes...))
 		require.NoError(t, err, name)
-		assert.Equal(t, c.want, outline{p.Recentring, p.OwnHeads, p.Members, p.Screens(), p.InBatches}, name)
+		assert.Equal(t, c.want, outline{p.Recentring, p.PersonalHeads, p.Members, p.Screens(), p.InBatches}, name)
 		assert.Contains(t, strings.Join(p.Warnings, ""), c.warning, name)
 		assert.Equal(t, c.warning == "", p.Warnings == nil, name)
 	}
@@ -75,7 +75,7 @@ func TestPlans(t *testing.T) {
 func TestWhatTheRowsCannotDoIsRefused(t *testing.T) {
 	for phrase, changes := range map[string][]change{
 		"which recentring would erase":            {pure, recentre},
-		"needs the matrices in memory":            {people, tooMany, recentre},
+		"needs one fit in memory":            {people, tooMany, recentre},
 		"no groups with several labels":           {pure, personal},
 		"holds matrices":                          {embedding("joined")},
 		"at most a quarter of":                    {trials, tooMany, embedding("joined")},
@@ -90,20 +90,20 @@ func TestWhatTheRowsCannotDoIsRefused(t *testing.T) {
 
 func TestAQuestionSettlesRecentringAndPersonalHeads(t *testing.T) {
 	for name, c := range map[string]struct {
-		question Question
+		question Scenario
 		changes  []change
 		want     [2]Mode
 	}{
-		"no groups":             {Question{}, nil, [2]Mode{Auto, Auto}},
-		"strangers":             {Question{OfStrangers: true}, []change{people}, [2]Mode{Off, Off}},
-		"strangers at sites":    {Question{OfStrangers: true}, []change{sites}, [2]Mode{On, Off}},
-		"calibrated strangers":  {Question{OfStrangers: true, Calibrates: true}, []change{people}, [2]Mode{On, Off}},
-		"taught strangers":      {Question{OfStrangers: true, Calibrates: true, Teaches: true}, []change{people}, [2]Mode{On, Auto}},
-		"known people":          {Question{OfKnown: true}, []change{people}, [2]Mode{Auto, Auto}},
-		"known, with no search": {Question{OfKnown: true}, []change{people, fixed}, [2]Mode{Auto, On}},
+		"no groups":             {Scenario{}, nil, [2]Mode{Auto, Auto}},
+		"strangers":             {Scenario{OfUnseen: true}, []change{people}, [2]Mode{Off, Off}},
+		"strangers at sites":    {Scenario{OfUnseen: true}, []change{sites}, [2]Mode{On, Off}},
+		"calibrated strangers":  {Scenario{OfUnseen: true, Calibrates: true}, []change{people}, [2]Mode{On, Off}},
+		"taught strangers":      {Scenario{OfUnseen: true, Calibrates: true, IsSupervised: true}, []change{people}, [2]Mode{On, Auto}},
+		"known people":          {Scenario{OfKnown: true}, []change{people}, [2]Mode{Auto, Auto}},
+		"known, with no search": {Scenario{OfKnown: true}, []change{people, fixed}, [2]Mode{Auto, On}},
 	} {
 		r, f := with(c.changes...)
-		r, _, err := r.Answering(c.question, f)
+		r, _, err := r.ForScenario(c.question, f)
 		require.NoError(t, err, name)
 		assert.Equal(t, c.want, [2]Mode{r.Recenter, r.Personal}, name)
 	}

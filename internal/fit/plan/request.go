@@ -66,7 +66,7 @@ func (r Request) IsNetwork() bool {
 	return r.Model == head.PerClass || r.Model == head.SPDNet || r.Model == head.TSMNet
 }
 
-// Searches holds when there are candidates to compare.
+// Searches reports whether there are candidates to compare.
 func (r Request) Searches() bool { return r.SearchesOnFolds() || r.IsNetwork() && r.Metric == "" }
 
 // SearchesOnFolds holds for the search of an SPDRMLR. Networks are compared as they are fitted.

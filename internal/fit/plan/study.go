@@ -21,7 +21,7 @@ type Study struct {
 	// MaxMemory is in bytes, and Capacity is the most rows that a fit holds within it.
 	MaxMemory int64
 	Capacity  int
-	// IgnoresFiles holds where the files were the groups, and have been set aside.
+	// IgnoresFiles is set where the files were the groups, and have been set aside.
 	IgnoresFiles bool
 	// Inspection is that of exactly these rows, or nil.
 	Inspection *stage.Inspection
@@ -93,7 +93,7 @@ func (s Study) Facts() Facts {
 	}
 }
 
-// SessionsAreSites holds where people have one label and one session each, and share their sessions. A person's own mean would
+// SessionsAreSites reports whether people have one label and one session each, and share their sessions. A person's own mean would
 // erase their label, so the sessions can only be meant whole.
 func SessionsAreSites(d crossval.Design) bool {
 	people, sites := d.GroupRows(), len(lists.Distinct(d.Sessions))

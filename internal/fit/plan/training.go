@@ -45,7 +45,7 @@ func (s Study) ForTraining(env device.Env, request Request) (t Training, err err
 		}
 		s.Set = s.Task.Weighted(s.Set, weights)
 	}
-	t = Training{Study: s, Admitted: s.Len(), Outliers: s.outliersAmong(found.Wild), Conditioning: found.Conditioning}
+	t = Training{Study: s, Admitted: s.Len(), Outliers: s.outliersAmong(found.Extreme), Conditioning: found.Conditioning}
 	if request.Reject > 0 {
 		if err := t.reject(env, request.Reject); err != nil {
 			return t, err
@@ -89,17 +89,17 @@ func (s Study) WithOutliers(env device.Env, request Request) (Training, error) {
 	if err != nil {
 		return Training{}, err
 	}
-	found.Wild, s.Inspection = nil, found
+	found.Extreme, s.Inspection = nil, found
 	return s.ForTraining(env, request)
 }
 
-// outliersAmong keeps the wild rows of a class that is mostly like them, as a seizure's may be.
-func (s Study) outliersAmong(wild []int) (outliers []int) {
-	if wild == nil || s.Task.Regression {
-		return wild
+// outliersAmong keeps the extreme rows of a class that is mostly like them, as a seizure's may be.
+func (s Study) outliersAmong(extreme []int) (outliers []int) {
+	if extreme == nil || s.Task.Regression {
+		return extreme
 	}
 	counts := s.Task.Counts(s.Set)
-	for _, rows := range lists.Split(wild, s.Labels) {
+	for _, rows := range lists.Split(extreme, s.Labels) {
 		if 2*len(rows) < counts[s.Task.Class(s.Set, rows[0])] {
 			outliers = append(outliers, rows...)
 		}
@@ -107,7 +107,7 @@ func (s Study) outliersAmong(wild []int) (outliers []int) {
 	return outliers
 }
 
-// IsSample holds if memory could not hold All.
+// IsSample reports whether memory could not hold All.
 func (t Training) IsSample() bool { return t.All != t.Set }
 
 // Only keeps some of the rows, which must be no sample.

@@ -42,10 +42,10 @@ func NewRidges(env device.Env, rows plan.Training, areKnown bool) (*Ridges, erro
 	}
 	p := rows.Plan
 	c := Settings{Choice: p.UsualHead(), Recentred: p.Recentring == plan.On || areKnown && p.Recentring == plan.Auto}
-	if areKnown && p.OwnHeads != plan.Off && rows.OfPeople().Len() == rows.Len() {
+	if areKnown && p.PersonalHeads != plan.Off && rows.OfPeople().Len() == rows.Len() {
 		c.Gamma, c.Recentred = head.UsualGamma, recentresPeople(rows)
 	}
-	return &Ridges{source.sampleOf(rows), c, lists.Either(p.Screens(), source.pool, source.standard(c).members())}, nil
+	return &Ridges{source.sampleOf(rows), c, lists.Either(p.Screens(), source.allowed, source.standard(c).members())}, nil
 }
 
 // AtOnce is how many permutations Outputs should be given at a time, for memory to hold all their answers.

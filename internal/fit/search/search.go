@@ -2,7 +2,7 @@
 //
 // An SPDRMLR is members, a reference for each, and one layer over them. Ridge regression screens the members and the settings on a
 // sample (screen.go), and the winners are then fitted once, to all the rows, under the model's own loss (fit.go). The other models have
-// no search on folds (others.go).
+// no search on folds (othermodels.go).
 //
 // It may import any package but internal/front, models, train and report.
 package search
@@ -91,7 +91,7 @@ func Run(env device.Env, rows plan.Training, onlyKnown bool) (_ Result, err erro
 // apart may say nothing of another's, so their members are chosen apart from the shared ones.
 func (s *search) choosePersonal(env device.Env) (err error) {
 	p, people := s.rows.Plan, s.rows.OfPeople()
-	if p.OwnHeads == plan.Off {
+	if p.PersonalHeads == plan.Off {
 		return nil
 	}
 	like := Settings{Choice: head.Choice{Gamma: head.UsualGamma}, Recentred: recentresPeople(people)}
@@ -100,8 +100,8 @@ func (s *search) choosePersonal(env device.Env) (err error) {
 	}
 	winner := s.WithinGroups[best(s.WithinGroups)]
 	// A sample for many members has too few rows of each person, and would always favour one classifier for all.
-	if winner.IsScored() && len(s.pool) == 1 {
-		gammas := lists.Keep(plan.OtherGammas, func(gamma float64) bool { return gamma > 0 || p.OwnHeads != plan.On })
+	if winner.IsScored() && len(s.allowed) == 1 {
+		gammas := lists.Keep(plan.OtherGammas, func(gamma float64) bool { return gamma > 0 || p.PersonalHeads != plan.On })
 		others, err := s.screenEach(env, people, true, lists.Map(gammas, func(gamma float64) Settings {
 			other := winner.Settings
 			other.Gamma = gamma
@@ -113,7 +113,7 @@ func (s *search) choosePersonal(env device.Env) (err error) {
 		s.WithinGroups = append(s.WithinGroups, others...)
 		winner = s.WithinGroups[best(s.WithinGroups)]
 	}
-	if winner.IsPersonal() && (winner.IsScored() || p.OwnHeads == plan.On) {
+	if winner.IsPersonal() && (winner.IsScored() || p.PersonalHeads == plan.On) {
 		s.winners = []Candidate{winner}
 	}
 	s.WithinGroups = lists.Keep(s.WithinGroups, Candidate.IsScored)
@@ -182,7 +182,7 @@ func (s *search) screenEach(env device.Env, rows plan.Training, withinGroups boo
 	}
 	isFirst := among == nil && s.Alone == nil
 	if among == nil {
-		among = s.pool
+		among = s.allowed
 	}
 	advance := env.Begin("searching"+lists.Either(withinGroups, " for known groups", ""), len(candidates)*len(among))
 	scored := make([]Candidate, len(candidates))

@@ -26,8 +26,8 @@ type source struct {
 	trials map[*float64]*member.Trial
 	// learning is the sample from which members take their settings.
 	learning *sample
-	// pool lists the members that the plan allows.
-	pool []member.Member
+	// allowed lists the members that the plan allows.
+	allowed []member.Member
 }
 
 func newSource(env device.Env, rows plan.Training) (s *source, err error) {
@@ -41,10 +41,10 @@ func newSource(env device.Env, rows plan.Training) (s *source, err error) {
 	if s.first, prepared, err = recipe.Fit(env, some.Set); err != nil {
 		return nil, err
 	}
-	if s.pool = []member.Member{member.OwnCovariance()}; rows.Plan.Members != member.Plain {
+	if s.allowed = []member.Member{member.OwnCovariance()}; rows.Plan.Members != member.Plain {
 		s.template = stage.NewMembers(prepared, rows.Conditioning)
 		s.learning = s.sampleOf(some)
-		s.pool = s.learning.trials.Variants(rows.Plan.Members)
+		s.allowed = s.learning.trials.Variants(rows.Plan.Members)
 	}
 	return s, nil
 }
@@ -89,7 +89,7 @@ func (s *sample) learn(m member.Member, labelled plan.Training, train []int) mem
 
 // standard returns the candidate with the member that the plan's embedding takes where there is no search.
 func (s *source) standard(settings Settings) Candidate {
-	c, pool, wanted := Candidate{Settings: settings}, s.pool, s.rows.Plan.Delays
+	c, pool, wanted := Candidate{Settings: settings}, s.allowed, s.rows.Plan.Delays
 	at := slices.IndexFunc(pool, func(m member.Member) bool { return m.Copies > 0 && [2]int{m.Copies, m.Lag} == wanted })
 	c.Members = []Member{{Member: pool[max(at, 0)], Share: 1, L2: c.L2}}
 	c.Embedding = s.embeddingOf(c.Members)

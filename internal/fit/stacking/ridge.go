@@ -23,7 +23,7 @@ type Ridge struct {
 	Targets [][]float64
 	// Weights say how much each row counts, and are 1 on average.
 	Weights []float64
-	// AreClasses holds if each row's targets sum to 1.
+	// AreClasses is set if each row's targets sum to 1.
 	AreClasses bool
 	// People lists the rows of each person who has weights of their own, which are penalised Gamma times less than the shared ones.
 	// If it is not nil, it has every row.

@@ -91,9 +91,9 @@ func (g *GroupNorm) Size(n int) (int, error) {
 	return g.Recentring.Size(n)
 }
 
-// Knowing implements Recentrer.
-func (g *GroupNorm) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
-	recentring, err := g.Recentring.Knowing(env, group, rows)
+// WithGroup implements Recentrer.
+func (g *GroupNorm) WithGroup(env device.Env, group string, rows *dataset.Set) (Stage, error) {
+	recentring, err := g.Recentring.WithGroup(env, group, rows)
 	if err != nil {
 		return nil, err
 	}

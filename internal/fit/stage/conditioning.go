@@ -34,7 +34,8 @@ type Conditioning struct {
 	Power [3]float64 `json:"power"`
 }
 
-// Apply returns the conditioned form of a Size×Size matrix, both by rows.
+// Apply returns the conditioned form of a Size×Size matrix, both by rows. Scaling comes first, because shrinkage would otherwise
+// drown the weak channels.
 func (c Conditioning) Apply(matrix []float64) []float64 {
 	n := len(c.Kept)
 	x := make([]float64, n*n)
@@ -167,7 +168,7 @@ func (s *Conditioner) Mend(env device.Env, rows *dataset.Set, found *Findings) (
 			matrices[row] = device.Identity(n).Data
 			continue
 		}
-		if spectrum.outgrows(c) {
+		if spectrum.needsMoreShrinkage(c) {
 			matrices[row] = c.withShrinkage(spectrum.shrinkage).Apply(rows.Matrices[row])
 		}
 		if spectrum.rank < c.Rank {
@@ -182,9 +183,9 @@ func (s *Conditioner) Mend(env device.Env, rows *dataset.Set, found *Findings) (
 	return withMatrices(rows, matrices, n), nil
 }
 
-// Watched returns rows as an outlier.Watch takes them. They must have been through the stages before this one.
+// ForDetector returns rows as an outlier.Watch takes them. They must have been through the stages before this one.
 // found is nil for rows that need no checks.
-func (s *Conditioner) Watched(env device.Env, rows *dataset.Set, found *Findings, withOffsets bool) ([]outlier.Row, error) {
+func (s *Conditioner) ForDetector(env device.Env, rows *dataset.Set, found *Findings, withOffsets bool) ([]outlier.Row, error) {
 	c, err := s.alignedTo(rows)
 	if err != nil {
 		return nil, err

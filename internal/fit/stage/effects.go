@@ -22,7 +22,7 @@ type regression struct{ vectors, confounds, labels [][]float64 }
 
 // effectsOf returns a vector for each number of the confounds, and the share of the labels' effect that it leaves out of them.
 func effectsOf(r regression, groups []string) (effects [][]float64, kept float64) {
-	kept = r.byPerson(groups).believed()
+	kept = r.byPerson(groups).jamesSteinFactor()
 	// B = C⁺ (V − kept · Y Ỹ⁺ V), where Ỹ is what the confounds do not predict of Y.
 	confounds, labels := centred(r.confounds), centred(r.labels)
 	weights := spanOf(confounds, 1).inverse
@@ -98,8 +98,8 @@ func (r regression) byPerson(groups []string) regression {
 	return regression{means(r.vectors), means(r.confounds), means(r.labels)}
 }
 
-// believed is 1 − (what noise would give)/(the labels' sum of squares), and 0 unless that sum passes Dempster's test for many features.
-func (r regression) believed() float64 {
+// jamesSteinFactor is 1 − (what noise would give)/(the labels' sum of squares), and 0 unless that sum passes Dempster's test for many features.
+func (r regression) jamesSteinFactor() float64 {
 	const significant = 2.5 // standard deviations
 	count := len(r.vectors)
 	labels := r.ownPartOfLabels().basis

@@ -38,8 +38,8 @@ type spectrum struct {
 	shrinkage  float64 // that it calls for
 }
 
-// outgrows holds for a matrix that the conditioning's own shrinkage does not make safely positive.
-func (s spectrum) outgrows(c Conditioning) bool { return s.shrinkage > 2*c.Shrinkage }
+// needsMoreShrinkage holds for a matrix that the conditioning's own shrinkage does not make safely positive.
+func (s spectrum) needsMoreShrinkage(c Conditioning) bool { return s.shrinkage > 2*c.Shrinkage }
 
 // examine sets the faults of rows that have none yet, and returns the spectra of the others.
 // If conditioned is not nil it receives their matrices, so that none is conditioned twice.

@@ -22,8 +22,8 @@ type Inspection struct {
 	Conditioning Conditioning
 	// Faults has an error for each bad row, and nil for the others.
 	Faults []error
-	// Wild lists the rows in which some channel is far louder than in the rest. They have no say in the conditioning.
-	Wild []int
+	// Extreme lists the rows in which some channel is far louder than in the rest. They have no say in the conditioning.
+	Extreme []int
 	// Singular lists the rows that are. The lowest rank is the Conditioning's.
 	Singular    []int
 	HighestRank int
@@ -62,8 +62,8 @@ func isFault(err error) bool { return err != nil }
 const (
 	// A channel's power counts toward its mean up to this many times its 95th percentile,
 	ceilingFactor = 10
-	// and a matrix is wild where it passes that this many times over.
-	wildFactor = 100
+	// and a matrix is extreme where it passes that this many times over.
+	extremeFactor = 100
 )
 
 // ceilingsOf returns the most that one matrix may add to each channel's power.
@@ -105,8 +105,8 @@ func (found *Inspection) scaleChannels(env device.Env, set *dataset.Set, all Con
 			if faults[row] != nil {
 				continue
 			}
-			if slices.ContainsFunc(all.Kept, func(channel int) bool { return power(channel) > wildFactor*ceilings[channel] }) {
-				found.Wild = append(found.Wild, first+row)
+			if slices.ContainsFunc(all.Kept, func(channel int) bool { return power(channel) > extremeFactor*ceilings[channel] }) {
+				found.Extreme = append(found.Extreme, first+row)
 			}
 			for _, channel := range all.Kept {
 				total[channel] += min(power(channel), ceilings[channel])
@@ -138,7 +138,7 @@ func (found *Inspection) measure(env device.Env, set *dataset.Set) error {
 	err := set.EachPiece(func(first int, piece *dataset.Set) error {
 		spectra, err := scaled.examine(env, piece, found.Faults[first:], nil)
 		for row, s := range spectra {
-			if _, wild := slices.BinarySearch(found.Wild, first+row); wild || found.Faults[first+row] != nil {
+			if _, extreme := slices.BinarySearch(found.Extreme, first+row); extreme || found.Faults[first+row] != nil {
 				continue
 			}
 			if s.rank < len(c.Kept) {
@@ -175,25 +175,25 @@ func (found *Inspection) singularRemedy(set *dataset.Set, examined int) string {
 		"now and at prediction", len(found.Singular), examined, c.Rank, len(c.Kept), which, 1-c.Shrinkage, c.Shrinkage)
 }
 
-// Outliers names the first few wild rows, each with its loudest channel.
+// Outliers names the first few extreme rows, each with its loudest channel.
 func (found *Inspection) Outliers(set *dataset.Set) (warnings []string, err error) {
 	const most = 5
-	if found.Wild == nil {
+	if found.Extreme == nil {
 		return nil, nil
 	}
-	wild, err := set.Subset(found.Wild[:min(len(found.Wild), most)]).Load()
+	extreme, err := set.Subset(found.Extreme[:min(len(found.Extreme), most)]).Load()
 	if err != nil {
 		return nil, err
 	}
 	c := found.Conditioning.withShrinkage(0)
-	for row, x := range wild.Matrices {
+	for row, x := range extreme.Matrices {
 		powers := linalg.Diagonal(c.Apply(x))
 		loudest := slices.Index(powers, slices.Max(powers))
 		warnings = append(warnings, fmt.Sprintf("%s is an outlier: %s has %.1g times its usual power. It is left out of fitting, unless "+
-			"most of its class is like it", wild.Where(row), set.ChannelName(c.Kept[loudest]), powers[loudest]))
+			"most of its class is like it", extreme.Where(row), set.ChannelName(c.Kept[loudest]), powers[loudest]))
 	}
-	if len(found.Wild) > most {
-		warnings = append(warnings, fmt.Sprintf("%d more matrices are such outliers", len(found.Wild)-most))
+	if len(found.Extreme) > most {
+		warnings = append(warnings, fmt.Sprintf("%d more matrices are such outliers", len(found.Extreme)-most))
 	}
 	return warnings, nil
 }

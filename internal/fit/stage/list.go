@@ -76,22 +76,22 @@ func (l List) ForGroups(mean device.Array) List {
 	return nil
 }
 
-// Following returns the stages with a Follower among them, which is nil where the mean to start from is not known. mean is as for
+// Adapting returns the stages with a Follower among them, which is nil where the mean to start from is not known. mean is as for
 // ForGroups, and n is the side of the matrices that the list makes.
-func (l List) Following(env device.Env, mean device.Array, n int) (_ List, follower *Follower, err error) {
+func (l List) Adapting(env device.Env, mean device.Array, n int) (_ List, running *RunningMean, err error) {
 	if tangential, at := firstThat[Tangential](l); at >= 0 {
 		if tangential.Tangent().LogMeans.Data != nil {
-			follower = tangential.Follower()
+			running = tangential.RunningMean()
 		}
-		return l.With(at, follower), follower, nil
+		return l.With(at, running), running, nil
 	}
 	if t := l.Traits(); t.Recentres {
 		mean = lists.Either(t.Centre.Data != nil, t.Centre, device.Identity(n))
 	}
 	if mean.Data != nil {
-		follower, err = followMatrices(env, mean.Data)
+		running, err = runningMeanOfMatrices(env, mean.Data)
 	}
-	return append(slices.Clip(l), follower), follower, err
+	return append(slices.Clip(l), running), running, err
 }
 
 // A Form is what a row holds between two stages.

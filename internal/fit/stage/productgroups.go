@@ -17,7 +17,7 @@ import (
 // A RecentredProduct is a Product with a mean for each of some groups. It serves only those.
 type RecentredProduct struct {
 	*Product
-	Roster
+	GroupIndex
 	// Spread is that of the first matrix alone.
 	Spread Spread `json:"spread"`
 
@@ -43,7 +43,7 @@ func (p *Product) Recentred(env device.Env, rows *dataset.Set, ofPeople bool) (_
 		groups = append(groups, rows.Groups[own[0]])
 		means = append(means, linalg.Average(lists.Pick(means, lists.Distinct(lists.Pick(places, own)))))
 	}
-	r := &RecentredProduct{Product: p.withMeans(means), Roster: Roster{Groups: groups, Sites: rows.SharedSessions}}
+	r := &RecentredProduct{Product: p.withMeans(means), GroupIndex: GroupIndex{Groups: groups, Sites: rows.SharedSessions}}
 	if !env.Rough {
 		r.Spread, err = r.measure(env, rows.Matrices, places, recordings)
 	}
@@ -108,14 +108,14 @@ func (r *RecentredProduct) describe(t *Traits) {
 	t.Recentres, t.Groups, t.Centre = true, r.Groups, r.LogCentre
 }
 
-// Knowing implements Recentrer.
-func (r *RecentredProduct) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
+// WithGroup implements Recentrer.
+func (r *RecentredProduct) WithGroup(env device.Env, group string, rows *dataset.Set) (Stage, error) {
 	mean, err := r.logMean(env, rows.Matrices)
 	if err != nil {
 		return nil, err
 	}
 	names, means := r.adding([]string{group}, [][]float64{mean}, r.LogMeans)
-	return &RecentredProduct{Product: r.withMeans(means), Roster: Roster{Groups: names, Sites: r.Sites}, Spread: r.Spread}, nil
+	return &RecentredProduct{Product: r.withMeans(means), GroupIndex: GroupIndex{Groups: names, Sites: r.Sites}, Spread: r.Spread}, nil
 }
 
 // Transform implements Stage.
@@ -126,7 +126,7 @@ func (r *RecentredProduct) Transform(env device.Env, rows *dataset.Set) (*datase
 // Check implements Checker. It remarks on the groups whose first matrices are unlike those that gave their mean.
 func (r *RecentredProduct) Check(env device.Env, rows *dataset.Set, found *Findings) error {
 	places := r.placesOf(rows)
-	return r.remarkOnStrays(places, found, func(group []int) (bool, error) {
+	return r.remarkOnMixUps(places, found, func(group []int) (bool, error) {
 		place := places[group[0]]
 		if r.Units != nil {
 			usual, err := r.usualPower(env, place)
@@ -134,8 +134,8 @@ func (r *RecentredProduct) Check(env device.Env, rows *dataset.Set, found *Findi
 				return false, err
 			}
 		}
-		logs, err := r.recentredLogs(env, lists.Pick(rows.Matrices, r.Spread.witnesses(group, found)), place)
-		return r.Spread.areAstray(logs), err
+		logs, err := r.recentredLogs(env, lists.Pick(rows.Matrices, r.Spread.rowsToJudge(group, found)), place)
+		return r.Spread.isOtherSubject(logs), err
 	})
 }
 

@@ -20,7 +20,7 @@ const WholeSet = "training"
 // Recentring moves each group's Fréchet mean G to one point H: X ← Fᵀ X F, with F = G^-½ H^½.
 // It serves only the groups whose mean it holds. It is for the heads that take a matrix; an SPDRMLR has a RecentredProduct.
 type Recentring struct {
-	Roster
+	GroupIndex
 	// Units has the training set's range of power, which is allowed around each group's own.
 	Units  Units  `json:"units"`
 	Spread Spread `json:"spread"`
@@ -65,7 +65,7 @@ func RecentringTo(centre device.Array) Fitter {
 		if err != nil {
 			return nil, err
 		}
-		r := &Recentring{Units: *unitsOf(training), Roster: Roster{Sites: training.SharedSessions}, Centre: centre}
+		r := &Recentring{Units: *unitsOf(training), GroupIndex: GroupIndex{Sites: training.SharedSessions}, Centre: centre}
 		return r.withMeans(lists.Distinct(names), means), nil
 	}
 }
@@ -99,8 +99,8 @@ func (r *Recentring) Size(n int) (int, error) {
 
 func (r *Recentring) describe(t *Traits) { t.Recentres, t.Groups, t.Centre = true, r.Groups, r.Centre }
 
-// Knowing implements Recentrer.
-func (r *Recentring) Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error) {
+// WithGroup implements Recentrer.
+func (r *Recentring) WithGroup(env device.Env, group string, rows *dataset.Set) (Stage, error) {
 	mean, err := riemann.MeanWithin(env, rows.Matrices, 1e-8)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (r *Recentring) Knowing(env device.Env, group string, rows *dataset.Set) (S
 func (r *Recentring) withMeans(groups []string, means [][]float64) *Recentring {
 	names, all := r.adding(groups, means, r.Means)
 	stacked := device.Stack(all, len(all), linalg.Side(all[0]))
-	return &Recentring{Roster: Roster{Groups: names, Sites: r.Sites}, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
+	return &Recentring{GroupIndex: GroupIndex{Groups: names, Sites: r.Sites}, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
 }
 
 // Transform implements Stage.
@@ -136,11 +136,11 @@ func (r *Recentring) Transform(env device.Env, rows *dataset.Set) (*dataset.Set,
 // Check implements Checker. It remarks on the groups whose rows are unlike those that gave their mean.
 func (r *Recentring) Check(env device.Env, rows *dataset.Set, found *Findings) error {
 	places := r.placesOf(rows)
-	return r.remarkOnStrays(places, found, func(group []int) (bool, error) {
+	return r.remarkOnMixUps(places, found, func(group []int) (bool, error) {
 		if !r.Units.check(rows, group, linalg.Power(r.Means.Row(places[group[0]])), found) {
 			return false, nil
 		}
-		some := r.Spread.witnesses(group, found)
+		some := r.Spread.rowsToJudge(group, found)
 		if some == nil {
 			return false, nil
 		}
@@ -149,7 +149,7 @@ func (r *Recentring) Check(env device.Env, rows *dataset.Set, found *Findings) e
 			return false, err
 		}
 		logs, err := logsOf(env, recentred.Matrices)
-		return r.Spread.areAstray(logs), err
+		return r.Spread.isOtherSubject(logs), err
 	})
 }
 

@@ -63,8 +63,8 @@ func scatter(logs [][]float64) (offset, variance float64) {
 	return floats.Dot(mean, mean), variance
 }
 
-// witnesses are the rows of a group that it is judged by. There are none where they would be too few to tell.
-func (s Spread) witnesses(group []int, found *Findings) []int {
+// rowsToJudge are the rows of a group that it is judged by. There are none where they would be too few to tell.
+func (s Spread) rowsToJudge(group []int, found *Findings) []int {
 	const tooFew, enough = 7, 32
 	if group = lists.Keep(group, found.good); s.Within == 0 || len(group) <= tooFew {
 		return nil
@@ -72,9 +72,9 @@ func (s Spread) witnesses(group []int, found *Findings) []int {
 	return lists.Pick(group, lists.Sample(len(group), enough, 0))
 }
 
-// areAstray reports whether some recentred matrices, given by their logarithms, have a mean that is about as far from the stored one as
+// isOtherSubject reports whether some recentred matrices, given by their logarithms, have a mean that is about as far from the stored one as
 // another subject's would be. The squared distance must exceed the sum of what three innocent causes could add to it.
-func (s Spread) areAstray(logs [][]float64) bool {
+func (s Spread) isOtherSubject(logs [][]float64) bool {
 	const (
 		// A subject's own mean lies at 0 and another's at Apart, so the line is drawn halfway. Where subjects are so alike that this is less
 		// than 0.4 of a matrix's usual distance, which is 0.15 in squares, a mix-up would hardly change an answer.

@@ -58,15 +58,15 @@ type (
 		Selective
 		// Known lists the groups.
 		Known() []string
-		// Knowing returns a copy that holds the mean of some rows too, as a group's.
-		Knowing(env device.Env, group string, rows *dataset.Set) (Stage, error)
+		// WithGroup returns a copy that holds the mean of some rows too, as a group's.
+		WithGroup(env device.Env, group string, rows *dataset.Set) (Stage, error)
 	}
 	// A Tangential stage is a Product, recentred or not.
 	Tangential interface {
 		Stage
 		Tangent() *Product
-		// Follower returns the stage that takes its place in a stream that adapts.
-		Follower() *Follower
+		// RunningMean returns the stage that takes its place in a stream that adapts.
+		RunningMean() *RunningMean
 	}
 	// A pooled stage treats all groups alike. ForGroups returns the Recentrer that takes its place for calibrated groups, which knows
 	// none yet. mean is the pipeline's. The result is nil where the training set's mean is not known.

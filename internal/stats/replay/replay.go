@@ -81,7 +81,7 @@ func (r Replay) End(c Cue) float64 {
 	return c.Time + max(c.Duration, r.Window[1])
 }
 
-// HasCues holds if any run has one.
+// HasCues reports whether any run has one.
 func (r Replay) HasCues() bool {
 	return slices.ContainsFunc(r.Runs, func(run Run) bool { return run.Cues != nil })
 }

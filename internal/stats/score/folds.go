@@ -36,7 +36,7 @@ func BalanceWithinFolds(outcomes []Outcome, folds [][]int) {
 	}
 }
 
-// FoldsDiffer holds when some class's share of some fold is further from its share of all than a stratified split leaves it.
+// FoldsDiffer reports whether some class's share of some fold is further from its share of all than a stratified split leaves it.
 func FoldsDiffer(outcomes []Outcome, folds [][]int) bool {
 	const leeway = 0.05
 	shares := func(outcomes []Outcome) map[int]float64 {

@@ -98,7 +98,7 @@ func (s sample) byUnit(weights []float64) (means, totals []float64) {
 	return means, totals
 }
 
-// hasOneClassToAUnit holds when most units do.
+// hasOneClassToAUnit reports whether most units do.
 func (s sample) hasOneClassToAUnit() bool {
 	classes, units := lists.Map(s.outcomes, func(o Outcome) int { return o.Class }), lists.Partition(s.unit)
 	return 2*lists.Count(units, func(rows []int) bool { return lists.Alike(classes, rows) }) > len(units)

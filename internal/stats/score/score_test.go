@@ -19,7 +19,7 @@ func TestScoresOfAKnownTable(t *testing.T) {
 	s := Of(outcomes)
 	assert.InDeltaSlice(t, []float64{0.75, 0.75, 5.0 / 6, 2.0 / 3}, []float64{float64(s.Accuracy), float64(s.Chance), float64(s.BalancedAccuracy), float64(s.AUC)}, 1e-12)
 	assert.Equal(t, [][]int{{2, 1}, {0, 1}}, Confusion(outcomes, 2))
-	assert.InDelta(t, 0.5, Of([]Outcome{withMargin(0, 1), withMargin(1, 1)}).AUC, 0, "a tie counts half")
+	assert.InDelta(t, 0.5, float64(Of([]Outcome{withMargin(0, 1), withMargin(1, 1)}).AUC), 0, "a tie counts half")
 }
 
 func TestTalliesAddUpToTheScores(t *testing.T) {
@@ -36,9 +36,9 @@ func TestTalliesAddUpToTheScores(t *testing.T) {
 		}
 		return sum
 	}
-	assert.InDelta(t, Of(classified).LogLoss, inParts(classified).Loss(false), 1e-12)
-	assert.InDelta(t, Of(classified).Accuracy, inParts(classified).Accuracy(), 1e-12)
-	assert.InDelta(t, Of(regressed).R2, inParts(regressed).R2(), 1e-6)
+	assert.InDelta(t, float64(Of(classified).LogLoss), inParts(classified).Loss(false), 1e-12)
+	assert.InDelta(t, float64(Of(classified).Accuracy), inParts(classified).Accuracy(), 1e-12)
+	assert.InDelta(t, float64(Of(regressed).R2), inParts(regressed).R2(), 1e-6)
 }
 
 func TestNaNNeverWins(t *testing.T) {
@@ -59,11 +59,11 @@ func TestAPerfectScoreIsAsSureAsItsUnitsAreMany(t *testing.T) {
 
 	people := lists.Map(lists.Range(0, 600), func(row int) int { return row / 100 })
 	low, _ = Intervals(allRight(lists.Map(people, func(person int) int { return person % 2 })), people)
-	assert.InDelta(t, 0.5407, low.Accuracy, 1e-4, "that of 6 out of 6")
-	assert.Less(t, low.BalancedAccuracy, 0.6)
+	assert.InDelta(t, 0.5407, float64(low.Accuracy), 1e-4, "that of 6 out of 6")
+	assert.Less(t, float64(low.BalancedAccuracy), 0.6)
 
 	low, _ = Intervals(allRight(append(make([]int, 97), 1, 1, 1)), lists.Range(0, 100))
-	assert.InDelta(t, 0.645, low.BalancedAccuracy, 0.01, "the class of three decides")
+	assert.InDelta(t, 0.645, float64(low.BalancedAccuracy), 0.01, "the class of three decides")
 }
 
 // A population draws the outcomes of one person.

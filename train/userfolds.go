@@ -58,11 +58,11 @@ func rowsIn(set *dataset.Set, s plan.Study) []int {
 	})
 }
 
-// given is what a validation knows of the Protocol's Splits.
+// userFolds is what a validation knows of the Protocol's Splits.
 //
 // All that follows takes each row to be held out once. So where folds test a row again, the validation's study has all the rows
 // several times over, and those folds take theirs from a later repetition.
-type given struct {
+type userFolds struct {
 	// once is the study of each row once, and design is its own.
 	once    plan.Study
 	design  crossval.Design
@@ -77,7 +77,7 @@ func (c *validating) takeSplits(env device.Env, set *dataset.Set, request plan.R
 	if p.Folds != 0 || p.Split != WholeGroups {
 		return message.BadOption(option.Splits, nil, "it says what the folds are, so leave out %s and %s", option.Split, option.Folds)
 	}
-	c.given = &given{once: c.study, design: c.design}
+	c.given = &userFolds{once: c.study, design: c.design}
 	if c.folds, err = foldsOf(p.Splits, set, c.study); err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (c *validating) takeSplits(env device.Env, set *dataset.Set, request plan.R
 	return nil
 }
 
-func (g *given) repeated(s plan.Study) plan.Study {
+func (g *userFolds) repeated(s plan.Study) plan.Study {
 	s = s.Only(slices.Repeat(lists.Range(0, s.Len()), g.repeats))
 	s.Capacity *= g.repeats
 	return s
@@ -194,7 +194,7 @@ func ownRows(env device.Env, p Protocol, request plan.Request, s plan.Study) (ow
 }
 
 // rowsOf returns the study of a fold that has rows of its own, and otherwise nil.
-func (g *given) rowsOf(fold int) *plan.Study {
+func (g *userFolds) rowsOf(fold int) *plan.Study {
 	if g == nil || g.own == nil {
 		return nil
 	}
@@ -203,7 +203,7 @@ func (g *given) rowsOf(fold int) *plan.Study {
 	return new(g.repeated(s))
 }
 
-func (g *given) describe(folds int) string {
+func (g *userFolds) describe(folds int) string {
 	text := fmt.Sprintf("%d prespecified folds", folds)
 	if g.repeats > 1 {
 		text += fmt.Sprintf(", in %d repetitions whose predictions are pooled", g.repeats)
@@ -215,16 +215,16 @@ func (g *given) describe(folds int) string {
 }
 
 // shuffled takes a shuffle of each row once to one of all the repetitions.
-func (g *given) shuffled(from []int) (all []int) {
+func (g *userFolds) shuffled(from []int) (all []int) {
 	for repeat := range g.repeats {
 		all = append(all, lists.Map(from, func(row int) int { return row + repeat*len(from) })...)
 	}
 	return all
 }
 
-// following returns the folds in which each row stands where the row does whose label it takes. The given folds may have been cut by
+// relabelledFolds returns the folds in which each row stands where the row does whose label it takes. The given folds may have been cut by
 // the labels, and so a shuffle's are cut by its own in just the same way.
-func following(folds []crossval.Fold, from []int) []crossval.Fold {
+func relabelledFolds(folds []crossval.Fold, from []int) []crossval.Fold {
 	takers := make([][]int, len(from))
 	for row, giver := range from {
 		takers[giver] = append(takers[giver], row)

@@ -7,40 +7,40 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/member"
 )
 
-// A Question is whom a validation scores. The zero value is for more rows of data that has no groups.
-type Question struct {
-	// OfStrangers holds when whole groups are held out, and OfKnown when some rows or sessions of each are.
-	OfStrangers, OfKnown bool
-	// Calibrates holds when a held-out session's first rows give it a mean, and Teaches when their labels are read too.
-	Calibrates, Teaches bool
+// A Scenario is whom a validation scores. The zero value is for more rows of data that has no groups.
+type Scenario struct {
+	// OfUnseen is set when whole groups are held out, and OfKnown when some rows or sessions of each are.
+	OfUnseen, OfKnown bool
+	// Calibrates is set when a held-out session's first rows give it a mean, and Teaches when their labels are read too.
+	Calibrates, IsSupervised bool
 }
 
-// Answering returns the request that builds the model which a question is about. It differs at most in Recenter and Personal, so a
+// ForScenario returns the request that builds the model which a question is about. It differs at most in Recenter and Personal, so a
 // user can ask training for just the same. A held-out group has no stored mean or head, unless the validation gives it one.
-func (r Request) Answering(q Question, f Facts) (_ Request, warnings []string, err error) {
+func (r Request) ForScenario(q Scenario, f Facts) (_ Request, warnings []string, err error) {
 	switch {
-	case q.Teaches && (r.Recenter == Off || r.Model != head.RMLR && r.Model != head.TSMNet):
+	case q.IsSupervised && (r.Recenter == Off || r.Model != head.RMLR && r.Model != head.TSMNet):
 		return r, nil, message.BadOption(option.Supervised, nil, "it recentres an SPDRMLR and calibrates it with labels; leave out %s and %s",
 			option.Recenter, option.Model)
 	case r.Recenter != Auto:
 	case q.Calibrates, r.namesSites(f) && f.Pure == "":
 		r.Recenter = On
-	case q.OfStrangers && !r.namesSites(f):
+	case q.OfUnseen && !r.namesSites(f):
 		r.Recenter = Off
 	}
 	switch {
-	case q.OfStrangers && !q.Teaches:
+	case q.OfUnseen && !q.IsSupervised:
 		warnings = option.Ignored("held-out groups are unseen subjects; "+option.Split.Is("within").String()+" scores known ones",
 			map[option.Option]bool{option.Personal: r.Personal == On})
 		r.Personal = Off
-	case q.OfKnown && r.Personal == Auto && !r.Searches() && r.whyNoOwnHeads(f) == nil:
+	case q.OfKnown && r.Personal == Auto && !r.Searches() && r.whyNoPersonalHeads(f) == nil:
 		r.Personal = On // Those who ask about known people fit a model to each.
 	}
 	return r, warnings, nil
 }
 
-// Taking returns a baseline's request for an embedding, or for the plain covariance if the rows cannot have that.
-func (r Request) Taking(embedding string, delays [2]int, f Facts) Request {
+// WithEmbedding returns a baseline's request for an embedding, or for the plain covariance if the rows cannot have that.
+func (r Request) WithEmbedding(embedding string, delays [2]int, f Facts) Request {
 	r.Embedding, r.Delays = embedding, delays
 	if _, err := Resolve(r, f); err != nil {
 		r.Embedding = member.Plain

@@ -12,7 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// A matrix's traits are logarithms. After these come each channel's power, and the part of it that the others do not explain,
+// A matrix's features are logarithms. After these come each channel's power, and the part of it that the others do not explain,
 // both relative to their means over the channels.
 const (
 	level       = iota // of the power
@@ -21,7 +21,7 @@ const (
 	firstOwn
 )
 
-func traitCount(n int) int { return firstOwn + 2*n }
+func featureCount(n int) int { return firstOwn + 2*n }
 
 // Beyond this size an inverse takes too long, and only the powers are watched.
 const largestInverted = 128
@@ -45,25 +45,25 @@ func shapeOf(x []float64) shape {
 	return s
 }
 
-// traits compares the shape with the usual one by Jeffreys's divergence, which channels in the wrong order upset.
-func (s shape) traits(usual shape) []float64 {
+// features compares the shape with the usual one by Jeffreys's divergence, which channels in the wrong order upset.
+func (s shape) features(usual shape) []float64 {
 	n := linalg.Side(s.scaled)
-	traits := make([]float64, traitCount(n))
-	powers, residuals := traits[firstOwn:][:n], traits[firstOwn+n:]
+	features := make([]float64, featureCount(n))
+	powers, residuals := features[firstOwn:][:n], features[firstOwn+n:]
 	copy(powers, lists.Map(linalg.Diagonal(s.scaled), math.Log))
 	meanPower := stat.Mean(powers, nil)
 	floats.AddConst(-meanPower, powers)
-	traits[level] = math.Log(s.power) + meanPower
+	features[level] = math.Log(s.power) + meanPower
 	if s.inverse == nil || usual.inverse == nil {
-		return traits
+		return features
 	}
 	copy(residuals, lists.Map(linalg.Diagonal(s.inverse), func(precision float64) float64 { return -math.Log(precision) }))
 	meanResidual := stat.Mean(residuals, nil)
 	floats.AddConst(-meanResidual, residuals)
-	traits[unexplained] = meanResidual - meanPower
+	features[unexplained] = meanResidual - meanPower
 	divergence := math.Log(floats.Dot(usual.inverse, s.scaled) * floats.Dot(usual.scaled, s.inverse) / float64(n*n))
-	traits[misfit] = math.Log(max(divergence, 0) + 1e-6)
-	return traits
+	features[misfit] = math.Log(max(divergence, 0) + 1e-6)
+	return features
 }
 
 func meanShape(shapes []shape) shape {

@@ -15,10 +15,10 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/stage"
 )
 
-type memory struct {
+type history struct {
 	adapt, smooth float64
-	gauge         *outlier.Gauge
-	following     map[int]following // by pipeline
+	scorer         *outlier.Scorer
+	adapting     map[int]adapting // by pipeline
 	// The outputs that were accepted within the time to smooth over, and when.
 	evidence [][]float64
 	times    []float64
@@ -28,23 +28,23 @@ type memory struct {
 	rejectedSince float64
 }
 
-// following is a pipeline's stages, with the one among them that keeps the running mean.
-type following struct {
+// adapting is a pipeline's stages, with the one among them that keeps the running mean.
+type adapting struct {
 	stages   stage.List
-	follower *stage.Follower
+	mean *stage.RunningMean
 }
 
-// A turn is one window's effect on the memory, which is kept only if the window is accepted.
-type turn struct {
-	*memory
+// A update is one window's effect on the memory, which is kept only if the window is accepted.
+type update struct {
+	*history
 	time, share float64
-	traits      []float64
-	moved       *stage.Follower
+	features      []float64
+	moved       *stage.RunningMean
 }
 
-func (m *memory) begin(time float64) *turn {
+func (m *history) begin(time float64) *update {
 	const largestShare = 0.2 // or after a pause the mean would be one window, of one class
-	t := &turn{memory: m, time: time}
+	t := &update{history: m, time: time}
 	if m.adapt > 0 {
 		t.share = min(-math.Expm1(-max(time-m.last, 0)/m.adapt), largestShare)
 	}
@@ -53,35 +53,35 @@ func (m *memory) begin(time float64) *turn {
 }
 
 // recentring is nil unless the stream adapts.
-func (t *turn) recentring(env device.Env, m *Model) adjustment {
+func (t *update) recentring(env device.Env, m *Model) adjustment {
 	if t.adapt == 0 {
 		return nil
 	}
 	return func(pipeline int) (_ stage.List, err error) {
-		f, hasBegun := t.following[pipeline]
+		f, hasBegun := t.adapting[pipeline]
 		if !hasBegun {
 			p := m.pipelines[pipeline]
 			n, _ := p.Size(m.spec.Conditioning.Size, len(m.spec.Outputs())) // which was checked when the model was made
-			if f.stages, f.follower, err = p.Stages.Following(env, p.Mean, n); err != nil {
+			if f.stages, f.mean, err = p.Stages.Adapting(env, p.Mean, n); err != nil {
 				return nil, err
 			}
-			if f.follower == nil {
+			if f.mean == nil {
 				return nil, message.BadOption(option.Adapt, nil, "this classifier was imported, and does not know its training set's mean")
 			}
-			t.following[pipeline] = f
+			t.adapting[pipeline] = f
 		}
-		t.moved, f.follower.Share = f.follower, t.share
+		t.moved, f.mean.Share = f.mean, t.share
 		return f.stages, nil
 	}
 }
 
 // accept keeps the turn, and returns the outputs as they are smoothed.
-func (t *turn) accept(outputs []float64) []float64 {
+func (t *update) accept(outputs []float64) []float64 {
 	if t.moved != nil {
 		t.moved.Keep()
 	}
-	if t.traits != nil && t.share > 0 {
-		t.gauge.Follow(t.traits, t.share)
+	if t.features != nil && t.share > 0 {
+		t.scorer.Follow(t.features, t.share)
 	}
 	if t.smooth == 0 {
 		return outputs
@@ -94,7 +94,7 @@ func (t *turn) accept(outputs []float64) []float64 {
 }
 
 // countRejection warns once they have gone on for too long to be an artefact.
-func (m *memory) countRejection(rejected bool, time float64) (warnings []string) {
+func (m *history) countRejection(rejected bool, time float64) (warnings []string) {
 	const many, long = 10, 20 // windows, and seconds
 	if !rejected {
 		m.rejections = 0

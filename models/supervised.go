@@ -48,8 +48,8 @@ func (c *calibration) readLabels() error {
 	return nil
 }
 
-// teach gives the group weights in the first pipeline. If that is a shared one, a copy of it gets them.
-func (c *calibration) teach() error {
+// fitPersonalHead gives the group weights in the first pipeline. If that is a shared one, a copy of it gets them.
+func (c *calibration) fitPersonalHead() error {
 	p := c.pipelines[0]
 	rows, err := c.through(p.Stages)
 	if err != nil {

@@ -9,52 +9,52 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/riemann"
 )
 
-// A Follower recentres the rows of a stream, one at a time, on a running mean of those before. At first that is the stored mean, so
+// A RunningMean recentres the rows of a stream, one at a time, on a running mean of those before. At first that is the stored mean, so
 // nothing moves. Unlike every other stage it remembers, so it serves one stream and is never saved.
-type Follower struct {
+type RunningMean struct {
 	// Share is how far the mean is to move toward the next row.
 	Share float64
 
 	// mean is nil until the first row. next is where it will be if the last row is kept.
 	mean, next []float64
-	step       func(env device.Env, f *Follower, row *dataset.Set) (*dataset.Set, error)
+	step       func(env device.Env, f *RunningMean, row *dataset.Set) (*dataset.Set, error)
 }
 
 // Name implements Stage.
-func (*Follower) Name() string { return "follower" }
+func (*RunningMean) Name() string { return "follower" }
 
 // Size implements Stage. It is not asked of a stage that is never saved.
-func (*Follower) Size(n int) (int, error) { return n, nil }
+func (*RunningMean) Size(n int) (int, error) { return n, nil }
 
 // Transform implements Stage, for one row.
-func (f *Follower) Transform(env device.Env, row *dataset.Set) (*dataset.Set, error) {
+func (f *RunningMean) Transform(env device.Env, row *dataset.Set) (*dataset.Set, error) {
 	return f.step(env, f, row)
 }
 
 // Keep moves the mean toward the last row.
-func (f *Follower) Keep() { f.mean = f.next }
+func (f *RunningMean) Keep() { f.mean = f.next }
 
-// followMatrices returns the stage to put after all others, for a head that was trained on matrices about a centre.
-func followMatrices(env device.Env, centre []float64) (*Follower, error) {
+// runningMeanOfMatrices returns the stage to put after all others, for a head that was trained on matrices about a centre.
+func runningMeanOfMatrices(env device.Env, centre []float64) (*RunningMean, error) {
 	root, err := riemann.Sqrt.Of(env, centre)
-	return &Follower{mean: centre, step: func(env device.Env, f *Follower, row *dataset.Set) (_ *dataset.Set, err error) {
+	return &RunningMean{mean: centre, step: func(env device.Env, f *RunningMean, row *dataset.Set) (_ *dataset.Set, err error) {
 		moved := withMatrices(row, make([][]float64, 1), row.Size)
 		moved.Matrices[0], f.next, err = riemann.Follow(env, row.Matrices[0], f.mean, root, f.Share)
 		return moved, err
 	}}, err
 }
 
-// Follower implements Tangential.
-func (p *Product) Follower() *Follower { return p.followerFrom(func(*dataset.Set) int { return 0 }) }
+// RunningMean implements Tangential.
+func (p *Product) RunningMean() *RunningMean { return p.runningMeanFrom(func(*dataset.Set) int { return 0 }) }
 
-// Follower implements Tangential.
-func (r *RecentredProduct) Follower() *Follower {
-	return r.followerFrom(func(row *dataset.Set) int { return r.placesOf(row)[0] })
+// RunningMean implements Tangential.
+func (r *RecentredProduct) RunningMean() *RunningMean {
+	return r.runningMeanFrom(func(row *dataset.Set) int { return r.placesOf(row)[0] })
 }
 
-// followerFrom keeps a running mean of each matrix, which starts at the stored one of the first row.
-func (p *Product) followerFrom(placeOf func(row *dataset.Set) int) *Follower {
-	return &Follower{step: func(env device.Env, f *Follower, row *dataset.Set) (*dataset.Set, error) {
+// runningMeanFrom keeps a running mean of each matrix, which starts at the stored one of the first row.
+func (p *Product) runningMeanFrom(placeOf func(row *dataset.Set) int) *RunningMean {
+	return &RunningMean{step: func(env device.Env, f *RunningMean, row *dataset.Set) (*dataset.Set, error) {
 		if f.mean == nil {
 			f.mean = p.LogMeans.Row(placeOf(row))
 		}
