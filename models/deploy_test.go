@@ -33,7 +33,7 @@ func eachSavedModel(t *testing.T, test func(t *testing.T, path string, rows *dat
 		}
 		rows, err := dataset.Read(data, dataset.Options{})
 		require.NoError(t, err)
-		if filepath.Base(path) == "v3_confounds.safetensors" {
+		if name := filepath.Base(path); name == "v3_confounds.safetensors" || name == "v5_rectified.safetensors" {
 			rows.Covariates = savedConfounds
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path, rows) })

@@ -17,8 +17,8 @@ import (
 
 type history struct {
 	adapt, smooth float64
-	scorer         *outlier.Scorer
-	adapting     map[int]adapting // by pipeline
+	scorer        *outlier.Scorer
+	adapting      map[int]adapting // by pipeline
 	// The outputs that were accepted within the time to smooth over, and when.
 	evidence [][]float64
 	times    []float64
@@ -30,15 +30,15 @@ type history struct {
 
 // adapting is a pipeline's stages, with the one among them that keeps the running mean.
 type adapting struct {
-	stages   stage.List
-	mean *stage.RunningMean
+	stages stage.List
+	mean   *stage.RunningMean
 }
 
 // A update is one window's effect on the memory, which is kept only if the window is accepted.
 type update struct {
 	*history
 	time, share float64
-	features      []float64
+	features    []float64
 	moved       *stage.RunningMean
 }
 
@@ -75,7 +75,7 @@ func (t *update) recentring(env device.Env, m *Model) adjustment {
 	}
 }
 
-// accept keeps the turn, and returns the outputs as they are smoothed.
+// accept keeps the update, and returns the outputs as they are smoothed.
 func (t *update) accept(outputs []float64) []float64 {
 	if t.moved != nil {
 		t.moved.Keep()

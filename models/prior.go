@@ -24,7 +24,7 @@ func Shares(shares ...float64) Prior {
 	return Prior(strings.Join(lists.Map(shares, func(share float64) string { return fmt.Sprint(share) }), ","))
 }
 
-// hidesImbalance holds for a model whose probabilities assume equal classes, where it was, or may have been, trained on unequal ones.
+// hidesImbalance reports whether the probabilities assume equal classes, though the model was, or may have been, trained on unequal ones.
 func (s Spec) hidesImbalance() bool {
 	if s.ClassCounts == nil {
 		return s.Balanced && s.Plain.Kind != MDM

@@ -22,7 +22,7 @@ type Online struct {
 	// Answers counts the stream's, and Commands the cues that ask for one.
 	Answers  int `json:"answers"`
 	Commands int `json:"commands"`
-	// RestSeconds is the time in which the answers had heard nothing of a command's span.
+	// RestSeconds is the time in which the answers had seen nothing of a command's span.
 	RestSeconds float64 `json:"rest_seconds"`
 	// Rejected is a share of all the answers.
 	Rejected Score `json:"rejected_share,omitzero"`

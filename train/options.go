@@ -69,7 +69,7 @@ type Options struct {
 	Devices int          // how many of the backend's share each batch; the default is 1
 	Seed    uint64       // for a network's first weights, and for the order of batches and shuffles
 
-	// Progress, if set, hears how much of a stage is done. It is called from one goroutine at a time.
+	// Progress, if set, is told how much of a stage is done. It is called from one goroutine at a time.
 	Progress func(stage string, done, total int)
 }
 

@@ -36,7 +36,7 @@ func Fit(ctx context.Context, be compute.Backend, set *dataset.Set, options Opti
 
 // A purpose says what a model will be asked, so that fitting can leave out what changes none of those answers.
 type purpose struct {
-	// isLive holds for a model that the user gets. It may serve a stream, which marks the windows that are unlike the training data,
+	// isLive is set for a model that the user gets. It may serve a stream, which marks the windows that are unlike the training data,
 	// and may be asked for its patterns.
 	isLive bool
 	// onlyKnown is set if every row will be of a group that has a stored mean or a head.

@@ -3,7 +3,7 @@ package explain
 // The sources whose power tells a class from the rest.
 //
 // The difference of their mean tangent matrices has an eigenvector u for each source, whose eigenvalue is the logarithm of its ratio
-// of power. G^-½ u is the filter that hears the source alone, and G^½ u the pattern in which it reaches the channels. Only the second
+// of power. G^-½ u is the filter that isolates the source, and G^½ u the pattern in which it reaches the channels. Only the second
 // can be read as a place (Haufe and others, NeuroImage, 2014).
 
 import (
@@ -35,7 +35,7 @@ type Source struct {
 	Gains []float64 `json:"gains"`
 	Peak  string    `json:"peak"`
 	// PowerRatio is its power in the class over that in the others, or the factor for a standard deviation of the target.
-	// Each row's power is heard through a filter that was found without its fold.
+	// Each row's power is measured with a filter that was found without its fold.
 	PowerRatio score.Score `json:"power_ratio,omitzero"`
 	// Stability is the absolute cosine between the sources that two halves of the folds give, in the whitened space: 1 if they agree,
 	// and about 1/√n by chance.

@@ -43,7 +43,7 @@ func (w *Detector) Arrays() map[string]*device.Array {
 	return map[string]*device.Array{"centres": &w.Centres, "spreads": &w.Spreads, "shape": &w.Shape}
 }
 
-// Check reports a watch that is not for n×n matrices, or needs trials that a model does not have.
+// Check reports a detector that is not for n×n matrices, or needs trials that a model does not have.
 func (w *Detector) Check(n int, hasTrials bool) error {
 	features := featureCount(n) + lists.Either(w.HasOffsets, n, 0)
 	if !slices.Equal(w.Centres.Dims, []int{1 + len(w.Groups), features}) || !slices.Equal(w.Spreads.Dims, []int{2, features}) ||

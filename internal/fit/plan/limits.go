@@ -1,7 +1,7 @@
 package plan
 
 // The thresholds by which a search is planned, each with its reason. Those of a member stand in its own file, and those of the shares
-// and the penalties in package stack.
+// and the penalties in package stacking.
 
 import "gonum.org/v1/gonum/floats"
 

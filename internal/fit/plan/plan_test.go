@@ -74,14 +74,14 @@ func TestPlans(t *testing.T) {
 
 func TestWhatTheRowsCannotDoIsRefused(t *testing.T) {
 	for phrase, changes := range map[string][]change{
-		"which recentring would erase":            {pure, recentre},
-		"needs one fit in memory":            {people, tooMany, recentre},
-		"no groups with several labels":           {pure, personal},
-		"holds matrices":                          {embedding("joined")},
-		"at most a quarter of":                    {trials, tooMany, embedding("joined")},
-		"at least 8 samples":                      {trials, embedding("evoked"), func(_ *Request, f *Facts) { f.Trials.Shortest = 6 }},
-		"has taken out":                           {trials, embedding("mean"), func(_ *Request, f *Facts) { f.Trials.Pass[0] = 0.1 }},
-		"personal classifiers are fitted in memo": {people, tooMany, personal},
+		"which recentring would erase":              {pure, recentre},
+		"needs one fit in memory":                   {people, tooMany, recentre},
+		"no groups with several labels":             {pure, personal},
+		"holds matrices":                            {embedding("joined")},
+		"at most a quarter of":                      {trials, tooMany, embedding("joined")},
+		"at least 8 samples":                        {trials, embedding("evoked"), func(_ *Request, f *Facts) { f.Trials.Shortest = 6 }},
+		"has taken out":                             {trials, embedding("mean"), func(_ *Request, f *Facts) { f.Trials.Pass[0] = 0.1 }},
+		"personal classifiers need one fit in memo": {people, tooMany, personal},
 	} {
 		_, err := Resolve(with(changes...))
 		assert.ErrorContains(t, err, phrase)

@@ -61,7 +61,7 @@ type Request struct {
 	Delays  [2]int
 }
 
-// IsNetwork holds for the models that Adam trains.
+// IsNetwork reports whether Adam trains the model.
 func (r Request) IsNetwork() bool {
 	return r.Model == head.PerClass || r.Model == head.SPDNet || r.Model == head.TSMNet
 }
@@ -69,7 +69,7 @@ func (r Request) IsNetwork() bool {
 // Searches reports whether there are candidates to compare.
 func (r Request) Searches() bool { return r.SearchesOnFolds() || r.IsNetwork() && r.Metric == "" }
 
-// SearchesOnFolds holds for the search of an SPDRMLR. Networks are compared as they are fitted.
+// SearchesOnFolds reports whether an SPDRMLR is searched for. Networks are compared as they are fitted.
 func (r Request) SearchesOnFolds() bool {
 	return r.Model == head.RMLR && (r.Metric == "" || r.L2 == nil)
 }

@@ -15,25 +15,25 @@ type Scenario struct {
 	Calibrates, IsSupervised bool
 }
 
-// ForScenario returns the request that builds the model which a question is about. It differs at most in Recenter and Personal, so a
+// ForScenario returns the request that builds the model which a scenario is about. It differs at most in Recenter and Personal, so a
 // user can ask training for just the same. A held-out group has no stored mean or head, unless the validation gives it one.
-func (r Request) ForScenario(q Scenario, f Facts) (_ Request, warnings []string, err error) {
+func (r Request) ForScenario(s Scenario, f Facts) (_ Request, warnings []string, err error) {
 	switch {
-	case q.IsSupervised && (r.Recenter == Off || r.Model != head.RMLR && r.Model != head.TSMNet):
+	case s.IsSupervised && (r.Recenter == Off || r.Model != head.RMLR && r.Model != head.TSMNet):
 		return r, nil, message.BadOption(option.Supervised, nil, "it recentres an SPDRMLR and calibrates it with labels; leave out %s and %s",
 			option.Recenter, option.Model)
 	case r.Recenter != Auto:
-	case q.Calibrates, r.namesSites(f) && f.Pure == "":
+	case s.Calibrates, r.namesSites(f) && f.Pure == "":
 		r.Recenter = On
-	case q.OfUnseen && !r.namesSites(f):
+	case s.OfUnseen && !r.namesSites(f):
 		r.Recenter = Off
 	}
 	switch {
-	case q.OfUnseen && !q.IsSupervised:
+	case s.OfUnseen && !s.IsSupervised:
 		warnings = option.Ignored("held-out groups are unseen subjects; "+option.Split.Is("within").String()+" scores known ones",
 			map[option.Option]bool{option.Personal: r.Personal == On})
 		r.Personal = Off
-	case q.OfKnown && r.Personal == Auto && !r.Searches() && r.whyNoPersonalHeads(f) == nil:
+	case s.OfKnown && r.Personal == Auto && !r.Searches() && r.whyNoPersonalHeads(f) == nil:
 		r.Personal = On // Those who ask about known people fit a model to each.
 	}
 	return r, warnings, nil

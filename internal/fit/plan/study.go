@@ -44,7 +44,7 @@ func (s Study) Relabelled(rows, from []int) Study {
 // Design says which of the rows belong together.
 func (s Study) Design() crossval.Design { return s.Task.Design(s.Set, s.Confounds) }
 
-// HasOnlyFiles holds for rows of recordings that name no subject.
+// HasOnlyFiles reports whether the rows are of recordings that name no subject.
 func (s Study) HasOnlyFiles() bool { return s.Times != nil && s.GroupsKey == dataset.FileColumn }
 
 // Checksums lists those of each group, if the groups are only files.
@@ -101,8 +101,8 @@ func SessionsAreSites(d crossval.Design) bool {
 		lists.Count(people, func(rows []int) bool { return lists.Alike(d.Sessions, rows) }) == len(people)
 }
 
-// FilesShareOutClasses holds for windows along spans where most classes are in only one file, as with a file for each gesture.
-// A fold that held out a file could then never have learned its class.
+// FilesShareOutClasses reports whether the rows are windows along spans, and most classes are in only one file, as with a file for
+// each gesture. A fold that held out a file could then never have learned its class.
 func (s Study) FilesShareOutClasses() bool {
 	if !s.HasOnlyFiles() || s.Task.Regression || task.Spans(s.Set) == nil || len(lists.Distinct(s.Groups)) < 2 {
 		return false

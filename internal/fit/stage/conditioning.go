@@ -183,7 +183,7 @@ func (s *Conditioner) Mend(env device.Env, rows *dataset.Set, found *Findings) (
 	return withMatrices(rows, matrices, n), nil
 }
 
-// ForDetector returns rows as an outlier.Watch takes them. They must have been through the stages before this one.
+// ForDetector returns rows as an outlier.Detector takes them. They must have been through the stages before this one.
 // found is nil for rows that need no checks.
 func (s *Conditioner) ForDetector(env device.Env, rows *dataset.Set, found *Findings, withOffsets bool) ([]outlier.Row, error) {
 	c, err := s.alignedTo(rows)

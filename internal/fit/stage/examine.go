@@ -38,7 +38,7 @@ type spectrum struct {
 	shrinkage  float64 // that it calls for
 }
 
-// needsMoreShrinkage holds for a matrix that the conditioning's own shrinkage does not make safely positive.
+// needsMoreShrinkage reports whether the conditioning's own shrinkage is too little to make the matrix safely positive.
 func (s spectrum) needsMoreShrinkage(c Conditioning) bool { return s.shrinkage > 2*c.Shrinkage }
 
 // examine sets the faults of rows that have none yet, and returns the spectra of the others.
@@ -86,7 +86,7 @@ func precisionOf(env device.Env, rows *dataset.Set, row int) float64 {
 	return max(alone.Precision(), ops.Epsilon(env.DType))
 }
 
-// isPlainlyRegular holds for a conditioned matrix whose eigenvalues are not needed to see its full rank.
+// isPlainlyRegular reports whether a conditioned matrix can be seen to have full rank without its eigenvalues.
 // Its trace stands in for λmax, which is less.
 func (c Conditioning) isPlainlyRegular(x []float64, epsilon float64) bool {
 	n, power := float64(len(c.Kept)), linalg.Power(x)

@@ -26,7 +26,7 @@ type Findings struct {
 // NewFindings has room for that many rows.
 func NewFindings(rows int) *Findings { return &Findings{Faults: make([]error, rows)} }
 
-// good holds for a row that no stage has found bad so far.
+// good reports whether no stage has found a row bad so far.
 func (f *Findings) good(row int) bool { return f.Faults[row] == nil }
 
 func (f *Findings) takeNewTopics(other *Findings) {

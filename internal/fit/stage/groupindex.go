@@ -52,7 +52,7 @@ func (r *GroupIndex) adding(groups []string, means [][]float64, stored device.Ar
 	return names, all
 }
 
-// remarkOnMixUps names the groups whose rows are astray. places has that of each row's group.
+// remarkOnMixUps names the groups whose rows seem to be another subject's. places has that of each row's group.
 func (r *GroupIndex) remarkOnMixUps(places []int, found *Findings, isOtherSubject func(rows []int) (bool, error)) error {
 	var doubtful []string
 	count := 0

@@ -19,7 +19,7 @@ func (l List) Transform(env device.Env, rows *dataset.Set) (_ *dataset.Set, err 
 	return rows, err
 }
 
-// Checked is Transform for new rows, whose faults and remarks go to found. Of the stages that remark on one topic, the first is heard.
+// Checked is Transform for new rows, whose faults and remarks go to found. Of the stages that remark on one topic, the first counts.
 func (l List) Checked(env device.Env, rows *dataset.Set, found *Findings) (_ *dataset.Set, err error) {
 	for i := 0; i < len(l) && err == nil; i++ {
 		own := &Findings{Faults: found.Faults}
@@ -76,7 +76,7 @@ func (l List) ForGroups(mean device.Array) List {
 	return nil
 }
 
-// Adapting returns the stages with a Follower among them, which is nil where the mean to start from is not known. mean is as for
+// Adapting returns the stages with a RunningMean among them, which is nil where the mean to start from is not known. mean is as for
 // ForGroups, and n is the side of the matrices that the list makes.
 func (l List) Adapting(env device.Env, mean device.Array, n int) (_ List, running *RunningMean, err error) {
 	if tangential, at := firstThat[Tangential](l); at >= 0 {

@@ -56,7 +56,7 @@ type Replay struct {
 	// Window is the model's, from its event. Step is the time between answers, and Smooth that over which they are averaged.
 	Window       [2]float64
 	Step, Smooth float64
-	// IsOfSpans holds for a model that was trained along spans. Any other's cue lasts at least until its window ends.
+	// IsOfSpans is set for a model that was trained along spans. Any other's cue lasts at least until its window ends.
 	IsOfSpans bool
 	// Threshold is the least probability of a decision.
 	Threshold float64

@@ -2,7 +2,7 @@ package replay
 
 import "math"
 
-// FalseActivations looks at the answers that have heard nothing of any command's span, through their window or their smoothing.
+// FalseActivations looks at the answers that have seen nothing of any command's span, through their window or their smoothing.
 // It returns how often a command begins among those, the share of them that are a command, and the seconds that they stand for.
 // A command that goes on for several answers is one activation.
 func (r Replay) FalseActivations() (count int, share, seconds float64) {

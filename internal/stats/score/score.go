@@ -20,7 +20,7 @@ type Outcome struct {
 	// Loss is −log of the true class's probability, Margin class 1's logit less class 0's, and Brier the squared error of the
 	// probabilities. Any may be NaN.
 	Loss, Margin, Brier float64
-	// IsPositive holds for the one of two classes that the sensitivity is of.
+	// IsPositive is set for the one of two classes that the sensitivity is of.
 	IsPositive bool
 	// Truth and Estimate are a regression's targets.
 	Truth, Estimate []float64
