@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/binary"
+	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -10,9 +11,12 @@ import (
 	"github.com/x448/float16"
 )
 
+// BFloat is the Kind of PyTorch's bfloat16, which is the upper half of a float32. NumPy has no such type.
+const BFloat = 'B'
+
 // A NumberType is how a number is stored in binary.
 type NumberType struct {
-	Kind  byte // NumPy's f, i, u or b
+	Kind  byte // NumPy's f, i, u or b, or else BFloat
 	Bytes int
 	Order binary.ByteOrder
 }
@@ -47,6 +51,22 @@ func (t NumberType) Decode(a *Array, raw []byte, asText bool) {
 	}
 }
 
+// Floats returns the numbers in raw, or nil if there are none.
+func (t NumberType) Floats(raw []byte) []float64 {
+	a := Array{Real: slices.Grow([]float64(nil), len(raw)/t.Bytes)}
+	t.Decode(&a, raw, false)
+	return a.Real
+}
+
+// ReadAt returns count numbers from a byte offset on, or ErrTruncated if the file has fewer.
+func (t NumberType) ReadAt(file io.ReaderAt, offset int64, count int) ([]float64, error) {
+	numbers := t.Floats(BytesAt(file, offset, count*t.Bytes))
+	if len(numbers) < count {
+		return nil, ErrTruncated
+	}
+	return numbers, nil
+}
+
 func (t NumberType) bits(raw []byte) uint64 {
 	switch t.Bytes {
 	case 1:
@@ -72,6 +92,8 @@ func (t NumberType) value(bits uint64) float64 {
 		return float64(math.Float32frombits(uint32(bits)))
 	case t.Kind == 'f':
 		return float64(float16.Frombits(uint16(bits)).Float32())
+	case t.Kind == BFloat:
+		return float64(math.Float32frombits(uint32(bits) << 16))
 	case t.Kind == 'i':
 		return float64(t.signed(bits))
 	}

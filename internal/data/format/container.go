@@ -1,8 +1,6 @@
 package format
 
 import (
-	"bytes"
-	"io"
 	"strings"
 )
 
@@ -29,16 +27,4 @@ func (c Container) String() string {
 		keys = append(keys, e.Key+" "+Shape(e.Dims))
 	}
 	return "the file holds " + strings.Join(keys, ", ")
-}
-
-// StartsWith holds for a file that begins with one of the given marks.
-func StartsWith(file io.ReaderAt, marks ...string) bool {
-	for _, mark := range marks {
-		head := make([]byte, len(mark))
-		count, _ := file.ReadAt(head, 0) // a file that cannot be read starts with nothing
-		if bytes.Equal(head[:count], []byte(mark)) {
-			return true
-		}
-	}
-	return false
 }

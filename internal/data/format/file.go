@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 )
 
 // WithFile has a file open while read runs. Its own errors leave the path to the caller.
@@ -24,4 +25,16 @@ func WithFile(path string, read func(file *io.SectionReader) error) error {
 	}
 	defer file.Close()
 	return read(io.NewSectionReader(file, 0, info.Size()))
+}
+
+// BytesAt returns count bytes from an offset on. It returns fewer if the file ends sooner or cannot be read.
+func BytesAt(file io.ReaderAt, offset int64, count int) []byte {
+	data := make([]byte, count)
+	read, _ := file.ReadAt(data, offset)
+	return data[:read]
+}
+
+// StartsWith reports whether a file begins with one of the given magic strings.
+func StartsWith(file io.ReaderAt, magics ...string) bool {
+	return slices.ContainsFunc(magics, func(magic string) bool { return string(BytesAt(file, 0, len(magic))) == magic })
 }

@@ -52,14 +52,10 @@ func Positions(have, want []string) ([]int, error) {
 	order := make([]int, len(want))
 	for i, name := range want {
 		order[i] = slices.Index(have, name)
-		if order[i] < 0 {
-			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(other, name) })
-		}
-		if order[i] < 0 {
-			order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(PlainChannel(other), PlainChannel(name)) })
-		}
-		if order[i] < 0 {
-			order[i] = slices.IndexFunc(have, func(other string) bool { return site(other) == site(name) })
+		for _, spell := range []func(string) string{strings.Clone, PlainChannel, site} { // the strictest first
+			if order[i] < 0 {
+				order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(spell(other), spell(name)) })
+			}
 		}
 		if order[i] < 0 || slices.Contains(order[:i], order[i]) && !slices.Contains(want[:i], name) {
 			return nil, missingChannel{name, have}

@@ -66,7 +66,7 @@ func (r *Recording) Select(asked, dropped []string) (s Selection, err error) {
 
 func commonestUnit(channels []Channel) string {
 	units := lists.Map(channels, func(c Channel) string { return c.Unit })
-	return units[slices.MaxFunc(lists.Partition(units), func(a, b []int) int { return len(a) - len(b) })[0]]
+	return units[lists.Commonest(units)[0]]
 }
 
 // NameColumns gives names to a table that has none, and says whether it did. They are for all its columns, or for its signals.
@@ -105,13 +105,10 @@ func IndicesAmong(names, wanted []string) (indices []int) {
 
 func checkOneRate(channels []Channel) error {
 	byRate := lists.Partition(lists.Map(channels, func(c Channel) float64 { return c.Rate }))
-	if len(byRate) == 0 {
-		return nil
-	}
-	if rate := channels[0].Rate; len(byRate) == 1 && !(rate >= 1/MaxSeconds && rate <= MaxRate) {
-		return fmt.Errorf("its rate would be %g Hz, so it is damaged; copy or export it again", rate)
-	}
-	if len(byRate) == 1 {
+	switch {
+	case len(byRate) == 1 && !(channels[0].Rate >= 1/MaxSeconds && channels[0].Rate <= MaxRate):
+		return fmt.Errorf("its rate would be %g Hz, so it is damaged; copy or export it again", channels[0].Rate)
+	case len(byRate) <= 1:
 		return nil
 	}
 	rates := lists.Map(byRate, func(same []int) string {

@@ -48,7 +48,7 @@ type Recording struct {
 	Notes, Warnings []string
 	// Read hands over all the samples of some channels that have one rate. The pieces follow one another even across a gap,
 	// and each lasts only until use returns.
-	Read func(channels []int, use func(Piece) error) error
+	Read ReadFunc
 
 	// Checksum tells this recording from others that have its name. Interpret sets it.
 	Checksum string
@@ -85,6 +85,10 @@ type Span struct {
 
 // A Segment is a stretch of samples with no gap.
 type Segment struct{ Start, Seconds float64 }
+
+// A ReadFunc passes all the samples of some channels, which must have one rate, to use. The pieces follow one another
+// even across a gap, and each is valid only until use returns.
+type ReadFunc = func(channels []int, use func(Piece) error) error
 
 // A Piece is consecutive samples, as channels by time. NaN is a missing one.
 type Piece struct {
@@ -204,7 +208,7 @@ func (p *Piece) Empty() {
 }
 
 // InMemory returns a Read for samples that are at hand, with a slice for each channel.
-func InMemory(samples [][]float64) func([]int, func(Piece) error) error {
+func InMemory(samples [][]float64) ReadFunc {
 	return func(channels []int, use func(Piece) error) (err error) {
 		length := min(len(samples[0]), PieceLength(len(channels)))
 		piece := NewPiece(len(channels), length)

@@ -81,8 +81,6 @@ func IsTimeName(name string) bool {
 // IsCounterName holds for the names of a column that numbers the rows.
 func IsCounterName(name string) bool { return counterName.MatchString(name) }
 
-func (c Channel) namesTime() bool { return IsTimeName(c.Name) }
-
 // IsTrigger holds for a channel whose type or name says that it holds events.
 func (c Channel) IsTrigger() bool { return triggerType.MatchString(c.Type) || IsTriggerName(c.Name) }
 
@@ -140,7 +138,7 @@ func (c Channel) plainReason(t *trace) Reason {
 		return auxiliary
 	case c.IsTrigger(), possibleTriggerName.MatchString(c.Name) && (t.steps() || t.isText()):
 		return aTrigger
-	case timeName.MatchString(c.Name), t.counts() && (c.namesTime() || c.IsUnnamed && isDate):
+	case timeName.MatchString(c.Name), t.counts() && (IsTimeName(c.Name) || c.IsUnnamed && isDate):
 		return aTime
 	case c.Type == CounterType, counterName.MatchString(c.Name):
 		return aCounter

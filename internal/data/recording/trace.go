@@ -162,7 +162,7 @@ func (r *Recording) survey(chosen int) ([]*trace, error) {
 		}
 		doubtful := lists.Keep(channels, func(i int) bool {
 			c, t := r.Channels[i], traces[i]
-			mayBeClock := isClockless && (c.namesTime() || c.Type == CounterType || t.counts())
+			mayBeClock := isClockless && (IsTimeName(c.Name) || c.Type == CounterType || t.counts())
 			isSignal := t.isLively() && !t.counts() && !t.isMostlyEmpty() && c.Rail == 0 && !c.IsTrigger()
 			if isSignal && !isOdd[i] && i != chosen && !mayBeClock && (i > 0 || !isClockless) { // Some channel must count a table's rows.
 				return false

@@ -1,6 +1,6 @@
 package live
 
-// Reading one line of the stream. encoding/json would take longer over its numbers than the model takes to answer.
+// This file reads what one line of the stream asks for.
 
 import (
 	"bytes"
@@ -48,17 +48,13 @@ var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or 
 
 // parseRequest returns the line's id even with an error, if it can.
 func parseRequest(line []byte) (r request, err error) {
-	if len(line) <= maxLineBytes && bytes.HasPrefix(line, []byte("[")) {
-		if r.set, err = setOfRows(string(line), ""); err == nil {
-			return r, nil
-		}
-	}
 	value, err := parseLine(line)
 	if err != nil {
 		return request{hasSamples: mayHoldSamples(line), length: -1}, err
 	}
 	if !value.IsObject() {
-		return r, errNotRows
+		r.set, err = setOfRows(value, "")
+		return r, err
 	}
 	f := fieldsOf(value)
 	r.id, r.hasSamples = rawOf(f.take("id")), f.values["samples"].Exists()
@@ -117,6 +113,23 @@ func numbersOf(value gjson.Result) (numbers []float64, ok bool) {
 		numbers = append(numbers, item.Num)
 	}
 	return numbers, true
+}
+
+// rowsOf reads a list of lists of numbers, with NaN for null. ok is false for any other value.
+func rowsOf(list gjson.Result) (rows [][]float64, ok bool) {
+	ok = list.IsArray()
+	length := 0
+	for _, items := range list.Array() {
+		row := make([]float64, 0, length)
+		ok = ok && items.IsArray()
+		items.ForEach(func(_, item gjson.Result) bool {
+			row = append(row, lists.Either(item.Type == gjson.Null, math.NaN(), item.Num))
+			ok = ok && (item.Type == gjson.Number || item.Type == gjson.Null)
+			return ok
+		})
+		rows, length = append(rows, row), len(row)
+	}
+	return rows, ok
 }
 
 func parseLine(line []byte) (gjson.Result, error) {
@@ -209,7 +222,7 @@ func confoundsOf(object gjson.Result) (map[string]string, error) {
 func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
 	names := r.signals.Channels
 	r.signals.Channels = nil // They name the channels of this line alone.
-	if r.set, err = setOfRows(rows.Raw, said); err != nil {
+	if r.set, err = setOfRows(rows, said); err != nil {
 		return err
 	}
 	r.set.Channels, r.set.Covariates, r.group = names, map[string][]string{}, textOf(f.take("group"))
@@ -230,7 +243,7 @@ func (r *request) takeSamples(f fields) error {
 	}
 	var areRows, areStamps bool
 	r.stamps, areStamps = numbersOf(f.take("stamps"))
-	r.samples, areRows = rowsOf(samples.Raw)
+	r.samples, areRows = rowsOf(samples)
 	r.length = lengthOf(samples, r.samples, areRows)
 	switch {
 	case offset.Exists() && (offset.Type != gjson.Number || float64(r.offset) != offset.Num), !isStamp || len(stamp) > 1:
@@ -262,7 +275,7 @@ func lengthOf(samples gjson.Result, rows [][]float64, areRows bool) int {
 }
 
 // setOfRows takes square rows for a matrix and others for a window, unless the line has said which they are.
-func setOfRows(list, said string) (*dataset.Set, error) {
+func setOfRows(list gjson.Result, said string) (*dataset.Set, error) {
 	rows, ok := rowsOf(list)
 	numbers := slices.Concat(rows...)
 	if !ok || len(rows) == 0 || slices.ContainsFunc(numbers, func(value float64) bool { return math.IsNaN(value - value) }) {

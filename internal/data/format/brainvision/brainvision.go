@@ -15,7 +15,10 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/continuous"
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
@@ -24,12 +27,7 @@ var firstLine = regexp.MustCompile(`^(?:\x{FEFF})?Brain ?Vision[^\n]* Header Fil
 // A V-Amp names its header so, and stores one more channel than that lists.
 const vAmpHeader = ".ahdr"
 
-// Is holds for a header.
-func Is(file io.ReaderAt) bool {
-	head := make([]byte, 100)
-	count, _ := file.ReadAt(head, 0) // a file that cannot be read starts with nothing
-	return firstLine.Match(head[:count])
-}
+func Is(file io.ReaderAt) bool { return firstLine.Match(format.BytesAt(file, 0, 100)) }
 
 // HeaderOf returns the header that lies beside a file of samples or markers, or else the path itself.
 func HeaderOf(path string) string {
@@ -58,11 +56,9 @@ type reader struct {
 	header      ini
 	path, data  string // the header, and the samples
 	stored      format.NumberType
-	vectorised  bool // all of one channel comes before the next
+	layout      continuous.Layout
 	resolutions []float64
 	rate        float64
-	samples     int
-	stride      int // the numbers stored for each sample
 }
 
 // Open reads all but the samples.
@@ -92,7 +88,7 @@ func (r *reader) readLayout() error {
 		r.stored.Order = binary.BigEndian
 	}
 	orientation := strings.ToUpper(r.header.common("DataOrientation"))
-	r.vectorised = orientation == "VECTORIZED"
+	r.layout.IsInterleaved = orientation == "MULTIPLEXED"
 	microseconds, err := strconv.ParseFloat(r.header.common("SamplingInterval"), 64)
 	r.rate = 1e6 / microseconds
 	switch kind := cmp.Or(r.header.common("DataType"), "TIMEDOMAIN"); {
@@ -102,7 +98,7 @@ func (r *reader) readLayout() error {
 		return fmt.Errorf("its DataType is %q"+again, kind)
 	case r.stored.Bytes == 0:
 		return fmt.Errorf("its BinaryFormat is %q"+again, numbers["binaryformat"])
-	case !r.vectorised && orientation != "MULTIPLEXED":
+	case !r.layout.IsInterleaved && orientation != "VECTORIZED":
 		return r.damaged("DataOrientation")
 	case err != nil || !(microseconds > 0):
 		return r.damaged("SamplingInterval")
@@ -120,8 +116,8 @@ func (r *reader) readChannels() error {
 	if err != nil || count < 1 || count > recording.MaxChannels {
 		return r.damaged("NumberOfChannels")
 	}
-	if r.stride = count; strings.EqualFold(filepath.Ext(r.path), vAmpHeader) {
-		r.stride++
+	if r.layout.Channels = count; strings.EqualFold(filepath.Ext(r.path), vAmpHeader) {
+		r.layout.Channels++
 	}
 	var nowhere []int
 	for i := range count {
@@ -168,67 +164,34 @@ func (r *reader) findSamples() error {
 	if err != nil {
 		return err
 	}
-	frame := int64(r.stride * r.stored.Bytes)
-	r.samples = int(info.Size() / frame)
+	frame := int64(r.layout.Channels * r.stored.Bytes)
+	r.layout.Samples = int(info.Size() / frame)
 	claimed, _ := strconv.Atoi(r.header.common("DataPoints")) // which is optional
-	switch isCut := info.Size()%frame != 0 || claimed > r.samples; {
-	case r.samples == 0, isCut && r.vectorised:
+	switch isCut := info.Size()%frame != 0 || claimed > r.layout.Samples; {
+	case r.layout.Samples == 0, isCut && !r.layout.IsInterleaved:
 		return fmt.Errorf("%s: %w", r.data, format.ErrTruncated)
 	case isCut:
-		r.Warn("%s is cut short; its %d whole samples are read", filepath.Base(r.data), r.samples)
+		r.Warn("%s is cut short; its %d whole samples are read", filepath.Base(r.data), r.layout.Samples)
 	case claimed > 0:
-		r.samples = claimed
+		r.layout.Samples = claimed
 	}
 	return nil
 }
 
 func (r *reader) read(channels []int, use func(recording.Piece) error) error {
 	err := format.WithFile(r.data, func(file *io.SectionReader) error {
-		length := min(r.samples, recording.PieceLength(len(r.Channels)))
-		piece := recording.NewPiece(len(channels), length)
-		for from := 0; from < r.samples; from += length {
-			if err := r.readPiece(file, channels, from, min(length, r.samples-from), &piece); err != nil {
-				return err
-			}
-			if err := use(piece); err != nil {
-				return err
-			}
+		source := func(first, count int) ([]float64, error) {
+			return r.stored.ReadAt(file, int64(first)*int64(r.stored.Bytes), count)
 		}
-		return nil
+		return r.layout.Read(source, channels, func(piece recording.Piece) error {
+			for i, channel := range channels {
+				floats.Scale(r.resolutions[channel], piece.Samples[i])
+			}
+			return use(piece)
+		})
 	})
 	if errors.Is(err, format.ErrTruncated) {
 		return fmt.Errorf("%s: %w", r.data, err)
 	}
 	return err
-}
-
-func (r *reader) readPiece(file io.ReaderAt, channels []int, from, count int, piece *recording.Piece) (err error) {
-	var numbers []float64
-	if !r.vectorised {
-		numbers, err = r.numbersAt(file, from*r.stride, count*r.stride)
-	}
-	piece.Empty()
-	for i, channel := range channels {
-		first, stride := channel, r.stride
-		if r.vectorised {
-			first, stride = 0, 1
-			numbers, err = r.numbersAt(file, channel*r.samples+from, count)
-		}
-		if err != nil {
-			return err
-		}
-		for t := range count {
-			piece.Samples[i] = append(piece.Samples[i], numbers[first+t*stride]*r.resolutions[channel])
-		}
-	}
-	return nil
-}
-
-func (r *reader) numbersAt(file io.ReaderAt, first, count int) ([]float64, error) {
-	raw, a := make([]byte, count*r.stored.Bytes), format.Array{Real: make([]float64, 0, count)}
-	if read, _ := file.ReadAt(raw, int64(first)*int64(r.stored.Bytes)); read < len(raw) {
-		return nil, format.ErrTruncated
-	}
-	r.stored.Decode(&a, raw, false)
-	return a.Real, nil
 }

@@ -12,7 +12,7 @@ import (
 type ini map[string]map[string]string
 
 func readINI(file *io.SectionReader) (ini, error) {
-	const mostBytes = 64 << 20
+	const mostBytes = 64 << 20 // That holds a million markers, the most that a recording may have.
 	if file.Size() > mostBytes {
 		return nil, fmt.Errorf("it is larger than %d MB, too large for a BrainVision header or its markers", mostBytes>>20)
 	}
@@ -21,7 +21,7 @@ func readINI(file *io.SectionReader) (ini, error) {
 		return nil, err
 	}
 	all, section := ini{}, map[string]string{}
-	for _, line := range strings.FieldsFunc(format.Latin(raw), func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for _, line := range strings.FieldsFunc(format.HeaderText(raw), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		key, value, isSetting := strings.Cut(line, "=")
 		switch key = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(key), " ", "")); {
 		case key == "[comment]": // all that follows is free text

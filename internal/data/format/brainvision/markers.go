@@ -18,7 +18,7 @@ func (r *reader) readMarkers() error {
 	if err != nil {
 		return err
 	}
-	r.Segments = []recording.Segment{{Seconds: float64(r.samples) / r.rate}}
+	r.Segments = []recording.Segment{{Seconds: float64(r.layout.Samples) / r.rate}}
 	for _, key := range slices.Sorted(maps.Keys(markers)) {
 		marker := parts(markers[key], 4)
 		position, err := strconv.Atoi(marker[2])

@@ -1,4 +1,4 @@
-// Package continuous takes an array of two axes for a recording. The longer axis is time.
+// Package continuous reads an array of two axes as a recording. The longer axis is time.
 //
 // It may import internal/data, internal/compute and internal/base.
 package continuous
@@ -16,90 +16,93 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// A store has the numbers of an array as they lie in memory or in a file.
-type store struct {
-	channels, samples int
-	// isInterleaved holds if all the channels of one sample lie together.
-	isInterleaved bool
-	stretch       func(first, count int) ([]float64, error)
-	// beside are further channels, with a number or a word for each sample.
-	beside []format.Array
+// A Layout says how the samples of a recording are ordered in a flat array of numbers.
+type Layout struct {
+	Channels, Samples int
+	// IsInterleaved is true if all the channels of one sample lie together, and false if all the samples of one channel do.
+	IsInterleaved bool
+	// extra has further channels, with a number or a word for each sample.
+	extra []format.Array
 }
 
-func storeOf(dims []int, isFortran bool) store {
+// A Source returns count consecutive numbers of the flat array, starting at the index first.
+type Source func(first, count int) ([]float64, error)
+
+func layoutOf(dims []int, isFortran bool) Layout {
 	samples := slices.Max(dims)
-	return store{channels: int(format.Count(dims)) / samples, samples: samples, isInterleaved: (dims[0] == samples) != isFortran}
+	return Layout{Channels: int(format.Count(dims)) / samples, Samples: samples, IsInterleaved: (dims[0] == samples) != isFortran}
 }
 
-// OfNpy leaves the samples on disk.
+// OfNpy returns the recording in an npy file. The samples stay on disk until they are read.
 func OfNpy(path string, h npy.Header, rate float64) (*recording.Recording, error) {
-	s := storeOf(h.Dims, h.Fortran)
-	s.stretch = func(first, count int) (numbers []float64, err error) {
-		err = format.WithFile(path, func(file *io.SectionReader) error {
-			numbers, err = h.ReadStretch(file, first, count)
-			return err
+	l := layoutOf(h.Dims, h.Fortran)
+	return l.recording("npy", rate, func(channels []int, use func(recording.Piece) error) error {
+		return format.WithFile(path, func(file *io.SectionReader) error {
+			return l.Read(func(first, count int) ([]float64, error) { return h.ReadStretch(file, first, count) }, channels, use)
 		})
-		return numbers, err
-	}
-	return s.recording("npy", rate)
+	})
 }
 
-// OfArray also takes arrays that have a value for each sample. They become the last channels, for the caller to describe.
-func OfArray(name string, x format.Array, beside []format.Array, rate float64) (*recording.Recording, error) {
+// OfArray returns the recording in an array. The extra arrays have a value for each sample, such as an event code. They
+// become the last channels, which the caller names.
+func OfArray(name string, x format.Array, extra []format.Array, rate float64) (*recording.Recording, error) {
 	if x.Real == nil || x.Imag != nil {
 		return nil, errors.New("a recording must be real numbers")
 	}
-	s := storeOf(x.Dims, false)
-	s.beside, s.stretch = beside, func(first, count int) ([]float64, error) { return x.Real[first:][:count], nil }
-	return s.recording(name, rate)
+	l := layoutOf(x.Dims, false)
+	l.extra = extra
+	return l.recording(name, rate, func(channels []int, use func(recording.Piece) error) error {
+		return l.Read(func(first, count int) ([]float64, error) { return x.Real[first:][:count], nil }, channels, use)
+	})
 }
 
-func (s store) recording(name string, rate float64) (*recording.Recording, error) {
-	if s.channels > recording.MaxChannels {
+func (l Layout) recording(name string, rate float64, read recording.ReadFunc) (*recording.Recording, error) {
+	if l.Channels > recording.MaxChannels {
 		return nil, errors.New("both its axes are too long to be channels; a recording is channels by time, or time by channels")
 	}
-	r := &recording.Recording{Format: name, Read: s.read, Segments: []recording.Segment{{Seconds: float64(s.samples) / rate}}}
-	for i := range s.channels + len(s.beside) {
+	r := &recording.Recording{Format: name, Read: read, Segments: []recording.Segment{{Seconds: float64(l.Samples) / rate}}}
+	for i := range l.Channels + len(l.extra) {
 		r.Channels = append(r.Channels, recording.Channel{Name: strconv.Itoa(i), Rate: rate, IsUnnamed: true})
 	}
-	r.Note("an array of %d channels and %d samples", s.channels, s.samples)
+	r.Note("an array of %d channels and %d samples", l.Channels, l.Samples)
 	return r, nil
 }
 
-func (s store) read(channels []int, use func(recording.Piece) error) (err error) {
-	length := recording.PieceLength(s.channels)
+// Read passes all the samples of the given channels to use, one piece at a time.
+func (l Layout) Read(source Source, channels []int, use func(recording.Piece) error) (err error) {
+	length := min(l.Samples, recording.PieceLength(l.Channels))
 	piece := recording.NewPiece(len(channels), length)
-	for from := 0; from < s.samples && err == nil; from += length {
+	for from := 0; from < l.Samples && err == nil; from += length {
 		piece.Empty()
-		if err = s.fill(&piece, channels, from, min(length, s.samples-from)); err == nil {
+		if err = l.fill(&piece, source, channels, from, min(length, l.Samples-from)); err == nil {
 			err = use(piece)
 		}
 	}
 	return err
 }
 
-func (s store) fill(piece *recording.Piece, channels []int, from, count int) (err error) {
+func (l Layout) fill(piece *recording.Piece, source Source, channels []int, from, count int) (err error) {
 	var all []float64
-	if s.isInterleaved {
-		all, err = s.stretch(from*s.channels, count*s.channels)
+	if l.IsInterleaved {
+		all, err = source(from*l.Channels, count*l.Channels)
 	}
 	for i := 0; i < len(channels) && err == nil; i++ {
 		switch channel := channels[i]; {
-		case channel >= s.channels:
-			appendBeside(piece, i, s.beside[channel-s.channels], from, count)
-		case s.isInterleaved:
+		case channel >= l.Channels:
+			appendExtra(piece, i, l.extra[channel-l.Channels], from, count)
+		case l.IsInterleaved:
 			for t := range count {
-				piece.Samples[i] = append(piece.Samples[i], all[t*s.channels+channel])
+				piece.Samples[i] = append(piece.Samples[i], all[t*l.Channels+channel])
 			}
 		default:
-			all, err = s.stretch(channel*s.samples+from, count)
+			all, err = source(channel*l.Samples+from, count)
 			piece.Samples[i] = append(piece.Samples[i], all...)
 		}
 	}
 	return err
 }
 
-func appendBeside(piece *recording.Piece, row int, a format.Array, from, count int) {
+func appendExtra(piece *recording.Piece, row int, a format.Array, from, count int) {
 	if a.Real != nil {
 		piece.Samples[row] = append(piece.Samples[row], a.Real[from:][:count]...)
 		return

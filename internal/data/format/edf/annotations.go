@@ -4,6 +4,7 @@ package edf
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -25,15 +26,13 @@ func (r *reader) readAnnotations(file io.ReaderAt) error {
 	var origin float64 // the first record's stamp, which may be a fraction of a second after the header's time
 	return r.eachRecord(file, func(index int, record []byte) error {
 		stamp, annotations, err := r.annotationsIn(record, notes)
-		if err != nil {
-			return fmt.Errorf("record %d: %w", index, err)
-		}
 		if index == 0 && !math.IsNaN(stamp) {
 			origin = stamp
 		}
-		err = r.place(stamp - origin)
-		for i := 0; i < len(annotations) && err == nil; i++ {
-			err = r.Add(recording.Span{Name: annotations[i].Name, Time: annotations[i].Time - origin, Duration: annotations[i].Duration})
+		err = cmp.Or(err, r.place(stamp-origin))
+		for _, span := range annotations {
+			span.Time -= origin
+			err = cmp.Or(err, r.Add(span))
 		}
 		if err != nil {
 			return fmt.Errorf("record %d: %w", index, err)
@@ -49,7 +48,7 @@ func (r *reader) annotationsIn(record []byte, notes []signal) (stamp float64, ev
 	stamp = math.NaN()
 	for _, s := range notes {
 		for list := range bytes.FieldsFuncSeq(record[s.within:][:s.samples*r.sampleBytes], func(r rune) bool { return r == 0 }) {
-			times, texts, hasTexts := strings.Cut(format.Latin(list), beforeText)
+			times, texts, hasTexts := strings.Cut(format.HeaderText(list), beforeText)
 			if !hasTexts && strings.TrimSpace(times) == "" {
 				continue
 			}

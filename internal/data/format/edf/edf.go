@@ -22,11 +22,10 @@ const edfMagic, bdfMagic = "0       ", "\xffBIOSEMI"
 
 // Is holds for a file that starts as one of these does. Text may start with a zero and spaces too, but soon ends a line.
 func Is(file io.ReaderAt) bool {
-	head := make([]byte, headerBytes)
-	count, _ := file.ReadAt(head, 0) // a file that cannot be read starts with nothing
-	const date = 168
-	hasDate := count > date+5 && !isDigit(head[date+2]) && head[date+2] != ' ' && head[date+2] == head[date+5]
-	return format.StartsWith(file, bdfMagic) || format.StartsWith(file, edfMagic) && (hasDate || isOneLine(head[:count]))
+	const date = 168 // The header has dd.mm.yy at this offset.
+	head := format.BytesAt(file, 0, headerBytes)
+	hasDate := len(head) > date+5 && !isDigit(head[date+2]) && head[date+2] != ' ' && head[date+2] == head[date+5]
+	return format.StartsWith(file, bdfMagic) || format.StartsWith(file, edfMagic) && (hasDate || isOneLine(head))
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
@@ -46,7 +47,7 @@ type fields struct {
 func (f *fields) text(width int) string {
 	field, _, _ := bytes.Cut(f.rest[:width], []byte{0})
 	f.rest = f.rest[width:]
-	return strings.TrimSpace(format.Latin(field))
+	return strings.TrimSpace(format.HeaderText(field))
 }
 
 func (f *fields) number(width int, what string, least, most float64) float64 {
@@ -61,27 +62,10 @@ func (f *fields) number(width int, what string, least, most float64) float64 {
 	return least
 }
 
-// column reads one field of every signal.
-func column[T any](count int, read func(i int) T) []T {
-	all := make([]T, count)
-	for i := range all {
-		all[i] = read(i)
-	}
-	return all
-}
-
-func fieldsAt(file io.ReaderAt, start, length int) (*fields, error) {
-	f := &fields{rest: make([]byte, length)}
-	if count, _ := file.ReadAt(f.rest, int64(start)); count < length {
-		return nil, format.ErrTruncated
-	}
-	return f, nil
-}
-
 func readHeader(file io.ReaderAt) (h header, err error) {
-	f, err := fieldsAt(file, 0, headerBytes)
-	if err != nil {
-		return h, err
+	f := fields{rest: format.BytesAt(file, 0, headerBytes)}
+	if len(f.rest) < headerBytes {
+		return h, format.ErrTruncated
 	}
 	h.variant, h.sampleBytes = "EDF", 2
 	if f.rest[0] == bdfMagic[0] {
@@ -103,14 +87,17 @@ func readHeader(file io.ReaderAt) (h header, err error) {
 }
 
 func (h *header) readSignals(file io.ReaderAt, count int) error {
-	f, err := fieldsAt(file, headerBytes, count*headerBytes)
-	if err != nil {
-		return err
+	f := fields{rest: format.BytesAt(file, headerBytes, count*headerBytes)}
+	if len(f.rest) < count*headerBytes {
+		return format.ErrTruncated
 	}
-	texts := func(width int) []string { return column(count, func(int) string { return f.text(width) }) }
+	// The header gives one field for all the signals, and then the next field.
+	texts := func(width int) []string {
+		return lists.Map(lists.Range(0, count), func(int) string { return f.text(width) })
+	}
 	labels := texts(16)
 	numbers := func(what string, least, most float64) []float64 {
-		return column(count, func(i int) float64 { return f.number(8, fmt.Sprintf("the %s of %q", what, labels[i]), least, most) })
+		return lists.Map(labels, func(label string) float64 { return f.number(8, fmt.Sprintf("the %s of %q", what, label), least, most) })
 	}
 	limits := func(what string) []float64 { return numbers(what, -math.MaxFloat32, math.MaxFloat32) }
 	transducers, units := texts(80), texts(8)

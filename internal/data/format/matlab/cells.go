@@ -24,12 +24,6 @@ func (r reader) nested(body []byte, count float64, depth int) ([]variable, error
 	return all, nil
 }
 
-func (r reader) readCells(v *variable, body []byte, depth int) error {
-	cells, err := r.nested(body, format.Count(v.Dims), depth)
-	*v = joinCells(v.name, v.Dims, cells)
-	return err
-}
-
 // readStruct reads each field of a struct array as a cell array.
 func (r reader) readStruct(v *variable, body []byte, depth int) error {
 	names, err := r.fieldNames(&body)

@@ -105,7 +105,8 @@ func (r reader) variable(data *[]byte, depth int) (v variable, err error) {
 	}
 	switch {
 	case v.class == mxCell:
-		err = r.readCells(&v, body, depth)
+		cells, err := r.nested(body, format.Count(v.Dims), depth)
+		return joinCells(v.name, v.Dims, cells), err
 	case v.class == mxStruct:
 		err = r.readStruct(&v, body, depth)
 	case v.class == mxChar || v.class >= mxDouble && v.class <= mxUint64:
@@ -164,15 +165,13 @@ func (r reader) readNumbers(v *variable, body []byte) error {
 		return nil
 	}
 	a, err := r.numbers(&body, format.IsVector(v.Dims))
+	if err == nil && v.isComplex {
+		var imaginary format.Array
+		imaginary, err = r.numbers(&body, false)
+		a.Imag = imaginary.Real
+	}
 	if err != nil {
 		return err
-	}
-	if v.isComplex {
-		imaginary, err := r.numbers(&body, false)
-		if err != nil {
-			return err
-		}
-		a.Imag = imaginary.Real
 	}
 	if float64(len(a.Real)) != format.Count(v.Dims) || v.isComplex && len(a.Imag) != len(a.Real) {
 		return format.ErrTruncated

@@ -36,9 +36,7 @@ func (h Header) ReadItems(file io.ReaderAt, items []int, budget *format.Budget) 
 
 // ReadStretch decodes so many numbers in the order in which they are stored, from the first on.
 func (h Header) ReadStretch(file io.ReaderAt, first, count int) ([]float64, error) {
-	size := int64(h.element.Bytes)
-	a, err := readNumbers(io.NewSectionReader(file, h.start+int64(first)*size, int64(count)*size), h.element, count, false)
-	return a.Real, err
+	return h.element.ReadAt(file, h.start+int64(first)*int64(h.element.Bytes), count)
 }
 
 // IsReal holds for numbers that are not complex.

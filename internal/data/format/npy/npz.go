@@ -28,11 +28,11 @@ func Archive(file *io.SectionReader, budget *format.Budget) (format.Container, e
 			return c, format.ErrTruncated
 		}
 		entry := format.Entry{Key: key, Load: func() (format.Array, error) { return readMember(member, budget) }}
-		err := withMember(member, func(h Header, _ io.Reader) error {
+		// Any other error is reported only if the array is asked for.
+		switch h, _, err := openMember(member); {
+		case err == nil:
 			entry.Dims, entry.Numeric = h.Dims, h.Numeric()
-			return nil
-		})
-		if errors.Is(err, format.ErrTruncated) { // any other error waits until the array is asked for
+		case errors.Is(err, format.ErrTruncated):
 			return c, err
 		}
 		c.Entries = append(c.Entries, entry)
@@ -44,27 +44,25 @@ func Archive(file *io.SectionReader, budget *format.Budget) (format.Container, e
 }
 
 func readMember(member *zip.File, budget *format.Budget) (a format.Array, err error) {
-	err = withMember(member, func(h Header, r io.Reader) error {
-		if a, err = h.Read(r, budget); err != nil {
-			return err
-		}
-		if _, err := r.Read(make([]byte, 1)); !errors.Is(err, io.EOF) { // the checksum is tested at the end
-			return format.ErrTruncated
-		}
-		return nil
-	})
-	return a, err
+	h, r, err := openMember(member)
+	if err != nil {
+		return a, err
+	}
+	if a, err = h.Read(r, budget); err != nil {
+		return a, err
+	}
+	if _, err := r.Read(make([]byte, 1)); !errors.Is(err, io.EOF) { // Reading to the end verifies the checksum.
+		return a, format.ErrTruncated
+	}
+	return a, nil
 }
 
-func withMember(member *zip.File, read func(h Header, r io.Reader) error) error {
+// openMember returns an array's header and a reader of its elements. The reader holds only memory, so it needs no closing.
+func openMember(member *zip.File) (Header, io.Reader, error) {
 	r, err := member.Open()
 	if err != nil {
-		return format.ErrTruncated
+		return Header{}, nil, format.ErrTruncated
 	}
-	defer r.Close()
 	h, err := ReadHeader(r, int64(member.UncompressedSize64))
-	if err != nil {
-		return err
-	}
-	return read(h, r)
+	return h, r, err
 }

@@ -10,17 +10,15 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/nlpodyssey/safetensors"
-	"github.com/x448/float16"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
 // Arrays are values by name.
@@ -32,25 +30,21 @@ func Read(path string) (Arrays, error) {
 	if err != nil {
 		return nil, err
 	}
-	arrays, err := decode(data)
+	var arrays Arrays
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
+		arrays, err = decodeTorch(data)
+	} else {
+		arrays, _, err = DecodeSafetensors(data)
+	}
 	if err != nil {
-		return nil, message.BadData(path, "cannot read the weights (%w); save them with torch.save(layer.state_dict(), file) or as safetensors", err)
+		return nil, message.BadData(path, "cannot read the weights (%w); "+
+			"save them with torch.save(layer.state_dict(), file) or as safetensors", err)
 	}
 	return arrays, nil
 }
 
-func decode(data []byte) (arrays Arrays, err error) {
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		return decodeTorch(data)
-	}
-	arrays, _, err = DecodeSafetensors(data)
-	return arrays, err
-}
-
-// IsForTorchLoad holds for a name that ends in .pt or .pth.
 func IsForTorchLoad(path string) bool {
-	extension := strings.ToLower(filepath.Ext(path))
-	return extension == ".pt" || extension == ".pth"
+	return lists.HasFold([]string{".pt", ".pth"}, filepath.Ext(path))
 }
 
 // EncodeFor chooses the format by the name of the file.
@@ -105,11 +99,7 @@ func (v view) Data() []byte             { return littleEndian(v.array.Data) }
 func (v view) DataLen() uint64          { return 8 * uint64(len(v.array.Data)) }
 
 func (v view) Shape() []uint64 {
-	shape := make([]uint64, len(v.array.Dims))
-	for i, dim := range v.array.Dims {
-		shape[i] = uint64(dim)
-	}
-	return shape
+	return append([]uint64{}, lists.Map(v.array.Dims, func(dim int) uint64 { return uint64(dim) })...) // A scalar's is [], not null.
 }
 
 func littleEndian(values []float64) []byte {
@@ -134,7 +124,7 @@ func DecodeSafetensors(data []byte) (arrays Arrays, metadata map[string]string, 
 	arrays = Arrays{}
 	for _, tensor := range file.Tensors() {
 		if number, ok := floatTypes[tensor.TensorView.DType().String()]; ok && len(tensor.TensorView.Data()) > 0 {
-			array := device.Array{Data: number.decode(tensor.TensorView.Data())}
+			array := device.Array{Data: number.Floats(tensor.TensorView.Data())}
 			for _, dim := range tensor.TensorView.Shape() {
 				array.Dims = append(array.Dims, int(dim))
 			}
@@ -144,23 +134,10 @@ func DecodeSafetensors(data []byte) (arrays Arrays, metadata map[string]string, 
 	return arrays, header.Metadata(), nil
 }
 
-type floatType struct {
-	bytes int
-	value func(raw []byte) float64
-}
-
-var floatTypes = map[string]floatType{
-	"F64": {8, func(raw []byte) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(raw)) }},
-	"F32": {4, func(raw []byte) float64 { return float64(math.Float32frombits(binary.LittleEndian.Uint32(raw))) }},
-	"F16": {2, func(raw []byte) float64 { return float64(float16.Frombits(binary.LittleEndian.Uint16(raw)).Float32()) }},
-	"BF16": {2, func(raw []byte) float64 {
-		return float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(raw)) << 16))
-	}},
-}
-
-func (t floatType) decode(data []byte) (values []float64) {
-	for raw := range slices.Chunk(data[:len(data)/t.bytes*t.bytes], t.bytes) {
-		values = append(values, t.value(raw))
-	}
-	return values
+// floatTypes has the dtypes that are read, under the names that safetensors gives them.
+var floatTypes = map[string]format.NumberType{
+	"F64":  {Kind: 'f', Bytes: 8, Order: binary.LittleEndian},
+	"F32":  {Kind: 'f', Bytes: 4, Order: binary.LittleEndian},
+	"F16":  {Kind: 'f', Bytes: 2, Order: binary.LittleEndian},
+	"BF16": {Kind: format.BFloat, Bytes: 2, Order: binary.LittleEndian},
 }

@@ -6,6 +6,7 @@ package statedict
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -116,7 +117,7 @@ func (r *torchReader) storage(id any) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.storages[key] = number.decode(data)
+		r.storages[key] = number.Floats(data)
 	}
 	return r.storages[key], nil
 }
@@ -152,9 +153,7 @@ func (r *torchReader) tensor(args ...any) (any, error) {
 
 // encodeTorch writes a dict of float64 tensors, with the opcodes that torch.load allows under weights_only.
 func encodeTorch(arrays Arrays) ([]byte, error) {
-	integer := func(value int) string {
-		return "J" + string([]byte{byte(value), byte(value >> 8), byte(value >> 16), byte(value >> 24)})
-	}
+	integer := func(value int) string { return "J" + string(binary.LittleEndian.AppendUint32(nil, uint32(value))) }
 	text := func(value string) string { return "X" + integer(len(value))[1:] + value }
 	members, pickle := map[string][]byte{"version": []byte("3\n"), "byteorder": []byte("little")}, "\x80\x02}("
 	for i, name := range slices.Sorted(maps.Keys(arrays)) {
@@ -165,7 +164,8 @@ func encodeTorch(arrays Arrays) ([]byte, error) {
 			shape, strides = shape+integer(dim), strides+integer(stride)
 		}
 		storage := "(" + text("storage") + "ctorch\nDoubleStorage\n" + text(key) + text("cpu") + integer(len(array.Data)) + "tQ"
-		pickle += text(name) + "ctorch._utils\n_rebuild_tensor_v2\n(" + storage + integer(0) + "(" + shape + "t(" + strides + "t\x89ccollections\nOrderedDict\n)RtR"
+		pickle += text(name) + "ctorch._utils\n_rebuild_tensor_v2\n(" + storage + integer(0) +
+			"(" + shape + "t(" + strides + "t\x89ccollections\nOrderedDict\n)RtR"
 		members["data/"+key] = littleEndian(array.Data)
 	}
 	members["data.pkl"] = []byte(pickle + "u.")

@@ -15,8 +15,7 @@ const headerDepth = 10
 // no row of numbers above it, or else a first row of words.
 func (t *Table) FindHeader(known []string) int {
 	for i, row := range t.Rows[:min(len(t.Rows), headerDepth)] {
-		named := slices.ContainsFunc(row, func(cell string) bool { return cell != "" && lists.HasFold(known, cell) })
-		if named && (!slices.ContainsFunc(row, IsNumber) || IsNumbering(row)) {
+		if namesColumn(row, known) && (!slices.ContainsFunc(row, IsNumber) || IsNumbering(row)) {
 			return i
 		}
 		if mostlyNumbers(row) || slices.ContainsFunc(row, isFraction) {
@@ -27,6 +26,11 @@ func (t *Table) FindHeader(known []string) int {
 		return 0
 	}
 	return -1
+}
+
+// namesColumn reports whether a row has one of the known column names, in any letter case.
+func namesColumn(row, known []string) bool {
+	return slices.ContainsFunc(row, func(cell string) bool { return cell != "" && lists.HasFold(known, cell) })
 }
 
 // IsNumbering holds for a row whose numbers are whole and rise, as those of columns or regions do. It takes three to tell.

@@ -12,20 +12,15 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// DecimalComma says whether the given columns are written with decimal commas.
-func (t *Table) DecimalComma(columns []int) (bool, error) {
+// Numbers reads the given columns of every row. A missing value is NaN.
+func (t *Table) Numbers(columns []int) (format.Array, error) {
 	var marks Marks
 	for _, row := range t.Rows {
 		for _, column := range columns {
 			marks.See(row[column])
 		}
 	}
-	return marks.DecimalComma(t.Separator != ',')
-}
-
-// Numbers reads the given columns of every row. A missing value is NaN.
-func (t *Table) Numbers(columns []int) (format.Array, error) {
-	decimalComma, err := t.DecimalComma(columns)
+	decimalComma, err := marks.DecimalComma(t.Separator != ',')
 	if err != nil {
 		return format.Array{}, err
 	}

@@ -6,17 +6,16 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
 // Head returns the whole lines among a file's first bytes, as UTF-8.
@@ -29,11 +28,11 @@ func Head(file *io.SectionReader) (string, error) {
 	if len(data) == mostBytes {
 		data = data[:bytes.LastIndexAny(data, "\r\n")+1]
 	}
-	return decode(bytes.NewReader(data))
+	return checkedText(data)
 }
 
 func decoded(file *io.SectionReader) io.Reader {
-	return transform.NewReader(io.NewSectionReader(file, 0, file.Size()), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	return transform.NewReader(io.NewSectionReader(file, 0, file.Size()), format.TextDecoder(false))
 }
 
 // SeparatorOf returns what separates the cells of some lines: a tab, a semicolon, a comma or else spaces.
@@ -48,7 +47,9 @@ func Scan(file *io.SectionReader, separator rune, use func(line int, cells []str
 	lines.Split(splitLines)
 	var cells []string
 	for line := 1; lines.Scan(); line++ {
-		cells = appendCells(cells[:0], lines.Text(), separator)
+		// A stray quote is only text here. Lazy quotes need an even count, or the open one would swallow the later cells.
+		text := lines.Text()
+		cells, _ = appendCells(cells[:0], text, separator, strings.Count(text, `"`)%2 == 0)
 		if !isContent(cells) {
 			continue
 		}
@@ -70,24 +71,6 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	return bufio.ScanLines(data, atEOF)
 }
 
-func appendCells(cells []string, line string, separator rune) []string {
-	switch {
-	case separator == ' ':
-		return append(cells, cellsAtSpaces(line)...)
-	case strings.Contains(line, `"`):
-		reader := csv.NewReader(strings.NewReader(line))
-		reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t'
-		reader.LazyQuotes = strings.Count(line, `"`)%2 == 0 // A quote that is never closed would swallow the later cells.
-		if quoted, err := reader.Read(); err == nil {
-			return append(cells, quoted...)
-		}
-	}
-	for cell := range strings.SplitSeq(line, string(separator)) {
-		cells = append(cells, cell)
-	}
-	return cells
-}
-
 // ReadLines reads a table whose header has a certain column, with a row to each line. It may have no rows.
 func ReadLines(file *io.SectionReader, required ...string) (*Table, error) {
 	const mostBytes = 256 << 20
@@ -100,10 +83,11 @@ func ReadLines(file *io.SectionReader, required ...string) (*Table, error) {
 	}
 	t := &Table{Separator: separatorOf(lastLines(strings.Split(head, "\n")), false)}
 	err = Scan(file, t.Separator, func(line int, cells []string) error {
-		isRequired := func(cell string) bool { return lists.HasFold(required, plainHeading(cell)) }
-		if t.Header == nil && slices.ContainsFunc(cells, isRequired) {
-			t.Header = lists.Map(cells, func(cell string) string { return lists.Either(isRequired(cell), plainHeading(cell), cell) })
-		} else if t.Header != nil && cells[0] != "#" && !strings.HasPrefix(cells[0], "# ") {
+		if t.Header == nil && namesColumn(lists.Map(cells, plainHeading), required) {
+			t.Header = lists.Map(cells, func(cell string) string {
+				return lists.Either(lists.HasFold(required, plainHeading(cell)), plainHeading(cell), cell)
+			})
+		} else if t.Header != nil && !isSpacedComment(cells[0]) {
 			t.Rows, t.Lines = append(t.Rows, slices.Clone(cells)), append(t.Lines, line)
 		}
 		return nil

@@ -7,23 +7,15 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
 // decode returns the text, with every line ending as \n.
-func decode(file io.Reader) (string, error) {
-	data, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	if err != nil {
-		return "", err
-	}
+func checkedText(data []byte) (string, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return "", errors.New("this is not an npy, npz, MATLAB v5 or v7, or UTF-8 text file; save it as one of those")
 	}
@@ -49,14 +41,22 @@ func split(text string, bySpaces bool) (*Table, error) {
 			lines[i] = ""
 		}
 	}
-	if t.Separator == ' ' {
-		t.splitAtSpaces(lines)
-		return t, nil
+	for from, to := 0, 0; from < len(lines); from = to {
+		// A quoted cell may hold line breaks, so a row goes on until its quotes are closed.
+		quotes := strings.Count(lines[from], `"`)
+		for to = from + 1; quotes%2 == 1 && t.Separator != ' ' && to < len(lines); to++ {
+			quotes += strings.Count(lines[to], `"`)
+		}
+		cells, err := appendCells(nil, strings.Join(lines[from:to], "\n"), t.Separator, false)
+		if misquoted, is := errors.AsType[*csv.ParseError](err); is {
+			misquoted.StartLine, misquoted.Line = from+misquoted.StartLine, from+misquoted.Line
+			return nil, fmt.Errorf("%w; close the quotes there, and double any inside a cell", misquoted)
+		}
+		if isContent(cells) {
+			t.Rows, t.Lines = append(t.Rows, cells), append(t.Lines, from+1)
+		}
 	}
-	if t.comments != nil {
-		text = strings.Join(lines, "\n")
-	}
-	return t, t.splitAtSeparator(text)
+	return t, nil
 }
 
 // isListOfText holds for text under a heading of one word, such as the paths of files, whose spaces separate nothing.
@@ -95,7 +95,7 @@ func (t *Table) isComment(line, ordinary string) bool {
 	if !strings.HasPrefix(line, "#") {
 		return false
 	}
-	spaced := line == "#" || strings.HasPrefix(line, "# ")
+	spaced := isSpacedComment(line)
 	if t.Separator == ' ' {
 		return spaced || len(strings.Fields(line)) != len(strings.Fields(ordinary))
 	}
@@ -106,48 +106,31 @@ func (t *Table) isComment(line, ordinary string) bool {
 	return spaced && !mostlyNumbers(cells)
 }
 
-func (t *Table) splitAtSpaces(lines []string) {
-	for i, line := range lines {
-		t.add(i+1, cellsAtSpaces(line))
-	}
-}
+// isSpacedComment reports whether text starts with a # that stands alone, unlike that of a label such as #2.
+func isSpacedComment(text string) bool { return text == "#" || strings.HasPrefix(text, "# ") }
 
-func cellsAtSpaces(line string) []string {
-	if !strings.Contains(line, `"`) {
-		return strings.Fields(line)
-	}
-	cells := quotedOrWord.FindAllString(line, -1)
-	for k, cell := range cells {
-		if quotedText.FindString(cell) == cell {
-			cells[k] = cell[1 : len(cell)-1]
+// appendCells splits the text of one row into cells. If its quotes are malformed, they are taken as ordinary characters,
+// and the cells come with an error. lazyQuotes allows a quote inside a cell that is not doubled.
+func appendCells(cells []string, row string, separator rune, lazyQuotes bool) (_ []string, err error) {
+	switch hasQuotes := strings.Contains(row, `"`); {
+	case separator == ' ' && !hasQuotes:
+		return append(cells, strings.Fields(row)...), nil
+	case separator == ' ':
+		for _, cell := range quotedOrWord.FindAllString(row, -1) {
+			cells = append(cells, lists.Either(quotedText.FindString(cell) == cell, strings.Trim(cell, `"`), cell))
+		}
+		return cells, nil
+	case hasQuotes:
+		reader := csv.NewReader(strings.NewReader(row))
+		reader.Comma, reader.LazyQuotes = separator, lazyQuotes
+		reader.TrimLeadingSpace = separator != '\t' // Trimming tabs would swallow empty cells.
+		var quoted []string
+		if quoted, err = reader.Read(); err == nil {
+			return append(cells, quoted...), nil
 		}
 	}
-	return cells
-}
-
-func (t *Table) splitAtSeparator(text string) error {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma = t.Separator
-	reader.FieldsPerRecord = -1
-	reader.TrimLeadingSpace = t.Separator != '\t' // which would swallow empty cells
-	for {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("%w; close the quotes there, and double any inside a cell", err)
-		}
-		line, _ := reader.FieldPos(0)
-		t.add(line, cells)
-	}
-}
-
-func (t *Table) add(line int, cells []string) {
-	if isContent(cells) {
-		t.Rows = append(t.Rows, cells)
-		t.Lines = append(t.Lines, line)
-	}
+	cells = slices.Grow(cells, 1+strings.Count(row, string(separator)))
+	return slices.AppendSeq(cells, strings.SplitSeq(row, string(separator))), err
 }
 
 // isContent trims the cells. It does not hold for an empty row, or the fence of a table that was pasted from Markdown.

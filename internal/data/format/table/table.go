@@ -40,7 +40,11 @@ func Read(file *io.SectionReader, budget *format.Budget, bySpaces bool) (*Table,
 	if err := budget.Spend(float64(file.Size()) * bytesPerByte); err != nil {
 		return nil, err
 	}
-	text, err := decode(file)
+	data, err := io.ReadAll(decoded(file))
+	if err != nil {
+		return nil, err
+	}
+	text, err := checkedText(data)
 	if err != nil {
 		return nil, err
 	}
