@@ -31,7 +31,7 @@ type Array struct {
 	Text       []string
 	// Epsilon is the relative precision of the numbers as they were stored.
 	Epsilon float64
-	// Items stands in for the numbers of a list of arrays that differ in shape. Dims is then just their count.
+	// Items is set in place of the numbers for a list of arrays that differ in shape. Dims is then the list's length.
 	Items []Array
 }
 
@@ -49,10 +49,10 @@ func Shape(dims []int) string {
 	return "(" + strings.ReplaceAll(strings.Trim(fmt.Sprint(dims), "[]"), " ", ", ") + ")"
 }
 
-// IsVector holds for the shapes (N), (N, 1) and (1, N).
+// IsVector reports whether a shape has at most one axis longer than 1, as (N), (N, 1) and (1, N) do.
 func IsVector(dims []int) bool { return len(dims) == 0 || float64(slices.Max(dims)) == Count(dims) }
 
-// Strides returns how far apart the neighbours along each axis are.
+// Strides returns, for each axis of a row-major array, how many elements apart its neighbours are.
 func Strides(dims []int) []int {
 	strides, stride := make([]int, len(dims)), 1
 	for axis, dim := range slices.Backward(dims) {
@@ -86,6 +86,7 @@ func (a Array) FromColumnMajor() Array {
 	return a.Permuted(order...)
 }
 
+// strided copies the elements of an array with the given strides into row-major order.
 func strided[T any](from []T, dims, strides []int) []T {
 	if len(from) == 0 {
 		return from
@@ -110,14 +111,11 @@ func (a Array) Words() []string {
 	if a.Text != nil {
 		return a.Text
 	}
-	words := make([]string, len(a.Real))
-	for i, value := range a.Real {
-		words[i] = Word(value, a.Epsilon)
-	}
-	return words
+	return lists.Map(a.Real, func(value float64) string { return Word(value, a.Epsilon) })
 }
 
-// Word writes a number with no more digits than its precision has, and a whole one with no point or exponent.
+// Word formats a number with no more digits than its precision has. A whole number gets no point or exponent, and NaN
+// is empty.
 func Word(value, epsilon float64) string {
 	value += 0 // which turns −0 into 0
 	switch {

@@ -21,7 +21,7 @@ type NumberType struct {
 	Order binary.ByteOrder
 }
 
-// Valid holds for the types that Decode reads.
+// Valid reports whether the type is one of NumPy's that Decode reads.
 func (t NumberType) Valid() bool {
 	if t.Kind == 'f' {
 		return slices.Contains([]int{2, 4, 8}, t.Bytes)
@@ -110,7 +110,7 @@ func (t NumberType) text(bits uint64) string {
 	return strconv.FormatUint(bits, 10)
 }
 
-// Truth writes a boolean as Python does.
+// Truth formats a boolean as Python does.
 func Truth(value bool) string {
 	if value {
 		return "True"

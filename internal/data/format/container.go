@@ -10,7 +10,7 @@ type Container struct {
 	Entries []Entry
 }
 
-// An Entry is one array of a container, which is decoded only if it is used.
+// An Entry is one array of a container. It is decoded only when Load is called.
 type Entry struct {
 	Key     string
 	Dims    []int

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// WithFile has a file open while read runs. Its own errors leave the path to the caller.
+// WithFile opens a regular file that is not empty, calls read, and closes it. The caller adds the path to any error.
 func WithFile(path string, read func(file *io.SectionReader) error) error {
 	info, err := os.Stat(path)
 	if unfound, ok := errors.AsType[*os.PathError](err); ok {

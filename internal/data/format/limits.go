@@ -9,7 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// MaxInflation is the most by which deflate can shrink anything.
+// MaxInflation is the greatest compression ratio that deflate can reach. A header that claims more is damaged.
 const MaxInflation = 1032
 
 // ErrTruncated is the error for a file that does not hold what its own headers say.
@@ -18,7 +18,7 @@ var ErrTruncated = errors.New("the file is truncated or damaged; copy or export 
 // A Budget is the memory that reading one data set may take. Bytes are floats because a header's claim may overflow any integer.
 type Budget struct{ Limit, Spent float64 }
 
-// Spend is called before the bytes are allocated.
+// Spend reserves bytes, or fails if that passes the limit. It is called before the bytes are allocated.
 func (b *Budget) Spend(bytes float64) error {
 	b.Spent += bytes
 	if b.Spent <= b.Limit {

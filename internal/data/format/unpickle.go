@@ -1,6 +1,6 @@
 package format
 
-// Reading Python pickles as data. gopickle runs no code, but it believes every length, so those are checked first.
+// This file reads Python pickles as data. gopickle runs no code, but it believes every length, so those are checked first.
 
 import (
 	"bytes"
@@ -13,7 +13,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 )
 
-// Unpickle decodes data. find stands in for the classes that it names, and resolve, if any, for its outside references.
+// Unpickle decodes a pickle. find returns a substitute for each class that it names. resolve, which may be nil, returns
+// the objects that it refers to by persistent id.
 func Unpickle(data []byte, find func(module, name string) (any, error), resolve func(id any) (any, error)) (value any, err error) {
 	defer message.Catch(&err)
 	if !lengthsFit(data) {
@@ -28,6 +29,8 @@ const frameOpcode = 0x95
 
 // Opcodes by their argument, from Python's pickletools.
 var (
+	// These tables list the opcodes by their argument: a fixed number of bytes, a length of so many bytes followed by
+	// data, or lines of text. They follow Python's pickletools.
 	fixedBytes  = map[int]string{1: "Khq\x80\x82", 2: "M\x83", 4: "Jjr\x84", 8: "G"}
 	lengthBytes = map[int]string{1: "CU\x8a\x8c", 4: "BTX\x8b", 8: "\x8d\x8e\x95\x96"}
 	textLines   = map[int]string{1: "FILPSVgp", 2: "ci"}
@@ -42,6 +45,7 @@ func argumentOf(table map[int]string, opcode byte) int {
 	return 0
 }
 
+// lengthsFit reports whether every length in a pickle lies within the data, and the pickle reaches its STOP opcode.
 func lengthsFit(data []byte) bool {
 	for len(data) > 0 && data[0] != '.' {
 		opcode := data[0]

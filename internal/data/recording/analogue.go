@@ -9,16 +9,16 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// Triggers that were recorded as a signal is: by a photodiode, an analogue input, or through a filter.
+// This file finds analogue triggers: those recorded by a photodiode, by an analogue input, or through a filter.
 
 var electrodeName = regexp.MustCompile(`(?i)^(fp|af|f|fc|ft|c|t|cp|tp|p|po|o|i)(z|\d+h?)$`)
 
 func (c Channel) isElectrode() bool { return electrodeName.MatchString(PlainChannel(c.Name)) }
 
-// oddOnesOut says for each channel whether it is no electrode, no axis of motion, and none of a numbered series.
-// Only those are worth reading whole to see if they pulse.
-func (r *Recording) oddOnesOut() []bool {
-	const series = 3
+// pulseCandidates reports for each channel whether it may be an analogue trigger: it is not an electrode, an axis of
+// motion, or one of a numbered series. Only those are read in full to look for pulses.
+func (r *Recording) pulseCandidates() []bool {
+	const series = 3 // Three names that differ only in a number, as EXG1 to EXG3 do, are taken to be signals.
 	stems := lists.Map(r.Channels, func(c Channel) string { return strings.TrimRight(strings.ToLower(c.Name), "0123456789") })
 	odd := make([]bool, len(stems))
 	for _, alike := range lists.Partition(stems) {
@@ -31,15 +31,15 @@ func (r *Recording) oddOnesOut() []bool {
 	return odd
 }
 
-// pulses holds for values that rest at one level, with next to no noise, and leave it again and again for one of a few heights.
-// Blinks and bursts of muscle rise from a noisy rest, and to any height.
-func pulses(values []float64) bool {
+// looksLikePulses reports whether values rest at one level with almost no noise, and repeatedly leave it for one of a
+// few heights. Blinks and muscle bursts rise from a noisy baseline, and to any height.
+func looksLikePulses(values []float64) bool {
 	const (
-		noise, leastRest = 0.01, 0.25 // A share of the range, and of the samples.
+		noise, leastRest = 0.01, 0.25 // At least a quarter of the samples lie within 1% of the range from the resting level.
 		rise             = 0.2        // The share of the range at which a pulse starts.
-		heightSteps      = 20
-		mostHeights      = 8
-		fewestPulses     = 6
+		heightSteps      = 20         // Heights are rounded to 5% of the range, so that noise does not tell them apart.
+		mostHeights      = 8          // A trigger has a height for each kind of event, and few kinds.
+		fewestPulses     = 6          // Fewer could be artefacts.
 	)
 	values = lists.Keep(values, func(value float64) bool { return !math.IsNaN(value - value) })
 	if values == nil {

@@ -1,6 +1,6 @@
 package recording
 
-// Finding the gaps in time stamps, for files and for live streams.
+// This file finds the gaps in time stamps, for files and for live streams.
 //
 // A sample's delay is its stamp less the time at which a steady clock would put it. Wireless devices stamp samples as they arrive,
 // in packets or bursts, so delays jitter. But no sample arrives early, so the least delay holds steady until samples are lost.
@@ -12,10 +12,11 @@ import (
 	"slices"
 )
 
-// A Gap comes before one of the stamps, and Lacks that many samples. Where the clock was set back, that is 0.
+// A Gap is a loss of samples before the stamp with the index At. Lacks counts them, and is 0 where the clock was set
+// back.
 type Gap struct{ At, Lacks int }
 
-// A Clock follows the stamps of one source.
+// A Clock follows the time stamps of one source, and finds its gaps.
 type Clock struct {
 	period float64
 	// horizon is how many samples a step must last to be a gap.
@@ -23,7 +24,7 @@ type Clock struct {
 	// noise is how far the least delay moves by chance, and setBack how far a stamp must go back to be more than jitter.
 	noise, setBack float64
 	// caution is added to the noise until enough stamps have come to show the jitter.
-	caution float64
+	startupMargin float64
 
 	// now counts the samples, with the lost ones, and origin is the first stamp, which keeps delays small.
 	now          int
@@ -37,10 +38,10 @@ type Clock struct {
 // halfASample is a little more than half, since a stamp may be rounded.
 const halfASample = 0.6
 
-// NewClock is for a live source of a known rate, whose stamps are in seconds.
+// NewClock returns a clock for a live source with a known sampling rate, whose stamps are in seconds.
 func NewClock(rate float64) *Clock {
-	const horizon, caution = 2, 0.1 // Bluetooth's bursts are under a second apart, and its usual jitter is under a tenth.
-	return &Clock{period: 1 / rate, horizon: max(1, int(horizon*rate)), setBack: caution, caution: caution}
+	const horizon, startupMargin = 2, 0.1 // Bluetooth's bursts are under a second apart, and its usual jitter is under a tenth.
+	return &Clock{period: 1 / rate, horizon: max(1, int(horizon*rate)), setBack: startupMargin, startupMargin: startupMargin}
 }
 
 // Advance takes the stamps of the next samples, and returns the gaps among them.
@@ -50,9 +51,9 @@ func (c *Clock) Advance(stamps []float64) (gaps []Gap) {
 		case len(c.delays) == 0:
 			c.origin = stamp
 		case step < -c.setBack && step < -c.setBack-c.jitter():
-			gaps, c.delays, c.caution = append(gaps, Gap{At: i}), c.delays[:0], max(c.caution, c.jitter())
+			gaps, c.delays, c.startupMargin = append(gaps, Gap{At: i}), c.delays[:0], max(c.startupMargin, c.jitter())
 		case step > (1+halfASample)*c.period:
-			if lacks := c.lacking(stamps[i:min(i+c.horizon, len(stamps))]); lacks > 0 {
+			if lacks := c.lostSamples(stamps[i:min(i+c.horizon, len(stamps))]); lacks > 0 {
 				gaps, c.now = append(gaps, Gap{i, lacks}), c.now+lacks
 			}
 		}
@@ -62,7 +63,7 @@ func (c *Clock) Advance(stamps []float64) (gaps []Gap) {
 			c.elapsed += stamp - c.last
 		}
 		if len(c.delays) == 2*c.horizon {
-			c.delays, c.caution = c.delays[:copy(c.delays, c.recent())], 0
+			c.delays, c.startupMargin = c.delays[:copy(c.delays, c.recent())], 0
 		}
 		c.delays, c.last, c.now = append(c.delays, c.delay(stamp, 0)), stamp, c.now+1
 	}
@@ -77,15 +78,15 @@ func (c *Clock) recent() []float64 { return c.delays[max(0, len(c.delays)-c.hori
 
 func (c *Clock) jitter() float64 { return slices.Max(c.recent()) - slices.Min(c.recent()) }
 
-// lacking is how many samples were lost before the next stamps.
-func (c *Clock) lacking(next []float64) int {
+// lostSamples returns how many samples were lost before the next stamps.
+func (c *Clock) lostSamples(next []float64) int {
 	least, leastLater := math.Inf(1), math.Inf(1)
 	for ahead, stamp := range next {
 		if least = min(least, c.delay(stamp, ahead)); 2*(ahead+1) > len(next) {
 			leastLater = min(leastLater, c.delay(stamp, ahead))
 		}
 	}
-	shift, tolerance := least-slices.Min(c.recent()), halfASample*c.period+c.noise+c.caution
+	shift, tolerance := least-slices.Min(c.recent()), halfASample*c.period+c.noise+c.startupMargin
 	if len(next) < c.horizon || leastLater-least > tolerance { // The few before the end, or before another gap, may all be late ones.
 		tolerance += 1.5 * c.jitter()
 	}
@@ -95,7 +96,8 @@ func (c *Clock) lacking(next []float64) int {
 	return int(min(math.Round(shift/c.period), math.MaxInt32))
 }
 
-// Doubt is empty unless the stamps of the last stretch of samples contradict the rate. It says so once for each such stretch.
+// Doubt returns a warning if the latest stamps contradict the sampling rate, and otherwise "". It warns at most once in
+// four horizons.
 func (c *Clock) Doubt() string {
 	const horizons, tolerance = 4, 0.12 // Over so long a time, a burst moves the measured rate by half as much.
 	if c.steps < horizons*c.horizon {
@@ -114,7 +116,7 @@ func (c *Clock) Doubt() string {
 	return ""
 }
 
-// HasReached holds once there are samples up to a stamp.
+// HasReached reports whether the samples have come up to a time stamp.
 func (c *Clock) HasReached(stamp float64) bool { return len(c.delays) > 0 && stamp <= c.last }
 
 // Offset returns how many samples after the next one a stamp lies. The clock must have reached it.
@@ -122,7 +124,7 @@ func (c *Clock) Offset(stamp float64) int {
 	return int(max(math.Round((stamp-c.Stamp(0))/c.period), math.MinInt32))
 }
 
-// Stamp is the inverse of Offset.
+// Stamp returns the time of the sample that lies offset samples after the next one. It is the inverse of Offset.
 func (c *Clock) Stamp(offset int) float64 {
 	return c.origin + slices.Min(c.recent()) + float64(c.now+offset)*c.period
 }

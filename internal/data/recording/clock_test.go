@@ -122,16 +122,16 @@ func TestALiveClockFindsTheGapsOfAFile(t *testing.T) {
 
 func TestACounterIsLearntFromItself(t *testing.T) {
 	twice := func(from, to int) []int { return slices.Sorted(slices.Values(slices.Repeat(lists.Range(from, to), 2))) }
-	for name, round := range map[string][]int{
+	for name, cycle := range map[string][]int{
 		"Cyton": lists.Range(0, 256), "Daisy": lists.Where(256, func(i int) bool { return i%2 == 0 }),
 		"Ganglion": twice(100, 200), "older Ganglion": append([]int{0}, twice(101, 201)...),
 	} {
 		counted := func(samples []int) *recording.Recording {
-			values := lists.Map(samples, func(i int) float64 { return float64(round[i%len(round)]) })
+			values := lists.Map(samples, func(i int) float64 { return float64(cycle[i%len(cycle)]) })
 			return interpreted(t, recording.Channel{Name: "Sample Index", Type: recording.CounterType}, values, 200)
 		}
 		assert.Len(t, counted(without(8000)).Segments, 1, name)
-		at := 3*len(round) + len(round)%2 + 10
+		at := 3*len(cycle) + len(cycle)%2 + 10
 		assert.Equal(t, []recording.Segment{{0, float64(at) / 200}, {float64(at+6) / 200, float64(8000-at-6) / 200}},
 			counted(without(8000, [2]int{at, at + 6})).Segments, name)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// The names of channels.
+// This file normalises and matches the names of channels.
 
 var (
 	// EDF+ puts a channel's type before its name.
@@ -24,7 +24,7 @@ var (
 	newerNames = strings.NewReplacer("-t3-", "-t7-", "-t4-", "-t8-", "-t5-", "-p7-", "-t6-", "-p8-", "-0-", "")
 )
 
-// typeInName returns the EOG of "EOG left", or nothing.
+// typeInName returns the type that a name starts with, such as EOG for "EOG left", or "".
 func typeInName(name string) string {
 	if match := typedName.FindStringSubmatch(name); match != nil {
 		return strings.ToUpper(match[1])
@@ -32,7 +32,8 @@ func typeInName(name string) string {
 	return ""
 }
 
-// PlainChannel makes Fp1 of "EEG Fp1-Ref", and Fc5 of "Fc5.". "EEG 001" stays as it is.
+// PlainChannel removes the type, reference and padding from a name: "EEG Fp1-Ref" becomes Fp1, and "Fc5." becomes Fc5.
+// "EEG 001" stays as it is.
 func PlainChannel(name string) string {
 	name = strings.TrimSpace(name)
 	if match := typedName.FindStringSubmatch(name); typeInName(name) == "EEG" && strings.Trim(match[2], "0123456789") != "" {
@@ -41,18 +42,18 @@ func PlainChannel(name string) string {
 	return cmp.Or(decoration.ReplaceAllString(name, ""), name)
 }
 
-// site is the same for all the names of one electrode, or of one pair.
-func site(name string) string {
+// electrodeKey returns a key that is the same for all the names of one electrode, or of one bipolar pair.
+func electrodeKey(name string) string {
 	return newerNames.Replace("-" + strings.ReplaceAll(strings.ToLower(PlainChannel(name)), "-", "--") + "-")
 }
 
-// Positions returns where each wanted name stands among those at hand, which may differ in letter case, as PlainChannel allows,
-// or as T3 does from T7.
+// Positions returns the index in have of each wanted name. Names match if they differ only in letter case, in what
+// PlainChannel removes, or as T3 does from T7.
 func Positions(have, want []string) ([]int, error) {
 	order := make([]int, len(want))
 	for i, name := range want {
 		order[i] = slices.Index(have, name)
-		for _, spell := range []func(string) string{strings.Clone, PlainChannel, site} { // the strictest first
+		for _, spell := range []func(string) string{strings.Clone, PlainChannel, electrodeKey} { // the strictest first
 			if order[i] < 0 {
 				order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(spell(other), spell(name)) })
 			}
@@ -87,7 +88,7 @@ func PositionsForModel(have, want []string) ([]int, error) {
 	return order, err
 }
 
-// tidyNames gives each name its plain form, and tells apart those that are alike as MNE does.
+// tidyNames gives each channel its plain name, and numbers any duplicates as MNE does.
 func tidyNames(channels []Channel) {
 	for i, c := range channels {
 		channels[i].Name = PlainChannel(c.Name)

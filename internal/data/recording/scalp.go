@@ -25,7 +25,8 @@ var scalpRows = map[string]float64{
 	"N": 5, "FP": 4, "AF": 3, "F": 2, "FC": 1, "FT": 1, "C": 0, "T": 0, "CP": -1, "TP": -1, "P": -2, "PO": -3, "O": -4, "I": -5,
 }
 
-// electrodeAliases has the older ones, and those whose place is another's.
+// electrodeAliases maps older names, and names that do not follow the rows and columns, to the 10-10 position that they
+// stand for.
 var electrodeAliases = map[string]string{
 	"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "A1": "T9", "A2": "T10", "M1": "TP9", "M2": "TP10", "I1": "O9", "I2": "O10",
 	"FP1": "FP7", "FP2": "FP8", "O1": "O7", "O2": "O8",
@@ -33,7 +34,7 @@ var electrodeAliases = map[string]string{
 
 var tenTenName = regexp.MustCompile(`^([A-Z]+?)(Z|[1-9]|10)$`)
 
-// ScalpPosition places one electrode.
+// ScalpPosition returns the position of an electrode of the 10-20 or 10-10 system.
 func ScalpPosition(name string) (_ ScalpPoint, known bool) {
 	name = strings.ToUpper(PlainChannel(name))
 	if other, has := electrodeAliases[name]; has {
@@ -56,12 +57,14 @@ func ScalpPosition(name string) (_ ScalpPoint, known bool) {
 	return p, true
 }
 
-// onSphere takes the angles from the top of the head, and from the nose toward the right ear.
+// onSphere returns the point at a polar angle from the top of the head, and an azimuth from the nose toward the right
+// ear.
 func onSphere(polar, azimuth float64) r3.Vec {
 	return r3.Vec{X: math.Sin(polar) * math.Sin(azimuth), Y: math.Sin(polar) * math.Cos(azimuth), Z: math.Cos(polar)}
 }
 
-// onRight takes a column from 0 on the midline to 4 on the ring, and 5 on the equator.
+// onRight returns a position on the right half of the head. column runs from 0 on the midline to 4 on the ring, and 5
+// on the equator.
 func onRight(row float64, column int) r3.Vec {
 	middle, ring := onSphere(row*scalpStep, 0), onSphere(4*scalpStep, (5-row)*scalpStep)
 	switch column {
@@ -81,8 +84,9 @@ func projected(v r3.Vec) ScalpPoint {
 	return ScalpPoint{radius * math.Sin(azimuth), radius * math.Cos(azimuth)}
 }
 
-// OnScalp has the point of each channel that is an electrode, by its index. It holds if at least three are, and most.
-// Names such as A1 to A32 or C1 to C32, which BioSemi and others merely count by, are not taken for electrodes.
+// OnScalp returns the position of each channel that is an electrode, by its index. onScalp reports whether at least
+// three channels, and three quarters of all, are electrodes. Names such as A1 to A32, by which BioSemi and others
+// merely number their channels, do not count.
 func OnScalp(channels []string) (points map[int]ScalpPoint, onScalp bool) {
 	points = map[int]ScalpPoint{}
 	counted := true

@@ -1,6 +1,6 @@
 package recording
 
-// Which channels are signals.
+// This file decides which channels are signals.
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// A Reason says what a channel is instead of a signal. It may also be the channel's type, or its unit.
+// A Reason says why a channel is not a signal. Besides these constants, it may be the channel's type or its unit.
 type Reason string
 
 const (
@@ -31,7 +31,7 @@ const (
 	slow        Reason = "constant between rare changes"
 )
 
-// isFault holds for a channel that was meant to be a signal.
+// isFault reports whether the channel may have been meant as a signal, so that leaving it out deserves a warning.
 func (r Reason) isFault() bool {
 	return slices.Contains([]Reason{flat, railed, mostlyEmpty, slow, pulsing}, r)
 }
@@ -70,56 +70,58 @@ var (
 	possibleMotionName  = regexp.MustCompile(`(?i)^(acc|mag)[ _.\d]`)
 )
 
-// IsTriggerName holds for the names that amplifiers and MNE give a channel of events.
+// IsTriggerName reports whether a name is one that amplifiers or MNE give to a channel of events.
 func IsTriggerName(name string) bool { return triggerName.MatchString(strings.TrimSpace(name)) }
 
-// IsTimeName holds for the names that a column of time stamps may have.
+// IsTimeName reports whether a column with this name may have time stamps.
 func IsTimeName(name string) bool {
 	return timeName.MatchString(name) || possibleTimeName.MatchString(name)
 }
 
-// IsCounterName holds for the names of a column that numbers the rows.
+// IsCounterName reports whether a name is that of a column that numbers the rows.
 func IsCounterName(name string) bool { return counterName.MatchString(name) }
 
-// IsTrigger holds for a channel whose type or name says that it holds events.
+// IsTrigger reports whether the channel's type or name says that it has events.
 func (c Channel) IsTrigger() bool { return triggerType.MatchString(c.Type) || IsTriggerName(c.Name) }
 
-// hasDefaultType holds unless the source has said something. MNE calls every channel of an EDF file EEG.
+// hasDefaultType reports whether the channel's type says nothing about it. MNE calls every channel of an EDF file EEG.
 func (c Channel) hasDefaultType() bool { return lists.HasFold([]string{"", "EEG", "MISC"}, c.Type) }
 
-// findSignals gives every other channel its reason.
-func (r *Recording) findSignals(traces []*trace, chosen int) {
+// findSignals sets Aside for every channel that is not a signal. chosen is the index of the channel of events, or −1.
+func (r *Recording) findSignals(stats []*channelStats, chosen int) {
 	for i := range r.Channels {
 		c := &r.Channels[i]
 		c.Unit, c.Type = Unit(c.Unit), cmp.Or(c.Type, typeInName(c.Name))
-		c.Aside = lists.Either(i == chosen, aTrigger, c.plainReason(traces[i]))
+		c.Aside = lists.Either(i == chosen, aTrigger, c.certainReason(stats[i]))
 	}
 	// Each of these rules gives way if it would leave nothing: a watch's signals are its motion.
-	setAside := func(reason func(c Channel, t *trace) Reason) {
+	exclude := func(reason func(c Channel, t *channelStats) Reason) {
 		left := r.signals()
-		reasons := lists.Map(left, func(i int) Reason { return reason(r.Channels[i], traces[i]) })
+		reasons := lists.Map(left, func(i int) Reason { return reason(r.Channels[i], stats[i]) })
 		for k := 0; k < len(left) && slices.Contains(reasons, ""); k++ {
 			r.Channels[left[k]].Aside = reasons[k]
 		}
 	}
 	named := func(reason Reason, matches func(c Channel) bool) {
-		setAside(func(c Channel, _ *trace) Reason { return lists.Either(c.hasDefaultType() && matches(c), reason, "") })
+		exclude(func(c Channel, _ *channelStats) Reason {
+			return lists.Either(c.hasDefaultType() && matches(c), reason, "")
+		})
 	}
-	setAside(r.otherTypes(traces))
+	exclude(r.otherTypes(stats))
 	named(auxiliary, func(c Channel) bool { return auxiliaryName.MatchString(c.Name) })
 	if slices.ContainsFunc(r.signals(), func(i int) bool { return rawName.MatchString(r.Channels[i].Name) }) {
 		named(derived, func(c Channel) bool { return !rawName.MatchString(c.Name) })
 	}
-	setAside(r.reasonInNumbers)
+	exclude(r.reasonFromSamples)
 	named(motion, func(c Channel) bool {
 		return motionName.MatchString(c.Name) || possibleMotionName.MatchString(c.Name) && !IsPotential(c.Unit)
 	})
 	if slices.ContainsFunc(r.signals(), func(i int) bool { return IsPotential(r.Channels[i].Unit) }) {
-		setAside(func(c Channel, _ *trace) Reason {
+		exclude(func(c Channel, _ *channelStats) Reason {
 			return lists.Either(c.hasDefaultType() && c.Unit != "" && !IsPotential(c.Unit), Reason("in "+c.Unit), "")
 		})
 	}
-	r.findUnnamedMotion(traces)
+	r.findUnnamedMotion(stats)
 	for _, i := range r.signals() {
 		r.Channels[i].Aside = lists.Either[Reason](r.Channels[i].IsBad, markedBad, "")
 	}
@@ -129,16 +131,16 @@ func (r *Recording) signals() []int {
 	return lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].Aside == "" })
 }
 
-// plainReason finds the channels that are never signals, whatever the others are.
-func (c Channel) plainReason(t *trace) Reason {
+// certainReason returns why a channel is not a signal whatever the other channels are, or "".
+func (c Channel) certainReason(t *channelStats) Reason {
 	// A stamp in seconds or milliseconds since 1970 lies in one of these ranges from 1985 to 2128.
 	isDate := t.largest > 5e8 && t.largest < 5e9 || t.largest > 5e11 && t.largest < 5e12
 	switch {
 	case c.Type == AuxiliaryType:
 		return auxiliary
-	case c.IsTrigger(), possibleTriggerName.MatchString(c.Name) && (t.steps() || t.isText()):
+	case c.IsTrigger(), possibleTriggerName.MatchString(c.Name) && (t.isStepwise() || t.isText()):
 		return aTrigger
-	case timeName.MatchString(c.Name), t.counts() && (IsTimeName(c.Name) || c.IsUnnamed && isDate):
+	case timeName.MatchString(c.Name), t.isCounting() && (IsTimeName(c.Name) || c.IsUnnamed && isDate):
 		return aTime
 	case c.Type == CounterType, counterName.MatchString(c.Name):
 		return aCounter
@@ -150,55 +152,59 @@ func (c Channel) plainReason(t *trace) Reason {
 	return ""
 }
 
-func (r *Recording) reasonInNumbers(c Channel, t *trace) Reason {
+// reasonFromSamples returns why a channel's samples do not look like a signal's, or "".
+func (r *Recording) reasonFromSamples(c Channel, t *channelStats) Reason {
 	switch {
-	case t.counts() && !c.isElectrode():
+	case t.isCounting() && !c.isElectrode():
 		return aCounter
 	case 2*t.railed > t.samples:
 		return railed
 	case t.changes == 0 && t.words == nil:
 		// In a table that is a column which the device does not use. Elsewhere it may be the reference, which a model passes over.
 		return lists.Either(r.Segments == nil, flat, "")
-	case t.steps() && t.hasFewLevels() && !c.isElectrode():
+	case t.isStepwise() && t.hasFewLevels() && !c.isElectrode():
 		return aTrigger
 	case t.isMostlyEmpty():
 		return mostlyEmpty
-	case t.steps():
+	case t.isStepwise():
 		return slow
-	case t.mayPulse && !t.hasFewLevels() && pulses(t.values):
+	case t.mayPulse && !t.hasFewLevels() && looksLikePulses(t.values):
 		return pulsing
 	}
 	return ""
 }
 
-// otherTypes prefers the brain's channels to the muscles', and those to the rest. A channel of no type is taken to be a signal.
-func (r *Recording) otherTypes(traces []*trace) func(Channel, *trace) Reason {
+// otherTypes returns the rule that leaves channels out by their type. It prefers brain channels to EMG, and EMG to the
+// rest. A channel with no type is taken to be a signal.
+func (r *Recording) otherTypes(stats []*channelStats) func(Channel, *channelStats) Reason {
 	isMuscle := func(c Channel) bool { return strings.EqualFold(c.Type, "EMG") }
 	isBrain := func(c Channel) bool { return brainType.MatchString(c.Type) }
-	hasBrain := slices.ContainsFunc(r.signals(), func(i int) bool { return isBrain(r.Channels[i]) && traces[i].changes > 0 })
+	hasBrain := slices.ContainsFunc(r.signals(), func(i int) bool { return isBrain(r.Channels[i]) && stats[i].changes > 0 })
 	wanted := lists.Either(hasBrain && !strings.EqualFold(r.Modality, "EMG"), isBrain, isMuscle)
 	if !hasBrain && slices.ContainsFunc(r.signals(), func(i int) bool { return r.Channels[i].Type == "" }) {
 		wanted = func(Channel) bool { return true } // Nothing says which kind the data is.
 	}
-	return func(c Channel, _ *trace) Reason {
+	return func(c Channel, _ *channelStats) Reason {
 		isScalpBesideDepth := strings.EqualFold(r.Modality, "iEEG") && strings.EqualFold(c.Type, "EEG")
 		return lists.Either(c.Type == "" || wanted(c) && !isScalpBesideDepth, "", Reason(strings.ToUpper(c.Type)))
 	}
 }
 
-// findUnnamedMotion is for tables with no header. OpenBCI's and BrainFlow's start with a counter, and have an accelerometer after the
-// signals: its numbers, in g, are small and move far less than microvolts do. In any other table that may be a signal, so it only warns.
-func (r *Recording) findUnnamedMotion(traces []*trace) {
+// findUnnamedMotion leaves out the accelerometer in a table with no header. OpenBCI's and BrainFlow's tables start with
+// a counter, and have one after the signals. Its numbers, in g, are small and vary far less than microvolts do. In any
+// other table such a column may be a signal, so it only gets a warning.
+func (r *Recording) findUnnamedMotion(stats []*channelStats) {
+	// An accelerometer reads at most ±16 g. A mere warning has no other evidence, so it takes a ten times larger ratio.
 	const mostG, farLess, muchLess = 16, 30, 300
 	signals := lists.Keep(r.signals(), func(i int) bool { return r.Channels[i].IsUnnamed })
 	if signals == nil {
 		return
 	}
-	movement := func(i int) float64 { return traces[i].travel / float64(traces[i].samples) }
+	movement := func(i int) float64 { return stats[i].totalChange / float64(stats[i].samples) }
 	usual := quantile(lists.Map(signals[:(len(signals)+1)/2], movement), 0.5)
 	var odd []string
 	for _, i := range signals {
-		if r.Channels[0].Aside == aCounter && traces[i].largest <= mostG && farLess*movement(i) < usual {
+		if r.Channels[0].Aside == aCounter && stats[i].largest <= mostG && farLess*movement(i) < usual {
 			r.Channels[i].Aside = motion
 		} else if muchLess*movement(i) < usual {
 			odd = append(odd, r.Channels[i].Name)

@@ -1,11 +1,9 @@
 package recording
 
-// The rate and the gaps of a table that has time stamps or a counter, and no other clock.
+// This file estimates the sampling period and the gaps from all the time stamps of a file.
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -14,91 +12,23 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
-	"github.com/spdrmlr/spdrmlr/internal/base/message"
-	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// findClock believes the user, then the header, then the stamps. Any two that there are must agree.
-func (r *Recording) findClock(traces []*trace, o Options) (err error) {
-	stated := r.Channels[0].Rate
-	if stated > 0 && o.Rate > 0 && stated != o.Rate {
-		return message.BadOption(option.Rate, o.Rate, "the file's header says %.6g Hz; leave it out", stated)
-	}
-	rate, timed := cmp.Or(o.Rate, stated), r.timeChannel(traces)
-	gaps, isPacketCounter := r.gapsByCounter(traces)
-	// A device's own counter is surer than the stamps of the computer that received its packets.
-	if timed >= 0 && (!isPacketCounter || rate == 0) {
-		var stamped []Gap
-		if rate, stamped, err = r.readStamps(r.Channels[timed], traces[timed], rate); err != nil {
-			return fmt.Errorf("column %q: %w", r.Channels[timed].Name, err)
-		}
-		gaps = lists.Either(isPacketCounter, gaps, stamped)
-	}
-	if rate == 0 && o.UsualRate > 0 {
-		r.Warn("it does not say its rate, which is taken to be the model's %.6g Hz; %s gives it", o.UsualRate, option.Rate)
-	}
-	if rate = cmp.Or(rate, o.UsualRate); rate == 0 {
-		return message.BadOption(option.Rate, nil, "give the sampling rate in hertz, as neither a header nor time stamps in a known unit do")
-	}
-	for i := range r.Channels {
-		r.Channels[i].Rate = rate
-	}
-	row, lacking := 0, 0
-	for _, gap := range append(gaps, Gap{At: traces[0].samples}) {
-		r.Segments = append(r.Segments, Segment{float64(row+lacking) / rate, float64(gap.At-row) / rate})
-		row, lacking = gap.At, lacking+gap.Lacks
-	}
-	return nil
-}
-
-func (r *Recording) timeChannel(traces []*trace) int {
-	return slices.IndexFunc(lists.Range(0, len(traces)), func(i int) bool {
-		return r.Channels[i].Aside == aTime && traces[i].keepsValues && !traces[i].isMostlyEmpty()
-	})
-}
-
-// readStamps returns the given rate if there is one, and 0 for stamps in a unit that is not known.
-func (r *Recording) readStamps(c Channel, t *trace, given float64) (rate float64, _ []Gap, _ error) {
-	switch {
-	case t.missing > 0:
-		return 0, nil, fmt.Errorf("line %d has no time; correct it, or remove the line", t.firstHole)
-	case t.samples < 2:
-		return 0, nil, errors.New("it has only one sample")
-	}
-	all := stamps(t.values)
-	rough := all.roughPeriod()
-	if !(rough > 0) || math.IsInf(rough, 0) {
-		return 0, nil, errors.New("its time stamps do not rise; sort the rows by time")
-	}
-	perSecond := all.perSecond(c, rough)
-	gaps := all.gaps(rough)
-	period := cmp.Or(all.periodBetween(gaps), rough)
-	agrees := func(perSecond float64) bool { return math.Abs(perSecond/period/given-1) < 0.02 }
-	switch {
-	case given > 0 && perSecond > 0 && !slices.ContainsFunc([]float64{1, 1e3, 1e6, 1e9, given}, agrees):
-		return 0, nil, fmt.Errorf("the time stamps show %.6g Hz, and not %.6g Hz; correct %s, or remove that column",
-			usualRate(perSecond/period), given, option.Rate)
-	case given > 0 || perSecond == 0:
-		return given, gaps, nil
-	}
-	r.Note("the rate from the time stamps")
-	return usualRate(perSecond / period), gaps, nil
-}
-
-// stamps has one for each sample, in some unit.
+// stamps are the times of all the samples, in an unknown unit.
 type stamps []float64
 
 func quantile(values []float64, share float64) float64 {
 	return slices.Sorted(slices.Values(values))[int(share*float64(len(values)-1))]
 }
 
-// steps returns those from one stamp to the next, at up to some thousands of places.
+// steps returns the differences between consecutive stamps, at a random sample of places.
 func (s stamps) steps() []float64 {
 	const enough = 20_000
 	return lists.Map(lists.Sample(len(s)-1, enough, 0), func(i int) float64 { return s[i+1] - s[i] })
 }
 
-// roughPeriod is the median over eight parts of the file, so that a few gaps do not move it.
+// roughPeriod estimates the sampling period as the median over eight parts of the file, so that a few gaps do not move
+// it.
 func (s stamps) roughPeriod() float64 {
 	const parts = 8
 	whole := lists.Keep(slices.Collect(slices.Chunk(s, max(2, len(s)/parts))), func(part stamps) bool { return len(part) > 1 })
@@ -119,13 +49,14 @@ func (s stamps) periodBetween(gaps []Gap) float64 {
 	return products / max(squares, math.SmallestNonzeroFloat64)
 }
 
-// gaps reads the long steps either as samples that a precise clock has lost, or as jitter among which a few steps last.
+// gaps returns where samples were lost. With precise stamps, every long step is a gap. With jitter, only a lasting rise
+// in the delay is.
 func (s stamps) gaps(rough float64) []Gap {
 	// A stretch holds a few bursts, so that some sample in it is prompt. A step must last for several stretches.
-	const leastStretch, leastHorizon, burstsToAStretch = 64, 512, 4
+	const leastStretch, leastHorizon, burstsPerStretch = 64, 512, 4
 	steps := s.steps()
 	burst := min(quantile(steps, 0.999)/rough, float64(len(s)))
-	stretch := max(1, min(len(s)/8, max(leastStretch, int(burstsToAStretch*burst))))
+	stretch := max(1, min(len(s)/8, max(leastStretch, int(burstsPerStretch*burst))))
 	horizon := max(stretch, min(len(s)/8, leastHorizon))
 
 	median := quantile(steps, 0.5)
@@ -139,7 +70,7 @@ func (s stamps) gaps(rough float64) []Gap {
 		return (&Clock{period: stat.Mean(usual, nil), horizon: horizon, setBack: median}).Advance(s)
 	}
 	var gaps []Gap
-	period, setBack := s.promptPeriod(rough, stretch), max(rough, 10*(rough-quantile(steps, 0.01)))
+	period, setBack := s.minimumDelayPeriod(rough, stretch), max(rough, 10*(rough-quantile(steps, 0.01)))
 	for range 2 { // The first gaps give a better period.
 		gaps = (&Clock{period: period, horizon: horizon, noise: s.noiseAt(period, stretch), setBack: setBack}).Advance(s)
 		if between := s.periodBetween(gaps); between > 0 {
@@ -149,7 +80,7 @@ func (s stamps) gaps(rough float64) []Gap {
 	return gaps
 }
 
-// leastDelays returns the promptest sample of each stretch of that many, and its delay at a period.
+// leastDelays returns the index and the delay of the least delayed sample in each stretch of that many samples.
 func (s stamps) leastDelays(period float64, stretch int) (places []int, delays []float64) {
 	for from := 0; from+stretch <= len(s); from += stretch {
 		own := lists.Map(lists.Range(from, from+stretch), func(i int) float64 { return s[i] - s[0] - float64(i)*period })
@@ -158,9 +89,10 @@ func (s stamps) leastDelays(period float64, stretch int) (places []int, delays [
 	return places, delays
 }
 
-// promptPeriod is the slope from one promptest sample to another. Those with no loss between them agree, and any loss makes the slope
-// steeper, so it is the middle of the third of the slopes that lie closest together.
-func (s stamps) promptPeriod(period float64, stretch int) float64 {
+// minimumDelayPeriod estimates the period from the slopes between the least delayed samples. Slopes with no loss in
+// them agree, and any loss makes one steeper. So the estimate is the middle of the third of the slopes that lie closest
+// together.
+func (s stamps) minimumDelayPeriod(period float64, stretch int) float64 {
 	for range 2 {
 		places, _ := s.leastDelays(period, stretch)
 		var slopes []float64
@@ -178,8 +110,8 @@ func (s stamps) promptPeriod(period float64, stretch int) float64 {
 	return period
 }
 
-// noiseAt is twice as far as the least delay falls, which only chance can make it do. It passes over the greatest falls, where the
-// clock may have been set back.
+// noiseAt estimates how far the least delay moves by chance, as twice its largest fall between stretches. Lost samples
+// can only raise it. The very largest falls are ignored, since the clock may have been set back there.
 func (s stamps) noiseAt(period float64, stretch int) float64 {
 	_, delays := s.leastDelays(period, stretch)
 	falls := []float64{0, 0}
@@ -206,19 +138,19 @@ func (s stamps) perSecond(c Channel, period float64) float64 {
 	return lists.Either(period <= 1.01*slowest, 1.0, 0)
 }
 
-// soldRate returns the rate that amplifiers are sold with and that a measured one is near, as no crystal is exact, or else 0.
-func soldRate(measured float64) float64 {
+// standardRate returns the usual amplifier rate within 0.4% of a measured one, as no crystal is exact, or else 0.
+func standardRate(measured float64) float64 {
 	const drift = 0.004
 	for _, base := range []float64{100, 120, 125, 128, 150, 160, 180, 220} {
-		if sold := base * math.Exp2(math.Round(math.Log2(measured/base))); math.Abs(sold/measured-1) < drift && sold == math.Trunc(sold) {
-			return sold
+		if standard := base * math.Exp2(math.Round(math.Log2(measured/base))); math.Abs(standard/measured-1) < drift && standard == math.Trunc(standard) {
+			return standard
 		}
 	}
 	return 0
 }
 
-// usualRate is the soldRate, or else the measured one to four digits.
+// usualRate returns the standardRate, or else the measured rate to four digits.
 func usualRate(measured float64) float64 {
 	scale := math.Pow(10, 3-math.Floor(math.Log10(measured)))
-	return cmp.Or(soldRate(measured), math.Round(measured*scale)/scale)
+	return cmp.Or(standardRate(measured), math.Round(measured*scale)/scale)
 }

@@ -16,7 +16,8 @@ var unitSpellings = strings.NewReplacer(
 // MNE-LSL writes a unit as its power of ten.
 var powersOfTen = map[string]string{"0": "V", "-3": "mV", "-6": "µV", "-9": "nV"}
 
-// Unit gives each unit of potential one spelling, and leaves any other as it is. One that says nothing is empty.
+// Unit returns the standard spelling of a unit of potential, and any other unit as it is. A placeholder such as n/a
+// becomes empty.
 func Unit(written string) string {
 	written = strings.TrimSpace(written)
 	if unit, isPower := powersOfTen[written]; isPower {
@@ -31,10 +32,10 @@ func Unit(written string) string {
 	return written
 }
 
-// IsPotential takes a unit as Unit spells it.
+// IsPotential reports whether a unit, as Unit spells it, is volts or a fraction of them.
 func IsPotential(unit string) bool { return volts[unit] > 0 }
 
-// conversion is what a number in one unit is multiplied by to be in another. An empty unit is not known, and is taken to be the other.
+// conversion returns the factor from one unit to another. An empty unit is unknown, and is taken to be the other.
 func conversion(from, to string) (factor float64, possible bool) {
 	if from != to && IsPotential(from) && IsPotential(to) {
 		return volts[from] / volts[to], true

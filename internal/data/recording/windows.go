@@ -9,9 +9,10 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// Where the windows lie: one at each event, or many along each span.
+// This file places the windows: one at each event, or many along each span.
 
-// A Grid is a window in samples: how long after its event it starts, and its length. It is repeated every Step, unless that is 0.
+// A Grid places windows, in samples. Each starts Offset after its event and has Length samples. It is repeated every
+// Step along a span, unless that is 0.
 type Grid struct {
 	Rate           float64
 	Offset, Length int
@@ -30,7 +31,7 @@ type Slot struct {
 	Lost error
 }
 
-// errOtherSpan goes on from "the window".
+// errOtherSpan continues a sentence that starts with "the window".
 var errOtherSpan = errors.New("lies wholly in a span of another label")
 
 // ends returns a span's first sample, and the one after its last.
@@ -49,7 +50,8 @@ func (g Grid) Count(s Span, samples int) int {
 	return lists.Either(room < 0, 0, int(math.Ceil((float64(room)+0.5)/g.Step)))
 }
 
-// Slots takes chosen events, which are named by their labels and in order, of a recording that has so many samples.
+// Slots places the windows of a recording that has so many samples. The events must be named by their labels, and in
+// order of time.
 func (g Grid) Slots(events []Span, samples int) (slots []Slot, warnings []string) {
 	if g.Step == 0 {
 		return g.atOnsets(events)
@@ -81,7 +83,8 @@ func (g Grid) Slots(events []Span, samples int) (slots []Slot, warnings []string
 	return slots, warnings
 }
 
-// atOnsets lets a window outlast its event, whose duration may be only that of a cue. It must not take another class's place.
+// atOnsets places one window at each event. The window may outlast the event, whose duration may be only that of a cue,
+// but is lost if it lies wholly in a span of another class.
 func (g Grid) atOnsets(events []Span) (slots []Slot, warnings []string) {
 	reaching := 0
 	for i, s := range events {

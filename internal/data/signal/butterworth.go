@@ -1,6 +1,6 @@
 package signal
 
-// Designing Butterworth filters as SciPy's butter does: the poles of an analogue low-pass are moved to the band, and then
+// This file designs Butterworth filters as SciPy's butter does: the poles of an analogue low-pass are moved to the band, and then
 // to the unit disc by the bilinear transform.
 
 import (
@@ -14,14 +14,15 @@ const order = 4
 // A Section is the filter (B₀ + B₁ z⁻¹ + B₂ z⁻²) / (1 + A₁ z⁻¹ + A₂ z⁻²).
 type Section struct{ B0, B1, B2, A1, A2 float64 }
 
-// gainAt is the section's response to a frequency in radians to a sample.
+// gainAt returns the section's gain at a frequency in radians per sample.
 func (s Section) gainAt(angle float64) float64 {
 	z := cmplx.Rect(1, -angle)
 	polynomial := func(c0, c1, c2 float64) complex128 { return complex(c0, 0) + z*(complex(c1, 0)+z*complex(c2, 0)) }
 	return cmplx.Abs(polynomial(s.B0, s.B1, s.B2) / polynomial(1, s.A1, s.A2))
 }
 
-// BandPass takes the edges in hertz. It is a low-pass from 0, and a high-pass up to half the rate.
+// BandPass designs a band-pass filter, with edges in hertz. A low edge of 0 makes a low-pass filter, and a high edge at
+// half the rate a high-pass filter.
 func BandPass(low, high, rate float64) []Section {
 	const nyquist = math.Pi
 	switch from, to := warp(low, rate), warp(high, rate); {
@@ -36,7 +37,7 @@ func BandPass(low, high, rate float64) []Section {
 	}
 }
 
-// BandStop takes the edges in hertz.
+// BandStop designs a band-stop filter, with edges in hertz.
 func BandStop(low, high, rate float64) []Section {
 	from, to := warp(low, rate), warp(high, rate)
 	zeros := [3]float64{1, -2 * math.Cos(centreOf(from, to)), 1}
@@ -46,7 +47,7 @@ func BandStop(low, high, rate float64) []Section {
 // warp returns the analogue frequency that the bilinear transform takes to a digital one.
 func warp(hertz, rate float64) float64 { return math.Tan(math.Pi * hertz / rate) }
 
-// centreOf takes a band's warped edges, and returns radians to a sample.
+// centreOf returns the centre of a band in radians per sample, given its warped edges.
 func centreOf(from, to float64) float64 { return 2 * math.Atan(math.Sqrt(from*to)) }
 
 // polesOfBand solves s² − p (to − from) s + from·to = 0.
@@ -56,8 +57,8 @@ func polesOfBand(p complex128, from, to float64) []complex128 {
 	return []complex128{half + root, half - root}
 }
 
-// sections makes one of each pole and its conjugate, where moved says what becomes of a pole of the prototype.
-// Each has the same zeros, and a gain of 1 at the angle passed.
+// sections returns a second-order section for each pole and its conjugate. moved maps a pole of the prototype to the
+// analogue filter's poles. Each section has the same zeros, and a gain of 1 at the frequency passed.
 func sections(zeros [3]float64, passed float64, moved func(p complex128) []complex128) (all []Section) {
 	for k := range order / 2 {
 		for _, s := range moved(cmplx.Rect(1, math.Pi*float64(2*k+1+order)/(2*order))) {

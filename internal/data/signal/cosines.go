@@ -1,7 +1,7 @@
 package signal
 
-// The DCT-II, scaled so that the first coefficient is a channel's mean, and the squares of the others sum to its variance. So no
-// coefficient depends on how many samples a shape is drawn with.
+// This file has the discrete cosine transform (DCT-II). It is scaled so that the first coefficient is a channel's mean,
+// and the squares of the others sum to its variance. So the coefficients of a waveform do not depend on the sampling rate.
 
 import (
 	"math"
@@ -17,8 +17,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// Waves returns a row for each of some cosines, whose dot product with a channel is that coefficient, times its weight if there are
-// any. They are laid out for a length of grid, and cut to their first samples.
+// Waves returns the DCT basis vectors with the given numbers, one to a row. A row's dot product with a channel is that
+// coefficient, times its weight if weights is not nil. The transform has the length grid, and the rows are cut to
+// samples.
 func Waves(numbers []int, weights []float64, grid, samples int) linalg.Matrix[float64] {
 	waves := linalg.Zeros[float64](len(numbers), samples)
 	for i, k := range numbers {
@@ -45,7 +46,8 @@ func cosineTransformFor(grid int) *fourier.QuarterWaveFFT {
 	return fourier.NewQuarterWaveFFT(grid)
 }
 
-// AllCosines returns every coefficient of each channel, on the grid of its FastLength. The first is √2 times too large.
+// AllCosines returns the DCT of each channel, padded with zeros to its FastLength. The first coefficient is √2 times
+// too large.
 func AllCosines(z Samples) linalg.Matrix[float64] {
 	all := linalg.Zeros[float64](z.Rows, FastLength(z.Columns))
 	transform := cosineTransformFor(all.Columns)
@@ -57,8 +59,8 @@ func AllCosines(z Samples) linalg.Matrix[float64] {
 	return all
 }
 
-// Within takes the cosines outside a band out of a trial, in place. A filter only weakens those, and whatever whitens the signal
-// would bring them back. Each channel keeps its mean, and the zero Band keeps all.
+// Within removes the DCT components outside a band from a trial, in place. A filter only attenuates those, so whitening
+// would bring them back. Each channel keeps its mean, and the zero Band keeps everything.
 func Within(z Samples, pass Band) Samples {
 	if pass == (Band{}) {
 		return z

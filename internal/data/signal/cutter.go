@@ -8,13 +8,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// Why a window is lost. Each goes on from "the window".
+// These errors say why a window is lost. Each continues a sentence that starts with "the window".
 var (
 	ErrOutside = errors.New("runs off the start or the end of the samples")
 	ErrGap     = errors.New("crosses a gap")
 	ErrMissing = errors.New("holds a missing or non-finite sample")
 	ErrTooLate = errors.New("was asked for too long after its samples came")
-	// ErrNoCovariance is not the cutter's.
+	// ErrNoCovariance comes from CheckCovariance, and not from a Cutter.
 	ErrNoCovariance = errors.New("is flat in every channel, or too large to compute with")
 )
 
@@ -56,13 +56,14 @@ func NewCutter(bank Bank, channels, length, lateness int) *Cutter {
 	return c
 }
 
-// Resample says that all later samples, and counts of them, are at one rate and that the clock is at another. It starts the filters anew.
+// Resample makes the cutter resample all later samples from one rate to another, which is that of its clock. It
+// restarts the filters.
 func (c *Cutter) Resample(from, to float64) {
 	c.Skip(0)
 	c.resampler, c.resampledFrom = NewResampler(from, to), c.now
 }
 
-// ClockOf returns the clock of the sample that is so many after the next to be pushed.
+// ClockOf returns the position on the cutter's clock of the input sample that lies offset samples after the next one.
 func (c *Cutter) ClockOf(offset int) int {
 	if c.resampler == nil {
 		return c.now + offset
@@ -73,7 +74,7 @@ func (c *Cutter) ClockOf(offset int) int {
 // Pending is the number of requests that wait for their samples.
 func (c *Cutter) Pending() int { return len(c.requests) }
 
-// Every asks for a window every so many samples, from the first on. That need be no whole number.
+// Every asks for a window every period samples, from the first on. The period need not be a whole number.
 func (c *Cutter) Every(period float64) { c.period = period }
 
 // Request asks for one window. Those that start together come in the order of their requests.

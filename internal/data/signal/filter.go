@@ -11,7 +11,7 @@ const NotchReach = 2
 // A Bank has the sections of each band's filter. There is at least one, which may have no sections.
 type Bank [][]Section
 
-// NewBank puts every notch before each band. All are in hertz.
+// NewBank designs a filter for each band, which applies all the notches first. All frequencies are in hertz.
 func NewBank(bands [][2]float64, notches []float64, rate float64) (bank Bank) {
 	var stops []Section
 	for _, notch := range notches {
@@ -64,7 +64,8 @@ func (f *filter) restart() { f.started = false }
 // A sample beyond this is no measurement, and would overflow a covariance or ring for minutes.
 const largestSample = 1e30
 
-// run works in place. A missing sample comes out as NaN, and is bridged so that it does not spoil those that follow.
+// run filters samples in place. A missing sample comes out as NaN, and is interpolated inside the filter so that it
+// does not spoil those that follow.
 func (f *filter) run(samples []float64) {
 	for t, x := range samples {
 		switch {
@@ -73,16 +74,17 @@ func (f *filter) run(samples []float64) {
 			f.missing++
 		case len(f.sections) > 0:
 			if f.missing > 0 || !f.started {
-				f.leadUpTo(x)
+				f.bridgeMissing(x)
 			}
 			samples[t], f.last = f.step(x), x
 		}
 	}
 }
 
-// leadUpTo draws a straight line through the missing samples, or starts afresh after too many.
-func (f *filter) leadUpTo(x float64) {
-	const longestBridge = 1000
+// bridgeMissing feeds the filter a straight line in place of the missing samples before x, or restarts it after too
+// many.
+func (f *filter) bridgeMissing(x float64) {
+	const longestBridge = 1000 // This bounds the work that one sample can cause.
 	if !f.started || f.missing > longestBridge {
 		clear(f.delays)
 		f.first, f.started, f.missing = x, true, 0
@@ -93,7 +95,7 @@ func (f *filter) leadUpTo(x float64) {
 	f.missing = 0
 }
 
-// step is the transposed direct form II.
+// step filters one sample, in the transposed direct form II.
 func (f *filter) step(x float64) float64 {
 	// What a flat channel leaves in the delays would dwindle into subnormal numbers, which take a processor a hundred times as long.
 	const tiny = 1e-150

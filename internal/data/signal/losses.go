@@ -18,7 +18,7 @@ type loss struct {
 	count  int
 }
 
-// Count takes a window's Lost, and holds if it was.
+// Count records why a window was lost, and reports whether it was. The reason is nil for a window that was kept.
 func (l *Losses) Count(reason error) bool {
 	if reason == nil {
 		return false
@@ -31,7 +31,7 @@ func (l *Losses) Count(reason error) bool {
 	return true
 }
 
-// Describe is like "3 of 45 windows are left out (3 where the window crosses a gap)".
+// Describe returns a summary such as "3 of 45 windows are left out (3 where the window crosses a gap)".
 func (l Losses) Describe(kept int) string {
 	var parts []string
 	lost := 0

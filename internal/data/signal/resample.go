@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Changing the rate, causally.
+// This file changes the sampling rate, using only past samples.
 //
 // Each new sample is a weighted mean of the old ones that came before it. The weights are a Kaiser-windowed sinc, whose width and
 // cutoff depend only on the lower of the two rates. So signals of any higher rate, and of the new rate itself, come out alike.
@@ -34,6 +34,7 @@ var kernel = sync.OnceValue(func() []float64 {
 	return table
 })
 
+// besselI0 is the modified Bessel function I₀, summed from its power series.
 func besselI0(x float64) float64 {
 	sum := 1.0
 	for k, term := 1.0, 1.0; term > 1e-16*sum; k++ {
@@ -50,9 +51,9 @@ type Resampler struct {
 	taken, given int
 	// recent has each channel's latest samples, the oldest first. It is nil at the start, and after a gap.
 	recent [][]float64
-	// spoilt holds for a channel that has had a missing sample since the last new one.
-	spoilt  []bool
-	weights []float64
+	// hasMissing is true for a channel that has had a missing sample since the last output sample.
+	hasMissing []bool
+	weights    []float64
 }
 
 // CheckRates refuses a change of rate that would take too long, or too much memory.
@@ -65,7 +66,7 @@ func CheckRates(from, to float64) error {
 	return nil
 }
 
-// TooSlow warns of samples whose rate is below the one that a model's training had.
+// TooSlow returns a warning if a sampling rate is over 1% below the one that a model was trained at.
 func TooSlow(rate, trained float64) []string {
 	if !(rate > 0 && rate < 0.99*trained) {
 		return nil
@@ -74,7 +75,7 @@ func TooSlow(rate, trained float64) []string {
 		"answers may be poor; train one that resamples to %[1]g Hz", rate, rate/2, trained/2)}
 }
 
-// NewResampler takes two rates in hertz.
+// NewResampler returns a resampler from one rate to another, both in hertz.
 func NewResampler(from, to float64) *Resampler {
 	return &Resampler{from: from, to: to, weights: make([]float64, int(2*ResamplingDelay*max(1, from/to))+1)}
 }
@@ -102,7 +103,7 @@ func (r *Resampler) Run(samples [][]float64) [][]float64 {
 		return samples
 	}
 	if r.recent == nil {
-		r.recent, r.spoilt = make([][]float64, len(samples)), make([]bool, len(samples))
+		r.recent, r.hasMissing = make([][]float64, len(samples)), make([]bool, len(samples))
 	}
 	resampled := make([][]float64, len(samples))
 	for t := range samples[0] {
@@ -114,7 +115,7 @@ func (r *Resampler) Run(samples [][]float64) [][]float64 {
 			r.weigh(float64(r.given)*r.from/r.to - float64(r.taken-1))
 			for channel := range samples {
 				resampled[channel] = append(resampled[channel], r.mean(channel))
-				r.spoilt[channel] = r.spoilt[channel] && r.given+1 < due
+				r.hasMissing[channel] = r.hasMissing[channel] && r.given+1 < due
 			}
 		}
 	}
@@ -124,7 +125,7 @@ func (r *Resampler) Run(samples [][]float64) [][]float64 {
 func (r *Resampler) remember(channel int, value float64) {
 	recent, length := r.recent[channel], len(r.weights)
 	if !(math.Abs(value) < largestSample) {
-		if r.spoilt[channel] = true; recent == nil {
+		if r.hasMissing[channel] = true; recent == nil {
 			return
 		}
 		value = recent[len(recent)-1]
@@ -151,7 +152,7 @@ func (r *Resampler) weigh(after float64) {
 
 func (r *Resampler) mean(channel int) (sum float64) {
 	recent := r.recent[channel]
-	if r.spoilt[channel] {
+	if r.hasMissing[channel] {
 		return math.NaN()
 	}
 	latest := recent[len(recent)-1]

@@ -25,8 +25,10 @@ type sums struct {
 	linear, products []float64
 }
 
-// NewSliding is for windows of a length that start every period samples. It is nil if they share too little, or take too much memory.
+// NewSliding prepares for windows of length samples that start every period samples. It returns nil if they overlap too
+// little, or would take too much memory.
 func NewSliding(channels, length int, period float64) *Sliding {
+	// Shorter or fewer blocks save no time, and the cache of sums is kept within 64 MB.
 	const shortestBlock, fewestBlocks, mostNumbers = 32, 4, 1 << 23
 	block := int(math.Round(period * math.Ceil(shortestBlock/period)))
 	if !(period > 0) || length < fewestBlocks*block || length/block*channels*channels > mostNumbers {
@@ -35,13 +37,13 @@ func NewSliding(channels, length int, period float64) *Sliding {
 	return &Sliding{block: block, origin: make([]float64, channels), kept: make([]sums, length/block+1)}
 }
 
-// Covariance is the package's, for the window that starts at a sample of the clock.
+// Covariance returns what the function Covariance does, for the window that starts at the sample start.
 func (s *Sliding) Covariance(start int, window [][]float64, shrinkage Shrinkage) []float64 {
-	covariance, isPrecise := s.about(start, window)
+	covariance, isPrecise := s.aroundOrigin(start, window)
 	if !isPrecise {
 		s.origin = lists.Column(window, len(window[0])-1)
 		clear(s.kept)
-		covariance, _ = s.about(start, window)
+		covariance, _ = s.aroundOrigin(start, window)
 	}
 	if shrinkage != nil {
 		shrink(covariance, func() [][]float64 { return Centred(window) }, len(window[0]), shrinkage)
@@ -49,8 +51,9 @@ func (s *Sliding) Covariance(start int, window [][]float64, shrinkage Shrinkage)
 	return covariance
 }
 
-// about is precise unless some channel's mean has left its origin by a hundred times its spread.
-func (s *Sliding) about(start int, window [][]float64) (covariance []float64, isPrecise bool) {
+// aroundOrigin computes the covariance from sums around the origin. isPrecise is false if a channel's mean is over a
+// hundred standard deviations from its origin, which costs four digits.
+func (s *Sliding) aroundOrigin(start int, window [][]float64) (covariance []float64, isPrecise bool) {
 	n, length := len(window), len(window[0])
 	mean, products := make([]float64, n), make([]float64, n*n)
 	for from, to := start, 0; from < start+length; from = to {

@@ -12,10 +12,10 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// A Band runs from one frequency up to another, both in cycles to a sample: times the sampling rate, they are in hertz.
+// A Band is a range of frequencies in cycles per sample. Multiplied by the sampling rate, they are in hertz.
 type Band [2]float64
 
-// Width is how many frequencies it spans. The zero Band stands for all.
+// Width returns the band's width in cycles per sample. The zero Band stands for all frequencies.
 func (b Band) Width() float64 { return cmp.Or(b[1], 0.5) - b[0] }
 
 // Within returns the part that lies in a pass band, which may be zero. Its Width is negative if there is none.
@@ -35,7 +35,7 @@ type Spectrum struct {
 	parts linalg.Matrix[float64]
 }
 
-// A transform is all that trials of one length share. It serves one at a time.
+// A transform has the FFT plan, taper and buffers for trials of one length. It is not safe for concurrent use.
 type transform struct {
 	fft     *fourier.FFT
 	taper   []float64
@@ -71,16 +71,16 @@ func FastLength(samples int) int {
 	}
 }
 
-// SpectrumOf takes a trial of three or more samples.
+// SpectrumOf returns the spectrum of a trial, which must have three or more samples.
 func SpectrumOf(trial [][]float64) Spectrum {
 	return SpectrumIn(linalg.Zeros[float64], linalg.Stack[float64](trial))
 }
 
-// SpectrumIn is SpectrumOf in memory that room gives. It centres the trial in place.
-func SpectrumIn(room func(rows, columns int) linalg.Matrix[float64], trial Samples) Spectrum {
+// SpectrumIn is SpectrumOf with the result's memory taken from allocate. It centres the trial in place.
+func SpectrumIn(allocate func(rows, columns int) linalg.Matrix[float64], trial Samples) Spectrum {
 	t := transformFor(trial.Columns)
 	defer transforms.Put(t)
-	s := Spectrum{len(t.samples), room(trial.Rows, 2*len(t.bins))}
+	s := Spectrum{len(t.samples), allocate(trial.Rows, 2*len(t.bins))}
 	for i, channel := range Centre(trial).AllRows() {
 		floats.MulTo(t.samples[:len(channel)], channel, t.taper)
 		parts := s.parts.Row(i)[:0]
@@ -104,7 +104,7 @@ func (s Spectrum) In(b Band) linalg.Matrix[float64] {
 	return s.parts.Part(0, from, s.parts.Rows, to-from)
 }
 
-// Powers sums each bin's over the channels, each of which is first multiplied by its scale.
+// Powers returns the power in each frequency bin, summed over the channels after each is multiplied by its scale.
 func (s Spectrum) Powers(scales []float64) []float64 {
 	powers := make([]float64, s.parts.Columns/2)
 	for channel, parts := range s.parts.AllRows() {

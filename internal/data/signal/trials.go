@@ -1,6 +1,6 @@
 package signal
 
-// Sums over the channels of a trial, and over trials.
+// This file has weighted sums over the channels of a trial, and over trials.
 
 import (
 	"gonum.org/v1/gonum/floats"
@@ -9,13 +9,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// Filtered returns each filter's weighted sum of a trial's channels.
+// Filtered applies spatial filters to a trial. Each row of the result is one filter's weighted sum of the channels.
 func Filtered(trial, filters [][]float64) [][]float64 {
 	return linalg.Product(linalg.Stack[float64](filters), linalg.Stack[float64](trial)).AllRows()
 }
 
-// QuietWeights sum to 1 over trials of the given powers. One that is louder than most counts for less, by the inverse of its power,
-// or a few blinks would outweigh a response.
+// QuietWeights returns weights that sum to 1, for trials with the given powers. A trial above the median power is
+// weighted by the inverse of its power, so that a few blinks cannot outweigh an evoked response.
 func QuietWeights(powers []float64) []float64 {
 	usual := lists.Median(powers)
 	weights := lists.Map(powers, func(power float64) float64 { return 1 / max(power, usual) })

@@ -11,8 +11,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// ReadBinary takes interleaved float32. It pushes whatever whole samples have come, so that no answer
-// waits for a buffer to fill.
+// ReadBinary reads interleaved little-endian float32 samples until the input ends. It pushes whatever whole samples
+// have come, so that no answer waits for a buffer to fill.
 func (s *Server) ReadBinary(stdin io.Reader) error {
 	const width = 4
 	channels := expectedBy(s.spec).Size

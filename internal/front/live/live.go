@@ -21,21 +21,22 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// A Server answers one source.
+// A Server reads the input of one source, and writes a model's answers to it.
 type Server struct {
-	stream   *models.Stream
-	spec     models.Spec
-	options  models.StreamOptions
-	answers  *json.Encoder
-	stderr   io.Writer
-	answered time.Time // last
+	stream     *models.Stream
+	spec       models.Spec
+	options    models.StreamOptions
+	answers    *json.Encoder
+	stderr     io.Writer
+	lastAnswer time.Time
 	samples
-	// said is what the last line was warned of, and unsaid what waits for an answer to go out with.
-	said, unsaid []string
-	stranger     string // the last group that was not known
+	// lastWarnings are those of the previous line, and pendingWarnings go out with the next answer.
+	lastWarnings, pendingWarnings []string
+	unknownGroup                  string // the last group for which the model had no mean
 }
 
-// Start compiles what the first answer needs. Then it says on stderr what the model takes, and "ready".
+// Start compiles what the first answer needs. Then it writes two lines to stderr: the input that the model expects, and
+// "ready".
 func Start(m *models.Model, options models.StreamOptions, stdout, stderr io.Writer) (s *Server, err error) {
 	s = &Server{spec: m.Spec(), options: options, answers: json.NewEncoder(stdout), stderr: stderr}
 	s.answers.SetEscapeHTML(false)
@@ -50,6 +51,7 @@ func Start(m *models.Model, options models.StreamOptions, stdout, stderr io.Writ
 	return s, err
 }
 
+// maxLineBytes bounds the memory that a source can take by never ending its line.
 const maxLineBytes = 128 << 20
 
 // ReadLines answers each line as it comes, until the input ends. A bad line gets an error for its answer, and the stream goes on.
@@ -72,7 +74,7 @@ func (s *Server) ReadLines(stdin io.Reader) error {
 	}
 }
 
-// readLine keeps little more than maxLineBytes of a line.
+// readLine returns the next line. Of one that is longer than maxLineBytes, it keeps only enough to show that.
 func readLine(r *bufio.Reader) (line []byte, err error) {
 	for more := true; more; {
 		var part []byte
@@ -102,7 +104,7 @@ func (s *Server) answerLine(number int, line []byte) (outputs []Output) {
 	}
 	switch {
 	case err == nil && r.set != nil:
-		outputs, err = s.answerWhole(r)
+		outputs, err = s.answerTrial(r)
 	case r.hasSamples || r.event != nil || err == nil:
 		outputs, err = s.answerSamples(r, err)
 	}
@@ -112,13 +114,15 @@ func (s *Server) answerLine(number int, line []byte) (outputs []Output) {
 	return outputs
 }
 
-func (s *Server) answerWhole(r request) ([]Output, error) {
+// answerTrial answers a whole matrix or window. A group that the model has no mean for gets a warning, and not an
+// error.
+func (s *Server) answerTrial(r request) ([]Output, error) {
 	a, err := s.stream.Answer(r.set, r.group)
 	if refused, is := errors.AsType[*dataset.OptionError](err); is && refused.Option == option.Group.Go {
 		r.set.Groups = []string{r.group}
-		if a, err = s.stream.Answer(r.set, ""); r.group != s.stranger {
-			s.stranger = r.group
-			s.unsaid = append(s.unsaid, fmt.Sprintf("the model has no mean for the group %q; %s stores one", r.group, option.Calibrate))
+		if a, err = s.stream.Answer(r.set, ""); r.group != s.unknownGroup {
+			s.unknownGroup = r.group
+			s.pendingWarnings = append(s.pendingWarnings, fmt.Sprintf("the model has no mean for the group %q; %s stores one", r.group, option.Calibrate))
 		}
 	}
 	if errors.Is(err, models.ErrAsymmetric) {
@@ -132,14 +136,14 @@ func (s *Server) answerWhole(r request) ([]Output, error) {
 	return []Output{output}, nil
 }
 
-// warn keeps the same warnings from coming with every line.
+// warn queues a line's warnings for the next answer, unless the previous line had the same ones.
 func (s *Server) warn(warnings []string) {
-	if !slices.Equal(warnings, s.said) {
-		s.said, s.unsaid = warnings, lists.Distinct(append(s.unsaid, warnings...))
+	if !slices.Equal(warnings, s.lastWarnings) {
+		s.lastWarnings, s.pendingWarnings = warnings, lists.Distinct(append(s.pendingWarnings, warnings...))
 	}
 }
 
-// ignored warns of whatever in the line has no effect.
+// ignored returns a warning for each part of the line that has no effect.
 func (r request) ignored(spec models.Spec) (warnings []string) {
 	if r.unknown != nil {
 		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored. Any line may have id, channels, unit, scale, rate and confounds. "+

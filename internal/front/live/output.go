@@ -9,8 +9,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// What goes out.
-
 // expected is what a program that feeds the stream needs to know. What the model does not know is null.
 type expected struct {
 	Channels  []string    `json:"channels"`
@@ -54,8 +52,8 @@ type Output struct {
 }
 
 func (s *Server) outputOf(a models.Answer) Output {
-	output := Output{Rejected: a.Rejected, Undecided: a.Undecided, Warnings: append(s.unsaid, a.Warnings...)}
-	s.unsaid = nil
+	output := Output{Rejected: a.Rejected, Undecided: a.Undecided, Warnings: append(s.pendingWarnings, a.Warnings...)}
+	s.pendingWarnings = nil
 	if !math.IsNaN(a.Outlier) {
 		output.Outlier = &a.Outlier
 	}
@@ -80,19 +78,20 @@ func byName(names []string, values []float64) map[string]float64 {
 	return named
 }
 
-// print also collects the garbage if the source leaves time for that, so that no answer has to wait for the collector.
+// print writes the outputs. If the source is slow enough, it then starts the garbage collector, so that no later answer
+// has to wait for it.
 func (s *Server) print(outputs []Output) error {
-	const leisure = 10 * time.Millisecond
+	const idleTime = 10 * time.Millisecond
 	for _, output := range outputs {
 		if err := s.answers.Encode(output); err != nil {
 			return err
 		}
 	}
 	if outputs != nil {
-		if time.Since(s.answered) > leisure {
+		if time.Since(s.lastAnswer) > idleTime {
 			go runtime.GC()
 		}
-		s.answered = time.Now()
+		s.lastAnswer = time.Now()
 	}
 	return nil
 }

@@ -9,9 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -40,13 +38,14 @@ type request struct {
 	stamp  *float64 // of the event
 }
 
+// declares reports whether the line states the channels, units, scales or rate of the samples.
 func (r request) declares() bool {
 	return r.signals.Channels != nil || r.signals.Units != nil || r.signals.Scales != nil || r.signals.Rate != 0
 }
 
 var errNotRows = errors.New(`expected a JSON list of rows of finite numbers, or {"matrix": rows}, {"window": rows} or {"samples": rows}`)
 
-// parseRequest returns the line's id even with an error, if it can.
+// parseRequest reads one line. Even with an error it returns as much as it could read, such as the line's id.
 func parseRequest(line []byte) (r request, err error) {
 	value, err := parseLine(line)
 	if err != nil {
@@ -64,19 +63,20 @@ func parseRequest(line []byte) (r request, err error) {
 	case matrix.Exists() && window.Exists(), r.hasSamples && (matrix.Exists() || window.Exists()):
 		return request{id: r.id}, errNotRows
 	case matrix.Exists():
-		err = cmp.Or(err, r.takeWhole(matrix, "matrix", f))
+		err = cmp.Or(err, r.takeTrial(matrix, "matrix", f))
 	case window.Exists():
-		err = cmp.Or(err, r.takeWhole(window, "window", f))
+		err = cmp.Or(err, r.takeTrial(window, "window", f))
 	default:
 		err = cmp.Or(err, r.takeSamples(f))
 	}
-	if r.unknown = f.untaken(); errors.Is(err, errNotRows) && r.unknown != nil && mayHoldSamples(line) { // Their key may be misspelt.
+	if r.unknown = f.unused(); errors.Is(err, errNotRows) && r.unknown != nil && mayHoldSamples(line) { // Their key may be misspelt.
 		r.hasSamples, r.length = true, -1
 	}
 	return r, cmp.Or(errSignals, err)
 }
 
-// mayHoldSamples tells a damaged line of samples, which may have lost either end, from a program's chatter.
+// mayHoldSamples reports whether a line that cannot be read looks like damaged samples, and not like a program's log
+// message.
 func mayHoldSamples(line []byte) bool {
 	return bytes.ContainsRune(line, ']') && bytes.ContainsRune(line, ',') || bytes.Contains(bytes.ToLower(line), []byte("samples"))
 }
@@ -104,107 +104,6 @@ func (r *request) takeSignals(f fields) error {
 	return nil
 }
 
-// numbersOf reads one finite number or a list of them. It is nil for a value that is absent.
-func numbersOf(value gjson.Result) (numbers []float64, ok bool) {
-	for _, item := range value.Array() {
-		if item.Type != gjson.Number || math.IsInf(item.Num, 0) {
-			return nil, false
-		}
-		numbers = append(numbers, item.Num)
-	}
-	return numbers, true
-}
-
-// rowsOf reads a list of lists of numbers, with NaN for null. ok is false for any other value.
-func rowsOf(list gjson.Result) (rows [][]float64, ok bool) {
-	ok = list.IsArray()
-	length := 0
-	for _, items := range list.Array() {
-		row := make([]float64, 0, length)
-		ok = ok && items.IsArray()
-		items.ForEach(func(_, item gjson.Result) bool {
-			row = append(row, lists.Either(item.Type == gjson.Null, math.NaN(), item.Num))
-			ok = ok && (item.Type == gjson.Number || item.Type == gjson.Null)
-			return ok
-		})
-		rows, length = append(rows, row), len(row)
-	}
-	return rows, ok
-}
-
-func parseLine(line []byte) (gjson.Result, error) {
-	const mostBrackets = 1 << 16 // which bounds how deep a line is
-	switch {
-	case len(line) > maxLineBytes:
-		return gjson.Result{}, fmt.Errorf("the line is longer than %d MB", maxLineBytes>>20)
-	case bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) > mostBrackets:
-		return gjson.Result{}, errNotRows
-	case gjson.ValidBytes(line):
-		return gjson.ParseBytes(line), nil
-	}
-	if line = withNulls(line); !gjson.ValidBytes(line) {
-		return gjson.Result{}, errNotRows
-	}
-	return gjson.ParseBytes(line), nil
-}
-
-var textOrNonFinite = regexp.MustCompile(`"(\\.|[^"\\])*"|(?i:-?\b(nan|inf|infinity)\b)`)
-
-// withNulls makes JSON of a line in which Python has written NaN or Infinity.
-func withNulls(line []byte) []byte {
-	return textOrNonFinite.ReplaceAllFunc(line, func(match []byte) []byte {
-		if match[0] == '"' {
-			return match
-		}
-		return []byte("null")
-	})
-}
-
-// fields are an object's values, by their keys in lower case.
-type fields struct {
-	values  map[string]gjson.Result
-	written []string // the keys
-}
-
-func fieldsOf(object gjson.Result) fields {
-	f := fields{values: map[string]gjson.Result{}}
-	object.ForEach(func(key, value gjson.Result) bool {
-		f.values[strings.ToLower(key.Str)], f.written = value, append(f.written, key.Str)
-		return true
-	})
-	return f
-}
-
-func (f fields) take(key string) gjson.Result {
-	defer delete(f.values, key)
-	return f.values[key]
-}
-
-func (f fields) untaken() (keys []string) {
-	for _, key := range slices.Sorted(slices.Values(f.written)) {
-		if f.values[strings.ToLower(key)].Exists() {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-// rawOf is nil for a value that is absent.
-func rawOf(value gjson.Result) json.RawMessage {
-	if !value.Exists() {
-		return nil
-	}
-	return json.RawMessage(value.Raw)
-}
-
-// textOf reads a string, or a number as it is written. null is empty.
-func textOf(value gjson.Result) string {
-	if value.Type == gjson.String || value.Type == gjson.Null {
-		return value.Str
-	}
-	return value.Raw
-}
-
 func confoundsOf(object gjson.Result) (map[string]string, error) {
 	if !object.Exists() {
 		return nil, nil
@@ -219,10 +118,11 @@ func confoundsOf(object gjson.Result) (map[string]string, error) {
 	return values, nil
 }
 
-func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error) {
+// takeTrial reads a whole matrix or window, with its group and confounds. kind is "matrix" or "window".
+func (r *request) takeTrial(rows gjson.Result, kind string, f fields) (err error) {
 	names := r.signals.Channels
 	r.signals.Channels = nil // They name the channels of this line alone.
-	if r.set, err = setOfRows(rows, said); err != nil {
+	if r.set, err = setOfRows(rows, kind); err != nil {
 		return err
 	}
 	r.set.Channels, r.set.Covariates, r.group = names, map[string][]string{}, textOf(f.take("group"))
@@ -232,6 +132,7 @@ func (r *request) takeWhole(rows gjson.Result, said string, f fields) (err error
 	return nil
 }
 
+// takeSamples reads a line's samples, time stamps and event.
 func (r *request) takeSamples(f fields) error {
 	event, offset, samples := f.take("event"), f.take("offset"), f.take("samples")
 	if nothing := []string{"", "0", "0.0", "false"}; !slices.Contains(nothing, textOf(event)) { // as a trigger channel says it
@@ -261,7 +162,8 @@ func (r *request) takeSamples(f fields) error {
 	return nil
 }
 
-// lengthOf is that of most of the channels, whatever they hold, or −1 if they are no lists.
+// lengthOf returns the median length of the channels, even if they have values that are not numbers. It is −1 if they
+// are not lists.
 func lengthOf(samples gjson.Result, rows [][]float64, areRows bool) int {
 	lengths := lists.Map(rows, func(row []float64) float64 { return float64(len(row)) })
 	if !areRows {
@@ -274,8 +176,9 @@ func lengthOf(samples gjson.Result, rows [][]float64, areRows bool) int {
 	return int(lists.Median(lengths))
 }
 
-// setOfRows takes square rows for a matrix and others for a window, unless the line has said which they are.
-func setOfRows(list gjson.Result, said string) (*dataset.Set, error) {
+// setOfRows returns a set of one trial. Square rows are a matrix and others are a window, unless kind says which they
+// are.
+func setOfRows(list gjson.Result, kind string) (*dataset.Set, error) {
 	rows, ok := rowsOf(list)
 	numbers := slices.Concat(rows...)
 	if !ok || len(rows) == 0 || slices.ContainsFunc(numbers, func(value float64) bool { return math.IsNaN(value - value) }) {
@@ -283,9 +186,9 @@ func setOfRows(list gjson.Result, said string) (*dataset.Set, error) {
 	}
 	set := &dataset.Set{Source: "the input", Size: len(rows)}
 	switch square := !slices.ContainsFunc(rows, func(row []float64) bool { return len(row) != len(rows) }); {
-	case said == "matrix" && !square:
+	case kind == "matrix" && !square:
 		return nil, fmt.Errorf("the matrix has %d rows, not all of that length", len(rows))
-	case said == "window" || !square:
+	case kind == "window" || !square:
 		set.Trials = [][][]float64{rows}
 	default:
 		set.Matrices = [][]float64{numbers}

@@ -14,9 +14,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// Lines of samples, with their events and their time stamps.
+// This file handles lines of samples, with their events and their time stamps.
 
-// samples is what is remembered of them.
+// samples is the state that is kept from one line of samples to the next.
 type samples struct {
 	// count is how many the stream has been given, with the lost ones, and lastLength how many the last good line had.
 	count, lastLength int
@@ -26,20 +26,21 @@ type samples struct {
 	clock *recording.Clock
 	// waiting has the stamped events that the samples have not reached.
 	waiting []request
-	// isAsked holds once there has been an event, or a word about their lack.
-	isAsked bool
+	// expectsAnswers is true once an answer has been asked for, or the source has been warned that none will come.
+	expectsAnswers bool
 }
 
-// A marked is what an event's answer gives back.
-type marked struct{ event, id json.RawMessage }
+// An eventTag is what the answer to an event repeats from its line.
+type eventTag struct{ event, id json.RawMessage }
 
-// answerSamples takes a line even if it has a fault, so that its event is answered and later times stay true.
-func (s *Server) answerSamples(r request, fault error) (outputs []Output, err error) {
+// answerSamples handles a line of samples even if it has an error, so that its event is answered and later times stay
+// correct.
+func (s *Server) answerSamples(r request, lineErr error) (outputs []Output, err error) {
 	if s.spec.Windowing == nil {
 		if r.hasSamples || r.event != nil {
-			fault = cmp.Or(fault, s.stream.Mark(nil, 0)) // which says why the model takes no samples
+			lineErr = cmp.Or(lineErr, s.stream.Mark(nil, 0)) // Its error says why the model takes no samples.
 		}
-		return nil, fault
+		return nil, lineErr
 	}
 	if r.confounds != nil {
 		s.stream.SetConfounds(r.confounds)
@@ -49,35 +50,35 @@ func (s *Server) answerSamples(r request, fault error) (outputs []Output, err er
 	case r.stamp != nil && len(s.waiting) < recording.MaxEvents:
 		s.waiting = append(s.waiting, r)
 	default:
-		fault = cmp.Or(fault, s.stream.Mark(marked{r.event, r.id}, r.offset))
+		lineErr = cmp.Or(lineErr, s.stream.Mark(eventTag{r.event, r.id}, r.offset))
 	}
-	s.isAsked = s.isAsked || r.event != nil || s.options.Every > 0
+	s.expectsAnswers = s.expectsAnswers || r.event != nil || s.options.Every > 0
 	before := s.count
-	if fault == nil {
-		outputs, fault = s.pushStamped(r)
+	if lineErr == nil {
+		outputs, lineErr = s.pushStamped(r)
 	}
-	if fault != nil && r.hasSamples && s.count == before && s.clock == nil { // Stamps would show the loss by themselves.
-		return outputs, s.lose(r, fault)
+	if lineErr != nil && r.hasSamples && s.count == before && s.clock == nil { // Stamps would show the loss by themselves.
+		return outputs, s.skipBadLine(r, lineErr)
 	}
-	const patience = 30 // seconds
-	s.noticeSilence(patience)
-	return outputs, fault
+	const patience = 30 // These seconds of samples leave time for a first cue.
+	s.warnIfUnanswered(patience)
+	return outputs, lineErr
 }
 
-// rate is that of the samples as they come.
+// rate returns the sampling rate of the input, before any resampling.
 func (s *Server) rate() float64 { return cmp.Or(s.declaredRate, s.spec.Windowing.InputRate()) }
 
-// lose passes over the samples of a bad line.
-func (s *Server) lose(r request, fault error) error {
+// skipBadLine treats the samples of a bad line as a gap, and returns the line's error.
+func (s *Server) skipBadLine(r request, lineErr error) error {
 	length := r.length
 	if length < 0 && s.lastLength > 0 {
 		length = s.lastLength
-		fault = fmt.Errorf("%w. The line is taken to have had %d samples, as the one before it", fault, length)
+		lineErr = fmt.Errorf("%w. The line is taken to have had %d samples, as the one before it", lineErr, length)
 	}
 	if length > 0 || r.length < 0 {
 		s.skip(max(length, 0))
 	}
-	return fault
+	return lineErr
 }
 
 func (s *Server) skip(count int) {
@@ -85,7 +86,7 @@ func (s *Server) skip(count int) {
 	s.count += count
 }
 
-// pushStamped breaks the samples at the gaps that their stamps show.
+// pushStamped sends a line's samples to the stream, with a gap wherever their time stamps show one.
 func (s *Server) pushStamped(r request) (outputs []Output, err error) {
 	var gaps []recording.Gap
 	if r.stamps != nil {
@@ -97,7 +98,7 @@ func (s *Server) pushStamped(r request) (outputs []Output, err error) {
 		}
 		gaps = s.clock.Advance(r.stamps)
 		if doubt := s.clock.Doubt(); doubt != "" {
-			s.unsaid = lists.Distinct(append(s.unsaid, doubt))
+			s.pendingWarnings = lists.Distinct(append(s.pendingWarnings, doubt))
 		}
 	} else if s.clock != nil && r.length > 0 {
 		return nil, errors.New("earlier samples had stamps, so these need them too")
@@ -106,7 +107,7 @@ func (s *Server) pushStamped(r request) (outputs []Output, err error) {
 	end := s.count + max(r.length, 0)
 	for _, gap := range gaps {
 		if end += gap.Lacks; gap.Lacks == 0 {
-			outputs = append(outputs, s.abandonWaiting("the source's clock was set back before its samples came")...)
+			outputs = append(outputs, s.failWaiting("the source's clock was set back before its samples came")...)
 		}
 	}
 	if err := s.markReached(end - s.count); err != nil {
@@ -131,12 +132,13 @@ func between(samples [][]float64, from, to int) [][]float64 {
 	return lists.Map(samples, func(channel []float64) []float64 { return channel[from:to] })
 }
 
-// markReached marks the waiting events that the clock has reached. That is so many samples ahead of the stream.
+// markReached passes the waiting events that the clock has reached to the stream. The clock is ahead of the stream by
+// that many samples.
 func (s *Server) markReached(ahead int) (err error) {
 	s.waiting = slices.DeleteFunc(s.waiting, func(r request) bool {
 		isReached := s.clock != nil && s.clock.HasReached(*r.stamp)
 		if isReached {
-			err = cmp.Or(err, s.stream.Mark(marked{r.event, r.id}, ahead+s.clock.Offset(*r.stamp)+r.offset))
+			err = cmp.Or(err, s.stream.Mark(eventTag{r.event, r.id}, ahead+s.clock.Offset(*r.stamp)+r.offset))
 		}
 		return isReached
 	})
@@ -153,7 +155,8 @@ func (s *Server) stamp(outputs []Output) {
 	}
 }
 
-func (s *Server) abandonWaiting(why string) []Output {
+// failWaiting answers every waiting event with an error.
+func (s *Server) failWaiting(why string) []Output {
 	outputs := lists.Map(s.waiting, func(r request) Output {
 		return Output{ID: r.id, Event: r.event, Stamp: r.stamp, Error: "the event has no answer, as " + why}
 	})
@@ -163,16 +166,17 @@ func (s *Server) abandonWaiting(why string) []Output {
 
 // end answers the events whose windows will never be whole.
 func (s *Server) end() []Output {
-	s.noticeSilence(0)
+	s.warnIfUnanswered(0)
 	outputs := lists.Map(s.stream.End(), func(a models.Answer) Output { return s.timedOutputOf(a, nil) })
 	s.stamp(outputs)
-	return append(outputs, s.abandonWaiting("no stamped samples reached its stamp")...)
+	return append(outputs, s.failWaiting("no stamped samples reached its stamp")...)
 }
 
-// noticeSilence tells whoever waits for answers that none will come, once so many seconds of samples have brought none.
-func (s *Server) noticeSilence(patience float64) {
-	if !s.isAsked && s.count > 0 && float64(s.count) > patience*s.rate() {
-		s.isAsked = true
+// warnIfUnanswered warns once that no answers will come, if patience seconds of samples have passed and none was asked
+// for.
+func (s *Server) warnIfUnanswered(patience float64) {
+	if !s.expectsAnswers && s.count > 0 && float64(s.count) > patience*s.rate() {
+		s.expectsAnswers = true
 		fmt.Fprintf(s.stderr, "warning: samples are answered only with %s, or after a line's \"event\"\n", option.Every.Is("SECONDS"))
 	}
 }
@@ -189,7 +193,7 @@ func (s *Server) push(samples [][]float64, id json.RawMessage) ([]Output, error)
 func (s *Server) timedOutputOf(a models.Answer, id json.RawMessage) Output {
 	output := s.outputOf(a)
 	output.ID, output.Time = id, &a.Time
-	if m, isEvent := a.Event.(marked); isEvent {
+	if m, isEvent := a.Event.(eventTag); isEvent {
 		output.ID, output.Event = m.id, m.event
 	}
 	return output

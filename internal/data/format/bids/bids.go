@@ -18,7 +18,7 @@ import (
 // A recording is named by pairs such as sub-01, then the kind of signal and the format.
 var recordingName = regexp.MustCompile(`(?i)^(sub-[^_]+(?:_[^_]+-[^_]+)*)_(eeg|ieeg|emg|meg|nirs)\.(\w+)$`)
 
-// A File is what a recording's name says.
+// A File is a recording, with the entities that its BIDS name gives.
 type File struct {
 	Path             string
 	Subject, Session string // as in sub-01 and ses-1
@@ -28,7 +28,7 @@ type File struct {
 	pairs []string
 }
 
-// Parse reads a name.
+// Parse reads the entities from a file's name. isBIDS is false if it is not named as a BIDS recording is.
 func Parse(path string) (f File, isBIDS bool) {
 	match := recordingName.FindStringSubmatch(filepath.Base(path))
 	if match == nil {
@@ -70,7 +70,8 @@ func Find(folder string) (paths []string, err error) {
 	return paths, err
 }
 
-// recordingsBelow takes the folders above this one, since a link may lead back to one of them.
+// recordingsBelow searches a folder recursively. above has the folders that enclose it, since a link may lead back to
+// one of them.
 func recordingsBelow(folder string, above []os.FileInfo) (files []File, err error) {
 	info, err := os.Stat(folder)
 	if err != nil || slices.ContainsFunc(above, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
@@ -104,8 +105,8 @@ func recordingsBelow(folder string, above []os.FileInfo) (files []File, err erro
 // The data set's own folder is at most this far above a recording's: past its kind, its session and its subject.
 const depth = 3
 
-// sidecar returns the table with that ending which applies to the recording, or nothing. By BIDS's rule of inheritance, that is
-// the nearest one whose pairs the recording has too.
+// sidecar returns the path of the table with that ending which applies to the recording, or "". By BIDS's inheritance
+// principle, that is the nearest one whose entities the recording shares.
 func (f File) sidecar(ending string) string {
 	for _, folder := range f.folders() {
 		entries, _ := os.ReadDir(folder) // one that cannot be read has no tables
@@ -125,7 +126,8 @@ func (f File) sidecar(ending string) string {
 	return ""
 }
 
-// folders lead from the recording's up to the data set's. A recording outside its subject's folder has only its own.
+// folders lists those from the recording's up to the data set's root. A recording outside its subject's folder has only
+// its own.
 func (f File) folders() []string {
 	folder, _ := filepath.Abs(filepath.Dir(f.Path)) // without a working folder no table is found
 	folders := []string{folder}

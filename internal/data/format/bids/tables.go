@@ -15,10 +15,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// HasEvents holds if there is a table of them, which then takes the place of the recording's own.
+// HasEvents reports whether an events.tsv applies to the recording.
 func (f File) HasEvents() bool { return f.sidecar("events.tsv") != "" }
 
-// Annotate puts what the tables say into a recording: the channels' types and status, and perhaps the events.
+// Annotate copies the channels' types and status from channels.tsv into a recording. With takesEvents, the events of
+// events.tsv replace the recording's own.
 func (f File) Annotate(r *recording.Recording, o recording.Options, takesEvents bool) error {
 	r.Modality = f.Kind
 	return cmp.Or(
@@ -28,7 +29,8 @@ func (f File) Annotate(r *recording.Recording, o recording.Options, takesEvents 
 		}))
 }
 
-// withTable finds the header by the column that it must have. No cell goes on past its line, so a stray quote is only text.
+// withTable reads the table at a path, unless that is empty, and calls use. The header is the first row that has the
+// required column.
 func withTable(path, required string, use func(*table.Table) error) error {
 	if path == "" {
 		return nil

@@ -24,9 +24,10 @@ import (
 
 var firstLine = regexp.MustCompile(`^(?:\x{FEFF})?Brain ?Vision[^\n]* Header File`)
 
-// A V-Amp names its header so, and stores one more channel than that lists.
+// vAmpHeader is the extension of a V-Amp's header. Its data file has one more channel than the header lists.
 const vAmpHeader = ".ahdr"
 
+// Is reports whether a file is a BrainVision header.
 func Is(file io.ReaderAt) bool { return firstLine.Match(format.BytesAt(file, 0, 100)) }
 
 // HeaderOf returns the header that lies beside a file of samples or markers, or else the path itself.
@@ -61,7 +62,7 @@ type reader struct {
 	rate        float64
 }
 
-// Open reads all but the samples.
+// Open reads a header and its markers. The samples stay on disk until they are read.
 func Open(path string, file *io.SectionReader) (_ *recording.Recording, err error) {
 	r := &reader{path: path}
 	r.Format, r.Read = "BrainVision", r.read
@@ -110,7 +111,8 @@ func (r *reader) damaged(key string) error {
 	return fmt.Errorf("its %s is %q: %w", key, r.header.common(key), format.ErrTruncated)
 }
 
-// readChannels takes lines such as Ch1=Fp1,,0.5,µV: a name, a reference, a resolution and a unit.
+// readChannels parses lines such as Ch1=Fp1,,0.5,µV: a name, a reference, a resolution and a unit. Channels at the
+// coordinates 0,0,0 are marked as off the scalp, unless half or more are.
 func (r *reader) readChannels() error {
 	count, err := strconv.Atoi(r.header.common("NumberOfChannels"))
 	if err != nil || count < 1 || count > recording.MaxChannels {
@@ -119,7 +121,7 @@ func (r *reader) readChannels() error {
 	if r.layout.Channels = count; strings.EqualFold(filepath.Ext(r.path), vAmpHeader) {
 		r.layout.Channels++
 	}
-	var nowhere []int
+	var unplaced []int
 	for i := range count {
 		key := fmt.Sprint("ch", i+1)
 		line, listed := r.header["channelinfos"][key]
@@ -131,11 +133,11 @@ func (r *reader) readChannels() error {
 		r.Channels = append(r.Channels, recording.Channel{Name: info[0], Unit: cmp.Or(info[3], "µV"), Rate: r.rate})
 		r.resolutions = append(r.resolutions, resolution)
 		if r.header["coordinates"][key] == "0,0,0" {
-			nowhere = append(nowhere, i)
+			unplaced = append(unplaced, i)
 		}
 	}
-	for i := 0; i < len(nowhere) && 2*len(nowhere) < count; i++ {
-		r.Channels[nowhere[i]].Type = recording.OffTheScalp
+	for i := 0; i < len(unplaced) && 2*len(unplaced) < count; i++ {
+		r.Channels[unplaced[i]].Type = recording.OffTheScalp
 	}
 	return nil
 }
@@ -155,6 +157,7 @@ func (r *reader) companion(key, extension string) (path string, found bool) {
 	return alike, true
 }
 
+// findSamples locates the data file, and counts the samples by its size.
 func (r *reader) findSamples() error {
 	var found bool
 	if r.data, found = r.companion("DataFile", ".eeg"); !found {

@@ -8,7 +8,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// An ini is a header or a file of markers: lines of key=value under [sections]. Both are in lower case, and a section has no spaces.
+// An ini is a header or a marker file: lines of key=value under [sections]. Keys and sections are stored in lower case,
+// without spaces.
 type ini map[string]map[string]string
 
 func readINI(file *io.SectionReader) (ini, error) {
@@ -36,7 +37,7 @@ func readINI(file *io.SectionReader) (ini, error) {
 	return all, nil
 }
 
-// common returns a setting of the section that both kinds of file have.
+// common returns a setting of the section [Common Infos].
 func (i ini) common(key string) string { return i["commoninfos"][strings.ToLower(key)] }
 
 // parts splits a value at its commas into at least count parts. A comma within one is written \1.

@@ -11,8 +11,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// readMarkers takes lines such as Mk2=Stimulus,S  1,487,1: a type, a description, a sample counted from 1, and a number of samples.
-// A span is named "Stimulus/S  1", as MNE names it.
+// readMarkers parses lines such as "Mk2=Stimulus,S  1,487,1": a type, a description, a sample counted from 1, and a
+// number of samples. That span is named "Stimulus/S  1", as MNE names it.
 func (r *reader) readMarkers() error {
 	markers, err := r.markers()
 	if err != nil {
@@ -26,7 +26,8 @@ func (r *reader) readMarkers() error {
 			return fmt.Errorf("its marker %s=%s has no position: %w", key, markers[key], format.ErrTruncated)
 		}
 		length, _ := strconv.Atoi(marker[3]) // An instant may have none.
-		span := recording.Span{Name: marker[0] + "/" + marker[1], Time: (float64(position) - 1) / r.rate, Duration: float64(length) / r.rate}
+		span := recording.Span{Name: marker[0] + "/" + marker[1],
+			Time: (float64(position) - 1) / r.rate, Duration: float64(length) / r.rate}
 		if err := r.Add(span); err != nil {
 			return err
 		}

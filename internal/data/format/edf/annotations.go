@@ -1,6 +1,6 @@
 package edf
 
-// The annotations, which also give each record's time.
+// This file reads the annotations, which also give each record's time.
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// readAnnotations finds the segments too.
+// readAnnotations reads the events of every record, and finds the segments from the records' time stamps.
 func (r *reader) readAnnotations(file io.ReaderAt) error {
 	notes := lists.Keep(r.signals, signal.isAnnotations)
 	if notes == nil {
@@ -71,8 +71,8 @@ func (r *reader) annotationsIn(record []byte, notes []signal) (stamp float64, ev
 	return stamp, events, nil
 }
 
-// place adds a record to the last segment, or starts another after a gap.
-// Only a file that calls itself discontinuous goes by its stamps.
+// place adds a record to the last segment, or starts a new segment after a gap of over half a sample. The time stamp
+// counts only in a file that is marked as discontinuous.
 func (r *reader) place(stamp float64) error {
 	if r.Segments == nil {
 		r.Segments = []recording.Segment{{}}

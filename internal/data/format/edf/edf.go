@@ -20,7 +20,8 @@ import (
 
 const edfMagic, bdfMagic = "0       ", "\xffBIOSEMI"
 
-// Is holds for a file that starts as one of these does. Text may start with a zero and spaces too, but soon ends a line.
+// Is reports whether a file starts with an EDF or BDF header. A text file may start with a zero and spaces too, so an
+// EDF must also have a date in its place, or a whole header with no line break.
 func Is(file io.ReaderAt) bool {
 	const date = 168 // The header has dd.mm.yy at this offset.
 	head := format.BytesAt(file, 0, headerBytes)
@@ -34,7 +35,7 @@ func isOneLine(head []byte) bool {
 	return len(head) == headerBytes && !slices.Contains(head, '\n') && head[headerBytes-1] == ' ' && isDigit(head[headerBytes-4])
 }
 
-// A reader is one file, whose header says how many records it really has.
+// A reader reads one file.
 type reader struct {
 	header
 	path string
@@ -43,7 +44,7 @@ type reader struct {
 	recording.Recording
 }
 
-// Open reads all but the samples.
+// Open reads a file's header and annotations. The samples stay on disk until they are read.
 func Open(path string, file *io.SectionReader) (*recording.Recording, error) {
 	h, err := readHeader(file)
 	if err != nil {
@@ -65,7 +66,8 @@ func Open(path string, file *io.SectionReader) (*recording.Recording, error) {
 	return &r.Recording, r.readAnnotations(file)
 }
 
-// Annotate puts a file's annotations in place of a recording's own events. The file needs no signals.
+// Annotate replaces a recording's events with the annotations of another file, such as a hypnogram, which needs no
+// signals. The two are aligned by their start times. source names that file in messages.
 func Annotate(target *recording.Recording, file *io.SectionReader, source string) error {
 	h, err := readHeader(file)
 	if err != nil {
@@ -99,71 +101,4 @@ func Annotate(target *recording.Recording, file *io.SectionReader, source string
 		err = target.Add(r.Spans[i])
 	}
 	return err
-}
-
-func (r *reader) firstByte() int64 { return int64(headerBytes * (1 + len(r.signals))) }
-
-// countRecords believes the file's size. A recorder that is stopped abruptly leaves −1 in the header, or a last record cut short.
-func (r *reader) countRecords(size int64) error {
-	whole, left := int((size-r.firstByte())/int64(r.recordBytes)), (size-r.firstByte())%int64(r.recordBytes)
-	switch {
-	case whole == 0:
-		return fmt.Errorf("it holds no whole record of samples: %w", format.ErrTruncated)
-	case left > 0:
-		r.Warn("its last record is cut short, and is left out; %d whole ones are read", whole)
-	case r.records > 0 && r.records != whole:
-		r.Warn("its header counts %d records, but it holds %d, which are read; it may be cut short", r.records, whole)
-	}
-	r.records = whole
-	return nil
-}
-
-// eachRecord hands over each one's bytes.
-func (r *reader) eachRecord(file io.ReaderAt, use func(index int, record []byte) error) error {
-	const bytesAtOnce = 1 << 18
-	atOnce := min(r.records, max(1, bytesAtOnce/r.recordBytes))
-	buffer := make([]byte, atOnce*r.recordBytes)
-	for first := 0; first < r.records; first += atOnce {
-		buffer = buffer[:min(atOnce, r.records-first)*r.recordBytes]
-		if count, _ := file.ReadAt(buffer, r.firstByte()+int64(first)*int64(r.recordBytes)); count < len(buffer) {
-			return format.ErrTruncated
-		}
-		for k := 0; k*r.recordBytes < len(buffer); k++ {
-			if err := use(first+k, buffer[k*r.recordBytes:]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// stored returns a signal's sample t of a record, a two's complement number with its least byte first.
-func (r *reader) stored(record []byte, s *signal, t int) int32 {
-	b := record[s.within+t*r.sampleBytes:]
-	if r.sampleBytes == 2 {
-		return int32(b[0]) | int32(int8(b[1]))<<8
-	}
-	return int32(b[0]) | int32(b[1])<<8 | int32(int8(b[2]))<<16
-}
-
-func (r *reader) read(channels []int, use func(recording.Piece) error) error {
-	samples, length := r.channels[channels[0]].samples, recording.PieceLength(len(channels))
-	piece := recording.NewPiece(len(channels), min(length, samples))
-	return format.WithFile(r.path, func(file *io.SectionReader) error {
-		return r.eachRecord(file, func(_ int, record []byte) error {
-			for from := 0; from < samples; from += length {
-				piece.Empty()
-				for i, channel := range channels {
-					s := &r.channels[channel]
-					for t := from; t < min(from+length, samples); t++ {
-						piece.Samples[i] = append(piece.Samples[i], float64(r.stored(record, s, t))*s.gain+s.offset)
-					}
-				}
-				if err := use(piece); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
 }

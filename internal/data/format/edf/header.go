@@ -38,7 +38,7 @@ func (s signal) isAnnotations() bool {
 	return s.label == "EDF Annotations" || s.label == "BDF Annotations"
 }
 
-// fields reads a header from left to right, and keeps the first fault.
+// fields reads the fixed-width fields of a header in order, and keeps the first error.
 type fields struct {
 	rest []byte
 	err  error

@@ -25,6 +25,7 @@ var (
 	names     = []string{"trial_type", "value", "label", "description", "annotation", "stage", "sleep_stage", "event", "type", "name", "class"}
 )
 
+// inSeconds returns each name by itself, and with each way of adding the unit to it.
 func inSeconds(names ...string) (all []string) {
 	for _, name := range names {
 		all = append(all, name, name+"_s", name+"_sec", name+" (s)", name+" [s]")
@@ -32,7 +33,7 @@ func inSeconds(names ...string) (all []string) {
 	return all
 }
 
-// Read is Take for a file.
+// Read replaces a recording's events with those of a table in a file. source names the file in messages.
 func Read(r *recording.Recording, file *io.SectionReader, source string, o recording.Options) error {
 	t, err := table.ReadLines(file, onsets...)
 	if err != nil {
@@ -52,7 +53,7 @@ func isFilled(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
 }
 
-// Take puts the table's events in place of the recording's own. source names the table.
+// Take replaces a recording's events with those of a table. source names the table in messages.
 func Take(r *recording.Recording, t *table.Table, source string, o recording.Options) error {
 	chosen, err := columnOfNames(t, o)
 	if err != nil {
@@ -87,7 +88,8 @@ func Take(r *recording.Recording, t *table.Table, source string, o recording.Opt
 	return nil
 }
 
-// columnOfNames is the chosen one, or else the first of a usual name that is not empty, or else the only one that holds no times.
+// columnOfNames returns the column that names the events. That is the one that the user chose, or else the first with a
+// usual name that is not empty, or else the only one that has no times.
 func columnOfNames(t *table.Table, o recording.Options) (string, error) {
 	if o.EventColumn != "" {
 		if column, _ := t.Column(o.EventColumn); column < 0 {

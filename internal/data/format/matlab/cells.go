@@ -8,65 +8,45 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// nested reads the variables that make up the body of a cell array or a struct.
-func (r reader) nested(body []byte, count float64, depth int) ([]variable, error) {
-	if tagBytes*count > float64(len(body)) {
-		return nil, format.ErrTruncated
+// nested reads the count variables that make up the body of a cell array or a struct.
+func (r *reader) nested(body []byte, count float64, depth int) (all []variable) {
+	r.require(tagBytes*count <= float64(len(body)))
+	for r.err == nil && len(all) < int(count) {
+		all = append(all, r.variable(&body, depth+1))
 	}
-	var all []variable
-	for range int(count) {
-		v, err := r.variable(&body, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, v)
-	}
-	return all, nil
+	return all
 }
 
-// readStruct reads each field of a struct array as a cell array.
-func (r reader) readStruct(v *variable, body []byte, depth int) error {
-	names, err := r.fieldNames(&body)
-	if err != nil {
-		return err
+// fields reads the body of a struct. In a struct array, each field is read as a cell array.
+func (r *reader) fields(dims []int, body []byte, depth int) (fields []variable) {
+	_, width := r.element(&body)
+	_, packed := r.element(&body)
+	if !r.require(len(width) == 4) {
+		return nil
 	}
-	values, err := r.nested(body, format.Count(v.Dims)*float64(len(names)), depth)
-	if err != nil {
-		return err
-	}
-	for i, name := range names {
+	names := slices.Collect(slices.Chunk(packed, max(1, int(r.order.Uint32(width)))))
+	values := r.nested(body, format.Count(dims)*float64(len(names)), depth)
+	for i, padded := range names {
+		name, _, _ := strings.Cut(string(padded), "\x00")
 		var cells []variable
 		for at := i; at < len(values); at += len(names) {
 			cells = append(cells, values[at])
 		}
 		if len(cells) == 1 {
 			cells[0].name = name
-			v.fields = append(v.fields, cells[0])
+			fields = append(fields, cells[0])
 		} else {
-			v.fields = append(v.fields, joinCells(name, v.Dims, cells))
+			fields = append(fields, joinCells(name, dims, cells))
 		}
 	}
-	return nil
-}
-
-func (r reader) fieldNames(body *[]byte) (names []string, err error) {
-	_, width, err := r.element(body)
-	if err != nil || len(width) != 4 {
-		return nil, format.ErrTruncated
-	}
-	_, packed, err := r.element(body)
-	for field := range slices.Chunk(packed, max(1, int(r.order.Uint32(width)))) {
-		name, _, _ := strings.Cut(string(field), "\x00")
-		names = append(names, name)
-	}
-	return names, err
+	return fields
 }
 
 // joinCells makes one array of a row or column of cells: a stack if they have one shape, and otherwise a list of Items.
 func joinCells(name string, dims []int, cells []variable) variable {
 	joined := variable{name: name, Array: format.Array{Dims: dims}}
-	every := func(holds func(variable) bool) bool {
-		return len(cells) > 0 && format.IsVector(dims) && !slices.ContainsFunc(cells, func(cell variable) bool { return !holds(cell) })
+	every := func(passes func(variable) bool) bool {
+		return len(cells) > 0 && format.IsVector(dims) && !slices.ContainsFunc(cells, func(cell variable) bool { return !passes(cell) })
 	}
 	switch {
 	case every(func(cell variable) bool { return cell.isLike(cells[0]) }):
@@ -84,7 +64,7 @@ func joinCells(name string, dims []int, cells []variable) variable {
 	return joined
 }
 
-// isLike holds for an array of the other's shape and kind.
+// isLike reports whether v is an array with the same shape and kind of elements as the other.
 func (v variable) isLike(other variable) bool {
 	isArray := v.Real != nil || v.Text != nil
 	return isArray && slices.Equal(v.Dims, other.Dims) && (v.Real == nil) == (other.Real == nil)

@@ -1,10 +1,12 @@
 package matlab
 
-// The tagged elements that a file is made of.
+// This file reads the tagged elements that a MAT-file is made of.
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
+	"encoding/binary"
 	"errors"
 	"io"
 
@@ -26,76 +28,80 @@ var numberTypes = map[uint32]format.NumberType{
 	12: {Kind: 'i', Bytes: 8}, 13: {Kind: 'u', Bytes: 8}, 17: {Kind: 'u', Bytes: 2}, 18: {Kind: 'u', Bytes: 4},
 }
 
-// element takes the next element off data.
-func (r reader) element(data *[]byte) (kind uint32, body []byte, err error) {
-	if len(*data) < tagBytes {
-		return 0, nil, format.ErrTruncated
+// A reader decodes one file. It keeps the first error, after which every element that it reads is empty.
+type reader struct {
+	order  binary.ByteOrder
+	budget *format.Budget
+	err    error
+}
+
+// require records that the file is damaged unless ok is true. It reports whether reading can go on.
+func (r *reader) require(ok bool) bool {
+	if !ok {
+		r.err = cmp.Or(r.err, format.ErrTruncated)
+	}
+	return r.err == nil
+}
+
+// spend takes bytes from the memory budget. It reports whether reading can go on.
+func (r *reader) spend(bytes int) bool {
+	r.err = cmp.Or(r.err, r.budget.Spend(float64(bytes)))
+	return r.err == nil
+}
+
+// element removes the next element from data, and returns its type and its body.
+func (r *reader) element(data *[]byte) (kind uint32, body []byte) {
+	if !r.require(len(*data) >= tagBytes) {
+		return 0, nil
 	}
 	kind = r.order.Uint32(*data)
 	start, size := tagBytes, int(r.order.Uint32((*data)[4:]))
-	if kind>>16 != 0 { // a body of up to four bytes lies inside the tag
+	if kind>>16 != 0 { // A body of up to four bytes lies inside the tag.
 		kind, start, size = kind&0xffff, 4, int(kind>>16)
 	}
 	next := start + size
-	if kind != miCompressed {
+	if kind != miCompressed { // Other elements are padded to a multiple of eight bytes.
 		next = (next + 7) &^ 7
 	}
-	if next > len(*data) {
-		return 0, nil, format.ErrTruncated
+	if !r.require(next <= len(*data)) {
+		return 0, nil
 	}
-	body = (*data)[start : start+size]
-	*data = (*data)[next:]
-	return kind, body, nil
+	body, *data = (*data)[start:start+size], (*data)[next:]
+	return kind, body
 }
 
-// inflate returns the one element that a compressed one holds, with its tag.
-func (r reader) inflate(body []byte) ([]byte, error) {
-	stream, err := zlib.NewReader(bytes.NewReader(body))
-	if err != nil {
-		return nil, format.ErrTruncated
-	}
+// inflate returns the one element that a compressed element contains, with its tag.
+func (r *reader) inflate(body []byte) []byte {
 	tag := make([]byte, tagBytes)
-	if _, err := io.ReadFull(stream, tag); err != nil {
-		return nil, format.ErrTruncated
+	stream, err := zlib.NewReader(bytes.NewReader(body))
+	if err == nil {
+		_, err = io.ReadFull(stream, tag)
 	}
 	size := int(r.order.Uint32(tag[4:]))
-	if size/format.MaxInflation > len(body) {
-		return nil, format.ErrTruncated
-	}
-	if err := r.budget.Spend(float64(size)); err != nil {
-		return nil, err
+	if !r.require(err == nil && size/format.MaxInflation <= len(body)) || !r.spend(size) {
+		return nil
 	}
 	inflated := append(tag, make([]byte, size)...)
-	if _, err := io.ReadFull(stream, inflated[tagBytes:]); err != nil {
-		return nil, format.ErrTruncated
-	}
-	if _, err := io.CopyN(io.Discard, stream, tagBytes); !errors.Is(err, io.EOF) { // the checksum is tested at the end
-		return nil, format.ErrTruncated
-	}
-	return inflated, nil
+	_, err = io.ReadFull(stream, inflated[tagBytes:])
+	_, atEnd := io.CopyN(io.Discard, stream, tagBytes) // Reading to the end verifies the checksum.
+	r.require(err == nil && errors.Is(atEnd, io.EOF))
+	return inflated
 }
 
-// numbers takes an element of numbers or of letters' codes off data. With asText, 64-bit integers are kept as text too.
-func (r reader) numbers(data *[]byte, asText bool) (a format.Array, err error) {
-	kind, body, err := r.element(data)
-	if err != nil {
-		return a, err
-	}
+// numbers removes an element of numbers or of character codes from data. With asText, 64-bit integers are kept as text too.
+func (r *reader) numbers(data *[]byte, asText bool) (a format.Array) {
+	kind, body := r.element(data)
 	number, isNumber := numberTypes[kind]
-	if err := r.budget.Spend(8 * float64(len(body)/max(1, number.Bytes))); err != nil {
-		return a, err
-	}
 	switch {
+	case !r.spend(8 * (len(body) / max(1, number.Bytes))):
 	case kind == miUTF8:
 		for _, letter := range string(body) {
 			a.Real = append(a.Real, float64(letter))
 		}
-	case isNumber:
+	case r.require(isNumber):
 		number.Order = r.order
 		a.Real = make([]float64, 0, len(body)/number.Bytes)
 		number.Decode(&a, body, asText && number.Bytes == 8)
-	default:
-		return a, format.ErrTruncated
 	}
-	return a, nil
+	return a
 }

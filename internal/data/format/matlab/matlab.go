@@ -4,6 +4,7 @@
 package matlab
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
@@ -20,7 +22,7 @@ const Magic = "MATLAB 5"
 
 const (
 	headerBytes = 128
-	maxNesting  = 32
+	maxNesting  = 32 // The reader recurses, so a damaged file must not nest without end.
 )
 
 // The classes of array. Those from double to uint64 are numeric.
@@ -33,11 +35,6 @@ const (
 	mxUint64 = 15
 	mxOpaque = 17
 )
-
-type reader struct {
-	order  binary.ByteOrder
-	budget *format.Budget
-}
 
 // A variable is an array, or a struct with a variable for each field.
 type variable struct {
@@ -60,18 +57,14 @@ func Variables(file *io.SectionReader, budget *format.Budget) (format.Container,
 	if _, err := io.ReadFull(file, data); err != nil || len(data) <= headerBytes {
 		return c, format.ErrTruncated
 	}
-	r := reader{binary.LittleEndian, budget}
-	if data[headerBytes-2] == 'M' {
+	r := &reader{order: binary.LittleEndian, budget: budget}
+	if data[headerBytes-2] == 'M' { // The header ends in IM or in MI, by the byte order.
 		r.order = binary.BigEndian
 	}
-	for data = data[headerBytes:]; len(data) > 0; {
-		v, err := r.variable(&data, 0)
-		if err != nil {
-			return c, err
-		}
-		c.Entries = v.appendEntries(c.Entries, "")
+	for data = data[headerBytes:]; len(data) > 0 && r.err == nil; {
+		c.Entries = r.variable(&data, 0).appendEntries(c.Entries, "")
 	}
-	return c, nil
+	return c, r.err
 }
 
 func (v variable) appendEntries(entries []format.Entry, prefix string) []format.Entry {
@@ -87,107 +80,75 @@ func (v variable) appendEntries(entries []format.Entry, prefix string) []format.
 	})
 }
 
-// variable takes the next variable off data.
-func (r reader) variable(data *[]byte, depth int) (v variable, err error) {
-	const bytesPerVariable = 256
+// variable removes the next variable from data. depth counts the cells and structs that enclose it.
+func (r *reader) variable(data *[]byte, depth int) variable {
 	if depth > maxNesting {
-		return v, fmt.Errorf("cells and structs nest deeper than %d; save the arrays by themselves", maxNesting)
+		r.err = cmp.Or(r.err, fmt.Errorf("cells and structs nest deeper than %d; save the arrays by themselves", maxNesting))
 	}
-	if err := r.budget.Spend(bytesPerVariable); err != nil {
-		return v, err
+	const bytesPerVariable = 256 // That is about the size of a variable, so that many empty cells count too.
+	r.spend(bytesPerVariable)
+	kind, body := r.element(data)
+	if kind == miCompressed && depth == 0 { // Only the outermost variable may be compressed.
+		inflated := r.inflate(body)
+		kind, body = r.element(&inflated)
 	}
-	body, err := r.matrixElement(data, depth)
-	if err != nil || len(body) == 0 {
-		return variable{Array: format.Array{Dims: []int{0, 0}}}, err
+	if !r.require(kind == miMatrix) || len(body) == 0 {
+		return variable{Array: format.Array{Dims: []int{0, 0}}}
 	}
-	if err := r.readDescription(&v, &body); err != nil {
-		return v, err
-	}
-	switch {
+	v := r.description(&body)
+	switch isEmpty := format.Count(v.Dims) == 0; {
+	case r.err != nil:
 	case v.class == mxCell:
-		cells, err := r.nested(body, format.Count(v.Dims), depth)
-		return joinCells(v.name, v.Dims, cells), err
+		return joinCells(v.name, v.Dims, r.nested(body, format.Count(v.Dims), depth))
 	case v.class == mxStruct:
-		err = r.readStruct(&v, body, depth)
-	case v.class == mxChar || v.class >= mxDouble && v.class <= mxUint64:
-		err = r.readNumbers(&v, body)
-	default:
+		v.fields = r.fields(v.Dims, body, depth)
+	case v.class != mxChar && (v.class < mxDouble || v.class > mxUint64):
 		v.unread = errors.New("sparse arrays, strings, categoricals and tables are not read; convert it with full, cellstr or table2array")
-	}
-	return v, err
-}
-
-// matrixElement takes the element of a variable off data. Only the outermost may be compressed.
-func (r reader) matrixElement(data *[]byte, depth int) ([]byte, error) {
-	kind, body, err := r.element(data)
-	if err == nil && kind == miCompressed && depth == 0 {
-		if body, err = r.inflate(body); err != nil {
-			return nil, err
-		}
-		kind, body, err = r.element(&body)
-	}
-	if err != nil || kind != miMatrix {
-		return nil, format.ErrTruncated
-	}
-	return body, nil
-}
-
-// readDescription reads the flags, dimensions and name that start every variable.
-func (r reader) readDescription(v *variable, body *[]byte) error {
-	const complexFlag = 0x800
-	_, flags, err := r.element(body)
-	if err != nil || len(flags) < 4 {
-		return format.ErrTruncated
-	}
-	v.class = r.order.Uint32(flags) & 0xff
-	v.isComplex = r.order.Uint32(flags)&complexFlag != 0
-	if v.class != mxOpaque { // which has no dimensions
-		_, dims, err := r.element(body)
-		if err != nil || len(dims)%4 != 0 || len(dims) < 8 || len(dims) > 4*format.MaxAxes {
-			return format.ErrTruncated
-		}
-		for dim := range slices.Chunk(dims, 4) {
-			v.Dims = append(v.Dims, int(r.order.Uint32(dim)))
-		}
-	}
-	_, name, err := r.element(body)
-	v.name = string(name)
-	return err
-}
-
-func (r reader) readNumbers(v *variable, body []byte) error {
-	switch empty := format.Count(v.Dims) == 0; {
-	case empty && v.class == mxChar:
+	case isEmpty && v.class == mxChar:
 		v.Dims, v.Text = []int{1}, []string{""}
-		return nil
-	case empty:
+	case isEmpty:
 		v.unread = errors.New("the array is empty")
-		return nil
+	default:
+		v.Array = r.array(v, body)
 	}
-	a, err := r.numbers(&body, format.IsVector(v.Dims))
-	if err == nil && v.isComplex {
-		var imaginary format.Array
-		imaginary, err = r.numbers(&body, false)
-		a.Imag = imaginary.Real
-	}
-	if err != nil {
-		return err
-	}
-	if float64(len(a.Real)) != format.Count(v.Dims) || v.isComplex && len(a.Imag) != len(a.Real) {
-		return format.ErrTruncated
-	}
-	a.Dims, a.Epsilon = v.Dims, format.Epsilon64
-	if v.class == mxSingle {
-		a.Epsilon = format.Epsilon32
-	}
-	v.Array = a.FromColumnMajor()
-	if v.class == mxChar {
-		v.Array = charRows(v.Array)
-	}
-	return nil
+	return v
 }
 
-// charRows makes a string of each row, less the spaces that pad it.
+// description removes the flags, dimensions and name that start the body of every variable.
+func (r *reader) description(body *[]byte) (v variable) {
+	const complexFlag = 0x800
+	if _, flags := r.element(body); r.require(len(flags) >= 4) {
+		v.class, v.isComplex = r.order.Uint32(flags)&0xff, r.order.Uint32(flags)&complexFlag != 0
+	}
+	if v.class != mxOpaque { // An opaque object has no dimensions.
+		if _, dims := r.element(body); r.require(len(dims)%4 == 0 && len(dims) >= 8 && len(dims) <= 4*format.MaxAxes) {
+			for dim := range slices.Chunk(dims, 4) {
+				v.Dims = append(v.Dims, int(r.order.Uint32(dim)))
+			}
+		}
+	}
+	_, name := r.element(body)
+	v.name = string(name)
+	return v
+}
+
+// array decodes the numbers or characters of a variable that is not empty.
+func (r *reader) array(v variable, body []byte) format.Array {
+	a := r.numbers(&body, format.IsVector(v.Dims))
+	if v.isComplex {
+		a.Imag = r.numbers(&body, false).Real
+	}
+	if !r.require(float64(len(a.Real)) == format.Count(v.Dims) && (!v.isComplex || len(a.Imag) == len(a.Real))) {
+		return format.Array{}
+	}
+	a.Dims, a.Epsilon = v.Dims, lists.Either(v.class == mxSingle, format.Epsilon32, format.Epsilon64)
+	if v.class == mxChar {
+		return charRows(a.FromColumnMajor())
+	}
+	return a.FromColumnMajor()
+}
+
+// charRows turns each row of character codes into a string, without the spaces that pad it.
 func charRows(codes format.Array) format.Array {
 	rows := format.Array{Dims: codes.Dims[:1]}
 	for row := range slices.Chunk(codes.Real, len(codes.Real)/codes.Dims[0]) {

@@ -1,6 +1,7 @@
 package npy
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"slices"
@@ -34,12 +35,12 @@ func (h Header) ReadItems(file io.ReaderAt, items []int, budget *format.Budget) 
 	return h.Read(io.MultiReader(stretches...), budget)
 }
 
-// ReadStretch decodes so many numbers in the order in which they are stored, from the first on.
+// ReadStretch decodes count numbers in the order in which they are stored, starting at the index first.
 func (h Header) ReadStretch(file io.ReaderAt, first, count int) ([]float64, error) {
 	return h.element.ReadAt(file, h.start+int64(first)*int64(h.element.Bytes), count)
 }
 
-// IsReal holds for numbers that are not complex.
+// IsReal reports whether the elements are numbers that are not complex.
 func (h Header) IsReal() bool { return h.Numeric() && h.element.Kind != 'c' }
 
 // Read decodes the elements that follow the header.
@@ -67,7 +68,7 @@ func (h Header) Read(r io.Reader, budget *format.Budget) (a format.Array, err er
 	return a, err
 }
 
-// cost is the memory that the decoded array takes.
+// cost estimates the bytes of memory that the decoded array takes.
 func (h Header) cost() float64 {
 	const perNumber, perWord = 8, 40 // a word has a string's header and its digits
 	count := format.Count(h.Dims)
@@ -82,25 +83,19 @@ func (h Header) cost() float64 {
 	return count * perNumber
 }
 
-// eachBlock passes the bytes of that many elements, a few at a time.
-func eachBlock(r io.Reader, count, elementBytes int, use func(raw []byte)) error {
-	const blockBytes = 1 << 16
-	block := make([]byte, min(count, max(1, blockBytes/elementBytes))*elementBytes)
-	for count > 0 {
-		raw := block[:min(count*elementBytes, len(block))]
-		if _, err := io.ReadFull(r, raw); err != nil {
-			return format.ErrTruncated
-		}
-		use(raw)
-		count -= len(raw) / elementBytes
-	}
-	return nil
-}
-
+// readNumbers decodes a block at a time, so that the raw bytes of a large array are never all in memory.
 func readNumbers(r io.Reader, element format.NumberType, count int, asText bool) (format.Array, error) {
+	const numbersPerBlock = 1 << 13
 	a := format.Array{Real: make([]float64, 0, count), Epsilon: element.Epsilon()}
-	err := eachBlock(r, count, element.Bytes, func(raw []byte) { element.Decode(&a, raw, asText) })
-	return a, err
+	block := make([]byte, min(count, numbersPerBlock)*element.Bytes)
+	for len(a.Real) < count {
+		raw := block[:min((count-len(a.Real))*element.Bytes, len(block))]
+		if _, err := io.ReadFull(r, raw); err != nil {
+			return a, format.ErrTruncated
+		}
+		element.Decode(&a, raw, asText)
+	}
+	return a, nil
 }
 
 func (h Header) readComplex(r io.Reader) (format.Array, error) {
@@ -119,12 +114,15 @@ func (h Header) readComplex(r io.Reader) (format.Array, error) {
 }
 
 func (h Header) readText(r io.Reader) (a format.Array, err error) {
-	err = eachBlock(r, int(format.Count(h.Dims)), h.element.Bytes, func(raw []byte) {
-		for field := range slices.Chunk(raw, h.element.Bytes) {
-			a.Text = append(a.Text, fixedWidthText(field, h.element))
+	count, field := int(format.Count(h.Dims)), make([]byte, h.element.Bytes)
+	buffered := bufio.NewReader(io.LimitReader(r, int64(count*len(field))))
+	for range count {
+		if _, err := io.ReadFull(buffered, field); err != nil {
+			return a, format.ErrTruncated
 		}
-	})
-	return a, err
+		a.Text = append(a.Text, fixedWidthText(field, h.element))
+	}
+	return a, nil
 }
 
 // fixedWidthText reads bytes for the kind S, and UTF-32 for U. Both are padded with zeros.

@@ -23,7 +23,7 @@ import (
 // Magic starts every npy file.
 const Magic = "\x93NUMPY"
 
-// SaveAsArrays is the remedy for whatever NumPy saved that is not read.
+// SaveAsArrays is the advice that ends an error about NumPy data that cannot be read.
 const SaveAsArrays = "save plain arrays instead, with np.savez(file, X=np.stack(X).astype(float), y=np.asarray(y).astype(str))"
 
 // A Header describes an array. It has been checked against the size of the file.
@@ -36,7 +36,7 @@ type Header struct {
 	payload int64             // how many bytes follow the header
 }
 
-// ReadHeader reads the start of a file of the given size.
+// ReadHeader reads and checks the header of an npy file that has size bytes in all.
 func ReadHeader(r io.Reader, size int64) (Header, error) {
 	const shortest, longest = 16, 1 << 20
 	prefix := make([]byte, 12) // the magic, the version, and the header's length in two bytes or four
@@ -70,6 +70,7 @@ func ReadHeader(r io.Reader, size int64) (Header, error) {
 	return h, nil
 }
 
+// parseHeader calls npyio, which may panic on a damaged header.
 func parseHeader(r io.Reader) (header npy.Header, err error) {
 	defer message.Catch(&err)
 	reader, err := npy.NewReader(r)
@@ -101,5 +102,5 @@ func elementOf(dtype string) (format.NumberType, error) {
 	return t, nil
 }
 
-// Numeric holds unless the elements are text or objects.
+// Numeric reports whether the elements are numbers, and not text or objects.
 func (h Header) Numeric() bool { return strings.IndexByte("OUS", h.element.Kind) < 0 }

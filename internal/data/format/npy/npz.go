@@ -9,7 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// IsZip holds for a zip archive, which an npz file is.
+// IsZip reports whether a file is a zip archive, as an npz file is.
 func IsZip(file io.ReaderAt) bool { return format.StartsWith(file, "PK\x03\x04", "PK\x05\x06") }
 
 // Archive lists an npz file's arrays.

@@ -14,14 +14,14 @@ import (
 
 var errPickled = errors.New("it holds pickled Python objects, which are not read; " + SaveAsArrays)
 
-// readObjects takes a list of strings, numbers or booleans, as pandas and NumPy's StringDType save a column,
-// and nothing else that a pickle may hold.
+// readObjects decodes a pickled list of strings, numbers or booleans, which is how pandas and NumPy's StringDType save
+// a column. It refuses anything else that a pickle may contain.
 func (h Header) readObjects(r io.Reader) (format.Array, error) {
 	data, err := io.ReadAll(r)
 	if err != nil {
 		return format.Array{}, format.ErrTruncated
 	}
-	value, err := format.Unpickle(data, standIn, nil)
+	value, err := format.Unpickle(data, findClass, nil)
 	list, ok := value.(*pickledArray)
 	if err != nil || !ok || !format.IsVector(h.Dims) || float64(len(list.items)) != format.Count(h.Dims) {
 		return format.Array{}, errPickled
@@ -55,8 +55,8 @@ func objectText(item any) (string, error) {
 	return "", errPickled
 }
 
-// standIn answers for the few of NumPy's and pandas' names that such a list refers to.
-func standIn(module, name string) (any, error) {
+// findClass returns a substitute for each of the few NumPy and pandas classes that such a list refers to.
+func findClass(module, name string) (any, error) {
 	if strings.HasPrefix(module, "pandas") && name == "NA" {
 		return "", nil
 	}

@@ -1,6 +1,6 @@
 package samples
 
-// What the first lines say: the rate, the columns' names, and where the samples start.
+// This file reads what the first lines say: the rate, the columns' names, and where the samples start.
 
 import (
 	"errors"
@@ -8,7 +8,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
@@ -16,9 +15,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// A Head is the start of a text file.
+// A Head is the start of a text file, with what it shows of the layout of the rest.
 type Head struct {
-	// Text is its whole lines.
+	// Text is the first lines, decoded.
 	Text string
 
 	separator rune
@@ -30,7 +29,7 @@ type Head struct {
 	rows      [][]string // the first samples
 }
 
-// ReadHead fails for a file that has no rows of numbers.
+// ReadHead reads the start of a file. It fails if there are no rows of numbers.
 func ReadHead(file *io.SectionReader) (*Head, error) {
 	text, err := table.Head(file)
 	if err != nil {
@@ -56,7 +55,7 @@ func ReadHead(file *io.SectionReader) (*Head, error) {
 	return h, nil
 }
 
-// File is the Text, for another reader.
+// File returns the Text as a file, so that another reader can try it.
 func (h *Head) File() *io.SectionReader {
 	return io.NewSectionReader(strings.NewReader(h.Text), 0, int64(len(h.Text)))
 }
@@ -68,11 +67,14 @@ func isComment(row []string) bool {
 	return row[0] != "" && (row[0][0] == '%' || row[0][0] == '#') && !spreadsheetError.MatchString(row[0])
 }
 
-func isMeasured(cell string) bool { return table.IsNumber(cell) || cell != "" && table.IsMissing(cell) }
+func isSampleValue(cell string) bool {
+	return table.IsNumber(cell) || cell != "" && table.IsMissing(cell)
+}
 
-// firstSample is the first row with at least half as many numbers as is usual further down, or −1.
+// firstSample returns the index of the first row of samples, or −1. That row has more than half as many numbers as is
+// usual further down, and is neither a title nor a numbering of the columns.
 func firstSample(rows [][]string) int {
-	counts := lists.Map(rows, func(row []string) int { return lists.Count(row, isMeasured) })
+	counts := lists.Map(rows, func(row []string) int { return lists.Count(row, isSampleValue) })
 	if len(rows) == 0 {
 		return -1
 	}
@@ -82,7 +84,7 @@ func firstSample(rows [][]string) int {
 		switch {
 		case usual == 0 || isComment(row) || 2*counts[i] <= usual:
 		case counts[i] < min(usual, len(row)) && len(row) != len(rows[len(rows)-1]): // a title
-		case i+1 < len(rows) && numbersColumns(row, rows[i+1]):
+		case i+1 < len(rows) && isColumnNumbering(row, rows[i+1]):
 		default:
 			return i
 		}
@@ -90,74 +92,17 @@ func firstSample(rows [][]string) int {
 	return -1
 }
 
-// numbersColumns holds for the 0, 1, 2, … that pandas writes above fractions.
-func numbersColumns(row, next []string) bool {
-	return table.IsNumbering(row) && slices.ContainsFunc(next, func(cell string) bool { return strings.ContainsAny(cell, ".,") })
+// isColumnNumbering reports whether a row is the header 0, 1, 2, … that pandas writes, and the next row has fractions.
+func isColumnNumbering(row, next []string) bool {
+	return table.IsNumbering(row) && slices.ContainsFunc(next, hasDecimalMark)
 }
 
-var nameWithUnit = regexp.MustCompile(`^(.+?)(?:\s*[(\[](.+)[)\]]|[_ ]([mnuµμ]V))$`)
-
-// nameColumns takes the last row above the samples that is as wide as they are, and a row of units beneath it.
-func (h *Head) nameColumns(above [][]string) {
-	widest := slices.MaxFunc(h.rows[:len(h.rows)/2+1], func(a, b []string) int { return len(a) - len(b) })
-	width := len(widest)
-	isNamed := func(column int) bool {
-		return len(above) > 0 && column < len(above[len(above)-1]) && above[len(above)-1][column] != ""
-	}
-	for width > 1 && len(h.cells(width-1)) == 0 && !isNamed(width-1) {
-		width--
-	}
-	filled := func(row []string) int { return lists.Count(row, func(cell string) bool { return cell != "" }) }
-	above = lists.Keep(above, func(row []string) bool {
-		return !h.isRemark(row) && len(row) >= min(width, len(h.rows[0]))-1 && 2*filled(row) > filled(h.rows[0])
-	})
-	isUnit := func(cell string) bool { return recording.IsPotential(recording.Unit(strings.Trim(cell, "()[]"))) }
-	if last := len(above) - 1; last > 0 && (slices.ContainsFunc(above[last], isUnit) || usualNames(above[last-1]) > usualNames(above[last])) {
-		h.units, above = lists.Map(above[last], func(cell string) string { return strings.Trim(cell, "()[]") }), above[:last]
-	}
-	h.names = lists.Map(lists.Range(0, width), strconv.Itoa)
-	if len(above) > 0 {
-		h.names = above[len(above)-1]
-		if isComment(h.names) && len(h.names[0]) > 1 { // as NumPy's savetxt writes it
-			h.names[0] = strings.TrimSpace(h.names[0][1:])
-		}
-		for len(h.names) > width && h.names[len(h.names)-1] == "" {
-			h.names = h.names[:len(h.names)-1]
-		}
-		if len(h.names) < width && h.startsWithRowNames() {
-			h.names = slices.Insert(h.names, 0, "")
-		}
-		h.named = len(h.names)
-		h.names = append(h.names, lists.Map(lists.Range(min(h.named, width), width), strconv.Itoa)...)
-	}
-	h.units = append(h.units, make([]string, max(0, len(h.names)-len(h.units)))...)
-	for i, name := range h.names {
-		if match := nameWithUnit.FindStringSubmatch(name); match != nil && (isUnit(match[2]+match[3]) || recording.IsTimeName(match[1])) {
-			h.names[i], h.units[i] = match[1], match[2]+match[3]
-		}
-	}
-	if h.separator == ' ' && len(h.names) == width+1 && isComment(h.names) {
-		h.names = h.names[1:]
-	}
-}
-
-// usualNames counts the cells that would name the time or the events.
-func usualNames(row []string) int {
-	return lists.Count(row, func(cell string) bool {
-		return len(cell) > 3 && recording.IsTimeName(cell) || recording.IsTriggerName(cell)
-	})
-}
-
-// isRemark holds for a line above the samples that cannot name their columns, however many cells it has.
-func (h *Head) isRemark(row []string) bool {
-	return strings.HasPrefix(row[0], "%") || strings.HasPrefix(row[0], "sep=") || slices.Contains(row, "=") ||
-		statedRate.MatchString(strings.Join(row, " "))
-}
+func hasDecimalMark(cell string) bool { return strings.ContainsAny(cell, ".,") }
 
 var statedRate = regexp.MustCompile(
 	`(?im)(?:^|[^\pL])(?:sampl(?:e|ing)[ _]?(?:rate|freq\w*)|sfreq|srate|fs)(?: ?[(\[]hz[)\]])?[ \t=:,;"]+(\d+(?:[.,]\d+)?) ?(khz)?`)
 
-// rate is what the lines above the samples state, or 0.
+// rate returns the sampling rate that the lines above the samples state, or 0.
 func (h *Head) rate() float64 {
 	match := statedRate.FindStringSubmatch(h.preamble)
 	if match == nil {
@@ -170,10 +115,10 @@ func (h *Head) rate() float64 {
 	return rate
 }
 
-// IsOpenBCI holds for a file of the OpenBCI GUI.
+// IsOpenBCI reports whether the OpenBCI GUI wrote the file.
 func (h *Head) IsOpenBCI() bool { return strings.HasPrefix(strings.ToLower(h.preamble), "%openbci") }
 
-// HasTime holds if the head states a rate, or has a column of time that rises.
+// HasTime reports whether the head states a sampling rate, or has a column of time that rises.
 func (h *Head) HasTime() bool {
 	return h.rate() > 0 || slices.ContainsFunc(lists.Range(0, len(h.names)), func(i int) bool {
 		return i < h.named && recording.IsTimeName(h.names[i]) && h.endsLater(i)
@@ -181,7 +126,7 @@ func (h *Head) HasTime() bool {
 }
 
 func (h *Head) endsLater(column int) bool {
-	const enough = 20
+	const enough = 20 // A shorter table is more likely a matrix with a column named t.
 	cells := h.cells(column)
 	return len(cells) > enough && numberOf(cells[len(cells)-1]) > numberOf(cells[0])
 }
@@ -196,14 +141,14 @@ func (h *Head) cells(column int) (cells []string) {
 	return cells
 }
 
-// startsWithRowNames tells which column a header that is too short has left out. R's leaves out the first, which counts the rows or
-// names them. Otherwise it is the last, as when a program has added a column of markers.
+// startsWithRowNames reports whether a header that is too short lacks the first column, as R's does when that numbers
+// or names the rows. Otherwise it lacks the last, as when a program has added a column of markers.
 func (h *Head) startsWithRowNames() bool {
 	cells := h.cells(0)
-	counts := lists.Count(cells, func(cell string) bool { return !strings.ContainsAny(cell, ".,") }) == len(cells) && h.rises(0)
+	counts := !slices.ContainsFunc(cells, hasDecimalMark) && h.rises(0)
 	isText := 2*lists.Count(cells, func(cell string) bool { return math.IsNaN(numberOf(cell)) }) > len(cells)
 	return isText || counts && (h.rises(1) || !recording.IsTimeName(h.names[0]) && !recording.IsCounterName(h.names[0]))
 }
 
-// rises holds for a column whose first values are a clock's or a counter's.
+// rises reports whether a column's first values rise as those of a clock or a counter do.
 func (h *Head) rises(column int) bool { return recording.Counts(lists.Map(h.cells(column), numberOf)) }

@@ -6,7 +6,6 @@ package samples
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
-	"github.com/spdrmlr/spdrmlr/internal/data/format"
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
@@ -25,14 +23,15 @@ type reader struct {
 	recording.Recording
 	path         string
 	decimalComma bool
-	// Of the columns that most rows fill with something other than 0, counting are the clocks and counters, and busy the other numbers.
-	counting, busy []int
+	// Of the columns that most rows fill with something other than 0, clockColumns are the clocks and counters, and
+	// signalColumns are the other numbers.
+	clockColumns, signalColumns []int
 	// needed is the fewest cells that a whole row has.
-	needed  int
-	saidCut bool
+	minCells    int
+	warnedOfCut bool
 }
 
-// Open reads nothing more than the head.
+// Open returns the recording whose head has been read. The samples stay on disk until they are read.
 func Open(path string, head *Head) (*recording.Recording, error) {
 	r := &reader{Head: head, path: path}
 	r.Format, r.Read = "text", r.read
@@ -47,29 +46,29 @@ func Open(path string, head *Head) (*recording.Recording, error) {
 	if r.IsOpenBCI() {
 		r.describeOpenBCI()
 	}
-	return &r.Recording, r.studyHead()
+	return &r.Recording, r.inspectRows()
 }
 
-// studyHead finds what a whole row looks like, and the decimal mark.
-func (r *reader) studyHead() (err error) {
-	const enough = 200
+// inspectRows finds from the first rows which columns are usually filled, and which decimal mark they have.
+func (r *reader) inspectRows() (err error) {
+	const enough = 200 // So many rows show what most rows have.
 	rows := lists.Pick(r.rows, lists.Sample(len(r.rows), enough, 0))
 	var marks table.Marks
 	for column := range r.names {
-		cells := lists.Keep(lists.Map(rows, func(row []string) string { return cellOf(row, column) }), isMarked)
+		cells := lists.Keep(lists.Map(rows, func(row []string) string { return cellOf(row, column) }), isNonzero)
 		if 2*len(cells) <= len(rows) {
 			continue
 		}
-		if r.needed = column + 1; r.rises(column) || recording.IsTimeName(r.names[column]) && clockTime.MatchString(cells[0]) {
-			r.counting = append(r.counting, column)
+		if r.minCells = column + 1; r.rises(column) || recording.IsTimeName(r.names[column]) && clockTime.MatchString(cells[0]) {
+			r.clockColumns = append(r.clockColumns, column)
 		} else if 2*lists.Count(cells, table.IsNumber) > len(cells) {
-			r.busy = append(r.busy, column)
+			r.signalColumns = append(r.signalColumns, column)
 			for _, cell := range r.cells(column) {
 				marks.See(cell)
 			}
 		}
 	}
-	r.needed = min(r.needed, len(slices.MinFunc(r.rows[:len(r.rows)/2+1], func(a, b []string) int { return len(a) - len(b) })))
+	r.minCells = min(r.minCells, len(slices.MinFunc(r.rows[:len(r.rows)/2+1], func(a, b []string) int { return len(a) - len(b) })))
 	r.decimalComma, err = marks.DecimalComma(r.separator != ',')
 	return err
 }
@@ -81,12 +80,13 @@ func cellOf(row []string, column int) string {
 	return ""
 }
 
-// isMarked holds for a cell that is neither empty nor 0.
-func isMarked(cell string) bool { return !table.IsMissing(cell) && strings.Trim(cell, "0.,") != "" }
+// isNonzero reports whether a cell is neither missing nor 0.
+func isNonzero(cell string) bool { return !table.IsMissing(cell) && strings.Trim(cell, "0.,") != "" }
 
 var openBCIChannels = regexp.MustCompile(`(?i)number of channels ?= ?(\d{1,3})`)
 
-// describeOpenBCI knows that the signals follow the counter. Only the newer files name them, or say how many they are.
+// describeOpenBCI names the channels of an OpenBCI file, in which the signals follow a packet counter. Only the newer
+// files name the signals, or say how many there are.
 func (r *reader) describeOpenBCI() {
 	const rail = 187_400 // just within the ±187,500 µV of a Cyton at its usual gain
 	r.Format = "OpenBCI"
@@ -123,89 +123,4 @@ func numberOf(cell string) float64 {
 		}
 	}
 	return math.NaN()
-}
-
-func (r *reader) read(channels []int, use func(recording.Piece) error) error {
-	const mostRows = 1024 // A survey that wants only the first rows then parses no more.
-	length := min(mostRows, recording.PieceLength(len(channels)))
-	piece := recording.NewPiece(len(channels), length)
-	err := format.WithFile(r.path, func(file *io.SectionReader) error {
-		return r.eachRow(file, func(line int, cells []string) error {
-			if r.holdsOnlyAnEvent(cells) {
-				r.appendEvents(&piece, channels, cells)
-				return nil
-			}
-			if r.appendSample(&piece, channels, line, cells); len(piece.Lines) < length {
-				return nil
-			}
-			defer piece.Empty()
-			return use(piece)
-		})
-	})
-	if err != nil {
-		return err
-	}
-	return use(piece)
-}
-
-// eachRow hands over the rows below the header. A last one that is cut short is left out.
-func (r *reader) eachRow(file *io.SectionReader, use func(line int, cells []string) error) error {
-	cut := 0
-	err := table.Scan(file, r.separator, func(line int, cells []string) error {
-		switch {
-		case line < r.firstLine || isComment(cells):
-			return nil
-		case cut > 0:
-			return fmt.Errorf("line %d has too few columns; a cell is missing, or the file was joined from pieces", cut)
-		case len(cells) < r.needed:
-			cut = line
-			return nil
-		case slices.ContainsFunc(cells[min(len(cells), len(r.names)):], func(cell string) bool { return cell != "" }):
-			return fmt.Errorf("line %d has %d columns where the first has %d: a cell holds an unquoted %q",
-				line, len(cells), len(r.names), r.separator)
-		}
-		return use(line, cells)
-	})
-	if cut > 0 && err == nil && !r.saidCut {
-		r.saidCut = true
-		r.Warn("its last line, %d, is cut short, and is left out", cut)
-	}
-	return err
-}
-
-// holdsOnlyAnEvent is true of a row that a program such as Mind Monitor puts between two samples.
-func (r *reader) holdsOnlyAnEvent(cells []string) bool {
-	if r.busy == nil || slices.ContainsFunc(r.busy, func(column int) bool { return cellOf(cells, column) != "" }) {
-		return false
-	}
-	return slices.ContainsFunc(lists.Range(0, len(cells)), func(column int) bool { return r.isEvent(cells, column) })
-}
-
-func (r *reader) isEvent(cells []string, column int) bool {
-	return isMarked(cellOf(cells, column)) && !slices.Contains(r.counting, column)
-}
-
-func (r *reader) appendEvents(piece *recording.Piece, channels []int, cells []string) {
-	for i, column := range channels {
-		if r.isEvent(cells, column) {
-			piece.Words = append(piece.Words, recording.Word{Channel: i, At: len(piece.Lines), Text: table.Name(cells[column]), IsOwnRow: true})
-		}
-	}
-}
-
-func (r *reader) appendSample(piece *recording.Piece, channels []int, line int, cells []string) {
-	for i, column := range channels {
-		cell := cellOf(cells, column)
-		value, isNumber := table.Parse(cell, r.decimalComma)
-		if !isNumber && !table.IsMissing(cell) {
-			if slices.Contains(r.counting, column) { // A time may be a date, and have a decimal mark of its own.
-				value = numberOf(cell)
-			}
-			if math.IsNaN(value) {
-				piece.Words = append(piece.Words, recording.Word{Channel: i, At: len(piece.Lines), Text: cell})
-			}
-		}
-		piece.Samples[i] = append(piece.Samples[i], value)
-	}
-	piece.Lines = append(piece.Lines, line)
 }

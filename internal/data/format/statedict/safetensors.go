@@ -21,7 +21,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// Arrays are values by name.
+// Arrays are tensors by name, as in a PyTorch state_dict.
 type Arrays = map[string]device.Array
 
 // Read returns the floating-point arrays of a file in either format.
@@ -43,11 +43,12 @@ func Read(path string) (Arrays, error) {
 	return arrays, nil
 }
 
+// IsForTorchLoad reports whether a path ends in .pt or .pth.
 func IsForTorchLoad(path string) bool {
 	return lists.HasFold([]string{".pt", ".pth"}, filepath.Ext(path))
 }
 
-// EncodeFor chooses the format by the name of the file.
+// EncodeFor encodes arrays as torch.save does if the path ends in .pt or .pth, and otherwise as safetensors.
 func EncodeFor(path string, arrays Arrays) ([]byte, error) {
 	if IsForTorchLoad(path) {
 		return encodeTorch(arrays)
@@ -55,7 +56,7 @@ func EncodeFor(path string, arrays Arrays) ([]byte, error) {
 	return EncodeSafetensors(arrays, nil)
 }
 
-// IsSafetensors tells by a file's start, which it leaves unread: a length in eight bytes, and then JSON.
+// IsSafetensors reports whether a file starts with an eight-byte length and then JSON. It consumes nothing.
 func IsSafetensors(file *bufio.Reader) (bool, error) {
 	head, err := file.Peek(9)
 	if errors.Is(err, io.EOF) {
@@ -64,7 +65,7 @@ func IsSafetensors(file *bufio.Reader) (bool, error) {
 	return bytes.HasSuffix(head, []byte("\x00\x00\x00{")), err
 }
 
-// Metadata reads only the header of a safetensors file. Any other file has none.
+// Metadata returns the metadata of a safetensors file, and reads only its header. Any other file has none.
 func Metadata(path string) (map[string]string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -82,7 +83,7 @@ func Metadata(path string) (map[string]string, error) {
 	return header.Metadata, nil
 }
 
-// EncodeSafetensors writes float64.
+// EncodeSafetensors encodes the arrays as float64, with the metadata.
 func EncodeSafetensors(arrays Arrays, metadata map[string]string) ([]byte, error) {
 	views := map[string]view{}
 	for name, array := range arrays {
@@ -91,7 +92,7 @@ func EncodeSafetensors(arrays Arrays, metadata map[string]string) ([]byte, error
 	return safetensors.Serialize(views, metadata)
 }
 
-// view stands in for the library's own, which refuses a scalar.
+// view replaces the library's TensorView, which refuses a scalar.
 type view struct{ array device.Array }
 
 func (v view) DType() safetensors.DType { return safetensors.F64 }

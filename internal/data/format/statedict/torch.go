@@ -6,11 +6,9 @@ package statedict
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -60,7 +58,8 @@ func decodeTorch(data []byte) (arrays Arrays, err error) {
 	return arrays, nil
 }
 
-// collect also looks into a checkpoint's dictionaries, whose keys become prefixes.
+// collect adds the tensors in a value to arrays. It descends depth levels into a checkpoint's dictionaries, whose keys
+// become prefixes.
 func collect(arrays Arrays, name string, value any, depth int) {
 	inner := func(key, value any) {
 		if text, ok := key.(string); ok && depth > 0 {
@@ -96,6 +95,7 @@ func (r *torchReader) member(name string) ([]byte, error) {
 	return data, err
 }
 
+// find returns a substitute for each of the few PyTorch classes that a state_dict refers to, and refuses all others.
 func (r *torchReader) find(module, name string) (any, error) {
 	switch {
 	case module == "torch" && strings.HasSuffix(name, "Storage"):
@@ -108,7 +108,8 @@ func (r *torchReader) find(module, name string) (any, error) {
 	return nil, fmt.Errorf("it holds the Python object %s.%s, which is not run", module, name)
 }
 
-// storage takes ("storage", type, key, device, length). One that is not of floats is nil.
+// storage loads the numbers that a persistent id ("storage", type, key, device, length) refers to. They are nil unless
+// they are floats.
 func (r *torchReader) storage(id any) (any, error) {
 	fields := *id.(*types.Tuple)
 	key := fields[2].(string)
@@ -122,7 +123,7 @@ func (r *torchReader) storage(id any) (any, error) {
 	return r.storages[key], nil
 }
 
-// tensor takes (storage, offset, shape, strides, …).
+// tensor replaces torch._utils._rebuild_tensor_v2, whose arguments are (storage, offset, shape, strides, …).
 func (r *torchReader) tensor(args ...any) (any, error) {
 	storage, strides := args[0].([]float64), *args[3].(*types.Tuple)
 	if storage == nil {
@@ -149,37 +150,4 @@ func (r *torchReader) tensor(args ...any) (any, error) {
 		array.Data = append(array.Data, storage[offset])
 	}
 	return array, nil
-}
-
-// encodeTorch writes a dict of float64 tensors, with the opcodes that torch.load allows under weights_only.
-func encodeTorch(arrays Arrays) ([]byte, error) {
-	integer := func(value int) string { return "J" + string(binary.LittleEndian.AppendUint32(nil, uint32(value))) }
-	text := func(value string) string { return "X" + integer(len(value))[1:] + value }
-	members, pickle := map[string][]byte{"version": []byte("3\n"), "byteorder": []byte("little")}, "\x80\x02}("
-	for i, name := range slices.Sorted(maps.Keys(arrays)) {
-		array, key := arrays[name], fmt.Sprint(i)
-		shape, strides, stride := "", "", len(array.Data)
-		for _, dim := range array.Dims {
-			stride /= dim
-			shape, strides = shape+integer(dim), strides+integer(stride)
-		}
-		storage := "(" + text("storage") + "ctorch\nDoubleStorage\n" + text(key) + text("cpu") + integer(len(array.Data)) + "tQ"
-		pickle += text(name) + "ctorch._utils\n_rebuild_tensor_v2\n(" + storage + integer(0) +
-			"(" + shape + "t(" + strides + "t\x89ccollections\nOrderedDict\n)RtR"
-		members["data/"+key] = littleEndian(array.Data)
-	}
-	members["data.pkl"] = []byte(pickle + "u.")
-	var data bytes.Buffer
-	archive := zip.NewWriter(&data)
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		member, err := archive.CreateHeader(&zip.FileHeader{Name: "weights/" + name})
-		if err == nil {
-			_, err = member.Write(members[name])
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	err := archive.Close()
-	return data.Bytes(), err
 }

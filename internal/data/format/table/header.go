@@ -8,7 +8,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// A header is looked for among this many rows.
+// headerDepth is how many rows are searched for a header. Titles are seldom longer.
 const headerDepth = 10
 
 // FindHeader returns the row that names the columns, or −1. That is the first row with one of the known names and
@@ -33,7 +33,8 @@ func namesColumn(row, known []string) bool {
 	return slices.ContainsFunc(row, func(cell string) bool { return cell != "" && lists.HasFold(known, cell) })
 }
 
-// IsNumbering holds for a row whose numbers are whole and rise, as those of columns or regions do. It takes three to tell.
+// IsNumbering reports whether the numbers in a row are whole and rise, as those of columns or regions do. There must be
+// at least three.
 func IsNumbering(row []string) bool {
 	var numbers []int
 	for _, cell := range row {
@@ -49,7 +50,8 @@ func IsNumbering(row []string) bool {
 	return len(numbers) >= 3
 }
 
-// StartsWithHeader holds when words stand over columns of numbers, or the 0, 1, 2, … that pandas writes.
+// StartsWithHeader reports whether the first row has words above columns of numbers, or the 0, 1, 2, … that pandas
+// writes.
 func (t *Table) StartsWithHeader() bool {
 	first, last := t.Rows[0], t.Rows[len(t.Rows)-1]
 	words, counted := 0, 0

@@ -1,6 +1,6 @@
 package table
 
-// Reading one cell.
+// This file reads one cell as a number or as a label.
 
 import (
 	"math"
@@ -12,7 +12,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// IsMissing holds for the ways in which programs print a number that is absent.
+// IsMissing reports whether a cell is empty, or is one of the ways in which programs print a missing number.
 func IsMissing(cell string) bool {
 	return len(cell) <= 4 && lists.HasFold([]string{"", "nan", "-nan", "na", "n/a", "#n/a", "null", "<na>"}, cell)
 }
@@ -23,13 +23,14 @@ var (
 	pointThousands = regexp.MustCompile(`^[-+−]?[1-9]\d{0,2}(\.\d{3})+$`)
 )
 
-// parse reads a comma as the decimal mark. It takes a typographic minus, and none of the spellings that only Go knows.
+// parse reads a number with a decimal point or comma. It accepts a typographic minus, but not Go's hexadecimal numbers
+// and underscores.
 func parse(cell string) (float64, bool) {
 	value, err := strconv.ParseFloat(strings.Replace(strings.ReplaceAll(cell, "−", "-"), ",", ".", 1), 64)
 	return value, err == nil && !strings.ContainsAny(cell, "_xX")
 }
 
-// IsNumber holds for a number under either decimal mark.
+// IsNumber reports whether a cell is a number, with either decimal mark. NaN is not one.
 func IsNumber(cell string) bool {
 	value, ok := parse(cell)
 	return ok && !math.IsNaN(value) || strings.Contains(cell, ",") && commaThousands.MatchString(cell)
@@ -54,7 +55,7 @@ func Name(cell string) string {
 // Names returns the Name of each cell of a column.
 func (t *Table) Names(column int) []string { return lists.Map(t.Cells(column), Name) }
 
-// IsPlainNumber holds for a label that a number would print as, unlike 007 or 1.50.
+// IsPlainNumber reports whether a label is written exactly as a number would be printed, unlike 007 or 1.50.
 func IsPlainNumber(label string) bool {
 	value, ok := parse(label)
 	return ok && !math.IsInf(value, 0) && format.Word(value, format.Epsilon64) == label

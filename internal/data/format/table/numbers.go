@@ -1,6 +1,6 @@
 package table
 
-// Reading columns of numbers, and how precise they are.
+// This file reads columns of numbers, and estimates how precise they are.
 
 import (
 	"fmt"
@@ -88,7 +88,8 @@ func (d digits) epsilon() float64 {
 	return min(max(relative, absolute, format.Epsilon64), 1e-4)
 }
 
-// wereFloat32 holds for numbers that were float32 before they were printed with more digits than that has.
+// wereFloat32 reports whether the numbers seem to have been float32 before they were printed. That takes 7 to 9
+// significant digits; with more, every value must be a float32.
 func (d digits) wereFloat32(values []float64) bool {
 	if d.significant <= 9 {
 		return d.significant >= 7

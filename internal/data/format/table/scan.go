@@ -1,20 +1,17 @@
 package table
 
-// Reading a long file a row at a time.
+// This file reads a long table one row at a time.
 
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/transform"
 
-	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
@@ -31,6 +28,7 @@ func Head(file *io.SectionReader) (string, error) {
 	return checkedText(data)
 }
 
+// decoded returns a reader of the whole file as UTF-8.
 func decoded(file *io.SectionReader) io.Reader {
 	return transform.NewReader(io.NewSectionReader(file, 0, file.Size()), format.TextDecoder(false))
 }
@@ -70,39 +68,3 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	}
 	return bufio.ScanLines(data, atEOF)
 }
-
-// ReadLines reads a table whose header has a certain column, with a row to each line. It may have no rows.
-func ReadLines(file *io.SectionReader, required ...string) (*Table, error) {
-	const mostBytes = 256 << 20
-	if file.Size() > mostBytes {
-		return nil, fmt.Errorf("it is larger than %d MB, too large for a table of events, channels or people", mostBytes>>20)
-	}
-	head, err := Head(file)
-	if err != nil {
-		return nil, err
-	}
-	t := &Table{Separator: separatorOf(lastLines(strings.Split(head, "\n")), false)}
-	err = Scan(file, t.Separator, func(line int, cells []string) error {
-		if t.Header == nil && namesColumn(lists.Map(cells, plainHeading), required) {
-			t.Header = lists.Map(cells, func(cell string) string {
-				return lists.Either(lists.HasFold(required, plainHeading(cell)), plainHeading(cell), cell)
-			})
-		} else if t.Header != nil && !isSpacedComment(cells[0]) {
-			t.Rows, t.Lines = append(t.Rows, slices.Clone(cells)), append(t.Lines, line)
-		}
-		return nil
-	})
-	if err != nil || t.Header == nil {
-		first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
-		return nil, cmp.Or(err, fmt.Errorf("it has no column named %s; it starts with %.100q", required[0], first))
-	}
-	for _, name := range t.Header {
-		if _, err := t.Column(name); err != nil {
-			return nil, err
-		}
-	}
-	return t, t.fitRowsTo(len(t.Header))
-}
-
-// plainHeading leaves out the sign before a header that is a comment, as MNE's is.
-func plainHeading(cell string) string { return strings.TrimSpace(strings.TrimPrefix(cell, "#")) }

@@ -1,6 +1,6 @@
 package table
 
-// From bytes to rows of cells.
+// This file splits text into rows of cells.
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// decode returns the text, with every line ending as \n.
+// checkedText refuses decoded bytes that were binary or not Unicode. It returns the text with every line ending in \n.
 func checkedText(data []byte) (string, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return "", errors.New("this is not an npy, npz, MATLAB v5 or v7, or UTF-8 text file; save it as one of those")
@@ -31,6 +31,7 @@ var (
 	quotedOrWord = regexp.MustCompile(`"[^"]*"|\S+`)
 )
 
+// split finds the separator of a text, sets its comments apart, and splits the rest into rows of cells.
 func split(text string, bySpaces bool) (*Table, error) {
 	lines := strings.Split(text, "\n")
 	sample := lastLines(lines)
@@ -59,7 +60,8 @@ func split(text string, bySpaces bool) (*Table, error) {
 	return t, nil
 }
 
-// isListOfText holds for text under a heading of one word, such as the paths of files, whose spaces separate nothing.
+// isListOfText reports whether the lines are text under a heading of one word, such as the paths of files. Their spaces
+// separate nothing.
 func isListOfText(lines, sample []string) bool {
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	return len(sample) > 1 && len(strings.Fields(lines[first])) == 1 && !mostlyNumbers(strings.Fields(sample[0]))
@@ -67,7 +69,7 @@ func isListOfText(lines, sample []string) bool {
 
 // lastLines returns a few lines from the end, where no title can be, with the last one first.
 func lastLines(lines []string) (last []string) {
-	const enough = 9
+	const enough = 9 // So many lines outvote a few odd ones.
 	for _, line := range slices.Backward(lines) {
 		if strings.Trim(line, " `") != "" && !strings.HasPrefix(line, "# ") && len(last) < enough {
 			last = append(last, line)
@@ -90,7 +92,8 @@ func separatorOf(lines []string, bySpaces bool) rune {
 	return '\t'
 }
 
-// isComment holds for a line that starts with #, unless it has the shape of an ordinary line: a header or a label may start so too.
+// isComment reports whether a line starts with # and lacks the shape of an ordinary line. A header or a label may start
+// with # too.
 func (t *Table) isComment(line, ordinary string) bool {
 	if !strings.HasPrefix(line, "#") {
 		return false
@@ -133,7 +136,8 @@ func appendCells(cells []string, row string, separator rune, lazyQuotes bool) (_
 	return slices.AppendSeq(cells, strings.SplitSeq(row, string(separator))), err
 }
 
-// isContent trims the cells. It does not hold for an empty row, or the fence of a table that was pasted from Markdown.
+// isContent trims the cells in place. It reports whether the row is neither empty nor the fence of a table that was
+// pasted from Markdown.
 func isContent(cells []string) bool {
 	for i, cell := range cells {
 		cells[i] = strings.TrimSpace(cell)

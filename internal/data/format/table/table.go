@@ -34,9 +34,10 @@ type comment struct {
 	line int
 }
 
-// Read splits a file at tabs, semicolons or commas, or failing those at spaces, if bySpaces.
+// Read reads a whole table, whose cells are separated by tabs, semicolons or commas. If it has none of those and
+// bySpaces is set, spaces separate them.
 func Read(file *io.SectionReader, budget *format.Budget, bySpaces bool) (*Table, error) {
-	const bytesPerByte = 5 // that the cells take
+	const bytesPerByte = 5 // The cells take about five times as much memory as the file.
 	if err := budget.Spend(float64(file.Size()) * bytesPerByte); err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func Read(file *io.SectionReader, budget *format.Budget, bySpaces bool) (*Table,
 	if err := t.trim(); err != nil {
 		return nil, err
 	}
-	if !strings.HasSuffix(text, "\n") && t.endsInAStump() {
+	if !strings.HasSuffix(text, "\n") && t.endsInCutCell() {
 		return nil, fmt.Errorf("line %d looks cut short in its last cell; copy the file again, or if it is whole, end it with a line break",
 			t.Lines[len(t.Rows)-1])
 	}
@@ -102,9 +103,9 @@ func (t *Table) columnName(column int) string {
 // Cells returns a copy of a column.
 func (t *Table) Cells(column int) []string { return lists.Column(t.Rows, column) }
 
-// IsText holds for a column with more words than numbers.
+// IsText reports whether a column has more words than numbers.
 func (t *Table) IsText(column int) bool {
-	const enough = 100
+	const enough = 100 // So many rows show what most rows have.
 	words, numbers := 0, 0
 	for _, row := range t.Rows[:min(len(t.Rows), enough)] {
 		if IsNumber(row[column]) {
@@ -138,8 +139,8 @@ func filled(cells []string) int {
 	return lists.Count(cells, func(cell string) bool { return cell != "" })
 }
 
-// Named returns the first column that has one of the names, where a space may stand for an underscore. n/a is the empty text, and
-// so is every cell if there is no such column. No two columns may have one name.
+// Named returns the cells of the first column that has one of the names, in which a space may stand for an underscore.
+// n/a is read as empty, and so is every cell if there is no such column.
 func (t *Table) Named(names ...string) []string {
 	column := -1
 	for i := 0; i < len(names) && column < 0; i++ {

@@ -1,6 +1,6 @@
 package table
 
-// Telling the table from what stands around it.
+// This file separates a table from the titles and totals around it.
 
 import (
 	"fmt"
@@ -68,7 +68,7 @@ func (t *Table) commonestWidth() (width int) {
 	return width
 }
 
-// startsWithTitle holds for a first row that is a little text above a wider table. A row of data is never one.
+// startsWithTitle reports whether the first row is a short text above a wider table. A row of data is never a title.
 func (t *Table) startsWithTitle(width int) bool {
 	row, last := t.Rows[0], t.Rows[len(t.Rows)-1]
 	headerWithoutCorner := len(row) > 1 && len(row) == width-1 && filled(row) == len(row) && !slices.ContainsFunc(row, IsNumber)
@@ -87,11 +87,12 @@ func (t *Table) startsWithTitle(width int) bool {
 	return filled(row) <= 2 && (len(row) != width || filled(row) < filled(last)-1)
 }
 
-// startsWithItsSize holds for a first row that only counts the rows and columns below it, as many programs write above a matrix.
+// startsWithItsSize reports whether the first row only counts the rows and columns below it, as many programs write
+// above a matrix.
 func (t *Table) startsWithItsSize(width int) bool {
 	rows, columns := strconv.Itoa(len(t.Rows)-1), strconv.Itoa(width)
-	said := strings.Join(strings.Fields(strings.Join(t.Rows[0], " ")), " ")
-	return width > 1 && filled(t.Rows[0]) < width && (said == rows || said == rows+" "+columns)
+	stated := strings.Join(strings.Fields(strings.Join(t.Rows[0], " ")), " ")
+	return width > 1 && filled(t.Rows[0]) < width && (stated == rows || stated == rows+" "+columns)
 }
 
 func mostlyNumbers(row []string) bool { return 2*lists.Count(row, IsNumber) > filled(row) }
@@ -101,7 +102,7 @@ func (t *Table) raggedError(row, width int) error {
 		t.Lines[row], len(t.Rows[row]), width, t.Separator)
 }
 
-// refuseTotals finds a spreadsheet's last row of sums.
+// refuseTotals fails if the last row is a spreadsheet's row of sums.
 func (t *Table) refuseTotals() error {
 	saysTotal := func(row []string) bool {
 		return slices.ContainsFunc(row, func(cell string) bool { return lists.HasFold([]string{"total", "totals", "sum", "grand total"}, cell) })
@@ -113,8 +114,10 @@ func (t *Table) refuseTotals() error {
 	return nil
 }
 
-// endsInAStump holds when the last cell is shorter than all above it: the start of one of them, or a number with far fewer digits.
-func (t *Table) endsInAStump() bool {
+// endsInCutCell reports whether the last cell seems cut short. It is then shorter than all above it, and is either the
+// start of one of them or a number with far fewer digits.
+func (t *Table) endsInCutCell() bool {
+	// A comparison needs a header and two whole rows. Dropped trailing zeros seldom shorten a number by over four digits.
 	const leastRows, lostDigits = 4, 4
 	if len(t.Rows) < leastRows {
 		return false

@@ -1,12 +1,10 @@
 package recording
 
-// Choosing among the channels, and fitting them to those of a model.
+// This file selects the channels that are used.
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,10 +27,10 @@ type Selection struct {
 	Warnings []string
 }
 
-// These channels pick up the task without the brain.
+// bodyName matches eye and heart channels, which can reveal the class without any brain activity.
 var bodyName = regexp.MustCompile(`(?i)^([hvlr]?[-_ ]?eog|ecg|ekg)`)
 
-// Select takes the channels that are asked for, or else the signals, less the dropped ones.
+// Select returns the channels that are asked for, or else all the signals, without the dropped ones.
 func (r *Recording) Select(asked, dropped []string) (s Selection, err error) {
 	names, picked := r.Names(), r.signals()
 	if asked != nil {
@@ -69,7 +67,8 @@ func commonestUnit(channels []Channel) string {
 	return units[lists.Commonest(units)[0]]
 }
 
-// NameColumns gives names to a table that has none, and says whether it did. They are for all its columns, or for its signals.
+// NameColumns names the columns of a table that has no header, and reports whether it did. The names may be for all its
+// columns, or only for its signals.
 func (r *Recording) NameColumns(names []string) (bool, error) {
 	isNumber := func(name string) bool { _, err := strconv.Atoi(name); return err == nil }
 	orFaulty := lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].Aside == "" || r.Channels[i].Aside.isFault() })
@@ -103,6 +102,7 @@ func IndicesAmong(names, wanted []string) (indices []int) {
 	return indices
 }
 
+// checkOneRate fails unless all the channels have the same plausible sampling rate.
 func checkOneRate(channels []Channel) error {
 	byRate := lists.Partition(lists.Map(channels, func(c Channel) float64 { return c.Rate }))
 	switch {
@@ -116,49 +116,4 @@ func checkOneRate(channels []Channel) error {
 	})
 	return fmt.Errorf("its channels have several rates: %s. Keep one rate's, with %s or %s",
 		strings.Join(rates[:min(len(rates), 12)], ", "), option.Channels, option.DropChannels)
-}
-
-// SameRate allows for a rate that was measured or rounded.
-func SameRate(a, b float64) bool { return math.Abs(a-b) <= 1e-3*b }
-
-// A Match leads from a source's channels to those that are wanted.
-type Match struct {
-	// Rows has each wanted channel's place in the source, and Factors what takes it to the wanted unit.
-	Rows    []int
-	Factors []float64
-	// Doubts are about the wanted channels that the source marks bad, or that are dead in it.
-	Doubts []string
-}
-
-// MatchTo finds the wanted channels by name, or takes them all if none is named. It refuses another rate, or another kind of unit.
-// A rate of 0 or an empty unit is not known, and fits any. Files and live streams both come through here.
-func MatchTo(want Selection, have []Channel) (m Match, err error) {
-	if m.Rows = lists.Range(0, len(have)); want.Channels != nil {
-		if m.Rows, err = PositionsForModel(lists.Map(have, func(c Channel) string { return c.Name }), want.Channels); err != nil {
-			return m, err
-		}
-	}
-	picked := lists.Pick(have, m.Rows)
-	if len(picked) == 0 {
-		return m, errors.New("it has no channels")
-	}
-	// Sensors of several kinds, such as MEG beside EEG, have only their commonest unit on record.
-	hasUnit := slices.ContainsFunc(picked, func(c Channel) bool { _, fits := conversion(c.Unit, want.Unit); return fits })
-	for _, c := range picked {
-		factor, fits := conversion(c.Unit, want.Unit)
-		switch m.Factors = append(m.Factors, factor); {
-		case !fits && !hasUnit:
-			return m, fmt.Errorf("its samples are in %s, but the model's unit is %s; convert them, or train again", c.Unit, want.Unit)
-		case c.Rate != 0 && want.Rate != 0 && !SameRate(c.Rate, want.Rate):
-			return m, fmt.Errorf("its rate is %g Hz, but the model's is %g Hz; resample it, or train again with %s, which takes any rate",
-				c.Rate, want.Rate, option.Resample)
-		case c.Aside == markedBad, c.Aside == flat, c.Aside == railed:
-			m.Doubts = append(m.Doubts, fmt.Sprintf("the channel %q is %s, but it is needed and so is used", c.Name, c.Aside))
-		}
-	}
-	if have := picked[0].Reference; have != "" && want.Reference != "" && have != want.Reference {
-		m.Doubts = append(m.Doubts, fmt.Sprintf("its channels' names give their reference as %s, and those of the training data as %s. They "+
-			"are matched, but another reference changes every covariance; give all recordings the same one if you can", have, want.Reference))
-	}
-	return m, checkOneRate(lists.Keep(picked, func(c Channel) bool { return c.Rate != 0 }))
 }

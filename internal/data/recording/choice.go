@@ -1,6 +1,6 @@
 package recording
 
-// Choosing among the events, and giving them their labels.
+// This file chooses among the events, and gives them their labels.
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// EventAndLabel reads a choice such as T1=left. An event with no label is its own.
+// EventAndLabel splits a choice such as T1=left. An event with no label is labelled with its own name.
 func EventAndLabel(item string) (event, label string) {
 	if at := strings.LastIndex(item, "="); at >= 0 {
 		return strings.TrimSpace(item[:at]), strings.TrimSpace(item[at+1:])
@@ -42,7 +42,8 @@ func CheckChoices(items []string) error {
 
 var stimulusCode = regexp.MustCompile(`^s?0*(\d+)$`)
 
-// The ways in which an event's name may be typed, the strictest first. BrainVision's "Stimulus/S  1" is also S1, and 1.
+// eventSpellings are the ways in which an event's name may be typed, the strictest first. BrainVision's "Stimulus/S  1"
+// is also S1, and 1.
 var eventSpellings = []func(name string) string{
 	strings.TrimSpace,
 	withoutSpaces,
@@ -72,7 +73,8 @@ func eventsMeantBy(typed string, names []string) []string {
 	return nil
 }
 
-func gistOf(name string) string {
+// looseSpelling ignores letter case, spaces, Unicode variants and final punctuation, so that near misses can be found.
+func looseSpelling(name string) string {
 	return strings.TrimRight(withoutSpaces(norm.NFKC.String(name)), ".,;")
 }
 
@@ -87,7 +89,7 @@ type Choice struct {
 	Warnings       []string
 }
 
-// Choose applies a list of events to the spans of a recording of that rate.
+// Choose applies a list of events to the spans of a recording. The sampling rate decides which events coincide.
 func Choose(spans []Span, items []string, rate float64) (c Choice, err error) {
 	names, labels := lists.Distinct(namesOf(spans)), map[string]string{}
 	for _, item := range items {
@@ -119,13 +121,13 @@ func Choose(spans []Span, items []string, rate float64) (c Choice, err error) {
 	slices.SortStableFunc(c.Events, func(a, b Span) int { return cmp.Compare(a.Time, b.Time) })
 	c.Events = withoutRepeats(c.Events, rate)
 	c.Others = lists.Keep(names, func(name string) bool { return labels[name] == "" && Span{Name: name}.IsEvent() })
-	c.warnOfDoubts(slices.Collect(maps.Keys(labels)), rate)
+	c.warnOfAmbiguities(slices.Collect(maps.Keys(labels)), rate)
 	return c, nil
 }
 
-func (c *Choice) warnOfDoubts(chosen []string, rate float64) {
-	gists := lists.Map(chosen, gistOf)
-	if alike := lists.Keep(c.Others, func(name string) bool { return slices.Contains(gists, gistOf(name)) }); alike != nil {
+func (c *Choice) warnOfAmbiguities(chosen []string, rate float64) {
+	spellings := lists.Map(chosen, looseSpelling)
+	if alike := lists.Keep(c.Others, func(name string) bool { return slices.Contains(spellings, looseSpelling(name)) }); alike != nil {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the events %s are left out, though they are spelt nearly as chosen ones; "+
 			"add any that is meant to %s", lists.Quote(alike), option.Events))
 	}

@@ -1,0 +1,84 @@
+package recording
+
+// This file finds the rate and the gaps of a table that has time stamps or a counter, and no other clock.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+)
+
+// findClock sets the sampling rate and the segments. The rate is the user's, or else the header's, or else that of the
+// time stamps. Any two that there are must agree.
+func (r *Recording) findClock(stats []*channelStats, o Options) (err error) {
+	stated := r.Channels[0].Rate
+	if stated > 0 && o.Rate > 0 && stated != o.Rate {
+		return message.BadOption(option.Rate, o.Rate, "the file's header says %.6g Hz; leave it out", stated)
+	}
+	rate, timed := cmp.Or(o.Rate, stated), r.timeChannel(stats)
+	gaps, isPacketCounter := r.gapsByCounter(stats)
+	// A device's own counter is surer than the stamps of the computer that received its packets.
+	if timed >= 0 && (!isPacketCounter || rate == 0) {
+		var stamped []Gap
+		if rate, stamped, err = r.readStamps(r.Channels[timed], stats[timed], rate); err != nil {
+			return fmt.Errorf("column %q: %w", r.Channels[timed].Name, err)
+		}
+		gaps = lists.Either(isPacketCounter, gaps, stamped)
+	}
+	if rate == 0 && o.UsualRate > 0 {
+		r.Warn("it does not say its rate, which is taken to be the model's %.6g Hz; %s gives it", o.UsualRate, option.Rate)
+	}
+	if rate = cmp.Or(rate, o.UsualRate); rate == 0 {
+		return message.BadOption(option.Rate, nil, "give the sampling rate in hertz, as neither a header nor time stamps in a known unit do")
+	}
+	for i := range r.Channels {
+		r.Channels[i].Rate = rate
+	}
+	row, lostSamples := 0, 0
+	for _, gap := range append(gaps, Gap{At: stats[0].samples}) {
+		r.Segments = append(r.Segments, Segment{float64(row+lostSamples) / rate, float64(gap.At-row) / rate})
+		row, lostSamples = gap.At, lostSamples+gap.Lacks
+	}
+	return nil
+}
+
+func (r *Recording) timeChannel(stats []*channelStats) int {
+	return slices.IndexFunc(lists.Range(0, len(stats)), func(i int) bool {
+		return r.Channels[i].Aside == aTime && stats[i].keepsValues && !stats[i].isMostlyEmpty()
+	})
+}
+
+// readStamps returns the sampling rate and the gaps that a column of time stamps shows. The rate is the given one if
+// that is not 0, and is 0 for stamps in an unknown unit.
+func (r *Recording) readStamps(c Channel, t *channelStats, given float64) (rate float64, _ []Gap, _ error) {
+	switch {
+	case t.missing > 0:
+		return 0, nil, fmt.Errorf("line %d has no time; correct it, or remove the line", t.firstMissingLine)
+	case t.samples < 2:
+		return 0, nil, errors.New("it has only one sample")
+	}
+	all := stamps(t.values)
+	rough := all.roughPeriod()
+	if !(rough > 0) || math.IsInf(rough, 0) {
+		return 0, nil, errors.New("its time stamps do not rise; sort the rows by time")
+	}
+	perSecond := all.perSecond(c, rough)
+	gaps := all.gaps(rough)
+	period := cmp.Or(all.periodBetween(gaps), rough)
+	agrees := func(perSecond float64) bool { return math.Abs(perSecond/period/given-1) < 0.02 }
+	switch {
+	case given > 0 && perSecond > 0 && !slices.ContainsFunc([]float64{1, 1e3, 1e6, 1e9, given}, agrees):
+		return 0, nil, fmt.Errorf("the time stamps show %.6g Hz, and not %.6g Hz; correct %s, or remove that column",
+			usualRate(perSecond/period), given, option.Rate)
+	case given > 0 || perSecond == 0:
+		return given, gaps, nil
+	}
+	r.Note("the rate from the time stamps")
+	return usualRate(perSecond / period), gaps, nil
+}

@@ -1,0 +1,150 @@
+package recording
+
+// This file gathers the statistics that tell a signal from a trigger, a counter or a dead electrode.
+
+import (
+	"math"
+	"slices"
+)
+
+// channelStats are running statistics of one channel's samples.
+type channelStats struct {
+	samples, missing, railed int
+	// changes counts the samples that differ from the one before, and rises those that are greater.
+	changes, rises int
+	// rapidChanges counts the changes that directly follow two others. A signal has many, and a trigger almost none.
+	// streak counts the latest changes in a row.
+	rapidChanges, streak int
+	last                 float64
+	// largest is the greatest size of a sample, and travel the sum of the sizes of the changes.
+	largest, totalChange float64
+	// levels has the distinct values, until they are more than fewLevels.
+	levels []float64
+	hash   uint64
+
+	// runs are the stretches of one value, with a missing sample as 0. They are let go once the channel proves to be a signal.
+	runs        []run
+	droppedRuns bool
+	// words are the stretches of one text, and wordCells counts their cells.
+	words     []run
+	wordCells int
+	// values has every sample of a channel that may be the clock, and the first many of one that may be an analogue trigger.
+	values                []float64
+	keepsValues, mayPulse bool
+	// firstMissingLine is the line of the first cell that holds no number.
+	firstMissingLine int
+}
+
+// A run is consecutive samples that have one value, or one word.
+type run struct {
+	start, length int
+	value         float64
+	word          string
+}
+
+const (
+	// initialSamples are enough to see that a channel is a signal, so that the rest of it need not be read twice.
+	initialSamples = 1024
+	// fewLevels is the most codes that a trigger is taken to have. A speller has up to 40.
+	fewLevels = 64
+)
+
+// add updates the statistics with more samples. rail is the amplifier's limit or 0, and lines has each sample's line in
+// a text file.
+func (t *channelStats) add(samples []float64, rail float64, lines []int) {
+	const mostPulseSamples = 1 << 20
+	if t.keepsValues || t.mayPulse && len(t.values) < mostPulseSamples {
+		t.values = append(t.values, samples...)
+	}
+	for i, value := range samples {
+		if t.samples < initialSamples {
+			t.hash = hashFloat(t.hash, value)
+		}
+		if math.IsNaN(value - value) {
+			if t.missing++; t.missing == 1 && lines != nil {
+				t.firstMissingLine = lines[i]
+			}
+			value = 0
+		}
+		if rail > 0 && math.Abs(value) > rail {
+			t.railed++
+		}
+		if value != t.last || t.samples == 0 {
+			t.change(value)
+		} else if t.streak = 0; !t.droppedRuns {
+			t.runs[len(t.runs)-1].length++
+		}
+		t.samples++
+	}
+}
+
+func (t *channelStats) change(value float64) {
+	if t.samples > 0 {
+		t.changes, t.totalChange = t.changes+1, t.totalChange+math.Abs(value-t.last)
+		if value > t.last {
+			t.rises++
+		}
+		if t.streak++; t.streak > 2 {
+			t.rapidChanges++
+		}
+	}
+	t.last, t.largest = value, max(t.largest, math.Abs(value))
+	if len(t.levels) <= fewLevels && !slices.Contains(t.levels, value) {
+		t.levels = append(t.levels, value)
+	}
+	const longestTriggerStreak = 256 // No trigger changes at so many samples running.
+	if t.droppedRuns = t.droppedRuns || t.streak > longestTriggerStreak || len(t.runs) > 2*MaxEvents; t.droppedRuns {
+		t.runs = nil
+	} else {
+		t.runs = append(t.runs, run{start: t.samples, length: 1, value: value})
+	}
+}
+
+// addWord records a cell of text at a sample. The same word at the next sample only makes its run longer.
+func (t *channelStats) addWord(text string, at int) {
+	t.wordCells++
+	if last := len(t.words) - 1; last >= 0 && t.words[last].word == text && t.words[last].start+t.words[last].length >= at {
+		t.words[last].length = at + 1 - t.words[last].start
+	} else if len(t.words) <= MaxEvents {
+		t.words = append(t.words, run{start: at, length: 1, word: text})
+	}
+}
+
+func (t *channelStats) isText() bool { return 2*t.wordCells > t.samples }
+
+func (t *channelStats) isMostlyEmpty() bool { return 2*t.missing > t.samples }
+
+// changesOften reports whether the channel changes at over a third of its samples. Even a quiet 8-bit EMG channel does.
+func (t *channelStats) changesOften() bool { return 3*t.changes > t.samples }
+
+// isCounting reports whether the channel hardly ever falls, like a clock, or a counter that falls only where it wraps
+// around.
+func (t *channelStats) isCounting() bool {
+	const enough, risesPerFall = 20, 10 // Noise rises as often as it falls, but may not in just a few samples.
+	return t.rises > enough && t.rises > risesPerFall*(t.changes-t.rises)
+}
+
+// isStepwise reports whether the channel stays flat between its changes, and either has few levels or changes rarely.
+func (t *channelStats) isStepwise() bool {
+	const changesPerRapidChange, rarely = 10, 20
+	isSteady := changesPerRapidChange*t.rapidChanges <= t.changes && !t.droppedRuns
+	return isSteady && (t.hasFewLevels() && !t.changesOften() || rarely*t.changes <= t.samples)
+}
+
+func (t *channelStats) hasFewLevels() bool { return len(t.levels) <= fewLevels }
+
+// Steps reports whether some trials of one channel stay flat between a few levels, as a trigger does.
+func Steps(trials [][]float64) bool {
+	var t channelStats
+	for i := 0; i < len(trials) && t.hasFewLevels(); i++ {
+		t.add(trials[i], 0, nil)
+	}
+	return t.changes > 0 && t.hasFewLevels() && t.isStepwise()
+}
+
+// Counts reports whether values hardly ever fall, like those of a clock or a counter.
+func Counts(values []float64) bool {
+	var t channelStats
+	t.add(values, 0, nil)
+	return t.isCounting()
+}

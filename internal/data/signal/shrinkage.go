@@ -1,0 +1,83 @@
+package signal
+
+import (
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+)
+
+// A Shrinkage is the ρ of the estimate (1 − ρ) S + ρ μ I, where S is the sample covariance and μ = tr S/n.
+// The nil one leaves S as it is.
+type Shrinkage func(m Moments) float64
+
+// ShrinkageOf returns the shrinkage of the estimator "oas" or "lwf", and nil for any other.
+func ShrinkageOf(estimator string) Shrinkage {
+	return map[string]Shrinkage{"oas": OAS, "lwf": LedoitWolf}[estimator]
+}
+
+// Moments are what a Shrinkage is chosen from, in units of μ, where they cannot overflow.
+type Moments struct {
+	channels, samples float64
+	square            float64        // ‖S‖²
+	fourth            func() float64 // Σ ‖z zᵀ‖² over the samples z
+}
+
+// spread is ‖S − μI‖².
+func (m Moments) spread() float64 { return m.square - m.channels }
+
+// OAS is the oracle approximating shrinkage of Chen, Wiesel, Eldar and Hero.
+func OAS(m Moments) float64 {
+	return (m.square + m.channels*m.channels) / ((m.samples + 1) * m.spread())
+}
+
+// LedoitWolf is the shrinkage of Ledoit and Wolf, as in scikit-learn.
+func LedoitWolf(m Moments) float64 {
+	return (m.fourth() - m.samples*m.square) / (m.samples * m.samples * m.spread())
+}
+
+// shrink applies a Shrinkage to the covariance s, in place. It leaves out channels that are flat or not finite, so that
+// they can still be found and dropped.
+func shrink(s []float64, centred func() [][]float64, samples int, shrinkage Shrinkage) {
+	n := linalg.Side(s)
+	live := lists.Where(n, func(i int) bool { return s[i*n+i] > 0 })
+	var mu float64
+	for _, i := range live {
+		mu += s[i*n+i] / float64(len(live))
+	}
+	over := 1 / mu
+	m := Moments{channels: float64(len(live)), samples: float64(samples)}
+	m.fourth = func() float64 { return fourthMoment(lists.Pick(centred(), live), samples, mu) }
+	for _, i := range live {
+		row := s[i*n:][:n]
+		for _, j := range live {
+			m.square += (row[j] * over) * (row[j] * over)
+		}
+	}
+	if !(m.spread() > 0) { // S is a multiple of the identity already
+		return
+	}
+	rho := min(max(shrinkage(m), 0), 1)
+	for _, i := range live {
+		row := s[i*n:][:n]
+		for _, j := range live {
+			row[j] *= 1 - rho
+		}
+		s[i*n+i] += rho * mu
+	}
+}
+
+// fourthMoment returns Σ ‖z zᵀ‖² / μ² over the columns of z, of which a complex sample has two.
+func fourthMoment(z [][]float64, samples int, mu float64) (sum float64) {
+	for t := range samples {
+		var norm float64
+		for _, channel := range z {
+			norm += channel[t] * channel[t] / mu
+		}
+		sum += norm * norm
+	}
+	return sum * float64(len(z[0])/samples)
+}
+
+// ApplyOAS turns a sample covariance of that many samples into the OAS estimate, in place.
+func ApplyOAS(covariance []float64, samples int) {
+	shrink(covariance, nil, samples, OAS) // OAS never looks at the samples themselves.
+}
