@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/x448/float16"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
 // BFloat is the Kind of PyTorch's bfloat16, which is the upper half of a float32. NumPy has no such type.
@@ -112,8 +114,5 @@ func (t NumberType) text(bits uint64) string {
 
 // Truth formats a boolean as Python does.
 func Truth(value bool) string {
-	if value {
-		return "True"
-	}
-	return "False"
+	return lists.Either(value, "True", "False")
 }

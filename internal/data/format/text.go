@@ -1,29 +1,26 @@
 package format
 
 import (
+	"io"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
-// TextDecoder converts a file's bytes to UTF-8. It follows a byte order mark, and otherwise expects UTF-8. A byte that is
-// not valid UTF-8 becomes U+FFFD, or with orWindows1252 the character that it is in Windows-1252.
-//
-// The encoding is never guessed from letter frequencies, as a header may have no more to go by than the µ of µV.
-func TextDecoder(orWindows1252 bool) transform.Transformer {
-	var unmarked transform.Transformer = unicode.UTF8.NewDecoder()
-	if orWindows1252 {
-		invalid := runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
-		unmarked = runes.If(invalid, charmap.Windows1252.NewDecoder(), nil)
-	}
-	return unicode.BOMOverride(unmarked)
+// This file is the only place where bytes become text. The encoding is never guessed from letter frequencies, as a
+// header may have no more to go by than the µ of µV.
+
+// TextReader decodes a text file: UTF-8, or UTF-16 with a byte order mark.
+func TextReader(file *io.SectionReader) io.Reader {
+	return transform.NewReader(io.NewSectionReader(file, 0, file.Size()), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }
 
-// HeaderText decodes the text in a recording's header, which older amplifiers write in Windows-1252.
+// HeaderText decodes the text in a recording's header: UTF-8, or else Windows-1252, which older amplifiers write.
 func HeaderText(raw []byte) string {
-	text, _, _ := transform.Bytes(TextDecoder(true), raw) // Every byte decodes to some character.
-	return string(text)
+	if !utf8.Valid(raw) {
+		raw, _ = charmap.Windows1252.NewDecoder().Bytes(raw) // Every byte decodes to some character.
+	}
+	return string(raw)
 }

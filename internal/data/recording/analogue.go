@@ -13,7 +13,7 @@ import (
 
 var electrodeName = regexp.MustCompile(`(?i)^(fp|af|f|fc|ft|c|t|cp|tp|p|po|o|i)(z|\d+h?)$`)
 
-func (c Channel) isElectrode() bool { return electrodeName.MatchString(PlainChannel(c.Name)) }
+func (c Channel) isElectrode() bool { return electrodeName.MatchString(plainChannel(c.Name)) }
 
 // pulseCandidates reports for each channel whether it may be an analogue trigger: it is not an electrode, an axis of
 // motion, or one of a numbered series. Only those are read in full to look for pulses.
@@ -65,5 +65,6 @@ func looksLikePulses(values []float64) bool {
 		}
 	}
 	distinct := len(lists.Distinct(heights))
-	return float64(near(rest)) >= leastRest*float64(len(values)) && len(heights) >= max(fewestPulses, 3*distinct) && distinct <= mostHeights
+	return float64(near(rest)) >= leastRest*float64(len(values)) &&
+		len(heights) >= max(fewestPulses, 3*distinct) && distinct <= mostHeights
 }

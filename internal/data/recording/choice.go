@@ -134,8 +134,9 @@ func (c *Choice) warnOfAmbiguities(chosen []string, rate float64) {
 	clashes := lists.Where(len(c.Events), func(i int) bool { return i > 0 && coincide(c.Events[i-1], c.Events[i], rate) })
 	if clashes != nil {
 		first, second := c.Events[clashes[0]-1], c.Events[clashes[0]]
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%d events fall on the same sample as one with another label (the first are %q and %q, "+
-			"at %.6g s), so the same trial has both labels; check the markers", len(clashes), first.Name, second.Name, first.Time))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%d events fall on the same sample as one with another label "+
+			"(the first are %q and %q, at %.6g s), so the same trial has both labels; check the markers",
+			len(clashes), first.Name, second.Name, first.Time))
 	}
 }
 

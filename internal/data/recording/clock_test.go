@@ -98,7 +98,9 @@ func TestFrequentLossesAreNotTakenForASlowerClock(t *testing.T) {
 }
 
 func TestALiveClockDoubtsAnotherRate(t *testing.T) {
-	for rate, phrase := range map[float64]string{125: "", 250: "show about 250 Hz", 100: "show about 100 Hz", 0.125: "must be in seconds"} {
+	for rate, phrase := range map[float64]string{
+		125: "", 250: "show about 250 Hz", 100: "show about 100 Hz", 0.125: "must be in seconds",
+	} {
 		clock := recording.NewClock(125)
 		clock.Advance(stampsOf(stampers["precise"](Seed(1)), without(1200), rate))
 		doubt := clock.Doubt()
@@ -147,9 +149,11 @@ func TestMusesJitter(t *testing.T) {
 func FuzzStamps(f *testing.F) {
 	f.Add(bytes.Repeat([]byte{10, 10, 10, 2, 40, 10, 0xf0, 10}, 20), true)
 	f.Fuzz(func(t *testing.T, steps []byte, isTime bool) {
-		values := floats.CumSum(make([]float64, len(steps)+2), lists.Map(append(steps, 10, 10), func(b byte) float64 { return float64(int8(b)) }))
+		values := floats.CumSum(make([]float64, len(steps)+2),
+			lists.Map(append(steps, 10, 10), func(b byte) float64 { return float64(int8(b)) }))
 		floats.Scale(lists.Either(isTime, 1e-3, 1), values)
-		r := &recording.Recording{Channels: []recording.Channel{{Name: lists.Either(isTime, "time", "counter")}}, Read: recording.InMemory([][]float64{values})}
+		r := &recording.Recording{Channels: []recording.Channel{{Name: lists.Either(isTime, "time", "counter")}},
+			Read: recording.InMemory([][]float64{values})}
 		if r.Interpret(recording.Options{Rate: lists.Either(isTime, 0, 100.0)}) == nil {
 			stored := floats.Sum(lists.Map(r.Segments, func(s recording.Segment) float64 { return s.Seconds }))
 			require.InDelta(t, len(values), stored*r.Channels[0].Rate, 1e-3)

@@ -51,8 +51,9 @@ func MatchTo(want Selection, have []Channel) (m Match, err error) {
 		}
 	}
 	if have := picked[0].Reference; have != "" && want.Reference != "" && have != want.Reference {
-		m.Doubts = append(m.Doubts, fmt.Sprintf("its channels' names give their reference as %s, and those of the training data as %s. They "+
-			"are matched, but another reference changes every covariance; give all recordings the same one if you can", have, want.Reference))
+		m.Doubts = append(m.Doubts, fmt.Sprintf("its channels' names give their reference as %s, "+
+			"and those of the training data as %s. They are matched, but another reference changes every covariance; "+
+			"give all recordings the same one if you can", have, want.Reference))
 	}
 	return m, checkOneRate(lists.Keep(picked, func(c Channel) bool { return c.Rate != 0 }))
 }

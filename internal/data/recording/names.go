@@ -32,9 +32,9 @@ func typeInName(name string) string {
 	return ""
 }
 
-// PlainChannel removes the type, reference and padding from a name: "EEG Fp1-Ref" becomes Fp1, and "Fc5." becomes Fc5.
+// plainChannel removes the type, reference and padding from a name: "EEG Fp1-Ref" becomes Fp1, and "Fc5." becomes Fc5.
 // "EEG 001" stays as it is.
-func PlainChannel(name string) string {
+func plainChannel(name string) string {
 	name = strings.TrimSpace(name)
 	if match := typedName.FindStringSubmatch(name); typeInName(name) == "EEG" && strings.Trim(match[2], "0123456789") != "" {
 		name = match[2]
@@ -44,16 +44,16 @@ func PlainChannel(name string) string {
 
 // electrodeKey returns a key that is the same for all the names of one electrode, or of one bipolar pair.
 func electrodeKey(name string) string {
-	return newerNames.Replace("-" + strings.ReplaceAll(strings.ToLower(PlainChannel(name)), "-", "--") + "-")
+	return newerNames.Replace("-" + strings.ReplaceAll(strings.ToLower(plainChannel(name)), "-", "--") + "-")
 }
 
 // Positions returns the index in have of each wanted name. Names match if they differ only in letter case, in what
-// PlainChannel removes, or as T3 does from T7.
+// plainChannel removes, or as T3 does from T7.
 func Positions(have, want []string) ([]int, error) {
 	order := make([]int, len(want))
 	for i, name := range want {
 		order[i] = slices.Index(have, name)
-		for _, spell := range []func(string) string{strings.Clone, PlainChannel, electrodeKey} { // the strictest first
+		for _, spell := range []func(string) string{strings.Clone, plainChannel, electrodeKey} { // the strictest first
 			if order[i] < 0 {
 				order[i] = slices.IndexFunc(have, func(other string) bool { return strings.EqualFold(spell(other), spell(name)) })
 			}
@@ -91,7 +91,7 @@ func PositionsForModel(have, want []string) ([]int, error) {
 // tidyNames gives each channel its plain name, and numbers any duplicates as MNE does.
 func tidyNames(channels []Channel) {
 	for i, c := range channels {
-		channels[i].Name = PlainChannel(c.Name)
+		channels[i].Name = plainChannel(c.Name)
 		for _, match := range decoration.FindAllStringSubmatch(strings.TrimSpace(c.Name), -1) {
 			channels[i].Reference += strings.ToUpper(match[1])
 		}

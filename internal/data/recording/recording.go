@@ -110,8 +110,8 @@ func (r *Recording) Note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-var errTooManyEvents = option.Text("it has more than %d events; if they come from a channel that is no trigger, name the right one with %s",
-	MaxEvents, option.EventColumn)
+var errTooManyEvents = option.Text("it has more than %d events; "+
+	"if they come from a channel that is no trigger, name the right one with %s", MaxEvents, option.EventColumn)
 
 // Add appends a span. It fails if there are MaxEvents already.
 func (r *Recording) Add(span Span) error {

@@ -34,9 +34,9 @@ var electrodeAliases = map[string]string{
 
 var tenTenName = regexp.MustCompile(`^([A-Z]+?)(Z|[1-9]|10)$`)
 
-// ScalpPosition returns the position of an electrode of the 10-20 or 10-10 system.
-func ScalpPosition(name string) (_ ScalpPoint, known bool) {
-	name = strings.ToUpper(PlainChannel(name))
+// scalpPosition returns the position of an electrode of the 10-20 or 10-10 system.
+func scalpPosition(name string) (_ ScalpPoint, known bool) {
+	name = strings.ToUpper(plainChannel(name))
 	if other, has := electrodeAliases[name]; has {
 		name = other
 	}
@@ -91,9 +91,9 @@ func OnScalp(channels []string) (points map[int]ScalpPoint, onScalp bool) {
 	points = map[int]ScalpPoint{}
 	counted := true
 	for i, name := range channels {
-		if p, known := ScalpPosition(name); known {
+		if p, known := scalpPosition(name); known {
 			points[i] = p
-			counted = counted && strings.EqualFold(PlainChannel(name), PlainChannel(name)[:1]+strconv.Itoa(i+1))
+			counted = counted && strings.EqualFold(plainChannel(name), plainChannel(name)[:1]+strconv.Itoa(i+1))
 		}
 	}
 	return points, len(points) >= 3 && 4*len(points) >= 3*len(channels) && !counted

@@ -11,7 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-var errScanDone = errors.New("the survey has seen enough")
+var errScanDone = errors.New("the scan has read enough samples")
 
 // scanChannels returns the statistics of each channel. It reads the start of all, and the whole of those that are not
 // plainly signals.
@@ -26,7 +26,8 @@ func (r *Recording) scanChannels(chosen int) ([]*channelStats, error) {
 			c, t := r.Channels[i], stats[i]
 			mayBeClock := lacksClock && (IsTimeName(c.Name) || c.Type == CounterType || t.isCounting())
 			isSignal := t.changesOften() && !t.isCounting() && !t.isMostlyEmpty() && c.Rail == 0 && !c.IsTrigger()
-			if isSignal && !isPulseCandidate[i] && i != chosen && !mayBeClock && (i > 0 || !lacksClock) { // Some channel must count a table's rows.
+			// The first column of a table is always read in full, to count its rows.
+			if isSignal && !isPulseCandidate[i] && i != chosen && !mayBeClock && (i > 0 || !lacksClock) {
 				return false
 			}
 			stats[i] = &channelStats{keepsValues: mayBeClock, mayPulse: isPulseCandidate[i]}

@@ -35,7 +35,8 @@ func (r *Recording) findClock(stats []*channelStats, o Options) (err error) {
 		r.Warn("it does not say its rate, which is taken to be the model's %.6g Hz; %s gives it", o.UsualRate, option.Rate)
 	}
 	if rate = cmp.Or(rate, o.UsualRate); rate == 0 {
-		return message.BadOption(option.Rate, nil, "give the sampling rate in hertz, as neither a header nor time stamps in a known unit do")
+		return message.BadOption(option.Rate, nil,
+			"give the sampling rate in hertz, as neither a header nor time stamps in a known unit do")
 	}
 	for i := range r.Channels {
 		r.Channels[i].Rate = rate

@@ -112,7 +112,8 @@ func checkOneRate(channels []Channel) error {
 		return nil
 	}
 	rates := lists.Map(byRate, func(same []int) string {
-		return fmt.Sprintf("%g Hz for %s", channels[same[0]].Rate, lists.Quote(lists.Map(same, func(i int) string { return channels[i].Name })))
+		names := lists.Map(same, func(i int) string { return channels[i].Name })
+		return fmt.Sprintf("%g Hz for %s", channels[same[0]].Rate, lists.Quote(names))
 	})
 	return fmt.Errorf("its channels have several rates: %s. Keep one rate's, with %s or %s",
 		strings.Join(rates[:min(len(rates), 12)], ", "), option.Channels, option.DropChannels)

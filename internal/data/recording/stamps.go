@@ -142,7 +142,8 @@ func (s stamps) perSecond(c Channel, period float64) float64 {
 func standardRate(measured float64) float64 {
 	const drift = 0.004
 	for _, base := range []float64{100, 120, 125, 128, 150, 160, 180, 220} {
-		if standard := base * math.Exp2(math.Round(math.Log2(measured/base))); math.Abs(standard/measured-1) < drift && standard == math.Trunc(standard) {
+		standard := base * math.Exp2(math.Round(math.Log2(measured/base)))
+		if math.Abs(standard/measured-1) < drift && standard == math.Trunc(standard) {
 			return standard
 		}
 	}

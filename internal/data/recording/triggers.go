@@ -42,7 +42,8 @@ func (r *Recording) findEvents(stats []*channelStats, chosen int) error {
 	var named, unnamed, idle []trigger
 	for i, c := range r.Channels {
 		if i == chosen && stats[i].droppedRuns {
-			return message.BadOption(option.EventColumn, c.Name, "that changes at every sample, as a signal does; name a column of event codes")
+			return message.BadOption(option.EventColumn, c.Name,
+				"that changes at every sample, as a signal does; name a column of event codes")
 		}
 		if c.isBioSemiStatus() {
 			r.Spans = append(r.Spans, r.resumptions(c, stats[i])...)

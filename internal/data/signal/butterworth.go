@@ -21,9 +21,9 @@ func (s Section) gainAt(angle float64) float64 {
 	return cmplx.Abs(polynomial(s.B0, s.B1, s.B2) / polynomial(1, s.A1, s.A2))
 }
 
-// BandPass designs a band-pass filter, with edges in hertz. A low edge of 0 makes a low-pass filter, and a high edge at
+// bandPass designs a band-pass filter, with edges in hertz. A low edge of 0 makes a low-pass filter, and a high edge at
 // half the rate a high-pass filter.
-func BandPass(low, high, rate float64) []Section {
+func bandPass(low, high, rate float64) []Section {
 	const nyquist = math.Pi
 	switch from, to := warp(low, rate), warp(high, rate); {
 	case low == 0 && 2*high >= rate:
@@ -37,8 +37,8 @@ func BandPass(low, high, rate float64) []Section {
 	}
 }
 
-// BandStop designs a band-stop filter, with edges in hertz.
-func BandStop(low, high, rate float64) []Section {
+// bandStop designs a band-stop filter, with edges in hertz.
+func bandStop(low, high, rate float64) []Section {
 	from, to := warp(low, rate), warp(high, rate)
 	zeros := [3]float64{1, -2 * math.Cos(centreOf(from, to)), 1}
 	return sections(zeros, 0, func(p complex128) []complex128 { return polesOfBand(1/p, from, to) })

@@ -15,10 +15,10 @@ type Bank [][]Section
 func NewBank(bands [][2]float64, notches []float64, rate float64) (bank Bank) {
 	var stops []Section
 	for _, notch := range notches {
-		stops = append(stops, BandStop(notch-NotchReach, notch+NotchReach, rate)...)
+		stops = append(stops, bandStop(notch-NotchReach, notch+NotchReach, rate)...)
 	}
 	for _, band := range bands {
-		bank = append(bank, slices.Concat(stops, BandPass(band[0], band[1], rate)))
+		bank = append(bank, slices.Concat(stops, bandPass(band[0], band[1], rate)))
 	}
 	if bank == nil {
 		return Bank{stops}

@@ -60,8 +60,8 @@ type Resampler struct {
 func CheckRates(from, to float64) error {
 	const mostDown, mostUp = 1000, 16
 	if !(from <= mostDown*to && to <= mostUp*from) {
-		return fmt.Errorf("samples at %g Hz cannot be resampled to %g Hz; a rate may fall to a %dth, and rise %d times", from, to, mostDown,
-			mostUp)
+		return fmt.Errorf("samples at %g Hz cannot be resampled to %g Hz; a rate may fall to a %dth, and rise %d times",
+			from, to, mostDown, mostUp)
 	}
 	return nil
 }
@@ -71,8 +71,9 @@ func TooSlow(rate, trained float64) []string {
 	if !(rate > 0 && rate < 0.99*trained) {
 		return nil
 	}
-	return []string{fmt.Sprintf("at %g Hz the samples hold nothing above %g Hz, but the model was trained on frequencies up to %g Hz, so its "+
-		"answers may be poor; train one that resamples to %[1]g Hz", rate, rate/2, trained/2)}
+	return []string{fmt.Sprintf("at %g Hz the samples hold nothing above %g Hz, but the model was trained on "+
+		"frequencies up to %g Hz, so its answers may be poor; train one that resamples to %[1]g Hz",
+		rate, rate/2, trained/2)}
 }
 
 // NewResampler returns a resampler from one rate to another, both in hertz.

@@ -38,7 +38,9 @@ func TestTheFastCosinesAreThoseOfTheWaves(t *testing.T) {
 func TestWithinKeepsTheMeanAndTheBandAlone(t *testing.T) {
 	const samples = 200
 	wave := func(k int) []float64 {
-		return lists.Map(lists.Range(0, samples), func(t int) float64 { return math.Cos(math.Pi * float64(k) * (float64(t) + 0.5) / samples) })
+		return lists.Map(lists.Range(0, samples), func(t int) float64 {
+			return math.Cos(math.Pi * float64(k) * (float64(t) + 0.5) / samples)
+		})
 	}
 	kept := linalg.Combine([][]float64{wave(0), wave(60)}, []float64{3, 1})
 	all := linalg.Combine([][]float64{kept, wave(8), wave(150)}, []float64{1, 5, 5})

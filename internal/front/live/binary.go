@@ -34,7 +34,8 @@ func (s *Server) ReadBinary(stdin io.Reader) error {
 		case err != nil:
 			return err
 		case errors.Is(failed, io.EOF) && filled > 0:
-			return fmt.Errorf("the input ends %d bytes into a sample; each is %d float32, one for each of the model's channels", filled, channels)
+			return fmt.Errorf("the input ends %d bytes into a sample; each is %d float32, one for each of the model's channels",
+				filled, channels)
 		case errors.Is(failed, io.EOF):
 			return nil
 		case failed != nil:

@@ -81,9 +81,6 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 		if part, more, err = r.ReadLine(); err != nil && line == nil {
 			return nil, err
 		}
-		if line == nil && !more { // The line is in the reader's own memory until it is read again.
-			return part, nil
-		}
 		if len(line) <= maxLineBytes {
 			line = append(line, part...)
 		}
@@ -122,7 +119,8 @@ func (s *Server) answerTrial(r request) ([]Output, error) {
 		r.set.Groups = []string{r.group}
 		if a, err = s.stream.Answer(r.set, ""); r.group != s.unknownGroup {
 			s.unknownGroup = r.group
-			s.pendingWarnings = append(s.pendingWarnings, fmt.Sprintf("the model has no mean for the group %q; %s stores one", r.group, option.Calibrate))
+			s.pendingWarnings = append(s.pendingWarnings,
+				fmt.Sprintf("the model has no mean for the group %q; %s stores one", r.group, option.Calibrate))
 		}
 	}
 	if errors.Is(err, models.ErrAsymmetric) {
@@ -146,7 +144,8 @@ func (s *Server) warn(warnings []string) {
 // ignored returns a warning for each part of the line that has no effect.
 func (r request) ignored(spec models.Spec) (warnings []string) {
 	if r.unknown != nil {
-		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored. Any line may have id, channels, unit, scale, rate and confounds. "+
+		warnings = append(warnings, fmt.Sprintf("the keys %s are ignored. "+
+			"Any line may have id, channels, unit, scale, rate and confounds. "+
 			"A matrix or window may have a group. Samples may have stamps, and an event its offset or stamp", lists.Quote(r.unknown)))
 	}
 	if r.confounds != nil && spec.Confounds == nil {

@@ -77,7 +77,8 @@ func markChannels(r *recording.Recording, t *table.Table) error {
 		c.Type, c.IsBad = cmp.Or(types[row], c.Type), strings.EqualFold(statuses[row], "bad")
 	}
 	if listed < len(names) || listed == 0 {
-		r.Warn("only %d of its channels are among the %d in its channels.tsv; the others' types and status are not known", listed, len(names))
+		r.Warn("only %d of its channels are among the %d in its channels.tsv; the others' types and status are not known",
+			listed, len(names))
 	}
 	return nil
 }

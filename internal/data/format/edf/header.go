@@ -108,7 +108,8 @@ func (h *header) readSignals(file io.ReaderAt, count int) error {
 	for i, label := range labels {
 		s := signal{label: label, unit: units[i], gain: 1, samples: int(samples[i]), within: h.recordBytes}
 		// BioSemi's codes are the stored numbers, whatever the header says of their range.
-		isStatus := h.sampleBytes == 3 && (strings.EqualFold(units[i], "Boolean") || strings.EqualFold(transducers[i], "Triggers and Status"))
+		isStatus := h.sampleBytes == 3 &&
+			(strings.EqualFold(units[i], "Boolean") || strings.EqualFold(transducers[i], "Triggers and Status"))
 		if !isStatus && highest[i] != lowest[i] && highestStored[i] != lowestStored[i] {
 			s.gain = (highest[i] - lowest[i]) / (highestStored[i] - lowestStored[i])
 			s.offset = lowest[i] - s.gain*lowestStored[i]

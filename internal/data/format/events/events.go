@@ -22,7 +22,8 @@ var (
 	onsets    = inSeconds("onset", "start", "start_time", "begin", "time")
 	durations = inSeconds("duration")
 	ends      = inSeconds("end", "end_time", "stop", "stop_time", "offset")
-	names     = []string{"trial_type", "value", "label", "description", "annotation", "stage", "sleep_stage", "event", "type", "name", "class"}
+	names     = []string{"trial_type", "value", "label", "description", "annotation", "stage",
+		"sleep_stage", "event", "type", "name", "class"}
 )
 
 // inSeconds returns each name by itself, and with each way of adding the unit to it.

@@ -38,7 +38,8 @@ func Archive(file *io.SectionReader, budget *format.Budget) (format.Container, e
 		c.Entries = append(c.Entries, entry)
 	}
 	if len(c.Entries) == 0 {
-		return c, errors.New("this zip archive holds no NumPy arrays; if it is a spreadsheet, save it as CSV, and save arrays with np.savez")
+		return c, errors.New("this zip archive holds no NumPy arrays; " +
+			"if it is a spreadsheet, save it as CSV, and save arrays with np.savez")
 	}
 	return c, nil
 }

@@ -30,7 +30,8 @@ func (h *Head) nameColumns(above [][]string) {
 		return !h.isMetadata(row) && len(row) >= min(width, len(h.rows[0]))-1 && 2*filled(row) > filled(h.rows[0])
 	})
 	isUnit := func(cell string) bool { return recording.IsPotential(recording.Unit(strings.Trim(cell, "()[]"))) }
-	if last := len(above) - 1; last > 0 && (slices.ContainsFunc(above[last], isUnit) || countKnownNames(above[last-1]) > countKnownNames(above[last])) {
+	last := len(above) - 1
+	if last > 0 && (slices.ContainsFunc(above[last], isUnit) || countKnownNames(above[last-1]) > countKnownNames(above[last])) {
 		h.units, above = lists.Map(above[last], func(cell string) string { return strings.Trim(cell, "()[]") }), above[:last]
 	}
 	h.names = lists.Map(lists.Range(0, width), strconv.Itoa)

@@ -78,7 +78,8 @@ func (r *reader) isEvent(cells []string, column int) bool {
 func (r *reader) appendEvents(piece *recording.Piece, channels []int, cells []string) {
 	for i, column := range channels {
 		if r.isEvent(cells, column) {
-			piece.Words = append(piece.Words, recording.Word{Channel: i, At: len(piece.Lines), Text: table.Name(cells[column]), IsOwnRow: true})
+			word := recording.Word{Channel: i, At: len(piece.Lines), Text: table.Name(cells[column]), IsOwnRow: true}
+			piece.Words = append(piece.Words, word)
 		}
 	}
 }

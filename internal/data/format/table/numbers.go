@@ -31,8 +31,8 @@ func (t *Table) Numbers(columns []int) (format.Array, error) {
 			cell := row[column]
 			value, ok := Parse(cell, decimalComma)
 			if !ok && !IsMissing(cell) {
-				return a, fmt.Errorf("line %d, column %s: %q is not a number; correct it, or remove the line if it is units or a second header",
-					t.Lines[i], t.columnName(column), cell)
+				return a, fmt.Errorf("line %d, column %s: %q is not a number; "+
+					"correct it, or remove the line if it is units or a second header", t.Lines[i], t.columnName(column), cell)
 			}
 			printed.add(withoutThousands(cell, decimalComma), value)
 			a.Real = append(a.Real, value)
@@ -94,5 +94,6 @@ func (d digits) wereFloat32(values []float64) bool {
 	if d.significant <= 9 {
 		return d.significant >= 7
 	}
-	return !slices.ContainsFunc(values, func(value float64) bool { return math.Abs(float64(float32(value))-value) > 1e-14*math.Abs(value) })
+	isFiner := func(value float64) bool { return math.Abs(float64(float32(value))-value) > 1e-14*math.Abs(value) }
+	return !slices.ContainsFunc(values, isFiner)
 }

@@ -10,15 +10,13 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/transform"
-
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
 // Head returns the whole lines among a file's first bytes, as UTF-8.
 func Head(file *io.SectionReader) (string, error) {
 	const mostBytes = 1 << 18
-	data, err := io.ReadAll(io.LimitReader(decoded(file), mostBytes))
+	data, err := io.ReadAll(io.LimitReader(format.TextReader(file), mostBytes))
 	if err != nil {
 		return "", err
 	}
@@ -28,11 +26,6 @@ func Head(file *io.SectionReader) (string, error) {
 	return checkedText(data)
 }
 
-// decoded returns a reader of the whole file as UTF-8.
-func decoded(file *io.SectionReader) io.Reader {
-	return transform.NewReader(io.NewSectionReader(file, 0, file.Size()), format.TextDecoder(false))
-}
-
 // SeparatorOf returns what separates the cells of some lines: a tab, a semicolon, a comma or else spaces.
 func SeparatorOf(text string) rune { return separatorOf(lastLines(strings.Split(text, "\n")), true) }
 
@@ -40,7 +33,7 @@ func SeparatorOf(text string) rune { return separatorOf(lastLines(strings.Split(
 // The cells last only until use returns.
 func Scan(file *io.SectionReader, separator rune, use func(line int, cells []string) error) error {
 	const longestLine = 1 << 20
-	lines := bufio.NewScanner(decoded(file))
+	lines := bufio.NewScanner(format.TextReader(file))
 	lines.Buffer(make([]byte, 1<<16), longestLine)
 	lines.Split(splitLines)
 	var cells []string

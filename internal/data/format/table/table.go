@@ -41,7 +41,7 @@ func Read(file *io.SectionReader, budget *format.Budget, bySpaces bool) (*Table,
 	if err := budget.Spend(float64(file.Size()) * bytesPerByte); err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(decoded(file))
+	data, err := io.ReadAll(format.TextReader(file))
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +60,8 @@ func Read(file *io.SectionReader, budget *format.Budget, bySpaces bool) (*Table,
 		return nil, err
 	}
 	if !strings.HasSuffix(text, "\n") && t.endsInCutCell() {
-		return nil, fmt.Errorf("line %d looks cut short in its last cell; copy the file again, or if it is whole, end it with a line break",
-			t.Lines[len(t.Rows)-1])
+		return nil, fmt.Errorf("line %d looks cut short in its last cell; "+
+			"copy the file again, or if it is whole, end it with a line break", t.Lines[len(t.Rows)-1])
 	}
 	return t, nil
 }

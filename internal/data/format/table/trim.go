@@ -104,8 +104,9 @@ func (t *Table) raggedError(row, width int) error {
 
 // refuseTotals fails if the last row is a spreadsheet's row of sums.
 func (t *Table) refuseTotals() error {
+	totals := []string{"total", "totals", "sum", "grand total"}
 	saysTotal := func(row []string) bool {
-		return slices.ContainsFunc(row, func(cell string) bool { return lists.HasFold([]string{"total", "totals", "sum", "grand total"}, cell) })
+		return slices.ContainsFunc(row, func(cell string) bool { return lists.HasFold(totals, cell) })
 	}
 	last := len(t.Rows) - 1
 	if last > 0 && saysTotal(t.Rows[last]) && !slices.ContainsFunc(t.Rows[:last], saysTotal) {
