@@ -2,22 +2,28 @@ package format
 
 import (
 	"encoding/binary"
+	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/x448/float16"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
+
+// BFloat is the Kind of PyTorch's bfloat16, which is the upper half of a float32. NumPy has no such type.
+const BFloat = 'B'
 
 // A NumberType is how a number is stored in binary.
 type NumberType struct {
-	Kind  byte // NumPy's f, i, u or b
+	Kind  byte // NumPy's f, i, u or b, or else BFloat
 	Bytes int
 	Order binary.ByteOrder
 }
 
-// Valid holds for the types that Decode reads.
+// Valid reports whether the type is one of NumPy's that Decode reads.
 func (t NumberType) Valid() bool {
 	if t.Kind == 'f' {
 		return slices.Contains([]int{2, 4, 8}, t.Bytes)
@@ -47,6 +53,22 @@ func (t NumberType) Decode(a *Array, raw []byte, asText bool) {
 	}
 }
 
+// Floats returns the numbers in raw, or nil if there are none.
+func (t NumberType) Floats(raw []byte) []float64 {
+	a := Array{Real: slices.Grow([]float64(nil), len(raw)/t.Bytes)}
+	t.Decode(&a, raw, false)
+	return a.Real
+}
+
+// ReadAt returns count numbers from a byte offset on, or ErrTruncated if the file has fewer.
+func (t NumberType) ReadAt(file io.ReaderAt, offset int64, count int) ([]float64, error) {
+	numbers := t.Floats(BytesAt(file, offset, count*t.Bytes))
+	if len(numbers) < count {
+		return nil, ErrTruncated
+	}
+	return numbers, nil
+}
+
 func (t NumberType) bits(raw []byte) uint64 {
 	switch t.Bytes {
 	case 1:
@@ -72,6 +94,8 @@ func (t NumberType) value(bits uint64) float64 {
 		return float64(math.Float32frombits(uint32(bits)))
 	case t.Kind == 'f':
 		return float64(float16.Frombits(uint16(bits)).Float32())
+	case t.Kind == BFloat:
+		return float64(math.Float32frombits(uint32(bits) << 16))
 	case t.Kind == 'i':
 		return float64(t.signed(bits))
 	}
@@ -88,10 +112,7 @@ func (t NumberType) text(bits uint64) string {
 	return strconv.FormatUint(bits, 10)
 }
 
-// Truth writes a boolean as Python does.
+// Truth formats a boolean as Python does.
 func Truth(value bool) string {
-	if value {
-		return "True"
-	}
-	return "False"
+	return lists.Either(value, "True", "False")
 }

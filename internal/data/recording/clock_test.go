@@ -98,7 +98,9 @@ func TestFrequentLossesAreNotTakenForASlowerClock(t *testing.T) {
 }
 
 func TestALiveClockDoubtsAnotherRate(t *testing.T) {
-	for rate, phrase := range map[float64]string{125: "", 250: "show about 250 Hz", 100: "show about 100 Hz", 0.125: "must be in seconds"} {
+	for rate, phrase := range map[float64]string{
+		125: "", 250: "show about 250 Hz", 100: "show about 100 Hz", 0.125: "must be in seconds",
+	} {
 		clock := recording.NewClock(125)
 		clock.Advance(stampsOf(stampers["precise"](Seed(1)), without(1200), rate))
 		doubt := clock.Doubt()
@@ -122,16 +124,16 @@ func TestALiveClockFindsTheGapsOfAFile(t *testing.T) {
 
 func TestACounterIsLearntFromItself(t *testing.T) {
 	twice := func(from, to int) []int { return slices.Sorted(slices.Values(slices.Repeat(lists.Range(from, to), 2))) }
-	for name, round := range map[string][]int{
+	for name, cycle := range map[string][]int{
 		"Cyton": lists.Range(0, 256), "Daisy": lists.Where(256, func(i int) bool { return i%2 == 0 }),
 		"Ganglion": twice(100, 200), "older Ganglion": append([]int{0}, twice(101, 201)...),
 	} {
 		counted := func(samples []int) *recording.Recording {
-			values := lists.Map(samples, func(i int) float64 { return float64(round[i%len(round)]) })
+			values := lists.Map(samples, func(i int) float64 { return float64(cycle[i%len(cycle)]) })
 			return interpreted(t, recording.Channel{Name: "Sample Index", Type: recording.CounterType}, values, 200)
 		}
 		assert.Len(t, counted(without(8000)).Segments, 1, name)
-		at := 3*len(round) + len(round)%2 + 10
+		at := 3*len(cycle) + len(cycle)%2 + 10
 		assert.Equal(t, []recording.Segment{{0, float64(at) / 200}, {float64(at+6) / 200, float64(8000-at-6) / 200}},
 			counted(without(8000, [2]int{at, at + 6})).Segments, name)
 	}
@@ -147,9 +149,11 @@ func TestMusesJitter(t *testing.T) {
 func FuzzStamps(f *testing.F) {
 	f.Add(bytes.Repeat([]byte{10, 10, 10, 2, 40, 10, 0xf0, 10}, 20), true)
 	f.Fuzz(func(t *testing.T, steps []byte, isTime bool) {
-		values := floats.CumSum(make([]float64, len(steps)+2), lists.Map(append(steps, 10, 10), func(b byte) float64 { return float64(int8(b)) }))
+		values := floats.CumSum(make([]float64, len(steps)+2),
+			lists.Map(append(steps, 10, 10), func(b byte) float64 { return float64(int8(b)) }))
 		floats.Scale(lists.Either(isTime, 1e-3, 1), values)
-		r := &recording.Recording{Channels: []recording.Channel{{Name: lists.Either(isTime, "time", "counter")}}, Read: recording.InMemory([][]float64{values})}
+		r := &recording.Recording{Channels: []recording.Channel{{Name: lists.Either(isTime, "time", "counter")}},
+			Read: recording.InMemory([][]float64{values})}
 		if r.Interpret(recording.Options{Rate: lists.Either(isTime, 0, 100.0)}) == nil {
 			stored := floats.Sum(lists.Map(r.Segments, func(s recording.Segment) float64 { return s.Seconds }))
 			require.InDelta(t, len(values), stored*r.Channels[0].Rate, 1e-3)

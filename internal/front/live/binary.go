@@ -11,8 +11,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// ReadBinary takes interleaved float32. It pushes whatever whole samples have come, so that no answer
-// waits for a buffer to fill.
+// ReadBinary reads interleaved little-endian float32 samples until the input ends. It pushes whatever whole samples
+// have come, so that no answer waits for a buffer to fill.
 func (s *Server) ReadBinary(stdin io.Reader) error {
 	const width = 4
 	channels := expectedBy(s.spec).Size
@@ -34,7 +34,8 @@ func (s *Server) ReadBinary(stdin io.Reader) error {
 		case err != nil:
 			return err
 		case errors.Is(failed, io.EOF) && filled > 0:
-			return fmt.Errorf("the input ends %d bytes into a sample; each is %d float32, one for each of the model's channels", filled, channels)
+			return fmt.Errorf("the input ends %d bytes into a sample; each is %d float32, one for each of the model's channels",
+				filled, channels)
 		case errors.Is(failed, io.EOF):
 			return nil
 		case failed != nil:

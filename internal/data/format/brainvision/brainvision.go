@@ -15,21 +15,20 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/continuous"
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 var firstLine = regexp.MustCompile(`^(?:\x{FEFF})?Brain ?Vision[^\n]* Header File`)
 
-// A V-Amp names its header so, and stores one more channel than that lists.
+// vAmpHeader is the extension of a V-Amp's header. Its data file has one more channel than the header lists.
 const vAmpHeader = ".ahdr"
 
-// Is holds for a header.
-func Is(file io.ReaderAt) bool {
-	head := make([]byte, 100)
-	count, _ := file.ReadAt(head, 0) // a file that cannot be read starts with nothing
-	return firstLine.Match(head[:count])
-}
+// Is reports whether a file is a BrainVision header.
+func Is(file io.ReaderAt) bool { return firstLine.Match(format.BytesAt(file, 0, 100)) }
 
 // HeaderOf returns the header that lies beside a file of samples or markers, or else the path itself.
 func HeaderOf(path string) string {
@@ -58,14 +57,12 @@ type reader struct {
 	header      ini
 	path, data  string // the header, and the samples
 	stored      format.NumberType
-	vectorised  bool // all of one channel comes before the next
+	layout      continuous.Layout
 	resolutions []float64
 	rate        float64
-	samples     int
-	stride      int // the numbers stored for each sample
 }
 
-// Open reads all but the samples.
+// Open reads a header and its markers. The samples stay on disk until they are read.
 func Open(path string, file *io.SectionReader) (_ *recording.Recording, err error) {
 	r := &reader{path: path}
 	r.Format, r.Read = "BrainVision", r.read
@@ -92,7 +89,7 @@ func (r *reader) readLayout() error {
 		r.stored.Order = binary.BigEndian
 	}
 	orientation := strings.ToUpper(r.header.common("DataOrientation"))
-	r.vectorised = orientation == "VECTORIZED"
+	r.layout.IsInterleaved = orientation == "MULTIPLEXED"
 	microseconds, err := strconv.ParseFloat(r.header.common("SamplingInterval"), 64)
 	r.rate = 1e6 / microseconds
 	switch kind := cmp.Or(r.header.common("DataType"), "TIMEDOMAIN"); {
@@ -102,7 +99,7 @@ func (r *reader) readLayout() error {
 		return fmt.Errorf("its DataType is %q"+again, kind)
 	case r.stored.Bytes == 0:
 		return fmt.Errorf("its BinaryFormat is %q"+again, numbers["binaryformat"])
-	case !r.vectorised && orientation != "MULTIPLEXED":
+	case !r.layout.IsInterleaved && orientation != "VECTORIZED":
 		return r.damaged("DataOrientation")
 	case err != nil || !(microseconds > 0):
 		return r.damaged("SamplingInterval")
@@ -114,16 +111,17 @@ func (r *reader) damaged(key string) error {
 	return fmt.Errorf("its %s is %q: %w", key, r.header.common(key), format.ErrTruncated)
 }
 
-// readChannels takes lines such as Ch1=Fp1,,0.5,µV: a name, a reference, a resolution and a unit.
+// readChannels parses lines such as Ch1=Fp1,,0.5,µV: a name, a reference, a resolution and a unit. Channels at the
+// coordinates 0,0,0 are marked as off the scalp, unless half or more are.
 func (r *reader) readChannels() error {
 	count, err := strconv.Atoi(r.header.common("NumberOfChannels"))
 	if err != nil || count < 1 || count > recording.MaxChannels {
 		return r.damaged("NumberOfChannels")
 	}
-	if r.stride = count; strings.EqualFold(filepath.Ext(r.path), vAmpHeader) {
-		r.stride++
+	if r.layout.Channels = count; strings.EqualFold(filepath.Ext(r.path), vAmpHeader) {
+		r.layout.Channels++
 	}
-	var nowhere []int
+	var unplaced []int
 	for i := range count {
 		key := fmt.Sprint("ch", i+1)
 		line, listed := r.header["channelinfos"][key]
@@ -135,11 +133,11 @@ func (r *reader) readChannels() error {
 		r.Channels = append(r.Channels, recording.Channel{Name: info[0], Unit: cmp.Or(info[3], "µV"), Rate: r.rate})
 		r.resolutions = append(r.resolutions, resolution)
 		if r.header["coordinates"][key] == "0,0,0" {
-			nowhere = append(nowhere, i)
+			unplaced = append(unplaced, i)
 		}
 	}
-	for i := 0; i < len(nowhere) && 2*len(nowhere) < count; i++ {
-		r.Channels[nowhere[i]].Type = recording.OffTheScalp
+	for i := 0; i < len(unplaced) && 2*len(unplaced) < count; i++ {
+		r.Channels[unplaced[i]].Type = recording.OffTheScalp
 	}
 	return nil
 }
@@ -159,6 +157,7 @@ func (r *reader) companion(key, extension string) (path string, found bool) {
 	return alike, true
 }
 
+// findSamples locates the data file, and counts the samples by its size.
 func (r *reader) findSamples() error {
 	var found bool
 	if r.data, found = r.companion("DataFile", ".eeg"); !found {
@@ -168,67 +167,34 @@ func (r *reader) findSamples() error {
 	if err != nil {
 		return err
 	}
-	frame := int64(r.stride * r.stored.Bytes)
-	r.samples = int(info.Size() / frame)
+	frame := int64(r.layout.Channels * r.stored.Bytes)
+	r.layout.Samples = int(info.Size() / frame)
 	claimed, _ := strconv.Atoi(r.header.common("DataPoints")) // which is optional
-	switch isCut := info.Size()%frame != 0 || claimed > r.samples; {
-	case r.samples == 0, isCut && r.vectorised:
+	switch isCut := info.Size()%frame != 0 || claimed > r.layout.Samples; {
+	case r.layout.Samples == 0, isCut && !r.layout.IsInterleaved:
 		return fmt.Errorf("%s: %w", r.data, format.ErrTruncated)
 	case isCut:
-		r.Warn("%s is cut short; its %d whole samples are read", filepath.Base(r.data), r.samples)
+		r.Warn("%s is cut short; its %d whole samples are read", filepath.Base(r.data), r.layout.Samples)
 	case claimed > 0:
-		r.samples = claimed
+		r.layout.Samples = claimed
 	}
 	return nil
 }
 
 func (r *reader) read(channels []int, use func(recording.Piece) error) error {
 	err := format.WithFile(r.data, func(file *io.SectionReader) error {
-		length := min(r.samples, recording.PieceLength(len(r.Channels)))
-		piece := recording.NewPiece(len(channels), length)
-		for from := 0; from < r.samples; from += length {
-			if err := r.readPiece(file, channels, from, min(length, r.samples-from), &piece); err != nil {
-				return err
-			}
-			if err := use(piece); err != nil {
-				return err
-			}
+		source := func(first, count int) ([]float64, error) {
+			return r.stored.ReadAt(file, int64(first)*int64(r.stored.Bytes), count)
 		}
-		return nil
+		return r.layout.Read(source, channels, func(piece recording.Piece) error {
+			for i, channel := range channels {
+				floats.Scale(r.resolutions[channel], piece.Samples[i])
+			}
+			return use(piece)
+		})
 	})
 	if errors.Is(err, format.ErrTruncated) {
 		return fmt.Errorf("%s: %w", r.data, err)
 	}
 	return err
-}
-
-func (r *reader) readPiece(file io.ReaderAt, channels []int, from, count int, piece *recording.Piece) (err error) {
-	var numbers []float64
-	if !r.vectorised {
-		numbers, err = r.numbersAt(file, from*r.stride, count*r.stride)
-	}
-	piece.Empty()
-	for i, channel := range channels {
-		first, stride := channel, r.stride
-		if r.vectorised {
-			first, stride = 0, 1
-			numbers, err = r.numbersAt(file, channel*r.samples+from, count)
-		}
-		if err != nil {
-			return err
-		}
-		for t := range count {
-			piece.Samples[i] = append(piece.Samples[i], numbers[first+t*stride]*r.resolutions[channel])
-		}
-	}
-	return nil
-}
-
-func (r *reader) numbersAt(file io.ReaderAt, first, count int) ([]float64, error) {
-	raw, a := make([]byte, count*r.stored.Bytes), format.Array{Real: make([]float64, 0, count)}
-	if read, _ := file.ReadAt(raw, int64(first)*int64(r.stored.Bytes)); read < len(raw) {
-		return nil, format.ErrTruncated
-	}
-	r.stored.Decode(&a, raw, false)
-	return a.Real, nil
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// An ini is a header or a file of markers: lines of key=value under [sections]. Both are in lower case, and a section has no spaces.
+// An ini is a header or a marker file: lines of key=value under [sections]. Keys and sections are stored in lower case,
+// without spaces.
 type ini map[string]map[string]string
 
 func readINI(file *io.SectionReader) (ini, error) {
-	const mostBytes = 64 << 20
+	const mostBytes = 64 << 20 // That holds a million markers, the most that a recording may have.
 	if file.Size() > mostBytes {
 		return nil, fmt.Errorf("it is larger than %d MB, too large for a BrainVision header or its markers", mostBytes>>20)
 	}
@@ -21,7 +22,7 @@ func readINI(file *io.SectionReader) (ini, error) {
 		return nil, err
 	}
 	all, section := ini{}, map[string]string{}
-	for _, line := range strings.FieldsFunc(format.Latin(raw), func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for _, line := range strings.FieldsFunc(format.HeaderText(raw), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		key, value, isSetting := strings.Cut(line, "=")
 		switch key = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(key), " ", "")); {
 		case key == "[comment]": // all that follows is free text
@@ -36,7 +37,7 @@ func readINI(file *io.SectionReader) (ini, error) {
 	return all, nil
 }
 
-// common returns a setting of the section that both kinds of file have.
+// common returns a setting of the section [Common Infos].
 func (i ini) common(key string) string { return i["commoninfos"][strings.ToLower(key)] }
 
 // parts splits a value at its commas into at least count parts. A comma within one is written \1.

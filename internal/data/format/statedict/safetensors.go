@@ -10,20 +10,18 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/nlpodyssey/safetensors"
-	"github.com/x448/float16"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// Arrays are values by name.
+// Arrays are tensors by name, as in a PyTorch state_dict.
 type Arrays = map[string]device.Array
 
 // Read returns the floating-point arrays of a file in either format.
@@ -32,28 +30,25 @@ func Read(path string) (Arrays, error) {
 	if err != nil {
 		return nil, err
 	}
-	arrays, err := decode(data)
+	var arrays Arrays
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
+		arrays, err = decodeTorch(data)
+	} else {
+		arrays, _, err = DecodeSafetensors(data)
+	}
 	if err != nil {
-		return nil, message.BadData(path, "cannot read the weights (%w); save them with torch.save(layer.state_dict(), file) or as safetensors", err)
+		return nil, message.BadData(path, "cannot read the weights (%w); "+
+			"save them with torch.save(layer.state_dict(), file) or as safetensors", err)
 	}
 	return arrays, nil
 }
 
-func decode(data []byte) (arrays Arrays, err error) {
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		return decodeTorch(data)
-	}
-	arrays, _, err = DecodeSafetensors(data)
-	return arrays, err
-}
-
-// IsForTorchLoad holds for a name that ends in .pt or .pth.
+// IsForTorchLoad reports whether a path ends in .pt or .pth.
 func IsForTorchLoad(path string) bool {
-	extension := strings.ToLower(filepath.Ext(path))
-	return extension == ".pt" || extension == ".pth"
+	return lists.HasFold([]string{".pt", ".pth"}, filepath.Ext(path))
 }
 
-// EncodeFor chooses the format by the name of the file.
+// EncodeFor encodes arrays as torch.save does if the path ends in .pt or .pth, and otherwise as safetensors.
 func EncodeFor(path string, arrays Arrays) ([]byte, error) {
 	if IsForTorchLoad(path) {
 		return encodeTorch(arrays)
@@ -61,7 +56,7 @@ func EncodeFor(path string, arrays Arrays) ([]byte, error) {
 	return EncodeSafetensors(arrays, nil)
 }
 
-// IsSafetensors tells by a file's start, which it leaves unread: a length in eight bytes, and then JSON.
+// IsSafetensors reports whether a file starts with an eight-byte length and then JSON. It consumes nothing.
 func IsSafetensors(file *bufio.Reader) (bool, error) {
 	head, err := file.Peek(9)
 	if errors.Is(err, io.EOF) {
@@ -70,7 +65,7 @@ func IsSafetensors(file *bufio.Reader) (bool, error) {
 	return bytes.HasSuffix(head, []byte("\x00\x00\x00{")), err
 }
 
-// Metadata reads only the header of a safetensors file. Any other file has none.
+// Metadata returns the metadata of a safetensors file, and reads only its header. Any other file has none.
 func Metadata(path string) (map[string]string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -88,7 +83,7 @@ func Metadata(path string) (map[string]string, error) {
 	return header.Metadata, nil
 }
 
-// EncodeSafetensors writes float64.
+// EncodeSafetensors encodes the arrays as float64, with the metadata.
 func EncodeSafetensors(arrays Arrays, metadata map[string]string) ([]byte, error) {
 	views := map[string]view{}
 	for name, array := range arrays {
@@ -97,7 +92,7 @@ func EncodeSafetensors(arrays Arrays, metadata map[string]string) ([]byte, error
 	return safetensors.Serialize(views, metadata)
 }
 
-// view stands in for the library's own, which refuses a scalar.
+// view replaces the library's TensorView, which refuses a scalar.
 type view struct{ array device.Array }
 
 func (v view) DType() safetensors.DType { return safetensors.F64 }
@@ -105,11 +100,7 @@ func (v view) Data() []byte             { return littleEndian(v.array.Data) }
 func (v view) DataLen() uint64          { return 8 * uint64(len(v.array.Data)) }
 
 func (v view) Shape() []uint64 {
-	shape := make([]uint64, len(v.array.Dims))
-	for i, dim := range v.array.Dims {
-		shape[i] = uint64(dim)
-	}
-	return shape
+	return append([]uint64{}, lists.Map(v.array.Dims, func(dim int) uint64 { return uint64(dim) })...) // A scalar's is [], not null.
 }
 
 func littleEndian(values []float64) []byte {
@@ -134,7 +125,7 @@ func DecodeSafetensors(data []byte) (arrays Arrays, metadata map[string]string, 
 	arrays = Arrays{}
 	for _, tensor := range file.Tensors() {
 		if number, ok := floatTypes[tensor.TensorView.DType().String()]; ok && len(tensor.TensorView.Data()) > 0 {
-			array := device.Array{Data: number.decode(tensor.TensorView.Data())}
+			array := device.Array{Data: number.Floats(tensor.TensorView.Data())}
 			for _, dim := range tensor.TensorView.Shape() {
 				array.Dims = append(array.Dims, int(dim))
 			}
@@ -144,23 +135,10 @@ func DecodeSafetensors(data []byte) (arrays Arrays, metadata map[string]string, 
 	return arrays, header.Metadata(), nil
 }
 
-type floatType struct {
-	bytes int
-	value func(raw []byte) float64
-}
-
-var floatTypes = map[string]floatType{
-	"F64": {8, func(raw []byte) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(raw)) }},
-	"F32": {4, func(raw []byte) float64 { return float64(math.Float32frombits(binary.LittleEndian.Uint32(raw))) }},
-	"F16": {2, func(raw []byte) float64 { return float64(float16.Frombits(binary.LittleEndian.Uint16(raw)).Float32()) }},
-	"BF16": {2, func(raw []byte) float64 {
-		return float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(raw)) << 16))
-	}},
-}
-
-func (t floatType) decode(data []byte) (values []float64) {
-	for raw := range slices.Chunk(data[:len(data)/t.bytes*t.bytes], t.bytes) {
-		values = append(values, t.value(raw))
-	}
-	return values
+// floatTypes has the dtypes that are read, under the names that safetensors gives them.
+var floatTypes = map[string]format.NumberType{
+	"F64":  {Kind: 'f', Bytes: 8, Order: binary.LittleEndian},
+	"F32":  {Kind: 'f', Bytes: 4, Order: binary.LittleEndian},
+	"F16":  {Kind: 'f', Bytes: 2, Order: binary.LittleEndian},
+	"BF16": {Kind: format.BFloat, Bytes: 2, Order: binary.LittleEndian},
 }

@@ -8,15 +8,14 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// A header is looked for among this many rows.
+// headerDepth is how many rows are searched for a header. Titles are seldom longer.
 const headerDepth = 10
 
 // FindHeader returns the row that names the columns, or −1. That is the first row with one of the known names and
 // no row of numbers above it, or else a first row of words.
 func (t *Table) FindHeader(known []string) int {
 	for i, row := range t.Rows[:min(len(t.Rows), headerDepth)] {
-		named := slices.ContainsFunc(row, func(cell string) bool { return cell != "" && lists.HasFold(known, cell) })
-		if named && (!slices.ContainsFunc(row, IsNumber) || IsNumbering(row)) {
+		if namesColumn(row, known) && (!slices.ContainsFunc(row, IsNumber) || IsNumbering(row)) {
 			return i
 		}
 		if mostlyNumbers(row) || slices.ContainsFunc(row, isFraction) {
@@ -29,7 +28,13 @@ func (t *Table) FindHeader(known []string) int {
 	return -1
 }
 
-// IsNumbering holds for a row whose numbers are whole and rise, as those of columns or regions do. It takes three to tell.
+// namesColumn reports whether a row has one of the known column names, in any letter case.
+func namesColumn(row, known []string) bool {
+	return slices.ContainsFunc(row, func(cell string) bool { return cell != "" && lists.HasFold(known, cell) })
+}
+
+// IsNumbering reports whether the numbers in a row are whole and rise, as those of columns or regions do. There must be
+// at least three.
 func IsNumbering(row []string) bool {
 	var numbers []int
 	for _, cell := range row {
@@ -45,7 +50,8 @@ func IsNumbering(row []string) bool {
 	return len(numbers) >= 3
 }
 
-// StartsWithHeader holds when words stand over columns of numbers, or the 0, 1, 2, … that pandas writes.
+// StartsWithHeader reports whether the first row has words above columns of numbers, or the 0, 1, 2, … that pandas
+// writes.
 func (t *Table) StartsWithHeader() bool {
 	first, last := t.Rows[0], t.Rows[len(t.Rows)-1]
 	words, counted := 0, 0

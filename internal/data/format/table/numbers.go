@@ -1,6 +1,6 @@
 package table
 
-// Reading columns of numbers, and how precise they are.
+// This file reads columns of numbers, and estimates how precise they are.
 
 import (
 	"fmt"
@@ -12,20 +12,15 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// DecimalComma says whether the given columns are written with decimal commas.
-func (t *Table) DecimalComma(columns []int) (bool, error) {
+// Numbers reads the given columns of every row. A missing value is NaN.
+func (t *Table) Numbers(columns []int) (format.Array, error) {
 	var marks Marks
 	for _, row := range t.Rows {
 		for _, column := range columns {
 			marks.See(row[column])
 		}
 	}
-	return marks.DecimalComma(t.Separator != ',')
-}
-
-// Numbers reads the given columns of every row. A missing value is NaN.
-func (t *Table) Numbers(columns []int) (format.Array, error) {
-	decimalComma, err := t.DecimalComma(columns)
+	decimalComma, err := marks.DecimalComma(t.Separator != ',')
 	if err != nil {
 		return format.Array{}, err
 	}
@@ -36,8 +31,8 @@ func (t *Table) Numbers(columns []int) (format.Array, error) {
 			cell := row[column]
 			value, ok := Parse(cell, decimalComma)
 			if !ok && !IsMissing(cell) {
-				return a, fmt.Errorf("line %d, column %s: %q is not a number; correct it, or remove the line if it is units or a second header",
-					t.Lines[i], t.columnName(column), cell)
+				return a, fmt.Errorf("line %d, column %s: %q is not a number; "+
+					"correct it, or remove the line if it is units or a second header", t.Lines[i], t.columnName(column), cell)
 			}
 			printed.add(withoutThousands(cell, decimalComma), value)
 			a.Real = append(a.Real, value)
@@ -93,10 +88,12 @@ func (d digits) epsilon() float64 {
 	return min(max(relative, absolute, format.Epsilon64), 1e-4)
 }
 
-// wereFloat32 holds for numbers that were float32 before they were printed with more digits than that has.
+// wereFloat32 reports whether the numbers seem to have been float32 before they were printed. That takes 7 to 9
+// significant digits; with more, every value must be a float32.
 func (d digits) wereFloat32(values []float64) bool {
 	if d.significant <= 9 {
 		return d.significant >= 7
 	}
-	return !slices.ContainsFunc(values, func(value float64) bool { return math.Abs(float64(float32(value))-value) > 1e-14*math.Abs(value) })
+	isFiner := func(value float64) bool { return math.Abs(float64(float32(value))-value) > 1e-14*math.Abs(value) }
+	return !slices.ContainsFunc(values, isFiner)
 }
