@@ -54,7 +54,7 @@ func TestTheManualsWeightsFromPyTorch(t *testing.T) {
 		"cnn.0.weight": random.Normal(1, 4, 1, 1, 25), "cnn.0.bias": device.Zeros(4),
 		"cnn.1.weight": random.Normal(1, 40, 4, 22, 1), "cnn.1.bias": device.Zeros(40),
 		"spdnet.0.parametrizations.weight.0.base": identity(40), "spdnet.0.parametrizations.weight.original": random.Normal(0.1, 1, 40, 20),
-		"spdbnorm.running_mean": identity(20), "spdbnorm.running_var": device.Of([]float64{1}, 1, 1),
+		"spdnet.1.threshold_": device.Of([]float64{1e-4}), "spdbnorm.running_mean": identity(20), "spdbnorm.running_var": device.Of([]float64{1}, 1, 1),
 		"spdbnorm.parametrizations.weight.original": device.Zeros(), "spdbnorm.parametrizations.bias.original": device.Zeros(1, 20, 20),
 		"head.weight": random.Normal(1, 4, 210), "head.bias": device.Zeros(4),
 	})
