@@ -62,8 +62,8 @@ func (x axes) sample(a format.Array) (matrices [][]float64) {
 	return matrices
 }
 
-// squareShare is the share of the first matrices that are symmetric, or have only one triangle filled.
-func (x axes) squareShare(a format.Array, dims []int) float64 {
+// symmetricShare is the share of the first matrices that are symmetric, or have only one triangle filled.
+func (x axes) symmetricShare(a format.Array, dims []int) float64 {
 	if !x.fits(dims) {
 		return 0
 	}
@@ -87,7 +87,7 @@ func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
 	if len(dims) == 4 {
 		usual, other = "Nbnn", "Nnnb"
 	}
-	usualShare, otherShare := usual.squareShare(a, dims), other.squareShare(a, dims)
+	usualShare, otherShare := usual.symmetricShare(a, dims), other.symmetricShare(a, dims)
 	switch {
 	case usualShare > 0 && usualShare == otherShare && dims[1] > 1:
 		return "", fmt.Errorf("the shape %s is symmetric both ways; give %s or %s, where N counts the matrices",
@@ -122,4 +122,21 @@ func checkOrientation(dims []int) error {
 			format.Shape(dims), channels, samples, option.Axes.Is("Ntc"), option.Axes.Is("ctN"), option.Axes.Is("Nct"))
 	}
 	return nil
+}
+
+// axesOfRowsFirst settles the shapes that are doubtful only because there happen to be as many rows as channels, as in some fold.
+func axesOfRowsFirst(dims []int) string {
+	switch {
+	case len(dims) < 3 || dims[0] != dims[1]:
+		return ""
+	case len(dims) == 3 && dims[1] == dims[2]:
+		return "Nnn"
+	case len(dims) == 3:
+		return "Nct"
+	case dims[2] == dims[3]:
+		return "Nbnn"
+	case dims[2] > max(dims[1], dims[3]):
+		return "Nctb"
+	}
+	return ""
 }

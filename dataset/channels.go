@@ -21,11 +21,6 @@ func (s *Set) ChannelName(channel int) string {
 	return fmt.Sprintf("channel %d", channel)
 }
 
-// Positions returns the index of each named channel.
-func (s *Set) Positions(channels []string) ([]int, error) {
-	return recording.Positions(s.Channels, channels)
-}
-
 func (s *Set) checkChannels() error {
 	if s.Channels != nil && len(s.Channels) != s.Size {
 		return message.BadData(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give %s",
@@ -39,8 +34,8 @@ func (s *Set) checkChannels() error {
 	return nil
 }
 
-// unlessNumbers returns names, or nil if they only number the channels.
-func unlessNumbers(names []string) []string {
+// namesUnlessNumbers returns names, or nil if they only number the channels.
+func namesUnlessNumbers(names []string) []string {
 	if lists.Count(names, table.IsNumber) == len(names) {
 		return nil
 	}
@@ -58,20 +53,20 @@ func channelsOfPairs(header []string, n int) (channels []string) {
 	if len(channels) != n {
 		return nil
 	}
-	return unlessNumbers(channels)
+	return namesUnlessNumbers(channels)
 }
 
-// settleChannels drops what the options say, and names the copies that each of the file's channels has in the matrices:
+// finishChannels drops what the options say, and names the copies that each of the file's channels has in the matrices:
 // one for each band, and another for its imaginary part.
-func (r *reading) settleChannels() error {
-	s, n := r.set, r.form.n
+func (r *reader) finishChannels() error {
+	s, n := r.set, r.encoding.n
 	if len(s.Channels) != n {
 		return r.dropChannels(s.Size) // they have no names, or each copy has one
 	}
 	if err := r.dropChannels(n); err != nil {
 		return err
 	}
-	s.nameCopies(s.Channels, s.Bands, r.form.parts())
+	s.nameCopies(s.Channels, s.Bands, r.encoding.parts())
 	return nil
 }
 
@@ -101,12 +96,12 @@ func (s *Set) SensorOf(channel int) string {
 }
 
 // dropChannels takes names, or indices below count, and drops every copy of each.
-func (r *reading) dropChannels(count int) error {
+func (r *reader) dropChannels(count int) error {
 	s := r.set
 	for _, name := range r.DropChannels {
 		name = strings.TrimSpace(name)
 		channel := -1
-		if found, err := s.Positions([]string{name}); err == nil {
+		if found, err := recording.Positions(s.Channels, []string{name}); err == nil {
 			channel = found[0]
 		} else if index, err := strconv.Atoi(name); err == nil && index < s.Size {
 			channel = index
@@ -115,7 +110,7 @@ func (r *reading) dropChannels(count int) error {
 			return message.BadOption(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
 				s.Source, name, count-1, lists.Quote(s.Channels))
 		}
-		for twin := channel % r.form.n; twin < s.Size; twin += r.form.n {
+		for twin := channel % r.encoding.n; twin < s.Size; twin += r.encoding.n {
 			s.Dropped = append(s.Dropped, twin)
 		}
 	}
@@ -130,12 +125,11 @@ func (s *Set) warnOfTriggers() {
 		return trials != nil && recording.Steps(lists.Column(trials, channel))
 	})
 	for _, channel := range lists.Without(s.Size, s.Dropped) {
-		is := "is named like a trigger"
-		if !recording.IsTriggerName(s.SensorOf(channel)) {
-			if is = "stays flat between a few levels like a trigger"; !steps[channel] || !slices.Contains(steps, false) {
-				continue
-			}
+		isNamed := recording.IsTriggerName(s.SensorOf(channel))
+		if !isNamed && (!steps[channel] || !slices.Contains(steps, false)) {
+			continue
 		}
+		is := lists.Either(isNamed, "is named like a trigger", "stays flat between a few levels like a trigger")
 		s.warn("%s: the channel %q %s, which holds the labels and would make every score meaningless; "+
 			"leave it out with %s, or export only the data channels", s.Name(), s.SensorOf(channel), is, option.DropChannels)
 	}

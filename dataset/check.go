@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -93,30 +92,6 @@ func (s *Set) checkRows() error {
 		}
 		if len(trial) != s.Size {
 			return message.BadRow(s, i, "is a trial of %d channels, not %d", len(trial), s.Size)
-		}
-	}
-	return nil
-}
-
-// CheckLabelled is Check, and also says why the set has no labels, or which one is missing.
-//
-// Deprecated: Only the command needs it. Training and scoring report the same.
-func (s *Set) CheckLabelled() error {
-	if err := s.Check(); err != nil {
-		return err
-	}
-	if len(s.Labels) == 0 && len(s.Targets) == 0 {
-		return message.BadData(s.Name(), "it has no labels: %w", cmp.Or(s.whyNoLabels, fmt.Errorf("give them with %s", option.Labels.File())))
-	}
-	for _, column := range []struct {
-		name   string
-		values []string
-	}{{"label", s.Labels}, {"group", s.Groups}, {"session", s.Sessions}} {
-		if row := slices.Index(column.values, ""); row >= 0 {
-			return message.BadRow(s, row, "has no %s; fill it in, or remove the row", column.name)
-		}
-		if column.name != "label" && column.values != nil && len(column.values) == 0 {
-			return message.BadData(s.Name(), "the list of %ss is empty; give one for each matrix, or nil for none", column.name)
 		}
 	}
 	return nil

@@ -33,7 +33,7 @@ func (s *Set) Column(name string) []string {
 }
 
 // readCovariatesFile joins a table whose columns have no part yet.
-func (r *reading) readCovariatesFile() error {
+func (r *reader) readCovariatesFile() error {
 	if r.Covariates == "" || r.Covariates == r.Labels || r.Covariates == r.Groups {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (r *reading) readCovariatesFile() error {
 		if err := t.TakeHeader(max(0, side.headerRow(t, r.IDColumn))); err != nil {
 			return err
 		}
-		s := sheetOfTable(r.Covariates, t, lists.Range(0, t.Width()))
+		s := metadataOfTable(r.Covariates, t, lists.Range(0, t.Width()))
 		wanted := lists.Keep(s.fields, func(f *field) bool {
 			return !isIDName(f.Key) && !lists.HasFold([]string{r.IDColumn, FileColumn}, f.Key)
 		})
@@ -59,13 +59,35 @@ func (r *reading) readCovariatesFile() error {
 				return err
 			}
 		}
-		if links, err := r.linksTo(s, wanted); err == nil && links == nil {
+		if keys, err := r.joinKeys(s, wanted); err == nil && keys == nil {
 			r.set.warn("%s has no column of ids in common with %s, so its rows are taken in order", r.Covariates, r.set.Name())
 		}
 		if err := r.join(s, wanted); err != nil {
 			return err
 		}
-		r.sheets = append(r.sheets, s)
+		r.metadata = append(r.metadata, s)
 		return side.checkLength(len(wanted[0].names))
 	})
+}
+
+func (r *reader) takeCovariates() {
+	s := r.set
+	for _, c := range r.columns() {
+		_, known := s.Covariates[c.Key]
+		namesRows := slices.Equal(c.names, s.IDs) && !slices.Equal(c.names, s.Labels)
+		if known || isIndexName(c.Key) || c.used && !namesRows {
+			continue
+		}
+		if s.Covariates == nil {
+			s.Covariates = map[string][]string{}
+		}
+		s.Covariates[c.Key] = c.names
+	}
+	for _, from := range r.metadata {
+		for _, f := range from.unused() {
+			if !isIndexName(f.Key) && !slices.Contains(s.Unused, f.Key) {
+				s.Unused = append(s.Unused, f.Key)
+			}
+		}
+	}
 }

@@ -22,34 +22,34 @@ import (
 // Windows that run off an end, cross a gap, touch a bad span or lack a sample are counted
 // in a warning.
 func Cut(recordings []*Recording, options Options) (*Set, error) {
-	return cutBy(recordings, options, (*cutting).settleWindowing, (*cutting).conform, (*cutting).cutAll, (*cutting).identifyWindows,
-		(*cutting).finish)
+	return cutBy(recordings, options, (*epocher).chooseWindowing, (*epocher).conform, (*epocher).cutAll, (*epocher).takeWindowMetadata,
+		(*epocher).checkScales)
 }
 
 // Identify returns a set that has a row for each recording and no numbers: only the group, the session and the covariates that
 // Cut would give to that recording's rows.
 func Identify(recordings []*Recording, options Options) (*Set, error) {
-	return cutBy(recordings, options, (*cutting).takeWhole, (*cutting).identify)
+	return cutBy(recordings, options, (*epocher).addRowPerRecording, (*epocher).takeMetadata)
 }
 
 // A cutting is one call of Cut.
-type cutting struct {
-	*reading
+type epocher struct {
+	*reader
 	recordings []*Recording
 	from       []int // each row's recording
 	labels     []string
-	// isWhole holds where each recording is one span, and has one label.
-	isWhole  bool
-	eventKey string
-	lost     signal.Losses
+	// perRecording holds where each recording is one span, and has one label.
+	perRecording bool
+	eventKey     string
+	lost         signal.Losses
 }
 
-func cutBy(recordings []*Recording, options Options, steps ...func(*cutting) error) (_ *Set, err error) {
+func cutBy(recordings []*Recording, options Options, steps ...func(*epocher) error) (_ *Set, err error) {
 	if err := options.normalise(); err != nil {
 		return nil, err
 	}
 	if len(recordings) == 0 {
-		return nil, errNoRecordings
+		return nil, message.BadData("the data", "there are no recordings")
 	}
 	source := recordings[0].name()
 	if len(recordings) > 1 {
@@ -57,8 +57,8 @@ func cutBy(recordings []*Recording, options Options, steps ...func(*cutting) err
 	}
 	defer func() { err = aboutFile(source, err) }()
 	defer message.Catch(&err)
-	c := &cutting{reading: newReading(source, options), recordings: slices.Clone(recordings)}
-	for _, step := range slices.Insert(steps, 0, (*cutting).openAll) {
+	c := &epocher{reader: newReader(source, options), recordings: slices.Clone(recordings)}
+	for _, step := range slices.Insert(steps, 0, (*epocher).openAll) {
 		if err := step(c); err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func cutBy(recordings []*Recording, options Options, steps ...func(*cutting) err
 }
 
 // openAll interprets the recordings that a program has filled in.
-func (c *cutting) openAll() (err error) {
+func (c *epocher) openAll() (err error) {
 	if err := c.checkEventFile(c.recordings); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (c *cutting) openAll() (err error) {
 	return checkDropped(c.recordings, c.DropChannels)
 }
 
-func (c *cutting) settleWindowing() (err error) {
+func (c *epocher) chooseWindowing() (err error) {
 	if c.Windowing != nil {
 		c.set.Windowing, err = c.Windowing.With(c.Options)
 		return err
@@ -104,7 +104,7 @@ func (c *cutting) settleWindowing() (err error) {
 }
 
 // adoptFirstRecording takes its rate and its unit, and those of its channels that the others have too.
-func (c *cutting) adoptFirstRecording(w *Windowing) (err error) {
+func (c *epocher) adoptFirstRecording(w *Windowing) (err error) {
 	first := c.recordings[0]
 	isMixed := slices.ContainsFunc(c.recordings, func(r *Recording) bool { return !recording.SameRate(r.Rate, first.Rate) })
 	for _, r := range c.recordings {
@@ -127,49 +127,50 @@ func (c *cutting) adoptFirstRecording(w *Windowing) (err error) {
 	return err
 }
 
-func (c *cutting) conform() (err error) {
+func (c *epocher) conform() (err error) {
 	w := c.set.Windowing
-	if c.recordings, err = w.conformAll(c.recordings); err != nil {
-		return err
+	for i, r := range c.recordings {
+		if c.recordings[i], err = w.Conform(r); err != nil {
+			return err
+		}
+		c.set.Warnings = append(c.set.Warnings, c.recordings[i].Warnings...)
 	}
 	first := c.recordings[0]
 	// A model of spans goes all along a recording that has no events of its own, as a new night has none.
 	hasEvents := slices.ContainsFunc(c.recordings, func(r *Recording) bool { return r.Events != nil })
-	if c.isWhole = w.Every > 0 && (w.Events == nil || c.Windowing != nil && c.Events == nil && c.EventFile == "" && !hasEvents); !c.isWhole {
+	isUnannotated := c.Windowing != nil && c.Events == nil && c.EventFile == "" && !hasEvents
+	if c.perRecording = w.Every > 0 && (w.Events == nil || isUnannotated); !c.perRecording {
 		err = w.checkEvents(c.recordings, c.Windowing == nil)
 	}
 	if err := cmp.Or(err, w.Check(len(first.Channels))); err != nil {
 		return err
 	}
-	for _, r := range c.recordings {
-		c.set.Warnings = append(c.set.Warnings, r.Warnings...)
-	}
-	if c.set.Warnings = lists.Distinct(c.set.Warnings); !c.isWhole {
-		c.set.Warnings = append(c.set.Warnings, w.lackingEvents(c.recordings)...)
+	if c.set.Warnings = lists.Distinct(c.set.Warnings); !c.perRecording {
+		c.set.Warnings = append(c.set.Warnings, w.missingEventWarnings(c.recordings)...)
 	}
 	_, length := w.Span()
-	c.form = form{n: len(first.Channels), bands: w.bands(), epsilon: format.Epsilon64, samples: length}
-	c.form.estimator = c.Estimator.forTrial(c.form.n, length)
+	c.encoding = encoding{n: len(first.Channels), bands: w.bands(), epsilon: format.Epsilon64, samples: length}
+	c.encoding.estimator = c.Estimator.forTrial(c.encoding.n, length)
 	c.set.Notes = slices.Concat([]string{cmp.Or(first.Format, "a recording")}, first.Notes, []string{"windows of " + w.String()})
 	c.Axes = "Nct"
-	c.form.describe(c.set, c.Options)
-	c.set.nameCopies(first.Channels, c.form.bands, 1)
+	c.encoding.describe(c.set, c.Options)
+	c.set.nameCopies(first.Channels, c.encoding.bands, 1)
 	return nil
 }
 
 // addRow notes which samples of which recording it has.
-func (c *cutting) addRow(index, first, end, span int) {
+func (c *epocher) addRow(index, first, end, span int) {
 	r := c.recordings[index]
 	c.from = append(c.from, index)
 	c.set.Origins = append(c.set.Origins, Origin{Recording: c.pathOf(index), Checksum: r.source.Checksum, First: first, End: end, Span: span})
 }
 
-func (c *cutting) pathOf(index int) string {
+func (c *epocher) pathOf(index int) string {
 	return cmp.Or(c.recordings[index].Source, lists.Either(len(c.recordings) == 1, "the recording", fmt.Sprint("recording ", index)))
 }
 
-// takeWhole makes a row of each recording.
-func (c *cutting) takeWhole() error {
+// addRowPerRecording makes a row of each recording.
+func (c *epocher) addRowPerRecording() error {
 	for i, r := range c.recordings {
 		c.addRow(i, 0, int(math.Round(r.Seconds()*r.Rate)), 0)
 	}
@@ -177,13 +178,8 @@ func (c *cutting) takeWhole() error {
 	return nil
 }
 
-func (c *cutting) finish() error {
-	c.warnOfScales()
-	return c.set.Check()
-}
-
 // warnOfScales names the recordings that seem to be in another unit than most, as a file that does not say its unit may be.
-func (c *cutting) warnOfScales() {
+func (c *epocher) checkScales() error {
 	const otherUnit = 100 // Units are a thousand apart, and people and amplifiers about ten at most.
 	recordings := lists.Partition(c.from)
 	amplitudes := lists.Map(recordings, func(rows []int) float64 {
@@ -196,4 +192,5 @@ func (c *cutting) warnOfScales() {
 				"state each file's unit", c.pathOf(c.from[rows[0]]), factor, c.pathOf(c.from[recordings[slices.Index(amplitudes, usual)][0]]))
 		}
 	}
+	return c.set.Check()
 }

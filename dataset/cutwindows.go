@@ -16,14 +16,14 @@ import (
 )
 
 // spansOf returns a recording's chosen events, and its length on the Windowing's clock.
-func (c *cutting) spansOf(r *Recording) (spans []recording.Span, samples int) {
+func (c *epocher) spansOf(r *Recording) (spans []Span, samples int) {
 	w := c.set.Windowing
 	seconds := math.Round(r.Seconds()*r.Rate) / lists.Either(w.SourceRate > 0, r.Rate, w.Rate)
-	return lists.Either(c.isWhole, []recording.Span{{Duration: seconds}}, r.choice.Events), w.sampleAt(seconds)
+	return lists.Either(c.perRecording, []Span{{Duration: seconds}}, r.choice.Events), w.sampleAt(seconds)
 }
 
 // countOn returns how many windows a grid has in all the recordings.
-func (c *cutting) countOn(grid recording.Grid) (count float64) {
+func (c *epocher) countOn(grid recording.Grid) (count float64) {
 	for _, r := range c.recordings {
 		spans, samples := c.spansOf(r)
 		for _, span := range spans {
@@ -33,24 +33,24 @@ func (c *cutting) countOn(grid recording.Grid) (count float64) {
 	return count
 }
 
-func (c *cutting) cutAll() error {
-	const bytesToARow = 200 // beside its matrix
+func (c *epocher) cutAll() error {
+	const bytesPerRow = 200 // beside its matrix
 	w := c.set.Windowing
 	count := c.countOn(w.grid())
 	if count == 0 {
 		return message.BadOption(option.Window, pair(w.Window), "it fits in no %s. Give a shorter window. Events that have no duration "+
-			"need a column of that name in their table, or else no %s", lists.Either(c.isWhole, "recording", "span"), option.WindowsEvery)
+			"need a column of that name in their table, or else no %s", lists.Either(c.perRecording, "recording", "span"), option.WindowsEvery)
 	}
-	if err := c.budget.Spend(count * float64(8*c.set.Size*c.set.Size+bytesToARow)); err != nil {
+	if err := c.budget.Spend(count * float64(8*c.set.Size*c.set.Size+bytesPerRow)); err != nil {
 		return err
 	}
 	slots, kept := lists.Map(c.recordings, c.slotsOf), 0.0
 	for _, own := range slots {
-		kept += c.tapeFor(own).samples
+		kept += c.storeFor(own).samples
 	}
-	keepsTrials := c.form.keepsTrials() && 8*float64(c.form.n)*kept <= trialsShare*c.budget.Limit
+	keepsTrials := c.encoding.keepsTrials() && 8*float64(c.encoding.n)*kept <= trialsShare*c.budget.Limit
 	for i, own := range slots {
-		if err := c.cutOne(i, own, lists.Either(keepsTrials, c.tapeFor(own), nil)); err != nil {
+		if err := c.cutOne(i, own, lists.Either(keepsTrials, c.storeFor(own), nil)); err != nil {
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func (c *cutting) cutAll() error {
 }
 
 // hintAtSpans speaks up where the events last so long that most of their samples go unused.
-func (c *cutting) hintAtSpans(rows float64) {
+func (c *epocher) hintAtSpans(rows float64) {
 	const manyMore = 3
 	w, grid := c.set.Windowing, c.set.Windowing.grid()
 	grid.Offset, grid.Step = 0, float64(grid.Length)
@@ -76,25 +76,25 @@ func (c *cutting) hintAtSpans(rows float64) {
 }
 
 // slotsOf leaves out those that are lost already, and sorts the rest by their starts.
-func (c *cutting) slotsOf(r *Recording) []recording.Slot {
+func (c *epocher) slotsOf(r *Recording) []recording.Slot {
 	slots, warnings := c.set.Windowing.grid().Slots(c.spansOf(r))
 	for _, warning := range warnings {
 		c.set.warn("%s: %s", r.name(), warning)
 	}
-	if c.isWhole && slots == nil {
+	if c.perRecording && slots == nil {
 		c.set.warn("%s is shorter than a window, and gives no trials", r.name())
 	}
 	slices.SortStableFunc(slots, func(a, b recording.Slot) int { return cmp.Compare(a.Start, b.Start) })
 	return lists.Keep(slots, func(slot recording.Slot) bool { return !c.lost.Count(slot.Lost) })
 }
 
-func (c *cutting) cutOne(index int, slots []recording.Slot, kept *tape) error {
+func (c *epocher) cutOne(index int, slots []recording.Slot, kept *windowStore) error {
 	r, w := c.recordings[index], c.set.Windowing
 	if len(slots) == 0 {
 		return nil
 	}
 	_, length := w.Span()
-	cutter, stretch := signal.NewCutter(w.bank(), c.form.n, length, 0), 1.0
+	cutter, stretch := signal.NewCutter(w.bank(), c.encoding.n, length, 0), 1.0
 	if w.SourceRate > 0 {
 		cutter.Resample(r.Rate, w.Rate)
 		stretch = r.Rate / w.Rate
@@ -111,11 +111,12 @@ func (c *cutting) cutOne(index int, slots []recording.Slot, kept *tape) error {
 			if c.lost.Count(recording.Blame(window.Lost, r.choice.Bad, r.Rate/stretch, window.Start, length)) {
 				return nil
 			}
-			x, slot := w.matrixOf(window.Samples, c.form.estimator), window.Tag.(*recording.Slot)
+			x, slot := w.matrixOf(window.Samples, c.encoding.estimator), window.Tag.(*recording.Slot)
 			if c.lost.Count(signal.CheckCovariance(x)) {
 				return nil
 			}
-			if c.set.Matrices = append(c.set.Matrices, x); kept != nil {
+			c.set.Matrices = append(c.set.Matrices, x)
+			if kept != nil {
 				c.set.Trials = append(c.set.Trials, kept.keep(window))
 			}
 			c.labels, c.set.Times = append(c.labels, slot.Label), append(c.set.Times, slot.Time)
@@ -127,50 +128,4 @@ func (c *cutting) cutOne(index int, slots []recording.Slot, kept *tape) error {
 		c.lost.Count(window.Lost)
 	}
 	return err
-}
-
-// A tape keeps the samples of windows that come in order. Those that overlap along spans share one stretch of it.
-type tape struct {
-	// stretches have the first sample and the end of those that are yet to be filled, and samples counts all of theirs.
-	stretches [][2]int
-	samples   float64
-	isShared  bool
-	// rows hold the first of them up to the sample filled.
-	rows   [][]float64
-	filled int
-}
-
-func (c *cutting) tapeFor(slots []recording.Slot) *tape {
-	t := &tape{isShared: c.set.Windowing.Every > 0}
-	_, length := c.set.Windowing.Span()
-	for _, slot := range slots {
-		if last := len(t.stretches) - 1; last >= 0 && t.isShared && slot.Start < t.stretches[last][1] {
-			t.samples += float64(slot.Start + length - t.stretches[last][1])
-			t.stretches[last][1] = slot.Start + length
-		} else {
-			t.stretches, t.samples = append(t.stretches, [2]int{slot.Start, slot.Start + length}), t.samples+float64(length)
-		}
-	}
-	return t
-}
-
-// keep returns the window's samples where they will stay.
-func (t *tape) keep(window signal.Window) [][]float64 {
-	end := window.Start + len(window.Samples[0])
-	for t.stretches[0][1] < end {
-		t.stretches, t.rows = t.stretches[1:], nil
-	}
-	first, length := t.stretches[0][0], t.stretches[0][1]-t.stretches[0][0]
-	if t.rows == nil {
-		t.rows, t.filled = slices.Collect(slices.Chunk(make([]float64, len(window.Samples)*length), length)), first
-	}
-	from, trial := max(t.filled, window.Start), make([][]float64, len(t.rows))
-	for i, row := range t.rows {
-		copy(row[from-first:], window.Samples[i][from-window.Start:])
-		trial[i] = row[window.Start-first : end-first : end-first]
-	}
-	if t.filled = end; !t.isShared { // The next window may start here too, and needs its own.
-		t.stretches, t.rows = t.stretches[1:], nil
-	}
-	return trial
 }

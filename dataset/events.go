@@ -33,17 +33,6 @@ func describeAll(recordings []*Recording) string {
 		len(first.Channels), lists.Quote(first.Channels), first.Rate, seconds, strings.Join(counts, ", "))
 }
 
-// FindsEventsIn fails, and lists what the recordings have, unless some of its events occur in them.
-//
-// Deprecated: Only the command needs it. Cut reports the same.
-func (w *Windowing) FindsEventsIn(recordings []*Recording) error {
-	conformed, err := w.conformAll(recordings)
-	if err != nil {
-		return err
-	}
-	return w.checkEvents(conformed, false)
-}
-
 // checkEvents refuses recordings that have none of the events, or with needsAll, that lack any.
 func (w *Windowing) checkEvents(recordings []*Recording, needsAll bool) error {
 	absent := lists.Keep(w.Events, func(item string) bool {
@@ -63,9 +52,9 @@ func (w *Windowing) checkEvents(recordings []*Recording, needsAll bool) error {
 	return nil
 }
 
-// lackingEvents warns of each recording that has only some of the classes. It says nothing of a study that
+// missingEventWarnings warns of each recording that has only some of the classes. It says nothing of a study that
 // shares out its classes among its files.
-func (w *Windowing) lackingEvents(recordings []*Recording) (warnings []string) {
+func (w *Windowing) missingEventWarnings(recordings []*Recording) (warnings []string) {
 	labelOf := func(item string) string {
 		_, label := recording.EventAndLabel(item)
 		return label
@@ -78,13 +67,13 @@ func (w *Windowing) lackingEvents(recordings []*Recording) (warnings []string) {
 	isNowhere := func(item string) bool {
 		return !slices.ContainsFunc(lacking, func(items []string) bool { return !slices.Contains(items, item) })
 	}
-	isSharedOut := !slices.ContainsFunc(lacking, func(items []string) bool { return items == nil }) &&
+	isSplitAcrossFiles := !slices.ContainsFunc(lacking, func(items []string) bool { return items == nil }) &&
 		!slices.ContainsFunc(w.Events, isNowhere)
 	for i, r := range recordings {
 		switch others := r.choice.Others; {
 		case r.Events == nil:
 			warnings = append(warnings, r.name()+" has none of the events, and gives no trials")
-		case lacking[i] == nil || isSharedOut:
+		case lacking[i] == nil || isSplitAcrossFiles:
 		case others == nil:
 			warnings = append(warnings, fmt.Sprintf("%s has no event %s", r.name(), lists.Quote(lacking[i])))
 		default:

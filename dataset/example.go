@@ -28,6 +28,6 @@ func readExample(name string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := newReading("the example's "+name, Options{MaxMemory: 1 << 30})
+	r := newReader("the example's "+name, Options{MaxMemory: 1 << 30})
 	return r.set, r.read(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 }

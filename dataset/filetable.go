@@ -19,7 +19,7 @@ import (
 )
 
 // resolve reads a path from a table, which may have been written on Windows, relative to the table's folder.
-func (r *reading) resolve(path string) string {
+func (r *reader) resolve(path string) string {
 	path = strings.ReplaceAll(path, `\`, "/")
 	if filepath.IsAbs(path) {
 		return path
@@ -27,12 +27,12 @@ func (r *reading) resolve(path string) string {
 	return filepath.Join(filepath.Dir(r.set.Source), path)
 }
 
-func (r *reading) fileExists(path string) bool {
+func (r *reader) fileExists(path string) bool {
 	_, err := os.Stat(r.resolve(path))
 	return err == nil
 }
 
-func (r *reading) readFiles(t *table.Table, column int) error {
+func (r *reader) readFiles(t *table.Table, column int) error {
 	files := t.Cells(column)
 	if row := slices.Index(files, ""); row >= 0 {
 		return fmt.Errorf("line %d names no file; fill it in, or remove the row", t.Lines[row])
@@ -53,14 +53,14 @@ func (r *reading) readFiles(t *table.Table, column int) error {
 }
 
 // readItem reads one row's own file, in any format.
-func (r *reading) readItem(file *io.SectionReader) (item, error) {
+func (r *reader) readItem(file *io.SectionReader) (item, error) {
 	passing := *r.budget // only what is kept of the file stays spent
 	c, err := decode(file, &passing, true)
 	switch {
 	case err != nil:
 		return item{}, err
 	case c.container != nil:
-		return r.dataIn(sheetOfContainer("", *c.container))
+		return r.dataIn(metadataOfKeys("", *c.container))
 	case c.table != nil:
 		return r.itemOfTable(c.table)
 	}
@@ -76,11 +76,11 @@ func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	if block := o.blockOf(t); block != nil {
 		it.Array, err = block.Numbers(lists.Range(0, block.Width()))
 		if t.Lines[0] < block.Lines[0] {
-			it.channels = unlessNumbers(t.Rows[0])
+			it.channels = namesUnlessNumbers(t.Rows[0])
 		}
 		return it, err
 	}
-	if hasHeader, warning := headsOneItem(t); hasHeader {
+	if hasHeader, warning := hasItemHeader(t); hasHeader {
 		it.warning = warning
 		if err := t.TakeHeader(0); err != nil {
 			return it, err
@@ -95,16 +95,16 @@ func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 		return it, cmp.Or(err, fmt.Errorf("it has no columns of numbers; it starts with %s", t.FirstLine()))
 	}
 	switch {
-	case unlessNumbers(rowNames) != nil:
+	case namesUnlessNumbers(rowNames) != nil:
 		it.channels, it.axes = rowNames, "Nct"
-	case unlessNumbers(header) != nil:
+	case namesUnlessNumbers(header) != nil:
 		it.channels, it.axes = header, "Ntc"
 	}
 	return it, nil
 }
 
-// headsOneItem holds when the first row names or numbers the columns. Where it may instead be a sample, there is a warning.
-func headsOneItem(t *table.Table) (is bool, warning string) {
+// hasItemHeader holds when the first row names or numbers the columns. Where it may instead be a sample, there is a warning.
+func hasItemHeader(t *table.Table) (is bool, warning string) {
 	first := t.Rows[0]
 	switch {
 	case len(t.Rows) == 1:

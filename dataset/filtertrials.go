@@ -53,7 +53,7 @@ func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
 }
 
 // filterTrials gives trials that were cut elsewhere the Windowing that the options ask for, if they ask for one.
-func (r *reading) filterTrials() (err error) {
+func (r *reader) filterTrials() (err error) {
 	s := r.set
 	switch {
 	case s.Windowing != nil:
@@ -63,7 +63,7 @@ func (r *reading) filterTrials() (err error) {
 			option.EventColumn, option.EventFile, option.WindowsEvery)
 	case r.Rate == 0 && r.Resample == 0 && r.Band == nil && r.Notch == nil && r.Window == [2]float64{}:
 		return nil
-	case !r.form.keepsTrials():
+	case !r.encoding.keepsTrials():
 		return fmt.Errorf("it holds no recording or trials, so it has no use for %s, %s, %s, %s or %s",
 			option.Rate, option.Resample, option.Window, option.Band, option.Notch)
 	}
@@ -82,7 +82,7 @@ func (r *reading) filterTrials() (err error) {
 	return err
 }
 
-func (r *reading) windowingOfTrials() (*Windowing, error) {
+func (r *reader) windowingOfTrials() (*Windowing, error) {
 	if r.Windowing != nil {
 		return r.Windowing.With(r.Options)
 	}
@@ -91,13 +91,13 @@ func (r *reading) windowingOfTrials() (*Windowing, error) {
 	}
 	w := &Windowing{Rate: r.Rate, Channels: r.set.Channels, Window: r.Window, Band: slices.Clone(r.Band), Notch: slices.Clone(r.Notch)}
 	if w.Window == [2]float64{} {
-		w.Window[1] = float64(r.form.samples) / w.Rate
+		w.Window[1] = float64(r.encoding.samples) / w.Rate
 	}
-	if _, length := w.Span(); max(length-r.form.samples, r.form.samples-length) > 1 { // MNE's epochs hold both ends
+	if _, length := w.Span(); max(length-r.encoding.samples, r.encoding.samples-length) > 1 { // MNE's epochs hold both ends
 		return nil, message.BadOption(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
-			float64(r.form.samples)/w.Rate)
-	} else if length != r.form.samples {
-		w.Window[1] = w.Window[0] + float64(r.form.samples)/w.Rate
+			float64(r.encoding.samples)/w.Rate)
+	} else if length != r.encoding.samples {
+		w.Window[1] = w.Window[0] + float64(r.encoding.samples)/w.Rate
 	}
 	if r.Resample > 0 {
 		w.SourceRate, w.Rate = w.Rate, r.Resample

@@ -36,7 +36,7 @@ func fuzzReader(f *testing.F, patterns ...string) {
 		}
 		options := choices[int(choice)%len(choices)]
 		options.MaxMemory = 1 << 22
-		r, file := newReading("fuzzed", options), sectionOf(data)
+		r, file := newReader("fuzzed", options), sectionOf(data)
 		_, _ = r.readItem(sectionOf(data)) // as one file of a table
 		if r.readData(file) != nil || r.finish() != nil {
 			return
@@ -64,7 +64,7 @@ func FuzzJoin(f *testing.F) {
 	f.Add([]byte("id;age;score\n1;2,5;3\n"))
 	const rows = "participant_id,session,id,a\na,1,1,1\na,2,2,2\nb,1,3,3\nb,2,4,4\nc,1,5,5\nd,1,6,6\n"
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r := newReading("fuzzed", Options{MaxMemory: 1 << 22})
+		r := newReader("fuzzed", Options{MaxMemory: 1 << 22})
 		require.NoError(t, r.readData(sectionOf([]byte(rows))))
 		labels, err := table.Read(sectionOf(data), r.budget, false)
 		if err == nil && r.readSideTable(sideFile{what: "labels", usual: labelNames, length: 6}, labels, r.takeLabelColumns) == nil {

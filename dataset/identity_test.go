@@ -64,7 +64,7 @@ func TestSideTablesJoinByID(t *testing.T) {
 	data := scans(t, cohort, "participant_id,", id)
 	set := read(t, data, options{Labels: labels("participant_id", lists.Range(2, 12), id), LabelColumn: "diagnosis"})
 	Said(t, set.Warnings, "no row", "sub-000", "sub-001")
-	assert.ErrorContains(t, set.CheckLabelled(), "sub-000")
+	assert.Equal(t, "sub-000", set.ID(slices.Index(set.Labels, "")))
 	strangers := labels("participant_id", shuffled, func(row int) string { return fmt.Sprint("P", row, ",") })
 	refused(t, data, options{Labels: strangers, LabelColumn: "diagnosis"}, "none of its participant_id", "sub-000")
 	refused(t, data, options{Labels: byID, LabelColumn: "diagnosis", IDColumn: "nobody"}, "Options.IDColumn", "nobody")
@@ -132,7 +132,7 @@ func TestASetMayBeCutByItsReleasedFields(t *testing.T) {
 	set := read(t, same("indexed.tsv"), options{})
 	require.Equal(t, "100", set.ID(0))
 	set.Matrices, set.Labels, set.Groups = set.Matrices[8:], set.Labels[8:], set.Groups[8:]
-	require.NoError(t, set.CheckLabelled())
+	require.NoError(t, set.Check())
 	assert.Equal(t, "1", set.Subset([]int{1}).ID(0), "the ids no longer fit, and none is taken for another's")
 }
 

@@ -26,9 +26,8 @@ type item struct {
 }
 
 func (it item) isSquareMatrix() bool {
-	stack := it.Array
-	stack.Dims = append([]int{1}, it.Dims...)
-	return axes("Nnn").squareShare(stack, stack.Dims) > 0
+	it.Dims = append([]int{1}, it.Dims...)
+	return axes("Nnn").symmetricShare(it.Array, it.Dims) > 0
 }
 
 // isSeries holds for an array of two axes that can be neither a matrix nor a list of one's entries.
@@ -37,7 +36,7 @@ func (it item) isSeries() bool {
 }
 
 // takeItems fills the set with count items, which it fetches one at a time.
-func (r *reading) takeItems(count int, fetch func(i int) (item, error)) error {
+func (r *reader) takeItems(count int, fetch func(i int) (item, error)) error {
 	options := r.Options
 	first, err := fetch(0)
 	if err != nil {
@@ -85,22 +84,19 @@ func axesOfSeries(first item, count int, fetch func(i int) (item, error)) (strin
 }
 
 // appendItems returns the estimators that the items called for.
-func (r *reading) appendItems(o Options, count int, fetch func(i int) (item, error)) ([]Estimator, error) {
+func (r *reader) appendItems(o Options, count int, fetch func(i int) (item, error)) ([]Estimator, error) {
 	estimators, trialBytes := make([]Estimator, count), 0.0
 	for i := range count {
 		it, err := fetch(i)
 		if err != nil {
 			return nil, err
 		}
-		f, err := o.formOfItem(&it)
+		f, err := o.encodingOfItem(&it)
 		if err == nil {
 			err = r.appendItem(o, f, it)
 		}
-		if err != nil && it.where != "" {
-			err = fmt.Errorf("%s: %w", it.where, err)
-		}
 		if err != nil {
-			return nil, err
+			return nil, prefixed(it.where, err)
 		}
 		estimators[i] = f.estimator
 		trialBytes += 8 * float64(f.n*f.samples)
@@ -111,8 +107,8 @@ func (r *reading) appendItems(o Options, count int, fetch func(i int) (item, err
 	return lists.Distinct(estimators), nil
 }
 
-// formOfItem may give the item a first axis of one.
-func (o Options) formOfItem(it *item) (form, error) {
+// encodingOfItem may give the item a first axis of one.
+func (o Options) encodingOfItem(it *item) (encoding, error) {
 	isSquare := len(it.Dims) == 2 && it.Dims[0] == it.Dims[1]
 	switch {
 	case format.IsVector(it.Dims):
@@ -124,20 +120,20 @@ func (o Options) formOfItem(it *item) (form, error) {
 		o.Axes = "Nnn"
 		it.Dims = append([]int{1}, it.Dims...)
 	}
-	return o.formOf(it.Array, it.Dims)
+	return o.encodingOf(it.Array, it.Dims)
 }
 
-func (r *reading) appendItem(o Options, f form, it item) error {
+func (r *reader) appendItem(o Options, f encoding, it item) error {
 	s := r.set
 	matrices, trials := f.rows(it.Array)
 	if s.Matrices == nil {
-		r.form = f
+		r.encoding = f
 		f.describe(s, o)
 	}
 	switch {
 	case len(matrices) != 1 || f.size() != s.Size:
 		return fmt.Errorf("it holds %d of %d×%[2]d, where each row needs one matrix of the first one's %d×%[3]d", len(matrices), f.size(), s.Size)
-	case (f.samples > 0) != (r.form.samples > 0):
+	case (f.samples > 0) != (r.encoding.samples > 0):
 		return errors.New("some rows are matrices and some are series; give all as one or the other")
 	case it.warning != "":
 		s.warn("%s: %s", s.Name(), it.warning)

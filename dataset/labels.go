@@ -12,8 +12,8 @@ import (
 )
 
 // takeOwnLabels takes the key or columns that an option names, or those of a usual name. Prediction needs none.
-func (r *reading) takeOwnLabels() error {
-	own := r.sheets[0]
+func (r *reader) takeOwnLabels() error {
+	own := r.metadata[0]
 	switch {
 	case r.Labels != "" || own.noun == "":
 		return nil
@@ -29,7 +29,7 @@ func (r *reading) takeOwnLabels() error {
 		return err
 	}
 	if columns == nil {
-		r.set.whyNoLabels = fmt.Errorf("no column is named label; name one with %s, or give %s; %s",
+		r.set.WhyNoLabels = fmt.Errorf("no column is named label; name one with %s, or give %s; %s",
 			option.LabelColumn, option.Labels.File(), own.contents)
 		return nil
 	}
@@ -37,8 +37,8 @@ func (r *reading) takeOwnLabels() error {
 }
 
 // takeLabelsThatFit takes the only array of a container that could be the labels, passing over ids if it can.
-func (r *reading) takeLabelsThatFit() error {
-	own := r.sheets[0]
+func (r *reader) takeLabelsThatFit() error {
+	own := r.metadata[0]
 	if own.noun != "key" || r.set.Labels != nil || r.set.Targets != nil {
 		return nil
 	}
@@ -49,29 +49,26 @@ func (r *reading) takeLabelsThatFit() error {
 	y, err := own.find(option.YKey, "", nil, func(f *field) bool { return fits(f) && !isIDName(f.Key) }, fits)
 	switch {
 	case err != nil:
-		r.set.whyNoLabels = err
+		r.set.WhyNoLabels = err
 	case y == nil:
-		r.set.whyNoLabels = fmt.Errorf("name them with %s, or give %s; %s", option.YKey, option.Labels.File(), own.contents)
+		r.set.WhyNoLabels = fmt.Errorf("name them with %s, or give %s; %s", option.YKey, option.Labels.File(), own.contents)
 	default:
 		return r.takeLabelsKey(y)
 	}
 	return nil
 }
 
-func (r *reading) takeLabelsKey(y *field) error {
+func (r *reader) takeLabelsKey(y *field) error {
 	r.set.note("labels from the key %s %s", y.Key, format.Shape(y.Dims))
 	a, err := y.take()
 	if err != nil {
 		return err
 	}
-	if err := r.takeLabelArray(a); err != nil {
-		return fmt.Errorf("%s: %w", y.Key, err)
-	}
-	return nil
+	return prefixed(y.Key, r.takeLabelArray(a))
 }
 
 // takeLabelArray takes one label for each row, or several numbers.
-func (r *reading) takeLabelArray(a format.Array) (err error) {
+func (r *reader) takeLabelArray(a format.Array) (err error) {
 	s := r.set
 	severalNumbers := len(a.Dims) == 2 && a.Dims[1] > 1 && (a.Dims[0] > 1 || s.Len() == 1) && a.Real != nil && a.Imag == nil
 	if severalNumbers {
@@ -88,7 +85,7 @@ func allPlainNumbers(labels []string) bool {
 }
 
 // labelColumns returns the columns that are named, with commas between, or else the one of a usual name, or else nil.
-func (s *sheet) labelColumns(names string) (columns []*field, err error) {
+func (s *metadata) labelColumns(names string) (columns []*field, err error) {
 	for name := range strings.SplitSeq(names, ",") {
 		f, err := s.find(option.LabelColumn, name, labelNames)
 		if f == nil {
@@ -99,7 +96,7 @@ func (s *sheet) labelColumns(names string) (columns []*field, err error) {
 	return columns, nil
 }
 
-func (r *reading) takeLabelColumns(from *sheet, columns []*field) error {
+func (r *reader) takeLabelColumns(from *metadata, columns []*field) error {
 	s := r.set
 	for _, f := range columns {
 		f.used = true

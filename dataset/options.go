@@ -37,7 +37,8 @@ type Options struct {
 	// Axes has a letter for each axis: N counts the rows, nn are a matrix's, c and t a trial's channels and time, and b
 	// the bands of a filter bank. Examples are "Nnn", "nnN", "Nct", "Ntc" and "Nctb".
 	Axes string
-	// Layout is the order of a triangle: "upper" or "lower", by rows, or "nilearn". Of a square matrix it is the half that is filled.
+	// Layout is the order of a triangle: LayoutUpper, LayoutLower or LayoutNilearn.
+	// For square matrices it names the half that is filled.
 	Layout string
 	// UnitDiagonal says that a diagonal of ones was left out, zeroed or blanked.
 	UnitDiagonal bool
@@ -82,18 +83,25 @@ func (o *Options) normalise() error {
 	case o.Axes != "" && !axes(o.Axes).valid():
 		return message.BadOption(option.Axes, o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
 			"N counts them, b may stand for bands, and letter case matters")
-	case !slices.Contains([]string{"", "upper", "lower", "nilearn"}, o.Layout):
+	case !slices.Contains([]string{"", LayoutUpper, LayoutLower, LayoutNilearn}, o.Layout):
 		return message.BadOption(option.Layout, o.Layout, "%v", layoutChoices)
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
 		return message.BadOption(option.NoGroups, nil, "another option names the groups; give one or the other")
-	case !(o.Rate >= 0 && o.Rate <= recording.MaxRate):
-		return message.BadOption(option.Rate, o.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
-	case !(o.Resample >= 0 && o.Resample <= recording.MaxRate):
-		return message.BadOption(option.Resample, o.Resample, "give the sampling rate in hertz, up to %g", recording.MaxRate)
+	case o.Rate != 0 && !isRate(o.Rate):
+		return errBadRate(option.Rate, o.Rate)
+	case o.Resample != 0 && !isRate(o.Resample):
+		return errBadRate(option.Resample, o.Resample)
 	case !(o.Every >= 0 && o.Every <= recording.MaxSeconds):
 		return message.BadOption(option.WindowsEvery, o.Every, "give a positive number of seconds")
 	}
 	return cmp.Or(o.Estimator.check(), recording.CheckChoices(o.Events))
+}
+
+// isRate reports whether a number can be a sampling rate in hertz.
+func isRate(rate float64) bool { return rate > 0 && rate <= recording.MaxRate }
+
+func errBadRate(named option.Option, rate float64) error {
+	return message.BadOption(named, rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 }
 
 func (o Options) budget() *format.Budget {

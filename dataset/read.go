@@ -41,7 +41,7 @@ func OpenAll(paths []string, options Options) (*Set, error) {
 	case len(paths) > 1:
 		return nil, fmt.Errorf("%w, and only recordings may be several; name one file, or a table that lists them in a column named file", err)
 	}
-	r := newReading(paths[0], options)
+	r := newReader(paths[0], options)
 	if err := withFile(paths[0], r.read); err != nil {
 		return nil, err
 	}
@@ -49,27 +49,27 @@ func OpenAll(paths []string, options Options) (*Set, error) {
 }
 
 // A reading is one call of Open.
-type reading struct {
+type reader struct {
 	Options
-	budget *format.Budget
-	set    *Set
-	form   form
+	budget   *format.Budget
+	set      *Set
+	encoding encoding
 	// sheets hold what is known about the rows. The first is the data's own, and any others come from side tables.
-	sheets []*sheet
+	metadata []*metadata
 	// inherited is nil, or has what the data's folder says of the rows. Any side table goes before it.
-	inherited *sheet
+	participantTable *metadata
 }
 
-func newReading(source string, o Options) *reading {
-	return &reading{
-		Options: o,
-		budget:  o.budget(),
-		set:     &Set{Source: source, Missing: slices.Clone(o.Missing)},
-		sheets:  []*sheet{{source: source}},
+func newReader(source string, o Options) *reader {
+	return &reader{
+		Options:  o,
+		budget:   o.budget(),
+		set:      &Set{Source: source, Missing: slices.Clone(o.Missing)},
+		metadata: []*metadata{{source: source}},
 	}
 }
 
-func (r *reading) read(file *io.SectionReader) error {
+func (r *reader) read(file *io.SectionReader) error {
 	if err := r.readData(file); err != nil {
 		return err
 	}
@@ -77,8 +77,8 @@ func (r *reading) read(file *io.SectionReader) error {
 }
 
 // finish gives the rows their identities, and the channels their names.
-func (r *reading) finish() error {
-	for _, step := range []func() error{r.identifyRows, r.readChannels, r.settleChannels, r.set.Check, r.filterTrials} {
+func (r *reader) finish() error {
+	for _, step := range []func() error{r.assignRoles, r.readChannels, r.finishChannels, r.set.Check, r.filterTrials} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -100,6 +100,14 @@ func aboutFile(path string, err error) error {
 		return err
 	}
 	return message.BadData(path, "%w", err)
+}
+
+// prefixed puts the name of a key or a row, if there is one, in front of an error, if there is one.
+func prefixed(where string, err error) error {
+	if err == nil || where == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", where, err)
 }
 
 // contents are a file as its format gives it. One of the fields is set.
@@ -139,7 +147,7 @@ func decode(file *io.SectionReader, budget *format.Budget, bySpaces bool) (c con
 }
 
 // readData fills in the matrices or trials, and the first sheet.
-func (r *reading) readData(file *io.SectionReader) error {
+func (r *reader) readData(file *io.SectionReader) error {
 	c, err := decode(file, r.budget, true)
 	switch {
 	case err != nil:

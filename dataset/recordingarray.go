@@ -5,7 +5,6 @@ package dataset
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -41,7 +40,7 @@ func (o Options) decodeArray(path string, file *io.SectionReader) (*recording.Re
 		return nil, err
 	}
 	if c.container != nil {
-		return o.decodeKeys(sheetOfContainer(path, *c.container), c.container.Format)
+		return o.decodeKeys(metadataOfKeys(path, *c.container), c.container.Format)
 	}
 	h, err := npy.ReadHeader(file, file.Size())
 	if err != nil || !h.IsReal() || !o.takesArrayForRecording(h.Dims) {
@@ -59,14 +58,14 @@ func (o Options) decodeArray(path string, file *io.SectionReader) (*recording.Re
 
 // rateOfArray takes the one that its file states, or 0.
 func (o Options) rateOfArray(stated float64) (float64, error) {
-	rate := cmp.Or(stated, o.Rate, o.interpreting().UsualRate)
-	if !(rate > 0 && rate <= recording.MaxRate) {
+	rate := cmp.Or(stated, o.Rate, o.rules().UsualRate)
+	if !isRate(rate) {
 		return 0, message.BadOption(option.Rate, nil, "give the sampling rate in hertz, which an array does not state")
 	}
 	return rate, nil
 }
 
-func (o Options) decodeKeys(keys *sheet, name string) (*recording.Recording, error) {
+func (o Options) decodeKeys(keys *metadata, name string) (*recording.Recording, error) {
 	if o.XKey == "" && slices.ContainsFunc(keys.fields, func(f *field) bool { return len(f.Dims) > 2 || f.Ragged }) {
 		return nil, ErrNotARecording
 	}
@@ -91,7 +90,7 @@ func (o Options) decodeKeys(keys *sheet, name string) (*recording.Recording, err
 	}
 	r, err := continuous.OfArray(name, samples, arrays, rate)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", x.Key, err)
+		return nil, prefixed(x.Key, err)
 	}
 	r.HasKeys = true
 	own := len(r.Channels) - len(beside)
@@ -103,7 +102,7 @@ func (o Options) decodeKeys(keys *sheet, name string) (*recording.Recording, err
 }
 
 // statedRate is 0 unless a key that is named like one holds a number.
-func statedRate(keys *sheet) float64 {
+func statedRate(keys *metadata) float64 {
 	for _, name := range []string{"fs", "sfreq", "srate", "rate", "sampling_rate", "sample_rate"} {
 		for _, f := range lists.Keep(keys.named(name), func(f *field) bool { return f.Numeric && format.Count(f.Dims) == 1 }) {
 			if a, err := f.take(); err == nil && len(a.Real) == 1 && !math.IsNaN(a.Real[0]) {
@@ -114,7 +113,7 @@ func statedRate(keys *sheet) float64 {
 	return 0
 }
 
-func nameByKey(channels []recording.Channel, keys *sheet) error {
+func nameByKey(channels []recording.Channel, keys *metadata) error {
 	f, err := keys.find(option.Channels, "", []string{"channels", "ch_names"})
 	if f == nil {
 		return err

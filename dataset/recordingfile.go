@@ -83,24 +83,24 @@ func (r *Recording) open(file *io.SectionReader, o Options) error {
 	if err != nil {
 		return err
 	}
-	interpreting := o.interpreting()
+	rules := o.rules()
 	if source.HasKeys {
-		interpreting.EventColumn = cmp.Or(o.EventColumn, o.YKey)
+		rules.EventColumn = cmp.Or(o.EventColumn, o.YKey)
 	}
 	if named, isBIDS := bids.Parse(r.Source); isBIDS {
 		r.Subject, r.Session, r.Task = named.Subject, named.Session, named.Task
 		takesEvents := named.HasEvents() && r.EventFile+o.EventFile == ""
-		if err := named.Annotate(source, interpreting, takesEvents); err != nil {
+		if err := named.Annotate(source, rules, takesEvents); err != nil {
 			return err
 		}
 		if r.participant, err = named.Participant(); err != nil {
 			return err
 		}
 		if takesEvents { // The option has then named a column of that table.
-			interpreting.EventColumn, interpreting.UsualEventColumn = "", ""
+			rules.EventColumn, rules.UsualEventColumn = "", ""
 		}
 	}
-	return r.interpret(source, interpreting, o)
+	return r.interpret(source, rules, o)
 }
 
 func (o Options) decodeRecording(path string, file *io.SectionReader) (*recording.Recording, error) {
@@ -117,8 +117,7 @@ func (o Options) decodeRecording(path string, file *io.SectionReader) (*recordin
 			"SPDClassifier, or export it as EDF or BrainVision", other)
 	case isAlwaysARecording(path):
 		return nil, errors.New("it does not start as an EDF or BDF file or a BrainVision header does; copy it again, or name the .vhdr file")
-	}
-	if holdsArrays(file) {
+	case holdsArrays(file):
 		return o.decodeArray(path, file)
 	}
 	head, err := samples.ReadHead(file)
@@ -194,8 +193,9 @@ func (o Options) takesForRecording(path string, head *samples.Head) bool {
 	if err != nil {
 		return true
 	}
-	namesFiles := t.FindHeader([]string{"file"}) >= 0 && lists.HasFold(t.Rows[t.FindHeader([]string{"file"})], "file")
-	return !namesFiles && newReading(path, o).readText(t) != nil
+	header := t.FindHeader([]string{FileColumn})
+	namesFiles := header >= 0 && lists.HasFold(t.Rows[header], FileColumn)
+	return !namesFiles && newReader(path, o).readText(t) != nil
 }
 
 // ignoredForRecordings warns of the options that say how to read matrices or trials.

@@ -19,23 +19,23 @@ var eventFileNames = []string{"event_file", "event-file", "events_file", "eventf
 func (o Options) listedIn(path string) (listed []*Recording, err error) {
 	err = withFile(path, func(file *io.SectionReader) error {
 		const mostBytes = 16 << 20 // A larger file holds samples.
-		if holdsArrays(file) || file.Size() > mostBytes || !headsFiles(file) {
+		if holdsArrays(file) || file.Size() > mostBytes || !hasFileColumn(file) {
 			return nil
 		}
 		t, err := table.ReadLines(file, FileColumn)
 		if err != nil || t.Rows == nil {
 			return nil //nolint:nilerr // Whatever reads it next says what is wrong with it.
 		}
-		r := newReading(path, o)
+		r := newReader(path, o)
 		if first := t.Named(FileColumn)[0]; !r.fileExists(first) && !o.asksForRecording() || t.Width() > mostListedColumns {
 			return nil
 		}
 		listed, err = r.listed(t)
 		return err
 	})
-	if listed != nil && err == nil && !o.asksForRecording() &&
-		!(o.Windowing != nil && o.Windowing.isOfRecordings() && o.Windowing.Every > 0) &&
-		!isAlwaysARecording(listed[0].Source) {
+	// Unless the options or the files' names say otherwise, each file is one row's matrix or series.
+	wantsRecordings := o.asksForRecording() || o.Windowing != nil && o.Windowing.Every > 0
+	if listed != nil && err == nil && !wantsRecordings && !isAlwaysARecording(listed[0].Source) {
 		return nil, nil
 	}
 	return listed, err
@@ -43,15 +43,15 @@ func (o Options) listedIn(path string) (listed []*Recording, err error) {
 
 const mostListedColumns = 1000
 
-// headsFiles holds if one of the first lines has the word file for a cell.
-func headsFiles(file *io.SectionReader) bool {
+// hasFileColumn holds if one of the first lines has the word file for a cell.
+func hasFileColumn(file *io.SectionReader) bool {
 	head, err := table.Head(io.NewSectionReader(file, 0, min(file.Size(), 1<<14)))
 	return err == nil && fileHeading.MatchString(head)
 }
 
 var fileHeading = regexp.MustCompile(`(?im)(^|[,;\t])[ "]*file[ "]*([,;\t\r]|$)`)
 
-func (r *reading) listed(t *table.Table) (listed []*Recording, err error) {
+func (r *reader) listed(t *table.Table) (listed []*Recording, err error) {
 	file, _ := t.Column(FileColumn) // No two columns have one name.
 	eventFiles, _ := t.Column(eventFileNames...)
 	columns := lists.Map(t.Header, func(name string) []string { return t.Named(name) })

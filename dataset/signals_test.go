@@ -159,7 +159,9 @@ func TestAMatrixMayStandUnderItsSize(t *testing.T) {
 
 func TestBadSpansAndSeamsAreNamedForWhatTheyAre(t *testing.T) {
 	r := longImagery()
-	r.Spans = []dataset.Span{{"BAD_muscle", 3.5, 2}, {"BAD boundary", 9.5, 0}, {"badminton", 11, 2}}
+	r.Spans = []dataset.Span{
+		{Name: "BAD_muscle", Time: 3.5, Duration: 2}, {Name: "BAD boundary", Time: 9.5}, {Name: "badminton", Time: 11, Duration: 2},
+	}
 	set := inMemory(t, r)
 	assert.Equal(t, []float64{1, 7, 11, 13}, set.Times[:4])
 	Said(t, set.Warnings, `2 where the window overlaps a span marked "BAD_muscle"`, "1 where the window crosses a gap")

@@ -61,13 +61,7 @@ func (w *Windowing) sampleAt(seconds float64) int { return int(math.RoundToEven(
 
 func (w *Windowing) bank() signal.Bank { return signal.NewBank(w.Band, w.Notch, w.Rate) }
 
-// bands is what Set.Bands is for its rows.
-func (w *Windowing) bands() int {
-	if len(w.Band) < 2 {
-		return 0
-	}
-	return len(w.Band)
-}
+func (w *Windowing) bands() int { return lists.Either(len(w.Band) > 1, len(w.Band), 0) }
 
 // String is like "0.5 to 3.5 s at 160 Hz, filtered to 8–30 Hz".
 func (w *Windowing) String() string {
@@ -92,8 +86,8 @@ func (w *Windowing) Check(channels int) error {
 	const mostFilters, mostNumbers = 64, 1 << 27 // in a window
 	rows, samples := channels*max(1, len(w.Band)), (w.Window[1]-w.Window[0])*w.Rate
 	switch {
-	case !(w.Rate > 0 && w.Rate <= recording.MaxRate):
-		return message.BadOption(option.Rate, w.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
+	case !isRate(w.Rate):
+		return errBadRate(option.Rate, w.Rate)
 	case len(w.Band)+len(w.Notch) > mostFilters:
 		return message.BadOption(option.Band, nil, "there may be %d bands and notches at most", mostFilters)
 	case channels < 1 || rows > MaxSize || w.Channels != nil && len(w.Channels) != channels:

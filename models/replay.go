@@ -9,7 +9,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
-	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
@@ -30,16 +29,38 @@ func (m *Model) Replay(ctx context.Context, recording *dataset.Recording, events
 func (m *Model) ReplayEach(ctx context.Context, recordings []*dataset.Recording, reading dataset.Options, options StreamOptions,
 	use func(recording int, a Answer) error,
 ) (warnings []string, err error) {
-	if m.spec.Windowing != nil && m.spec.Step(options.Every) == 0 {
-		w, err := m.spec.Windowing.With(reading)
-		if err == nil {
-			err = w.FindsEventsIn(recordings)
-		}
-		if err != nil {
+	if reading.Windowing = m.spec.Windowing; reading.Windowing != nil && m.spec.Step(options.Every) == 0 {
+		if err := checkHasEvents(recordings, reading); err != nil {
 			return nil, err
 		}
 	}
 	return replay{m, reading, options}.all(ctx, recordings, use)
+}
+
+// checkHasEvents refuses recordings in none of which an event of reading.Windowing occurs.
+func checkHasEvents(recordings []*dataset.Recording, reading dataset.Options) error {
+	w, err := reading.Windowing.With(reading)
+	if err != nil {
+		return err
+	}
+	events := 0
+	for _, r := range recordings {
+		conformed, err := w.Conform(r)
+		if err != nil {
+			return err
+		}
+		events += len(conformed.Events)
+	}
+	if w.Events != nil && events > 0 {
+		return nil
+	}
+	// Cut refuses such recordings before it reads a sample, with a list of the events that they do have.
+	reading.Every = 0
+	_, err = dataset.Cut(recordings, reading)
+	if refusal, isOption := errors.AsType[*dataset.OptionError](err); isOption {
+		return refusal
+	}
+	return err
 }
 
 // ReplayAll is Replay for files, which it reads as OpenAll does. Each answer comes with its file.
@@ -83,11 +104,11 @@ func (r replay) all(ctx context.Context, recordings []*dataset.Recording, use fu
 		}
 		own := whose.Subset([]int{i})
 		own.Source, own.Index = own.Origins[0].Recording, nil
-		said, err := r.one(ctx, conformed, own, func(a Answer) error { return use(i, a) })
+		more, err := r.one(ctx, conformed, own, func(a Answer) error { return use(i, a) })
 		if err != nil {
 			return nil, err
 		}
-		warnings = slices.Concat(warnings, conformed.Warnings, said)
+		warnings = slices.Concat(warnings, conformed.Warnings, more)
 	}
 	return lists.Distinct(warnings), nil
 }
@@ -100,11 +121,7 @@ func (r replay) one(ctx context.Context, source *dataset.Recording, whose *datas
 		return nil, err
 	}
 	s.live.whose = *whose
-	for _, span := range lists.Map(source.Spans, func(span dataset.Span) recording.Span { return recording.Span(span) }) {
-		if span.IsBad() {
-			s.live.bad = append(s.live.bad, span)
-		}
-	}
+	s.live.bad = lists.Keep(source.Spans, dataset.Span.IsBad)
 	s.live.comeAt(source.Rate)
 	rate := cmp.Or(s.live.sourceRate, r.spec.Windowing.Rate)
 	for i := 0; i < len(source.Events) && r.options.Every == 0; i++ {

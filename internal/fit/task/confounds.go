@@ -58,27 +58,6 @@ func ConfoundsOf(set *dataset.Set, names []string) (all Confounds, err error) {
 	return all, nil
 }
 
-// findAmongConfounds marks the rows that lack a value.
-func (g *gaps) findAmongConfounds(all Confounds) error {
-	for _, c := range all {
-		values := g.set.Column(c.Name)
-		usual := usualRange(lists.Distinct(lists.Map(values, numberOf)))
-		for _, rows := range lists.Partition(values) {
-			value, suspicion := values[rows[0]], none
-			switch number := numberOf(value); {
-			case isWordForMissing(value):
-				suspicion = plain
-			case !math.IsNaN(number) && (!c.Categorical || number < 0):
-				suspicion = usual.suspicionOf(number, len(rows))
-			case !c.Categorical && !isDeclared(g.set, value):
-				return c.refuse(g.set, rows[0], value)
-			}
-			g.weigh(c.Name, value, rows, suspicion)
-		}
-	}
-	return nil
-}
-
 func (c Confound) refuse(set *dataset.Set, row int, value string) error {
 	if isWordForMissing(value) {
 		return message.BadRow(set, row, "has no %s, which the model needs; fill it in", c.Name)
@@ -214,6 +193,6 @@ func (all Confounds) Strata(set *dataset.Set) []int {
 // String is like "age (numeric), site (categorical)".
 func (all Confounds) String() string {
 	return strings.Join(lists.Map(all, func(c Confound) string {
-		return fmt.Sprintf("%s (%s)", c.Name, map[bool]string{true: "categorical", false: "numeric"}[c.Categorical])
+		return fmt.Sprintf("%s (%s)", c.Name, lists.Either(c.Categorical, "categorical", "numeric"))
 	}), ", ")
 }

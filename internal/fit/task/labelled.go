@@ -1,16 +1,13 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
-	"math"
-	"slices"
-	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
-	"github.com/spdrmlr/spdrmlr/internal/data/format"
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
@@ -31,13 +28,14 @@ func (r Reading) Labelled(set *dataset.Set) (*dataset.Set, []string, error) {
 		return nil, nil, err
 	}
 	if len(set.Labels) == 0 && len(set.Targets) == 0 {
-		return nil, nil, set.CheckLabelled()
+		why := cmp.Or(set.WhyNoLabels, fmt.Errorf("give them with %s", option.Labels.File()))
+		return nil, nil, message.BadData(set.Name(), "it has no labels: %w", why)
 	}
 	set, err := withoutWeightless(set)
 	if err != nil {
 		return nil, nil, err
 	}
-	labelled, gaps := *set, gaps{set: set, codes: make([]string, set.Len())}
+	labelled, missing := *set, missingValues{set: set, codes: make([]string, set.Len())}
 	if r.Regression {
 		targets, err := targetsOf(set)
 		if err != nil {
@@ -45,25 +43,37 @@ func (r Reading) Labelled(set *dataset.Set) (*dataset.Set, []string, error) {
 		}
 		labelled.Targets, labelled.Labels = targets, nil
 		for k := range targets[0] {
-			gaps.findAmongTargets(lists.Column(targets, k))
+			missing.findAmongTargets(lists.Column(targets, k))
 		}
 	} else {
-		gaps.findAmongClasses(r.Known)
+		missing.findAmongClasses(r.Known)
 	}
-	gaps.findAmongNames("group", set.Groups)
-	gaps.findAmongNames("session", set.Sessions)
+	missing.findAmongNames("group", set.Groups)
+	missing.findAmongNames("session", set.Sessions)
 
-	if err := gaps.findAmongConfounds(r.Confounds); err != nil {
+	if err := missing.findAmongConfounds(r.Confounds); err != nil {
 		return nil, nil, err
 	}
-	present := lists.Where(set.Len(), func(row int) bool { return gaps.codes[row] == "" })
+	present := lists.Where(set.Len(), func(row int) bool { return missing.codes[row] == "" })
 	if len(present) == set.Len() {
-		return &labelled, gaps.allWarnings(), labelled.CheckLabelled()
+		return &labelled, missing.allWarnings(), checkNotEmpty(set)
 	}
 	if !r.Skip || present == nil {
-		return nil, nil, gaps.refusal(present != nil)
+		return nil, nil, missing.refusal(present != nil)
 	}
-	return labelled.Subset(present), append(gaps.allWarnings(), "skipped: "+set.Name()+": "+gaps.describe()), nil
+	return labelled.Subset(present), append(missing.allWarnings(), "skipped: "+set.Name()+": "+missing.describe()), nil
+}
+
+// checkNotEmpty refuses groups or sessions that are empty but not nil, which other code would take to be present.
+func checkNotEmpty(set *dataset.Set) error {
+	const text = "the list of %s is empty; give one for each matrix, or nil for none"
+	switch {
+	case set.Groups != nil && len(set.Groups) == 0:
+		return message.BadData(set.Name(), text, "groups")
+	case set.Sessions != nil && len(set.Sessions) == 0:
+		return message.BadData(set.Name(), text, "sessions")
+	}
+	return nil
 }
 
 // targetsOf reads labels as numbers. One that is missing, or a code for that, is NaN.
@@ -94,134 +104,4 @@ func targetsOf(set *dataset.Set) ([][]float64, error) {
 		targets[row] = []float64{value}
 	}
 	return targets, nil
-}
-
-// isDeclared takes any letter case, and any way of writing a number.
-func isDeclared(set *dataset.Set, label string) bool {
-	return slices.ContainsFunc(set.Missing, func(code string) bool {
-		return strings.EqualFold(strings.TrimSpace(code), strings.TrimSpace(label)) || numberOf(code) == numberOf(label)
-	})
-}
-
-// gaps gathers the rows that lack something.
-type gaps struct {
-	set      *dataset.Set
-	codes    []string // what each row lacks, and how that is written; empty for a whole row
-	guessed  bool     // some code was not declared
-	met      []string // the declared codes that occur
-	warnings []string
-}
-
-func (g *gaps) mark(what, code string, rows []int) {
-	text := "no " + what
-	if code != "" {
-		text += fmt.Sprintf(" (the missing-value code %q)", code)
-	}
-	for _, row := range rows {
-		g.codes[row] = text
-	}
-}
-
-// weigh marks the rows of a value that is declared or plainly a code, and warns of one that may be.
-func (g *gaps) weigh(what, value string, rows []int, suspicion suspicion) {
-	trusting := slices.Contains(g.set.Missing, "")
-	switch {
-	case strings.TrimSpace(value) == "":
-		g.mark(what, "", rows)
-	case isDeclared(g.set, value):
-		g.met = append(g.met, value)
-		g.mark(what, value, rows)
-	case suspicion == plain && !trusting:
-		g.guessed = true
-		g.mark(what, value, rows)
-	case suspicion == possible && !trusting:
-		g.warnings = append(g.warnings, fmt.Sprintf("%s: the %s %q, in %d of %d rows, may be a code for a missing value, and is taken "+
-			"as a real one; if it is a code, give %s and %s",
-			g.set.Name(), what, value, len(rows), g.set.Len(), option.Missing.Is(value), option.SkipBad))
-	}
-}
-
-func (g *gaps) findAmongClasses(known []string) {
-	classes := lists.Partition(g.set.Labels)
-	names := lists.Distinct(g.set.Labels)
-	numbers := lists.Map(names, numberOf)
-	for i, rows := range classes {
-		others := float64(g.set.Len()-len(rows)) / float64(len(classes)-1)
-		rare := float64(len(rows)) <= others/2
-		suspicion := suspicionOfClass(names[i], numbers, len(rows), rare)
-		if slices.Contains(known, names[i]) {
-			suspicion = none
-		}
-		g.weigh("label", names[i], rows, suspicion)
-	}
-}
-
-func (g *gaps) findAmongTargets(values []float64) {
-	isKnown := func(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
-	for _, row := range lists.Where(len(values), func(row int) bool { return !isKnown(values[row]) }) {
-		code := ""
-		if len(g.set.Targets) == 0 {
-			code = g.set.Labels[row]
-		}
-		g.met = append(g.met, code)
-		g.mark("target", code, []int{row})
-	}
-	known := lists.Where(len(values), func(row int) bool { return isKnown(values[row]) })
-	usual := usualRange(lists.Distinct(lists.Pick(values, known)))
-	for _, rows := range lists.Split(known, values) {
-		if len(rows) == 0 {
-			continue
-		}
-		value := values[rows[0]]
-		if suspicion := usual.suspicionOf(value, len(rows)); suspicion != none || g.set.Missing != nil {
-			g.weigh("target", format.Word(value, format.Epsilon64), rows, suspicion)
-		}
-	}
-}
-
-func (g *gaps) findAmongNames(what string, names []string) {
-	for _, rows := range lists.Partition(names) {
-		name, suspicion := names[rows[0]], none
-		if isWordForMissing(name) {
-			suspicion = possible
-		}
-		if !math.IsNaN(numberOf(name)) && numberOf(name) >= 0 { // a label's code, such as 9, is as likely somebody's number
-			continue
-		}
-		g.weigh(what, name, rows, suspicion)
-	}
-}
-
-// allWarnings adds the declared codes that nothing has, which may be misspelt.
-func (g *gaps) allWarnings() []string {
-	warnings := g.warnings
-	for _, code := range g.set.Missing {
-		declared := &dataset.Set{Missing: []string{code}}
-		if code != "" && !slices.ContainsFunc(g.met, func(value string) bool { return isDeclared(declared, value) }) {
-			warnings = append(warnings, fmt.Sprintf("%s: no label or group has the code %q of %s", g.set.Name(), code, option.Missing))
-		}
-	}
-	return warnings
-}
-
-// describe counts the rows that lack each thing, and names them.
-func (g *gaps) describe() string {
-	var parts []string
-	for _, rows := range lists.Partition(g.codes) {
-		if code := g.codes[rows[0]]; code != "" {
-			parts = append(parts, fmt.Sprintf("%d of %d rows have %s: %s", len(rows), g.set.Len(), code, lists.Quote(lists.Map(rows, g.set.ID))))
-		}
-	}
-	return strings.Join(parts, "; ")
-}
-
-func (g *gaps) refusal(someAreWhole bool) error {
-	remedy := "; fill them in"
-	if someAreWhole {
-		remedy += fmt.Sprintf(", or leave those rows out with %s", option.SkipBad)
-	}
-	if g.guessed {
-		remedy += fmt.Sprintf(". If that is a real value and no code, say that there are none with %s", option.Missing.Is(""))
-	}
-	return message.BadData(g.set.Name(), "%s%s", g.describe(), remedy)
 }

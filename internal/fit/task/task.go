@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
@@ -157,11 +158,8 @@ func Tally(set *dataset.Set, rows []int) string {
 	}
 	classes := Sorted(set.Labels)
 	slices.SortStableFunc(classes, func(a, b string) int { return among[b] - among[a] })
-	text := ""
-	for _, class := range classes[:min(len(classes), shown)] {
-		text += fmt.Sprintf(", %d of %d %q", among[class], all[class], class)
-	}
-	return text[len(", "):]
+	tally := func(class string) string { return fmt.Sprintf("%d of %d %q", among[class], all[class], class) }
+	return strings.Join(lists.Map(classes[:min(len(classes), shown)], tally), ", ")
 }
 
 // TargetsInOrder matches a set's targets to a model's by name, if they have the same names.

@@ -38,17 +38,17 @@ func (c *call) fit(ctx context.Context) (any, error) {
 		return nil, err
 	}
 	c.warn(summary.Warnings...)
-	return c.handOver(m)
+	return c.replyWithModel(m)
 }
 
-// handOver replies with a new model's file and its spec.
-func (c *call) handOver(m *models.Model) (any, error) {
+// replyWithModel replies with a new model's file and its spec.
+func (c *call) replyWithModel(m *models.Model) (any, error) {
 	var file bytes.Buffer
 	if _, err := m.WriteTo(&file); err != nil {
 		m.Close()
 		return nil, err
 	}
-	c.shelf.put(c.be, m, file.Bytes())
+	c.cache.put(c.be, m, file.Bytes())
 	c.attach("model", file.Bytes())
 	return m.Spec(), nil
 }
@@ -154,11 +154,11 @@ func (c *call) scoreReplay(ctx context.Context) (m *models.Model, _ *dataset.Set
 	if m, err = c.model(); err != nil {
 		return nil, nil, nil, err
 	}
-	c.reading.Windowing, c.live.PredictOptions = m.Spec().Windowing, c.predicting
-	if err := c.fillIn(); err != nil {
+	c.data.Windowing, c.live.PredictOptions = m.Spec().Windowing, c.predicting
+	if err := c.takeSamples(); err != nil {
 		return nil, nil, nil, err
 	}
-	e, err = train.EvaluateReplay(ctx, m, c.recordings(), c.reading, c.live)
+	e, err = train.EvaluateReplay(ctx, m, c.recordings(), c.data, c.live)
 	return m, results.SubjectOf(c.recordings(), m.Spec()), e, err
 }
 
@@ -195,7 +195,7 @@ func (c *call) calibrate(ctx context.Context) (any, error) {
 		return nil, err
 	}
 	c.warn(warnings...)
-	return c.handOver(calibrated)
+	return c.replyWithModel(calibrated)
 }
 
 // partPrefix starts the name of each blob that holds a part of a ledger.

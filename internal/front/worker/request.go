@@ -3,14 +3,10 @@ package worker
 // Reading a call from Python.
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +17,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
-	"github.com/spdrmlr/spdrmlr/internal/data/format"
-	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
 	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -32,10 +26,10 @@ import (
 // all as npy; "model"; and the parts of a ledger.
 type call struct {
 	callBody
-	shelf      *shelf
+	cache      *cache
 	message    pipeMessage
 	be         compute.Backend
-	reading    dataset.Options
+	data       dataset.Options
 	predicting models.PredictOptions
 	live       models.StreamOptions
 	options    train.Options
@@ -94,10 +88,10 @@ func (c *call) parse() (err error) {
 		flagset.Live(flags, &c.live)
 	} else {
 		flagset.Training(flags, &c.options)
-		flagset.Spans(flags, &c.reading)
+		flagset.Spans(flags, &c.data)
 	}
 	flagset.Protocol(flags, &c.protocol)
-	flagset.Data(flags, &c.reading, &c.predicting.SkipBad)
+	flagset.Data(flags, &c.data, &c.predicting.SkipBad)
 	flagset.Predicting(flags, &c.predicting)
 	var backendName, plugin string
 	flagset.Backend(flags, &backendName, &plugin)
@@ -106,9 +100,9 @@ func (c *call) parse() (err error) {
 			return err
 		}
 	}
-	c.options.SkipBad, c.options.MaxMemory = c.predicting.SkipBad, c.reading.MaxMemory
+	c.options.SkipBad, c.options.MaxMemory = c.predicting.SkipBad, c.data.MaxMemory
 	c.predicting.Supervised = c.protocol.Supervised
-	c.be, err = c.shelf.backend(backendName, plugin)
+	c.be, err = c.cache.backend(backendName, plugin)
 	return err
 }
 
@@ -135,107 +129,5 @@ func (c *call) model() (*models.Model, error) {
 	if files := c.message.Named("model"); files != nil {
 		file = files[0]
 	}
-	return c.shelf.find(c.be, c.Model, file)
-}
-
-// arrays decodes the blobs that have a name.
-func (c *call) arrays(name string) (all []format.Array, err error) {
-	for _, blob := range c.message.Named(name) {
-		unlimited := &format.Budget{Limit: math.Inf(1)} // the caller holds them already
-		a, err := npy.Read(io.NewSectionReader(bytes.NewReader(blob), 0, int64(len(blob))), unlimited)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		all = append(all, a)
-	}
-	return all, nil
-}
-
-// rows returns the request's set, and lets go of the blobs that it was in.
-func (c *call) rows() (*dataset.Set, error) {
-	targets, err := c.arrays("targets")
-	if err != nil {
-		return nil, err
-	}
-	set, err := lists.Either(c.Recordings == nil, c.assemble, c.cut)()
-	if err != nil {
-		return nil, err
-	}
-	if c.warn(set.Warnings...); c.Recordings != nil && c.Epochs == nil { // The events, or the recordings, have labelled the rows.
-		c.options.Confounds = slices.Sorted(maps.Keys(c.Confounds))
-		if c.Weights != nil || c.Splits != nil {
-			return nil, errors.New("sample_weight and cv need X to be trials already, and not recordings that are yet to be cut; give mne.Epochs")
-		}
-		return set, nil
-	}
-	if set.Weights = c.Weights; c.Epochs != nil && targets == nil {
-		if err := c.labelEpochs(); err != nil {
-			return nil, err
-		}
-	}
-	set.Labels, set.NumericLabels, set.TargetNames = c.Labels, c.NumericLabels, c.TargetNames
-	set.Covariates, c.options.Confounds = c.Confounds, slices.Sorted(maps.Keys(c.Confounds))
-	for _, name := range c.options.Confounds {
-		if count := len(c.Confounds[name]); count != set.Len() {
-			return nil, fmt.Errorf("the confound %s has %d values, but X has %d rows; give one for each", name, count, set.Len())
-		}
-	}
-	if targets != nil {
-		set.Targets = slices.Collect(slices.Chunk(targets[0].Real, targets[0].Dims[1]))
-	}
-	// The keys are those under which the command finds them in a file.
-	if c.Groups != nil {
-		set.Groups, set.GroupsKey = c.Groups, "groups"
-	}
-	if c.Sessions != nil {
-		set.Sessions, set.SessionsKey = c.Sessions, "sessions"
-	}
-	return set, set.Check()
-}
-
-// rowsAndSplits is rows, and also gives the protocol the caller's folds.
-func (c *call) rowsAndSplits() (*dataset.Set, error) {
-	own, err := c.arrays("fold")
-	if err != nil {
-		return nil, err
-	}
-	set, err := c.rows()
-	if err != nil {
-		return nil, err
-	}
-	c.protocol.Splits = c.Splits
-	for i, array := range own[:min(len(own), len(c.Splits))] {
-		numbers, err := dataset.Assemble("X", array, c.Channels, c.reading)
-		if err != nil {
-			return nil, err
-		}
-		rows := *set
-		rows.Size, rows.Matrices, rows.Trials = numbers.Size, numbers.Matrices, numbers.Trials
-		c.Splits[i].Set = &rows
-	}
-	return set, nil
-}
-
-func (c *call) assemble() (*dataset.Set, error) {
-	whole, errWhole := c.arrays("X")
-	items, errItems := c.arrays("item")
-	if err := errors.Join(errWhole, errItems); err != nil {
-		return nil, err
-	}
-	clear(c.message.Blobs)
-	if whole == nil {
-		whole = []format.Array{{Dims: []int{len(items)}, Items: items}}
-	}
-	return dataset.Assemble("X", whole[0], c.Channels, c.reading)
-}
-
-func (c *call) modelAndRows() (*models.Model, *dataset.Set, error) {
-	m, err := c.model()
-	if err != nil {
-		return nil, nil, err
-	}
-	c.spec = new(m.Spec())
-	c.reading.Estimator, c.reading.Windowing = cmp.Or(c.reading.Estimator, c.spec.Estimator), c.spec.Windowing
-	set, err := c.rows()
-	return m, set, err
+	return c.cache.find(c.be, c.Model, file)
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gomlx/compute"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
@@ -20,13 +22,14 @@ import (
 // A worker answers one call at a time. It keeps nothing that the caller does not hold too, so it may be killed at any moment.
 type worker struct {
 	stdout io.Writer
-	shelf  shelf
+	cache  cache
 }
 
 // Serve returns as soon as the input ends, even in the middle of a call, so that the worker never outlives its caller.
 func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	option.SpellFor(option.Python)
-	w, input := &worker{stdout: stdout}, bufio.NewReader(stdin)
+	w := &worker{stdout: stdout, cache: cache{backends: map[[2]string]compute.Backend{}}}
+	input := bufio.NewReader(stdin)
 	requests, ended := make(chan pipeMessage), make(chan error, 2)
 	defer close(requests)
 	go func() {
@@ -69,7 +72,7 @@ type progressStep struct {
 }
 
 func (w *worker) answer(ctx context.Context, request pipeMessage) error {
-	c := &call{shelf: &w.shelf, message: request}
+	c := &call{cache: &w.cache, message: request}
 	var notices []string
 	var mutex sync.Mutex
 	stop := message.Hear(func(text string) {

@@ -29,12 +29,12 @@ type Design struct {
 	Serial bool
 
 	// recorded has the true labels once Labels are shuffled, since those tell where the runs are.
-	recorded []int
+	trueLabels []int
 }
 
 // Relabelled returns the design in which each row has the label of the row that from names.
 func (d Design) Relabelled(from []int) Design {
-	d.recorded, d.Labels = d.Labels, lists.Pick(d.Labels, from)
+	d.trueLabels, d.Labels = d.Labels, lists.Pick(d.Labels, from)
 	return d
 }
 
@@ -93,7 +93,7 @@ func (d Design) runs(rows []int) (runs [][]int) {
 	changes := func(labels []int, i int) bool { return labels != nil && labels[rows[i+1]] != labels[rows[i]] }
 	start := 0
 	for i := range rows {
-		if i+1 == len(rows) || changes(d.Labels, i) || changes(d.recorded, i) || changes(d.Levels, i) {
+		if i+1 == len(rows) || changes(d.Labels, i) || changes(d.trueLabels, i) || changes(d.Levels, i) {
 			runs = append(runs, rows[start:i+1:i+1])
 			start = i + 1
 		}
@@ -104,7 +104,7 @@ func (d Design) runs(rows []int) (runs [][]int) {
 // comesInRuns holds where a run is what can be taken as independent.
 func (d Design) comesInRuns() bool { return d.Spans != nil || d.Serial && !d.Continuous }
 
-func singly(rows []int) [][]int { return slices.Collect(slices.Chunk(rows, 1)) }
+func singletons(rows []int) [][]int { return slices.Collect(slices.Chunk(rows, 1)) }
 
 // distinctRows leaves out the copies of earlier rows.
 func (d Design) distinctRows() []int {
@@ -138,7 +138,7 @@ func (d Design) Units() (units [][]int, name string) {
 	if d.comesInRuns() {
 		return d.withCopies(d.runs(d.distinctRows())), lists.Either(d.Spans != nil, "spans", "runs of one label")
 	}
-	return d.withCopies(singly(d.distinctRows())), "matrices"
+	return d.withCopies(singletons(d.distinctRows())), "matrices"
 }
 
 // HasMixedUnits holds if the Units are groups or sessions, most of which have several labels. Their rows can then be compared within them.

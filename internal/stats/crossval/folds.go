@@ -14,13 +14,13 @@ type Fold struct{ Train, Held []int }
 // cut into contiguous blocks. Neighbours in a recording are alike, so shuffled folds would flatter.
 func (d Design) Folds(count int) []Fold {
 	if groups := d.GroupRows(); groups != nil {
-		return d.holdingOut(d.deal(groups, count))
+		return d.holdingOut(d.assignGroups(groups, count))
 	}
 	return d.holdingOut(d.withCopies(d.blocks(d.distinctRows(), count)))
 }
 
 // deal sorts groups by their class first, where they have one, and by their level, so that every fold gets its share of each.
-func (d Design) deal(groups [][]int, count int) [][]int {
+func (d Design) assignGroups(groups [][]int, count int) [][]int {
 	if d.Levels != nil {
 		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Levels[a[0]], d.Levels[b[0]]) })
 	}
@@ -49,22 +49,22 @@ func (d Design) blocks(rows []int, count int) [][]int {
 			runsFrom[run[0]] = run
 		}
 	}
-	held, dealt := make([][]int, count), 0
+	held, assigned := make([][]int, count), 0
 	for _, cell := range d.byLevel(classes) {
 		pieces := lists.Keep(lists.Map(cell, func(row int) []int { return runsFrom[row] }), func(run []int) bool { return run != nil })
 		if len(pieces) < 2 && d.Spans == nil {
-			pieces = singly(cell)
+			pieces = singletons(cell)
 		}
 		blocks := lists.Map(lists.Range(0, len(pieces)), func(i int) int { return i * count / len(pieces) })
 		// Small cells would all favour the first folds, so each goes on where the last ended.
 		if d.Levels != nil || d.Spans != nil && len(pieces) < count {
-			blocks = lists.Map(lists.Range(dealt, dealt+len(pieces)), func(i int) int { return i % count })
+			blocks = lists.Map(lists.Range(assigned, assigned+len(pieces)), func(i int) int { return i % count })
 			slices.Sort(blocks)
 		}
 		for i, piece := range pieces {
 			held[blocks[i]] = append(held[blocks[i]], piece...)
 		}
-		dealt += len(pieces)
+		assigned += len(pieces)
 	}
 	return held
 }
@@ -101,7 +101,7 @@ func (d Design) fold(among, held []int) Fold {
 }
 
 // Scorable leaves out the held rows whose class the training rows lack. Their loss is large and arbitrary.
-func (d Design) Scorable(fold Fold) Fold {
+func (d Design) scorable(fold Fold) Fold {
 	if d.Continuous {
 		return fold
 	}
@@ -144,5 +144,5 @@ func (d Design) FoldsOfSessions(count int) []Fold {
 
 // Usable keeps the folds that have something to learn, and of their held rows those that could have been learned.
 func (d Design) Usable(folds []Fold) []Fold {
-	return lists.Keep(lists.Map(folds, d.Scorable), func(fold Fold) bool { return len(fold.Held) > 0 && !d.HasOneLabel(fold.Train) })
+	return lists.Keep(lists.Map(folds, d.scorable), func(fold Fold) bool { return len(fold.Held) > 0 && !d.HasOneLabel(fold.Train) })
 }

@@ -17,7 +17,7 @@ import (
 type Shuffler struct {
 	design Design
 	// kinds lists the groups that are built alike.
-	kinds [][]group
+	exchangeable [][]group
 	// SplitsLongRuns holds where there were too few runs to shuffle, and single rows move instead.
 	SplitsLongRuns bool
 }
@@ -30,8 +30,8 @@ type (
 	group   = []stratum
 )
 
-// enoughWays is the fewest distinct shuffles that leave room for a p-value of 0.01.
-const enoughWays = 100
+// enoughShuffles is the fewest distinct shuffles that leave room for a p-value of 0.01.
+const enoughShuffles = 100
 
 // Shuffler takes the first of three ways that allows enough shuffles: runs that trade only with runs of about their length,
 // which keeps the classes' shares; runs that trade with any; and, for a file that is sorted by label, single rows,
@@ -45,7 +45,7 @@ func (d Design) Shuffler() Shuffler {
 	ways := []func(rows []int) []stratum{
 		func(rows []int) []stratum { return byLength(d.runs(rows), lengthClass) },
 		func(rows []int) []stratum { return []stratum{d.runs(rows)} },
-		func(rows []int) []stratum { return []stratum{singly(rows)} },
+		func(rows []int) []stratum { return []stratum{singletons(rows)} },
 	}
 	const byRuns = 2 // of the ways
 	if d.Serial || d.Spans != nil {
@@ -55,14 +55,14 @@ func (d Design) Shuffler() Shuffler {
 	}
 	var best Shuffler
 	for i, stratify := range ways {
-		s := Shuffler{design: d, kinds: d.kinds(moving, stratify, lengthClass), SplitsLongRuns: i >= byRuns}
+		s := Shuffler{design: d, exchangeable: d.exchangeable(moving, stratify, lengthClass), SplitsLongRuns: i >= byRuns}
 		if d.Levels != nil {
 			s = s.among(d.Levels)
 		}
 		if i == 0 || s.Ways() > best.Ways() {
 			best = s
 		}
-		if best.Ways() >= enoughWays {
+		if best.Ways() >= enoughShuffles {
 			break
 		}
 	}
@@ -108,7 +108,7 @@ func byLength(runs []unit, lengthClass func(int) int) []stratum {
 }
 
 // kinds sorts the groups by how they are built. stratify divides rows that have several labels.
-func (d Design) kinds(moving []int, stratify func(rows []int) []stratum, lengthClass func(int) int) [][]group {
+func (d Design) exchangeable(moving []int, stratify func(rows []int) []stratum, lengthClass func(int) int) [][]group {
 	groups := lists.Map(lists.Split(moving, d.Groups), func(rows []int) group { return d.strata(rows, stratify) })
 	return byKey(groups, func(g group) string {
 		if len(g) == 1 {
@@ -144,11 +144,11 @@ func (d Design) strata(rows []int, stratify func(rows []int) []stratum) (strata 
 func (s Shuffler) Ways() float64 {
 	labelOf := func(u unit) int { return s.design.Labels[u[0]] }
 	var logWays float64
-	for _, kind := range s.kinds {
-		logWays += logArrangements(lists.Map(kind, func(g group) string {
+	for _, alike := range s.exchangeable {
+		logWays += logArrangements(lists.Map(alike, func(g group) string {
 			return fmt.Sprint(slices.Sorted(slices.Values(lists.Map(slices.Concat(g...), labelOf))))
 		}))
-		for _, units := range slices.Concat(kind...) {
+		for _, units := range slices.Concat(alike...) {
 			logWays += logArrangements(lists.Map(units, labelOf))
 		}
 	}
@@ -181,10 +181,10 @@ func logArrangements[T comparable](items []T) float64 {
 // Shuffle returns, for each row, the row whose label it takes.
 func (s Shuffler) Shuffle(random *rand.Rand) []int {
 	from := make([]int, s.design.len())
-	for _, kind := range s.kinds {
-		for taker, giver := range random.Perm(len(kind)) {
-			for k, takers := range kind[taker] {
-				givers := kind[giver][k]
+	for _, alike := range s.exchangeable {
+		for taker, giver := range random.Perm(len(alike)) {
+			for k, takers := range alike[taker] {
+				givers := alike[giver][k]
 				for i, j := range random.Perm(len(takers)) {
 					for _, row := range takers[i] {
 						from[row] = givers[j][0]

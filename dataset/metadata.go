@@ -13,7 +13,7 @@ import (
 )
 
 // A sheet is what one file says about the rows: the keys of a container, or the columns of a table.
-type sheet struct {
+type metadata struct {
 	source   string
 	noun     string // "key", "column", or nothing for a file that has neither
 	fields   []*field
@@ -31,13 +31,13 @@ type field struct {
 	names     []string // once they are read
 }
 
-func sheetOfContainer(source string, c format.Container) *sheet {
+func metadataOfKeys(source string, c format.Container) *metadata {
 	fields := lists.Map(c.Entries, func(e format.Entry) *field { return &field{Entry: e} })
-	return &sheet{source: source, noun: "key", fields: fields, contents: c.String()}
+	return &metadata{source: source, noun: "key", fields: fields, contents: c.String()}
 }
 
-func sheetOfTable(source string, t *table.Table, columns []int) *sheet {
-	s := &sheet{source: source, noun: "column", contents: "the table starts with " + t.FirstLine(), lines: t.Lines}
+func metadataOfTable(source string, t *table.Table, columns []int) *metadata {
+	s := &metadata{source: source, noun: "column", contents: "the table starts with " + t.FirstLine(), lines: t.Lines}
 	hasPoint := func(cell string) bool { return strings.Contains(cell, ".") && table.IsNumber(cell) }
 	s.decimalComma = t.Separator != ',' && !slices.ContainsFunc(t.Rows[0], hasPoint)
 	for _, column := range columns {
@@ -76,10 +76,7 @@ func (f *field) read() ([]string, error) {
 	if err == nil {
 		f.names, err = namesOf(a)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Key, err)
-	}
-	return f.names, nil
+	return f.names, prefixed(f.Key, err)
 }
 
 func namesOf(a format.Array) ([]string, error) {
@@ -97,14 +94,11 @@ func (f *field) takeNames() ([]string, error) {
 func (f *field) take() (format.Array, error) {
 	f.used = true
 	a, err := f.Load()
-	if err != nil {
-		return a, fmt.Errorf("%s: %w", f.Key, err)
-	}
-	return a, nil
+	return a, prefixed(f.Key, err)
 }
 
 // named returns the fields that have a name: those spelled just so, or else in another letter case, or else within a struct.
-func (s *sheet) named(name string) []*field {
+func (s *metadata) named(name string) []*field {
 	name = strings.TrimSpace(name)
 	if exact := lists.Keep(s.fields, func(f *field) bool { return f.Key == name }); exact != nil && s.noun == "key" {
 		return exact
@@ -117,7 +111,7 @@ func (s *sheet) named(name string) []*field {
 
 // find returns the field that an option chose. Without one it returns an unused field that has one of the usual names,
 // or else the only one that passes the first of the tests that any passes, or else nil.
-func (s *sheet) find(by option.Option, chosen string, usual []string, tests ...func(*field) bool) (*field, error) {
+func (s *metadata) find(by option.Option, chosen string, usual []string, tests ...func(*field) bool) (*field, error) {
 	if chosen != "" {
 		found := s.named(chosen)
 		if found == nil {
@@ -138,7 +132,7 @@ func (s *sheet) find(by option.Option, chosen string, usual []string, tests ...f
 	return nil, nil
 }
 
-func (s *sheet) onlyOne(by option.Option, found []*field) (*field, error) {
+func (s *metadata) onlyOne(by option.Option, found []*field) (*field, error) {
 	switch {
 	case len(found) == 1:
 		return found[0], nil
@@ -150,10 +144,10 @@ func (s *sheet) onlyOne(by option.Option, found []*field) (*field, error) {
 
 func (f *field) isFree() bool { return !f.used }
 
-func (s *sheet) unused() []*field { return lists.Keep(s.fields, (*field).isFree) }
+func (s *metadata) unused() []*field { return lists.Keep(s.fields, (*field).isFree) }
 
 // reorder makes row i of every column the one that stood at from[i], or empty where that is negative.
-func (s *sheet) reorder(from []int) {
+func (s *metadata) reorder(from []int) {
 	s.lines = lists.Map(from, func(row int) int { return s.lines[max(row, 0)] })
 	for _, f := range s.fields {
 		values := f.names
@@ -167,4 +161,4 @@ func (s *sheet) reorder(from []int) {
 }
 
 // has holds when one of the sheet's fields has the name.
-func (s *sheet) has(name string) bool { return name != "" && s.named(name) != nil }
+func (s *metadata) has(name string) bool { return name != "" && s.named(name) != nil }

@@ -11,12 +11,12 @@ import (
 
 // A diskArray is an npy file whose rows are read when asked for.
 type diskArray struct {
-	header npy.Header
-	form   form
-	limit  float64 // bytes of memory
+	header   npy.Header
+	encoding encoding
+	limit    float64 // bytes of memory
 }
 
-func (r *reading) readNpy(file *io.SectionReader) error {
+func (r *reader) readNpy(file *io.SectionReader) error {
 	h, err := npy.ReadHeader(file, file.Size())
 	if err != nil {
 		return err
@@ -34,11 +34,11 @@ func (r *reading) readNpy(file *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	if r.form, err = r.formOf(sample, h.Dims); err != nil {
+	if r.encoding, err = r.encodingOf(sample, h.Dims); err != nil {
 		return err
 	}
-	disk.form = r.form
-	r.form.describe(r.set, r.Options)
+	disk.encoding = r.encoding
+	r.encoding.describe(r.set, r.Options)
 	r.set.disk, r.set.Index = disk, lists.Range(0, h.Dims[0])
 	return nil
 }
@@ -81,7 +81,7 @@ func (s *Set) Load() (*Set, error) {
 			if err != nil {
 				return err
 			}
-			matrices, trials := s.disk.form.rows(a)
+			matrices, trials := s.disk.encoding.rows(a)
 			loaded.Matrices = append(loaded.Matrices, matrices...)
 			if keepsTrials {
 				loaded.Trials = append(loaded.Trials, trials...)

@@ -21,7 +21,7 @@ import (
 // copiesIn returns the first row that holds the same trial as each, or nil if that is always the row itself.
 // repeats has a row of each recording that is a copy, with its original.
 func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
-	prints := fingerprintsOf(set)
+	hashes := fingerprintsOf(set)
 	var runs []run
 	if extents := Extents(set); Spans(set) == nil || extents[0].Recording != extents[len(extents)-1].Recording {
 		runs = runsOf(set)
@@ -45,12 +45,12 @@ func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
 			}
 			repeats = append(repeats, pairs[0])
 			for _, pair := range pairs {
-				prints[pair[0]] = prints[pair[1]]
+				hashes[pair[0]] = hashes[pair[1]]
 			}
 			break
 		}
 	}
-	return originals(prints), repeats
+	return originals(hashes), repeats
 }
 
 // A run is the trials of one recording, in the order of their times.
@@ -73,7 +73,7 @@ func runsOf(set *dataset.Set) (runs []run) {
 	features := make([][]float64, set.Len())
 	for _, rows := range lists.Keep(recordings, func(rows []int) bool { return len(rows) > fewestTrials }) {
 		for _, class := range lists.Split(rows, labels) {
-			for i, z := range crossval.Standardised(lists.Map(lists.Pick(set.Matrices, class), sketch)) {
+			for i, z := range crossval.Standardised(lists.Map(lists.Pick(set.Matrices, class), summaryOf)) {
 				features[class[i]] = z
 			}
 		}
@@ -119,7 +119,7 @@ func (r run) matching(other run, shift int, level float64) (pairs [][2]int) {
 	const (
 		rounding = 2 // Exporters round an event's time to a sample in different ways.
 		// The changes of unrelated trials have a mean cosine of 0, and those of a copy in half of its band about 0.6.
-		leastCosine, hopeless = 0.4, 0.1
+		leastCosine, giveUpCosine = 0.4, 0.1
 		// Neighbouring changes share a trial, which widens the standard error by this much.
 		dependence = 1.25
 	)
@@ -140,7 +140,7 @@ func (r run) matching(other run, shift int, level float64) (pairs [][2]int) {
 			}
 			pairs, i, k = append(pairs, [2]int{r[i].row, other[k].row}), i+1, k+1
 		}
-		if unpaired > len(pairs)+fewestTrials || len(cosines) >= fewestTrials && sum < hopeless*float64(len(cosines)) {
+		if unpaired > len(pairs)+fewestTrials || len(cosines) >= fewestTrials && sum < giveUpCosine*float64(len(cosines)) {
 			return nil
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-func (r *reading) readText(t *table.Table) error {
+func (r *reader) readText(t *table.Table) error {
 	if one, isOne := r.wholeTableAsOne(*t); isOne {
 		r.set.note("one matrix or series, separated by %q", t.Separator)
 		return r.takeItems(1, func(int) (item, error) { return one, nil })
@@ -36,11 +36,11 @@ func (r *reading) readText(t *table.Table) error {
 	// Beside columns of values, a file column only says where they came from.
 	const leastValues = 9
 	if file >= 0 && (r.Layout == "" && len(values) < leastValues || len(values) == 0 || r.fileExists(t.Rows[0][file])) {
-		r.sheets[0] = sheetOfTable(r.set.Source, t, lists.Range(0, t.Width()))
-		r.sheets[0].fields[file].used = true
+		r.metadata[0] = metadataOfTable(r.set.Source, t, lists.Range(0, t.Width()))
+		r.metadata[0].fields[file].used = true
 		return r.readFiles(t, file)
 	}
-	r.sheets[0] = sheetOfTable(r.set.Source, t, lists.Without(t.Width(), values))
+	r.metadata[0] = metadataOfTable(r.set.Source, t, lists.Without(t.Width(), values))
 	return r.readRows(t, values)
 }
 
@@ -56,11 +56,11 @@ func (o Options) wholeTableAsOne(t table.Table) (item, bool) {
 	if err != nil || isSeries {
 		return one, err == nil
 	}
-	return one, o.Layout != "nilearn" && one.Dims[0] > 1 && one.isSquareMatrix()
+	return one, o.Layout != LayoutNilearn && one.Dims[0] > 1 && one.isSquareMatrix()
 }
 
 // readRows reads a table with a matrix in each row.
-func (r *reading) readRows(t *table.Table, values []int) error {
+func (r *reader) readRows(t *table.Table, values []int) error {
 	switch {
 	case r.XKey != "":
 		return errNoKeys(option.XKey, r.XKey)
@@ -80,7 +80,7 @@ func (r *reading) readRows(t *table.Table, values []int) error {
 		}
 		return err
 	}
-	r.set.Channels = channelsOfPairs(lists.Pick(t.Header, values), r.form.n)
+	r.set.Channels = channelsOfPairs(lists.Pick(t.Header, values), r.encoding.n)
 	return nil
 }
 

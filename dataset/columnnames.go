@@ -17,7 +17,7 @@ var (
 
 // These match a name in lower case, without its struct, spaces or punctuation.
 var (
-	personName = regexp.MustCompile(
+	subjectName = regexp.MustCompile(
 		`^((src|anon)?(participant|subject|subj|sub|patient|person|user|volunteer|individual|animal|speaker)s?` +
 			`(ids?|idx|code|name|number|num|no|nr|key)?` +
 			`|(pid|ptid|sid|rid|eid)s?)$`)
@@ -37,8 +37,8 @@ func plainName(name string) string {
 	return punctuation.ReplaceAllString(name, "")
 }
 
-// isPersonName holds for participant_id, Subject, SUB_ID and their like.
-func isPersonName(name string) bool { return personName.MatchString(plainName(name)) }
+// isSubjectName holds for participant_id, Subject, SUB_ID and their like.
+func isSubjectName(name string) bool { return subjectName.MatchString(plainName(name)) }
 
 // isOccasionName holds for session, run, trial and their like, which tell one person's rows apart.
 func isOccasionName(name string) bool { return occasionName.MatchString(plainName(name)) }
@@ -48,5 +48,5 @@ func isIndexName(name string) bool { return indexName.MatchString(name) }
 
 // isIDName holds for any column that counts or names the rows, and so measures nothing.
 func isIDName(name string) bool {
-	return isPersonName(name) || isOccasionName(name) || isIndexName(name) || ownIDsName.MatchString(name)
+	return isSubjectName(name) || isOccasionName(name) || isIndexName(name) || ownIDsName.MatchString(name)
 }

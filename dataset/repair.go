@@ -13,16 +13,16 @@ import (
 )
 
 // A mending gives back the matrix that a program saved only half of, or without its diagonal, or transformed.
-type mending struct {
+type repair struct {
 	filled                string // the triangle to mirror: "upper", "lower" or neither
 	unitDiagonal, fisherZ bool
 }
 
 // apply works in place. im may be nil.
-func (m mending) apply(re, im []float64) {
+func (m repair) apply(re, im []float64) {
 	if m.filled != "" {
-		linalg.Mirror(re, m.filled == "upper", 1)
-		linalg.Mirror(im, m.filled == "upper", -1)
+		linalg.Mirror(re, m.filled == LayoutUpper, 1)
+		linalg.Mirror(im, m.filled == LayoutUpper, -1)
 	}
 	switch {
 	case m.fisherZ:
@@ -32,7 +32,7 @@ func (m mending) apply(re, im []float64) {
 	}
 }
 
-func (m mending) describe(s *Set) {
+func (m repair) describe(s *Set) {
 	if m.filled != "" {
 		s.note("the %s triangle of each matrix is mirrored", m.filled)
 	}
@@ -44,23 +44,23 @@ func (m mending) describe(s *Set) {
 	}
 }
 
-// mendingFor returns what the options ask for, unless most of the first matrices show that it would make nonsense of them.
-func (o Options) mendingFor(f form, a format.Array) (mending, error) {
-	m := mending{unitDiagonal: o.UnitDiagonal, fisherZ: o.FisherZ}
+// repairFor returns what the options ask for, unless most of the first matrices show that it would make nonsense of them.
+func (o Options) repairFor(f encoding, a format.Array) (repair, error) {
+	m := repair{unitDiagonal: o.UnitDiagonal, fisherZ: o.FisherZ}
 	if f.triangle == nil {
 		m.filled = o.Layout
 	}
-	if f.samples > 0 && m != (mending{}) {
+	if f.samples == 0 {
+		return m, m.check(f.rawSample(a))
+	}
+	if m != (repair{}) {
 		return m, fmt.Errorf("it holds trials, but %s, %s and %s are for matrices", option.Layout, option.UnitDiagonal, option.FisherZ)
 	}
-	if f.samples > 0 {
-		return m, nil
-	}
-	return m, m.check(f.unmendedSample(a))
+	return m, nil
 }
 
-// unmendedSample returns the real parts of the first matrices.
-func (f form) unmendedSample(a format.Array) (sample [][]float64) {
+// rawSample returns the real parts of the first matrices.
+func (f encoding) rawSample(a format.Array) (sample [][]float64) {
 	a.Imag = nil
 	if f.axes != "" {
 		return f.axes.sample(a)
@@ -74,12 +74,12 @@ func (f form) unmendedSample(a format.Array) (sample [][]float64) {
 	return sample
 }
 
-func (m mending) check(sample [][]float64) error {
+func (m repair) check(sample [][]float64) error {
 	most := func(holds func([]float64) bool) bool { return 2*lists.Count(sample, holds) > len(sample) }
 	halfEmpty := func(x []float64) bool { return linalg.Side(x) > 2 && linalg.FilledTriangle(x) != "" }
 	hasVariances := func(x []float64) bool { return !linalg.HasNoVariances(x, m.fisherZ) }
 	switch {
-	case m.filled == "nilearn":
+	case m.filled == LayoutNilearn:
 		return message.BadOption(option.Layout, m.filled, "that is for triangles in rows, and these matrices are square")
 	case most(func(x []float64) bool { return halfEmpty(x) && linalg.FilledTriangle(x) != m.filled }):
 		first := slices.IndexFunc(sample, halfEmpty)

@@ -43,7 +43,7 @@ func (d Design) Evened(folds []Fold) (evened []Fold, changed bool) {
 
 func (d Design) unitsOf(rows []int) [][]int {
 	if d.GroupRows() == nil {
-		return singly(rows)
+		return singletons(rows)
 	}
 	return lists.Split(rows, d.Groups)
 }

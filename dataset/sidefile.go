@@ -27,7 +27,7 @@ type sideFile struct {
 	perChannel bool
 }
 
-func (r *reading) readLabelsFile() error {
+func (r *reader) readLabelsFile() error {
 	if r.Labels == "" {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (r *reading) readLabelsFile() error {
 	return r.readSideFile(side, r.takeLabelArray, r.takeLabelColumns)
 }
 
-func (r *reading) readGroupsFile() (err error) {
+func (r *reader) readGroupsFile() (err error) {
 	if r.Groups == "" {
 		return nil
 	}
@@ -48,19 +48,19 @@ func (r *reading) readGroupsFile() (err error) {
 	return err
 }
 
-func (r *reading) readChannels() (err error) {
+func (r *reader) readChannels() (err error) {
 	if r.Channels != "" {
 		r.set.Channels, err = r.readNamesFile(sideFile{what: "channels", path: r.Channels, usual: channelNames, perChannel: true})
 	}
 	return err
 }
 
-func (r *reading) readNamesFile(side sideFile) (names []string, err error) {
+func (r *reader) readNamesFile(side sideFile) (names []string, err error) {
 	fromArray := func(a format.Array) (err error) {
 		names, err = namesOf(a)
 		return err
 	}
-	fromColumns := func(_ *sheet, columns []*field) (err error) {
+	fromColumns := func(_ *metadata, columns []*field) (err error) {
 		names, err = columns[0].takeNames()
 		return err
 	}
@@ -69,10 +69,10 @@ func (r *reading) readNamesFile(side sideFile) (names []string, err error) {
 }
 
 // readSideFile hands over an npy file's array, or a table's columns in the order of the data's rows.
-func (r *reading) readSideFile(side sideFile, fromArray func(format.Array) error, fromColumns func(*sheet, []*field) error) error {
+func (r *reader) readSideFile(side sideFile, fromArray func(format.Array) error, fromColumns func(*metadata, []*field) error) error {
 	side.length = r.set.Len()
 	if side.perChannel {
-		side.length = r.form.n
+		side.length = r.encoding.n
 	}
 	r.set.note("%s from %s", side.what, side.path)
 	return withFile(side.path, func(file *io.SectionReader) error {
@@ -97,7 +97,7 @@ func (r *reading) readSideFile(side sideFile, fromArray func(format.Array) error
 	})
 }
 
-func (r *reading) readSideTable(side sideFile, t *table.Table, fromColumns func(*sheet, []*field) error) error {
+func (r *reader) readSideTable(side sideFile, t *table.Table, fromColumns func(*metadata, []*field) error) error {
 	if len(t.Rows) == 1 && side.length > 1 { // a row stands for a column
 		t.Rows = slices.Collect(slices.Chunk(t.Rows[0], 1))
 		t.Lines = slices.Repeat(t.Lines, len(t.Rows))
@@ -107,7 +107,7 @@ func (r *reading) readSideTable(side sideFile, t *table.Table, fromColumns func(
 			return err
 		}
 	}
-	s := sheetOfTable(side.path, t, lists.Range(0, t.Width()))
+	s := metadataOfTable(side.path, t, lists.Range(0, t.Width()))
 	columns, err := side.columnsIn(s, t, r.IDColumn)
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (r *reading) readSideTable(side sideFile, t *table.Table, fromColumns func(
 		if err := r.join(s, columns); err != nil {
 			return err
 		}
-		r.sheets = append(r.sheets, s)
+		r.metadata = append(r.metadata, s)
 	}
 	if err := side.checkLength(len(columns[0].names)); err != nil {
 		return err
@@ -133,7 +133,7 @@ func (side sideFile) checkLength(length int) error {
 }
 
 // columnsIn returns the columns that the option names, or the one of a usual name, or else the only one that holds no ids.
-func (side sideFile) columnsIn(s *sheet, t *table.Table, idColumn string) (columns []*field, err error) {
+func (side sideFile) columnsIn(s *metadata, t *table.Table, idColumn string) (columns []*field, err error) {
 	if t.Width() == 1 {
 		return s.fields, nil
 	}
@@ -150,10 +150,10 @@ func (side sideFile) columnsIn(s *sheet, t *table.Table, idColumn string) (colum
 		return columns, nil
 	}
 	columns = lists.Keep(s.fields, func(f *field) bool { return !isIDName(f.Key) && !strings.EqualFold(f.Key, idColumn) })
-	people := lists.Keep(s.fields, func(f *field) bool { return isPersonName(f.Key) })
+	subjects := lists.Keep(s.fields, func(f *field) bool { return isSubjectName(f.Key) })
 	switch {
-	case side.what == "groups" && len(people) == 1 && (len(columns) != 1 || column{field: people[0]}.repeats()):
-		return people, nil
+	case side.what == "groups" && len(subjects) == 1 && (len(columns) != 1 || column{field: subjects[0]}.repeats()):
+		return subjects, nil
 	case len(columns) == 1, side.what == "labels" && holdsSeveralTargets(t):
 		return columns, nil
 	}

@@ -2,7 +2,6 @@ package crossval
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
@@ -30,27 +29,6 @@ func Apart(extents []Extent, rows, others []int) []int {
 		after, _ := slices.BinarySearchFunc(taken, e, func(t, e Extent) int { return cmp.Or(t.Recording-e.Recording, t.First-e.End) })
 		return after == 0 || taken[after-1].Recording != e.Recording || taken[after-1].End <= e.First
 	})
-}
-
-// ClassesAreBlocks holds when most recordings have each of their classes in one block of trials, so that a slow drift would tell
-// the classes apart as well as any effect does. inOneOrder adds that the blocks come in the same order in all of those.
-// Where the rows' times are not known, a file may only be sorted by label, so they must be Serial too.
-func (d Design) ClassesAreBlocks() (are, inOneOrder bool) {
-	const fewestRows = 4 // Fewer trials of a class may fall together by chance.
-	recordings := lists.Split(d.distinctRows(), d.Groups)
-	if d.Extents != nil {
-		recordings = lists.Split(d.distinctRows(), lists.Map(d.Extents, func(e Extent) int { return e.Recording }))
-	}
-	var orders []string
-	for _, rows := range recordings {
-		labels := lists.Pick(d.Labels, rows)
-		order := slices.Compact(slices.Clone(labels))
-		if len(order) > 1 && len(order) == len(lists.Distinct(labels)) && len(rows) >= fewestRows*len(order) {
-			orders = append(orders, fmt.Sprint(order))
-		}
-	}
-	are = !d.Continuous && (d.Extents != nil || d.Serial) && 2*len(orders) > len(recordings)
-	return are, are && len(lists.Distinct(orders)) == 1
 }
 
 // LeavesOutOverlaps holds if some row is on neither side of a fold because it shares samples with a held one.

@@ -70,10 +70,11 @@ type Set struct {
 	Notes    []string // how the file was read
 	Unused   []string // its keys and columns that were given no part
 	Warnings []string
+	// WhyNoLabels says why no labels were found in the file, and which option would find them. It is nil if there is nothing to say.
+	WhyNoLabels error
 
-	whyNoLabels error
-	disk        *diskArray
-	sensors     []string // the names that the Channels are copies of
+	disk    *diskArray
+	sensors []string // the names that the Channels are copies of
 }
 
 // An Origin is the samples of a recording that a row was cut from. The zero value stands for one that is not known.
@@ -170,26 +171,23 @@ func (s *Set) Subset(rows []int) *Set {
 	subset.Sessions = lists.Pick(s.Sessions, rows)
 	subset.Weights = lists.Pick(s.Weights, rows)
 	subset.Files = lists.Pick(s.Files, rows)
-	subset.Trials = pickIfWhole(s.Trials, s.Len(), rows)
-	subset.IDs = pickIfWhole(s.IDs, s.Len(), rows)
-	subset.Times = pickIfWhole(s.Times, s.Len(), rows)
-	subset.Origins = pickIfWhole(s.Origins, s.Len(), rows)
+	subset.Trials = pickIfComplete(s.Trials, s.Len(), rows)
+	subset.IDs = pickIfComplete(s.IDs, s.Len(), rows)
+	subset.Times = pickIfComplete(s.Times, s.Len(), rows)
+	subset.Origins = pickIfComplete(s.Origins, s.Len(), rows)
 	if s.Covariates != nil {
 		subset.Covariates = make(map[string][]string, len(s.Covariates))
 		for name, values := range s.Covariates {
-			subset.Covariates[name] = pickIfWhole(values, s.Len(), rows)
+			subset.Covariates[name] = pickIfComplete(values, s.Len(), rows)
 		}
 	}
-	subset.Index = make([]int, len(rows))
-	for i, row := range rows {
-		subset.Index[i] = s.Place(row)
-	}
+	subset.Index = lists.Map(rows, s.Place)
 	return &subset
 }
 
-// pickIfWhole lets go of a column that no longer has an entry for every row. A program may cut or join the Matrices and
+// pickIfComplete lets go of a column that no longer has an entry for every row. A program may cut or join the Matrices and
 // Labels of sets that it has read, and need not know what else they hold.
-func pickIfWhole[T any](column []T, count int, rows []int) []T {
+func pickIfComplete[T any](column []T, count int, rows []int) []T {
 	if len(column) != count {
 		return nil
 	}

@@ -18,7 +18,7 @@ import (
 
 // Suspects warns of each unused column that predicts the labels well: by its few values, or by the size of its numbers.
 func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
-	const mostLevels, rowsToALevel, chance, leastShare = 40, 4, 0.01, 0.1
+	const mostLevels, rowsPerLevel, chance, leastShare = 40, 4, 0.01, 0.1
 	const leastShareOfNumbers = 0.05 // which two classes have that lie half a standard deviation apart
 	names := lists.Keep(slices.Sorted(maps.Keys(set.Covariates)), func(name string) bool {
 		isNamed := slices.ContainsFunc(named, func(c Confound) bool { return slices.Equal(set.Column(c.Name), set.Covariates[name]) })
@@ -29,8 +29,8 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 		values := set.Covariates[name]
 		share, p := t.explainedByNumbers(set, labels, values)
 		isSuspect := share >= leastShareOfNumbers && p < level
-		if !isSuspect && len(lists.Distinct(values)) <= min(mostLevels, set.Len()/rowsToALevel) {
-			rows := independentRows(set.Groups, labels, values)
+		if !isSuspect && len(lists.Distinct(values)) <= min(mostLevels, set.Len()/rowsPerLevel) {
+			rows := independentRows(set, func(own []int) bool { return lists.Alike(labels, own) && lists.Alike(values, own) })
 			share, p = t.explainedBy(set.Subset(rows), lists.Pick(values, rows))
 			isSuspect = share >= leastShare && p < level
 		}
@@ -47,11 +47,8 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 // regression, of Spearman. A column that only counts the rows or the time says nothing but that the file is sorted.
 func (t Task) explainedByNumbers(set *dataset.Set, labels []int, cells []string) (share, p float64) {
 	const fewestValues = 3 // A column of two values is a category, which explainedBy tests.
-	values, rows := lists.Map(cells, numberOf), lists.Range(0, len(cells))
-	if people := lists.Partition(set.Groups); len(people) > 1 &&
-		2*lists.Count(people, func(own []int) bool { return lists.Alike(labels, own) }) > len(people) {
-		rows = lists.Column(people, 0) // A person's further scans are not new evidence.
-	}
+	values := lists.Map(cells, numberOf)
+	rows := independentRows(set, func(own []int) bool { return lists.Alike(labels, own) })
 	known := lists.Keep(rows, func(row int) bool { return !math.IsNaN(values[row]) })
 	numbers := lists.Pick(values, known)
 	if 2*len(known) <= len(rows) || len(lists.Distinct(numbers)) < fewestValues || slices.IsSorted(numbers) {
@@ -68,10 +65,17 @@ func (t Task) explainedByNumbers(set *dataset.Set, labels []int, cells []string)
 			share -= float64(len(own)) * stat.PopVariance(lists.Pick(ranks, own), nil) / (count * stat.PopVariance(ranks, nil))
 		}
 	}
+	return testShare(share, count, freedom, 1)
+}
+
+// testShare adjusts a share of variance for what chance gives, as adjusted R² does, and returns it with the p-value of a χ² test.
+// The predictor has freedom degrees of freedom, and the labels have columns of them.
+func testShare(share, count, freedom, columns float64) (adjusted, p float64) {
 	if !(share > 0) || freedom == 0 || freedom >= count-1 {
 		return 0, 1
 	}
-	return 1 - (1-share)*(count-1)/(count-1-freedom), distuv.ChiSquared{K: freedom}.Survival((count - 1) * share)
+	adjusted = 1 - (1-share)*(count-1)/(count-1-freedom)
+	return adjusted, distuv.ChiSquared{K: freedom * columns}.Survival((count - 1) * columns * share)
 }
 
 // ranksOf gives equal numbers the mean of their places.
@@ -84,14 +88,12 @@ func ranksOf(numbers []float64) []float64 {
 	})
 }
 
-// independentRows takes one row of each person, where people have one label and one value. Their scans are not new evidence.
-func independentRows(groups []string, labels []int, values []string) []int {
-	people := lists.Partition(groups)
-	isConstant := func(rows []int) bool { return lists.Alike(labels, rows) && lists.Alike(values, rows) }
-	if len(people) < 2 || 2*lists.Count(people, isConstant) <= len(people) {
-		return lists.Range(0, len(labels))
+func independentRows(set *dataset.Set, isConstant func(rows []int) bool) []int {
+	subjects := lists.Partition(set.Groups)
+	if len(subjects) < 2 || 2*lists.Count(subjects, isConstant) <= len(subjects) {
+		return lists.Range(0, set.Len())
 	}
-	return lists.Column(people, 0)
+	return lists.Column(subjects, 0)
 }
 
 // explainedBy returns the share of the labels' variance that lies between the levels, less what chance gives, and its p-value.
@@ -111,9 +113,5 @@ func (t Task) explainedBy(set *dataset.Set, values []string) (share, p float64) 
 	for _, rows := range levels {
 		share -= scatter(rows) / scatter(lists.Range(0, len(values)))
 	}
-	between, columns := float64(len(levels)-1), float64(max(1, len(lists.Distinct(set.Labels))-1))
-	if !(share > 0) || between == 0 || between >= count-1 {
-		return 0, 1
-	}
-	return 1 - (1-share)*(count-1)/(count-1-between), distuv.ChiSquared{K: between * columns}.Survival((count - 1) * columns * share)
+	return testShare(share, count, float64(len(levels)-1), float64(max(1, len(lists.Distinct(set.Labels))-1)))
 }

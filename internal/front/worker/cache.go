@@ -17,12 +17,12 @@ import (
 )
 
 // A shelf has the open backends, and the models that were last used, the latest at the end.
-type shelf struct {
+type cache struct {
 	backends map[[2]string]compute.Backend
-	models   []shelved
+	models   []cachedModel
 }
 
-type shelved struct {
+type cachedModel struct {
 	*models.Model
 	be    compute.Backend
 	key   string // the SHA-256 of its file, in hexadecimal
@@ -31,7 +31,7 @@ type shelved struct {
 
 var errNeedsModel = errors.New("the worker does not hold that model")
 
-func (s *shelf) backend(name, plugin string) (_ compute.Backend, err error) {
+func (s *cache) backend(name, plugin string) (compute.Backend, error) {
 	key := [2]string{name, plugin}
 	if be, known := s.backends[key]; known {
 		return be, nil
@@ -40,16 +40,13 @@ func (s *shelf) backend(name, plugin string) (_ compute.Backend, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.backends == nil {
-		s.backends = map[[2]string]compute.Backend{}
-	}
 	s.backends[key] = be
 	return be, nil
 }
 
 // find returns the model that has a key. If it is not on the shelf, it is read from the file, which may be nil.
-func (s *shelf) find(be compute.Backend, key string, file []byte) (*models.Model, error) {
-	if at := slices.IndexFunc(s.models, func(m shelved) bool { return m.key == key && m.be == be }); at >= 0 {
+func (s *cache) find(be compute.Backend, key string, file []byte) (*models.Model, error) {
+	if at := slices.IndexFunc(s.models, func(m cachedModel) bool { return m.key == key && m.be == be }); at >= 0 {
 		found := s.models[at]
 		s.models = append(slices.Delete(s.models, at, at+1), found)
 		return found.Model, nil
@@ -68,16 +65,16 @@ func (s *shelf) find(be compute.Backend, key string, file []byte) (*models.Model
 }
 
 // put takes a model over, and closes the oldest of too many.
-func (s *shelf) put(be compute.Backend, m *models.Model, file []byte) {
+func (s *cache) put(be compute.Backend, m *models.Model, file []byte) {
 	const mostModels, mostBytes = 16, 256 << 20
-	s.models = append(s.models, shelved{m, be, fmt.Sprintf("%x", sha256.Sum256(file)), len(file)})
+	s.models = append(s.models, cachedModel{m, be, fmt.Sprintf("%x", sha256.Sum256(file)), len(file)})
 	for len(s.models) > 1 && (len(s.models) > mostModels || s.bytes() > mostBytes) {
 		s.models[0].Close()
 		s.models = slices.Delete(s.models, 0, 1)
 	}
 }
 
-func (s *shelf) bytes() (total int) {
+func (s *cache) bytes() (total int) {
 	for _, m := range s.models {
 		total += m.bytes
 	}

@@ -3,6 +3,7 @@ package dataset
 // Finding the data among the named arrays of an npz or MATLAB file.
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,29 +13,25 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
 )
 
-func (r *reading) readContainer(c format.Container) error {
+func (r *reader) readContainer(c format.Container) error {
 	r.set.note("%s", c.Format)
-	own := sheetOfContainer(r.set.Source, c)
-	r.sheets[0] = own
+	own := metadataOfKeys(r.set.Source, c)
+	r.metadata[0] = own
 	data, err := r.dataIn(own)
 	if err != nil {
 		return err
 	}
 	r.set.note("the data from the key %s %s", data.where, format.Shape(data.Dims))
-	if data.axes != "" && r.Axes == "" {
-		r.Axes = string(data.axes)
-	}
-	if err := r.takeArray(data.Array); err != nil {
-		return fmt.Errorf("%s: %w", data.where, err)
-	}
+	r.Axes = cmp.Or(r.Axes, string(data.axes))
+	err = r.takeArray(data.Array)
 	if data.channels != nil {
 		r.set.Channels = data.channels
 	}
-	return nil
+	return prefixed(data.where, err)
 }
 
 // dataIn takes a container's matrices or trials, and the names of their channels.
-func (o Options) dataIn(keys *sheet) (data item, err error) {
+func (o Options) dataIn(keys *metadata) (data item, err error) {
 	x, channels := fieldTripIn(keys)
 	if x != nil && (o.XKey == "" || x.isNamed(o.XKey)) {
 		data.axes = "Nct"
@@ -49,7 +46,7 @@ func (o Options) dataIn(keys *sheet) (data item, err error) {
 	return data, err
 }
 
-func (o Options) usualKeysIn(keys *sheet) (x, channels *field, err error) {
+func (o Options) usualKeysIn(keys *metadata) (x, channels *field, err error) {
 	x, err = keys.find(option.XKey, o.XKey, []string{"X"},
 		func(f *field) bool { return f.Numeric && len(f.Dims) == 3 || f.Ragged },
 		func(f *field) bool { return f.Numeric && len(f.Dims) == 4 },
@@ -68,7 +65,7 @@ func (o Options) usualKeysIn(keys *sheet) (x, channels *field, err error) {
 
 // fieldTripIn finds a FieldTrip structure, whose trial holds channels by time and whose label names the channels.
 // It sets aside the fields that only describe the recording, so that none is taken for the labels.
-func fieldTripIn(keys *sheet) (trials, channels *field) {
+func fieldTripIn(keys *metadata) (trials, channels *field) {
 	for _, f := range keys.fields {
 		prefix, isTrial := strings.CutSuffix(f.Key, "trial")
 		at := slices.IndexFunc(keys.fields, func(other *field) bool { return other.Key == prefix+"label" && !other.Numeric })

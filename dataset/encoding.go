@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
-	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
@@ -17,7 +16,7 @@ import (
 )
 
 // A form is how an array holds its rows.
-type form struct {
+type encoding struct {
 	axes      axes // empty when the numbers are in the rows' order already
 	n         int  // channels of one band, before a complex matrix is doubled
 	bands     int  // 0 without any
@@ -27,11 +26,11 @@ type form struct {
 	samples   int // of each trial; 0 for matrices
 	estimator Estimator
 	triangle  *triangle // for matrices of which only half is listed
-	mending   mending
+	repair    repair
 }
 
-// formOf interprets an array of the given shape, of which a may be just the first items.
-func (o Options) formOf(a format.Array, dims []int) (f form, err error) {
+// encodingOf interprets an array of the given shape, of which a may be just the first items.
+func (o Options) encodingOf(a format.Array, dims []int) (f encoding, err error) {
 	switch {
 	case a.Real == nil:
 		return f, errors.New("it holds text or objects, not numbers; " + npy.SaveAsArrays)
@@ -39,12 +38,12 @@ func (o Options) formOf(a format.Array, dims []int) (f form, err error) {
 		return f, fmt.Errorf("the shape %s is not matrices (N, n, n), trials (N, channels, time), rows (N, values) or a filter bank",
 			format.Shape(dims))
 	case len(dims) > 2:
-		f, err = o.formOfStack(a, dims)
+		f, err = o.encodingOfStack(a, dims)
 	case len(dims) == 2 && axes(o.Axes).has('t') && !axes(o.Axes).has('b'): // one trial
 		o.Axes = "N" + strings.Replace(o.Axes, "N", "", 1)
-		f, err = o.formOfStack(a, []int{1, dims[0], dims[1]})
+		f, err = o.encodingOfStack(a, []int{1, dims[0], dims[1]})
 	default:
-		f, err = o.formOfRows(a, dims)
+		f, err = o.encodingOfRows(a, dims)
 	}
 	if err != nil {
 		return f, err
@@ -53,17 +52,17 @@ func (o Options) formOf(a format.Array, dims []int) (f form, err error) {
 	if f.size() > MaxSize {
 		return f, fmt.Errorf("the matrices would be %d×%[1]d, past the limit of %d; %w", f.size(), MaxSize, axesHint)
 	}
-	f.mending, err = o.mendingFor(f, a)
+	f.repair, err = o.repairFor(f, a)
 	return f, err
 }
 
-func (o Options) formOfStack(a format.Array, dims []int) (form, error) {
+func (o Options) encodingOfStack(a format.Array, dims []int) (encoding, error) {
 	x, err := o.axesOfStack(a, dims)
 	if err != nil {
-		return form{}, err
+		return encoding{}, err
 	}
 	ordered := lists.Pick(dims, x.order())
-	f := form{axes: x, n: ordered[len(ordered)-2]}
+	f := encoding{axes: x, n: ordered[len(ordered)-2]}
 	if x.has('b') && ordered[1] > 1 {
 		f.bands = ordered[1]
 	}
@@ -74,45 +73,39 @@ func (o Options) formOfStack(a format.Array, dims []int) (form, error) {
 	return f, nil
 }
 
-// formOfRows interprets one matrix, or rows that each list a matrix or a triangle.
-func (o Options) formOfRows(a format.Array, dims []int) (form, error) {
+// encodingOfRows interprets one matrix, or rows that each list a matrix or a triangle.
+func (o Options) encodingOfRows(a format.Array, dims []int) (encoding, error) {
 	width := dims[len(dims)-1]
 	holdsSquares := func(n int) bool {
 		a.Dims = []int{len(a.Real) / (n * n), n, n}
-		return axes("Nnn").squareShare(a, a.Dims) >= 0.5 && (n > 1 || o.Layout == "")
+		return axes("Nnn").symmetricShare(a, a.Dims) >= 0.5 && (n > 1 || o.Layout == "")
 	}
 	isSquare, root := len(dims) == 2 && dims[0] == width, int(math.Sqrt(float64(width)))
 	switch {
-	case o.Layout == "nilearn":
-		return o.formOfTriangles(width)
+	case o.Layout == LayoutNilearn:
+		return o.encodingOfTriangles(width)
 	case isSquare && holdsSquares(width):
-		return form{n: width}, nil
+		return encoding{n: width}, nil
 	case root*root == width && holdsSquares(root):
-		return form{n: root}, nil
+		return encoding{n: root}, nil
 	case o.Layout != "":
-		return o.formOfTriangles(width)
+		return o.encodingOfTriangles(width)
 	case isSquare:
-		return form{}, fmt.Errorf("matrix 0, of shape %s, is not symmetric; %w. If each row is a triangle, %w",
+		return encoding{}, fmt.Errorf("matrix 0, of shape %s, is not symmetric; %w. If each row is a triangle, %w",
 			format.Shape(dims), axesHint, layoutChoices)
 	}
-	return form{}, fmt.Errorf("rows of %d values are not symmetric n×n matrices. If they are triangles, whose order is never "+
+	return encoding{}, fmt.Errorf("rows of %d values are not symmetric n×n matrices. If they are triangles, whose order is never "+
 		"guessed, %s. If the file is one series, give %s for time by channels, or Nct. Otherwise look for a missing or extra column",
 		width, layoutChoices, option.Axes.Is("Ntc"))
 }
 
-// parts is 2 for complex numbers, and otherwise 1.
-func (f form) parts() int {
-	if f.isComplex {
-		return 2
-	}
-	return 1
-}
+func (f encoding) parts() int { return lists.Either(f.isComplex, 2, 1) }
 
 // size is the side of the real matrix that each row becomes.
-func (f form) size() int { return f.n * f.parts() * max(1, f.bands) }
+func (f encoding) size() int { return f.n * f.parts() * max(1, f.bands) }
 
 // blockLength is how many of the array's numbers make one band of one row.
-func (f form) blockLength() int {
+func (f encoding) blockLength() int {
 	switch {
 	case f.triangle != nil:
 		return f.triangle.length(f.n)
@@ -123,10 +116,10 @@ func (f form) blockLength() int {
 }
 
 // keepsTrials holds when a row is one real trial, from which a model may make another matrix than its covariance.
-func (f form) keepsTrials() bool { return f.samples > 0 && f.bands == 0 && !f.isComplex }
+func (f encoding) keepsTrials() bool { return f.samples > 0 && f.bands == 0 && !f.isComplex }
 
 // cost is the memory that the rows of an array take beyond its own.
-func (f form) cost(a format.Array) float64 {
+func (f encoding) cost(a format.Array) float64 {
 	if f.samples == 0 && f.triangle == nil && f.size() == f.n && slices.IsSorted(f.axes.order()) {
 		return 0
 	}
@@ -134,7 +127,7 @@ func (f form) cost(a format.Array) float64 {
 }
 
 // blocks cuts an array into the real and imaginary numbers of each band of each row. The second are nil for a real array.
-func (f form) blocks(a format.Array) (re, im [][]float64) {
+func (f encoding) blocks(a format.Array) (re, im [][]float64) {
 	if len(a.Dims) == len(f.axes)-1 { // one trial
 		a.Dims = slices.Insert(slices.Clone(a.Dims), 0, 1)
 	}
@@ -147,7 +140,7 @@ func (f form) blocks(a format.Array) (re, im [][]float64) {
 }
 
 // rows returns the matrices of an array, and the trials behind them if it keepsTrials. They may share its numbers.
-func (f form) rows(a format.Array) (matrices [][]float64, trials [][][]float64) {
+func (f encoding) rows(a format.Array) (matrices [][]float64, trials [][][]float64) {
 	re, im := f.blocks(a)
 	blocks := make([][]float64, len(re))
 	for i := range blocks {
@@ -162,12 +155,12 @@ func (f form) rows(a format.Array) (matrices [][]float64, trials [][][]float64) 
 	return matrices, trials
 }
 
-func (f form) trial(numbers []float64) [][]float64 {
+func (f encoding) trial(numbers []float64) [][]float64 {
 	return slices.Collect(slices.Chunk(numbers, f.samples))
 }
 
 // block returns the real matrix of one band.
-func (f form) block(re, im []float64) []float64 {
+func (f encoding) block(re, im []float64) []float64 {
 	switch {
 	case f.samples > 0 && im != nil:
 		return signal.ComplexCovariance(f.trial(re), f.trial(im), f.estimator.shrinkage())
@@ -176,12 +169,12 @@ func (f form) block(re, im []float64) []float64 {
 	case f.triangle != nil:
 		re, im = f.triangle.fill(re, f.n, 1), f.triangle.fill(im, f.n, -1)
 	}
-	f.mending.apply(re, im)
+	f.repair.apply(re, im)
 	return linalg.Realify(re, im)
 }
 
 // describe records the form in a set.
-func (f form) describe(s *Set, o Options) {
+func (f encoding) describe(s *Set, o Options) {
 	s.Size, s.Bands, s.Epsilon, s.Estimator = f.size(), f.bands, f.precision(), f.estimator
 	if f.isComplex {
 		s.warn("the %d×%[1]d matrices are complex: each A + iB becomes the real %d×%[2]d matrix [[A, −B], [B, A]]", f.n, 2*f.n)
@@ -197,7 +190,7 @@ func (f form) describe(s *Set, o Options) {
 	if f.bands > 0 {
 		s.note("a filter bank: each of its %d bands is a block of %d×%[2]d on the diagonal", f.bands, f.n*f.parts())
 	}
-	f.mending.describe(s)
+	f.repair.describe(s)
 	if f.samples > 0 && f.samples <= f.n && o.Estimator == "" {
 		s.warn("the trials have %d channels but only %d samples, so their covariances are estimated by OAS", f.n, f.samples)
 	}
@@ -207,31 +200,12 @@ func (f form) describe(s *Set, o Options) {
 }
 
 // precision is that of the matrices.
-func (f form) precision() float64 {
+func (f encoding) precision() float64 {
 	switch {
 	case f.samples > 0: // rounding in a signal enters its covariance squared
 		return max(f.epsilon*f.epsilon, 4*format.Epsilon64)
-	case f.mending.fisherZ:
+	case f.repair.fisherZ:
 		return max(f.epsilon, 4*format.Epsilon64)
 	}
 	return f.epsilon
-}
-
-// takeArray fills the set from a whole array.
-func (r *reading) takeArray(a format.Array) (err error) {
-	if a.Items != nil {
-		return r.takeItems(len(a.Items), func(i int) (item, error) { return item{Array: a.Items[i], where: fmt.Sprint("cell ", i)}, nil })
-	}
-	if r.form, err = r.formOf(a, a.Dims); err != nil {
-		return err
-	}
-	if r.form.samples == 1 {
-		return message.BadOption(option.Axes, r.form.axes, "that leaves each trial one sample, which has no covariance")
-	}
-	if err := r.budget.Spend(r.form.cost(a)); err != nil {
-		return err
-	}
-	r.form.describe(r.set, r.Options)
-	r.set.Matrices, r.set.Trials = r.form.rows(a)
-	return nil
 }

@@ -18,7 +18,7 @@ func (d Design) FoldsFollowLabels(within bool) bool {
 // of shuffles. Folds that were cut to share out the classes then do so for every shuffle. Kept under free shuffles they would
 // not, which would lower the shuffles' scores, and so the p-value.
 func (s Shuffler) Within(folds []Fold) (_ Shuffler, plenty bool) {
-	const plentyOfWays = 10_000
+	const manyShuffles = 10_000
 	foldOf := make([]int, s.design.len())
 	for i, fold := range folds {
 		for _, row := range fold.Held {
@@ -26,7 +26,7 @@ func (s Shuffler) Within(folds []Fold) (_ Shuffler, plenty bool) {
 		}
 	}
 	s = s.among(foldOf)
-	return s, s.Ways() >= plentyOfWays
+	return s, s.Ways() >= manyShuffles
 }
 
 // among returns the shuffler that trades labels only between units whose rows have the same keys.
@@ -41,11 +41,11 @@ func (s Shuffler) among(keys []int) Shuffler {
 	build := func(g group) string {
 		return fmt.Sprint(lists.Map(g, func(units stratum) string { return fmt.Sprint(len(units), keysOf(units[0])) }))
 	}
-	var kinds [][]group
-	for _, kind := range s.kinds {
-		kinds = append(kinds, byKey(lists.Map(kind, divided), build)...)
+	var exchangeable [][]group
+	for _, alike := range s.exchangeable {
+		exchangeable = append(exchangeable, byKey(lists.Map(alike, divided), build)...)
 	}
-	s.kinds = kinds
+	s.exchangeable = exchangeable
 	return s
 }
 

@@ -8,18 +8,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
 // A suspicion is how sure it is that a value is a code. A plain one is taken as missing, and a possible one gets a warning.
-type suspicion int
+type verdict int
 
 const (
-	none suspicion = iota
-	possible
-	plain
+	notCode verdict = iota
+	possibleCode
+	certainCode
 )
 
 // isWordForMissing holds for what R, SAS, SPSS, Stata, pandas and spreadsheets write.
@@ -43,13 +44,13 @@ func looksLikeCode(value float64) bool {
 }
 
 // A span is where the values that look like no code lie.
-type span struct {
+type valueRange struct {
 	sorted []float64
 	// The middle half of them.
 	low, high float64
 }
 
-func usualRange(distinct []float64) (s span) {
+func usualRange(distinct []float64) (s valueRange) {
 	// Only the few at each end could be codes, and testing the rest would take long.
 	const ends = 8
 	distinct = slices.Sorted(slices.Values(lists.Keep(distinct, func(value float64) bool { return !math.IsNaN(value) })))
@@ -65,7 +66,7 @@ func usualRange(distinct []float64) (s span) {
 }
 
 // without returns the least and the greatest of the other values.
-func (s span) without(value float64) (least, greatest float64, ok bool) {
+func (s valueRange) without(value float64) (least, greatest float64, ok bool) {
 	others := s.sorted
 	if len(others) > 0 && others[0] == value {
 		others = others[1:]
@@ -79,49 +80,58 @@ func (s span) without(value float64) (least, greatest float64, ok bool) {
 	return others[0], others[len(others)-1], true
 }
 
-// suspicionOf weighs a value that count rows have: by its digits, by how far it lies from the others, and by its repeats.
-func (s span) suspicionOf(value float64, count int) suspicion {
+// verdictOn weighs a value that count rows have: by its digits, by how far it lies from the others, and by its repeats.
+func (s valueRange) verdictOn(value float64, count int) verdict {
 	least, greatest, ok := s.without(value)
 	if !ok {
-		return none
+		return notCode
 	}
 	const farInQuartiles = 10
 	beyond := max(least-value, value-greatest) // positive outside all the others
 	far := beyond > greatest-least || s.high > s.low && max(s.low-value, value-s.high) > farInQuartiles*(s.high-s.low)
 	switch {
 	case beyond > 0 && far && looksLikeCode(value):
-		return plain
+		return certainCode
 	case count < 2 || beyond <= 0:
-		return none
+		return notCode
 	case far, looksLikeCode(value):
-		return possible
+		return possibleCode
 	case value < 0 && least >= 0 && beyond > 3*(greatest-least)/float64(len(s.sorted)): // as −1 among ages
-		return possible
+		return possibleCode
 	}
-	return none
+	return notCode
 }
 
-// suspicionOfClass weighs a label that count rows have. numbers are all the labels' values, NaN for text.
+// verdictOnClass weighs a label that count rows have. numbers are all the labels' values, NaN for text.
 // A code is rarer than a class, so a common label is at most a possible one.
-func suspicionOfClass(label string, numbers []float64, count int, rare bool) suspicion {
-	value, found := numberOf(label), none
+func verdictOnClass(label string, numbers []float64, count int, rare bool) verdict {
+	value, found := numberOf(label), notCode
 	switch {
 	case len(numbers) < 3:
 	case isWordForMissing(label):
-		found = plain
+		found = certainCode
 	case isDoubtfulWord(label) && rare:
-		found = possible
+		found = possibleCode
 	case math.IsNaN(value):
 	case looksLikeCode(value) && lists.Count(numbers, math.IsNaN) == len(numbers)-1: // a number among words
-		found = plain
+		found = certainCode
 	case rare || looksLikeCode(value):
-		found = usualRange(numbers).suspicionOf(value, max(count, 2))
-		if found == none && rare && value < 0 && lists.Count(numbers, func(other float64) bool { return other < 0 }) == 1 {
-			found = possible
+		found = usualRange(numbers).verdictOn(value, max(count, 2))
+		if found == notCode && rare && value < 0 && lists.Count(numbers, func(other float64) bool { return other < 0 }) == 1 {
+			found = possibleCode
 		}
 	}
 	if !rare {
-		return min(found, possible)
+		return min(found, possibleCode)
 	}
 	return found
+}
+
+func isDeclared(set *dataset.Set, label string) bool {
+	return slices.ContainsFunc(set.Missing, func(code string) bool { return isSameCode(code, label) })
+}
+
+// isSameCode reports whether two values are equal but for letter case, spacing or the way a number is written.
+func isSameCode(a, b string) bool {
+	return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) || numberOf(a) == numberOf(b)
 }

@@ -18,30 +18,30 @@ import (
 // FileColumn is the GroupsKey of rows whose groups are only their recordings.
 const FileColumn = "file"
 
-// identifyWindows gives the windows of a whole recording all that is known of that, so a side file needs one row for each recording.
-func (c *cutting) identifyWindows() error {
-	if !c.isWhole {
-		return c.identify()
+// takeWindowMetadata gives the windows of a whole recording all that is known of that, so a side file needs one row for each recording.
+func (c *epocher) takeWindowMetadata() error {
+	if !c.perRecording {
+		return c.takeMetadata()
 	}
-	whole := &cutting{reading: newReading(c.set.Source, c.Options), recordings: c.recordings}
-	if err := cmp.Or(whole.takeWhole(), whole.identify()); err != nil {
-		return c.orSpans(err)
+	whole := &epocher{reader: newReader(c.set.Source, c.Options), recordings: c.recordings}
+	if err := cmp.Or(whole.addRowPerRecording(), whole.takeMetadata()); err != nil {
+		return c.withSpansHint(err)
 	}
 	s, of := c.set, whole.set.Subset(c.from)
 	s.Labels, s.Targets, s.Groups, s.Sessions, s.Covariates = of.Labels, of.Targets, of.Groups, of.Sessions, of.Covariates
-	s.NumericLabels, s.DecimalComma, s.TargetNames, s.whyNoLabels = of.NumericLabels, of.DecimalComma, of.TargetNames,
-		c.orSpans(of.whyNoLabels)
+	s.NumericLabels, s.DecimalComma, s.TargetNames, s.WhyNoLabels = of.NumericLabels, of.DecimalComma, of.TargetNames,
+		c.withSpansHint(of.WhyNoLabels)
 	s.GroupsKey, s.SessionsKey, s.Unused = of.GroupsKey, of.SessionsKey, of.Unused
 	s.Notes, s.Warnings = append(s.Notes, of.Notes...), append(s.Warnings, of.Warnings...)
-	if w := s.Windowing; w.Events != nil && s.whyNoLabels != nil {
-		s.whyNoLabels = fmt.Errorf("it has none of the model's events, %s; attach them with %s", lists.Quote(w.Events), option.EventFile)
+	if w := s.Windowing; w.Events != nil && s.WhyNoLabels != nil {
+		s.WhyNoLabels = fmt.Errorf("it has none of the model's events, %s; attach them with %s", lists.Quote(w.Events), option.EventFile)
 	}
 	c.nameWindows()
 	return nil
 }
 
-// orSpans adds, to an error about the labels of whole recordings, that those of spans may have been meant.
-func (c *cutting) orSpans(err error) error {
+// withSpansHint adds, to an error about the labels of whole recordings, that those of spans may have been meant.
+func (c *epocher) withSpansHint(err error) error {
 	if err == nil || c.set.Windowing.Events != nil {
 		return err
 	}
@@ -51,18 +51,18 @@ func (c *cutting) orSpans(err error) error {
 }
 
 // files names each recording as briefly as tells it from the others.
-func (c *cutting) files() []string {
+func (c *epocher) files() []string {
 	paths := lists.Map(lists.Range(0, len(c.recordings)), c.pathOf)
 	files := lists.Map(paths, filepath.Base)
 	return lists.Either(len(lists.Distinct(files)) < len(files), paths, files)
 }
 
 // nameWindows gives each row its file and time for an id.
-func (c *cutting) nameWindows() {
+func (c *epocher) nameWindows() {
 	if c.set.Times == nil {
 		return
 	}
-	if files := c.files(); c.IDColumn == "" || c.isWhole {
+	if files := c.files(); c.IDColumn == "" || c.perRecording {
 		c.set.IDs = lists.Map(lists.Range(0, len(c.from)), func(row int) string {
 			return fmt.Sprintf("%s@%.3f", files[c.from[row]], c.set.Times[row])
 		})
@@ -73,8 +73,8 @@ func (c *cutting) nameWindows() {
 }
 
 // identify puts what is known of each row into a sheet, as if a table held it, so that options and side tables work as for any file.
-func (c *cutting) identify() error {
-	own := &sheet{source: c.set.Source, noun: "column"}
+func (c *epocher) takeMetadata() error {
+	own := &metadata{source: c.set.Source, noun: "column"}
 	if c.labels != nil {
 		own.fields = []*field{fieldOfText("label", c.labels)}
 	}
@@ -92,15 +92,15 @@ func (c *cutting) identify() error {
 	}
 	add("task", lists.Map(c.recordings, func(r *Recording) string { return r.Task }))
 	add(FileColumn, c.files())
-	c.inherited = c.participants(own)
+	c.participantTable = c.participants(own)
 	own.contents = "a recording's trials have " + strings.Join(lists.Map(own.fields, func(f *field) string { return f.Key }), ", ")
-	if c.inherited != nil {
-		own.contents += ", and " + c.inherited.contents
+	if c.participantTable != nil {
+		own.contents += ", and " + c.participantTable.contents
 	}
-	if c.sheets[0] = own; !c.NoGroups && c.Groups == "" {
+	if c.metadata[0] = own; !c.NoGroups && c.Groups == "" {
 		c.GroupColumn = cmp.Or(c.GroupColumn, c.usualGroups(own))
 	}
-	if err := c.identifyRows(); err != nil {
+	if err := c.assignRoles(); err != nil {
 		return err
 	}
 	c.nameWindows()
@@ -108,8 +108,8 @@ func (c *cutting) identify() error {
 }
 
 // usualGroups are the people where those are named, or else a column of groups that is not the label, or else the files.
-func (c *cutting) usualGroups(own *sheet) string {
-	for _, namesGroups := range []func(name string) bool{isPersonName, func(name string) bool { return lists.HasFold(groupNames, name) }} {
+func (c *epocher) usualGroups(own *metadata) string {
+	for _, namesGroups := range []func(name string) bool{isSubjectName, func(name string) bool { return lists.HasFold(groupNames, name) }} {
 		for _, f := range own.fields {
 			if namesGroups(f.Key) && !f.isNamed(c.LabelColumn) {
 				return f.Key
@@ -120,7 +120,7 @@ func (c *cutting) usualGroups(own *sheet) string {
 }
 
 // fieldsOf makes columns of what is known of each recording.
-func (c *cutting) fieldsOf(known func(r *Recording) map[string]string) []*field {
+func (c *epocher) fieldsOf(known func(r *Recording) map[string]string) []*field {
 	var names []string
 	for _, r := range c.recordings {
 		names = lists.Distinct(append(names, slices.Sorted(maps.Keys(known(r)))...))
@@ -131,13 +131,13 @@ func (c *cutting) fieldsOf(known func(r *Recording) map[string]string) []*field 
 }
 
 // participants returns the columns of BIDS's participants.tsv as a sheet, or nil. Those that are to be the label go into the rows' own.
-func (c *cutting) participants(own *sheet) *sheet {
+func (c *epocher) participants(own *metadata) *metadata {
 	fields := c.fieldsOf(func(r *Recording) map[string]string { return r.participant })
 	if fields == nil {
 		return nil
 	}
 	names := lists.Map(fields, func(f *field) string { return f.Key })
-	s := &sheet{source: "participants.tsv", noun: "column", contents: "participants.tsv has " + lists.Quote(names)}
+	s := &metadata{source: "participants.tsv", noun: "column", contents: "participants.tsv has " + lists.Quote(names)}
 	for _, f := range fields {
 		if c.Labels == "" && slices.ContainsFunc(strings.Split(c.LabelColumn, ","), f.isNamed) && !own.has(f.Key) {
 			own.fields = append(own.fields, f)
@@ -149,8 +149,8 @@ func (c *cutting) participants(own *sheet) *sheet {
 }
 
 // asListed returns each row's recording as a side table lists it, by its name or by any longer end of its path.
-func asListed(origins []Origin, ours, listed []string) []string {
-	names := slices.Clone(ours)
+func asListed(origins []Origin, inData, listed []string) []string {
+	names := slices.Clone(inData)
 	for _, rows := range lists.Partition(lists.Map(origins, func(o Origin) string { return o.Recording })) {
 		whole, _ := filepath.Abs(origins[rows[0]].Recording) // Without a working folder only the name matches.
 		ends := lists.Keep(listed, func(entry string) bool {

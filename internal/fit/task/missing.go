@@ -1,0 +1,157 @@
+package task
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+)
+
+// gaps gathers the rows that lack something.
+type missingValues struct {
+	set          *dataset.Set
+	codes        []string // what each row lacks, and how that is written; empty for a whole row
+	guessed      bool     // some code was not declared
+	declaredSeen []string // the declared codes that occur
+	warnings     []string
+}
+
+func (m *missingValues) mark(what, code string, rows []int) {
+	text := "no " + what
+	if code != "" {
+		text += fmt.Sprintf(" (the missing-value code %q)", code)
+	}
+	for _, row := range rows {
+		m.codes[row] = text
+	}
+}
+
+// weigh marks the rows of a value that is declared or plainly a code, and warns of one that may be.
+func (m *missingValues) record(what, value string, rows []int, verdict verdict) {
+	noGuessing := slices.Contains(m.set.Missing, "")
+	switch {
+	case strings.TrimSpace(value) == "":
+		m.mark(what, "", rows)
+	case isDeclared(m.set, value):
+		m.declaredSeen = append(m.declaredSeen, value)
+		m.mark(what, value, rows)
+	case verdict == certainCode && !noGuessing:
+		m.guessed = true
+		m.mark(what, value, rows)
+	case verdict == possibleCode && !noGuessing:
+		m.warnings = append(m.warnings, fmt.Sprintf("%s: the %s %q, in %d of %d rows, may be a code for a missing value, and is taken "+
+			"as a real one; if it is a code, give %s and %s",
+			m.set.Name(), what, value, len(rows), m.set.Len(), option.Missing.Is(value), option.SkipBad))
+	}
+}
+
+func (m *missingValues) findAmongClasses(known []string) {
+	classes := lists.Partition(m.set.Labels)
+	names := lists.Distinct(m.set.Labels)
+	numbers := lists.Map(names, numberOf)
+	for i, rows := range classes {
+		others := float64(m.set.Len()-len(rows)) / float64(len(classes)-1)
+		rare := float64(len(rows)) <= others/2
+		verdict := verdictOnClass(names[i], numbers, len(rows), rare)
+		if slices.Contains(known, names[i]) {
+			verdict = notCode
+		}
+		m.record("label", names[i], rows, verdict)
+	}
+}
+
+func (m *missingValues) findAmongTargets(values []float64) {
+	isKnown := func(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+	for _, row := range lists.Where(len(values), func(row int) bool { return !isKnown(values[row]) }) {
+		code := ""
+		if len(m.set.Targets) == 0 {
+			code = m.set.Labels[row]
+		}
+		m.declaredSeen = append(m.declaredSeen, code)
+		m.mark("target", code, []int{row})
+	}
+	known := lists.Where(len(values), func(row int) bool { return isKnown(values[row]) })
+	usual := usualRange(lists.Distinct(lists.Pick(values, known)))
+	for _, rows := range lists.Split(known, values) {
+		if len(rows) == 0 {
+			continue
+		}
+		value := values[rows[0]]
+		if verdict := usual.verdictOn(value, len(rows)); verdict != notCode || m.set.Missing != nil {
+			m.record("target", format.Word(value, format.Epsilon64), rows, verdict)
+		}
+	}
+}
+
+func (m *missingValues) findAmongNames(what string, names []string) {
+	for _, rows := range lists.Partition(names) {
+		name, verdict := names[rows[0]], notCode
+		if isWordForMissing(name) {
+			verdict = possibleCode
+		}
+		if numberOf(name) >= 0 { // A code that was declared for labels, such as 9, is just as likely a subject's number.
+			continue
+		}
+		m.record(what, name, rows, verdict)
+	}
+}
+
+// allWarnings adds the declared codes that nothing has, which may be misspelt.
+func (m *missingValues) allWarnings() []string {
+	warnings := m.warnings
+	for _, code := range m.set.Missing {
+		if code != "" && !slices.ContainsFunc(m.declaredSeen, func(value string) bool { return isSameCode(code, value) }) {
+			warnings = append(warnings, fmt.Sprintf("%s: no label or group has the code %q of %s", m.set.Name(), code, option.Missing))
+		}
+	}
+	return warnings
+}
+
+// describe counts the rows that lack each thing, and names them.
+func (m *missingValues) describe() string {
+	var parts []string
+	for _, rows := range lists.Partition(m.codes) {
+		if code := m.codes[rows[0]]; code != "" {
+			parts = append(parts, fmt.Sprintf("%d of %d rows have %s: %s", len(rows), m.set.Len(), code, lists.Quote(lists.Map(rows, m.set.ID))))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (m *missingValues) refusal(someAreComplete bool) error {
+	remedy := "; fill them in"
+	if someAreComplete {
+		remedy += fmt.Sprintf(", or leave those rows out with %s", option.SkipBad)
+	}
+	if m.guessed {
+		remedy += fmt.Sprintf(". If that is a real value and no code, say that there are none with %s", option.Missing.Is(""))
+	}
+	return message.BadData(m.set.Name(), "%s%s", m.describe(), remedy)
+}
+
+// findAmongConfounds marks the rows that lack a value.
+func (m *missingValues) findAmongConfounds(all Confounds) error {
+	for _, c := range all {
+		values := m.set.Column(c.Name)
+		usual := usualRange(lists.Distinct(lists.Map(values, numberOf)))
+		for _, rows := range lists.Partition(values) {
+			value, verdict := values[rows[0]], notCode
+			switch number := numberOf(value); {
+			case isWordForMissing(value):
+				verdict = certainCode
+			case !math.IsNaN(number) && (!c.Categorical || number < 0):
+				verdict = usual.verdictOn(number, len(rows))
+			case !c.Categorical && !isDeclared(m.set, value):
+				return c.refuse(m.set, rows[0], value)
+			}
+			m.record(c.Name, value, rows, verdict)
+		}
+	}
+	return nil
+}
