@@ -1,5 +1,7 @@
 package dataset
 
+// This file makes the rows of a set from an array in memory.
+
 import (
 	"cmp"
 	"fmt"
@@ -29,7 +31,8 @@ func FromArray(source string, data Array, channels []string, options Options) (_
 	defer message.Catch(&err)
 	for _, a := range append([]Array{data}, data.Items...) {
 		if a.Real != nil && float64(len(a.Real)) != format.Count(a.Dims) || a.Imag != nil && len(a.Imag) != len(a.Real) {
-			return nil, fmt.Errorf("%d real and %d imaginary numbers do not fit the shape %s", len(a.Real), len(a.Imag), format.Shape(a.Dims))
+			return nil, fmt.Errorf("%d real and %d imaginary numbers do not fit the shape %s",
+				len(a.Real), len(a.Imag), format.Shape(a.Dims))
 		}
 	}
 	r := newReader(source, options)
@@ -42,7 +45,7 @@ func FromArray(source string, data Array, channels []string, options Options) (_
 	return r.set, err
 }
 
-// takeArray fills the set from a whole array.
+// takeArray fills the set with the rows of a whole array.
 func (r *reader) takeArray(a format.Array) (err error) {
 	if a.Items != nil {
 		return r.takeItems(len(a.Items), func(i int) (item, error) { return item{Array: a.Items[i], where: fmt.Sprint("cell ", i)}, nil })

@@ -1,6 +1,6 @@
 package dataset
 
-// Finding out what each axis of an array stands for.
+// This file finds out what each axis of an array stands for.
 
 import (
 	"fmt"
@@ -17,12 +17,15 @@ import (
 // axes has a letter for each axis of an array; see Options.Axes.
 type axes string
 
+// axesHint is the advice that ends an error which a wrong order of the axes may have caused.
 var axesHint = option.Text("check the order of the axes: give %s or nnN for matrices, "+
 	"and Nct, Ntc or ctN only if they are signals over time", option.Axes.Is("Nnn"))
 
-// Enough matrices to judge an array by.
+// sampleItems is how many matrices are examined to interpret an array. It is enough to outvote a few bad ones, and is
+// quick to read from disk.
 const sampleItems = 16
 
+// valid reports whether the letters describe matrices or trials, with or without bands, in any order.
 func (x axes) valid() bool {
 	letters := []byte(x)
 	slices.Sort(letters)
@@ -31,7 +34,8 @@ func (x axes) valid() bool {
 
 func (x axes) has(letter byte) bool { return strings.IndexByte(string(x), letter) >= 0 }
 
-// order lists the axes as the rows want them: N, the bands if there are any, and then the two of a matrix or a trial.
+// order returns the permutation that puts the axes in the order of a Set: N, then the bands if there are any, then the
+// two axes of a matrix or a trial.
 func (x axes) order() (order []int) {
 	for _, letter := range []byte("Nbnct") {
 		order = append(order, lists.Where(len(x), func(axis int) bool { return x[axis] == letter })...)
@@ -39,7 +43,7 @@ func (x axes) order() (order []int) {
 	return order
 }
 
-// fits holds for a shape with an axis for each letter, and whose matrices are square.
+// fits reports whether a shape has one axis for each letter and, if it holds matrices, whether they are square.
 func (x axes) fits(dims []int) bool {
 	return len(x) == len(dims) && (!x.has('n') || dims[strings.Index(string(x), "n")] == dims[strings.LastIndex(string(x), "n")])
 }
@@ -62,7 +66,8 @@ func (x axes) sample(a format.Array) (matrices [][]float64) {
 	return matrices
 }
 
-// symmetricShare is the share of the first matrices that are symmetric, or have only one triangle filled.
+// symmetricShare returns the fraction of the first matrices that are symmetric or have only one triangle filled, if the
+// array is read with these axes.
 func (x axes) symmetricShare(a format.Array, dims []int) float64 {
 	if !x.fits(dims) {
 		return 0
@@ -74,8 +79,9 @@ func (x axes) symmetricShare(a format.Array, dims []int) float64 {
 	})) / float64(len(sample))
 }
 
-// axesOfStack interprets an array of three or four axes, of which a may be just the first items.
-// The symmetric pair of axes marks matrices, and an array that has none holds trials.
+// axesOfStack finds the axes of an array of three or four dimensions. dims is its whole shape, but a may hold just its
+// first rows. A pair of axes in which the array is symmetric marks matrices, and an array with no such pair holds
+// trials.
 func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
 	if o.Axes != "" {
 		if !axes(o.Axes).fits(dims) {
@@ -104,7 +110,8 @@ func (o Options) axesOfStack(a format.Array, dims []int) (axes, error) {
 	return "Nct", checkOrientation(dims)
 }
 
-// axesOfFilterBank knows MOABB's order by its long third axis.
+// axesOfFilterBank recognises MOABB's order (trials, channels, time, bands) by its long third axis, and refuses any
+// other shape.
 func axesOfFilterBank(dims []int) (axes, error) {
 	if dims[2] > dims[1] && dims[2] > dims[3] && dims[0] != dims[1] {
 		return "Nctb", nil
@@ -113,9 +120,9 @@ func axesOfFilterBank(dims []int) (axes, error) {
 		"nn for a matrix or c and t for channels and time, as in Nbct, Nctb or nnbN", format.Shape(dims), option.Axes)
 }
 
-// checkOrientation refuses trials with so many more channels than samples that they are more likely the other way round.
+// checkOrientation refuses trials that have so many more channels than samples that their axes are probably swapped.
 func checkOrientation(dims []int) error {
-	const farMore = 8
+	const farMore = 8 // Short trials with somewhat more channels than samples are real, so only a large ratio is refused.
 	if channels, samples := dims[1], dims[2]; channels >= farMore*samples {
 		return fmt.Errorf("the shape %s would be trials of %d channels and only %d samples: give %s if it is time by channels, %s if "+
 			"the last axis counts the trials, or %s if that is right",
@@ -124,7 +131,8 @@ func checkOrientation(dims []int) error {
 	return nil
 }
 
-// axesOfRowsFirst settles the shapes that are doubtful only because there happen to be as many rows as channels, as in some fold.
+// axesOfRowsFirst returns the axes of an array whose first axis is known to count the rows, if its shape is ambiguous
+// only because there are as many rows as channels. That can happen in any fold. For other shapes it returns "".
 func axesOfRowsFirst(dims []int) string {
 	switch {
 	case len(dims) < 3 || dims[0] != dims[1]:

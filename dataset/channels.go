@@ -1,5 +1,7 @@
 package dataset
 
+// This file names the channels of matrices and trials, and drops those that the options list.
+
 import (
 	"fmt"
 	"slices"
@@ -13,7 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// ChannelName names a channel for a message.
+// ChannelName returns a channel's index and, if it has one, its name, for use in a message.
 func (s *Set) ChannelName(channel int) string {
 	if s.Channels != nil {
 		return fmt.Sprintf("channel %d (%s)", channel, s.Channels[channel])
@@ -21,6 +23,7 @@ func (s *Set) ChannelName(channel int) string {
 	return fmt.Sprintf("channel %d", channel)
 }
 
+// checkChannels checks that each channel has a name of its own, if the channels are named at all.
 func (s *Set) checkChannels() error {
 	if s.Channels != nil && len(s.Channels) != s.Size {
 		return message.BadData(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give %s",
@@ -34,7 +37,7 @@ func (s *Set) checkChannels() error {
 	return nil
 }
 
-// namesUnlessNumbers returns names, or nil if they only number the channels.
+// namesUnlessNumbers returns the names, or nil if all are numbers and so only count the channels.
 func namesUnlessNumbers(names []string) []string {
 	if lists.Count(names, table.IsNumber) == len(names) {
 		return nil
@@ -42,7 +45,8 @@ func namesUnlessNumbers(names []string) []string {
 	return names
 }
 
-// channelsOfPairs finds the names of n channels in a header of their pairs, such as C3-C3, C3-Cz, ….
+// channelsOfPairs returns the names of n channels from a header that lists their pairs, such as C3-C3, C3-Cz, …. It
+// returns nil for any other header.
 func channelsOfPairs(header []string, n int) (channels []string) {
 	for _, name := range header {
 		half := len(name) / 2
@@ -56,12 +60,12 @@ func channelsOfPairs(header []string, n int) (channels []string) {
 	return namesUnlessNumbers(channels)
 }
 
-// finishChannels drops what the options say, and names the copies that each of the file's channels has in the matrices:
-// one for each band, and another for its imaginary part.
+// finishChannels applies Options.DropChannels, and names the copies that each of the file's channels has in the
+// matrices: one for each band, and another for its imaginary part.
 func (r *reader) finishChannels() error {
 	s, n := r.set, r.encoding.n
 	if len(s.Channels) != n {
-		return r.dropChannels(s.Size) // they have no names, or each copy has one
+		return r.dropChannels(s.Size) // The channels have no names, or each copy has its own.
 	}
 	if err := r.dropChannels(n); err != nil {
 		return err
@@ -70,7 +74,7 @@ func (r *reader) finishChannels() error {
 	return nil
 }
 
-// nameCopies gives the set a channel for each band and part of each of the given ones.
+// nameCopies sets the Channels to one copy of the names for each band and each part, real or imaginary.
 func (s *Set) nameCopies(names []string, bands, parts int) {
 	s.Channels, s.sensors = nil, names
 	for band := range max(1, bands) {
@@ -95,7 +99,8 @@ func (s *Set) SensorOf(channel int) string {
 	return strconv.Itoa(channel)
 }
 
-// dropChannels takes names, or indices below count, and drops every copy of each.
+// dropChannels adds every copy of the channels in Options.DropChannels to Set.Dropped. count is how many channels the
+// user can choose from, for the error message.
 func (r *reader) dropChannels(count int) error {
 	s := r.set
 	for _, name := range r.DropChannels {
@@ -107,8 +112,8 @@ func (r *reader) dropChannels(count int) error {
 			channel = index
 		}
 		if channel < 0 {
-			return message.BadOption(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
-				s.Source, name, count-1, lists.Quote(s.Channels))
+			return message.BadOption(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to "+
+				"%d, or one of the names %s", s.Source, name, count-1, lists.Quote(s.Channels))
 		}
 		for twin := channel % r.encoding.n; twin < s.Size; twin += r.encoding.n {
 			s.Dropped = append(s.Dropped, twin)
@@ -117,9 +122,10 @@ func (r *reader) dropChannels(count int) error {
 	return nil
 }
 
-// warnOfTriggers names a channel that would hand a model the answer. Trials are the user's own choice, so none is left out unasked.
+// warnOfTriggers warns of each channel that looks like a trigger, which would give the labels away. The user chose the
+// channels of these trials, so none is left out without being asked.
 func (s *Set) warnOfTriggers() {
-	const enough = 200
+	const enough = 200 // A trigger shows in a sample of the trials, which keeps the test quick.
 	trials := lists.Pick(s.Trials, lists.Sample(len(s.Trials), enough, 0))
 	steps := lists.Map(lists.Range(0, s.Size), func(channel int) bool {
 		return trials != nil && recording.Steps(lists.Column(trials, channel))

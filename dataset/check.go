@@ -1,5 +1,7 @@
 package dataset
 
+// This file checks that the parts of a set agree.
+
 import (
 	"cmp"
 	"errors"
@@ -27,10 +29,11 @@ type OptionError = spdrmlr.OptionError
 //	Err    error
 type DataError = spdrmlr.DataError
 
-// ErrAsymmetric is the error of CheckSymmetric.
+// ErrAsymmetric is wrapped by the errors of Set.CheckSymmetric.
 var ErrAsymmetric = errors.New("is not symmetric")
 
-// Check reports a set whose parts do not agree in size.
+// Check returns an error if the set is empty, its parts do not agree in size, two channels share a name, or a weight is
+// negative or not finite.
 func (s *Set) Check() error {
 	if s == nil || s.Len() == 0 {
 		return message.BadData("the data", "there are no matrices")
@@ -58,6 +61,7 @@ func (s *Set) checkWeights() error {
 	return nil
 }
 
+// checkColumns checks that each per-row field is empty or has an entry for every row.
 func (s *Set) checkColumns() error {
 	for _, column := range []struct {
 		name  string
@@ -77,6 +81,7 @@ func (s *Set) checkColumns() error {
 	return nil
 }
 
+// checkRows checks that every matrix, or every trial if there are no matrices, has the set's Size.
 func (s *Set) checkRows() error {
 	for i, x := range s.Matrices {
 		if len(x) != s.Size*s.Size {
@@ -97,7 +102,7 @@ func (s *Set) checkRows() error {
 	return nil
 }
 
-// CheckSymmetric reports an entry of matrix i that differs from its mirror image by more than rounding.
+// CheckSymmetric returns an error if an entry of matrix i differs from its mirror image by more than rounding explains.
 func (s *Set) CheckSymmetric(i int) error {
 	x, n := s.Matrices[i], s.Size
 	row, column, found := linalg.Asymmetry(x, s.Epsilon)

@@ -1,6 +1,6 @@
 package dataset
 
-// What the usual names of keys and columns mean.
+// This file recognises the usual names of keys and columns.
 
 import (
 	"regexp"
@@ -30,23 +30,24 @@ var (
 	ownIDsName = regexp.MustCompile(`(?i:^(.*[_ .-])?ids?$)|[a-z](ID|Id)$`)
 )
 
+// plainName returns a name in lower case, without its struct's name, spaces or punctuation.
 func plainName(name string) string {
-	if name = strings.ToLower(name); !strings.HasSuffix(name, ".id") { // R turns a space into a point
+	if name = strings.ToLower(name); !strings.HasSuffix(name, ".id") { // R writes "subject id" as "subject.id".
 		name = name[strings.LastIndex(name, ".")+1:]
 	}
 	return punctuation.ReplaceAllString(name, "")
 }
 
-// isSubjectName holds for participant_id, Subject, SUB_ID and their like.
+// isSubjectName reports whether a column's name is like participant_id, Subject or SUB_ID.
 func isSubjectName(name string) bool { return subjectName.MatchString(plainName(name)) }
 
-// isOccasionName holds for session, run, trial and their like, which tell one person's rows apart.
+// isOccasionName reports whether a column's name is like session, run or trial, which tell one subject's rows apart.
 func isOccasionName(name string) bool { return occasionName.MatchString(plainName(name)) }
 
-// isIndexName holds for the column in which a program numbers the rows of a table.
+// isIndexName reports whether a column's name is one under which programs number the rows of a table.
 func isIndexName(name string) bool { return indexName.MatchString(name) }
 
-// isIDName holds for any column that counts or names the rows, and so measures nothing.
+// isIDName reports whether a column counts or names the rows, and so measures nothing.
 func isIDName(name string) bool {
 	return isSubjectName(name) || isOccasionName(name) || isIndexName(name) || ownIDsName.MatchString(name)
 }

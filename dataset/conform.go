@@ -1,18 +1,26 @@
 package dataset
 
+// This file fits a recording to the channels, rate and events of a Windowing, and says which events it lacks.
+
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// Conform returns the recording as a model with this Windowing takes it: its channels, in their order and unit, and only its events,
-// each named by its label and moved to its nearest sample. Its Spans are the bad ones, and those of its events that last.
-// Another rate is an error, unless the Windowing resamples.
+// Conform returns the recording as a model with this Windowing sees it. It has the model's channels, in their order and
+// unit, and only the model's events, each named by its label and moved to the nearest sample. Its Spans are the bad
+// spans and those events that last.
+//
+// A recording of another rate is an error, unless the Windowing resamples.
 func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
 	if r, err = r.opened(Options{Windowing: w}); err != nil {
 		return nil, err
@@ -22,9 +30,9 @@ func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
 	if w.Channels != nil {
 		conformed.Channels = w.Channels
 	}
-	wanted := recording.Selection{Channels: conformed.Channels, Rate: w.Rate, Unit: recording.Unit(conformed.Unit), Reference: w.Reference}
-	if w.SourceRate > 0 {
-		wanted.Rate = 0
+	wanted := recording.Selection{Channels: conformed.Channels, Unit: recording.Unit(conformed.Unit), Reference: w.Reference}
+	if w.SourceRate <= 0 { // A Windowing that resamples takes any rate.
+		wanted.Rate = w.Rate
 	}
 	match, err := recording.MatchTo(wanted, r.source.Channels)
 	if err != nil {
@@ -39,7 +47,7 @@ func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
 	return &conformed, nil
 }
 
-// choose gives the events their times on the Windowing's clock.
+// choose picks w's events from a recording that was sampled at rate, and rounds their times to its samples.
 func (w *Windowing) choose(r *Recording, rate float64) (c recording.Choice, err error) {
 	if err := w.checkResampling(rate); err != nil {
 		return c, err
@@ -56,4 +64,77 @@ func (w *Windowing) choose(r *Recording, rate float64) (c recording.Choice, err 
 		c.Events[i].Time, c.Events[i].Duration = first/clock, math.Round(event.Duration*rate)/clock
 	}
 	return c, err
+}
+
+// checkEvents returns an error if none of w's events occurs in the conformed recordings or, with needsAll, if any of
+// them does not.
+func (w *Windowing) checkEvents(recordings []*Recording, needsAll bool) error {
+	absent := lists.Keep(w.Events, func(item string) bool {
+		return !slices.ContainsFunc(recordings, func(r *Recording) bool { return !slices.Contains(r.choice.Absent, item) })
+	})
+	originals := lists.Map(recordings, func(r *Recording) *Recording { return r.original })
+	switch {
+	case w.Events == nil:
+		return message.BadOption(option.Events, nil, "the model was trained on trials, so it knows no events; name some, or classify it "+
+			"throughout with %s. The data has:%s", option.Every, describeAll(originals))
+	case absent != nil && (needsAll || len(absent) == len(w.Events)):
+		return message.BadOption(option.Events, strings.Join(absent, ","),
+			"there is no such event. A trigger's 0 is none unless %s takes its runs for spans. "+
+				"%s chooses another column of events, and %s attaches others. The data "+
+				"has:%s", option.WindowsEvery, option.EventColumn, option.EventFile, describeAll(originals))
+	}
+	return nil
+}
+
+// missingEventWarnings warns of each recording that has only some of the classes. It is silent where no file has all
+// the classes but together they do, as in a study with a file for each gesture.
+func (w *Windowing) missingEventWarnings(recordings []*Recording) (warnings []string) {
+	labelOf := func(item string) string {
+		_, label := recording.EventAndLabel(item)
+		return label
+	}
+	lacking := lists.Map(recordings, func(r *Recording) []string {
+		return lists.Keep(w.Events, func(item string) bool {
+			return !slices.ContainsFunc(r.Events, func(e Event) bool { return e.Name == labelOf(item) })
+		})
+	})
+	isNowhere := func(item string) bool {
+		return !slices.ContainsFunc(lacking, func(items []string) bool { return !slices.Contains(items, item) })
+	}
+	isSplitAcrossFiles := !slices.ContainsFunc(lacking, func(items []string) bool { return items == nil }) &&
+		!slices.ContainsFunc(w.Events, isNowhere)
+	for i, r := range recordings {
+		switch others := r.choice.Others; {
+		case r.Events == nil:
+			warnings = append(warnings, r.name()+" has none of the events, and gives no trials")
+		case lacking[i] == nil || isSplitAcrossFiles:
+		case others == nil:
+			warnings = append(warnings, fmt.Sprintf("%s has no event %s", r.name(), lists.Quote(lacking[i])))
+		default:
+			warnings = append(warnings, fmt.Sprintf("%s has no event %s. If one of its other events, %s, stands for that, add it to %s",
+				r.name(), lists.Quote(lacking[i]), lists.Quote(others), option.Events))
+		}
+	}
+	return warnings
+}
+
+// describeAll lists the channels, rate, length and events of recordings, so that a message can show what there is to
+// choose from.
+func describeAll(recordings []*Recording) string {
+	const shown = 60 // More event names would flood the message.
+	var names []string
+	var seconds float64
+	for _, r := range recordings {
+		names, seconds = append(names, lists.Map(r.Events, func(e Event) string { return e.Name })...), seconds+r.Seconds()
+	}
+	counts := lists.Map(lists.Partition(names), func(same []int) string { return fmt.Sprintf("%s (%d)", names[same[0]], len(same)) })
+	switch {
+	case len(counts) == 0:
+		counts = []string{fmt.Sprintf("none; %s names the column or channel that holds them", option.EventColumn)}
+	case len(counts) > shown:
+		counts = append(counts[:shown], fmt.Sprintf("and %d more", len(counts)-shown))
+	}
+	first := recordings[0]
+	return fmt.Sprintf("\n  channels  %d: %s\n  rate      %g Hz\n  length    %.6g s\n  events    %s",
+		len(first.Channels), lists.Quote(first.Channels), first.Rate, seconds, strings.Join(counts, ", "))
 }

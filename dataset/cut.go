@@ -1,5 +1,7 @@
 package dataset
 
+// This file turns continuous recordings into the rows of a set.
+
 import (
 	"cmp"
 	"fmt"
@@ -15,35 +17,35 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// From recordings to rows.
-
-// Cut filters recordings, and returns a row for each of Options.Events, with the samples in Options.Window about it, or with
-// Options.Every as many rows as fit along each. The groups are the subjects or, without those, the recordings.
-// Windows that run off an end, cross a gap, touch a bad span or lack a sample are counted
-// in a warning.
+// Cut filters recordings and cuts them into trials. It returns a row for each of Options.Events, with the samples in
+// Options.Window around it. With Options.Every, it returns as many rows as fit along each event.
+//
+// The groups are the subjects or, if those are not known, the recordings. Windows that run off an end, cross a gap,
+// touch a bad span or lack a sample are left out, and counted in a warning.
 func Cut(recordings []*Recording, options Options) (*Set, error) {
 	return cutBy(recordings, options, (*epocher).chooseWindowing, (*epocher).conform, (*epocher).cutAll, (*epocher).takeWindowMetadata,
 		(*epocher).checkScales)
 }
 
-// Identify returns a set that has a row for each recording and no numbers: only the group, the session and the covariates that
-// Cut would give to that recording's rows.
+// Identify returns a set with one row for each recording and no matrices. Each row has the group, session and
+// covariates that Cut would give to the trials of that recording. No samples are read.
 func Identify(recordings []*Recording, options Options) (*Set, error) {
 	return cutBy(recordings, options, (*epocher).addRowPerRecording, (*epocher).takeMetadata)
 }
 
-// A cutting is one call of Cut.
+// An epocher holds the state of one call of Cut or Identify.
 type epocher struct {
 	*reader
 	recordings []*Recording
 	from       []int // each row's recording
 	labels     []string
-	// perRecording holds where each recording is one span, and has one label.
+	// perRecording is true if each recording is one span with one label.
 	perRecording bool
-	eventKey     string
+	eventKey     string // Options.YKey, which for a recording names the key of the events
 	lost         signal.Losses
 }
 
+// cutBy opens the recordings, runs the steps in order, and returns the set that they have built.
 func cutBy(recordings []*Recording, options Options, steps ...func(*epocher) error) (_ *Set, err error) {
 	if err := options.normalise(); err != nil {
 		return nil, err
@@ -66,7 +68,7 @@ func cutBy(recordings []*Recording, options Options, steps ...func(*epocher) err
 	return c.set, nil
 }
 
-// openAll interprets the recordings that a program has filled in.
+// openAll interprets the recordings that a program has filled in, and checks the options against all of them.
 func (c *epocher) openAll() (err error) {
 	if err := c.checkEventFile(c.recordings); err != nil {
 		return err
@@ -85,12 +87,15 @@ func (c *epocher) openAll() (err error) {
 	return checkDropped(c.recordings, c.DropChannels)
 }
 
+// chooseWindowing gives the set a model's Windowing if the options have one, and otherwise makes one from the options
+// and the first recording.
 func (c *epocher) chooseWindowing() (err error) {
 	if c.Windowing != nil {
 		c.set.Windowing, err = c.Windowing.With(c.Options)
 		return err
 	}
-	w := &Windowing{Window: c.Window, Every: c.Every, Band: slices.Clone(c.Band), Notch: slices.Clone(c.Notch), Events: slices.Clone(c.Events)}
+	w := &Windowing{Window: c.Window, Every: c.Every}
+	w.Band, w.Notch, w.Events = slices.Clone(c.Band), slices.Clone(c.Notch), slices.Clone(c.Events)
 	if c.set.Windowing = w; w.Events == nil && (c.Labels+c.LabelColumn != "" || c.recordings[0].Covariates != nil) {
 		w.Every = cmp.Or(w.Every, w.Window[1]-w.Window[0])
 	}
@@ -103,7 +108,8 @@ func (c *epocher) chooseWindowing() (err error) {
 	return err
 }
 
-// adoptFirstRecording takes its rate and its unit, and those of its channels that the others have too.
+// adoptFirstRecording gives w the rate and the unit of the first recording, and those of its channels that all the
+// others have too.
 func (c *epocher) adoptFirstRecording(w *Windowing) (err error) {
 	first := c.recordings[0]
 	isMixed := slices.ContainsFunc(c.recordings, func(r *Recording) bool { return !recording.SameRate(r.Rate, first.Rate) })
@@ -113,7 +119,8 @@ func (c *epocher) adoptFirstRecording(w *Windowing) (err error) {
 				r.name(), r.Rate/2, option.Resample.Is(r.Rate))
 		}
 		if c.Resample == 0 && !recording.SameRate(r.Rate, first.Rate) {
-			return message.BadData(r.name(), "its rate is %g Hz, but that of %s is %g Hz; %s takes all to one rate", r.Rate, first.name(), first.Rate,
+			return message.BadData(r.name(), "its rate is %g Hz, but that of %s is %g Hz; %s takes all to one rate",
+				r.Rate, first.name(), first.Rate,
 				option.Resample.Is(min(r.Rate, first.Rate)))
 		}
 	}
@@ -127,6 +134,7 @@ func (c *epocher) adoptFirstRecording(w *Windowing) (err error) {
 	return err
 }
 
+// conform fits each recording to the Windowing, checks that its events occur, and describes the rows that will be cut.
 func (c *epocher) conform() (err error) {
 	w := c.set.Windowing
 	for i, r := range c.recordings {
@@ -136,7 +144,7 @@ func (c *epocher) conform() (err error) {
 		c.set.Warnings = append(c.set.Warnings, c.recordings[i].Warnings...)
 	}
 	first := c.recordings[0]
-	// A model of spans goes all along a recording that has no events of its own, as a new night has none.
+	// A model that was trained on spans classifies all of a recording that has no events, such as a new night of sleep.
 	hasEvents := slices.ContainsFunc(c.recordings, func(r *Recording) bool { return r.Events != nil })
 	isUnannotated := c.Windowing != nil && c.Events == nil && c.EventFile == "" && !hasEvents
 	if c.perRecording = w.Every > 0 && (w.Events == nil || isUnannotated); !c.perRecording {
@@ -158,18 +166,18 @@ func (c *epocher) conform() (err error) {
 	return nil
 }
 
-// addRow notes which samples of which recording it has.
+// addRow records that the next row has the samples from first up to end of the recording at index.
 func (c *epocher) addRow(index, first, end, span int) {
-	r := c.recordings[index]
-	c.from = append(c.from, index)
-	c.set.Origins = append(c.set.Origins, Origin{Recording: c.pathOf(index), Checksum: r.source.Checksum, First: first, End: end, Span: span})
+	origin := Origin{Recording: c.pathOf(index), Checksum: c.recordings[index].source.Checksum, First: first, End: end, Span: span}
+	c.from, c.set.Origins = append(c.from, index), append(c.set.Origins, origin)
 }
 
+// pathOf returns the file of a recording, or a name for one that has no file.
 func (c *epocher) pathOf(index int) string {
 	return cmp.Or(c.recordings[index].Source, lists.Either(len(c.recordings) == 1, "the recording", fmt.Sprint("recording ", index)))
 }
 
-// addRowPerRecording makes a row of each recording.
+// addRowPerRecording adds one row for each whole recording.
 func (c *epocher) addRowPerRecording() error {
 	for i, r := range c.recordings {
 		c.addRow(i, 0, int(math.Round(r.Seconds()*r.Rate)), 0)
@@ -178,18 +186,20 @@ func (c *epocher) addRowPerRecording() error {
 	return nil
 }
 
-// warnOfScales names the recordings that seem to be in another unit than most, as a file that does not say its unit may be.
+// checkScales warns of each recording whose amplitude is so unlike the others' that it may be in another unit, and then
+// checks the finished set.
 func (c *epocher) checkScales() error {
-	const otherUnit = 100 // Units are a thousand apart, and people and amplifiers about ten at most.
+	const otherUnit = 100 // Units differ by a factor of 1000, and subjects and amplifiers by about 10 at most.
 	recordings := lists.Partition(c.from)
 	amplitudes := lists.Map(recordings, func(rows []int) float64 {
 		return math.Sqrt(lists.Median(lists.Map(lists.Pick(c.set.Matrices, rows), linalg.Power)))
 	})
 	usual := lists.Median(amplitudes)
-	for i, rows := range recordings {
-		if factor := amplitudes[i] / usual; max(factor, 1/factor) > otherUnit {
+	pathAt := func(i int) string { return c.pathOf(c.from[recordings[i][0]]) }
+	for i, amplitude := range amplitudes {
+		if factor := amplitude / usual; max(factor, 1/factor) > otherUnit {
 			c.set.warn("%s: its signals are %.1e times as large as those of %s, so the two may be in different units; convert one, or "+
-				"state each file's unit", c.pathOf(c.from[rows[0]]), factor, c.pathOf(c.from[recordings[slices.Index(amplitudes, usual)][0]]))
+				"state each file's unit", pathAt(i), factor, pathAt(slices.Index(amplitudes, usual)))
 		}
 	}
 	return c.set.Check()

@@ -1,5 +1,7 @@
 package dataset
 
+// This file gives the trials that are cut from recordings their labels, groups, sessions and ids.
+
 import (
 	"cmp"
 	"fmt"
@@ -13,12 +15,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// Whose each row of a recording is.
-
-// FileColumn is the GroupsKey of rows whose groups are only their recordings.
+// FileColumn is the name of the column of files in a table. It is also the GroupsKey of a set in which each recording
+// is a group.
 const FileColumn = "file"
 
-// takeWindowMetadata gives the windows of a whole recording all that is known of that, so a side file needs one row for each recording.
+// takeWindowMetadata gives each window its label, group, session and covariates. Where a whole recording has one label,
+// its windows inherit all of these from it, so a side file needs only one row for each recording.
 func (c *epocher) takeWindowMetadata() error {
 	if !c.perRecording {
 		return c.takeMetadata()
@@ -29,8 +31,8 @@ func (c *epocher) takeWindowMetadata() error {
 	}
 	s, of := c.set, whole.set.Subset(c.from)
 	s.Labels, s.Targets, s.Groups, s.Sessions, s.Covariates = of.Labels, of.Targets, of.Groups, of.Sessions, of.Covariates
-	s.NumericLabels, s.DecimalComma, s.TargetNames, s.WhyNoLabels = of.NumericLabels, of.DecimalComma, of.TargetNames,
-		c.withSpansHint(of.WhyNoLabels)
+	s.NumericLabels, s.DecimalComma, s.TargetNames = of.NumericLabels, of.DecimalComma, of.TargetNames
+	s.WhyNoLabels = c.withSpansHint(of.WhyNoLabels)
 	s.GroupsKey, s.SessionsKey, s.Unused = of.GroupsKey, of.SessionsKey, of.Unused
 	s.Notes, s.Warnings = append(s.Notes, of.Notes...), append(s.Warnings, of.Warnings...)
 	if w := s.Windowing; w.Events != nil && s.WhyNoLabels != nil {
@@ -40,7 +42,8 @@ func (c *epocher) takeWindowMetadata() error {
 	return nil
 }
 
-// withSpansHint adds, to an error about the labels of whole recordings, that those of spans may have been meant.
+// withSpansHint adds to an error about the labels of whole recordings that the user may have meant labels that change
+// along them.
 func (c *epocher) withSpansHint(err error) error {
 	if err == nil || c.set.Windowing.Events != nil {
 		return err
@@ -50,14 +53,14 @@ func (c *epocher) withSpansHint(err error) error {
 		describeAll(lists.Map(c.recordings, func(r *Recording) *Recording { return r.original })))
 }
 
-// files names each recording as briefly as tells it from the others.
+// files returns the base name of each recording, or all the whole paths if two base names are the same.
 func (c *epocher) files() []string {
 	paths := lists.Map(lists.Range(0, len(c.recordings)), c.pathOf)
 	files := lists.Map(paths, filepath.Base)
 	return lists.Either(len(lists.Distinct(files)) < len(files), paths, files)
 }
 
-// nameWindows gives each row its file and time for an id.
+// nameWindows gives each row an id made of its file and its time, and warns if several tasks are pooled.
 func (c *epocher) nameWindows() {
 	if c.set.Times == nil {
 		return
@@ -72,7 +75,8 @@ func (c *epocher) nameWindows() {
 	}
 }
 
-// identify puts what is known of each row into a sheet, as if a table held it, so that options and side tables work as for any file.
+// takeMetadata presents what is known of each row as the columns of a table, so that the options and side tables then
+// work as they do for any other file.
 func (c *epocher) takeMetadata() error {
 	own := &metadata{source: c.set.Source, noun: "column"}
 	if c.labels != nil {
@@ -107,9 +111,11 @@ func (c *epocher) takeMetadata() error {
 	return nil
 }
 
-// usualGroups are the people where those are named, or else a column of groups that is not the label, or else the files.
+// usualGroups returns the default column of groups: the subjects if they are named, or else a column called group that
+// is not the label, or else the files.
 func (c *epocher) usualGroups(own *metadata) string {
-	for _, namesGroups := range []func(name string) bool{isSubjectName, func(name string) bool { return lists.HasFold(groupNames, name) }} {
+	isGroupName := func(name string) bool { return lists.HasFold(groupNames, name) }
+	for _, namesGroups := range []func(name string) bool{isSubjectName, isGroupName} {
 		for _, f := range own.fields {
 			if namesGroups(f.Key) && !f.isNamed(c.LabelColumn) {
 				return f.Key
@@ -119,7 +125,7 @@ func (c *epocher) usualGroups(own *metadata) string {
 	return FileColumn
 }
 
-// fieldsOf makes columns of what is known of each recording.
+// fieldsOf returns a column for each key that known gives for any recording, with a value for every row.
 func (c *epocher) fieldsOf(known func(r *Recording) map[string]string) []*field {
 	var names []string
 	for _, r := range c.recordings {
@@ -130,7 +136,8 @@ func (c *epocher) fieldsOf(known func(r *Recording) map[string]string) []*field 
 	})
 }
 
-// participants returns the columns of BIDS's participants.tsv as a sheet, or nil. Those that are to be the label go into the rows' own.
+// participants returns the columns of BIDS's participants.tsv, or nil if there is none. Columns that
+// Options.LabelColumn names are added to own instead, since that is where labels are looked for.
 func (c *epocher) participants(own *metadata) *metadata {
 	fields := c.fieldsOf(func(r *Recording) map[string]string { return r.participant })
 	if fields == nil {
@@ -148,7 +155,8 @@ func (c *epocher) participants(own *metadata) *metadata {
 	return s
 }
 
-// asListed returns each row's recording as a side table lists it, by its name or by any longer end of its path.
+// asListed returns the name under which a side table lists each row's recording: the longest entry of listed that ends
+// its path. A row that no entry matches keeps its name from inData.
 func asListed(origins []Origin, inData, listed []string) []string {
 	names := slices.Clone(inData)
 	for _, rows := range lists.Partition(lists.Map(origins, func(o Origin) string { return o.Recording })) {

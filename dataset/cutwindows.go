@@ -1,6 +1,6 @@
 package dataset
 
-// Cutting the windows out of each recording.
+// This file cuts the windows out of each recording.
 
 import (
 	"cmp"
@@ -15,14 +15,14 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// spansOf returns a recording's chosen events, and its length on the Windowing's clock.
+// spansOf returns the events at which a recording is cut, and its length in samples at the Windowing's rate.
 func (c *epocher) spansOf(r *Recording) (spans []Span, samples int) {
 	w := c.set.Windowing
 	seconds := math.Round(r.Seconds()*r.Rate) / lists.Either(w.SourceRate > 0, r.Rate, w.Rate)
 	return lists.Either(c.perRecording, []Span{{Duration: seconds}}, r.choice.Events), w.sampleAt(seconds)
 }
 
-// countOn returns how many windows a grid has in all the recordings.
+// countOn returns how many windows a grid would give over all the recordings.
 func (c *epocher) countOn(grid recording.Grid) (count float64) {
 	for _, r := range c.recordings {
 		spans, samples := c.spansOf(r)
@@ -33,13 +33,15 @@ func (c *epocher) countOn(grid recording.Grid) (count float64) {
 	return count
 }
 
+// cutAll cuts every recording, once it knows that the matrices fit in memory.
 func (c *epocher) cutAll() error {
-	const bytesPerRow = 200 // beside its matrix
+	const bytesPerRow = 200 // roughly what a row's label, id and origin take beside its matrix
 	w := c.set.Windowing
 	count := c.countOn(w.grid())
 	if count == 0 {
 		return message.BadOption(option.Window, pair(w.Window), "it fits in no %s. Give a shorter window. Events that have no duration "+
-			"need a column of that name in their table, or else no %s", lists.Either(c.perRecording, "recording", "span"), option.WindowsEvery)
+			"need a column of that name in their table, or else no %s",
+			lists.Either(c.perRecording, "recording", "span"), option.WindowsEvery)
 	}
 	if err := c.budget.Spend(count * float64(8*c.set.Size*c.set.Size+bytesPerRow)); err != nil {
 		return err
@@ -64,18 +66,19 @@ func (c *epocher) cutAll() error {
 	return nil
 }
 
-// hintAtSpans speaks up where the events last so long that most of their samples go unused.
+// hintAtSpans suggests Options.Every if the events last so long that most of their samples go unused.
 func (c *epocher) hintAtSpans(rows float64) {
-	const manyMore = 3
+	const manyMore = 3 // A cue often lasts twice its window on purpose, which needs no hint.
 	w, grid := c.set.Windowing, c.set.Windowing.grid()
 	grid.Offset, grid.Step = 0, float64(grid.Length)
 	if fitting := c.countOn(grid); w.Every == 0 && c.Windowing == nil && fitting >= manyMore*rows {
-		c.set.warn("%s: each event gives one trial, %.0f in all, but the events last long enough for %.0f; %s repeats the window along them",
-			c.set.Name(), rows, fitting, option.WindowsEvery.Is(w.Window[1]-w.Window[0]))
+		c.set.warn("%s: each event gives one trial, %.0f in all, but the events last long enough for %.0f; %s "+
+			"repeats the window along them", c.set.Name(), rows, fitting, option.WindowsEvery.Is(w.Window[1]-w.Window[0]))
 	}
 }
 
-// slotsOf leaves out those that are lost already, and sorts the rest by their starts.
+// slotsOf returns the places of a recording's windows, sorted by their starts. Those that do not fit in the recording
+// are counted as lost and left out.
 func (c *epocher) slotsOf(r *Recording) []recording.Slot {
 	slots, warnings := c.set.Windowing.grid().Slots(c.spansOf(r))
 	for _, warning := range warnings {
@@ -88,6 +91,8 @@ func (c *epocher) slotsOf(r *Recording) []recording.Slot {
 	return lists.Keep(slots, func(slot recording.Slot) bool { return !c.lost.Count(slot.Lost) })
 }
 
+// cutOne streams one recording through the filters, and adds a row for each slot whose window is complete. kept stores
+// the windows' samples, or is nil if only their covariances are kept.
 func (c *epocher) cutOne(index int, slots []recording.Slot, kept *windowStore) error {
 	r, w := c.recordings[index], c.set.Windowing
 	if len(slots) == 0 {

@@ -1,5 +1,7 @@
 package dataset
 
+// This file turns the numbers of an array into real matrices.
+
 import (
 	"errors"
 	"fmt"
@@ -15,7 +17,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// A form is how an array holds its rows.
+// An encoding says how an array holds its rows: as matrices, triangles or trials, real or complex, in one band or
+// several.
 type encoding struct {
 	axes      axes // empty when the numbers are in the rows' order already
 	n         int  // channels of one band, before a complex matrix is doubled
@@ -29,7 +32,7 @@ type encoding struct {
 	repair    repair
 }
 
-// encodingOf interprets an array of the given shape, of which a may be just the first items.
+// encodingOf finds the encoding of an array. dims is its whole shape, but a may hold just its first rows.
 func (o Options) encodingOf(a format.Array, dims []int) (f encoding, err error) {
 	switch {
 	case a.Real == nil:
@@ -56,6 +59,7 @@ func (o Options) encodingOf(a format.Array, dims []int) (f encoding, err error) 
 	return f, err
 }
 
+// encodingOfStack finds the encoding of an array of three or four dimensions.
 func (o Options) encodingOfStack(a format.Array, dims []int) (encoding, error) {
 	x, err := o.axesOfStack(a, dims)
 	if err != nil {
@@ -73,7 +77,8 @@ func (o Options) encodingOfStack(a format.Array, dims []int) (encoding, error) {
 	return f, nil
 }
 
-// encodingOfRows interprets one matrix, or rows that each list a matrix or a triangle.
+// encodingOfRows finds the encoding of an array of one or two dimensions: one matrix, or a flattened matrix or triangle
+// in each row.
 func (o Options) encodingOfRows(a format.Array, dims []int) (encoding, error) {
 	width := dims[len(dims)-1]
 	holdsSquares := func(n int) bool {
@@ -99,12 +104,13 @@ func (o Options) encodingOfRows(a format.Array, dims []int) (encoding, error) {
 		width, layoutChoices, option.Axes.Is("Ntc"))
 }
 
+// parts returns 2 for complex numbers, which have a real and an imaginary part, and otherwise 1.
 func (f encoding) parts() int { return lists.Either(f.isComplex, 2, 1) }
 
-// size is the side of the real matrix that each row becomes.
+// size returns the side of the real matrix that each row becomes.
 func (f encoding) size() int { return f.n * f.parts() * max(1, f.bands) }
 
-// blockLength is how many of the array's numbers make one band of one row.
+// blockLength returns how many of the array's numbers make one band of one row.
 func (f encoding) blockLength() int {
 	switch {
 	case f.triangle != nil:
@@ -115,10 +121,11 @@ func (f encoding) blockLength() int {
 	return f.n * f.n
 }
 
-// keepsTrials holds when a row is one real trial, from which a model may make another matrix than its covariance.
+// keepsTrials reports whether each row is a real trial in one band. Only such trials are kept, since a model may make
+// other matrices from them than the covariance.
 func (f encoding) keepsTrials() bool { return f.samples > 0 && f.bands == 0 && !f.isComplex }
 
-// cost is the memory that the rows of an array take beyond its own.
+// cost returns the bytes that the matrices take beyond the array itself, which is 0 if they can share its memory.
 func (f encoding) cost(a format.Array) float64 {
 	if f.samples == 0 && f.triangle == nil && f.size() == f.n && slices.IsSorted(f.axes.order()) {
 		return 0
@@ -126,7 +133,8 @@ func (f encoding) cost(a format.Array) float64 {
 	return 8 * float64(len(a.Real)/f.blockLength()/max(1, f.bands)) * float64(f.size()*f.size())
 }
 
-// blocks cuts an array into the real and imaginary numbers of each band of each row. The second are nil for a real array.
+// blocks cuts an array into the real and the imaginary numbers of each band of each row. For a real array each entry of
+// im is nil.
 func (f encoding) blocks(a format.Array) (re, im [][]float64) {
 	if len(a.Dims) == len(f.axes)-1 { // one trial
 		a.Dims = slices.Insert(slices.Clone(a.Dims), 0, 1)
@@ -139,7 +147,8 @@ func (f encoding) blocks(a format.Array) (re, im [][]float64) {
 	return re, slices.Collect(slices.Chunk(a.Imag, f.blockLength()))
 }
 
-// rows returns the matrices of an array, and the trials behind them if it keepsTrials. They may share its numbers.
+// rows returns the matrices of an array, and the trials behind them if the encoding keeps trials. Both may share the
+// array's numbers.
 func (f encoding) rows(a format.Array) (matrices [][]float64, trials [][][]float64) {
 	re, im := f.blocks(a)
 	blocks := make([][]float64, len(re))
@@ -173,7 +182,7 @@ func (f encoding) block(re, im []float64) []float64 {
 	return linalg.Realify(re, im)
 }
 
-// describe records the form in a set.
+// describe sets the size, precision and estimator of a set, and adds notes and warnings about how its rows were read.
 func (f encoding) describe(s *Set, o Options) {
 	s.Size, s.Bands, s.Epsilon, s.Estimator = f.size(), f.bands, f.precision(), f.estimator
 	if f.isComplex {
@@ -199,10 +208,10 @@ func (f encoding) describe(s *Set, o Options) {
 	}
 }
 
-// precision is that of the matrices.
+// precision returns the relative precision of the matrices, which arithmetic may have made other than the file's.
 func (f encoding) precision() float64 {
 	switch {
-	case f.samples > 0: // rounding in a signal enters its covariance squared
+	case f.samples > 0: // The rounding error of a signal enters its covariance squared.
 		return max(f.epsilon*f.epsilon, 4*format.Epsilon64)
 	case f.repair.fisherZ:
 		return max(f.epsilon, 4*format.Epsilon64)

@@ -9,8 +9,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// An Estimator makes a covariance of a trial. With Z the trial less each channel's mean, all start from
-// S = Z Zᵀ/T and return (1 − ρ) S + ρ μ I, where μ = tr S/n.
+// An Estimator makes a covariance matrix from a trial. With Z the T samples of the trial less each channel's mean, all
+// estimators start from S = Z Zᵀ/T and return (1 − ρ) S + ρ μ I, where μ = tr S/n. They differ in the shrinkage ρ.
 type Estimator string
 
 // The estimators. The empty one is SCM, or OAS when a trial has no more samples than channels.
@@ -27,6 +27,8 @@ func (e Estimator) check() error {
 	return nil
 }
 
+// forTrial returns e or, if it is empty, the default for a trial of that size. A sample covariance is singular unless
+// there are more samples than channels.
 func (e Estimator) forTrial(channels, samples int) Estimator {
 	switch {
 	case e != "":
@@ -47,6 +49,7 @@ func (e Estimator) Covariance(trial [][]float64) ([]float64, error) {
 	return signal.Covariance(trial, e.forTrial(len(trial), len(trial[0])).shrinkage()), e.check()
 }
 
+// checkTrial checks the shape of a trial. Its error is a phrase whose subject the caller supplies.
 func checkTrial(trial [][]float64) error {
 	if len(trial) == 0 || len(trial) > MaxSize || len(trial[0]) < 2 {
 		return fmt.Errorf("needs 1 to %d channels and at least 2 samples", MaxSize)

@@ -1,6 +1,6 @@
 package dataset
 
-// A table that names a file for each row.
+// This file reads a table that names a file for each row, and those files.
 
 import (
 	"cmp"
@@ -18,7 +18,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// resolve reads a path from a table, which may have been written on Windows, relative to the table's folder.
+// resolve returns the file that a path in a table stands for. The path is relative to the table's folder, and may have
+// been written on Windows.
 func (r *reader) resolve(path string) string {
 	path = strings.ReplaceAll(path, `\`, "/")
 	if filepath.IsAbs(path) {
@@ -32,6 +33,7 @@ func (r *reader) fileExists(path string) bool {
 	return err == nil
 }
 
+// readFiles reads one row from each of the files that a column names.
 func (r *reader) readFiles(t *table.Table, column int) error {
 	files := t.Cells(column)
 	if row := slices.Index(files, ""); row >= 0 {
@@ -52,9 +54,9 @@ func (r *reader) readFiles(t *table.Table, column int) error {
 	})
 }
 
-// readItem reads one row's own file, in any format.
+// readItem reads the matrix or series of one row from its own file, in any format.
 func (r *reader) readItem(file *io.SectionReader) (item, error) {
-	passing := *r.budget // only what is kept of the file stays spent
+	passing := *r.budget // The file's memory is released afterwards, so it is charged to a copy of the budget.
 	c, err := decode(file, &passing, true)
 	switch {
 	case err != nil:
@@ -68,10 +70,10 @@ func (r *reader) readItem(file *io.SectionReader) (item, error) {
 	return item{Array: a}, err
 }
 
-// blockOf returns the block of a text file that the options name, or else the correlations of AFNI's .netcc, or nil.
+// blockOf returns the block of a text file that Options.XKey names, or else the correlations of AFNI's .netcc, or nil.
 func (o Options) blockOf(t *table.Table) *table.Table { return t.Block(cmp.Or(o.XKey, "CC")) }
 
-// itemOfTable reads text as one matrix or series, whose header or one column may name the channels.
+// itemOfTable reads a whole text file as one matrix or series. A header, or one column of text, may name the channels.
 func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	if block := o.blockOf(t); block != nil {
 		it.Array, err = block.Numbers(lists.Range(0, block.Width()))
@@ -88,7 +90,8 @@ func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	}
 	columns, rowNames := numberColumnsOfItem(t)
 	header := lists.Pick(t.Header, columns)
-	if order, err := recording.Positions(header, rowNames); err == nil && len(order) == len(columns) { // the columns follow the rows
+	// If the rows have the same names as the columns, the columns are put in the rows' order.
+	if order, err := recording.Positions(header, rowNames); err == nil && len(order) == len(columns) {
 		columns = lists.Pick(columns, order)
 	}
 	if it.Array, err = t.Numbers(columns); err != nil || format.Count(it.Dims) == 0 {
@@ -103,7 +106,8 @@ func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	return it, nil
 }
 
-// hasItemHeader holds when the first row names or numbers the columns. Where it may instead be a sample, there is a warning.
+// hasItemHeader reports whether the first row of a matrix or series names or numbers its columns. It returns a warning
+// too if that row could instead be a sample.
 func hasItemHeader(t *table.Table) (is bool, warning string) {
 	first := t.Rows[0]
 	switch {

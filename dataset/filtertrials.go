@@ -1,5 +1,7 @@
 package dataset
 
+// This file filters trials that were cut before they were saved.
+
 import (
 	"fmt"
 	"slices"
@@ -11,13 +13,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// Filtering trials that were cut elsewhere.
-
-// Filtered returns a set of trials with each filtered by itself, from its first sample on. With several bands, a row becomes
-// a matrix with a block for each. The set's Matrices are not read.
+// Filtered returns the set with w's resampling and filters applied to each trial separately, from its first sample on.
+// With several bands, each row becomes a block-diagonal matrix with a block for each band. It needs the set's Trials,
+// and ignores its Matrices.
 func (s *Set) Filtered(w *Windowing) (*Set, error) {
 	if len(s.Trials) != s.Len() {
-		return nil, message.BadData(s.Name(), "filters need real trials in one band, which take at most a quarter of %s", option.MaxMemory)
+		return nil, message.BadData(s.Name(), "filters need real trials in one band, which take at most a quarter of %s",
+			option.MaxMemory)
 	}
 	filtered, bank := *s, w.bank()
 	filtered.Windowing, filtered.Matrices, filtered.Trials = w, nil, nil
@@ -41,7 +43,8 @@ func (s *Set) Filtered(w *Windowing) (*Set, error) {
 	return &filtered, nil
 }
 
-// matrixOf takes a window whose rows are stacked by band, and returns the covariance of each band on one diagonal.
+// matrixOf returns the block-diagonal matrix of the covariances of a window's bands. The window has all channels of the
+// first band, then all of the second, and so on.
 func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
 	channels := len(window) / max(1, w.bands())
 	shrinkage := e.forTrial(channels, len(window[0])).shrinkage()
@@ -52,7 +55,8 @@ func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
 	return linalg.BlockDiagonal(blocks)
 }
 
-// filterTrials gives trials that were cut elsewhere the Windowing that the options ask for, if they ask for one.
+// filterTrials applies the rate, window and filters of the options to a file of trials. It does nothing if the options
+// give none.
 func (r *reader) filterTrials() (err error) {
 	s := r.set
 	switch {
@@ -82,6 +86,7 @@ func (r *reader) filterTrials() (err error) {
 	return err
 }
 
+// windowingOfTrials returns the Windowing that the options describe for trials that are already cut.
 func (r *reader) windowingOfTrials() (*Windowing, error) {
 	if r.Windowing != nil {
 		return r.Windowing.With(r.Options)
@@ -93,9 +98,9 @@ func (r *reader) windowingOfTrials() (*Windowing, error) {
 	if w.Window == [2]float64{} {
 		w.Window[1] = float64(r.encoding.samples) / w.Rate
 	}
-	if _, length := w.Span(); max(length-r.encoding.samples, r.encoding.samples-length) > 1 { // MNE's epochs hold both ends
-		return nil, message.BadOption(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
-			float64(r.encoding.samples)/w.Rate)
+	if _, length := w.Span(); max(length-r.encoding.samples, r.encoding.samples-length) > 1 { // MNE's epochs include both ends.
+		return nil, message.BadOption(option.Window, pair(w.Window), "it says where the trials lie about their "+
+			"events, but they last %g s", float64(r.encoding.samples)/w.Rate)
 	} else if length != r.encoding.samples {
 		w.Window[1] = w.Window[0] + float64(r.encoding.samples)/w.Rate
 	}

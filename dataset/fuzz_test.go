@@ -45,7 +45,7 @@ func fuzzReader(f *testing.F, patterns ...string) {
 		if disk := r.set.disk; disk != nil {
 			a, err := disk.read(file, r.set.Index[:1])
 			require.NoError(t, err)
-			matrices, _ = disk.form.rows(a)
+			matrices, _ = disk.encoding.rows(a)
 		}
 		for _, matrix := range matrices {
 			require.Len(t, matrix, r.set.Size*r.set.Size)

@@ -1,5 +1,7 @@
 package dataset
 
+// This file finds the groups and the sessions of the rows.
+
 import (
 	"cmp"
 	"os"
@@ -9,6 +11,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
+// takeOwnGroups takes the groups from the data's own file, unless the options say that they are elsewhere.
 func (r *reader) takeOwnGroups() error {
 	own := r.metadata[0]
 	if r.NoGroups || r.Groups != "" || r.GroupColumn != "" && !own.has(r.GroupColumn) {
@@ -25,7 +28,7 @@ func (r *reader) takeOwnGroups() error {
 	return r.takeGroups(own, f)
 }
 
-// takeGroupColumn looks in the side tables for a column that the data's own file lacks.
+// takeGroupColumn looks in the side tables for an Options.GroupColumn that the data's own file lacks.
 func (r *reader) takeGroupColumn() error {
 	if r.GroupColumn == "" || r.set.Groups != nil {
 		return nil
@@ -39,14 +42,12 @@ func (r *reader) takeGroupColumn() error {
 
 func (r *reader) takeGroups(from *metadata, f *field) (err error) {
 	r.set.note("groups from the %s %s", from.noun, f.Key)
-	r.set.GroupsKey = ""
-	if from == r.metadata[0] {
-		r.set.GroupsKey = f.Key
-	}
+	r.set.GroupsKey = lists.Either(from == r.metadata[0], f.Key, "")
 	r.set.Groups, err = f.takeNames()
 	return err
 }
 
+// takeSessions takes the sessions from the file, key or column that Options.RecenterBy names.
 func (r *reader) takeSessions() error {
 	if r.RecenterBy == "" {
 		return nil
@@ -65,8 +66,9 @@ func (r *reader) takeSessions() error {
 	return err
 }
 
-// takeSubjectsAsGroups keeps one person's rows out of two folds, where the file says who is who but names no groups.
-// A column that is only called group, and holds the diagnosis, gives way to the people too.
+// takeSubjectsAsGroups makes the subjects the groups where the file identifies them but names no groups, so that no
+// subject is on both sides of a fold. The subjects also replace a column that is called group but only repeats the
+// label.
 func (r *reader) takeSubjectsAsGroups() error {
 	s := r.set
 	chosen := r.Groups+r.GroupsKey+r.GroupColumn != ""
@@ -87,7 +89,7 @@ func (r *reader) takeSubjectsAsGroups() error {
 	return r.takeGroups(subjects.from, subjects.field)
 }
 
-// subjectColumn returns an unused column of ids in which someone has several rows, or nil.
+// subjectColumn returns an unused column of ids in which some subject has several rows, or nil.
 func (r *reader) subjectColumn() *column {
 	repeating := lists.Keep(r.columns(), func(c column) bool {
 		known := lists.Keep(c.names, func(name string) bool { return name != "" })
@@ -101,7 +103,7 @@ func (r *reader) subjectColumn() *column {
 			return &repeating[at]
 		}
 	}
-	// People of one row each are groups only beside sessions, which are then their sites and not one person's days.
+	// Subjects with one row each become groups only if there are sessions, which are then sites and not one subject's days.
 	once := lists.Keep(r.columns(), func(c column) bool { return !c.used && isSubjectName(c.Key) && !c.repeats() })
 	if once != nil && r.set.Sessions != nil {
 		return &once[0]
@@ -109,7 +111,7 @@ func (r *reader) subjectColumn() *column {
 	return nil
 }
 
-// samePartition holds when two columns divide the rows in just the same way.
+// samePartition reports whether two columns divide the rows in the same way, whatever they call the parts.
 func samePartition(a, b []string) bool {
 	numbersA, _ := lists.Number(a)
 	numbersB, _ := lists.Number(b)

@@ -1,5 +1,8 @@
 package dataset
 
+// This file decides which channels of a recording are signals and which hold events, in the same way for files and for
+// samples in memory.
+
 import (
 	"cmp"
 	"fmt"
@@ -11,7 +14,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// opened returns the recording as OpenRecordings would, had it been a file.
+// opened returns a recording that a program has filled in as OpenRecordings would have returned it from a file. One
+// that is open already is returned as it is.
 func (r *Recording) opened(o Options) (_ *Recording, err error) {
 	if r.isOpen() {
 		return r, nil
@@ -45,6 +49,7 @@ func (r *Recording) opened(o Options) (_ *Recording, err error) {
 	return &opened, opened.interpret(source, rules, o)
 }
 
+// rules returns the options that package recording needs to interpret a source.
 func (o Options) rules() recording.Options {
 	rules := recording.Options{Rate: o.Rate, EventColumn: o.EventColumn}
 	if w := o.Windowing; w != nil {
@@ -53,7 +58,8 @@ func (o Options) rules() recording.Options {
 	return rules
 }
 
-// interpret applies the rules to what a source has filled in, and takes the channels that the options ask for.
+// interpret finds the signals and events of a decoded source, picks the channels that the options or the model ask for,
+// and describes the result in r.
 func (r *Recording) interpret(source *recording.Recording, rules recording.Options, o Options) error {
 	if path := cmp.Or(r.EventFile, o.EventFile); path != "" {
 		if err := attachEvents(source, path, rules); err != nil {
@@ -87,7 +93,8 @@ func (r *Recording) interpret(source *recording.Recording, rules recording.Optio
 		return err
 	}
 	if o.Windowing != nil && len(s.Channels) < len(asked) {
-		return message.BadOption(option.DropChannels, nil, "the model needs all of %s; to do without one, train again", lists.Quote(asked))
+		return message.BadOption(option.DropChannels, nil, "the model needs all of %s; to do without one, train again",
+			lists.Quote(asked))
 	}
 	if o.Rate != 0 && !recording.SameRate(o.Rate, s.Rate) {
 		return message.BadOption(option.Rate, o.Rate, "the file's rate is %g Hz; leave it out, or to change the rate give %s", s.Rate,

@@ -1,6 +1,6 @@
 package dataset
 
-// Rows that come one at a time, from a table of files or a cell array, and may differ in length.
+// This file reads rows that come one at a time, from a table of files or a cell array, and may differ in length.
 
 import (
 	"cmp"
@@ -25,17 +25,18 @@ type item struct {
 	warning  string
 }
 
+// isSquareMatrix reports whether the item is one symmetric matrix, or one with only a triangle filled.
 func (it item) isSquareMatrix() bool {
 	it.Dims = append([]int{1}, it.Dims...)
 	return axes("Nnn").symmetricShare(it.Array, it.Dims) > 0
 }
 
-// isSeries holds for an array of two axes that can be neither a matrix nor a list of one's entries.
+// isSeries reports whether the item has two axes and can be neither a matrix nor a list of a matrix's entries.
 func (it item) isSeries() bool {
 	return len(it.Dims) == 2 && it.Dims[0] != it.Dims[1] && !format.IsVector(it.Dims)
 }
 
-// takeItems fills the set with count items, which it fetches one at a time.
+// takeItems fills the set with count items, which it fetches one at a time. It may fetch an item more than once.
 func (r *reader) takeItems(count int, fetch func(i int) (item, error)) error {
 	options := r.Options
 	first, err := fetch(0)
@@ -51,7 +52,7 @@ func (r *reader) takeItems(count int, fetch func(i int) (item, error)) error {
 	if err != nil || len(estimators) == 1 {
 		return err
 	}
-	// Were only the short series shrunk, a model could tell them from the long ones.
+	// If only the short series were shrunk, a model could tell them from the long ones.
 	options.Estimator = OAS
 	r.set.Matrices, r.set.Trials = nil, nil
 	r.set.warn("some series have no more samples than channels, so all covariances are estimated by OAS")
@@ -59,7 +60,8 @@ func (r *reader) takeItems(count int, fetch func(i int) (item, error)) error {
 	return err
 }
 
-// axesOfSeries takes the channels to be the axis that has names, or else the one that is as long in every series.
+// axesOfSeries finds which axis of the series counts the channels: the one that has names, or else the one that is
+// equally long in all of them.
 func axesOfSeries(first item, count int, fetch func(i int) (item, error)) (string, error) {
 	if first.axes != "" {
 		return string(first.axes), nil
@@ -83,7 +85,7 @@ func axesOfSeries(first item, count int, fetch func(i int) (item, error)) (strin
 		"it is channels by time", first.where, format.Shape(first.Dims), option.Axes.Is("Ntc"), option.Axes.Is("Nct"))
 }
 
-// appendItems returns the estimators that the items called for.
+// appendItems adds a row for each item, and returns the distinct estimators that were used.
 func (r *reader) appendItems(o Options, count int, fetch func(i int) (item, error)) ([]Estimator, error) {
 	estimators, trialBytes := make([]Estimator, count), 0.0
 	for i := range count {
@@ -107,7 +109,7 @@ func (r *reader) appendItems(o Options, count int, fetch func(i int) (item, erro
 	return lists.Distinct(estimators), nil
 }
 
-// encodingOfItem may give the item a first axis of one.
+// encodingOfItem finds the encoding of an item, which it may reshape into an array of one row.
 func (o Options) encodingOfItem(it *item) (encoding, error) {
 	isSquare := len(it.Dims) == 2 && it.Dims[0] == it.Dims[1]
 	switch {
@@ -116,13 +118,14 @@ func (o Options) encodingOfItem(it *item) (encoding, error) {
 	case len(it.Dims) == len(o.Axes)-1:
 		o.Axes = "N" + strings.Replace(o.Axes, "N", "", 1)
 		it.Dims = append([]int{1}, it.Dims...)
-	case isSquare && o.Axes == "": // its symmetry is left to the check of each matrix, which can pass over a bad one
+	case isSquare && o.Axes == "": // Symmetry is checked later, where a bad matrix can be skipped.
 		o.Axes = "Nnn"
 		it.Dims = append([]int{1}, it.Dims...)
 	}
 	return o.encodingOf(it.Array, it.Dims)
 }
 
+// appendItem adds one item to the set, with its channels put in the order of the first item's.
 func (r *reader) appendItem(o Options, f encoding, it item) error {
 	s := r.set
 	matrices, trials := f.rows(it.Array)
@@ -132,7 +135,8 @@ func (r *reader) appendItem(o Options, f encoding, it item) error {
 	}
 	switch {
 	case len(matrices) != 1 || f.size() != s.Size:
-		return fmt.Errorf("it holds %d of %d×%[2]d, where each row needs one matrix of the first one's %d×%[3]d", len(matrices), f.size(), s.Size)
+		return fmt.Errorf("it holds %d of %d×%[2]d, where each row needs one matrix of the first one's %d×%[3]d",
+			len(matrices), f.size(), s.Size)
 	case (f.samples > 0) != (r.encoding.samples > 0):
 		return errors.New("some rows are matrices and some are series; give all as one or the other")
 	case it.warning != "":

@@ -1,6 +1,6 @@
 package dataset
 
-// Joining a side table to the data by the ids that both have.
+// This file joins a side table to the data by the ids that both have.
 
 import (
 	"fmt"
@@ -13,16 +13,16 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// A link is a column of a side table, with the data's ids of the same kind.
+// A joinKey pairs a column of ids in a side table with the data's ids of the same kind.
 type joinKey struct {
 	inTable *field
 	inData  []string
-	// sure holds when both files call the ids by one name, or an option does.
+	// isCertain is true if both files give the column the same name, or an option names it.
 	isCertain bool
 }
 
-// join puts a side table's rows in the order of the data's. wanted are its columns that are to be read.
-// A table that shares no ids with the data stays as it is.
+// join puts a side table's rows in the order of the data's. wanted are the columns that will be read from it. A table
+// that shares no ids with the data keeps its order.
 func (r *reader) join(side *metadata, wanted []*field) error {
 	keys, err := r.joinKeys(side, wanted)
 	if err != nil || keys == nil {
@@ -33,7 +33,7 @@ func (r *reader) join(side *metadata, wanted []*field) error {
 	if !sharesAny(inData, inTable) {
 		return r.reportUnmatched(side, first)
 	}
-	// Further ids, such as the session, tell one person's rows apart.
+	// Further ids, such as the session, tell one subject's rows apart.
 	for _, next := range keys[1:] {
 		if moreInData, moreInTable := next.keys(); conflictingRow(inTable, wanted) >= 0 && sharesAny(moreInData, moreInTable) {
 			inData, inTable = pairs(inData, moreInData), pairs(inTable, moreInTable)
@@ -51,14 +51,15 @@ func (r *reader) join(side *metadata, wanted []*field) error {
 	from := rowsOf(inData, inTable)
 	r.set.note("%s is joined by %s", side.source, first.inTable.Key)
 	if absent := lists.Where(len(from), func(row int) bool { return from[row] < 0 }); absent != nil {
-		r.set.warn("%s has no row for the %s %s", side.source, first.inTable.Key, lists.Quote(lists.Distinct(lists.Pick(first.inData, absent))))
+		r.set.warn("%s has no row for the %s %s",
+			side.source, first.inTable.Key, lists.Quote(lists.Distinct(lists.Pick(first.inData, absent))))
 	}
 	side.reorder(from)
 	first.inTable.used = true
 	return nil
 }
 
-// joinKeys lists the ways to match a side table's rows, the best first.
+// joinKeys returns the columns by which a side table could be joined, the most reliable first.
 func (r *reader) joinKeys(side *metadata, wanted []*field) (keys []joinKey, err error) {
 	own := lists.Keep(r.columns(), func(c column) bool { return c.from == r.metadata[0] })
 	ownNamed := func(matches func(name string) bool) []string {
@@ -83,19 +84,20 @@ func (r *reader) joinKeys(side *metadata, wanted []*field) (keys []joinKey, err 
 		return inData
 	}
 	isChosen := func(name string) bool { return r.IDColumn != "" && strings.EqualFold(name, r.IDColumn) }
-	namesSubjects := func(name string) bool { return isChosen(name) || isSubjectName(name) || plainName(name) == "id" }
+	isChosenOrSubject := func(name string) bool { return isChosen(name) || isSubjectName(name) }
+	namesSubjects := func(name string) bool { return isChosenOrSubject(name) || plainName(name) == "id" }
 
 	add(isChosen, true, sameName)
 	add(isSubjectName, true, sameName)
 	add(namesSubjects, r.IDColumn != "", func(*field) []string { return ownNamed(isChosen) })
-	add(func(name string) bool { return isChosen(name) || isSubjectName(name) }, false, func(*field) []string { return ownNamed(isSubjectName) })
+	add(isChosenOrSubject, false, func(*field) []string { return ownNamed(isSubjectName) })
 	add(func(name string) bool { return ownIDsName.MatchString(name) || strings.EqualFold(name, "file") }, true, sameName)
 	add(isOccasionName, false, sameName)
 	subjects := len(keys)
 	add(namesSubjects, false, func(*field) []string { return ownNamed(namesSubjects) })
 	add(namesSubjects, false, func(f *field) []string { return groupsAsIDs(r.set.Groups, f.names) })
 	add(namesSubjects, false, func(f *field) []string { return idsInFileNames(r.set.Files, f.names) })
-	if subjects > 0 && subjects < len(keys) && isOccasionName(keys[0].inTable.Key) { // whose session it is comes first
+	if subjects > 0 && subjects < len(keys) && isOccasionName(keys[0].inTable.Key) { // Match the subject before the session.
 		keys = slices.Concat(keys[subjects:], keys[:subjects])
 	}
 	if r.IDColumn != "" && keys == nil && len(side.fields) > 1 && !side.has(r.IDColumn) {
@@ -104,8 +106,8 @@ func (r *reader) joinKeys(side *metadata, wanted []*field) (keys []joinKey, err 
 	return keys, nil
 }
 
-// groupsAsIDs returns the groups, unless a side table with a row for each of the data's names other things, such as
-// the subjects where the groups are runs.
+// groupsAsIDs returns the groups as the ids to join by. It returns nil if the table has one row for each of the data's
+// but names other things, such as subjects where the groups are runs.
 func groupsAsIDs(groups, inTable []string) []string {
 	sorted := func(ids []string) []string { return slices.Sorted(slices.Values(ids)) }
 	if len(inTable) != len(groups) || len(lists.Distinct(groups)) == len(groups) || slices.Equal(sorted(groups), sorted(inTable)) {
@@ -114,15 +116,16 @@ func groupsAsIDs(groups, inTable []string) []string {
 	return nil
 }
 
-// idsInFileNames returns the id that each path has between its separators, as sub-01/sub-01_rest.tsv has sub-01,
-// or nil unless most paths have exactly one.
+// idsInFileNames returns the id that each path has between its separators, as sub-01/sub-01_rest.tsv has sub-01. It
+// returns nil unless most paths have exactly one.
 func idsInFileNames(files, ids []string) []string {
 	known := map[string]bool{}
 	for _, id := range ids {
 		known[id] = true
 	}
+	isSeparator := func(r rune) bool { return strings.ContainsRune(`/\_. `, r) }
 	found := lists.Map(files, func(file string) string {
-		words := strings.FieldsFunc(strings.TrimSuffix(file, path.Ext(file)), func(r rune) bool { return strings.ContainsRune(`/\_. `, r) })
+		words := strings.FieldsFunc(strings.TrimSuffix(file, path.Ext(file)), isSeparator)
 		if among := lists.Distinct(lists.Keep(words, func(word string) bool { return known[word] })); len(among) == 1 {
 			return among[0]
 		}
@@ -134,7 +137,8 @@ func idsInFileNames(files, ids []string) []string {
 	return found
 }
 
-// keys are the two files' ids as they are matched: as they stand or, if more then match, in any letter case and without BIDS's sub-.
+// keys returns the ids of both files in the form in which they are compared. That is as they stand or, if more of them
+// then match, in lower case and without BIDS's prefix sub-.
 func (l joinKey) keys() (inData, inTable []string) {
 	loose := func(id string) string { return strings.TrimPrefix(strings.ToLower(strings.TrimSpace(id)), "sub-") }
 	matched := func(inData, inTable []string) int {
@@ -147,7 +151,7 @@ func (l joinKey) keys() (inData, inTable []string) {
 	return l.inData, l.inTable.names
 }
 
-// rowsOf returns the first of their rows that has each of our ids, or −1.
+// rowsOf returns, for each id of the data, the first row of the table that has it, or −1.
 func rowsOf(inData, inTable []string) []int {
 	rows := map[string]int{}
 	for row, id := range slices.Backward(inTable) {
@@ -157,13 +161,15 @@ func rowsOf(inData, inTable []string) []int {
 	return lists.Map(inData, func(id string) int { return rows[id] - 1 })
 }
 
+// sharesAny reports whether the data and the table have an id in common.
 func sharesAny(inData, inTable []string) bool { return slices.Max(rowsOf(inData, inTable)) >= 0 }
 
+// pairs combines two columns of ids into one.
 func pairs(a, b []string) []string {
 	return lists.Map(lists.Range(0, len(a)), func(row int) string { return a[row] + "\x00" + b[row] })
 }
 
-// disagreeing returns a row whose id an earlier row has too, with other values, or −1.
+// conflictingRow returns a row that has the id of an earlier row but other values in the wanted columns, or −1.
 func conflictingRow(ids []string, wanted []*field) int {
 	for row, first := range rowsOf(ids, ids) {
 		if first >= 0 && slices.ContainsFunc(wanted, func(f *field) bool { return f.names[row] != f.names[first] }) {
@@ -173,7 +179,8 @@ func conflictingRow(ids []string, wanted []*field) int {
 	return -1
 }
 
-// reportUnmatched answers for two files whose ids have nothing in common.
+// reportUnmatched handles a table that has none of the data's ids. That is an error, unless the two columns may be
+// unrelated and divide the rows alike. Then it warns that the rows are taken in order.
 func (r *reader) reportUnmatched(side *metadata, l joinKey) error {
 	const shown = 3
 	first := func(ids []string) []string { return ids[:min(len(ids), shown)] }

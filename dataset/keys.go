@@ -1,6 +1,6 @@
 package dataset
 
-// Finding the data among the named arrays of an npz or MATLAB file.
+// This file finds the data among the named arrays of an npz or MATLAB file.
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
 )
 
+// readContainer fills the set from an npz or MATLAB file, and keeps the other keys as metadata.
 func (r *reader) readContainer(c format.Container) error {
 	r.set.note("%s", c.Format)
 	own := metadataOfKeys(r.set.Source, c)
@@ -30,7 +31,7 @@ func (r *reader) readContainer(c format.Container) error {
 	return prefixed(data.where, err)
 }
 
-// dataIn takes a container's matrices or trials, and the names of their channels.
+// dataIn returns the matrices or trials among a file's keys, with the names of their channels.
 func (o Options) dataIn(keys *metadata) (data item, err error) {
 	x, channels := fieldTripIn(keys)
 	if x != nil && (o.XKey == "" || x.isNamed(o.XKey)) {
@@ -46,6 +47,8 @@ func (o Options) dataIn(keys *metadata) (data item, err error) {
 	return data, err
 }
 
+// usualKeysIn returns the keys of the data and of the channel names. The data is Options.XKey, or else X, or else the
+// only array of a likely shape. channels may be nil.
 func (o Options) usualKeysIn(keys *metadata) (x, channels *field, err error) {
 	x, err = keys.find(option.XKey, o.XKey, []string{"X"},
 		func(f *field) bool { return f.Numeric && len(f.Dims) == 3 || f.Ragged },
@@ -63,8 +66,8 @@ func (o Options) usualKeysIn(keys *metadata) (x, channels *field, err error) {
 	return x, channels, err
 }
 
-// fieldTripIn finds a FieldTrip structure, whose trial holds channels by time and whose label names the channels.
-// It sets aside the fields that only describe the recording, so that none is taken for the labels.
+// fieldTripIn finds a FieldTrip structure, whose field trial holds channels by time and whose field label names the
+// channels. It removes the fields that only describe the recording, so that none is mistaken for the class labels.
 func fieldTripIn(keys *metadata) (trials, channels *field) {
 	for _, f := range keys.fields {
 		prefix, isTrial := strings.CutSuffix(f.Key, "trial")

@@ -1,5 +1,7 @@
 package dataset
 
+// This file finds the labels, or the regression targets, of the rows.
+
 import (
 	"fmt"
 	"slices"
@@ -11,7 +13,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// takeOwnLabels takes the key or columns that an option names, or those of a usual name. Prediction needs none.
+// takeOwnLabels takes the labels from the key or columns of the data's own file that an option names, or that have a
+// usual name. Finding none is no error, since prediction needs none.
 func (r *reader) takeOwnLabels() error {
 	own := r.metadata[0]
 	switch {
@@ -36,7 +39,8 @@ func (r *reader) takeOwnLabels() error {
 	return r.takeLabelColumns(own, columns)
 }
 
-// takeLabelsThatFit takes the only array of a container that could be the labels, passing over ids if it can.
+// takeLabelsThatFit takes the labels from the only unused key that has a value for each row. It prefers keys that are
+// not named like ids.
 func (r *reader) takeLabelsThatFit() error {
 	own := r.metadata[0]
 	if own.noun != "key" || r.set.Labels != nil || r.set.Targets != nil {
@@ -67,7 +71,7 @@ func (r *reader) takeLabelsKey(y *field) error {
 	return prefixed(y.Key, r.takeLabelArray(a))
 }
 
-// takeLabelArray takes one label for each row, or several numbers.
+// takeLabelArray takes an array as the Labels or, if it has several numbers for each row, as the Targets.
 func (r *reader) takeLabelArray(a format.Array) (err error) {
 	s := r.set
 	severalNumbers := len(a.Dims) == 2 && a.Dims[1] > 1 && (a.Dims[0] > 1 || s.Len() == 1) && a.Real != nil && a.Imag == nil
@@ -80,11 +84,13 @@ func (r *reader) takeLabelArray(a format.Array) (err error) {
 	return err
 }
 
+// allPlainNumbers reports whether every label that is present is a number in its plain form.
 func allPlainNumbers(labels []string) bool {
 	return !slices.ContainsFunc(labels, func(label string) bool { return label != "" && !table.IsPlainNumber(label) })
 }
 
-// labelColumns returns the columns that are named, with commas between, or else the one of a usual name, or else nil.
+// labelColumns returns the columns in a comma-separated list of names. For an empty list it returns the column with a
+// usual name for labels, or nil.
 func (s *metadata) labelColumns(names string) (columns []*field, err error) {
 	for name := range strings.SplitSeq(names, ",") {
 		f, err := s.find(option.LabelColumn, name, labelNames)
@@ -96,6 +102,7 @@ func (s *metadata) labelColumns(names string) (columns []*field, err error) {
 	return columns, nil
 }
 
+// takeLabelColumns takes one column as the Labels, or several as the Targets.
 func (r *reader) takeLabelColumns(from *metadata, columns []*field) error {
 	s := r.set
 	for _, f := range columns {

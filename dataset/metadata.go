@@ -1,5 +1,7 @@
 package dataset
 
+// This file finds keys and columns by name, whether they come from a table or from an npz or MATLAB file.
+
 import (
 	"fmt"
 	"slices"
@@ -12,18 +14,18 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// A sheet is what one file says about the rows: the keys of a container, or the columns of a table.
+// metadata is what one file says about the rows: the keys of an npz or MATLAB file, or the columns of a table.
 type metadata struct {
 	source   string
 	noun     string // "key", "column", or nothing for a file that has neither
 	fields   []*field
 	contents string // for a message
 	lines    []int  // of a table's rows
-	// decimalComma holds for a table that may write its numbers so, by its separator and its first row.
+	// decimalComma is true if a table's separator and first row allow numbers with a decimal comma.
 	decimalComma bool
 }
 
-// A field is one key or column. Once it has a part, such as that of the labels, it can have no other.
+// A field is one key or column. Once it is used in one role, such as the labels, it is not considered for another.
 type field struct {
 	format.Entry
 	used      bool
@@ -56,18 +58,18 @@ func fieldOfText(name string, values []string) *field {
 	return &field{Entry: format.Entry{Key: name, Dims: a.Dims, Load: func() (format.Array, error) { return a, nil }}, names: values}
 }
 
-// isNamed takes any letter case, and a struct's field by its own name.
+// isNamed reports whether the field has a name, in any letter case, with or without its struct's name.
 func (f *field) isNamed(name string) bool {
 	name = strings.TrimSpace(name)
 	return strings.EqualFold(f.Key, name) || strings.HasSuffix(strings.ToLower(f.Key), "."+strings.ToLower(name))
 }
 
-// hasValueForEach holds for a row or column of that length.
+// hasValueForEach reports whether the field is a vector with one value for each of the rows.
 func (f *field) hasValueForEach(rows int) bool {
 	return format.IsVector(f.Dims) && format.Count(f.Dims) == float64(rows) && !f.Ragged
 }
 
-// read returns a row or column as text.
+// read returns the values of a vector as text, without marking the field as used.
 func (f *field) read() ([]string, error) {
 	if f.names != nil {
 		return f.names, nil
@@ -79,6 +81,7 @@ func (f *field) read() ([]string, error) {
 	return f.names, prefixed(f.Key, err)
 }
 
+// namesOf returns the values of a vector as text.
 func namesOf(a format.Array) ([]string, error) {
 	if !format.IsVector(a.Dims) || a.Imag != nil || a.Items != nil {
 		return nil, fmt.Errorf("expected one row or column of real numbers or text, got the shape %s", format.Shape(a.Dims))
@@ -86,18 +89,21 @@ func namesOf(a format.Array) ([]string, error) {
 	return a.Words(), nil
 }
 
+// takeNames marks the field as used, and returns its values as text.
 func (f *field) takeNames() ([]string, error) {
 	f.used = true
 	return f.read()
 }
 
+// take marks the field as used, and returns its array.
 func (f *field) take() (format.Array, error) {
 	f.used = true
 	a, err := f.Load()
 	return a, prefixed(f.Key, err)
 }
 
-// named returns the fields that have a name: those spelled just so, or else in another letter case, or else within a struct.
+// named returns the fields that have a name. Among keys, an exact match wins over one in another letter case, and that
+// over a field of a struct.
 func (s *metadata) named(name string) []*field {
 	name = strings.TrimSpace(name)
 	if exact := lists.Keep(s.fields, func(f *field) bool { return f.Key == name }); exact != nil && s.noun == "key" {
@@ -109,8 +115,9 @@ func (s *metadata) named(name string) []*field {
 	return lists.Keep(s.fields, func(f *field) bool { return f.isNamed(name) })
 }
 
-// find returns the field that an option chose. Without one it returns an unused field that has one of the usual names,
-// or else the only one that passes the first of the tests that any passes, or else nil.
+// find returns the field named chosen, which the option by gave. If chosen is empty, it returns an unused field with
+// one of the usual names, or else tries the tests in order and returns the unused field that passes. It returns nil if
+// nothing matches, and an error if several fields do.
 func (s *metadata) find(by option.Option, chosen string, usual []string, tests ...func(*field) bool) (*field, error) {
 	if chosen != "" {
 		found := s.named(chosen)
@@ -132,6 +139,7 @@ func (s *metadata) find(by option.Option, chosen string, usual []string, tests .
 	return nil, nil
 }
 
+// onlyOne returns the one field that was found, or an error that says how to choose among several.
 func (s *metadata) onlyOne(by option.Option, found []*field) (*field, error) {
 	switch {
 	case len(found) == 1:
@@ -160,5 +168,5 @@ func (s *metadata) reorder(from []int) {
 	}
 }
 
-// has holds when one of the sheet's fields has the name.
+// has reports whether one of the fields has the name.
 func (s *metadata) has(name string) bool { return name != "" && s.named(name) != nil }

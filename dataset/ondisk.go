@@ -1,5 +1,7 @@
 package dataset
 
+// This file leaves the rows of a large npy file on disk, and reads them when they are needed.
+
 import (
 	"io"
 	"slices"
@@ -9,13 +11,14 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/npy"
 )
 
-// A diskArray is an npy file whose rows are read when asked for.
+// A diskArray describes an npy file whose rows are read on demand.
 type diskArray struct {
 	header   npy.Header
 	encoding encoding
 	limit    float64 // bytes of memory
 }
 
+// readNpy reads only the header and the first rows of an npy file if its rows are contiguous, and otherwise all of it.
 func (r *reader) readNpy(file *io.SectionReader) error {
 	h, err := npy.ReadHeader(file, file.Size())
 	if err != nil {
@@ -43,7 +46,7 @@ func (r *reader) readNpy(file *io.SectionReader) error {
 	return nil
 }
 
-// rowsAreContiguous holds when the first axis counts the rows, whatever else the array turns out to be.
+// rowsAreContiguous reports whether each row is one stretch of the file, whatever the other axes turn out to be.
 func rowsAreContiguous(h npy.Header, given axes) bool {
 	switch {
 	case !h.Numeric() || h.Fortran || len(h.Dims) < 2 || format.Count(h.Dims) == 0:
@@ -58,10 +61,11 @@ func (d *diskArray) read(file io.ReaderAt, rows []int) (format.Array, error) {
 	return d.header.ReadItems(file, rows, &format.Budget{Limit: d.limit})
 }
 
-// Trials are kept beside their covariances while they take no more than this share of the memory.
+// trialsShare is the fraction of the memory limit that trials may take. Beyond it only their covariances are kept,
+// which leaves room for training.
 const trialsShare = 0.25
 
-// Load returns the set with its rows in memory, which is the set itself unless it is OnDisk.
+// Load returns the set with its rows in memory. That is s itself, unless it is OnDisk.
 func (s *Set) Load() (*Set, error) {
 	if s.disk == nil {
 		return s, nil
@@ -92,13 +96,13 @@ func (s *Set) Load() (*Set, error) {
 	return &loaded, err
 }
 
-// EachPiece calls use with consecutive parts of the set, loaded, and the row at which each starts.
-// A set in memory is one piece.
+// EachPiece calls use with consecutive parts of the set, each loaded, and with the row at which the part starts. It is
+// the way to go through a set that is larger than memory. A set in memory is one piece.
 func (s *Set) EachPiece(use func(first int, piece *Set) error) error {
 	if s.disk == nil {
 		return use(0, s)
 	}
-	const mostBytes = 16 << 20
+	const mostBytes = 16 << 20 // Larger pieces take more memory and save little time.
 	rowBytes := 8 * max(s.Size*s.Size, int(format.Count(s.disk.header.Dims[1:])))
 	size := max(1, int(min(mostBytes, s.disk.limit/8))/rowBytes)
 	for rows := range slices.Chunk(lists.Range(0, s.Len()), size) {

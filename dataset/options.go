@@ -13,11 +13,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// Options say how to read a file. The zero value reads whatever explains itself.
+// Options say how to read a file. The zero value reads any file that is not ambiguous.
 type Options struct {
 	// Labels, Groups and Channels name files, npy or text, that take the place of what the data holds.
 	// A table that has the data's ids is joined by them, and any other is taken in order.
-	// Of recordings, Channels picks some, and may list them with commas.
+	// For recordings, Channels picks the channels to use, and may also be a comma-separated list.
 	Labels, Groups, Channels string
 	// Covariates names a table of further columns, such as the confounds, which is joined in the same way.
 	Covariates string
@@ -25,7 +25,7 @@ type Options struct {
 	XKey, YKey, GroupsKey string
 	// LabelColumn and GroupColumn choose a table's columns. Several regression targets are separated by commas.
 	LabelColumn, GroupColumn string
-	// IDColumn is the column or key that says who each row is. The default is one named like participant_id or id.
+	// IDColumn is the column or key that identifies each row. The default is one named like participant_id or id.
 	IDColumn string
 	// NoGroups leaves the rows without groups, whatever the file holds.
 	NoGroups bool
@@ -60,7 +60,7 @@ type Options struct {
 	// Band has the edges of a band-pass filter in hertz, or of each filter of a bank. Notch has the frequencies to stop.
 	Band  [][2]float64
 	Notch []float64
-	// Rate is the samples to a second, of text that does not say, or of an array.
+	// Rate is the sampling rate in hertz, for an array or for text that does not state it.
 	Rate float64
 	// Resample takes all the signals to that rate, causally and before any other filter.
 	Resample float64
@@ -73,9 +73,11 @@ type Options struct {
 	MaxMemory int64
 }
 
-// DefaultMaxMemory is three quarters of the machine's memory, or of 4 GB where that is unknown, as in WebAssembly.
+// DefaultMaxMemory returns three quarters of the machine's memory, or of 4 GB where that is unknown, as in WebAssembly.
 func DefaultMaxMemory() int64 { return int64(cmp.Or(memory.TotalMemory(), 4<<30) / 4 * 3) }
 
+// normalise puts the options that ignore letter case in lower case, and checks all that can be checked without the
+// data.
 func (o *Options) normalise() error {
 	o.Layout = strings.ToLower(o.Layout)
 	o.Estimator = Estimator(strings.ToLower(string(o.Estimator)))
@@ -104,6 +106,7 @@ func errBadRate(named option.Option, rate float64) error {
 	return message.BadOption(named, rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
 }
 
+// budget returns a new allowance of Options.MaxMemory bytes.
 func (o Options) budget() *format.Budget {
 	return &format.Budget{Limit: float64(cmp.Or(o.MaxMemory, DefaultMaxMemory()))}
 }

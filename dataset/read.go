@@ -1,5 +1,7 @@
 package dataset
 
+// This file opens a file, and hands it to the code for its format.
+
 import (
 	"errors"
 	"fmt"
@@ -14,7 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// Read reads a whole file. Its content decides the format, not its name.
+// Read reads a whole file into memory. The file's content decides its format, not its name.
 func Read(path string, options Options) (*Set, error) {
 	set, err := Open(path, options)
 	if err != nil {
@@ -23,11 +25,11 @@ func Read(path string, options Options) (*Set, error) {
 	return set.Load()
 }
 
-// Open is Read, except that the matrices of an npy file in C order stay on disk, where they may outgrow memory.
+// Open is like Read, but leaves the matrices of an npy file in C order on disk, so the file may be larger than memory.
 // Subset and then Load fetch any of them. No file is held open.
 func Open(path string, options Options) (*Set, error) { return OpenAll([]string{path}, options) }
 
-// OpenAll is Open for one file, or for several recordings, which it cuts into one set.
+// OpenAll is like Open, but also takes several recordings, which it cuts into one set.
 func OpenAll(paths []string, options Options) (*Set, error) {
 	if err := options.normalise(); err != nil {
 		return nil, err
@@ -39,7 +41,8 @@ func OpenAll(paths []string, options Options) (*Set, error) {
 	case !errors.Is(err, ErrNotARecording):
 		return nil, err
 	case len(paths) > 1:
-		return nil, fmt.Errorf("%w, and only recordings may be several; name one file, or a table that lists them in a column named file", err)
+		return nil, fmt.Errorf("%w, and only recordings may be several; name one file, or a table that lists them "+
+			"in a column named file", err)
 	}
 	r := newReader(paths[0], options)
 	if err := withFile(paths[0], r.read); err != nil {
@@ -48,15 +51,15 @@ func OpenAll(paths []string, options Options) (*Set, error) {
 	return r.set, nil
 }
 
-// A reading is one call of Open.
+// A reader holds the state of reading one file into a set.
 type reader struct {
 	Options
 	budget   *format.Budget
 	set      *Set
 	encoding encoding
-	// sheets hold what is known about the rows. The first is the data's own, and any others come from side tables.
+	// metadata has an entry for the data's own file, followed by one for each side table.
 	metadata []*metadata
-	// inherited is nil, or has what the data's folder says of the rows. Any side table goes before it.
+	// participantTable has the columns of BIDS's participants.tsv, or is nil.
 	participantTable *metadata
 }
 
@@ -76,7 +79,7 @@ func (r *reader) read(file *io.SectionReader) error {
 	return r.finish()
 }
 
-// finish gives the rows their identities, and the channels their names.
+// finish gives the rows their metadata and the channels their names, checks the set, and applies any filters.
 func (r *reader) finish() error {
 	for _, step := range []func() error{r.assignRoles, r.readChannels, r.finishChannels, r.set.Check, r.filterTrials} {
 		if err := step(); err != nil {
@@ -87,14 +90,14 @@ func (r *reader) finish() error {
 	return nil
 }
 
-// withFile puts the path in front of any error, or panic, of read.
+// withFile opens a file for read, and turns any error or panic into a DataError that names the file.
 func withFile(path string, read func(file *io.SectionReader) error) (err error) {
 	defer func() { err = aboutFile(path, err) }()
 	defer message.Catch(&err)
 	return format.WithFile(path, read)
 }
 
-// aboutFile makes a DataError of any error that is not one already.
+// aboutFile wraps an error in a DataError about path, unless it is nil or a DataError already.
 func aboutFile(path string, err error) error {
 	if _, named := err.(*DataError); named || err == nil { //nolint:errorlint // one that is wrapped names another file
 		return err
@@ -110,30 +113,29 @@ func prefixed(where string, err error) error {
 	return fmt.Errorf("%s: %w", where, err)
 }
 
-// contents are a file as its format gives it. One of the fields is set.
+// contents are a decoded file. Exactly one of the fields is set.
 type contents struct {
 	npy       *io.SectionReader
 	container *format.Container
 	table     *table.Table
 }
 
-// holdsArrays holds for the binary formats that decode reads.
+// holdsArrays reports whether a file is npy, npz or MATLAB.
 func holdsArrays(file *io.SectionReader) bool {
 	return format.StartsWith(file, npy.Magic, matlab.Magic) || npy.IsZip(file)
 }
 
-// decode tells the formats apart. Text is split at spaces too, if bySpaces.
+// decode recognises a file's format by its first bytes, and decodes it. With bySpaces, text is split at spaces too.
 func decode(file *io.SectionReader, budget *format.Budget, bySpaces bool) (c contents, err error) {
-	var container format.Container
 	switch {
 	case format.StartsWith(file, npy.Magic):
 		c.npy = file
 	case npy.IsZip(file):
-		container, err = npy.Archive(file, budget)
-		c.container = &container
+		c.container = new(format.Container)
+		*c.container, err = npy.Archive(file, budget)
 	case format.StartsWith(file, matlab.Magic):
-		container, err = matlab.Variables(file, budget)
-		c.container = &container
+		c.container = new(format.Container)
+		*c.container, err = matlab.Variables(file, budget)
 	case format.StartsWith(file, "MATLAB 7.3", "\x89HDF"):
 		err = errors.New("this is a MATLAB v7.3 or HDF5 file; in MATLAB, load it and save it again with `save -v7`")
 	case format.StartsWith(file, "\xd0\xcf\x11\xe0"):
@@ -146,7 +148,7 @@ func decode(file *io.SectionReader, budget *format.Budget, bySpaces bool) (c con
 	return c, err
 }
 
-// readData fills in the matrices or trials, and the first sheet.
+// readData fills in the matrices or trials, and the metadata that the same file holds.
 func (r *reader) readData(file *io.SectionReader) error {
 	c, err := decode(file, r.budget, true)
 	switch {

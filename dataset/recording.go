@@ -26,7 +26,7 @@ type Recording struct {
 	// Start is the time of the first sample, or zero. An EventFile that says its own start is aligned by it.
 	Start time.Time
 
-	Rate     float64 // samples to a second
+	Rate     float64 // in hertz
 	Unit     string  // such as µV; empty where it is not known
 	Channels []string
 	// Sensors is nil, or says more about each of the Channels of a recording that has Samples.
@@ -46,15 +46,15 @@ type Recording struct {
 	source *recording.Recording
 	// participant is the subject's row of BIDS's participants.tsv.
 	participant map[string]string
-	// listedAt is its place in a table of files, and reference what its channels' names say of theirs.
+	// listedAt is its line in a table of files. reference is the reference electrode that its channels' names give.
 	listedAt, reference string
-	// A recording that Conform has made keeps what it was made from, and what the model's events chose in that.
+	// Conform sets original to the recording that it was given, and choice to the events that it picked.
 	original *Recording
 	choice   recording.Choice
 }
 
-// An Event is something that happened, at a Time in seconds from the first sample. One named "BAD boundary" is a seam between two
-// runs, which no window or filter crosses.
+// An Event is something that happened at a Time, in seconds from the first sample. One named "BAD boundary" marks a
+// break between two runs, which no window or filter crosses.
 type Event struct {
 	Name string
 	Time float64
@@ -76,10 +76,10 @@ type Sensor struct {
 
 func (r *Recording) name() string { return cmp.Or(r.Source, "the recording") }
 
-// isOpen holds for a recording that is interpreted already.
+// isOpen reports whether the recording has been interpreted already, by OpenRecordings or by opened.
 func (r *Recording) isOpen() bool { return r.Samples == nil && r.source != nil }
 
-// spans returns the Spans, and the Events that are not among them.
+// spans returns the Spans, and the Events that are not among them as spans of no duration.
 func (r *Recording) spans() []Span {
 	lasting := map[Event]float64{}
 	for _, span := range r.Spans {
@@ -91,7 +91,7 @@ func (r *Recording) spans() []Span {
 		return Span{Name: e.Name, Time: e.Time, Duration: lasting[e]}
 	})
 	for _, span := range r.Spans {
-		// Whoever has taken an event out of a file's Events does not want it back.
+		// A program that has removed an event from a file's Events does not want it back from the Spans.
 		if _, isNew := lasting[Event{span.Name, span.Time}]; isNew && (!r.isOpen() || span.IsBad()) {
 			all = append(all, span)
 		}
@@ -99,6 +99,7 @@ func (r *Recording) spans() []Span {
 	return all
 }
 
+// setSpans sets the Events to events, and the Spans to the bad spans followed by the events that last.
 func (r *Recording) setSpans(events, bad []Span) {
 	r.Events = lists.Map(events, func(s Span) Event { return Event{s.Name, s.Time} })
 	r.Spans = slices.Concat(bad, lists.Keep(events, func(s Span) bool { return s.Duration > 0 }))
@@ -108,7 +109,7 @@ func (r *Recording) warn(warnings []string) {
 	r.Warnings = slices.Concat(r.Warnings, lists.Map(warnings, func(warning string) string { return r.name() + ": " + warning }))
 }
 
-// Seconds is the time from the first sample to the end of the last, with any gaps.
+// Seconds returns the time from the first sample to the end of the last, including any gaps.
 func (r *Recording) Seconds() float64 {
 	switch {
 	case r.isOpen():
@@ -119,15 +120,17 @@ func (r *Recording) Seconds() float64 {
 	return float64(len(r.Samples[0])) / r.Rate
 }
 
-// EachPiece calls use with consecutive samples of the Channels, in the Unit, as channels by time. They last only until it returns.
-// The samples of a bad span are missing. gap is −1 where a piece follows the last without a break, and otherwise counts the samples
-// that lack between them, if that is known.
+// EachPiece calls use with consecutive stretches of the Channels' samples, as channels by time, in the Unit. The
+// samples are valid only until use returns, and those within a bad span are NaN.
+//
+// gap is −1 if a piece follows the last without a break. Otherwise it is the number of samples that are missing between
+// the two, if that is known.
 func (r *Recording) EachPiece(use func(gap int, samples [][]float64) error) (err error) {
 	wanted := recording.Selection{Channels: r.Channels, Rate: r.Rate, Unit: recording.Unit(r.Unit)}
 	if r, err = r.opened(Options{Windowing: &Windowing{Channels: r.Channels}}); err != nil {
 		return err
 	}
-	var refusal error // use's own, which is no fault of the file's
+	var refusal error // An error from use is not the file's fault, so it is returned as it is.
 	defer func() { err = cmp.Or(refusal, aboutFile(r.name(), err)) }()
 	defer message.Catch(&err)
 	match, err := recording.MatchTo(wanted, r.source.Channels)

@@ -1,6 +1,6 @@
 package dataset
 
-// A recording that is an array in an npy, npz or MATLAB file.
+// This file reads a recording that is an array in an npy, npz or MATLAB file.
 
 import (
 	"cmp"
@@ -18,7 +18,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// takesArrayForRecording tells channels by time from rows of flat matrices. Only a rate, which those have no use for, can.
+// takesArrayForRecording reports whether an array of this shape is channels by time, rather than a flattened matrix in
+// each row. The shape cannot tell, so it takes an option or a model that only makes sense for recordings.
 func (o Options) takesArrayForRecording(dims []int) bool {
 	if len(dims) == 0 || len(dims) > 2 || format.Count(dims) < 2 || len(dims) == 2 && dims[0] == dims[1] || o.describesMatrices() {
 		return false
@@ -31,6 +32,7 @@ func (o Options) takesArrayForRecording(dims []int) bool {
 		slices.Contains([]int{0, 1}, int(format.Count(dims))/samples-len(w.Channels)) // One more may hold the events.
 }
 
+// decodeArray decodes an npy, npz or MATLAB file as a recording, or returns ErrNotARecording.
 func (o Options) decodeArray(path string, file *io.SectionReader) (*recording.Recording, error) {
 	if o.Rate == 0 && !o.asksForRecording() && o.Windowing == nil {
 		return nil, ErrNotARecording
@@ -56,7 +58,7 @@ func (o Options) decodeArray(path string, file *io.SectionReader) (*recording.Re
 	return continuous.OfNpy(path, h, rate)
 }
 
-// rateOfArray takes the one that its file states, or 0.
+// rateOfArray returns the rate that the file states or, if that is 0, the rate of the options or of the model.
 func (o Options) rateOfArray(stated float64) (float64, error) {
 	rate := cmp.Or(stated, o.Rate, o.rules().UsualRate)
 	if !isRate(rate) {
@@ -65,6 +67,8 @@ func (o Options) rateOfArray(stated float64) (float64, error) {
 	return rate, nil
 }
 
+// decodeKeys makes a recording of the keys of an npz or MATLAB file. Other keys that have a value for each sample
+// become further channels, which may hold the events. name describes the format.
 func (o Options) decodeKeys(keys *metadata, name string) (*recording.Recording, error) {
 	if o.XKey == "" && slices.ContainsFunc(keys.fields, func(f *field) bool { return len(f.Dims) > 2 || f.Ragged }) {
 		return nil, ErrNotARecording
@@ -101,7 +105,7 @@ func (o Options) decodeKeys(keys *metadata, name string) (*recording.Recording, 
 	return r, nameByKey(r.Channels[:own], keys)
 }
 
-// statedRate is 0 unless a key that is named like one holds a number.
+// statedRate returns the number under a key that is named like a sampling rate, or 0.
 func statedRate(keys *metadata) float64 {
 	for _, name := range []string{"fs", "sfreq", "srate", "rate", "sampling_rate", "sample_rate"} {
 		for _, f := range lists.Keep(keys.named(name), func(f *field) bool { return f.Numeric && format.Count(f.Dims) == 1 }) {
@@ -113,6 +117,7 @@ func statedRate(keys *metadata) float64 {
 	return 0
 }
 
+// nameByKey names the channels from the key channels or ch_names, if there is one.
 func nameByKey(channels []recording.Channel, keys *metadata) error {
 	f, err := keys.find(option.Channels, "", []string{"channels", "ch_names"})
 	if f == nil {

@@ -1,6 +1,6 @@
 package dataset
 
-// The channels that the options name, and those that several recordings share.
+// This file finds the channels that the options name, and those that several recordings share.
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// checkDropped refuses a channel that is in none of the recordings, and may be misspelt.
+// checkDropped refuses to drop a channel that none of the recordings has, since its name may be misspelt.
 func checkDropped(recordings []*Recording, dropped []string) error {
 	for _, name := range dropped {
 		has := func(r *Recording) bool { return recording.IndicesAmong(r.source.Names(), []string{name}) != nil }
@@ -28,7 +28,8 @@ func checkDropped(recordings []*Recording, dropped []string) error {
 	return nil
 }
 
-// askedChannels reads Options.Channels, which for recordings is a file of names, or the names themselves with commas between.
+// askedChannels returns the names in Options.Channels. For recordings that is either a file of names or a
+// comma-separated list.
 func (o Options) askedChannels() (names []string, err error) {
 	if o.Channels == "" {
 		return nil, nil
@@ -52,13 +53,15 @@ func (o Options) askedChannels() (names []string, err error) {
 	return names, err
 }
 
-// sharedChannels are those that all the recordings have, in the first one's order.
+// sharedChannels returns the channels that all the recordings have, in the first one's order. A recording that lacks
+// half of the first one's channels is an error, since it probably names them in another way.
 func sharedChannels(recordings []*Recording) (shared, warnings []string, err error) {
 	shared, all := recordings[0].Channels, []string(nil)
 	for _, r := range recordings {
 		has := func(name string) bool { return isAmong(r.Channels, name) }
 		if 2*lists.Count(recordings[0].Channels, has) <= len(recordings[0].Channels) {
-			return nil, nil, message.BadData(r.name(), "its channels are %s, but those of %s are %s; name them alike, or pick the shared "+
+			return nil, nil, message.BadData(r.name(), "its channels are %s, but those of %s are %s; name them "+
+				"alike, or pick the shared "+
 				"ones with %s", lists.Quote(r.Channels), recordings[0].name(), lists.Quote(recordings[0].Channels), option.Channels)
 		}
 		shared = lists.Keep(shared, has)
@@ -66,16 +69,19 @@ func sharedChannels(recordings []*Recording) (shared, warnings []string, err err
 	}
 	lacking := lists.Keep(all, func(name string) bool { return !isAmong(shared, name) })
 	if shared == nil {
-		return nil, nil, message.BadData(recordings[0].name(), "none of its channels is good in all the other recordings; leave out the worst")
+		return nil, nil, message.BadData(recordings[0].name(), "none of its channels is good in all the other "+
+			"recordings; leave out the worst")
 	}
 	if lacking != nil {
-		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so are left out of all, and %d remain. To keep "+
-			"a bad one, name the channels with %s, or interpolate it first, as MNE's interpolate_bads does; or leave out the worst recordings",
-			lists.Quote(lacking), len(shared), option.Channels)}
+		warnings = []string{fmt.Sprintf("the channels %s are absent or bad in some recordings, so are left out of "+
+			"all, and %d remain. To keep "+
+			"a bad one, name the channels with %s, or interpolate it first, as MNE's interpolate_bads does; or "+
+			"leave out the worst recordings", lists.Quote(lacking), len(shared), option.Channels)}
 	}
 	return shared, warnings, nil
 }
 
+// isAmong reports whether a name matches one of the channels, by the rules of package recording.
 func isAmong(channels []string, name string) bool {
 	_, err := recording.Positions(channels, []string{name})
 	return err == nil

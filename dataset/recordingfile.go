@@ -1,6 +1,6 @@
 package dataset
 
-// Opening the files of recordings.
+// This file opens the files of recordings.
 
 import (
 	"cmp"
@@ -24,11 +24,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// ErrNotARecording is the error of OpenRecordings for a file of another kind, which Open may read.
+// ErrNotARecording is wrapped by the error of OpenRecordings for a file of another kind, which Open may be able to
+// read.
 var ErrNotARecording = errors.New("it is no recording in EDF, BDF, BrainVision or text, nor an array with a rate")
 
-// OpenRecordings describes files in EDF, EDF+, BDF, BrainVision text with a sample to each row or a continuous array, and all
-// the recordings of BIDS folders and of tables of files. It reads their events, and leaves their samples on disk. No file is held open.
+// OpenRecordings opens files in EDF, EDF+, BDF or BrainVision, text with a sample in each row, and continuous arrays. A
+// BIDS folder or a table of files stands for all its recordings. It reads their channels and events, and leaves their
+// samples on disk. No file is held open.
 func OpenRecordings(paths []string, options Options) (recordings []*Recording, err error) {
 	if err := options.normalise(); err != nil {
 		return nil, err
@@ -59,7 +61,7 @@ func OpenRecordings(paths []string, options Options) (recordings []*Recording, e
 	return recordings, checkDropped(recordings, options.DropChannels)
 }
 
-// filesAmong takes a folder for its recordings, and any of BrainVision's three files for their header.
+// filesAmong replaces each folder by its recordings, and each of BrainVision's three files by their header.
 func filesAmong(paths []string) (files []string, err error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -78,6 +80,7 @@ func filesAmong(paths []string) (files []string, err error) {
 	return lists.Distinct(files), nil
 }
 
+// open decodes and interprets the recording's file, with what BIDS keeps beside it.
 func (r *Recording) open(file *io.SectionReader, o Options) error {
 	source, err := o.decodeRecording(r.Source, file)
 	if err != nil {
@@ -103,6 +106,7 @@ func (r *Recording) open(file *io.SectionReader, o Options) error {
 	return r.interpret(source, rules, o)
 }
 
+// decodeRecording recognises the format of a recording and decodes its header, or returns ErrNotARecording.
 func (o Options) decodeRecording(path string, file *io.SectionReader) (*recording.Recording, error) {
 	switch other := formatForMNE(path, file); {
 	case edf.Is(file):
@@ -113,10 +117,11 @@ func (o Options) decodeRecording(path string, file *io.SectionReader) (*recordin
 		return nil, errors.New("this is an XDF file, which holds several streams: read it with pyxdf.load_xdf, put the signals into an " +
 			"mne.io.RawArray with the markers as its annotations, and give that mne.io.Raw to the Python package's SPDClassifier")
 	case other != "":
-		return nil, fmt.Errorf("this is %s, which is MNE's job: read it with mne.io.read_raw, and give the mne.io.Raw to the Python package's "+
-			"SPDClassifier, or export it as EDF or BrainVision", other)
+		return nil, fmt.Errorf("this is %s, which is MNE's job: read it with mne.io.read_raw, and give the "+
+			"mne.io.Raw to the Python package's SPDClassifier, or export it as EDF or BrainVision", other)
 	case isAlwaysARecording(path):
-		return nil, errors.New("it does not start as an EDF or BDF file or a BrainVision header does; copy it again, or name the .vhdr file")
+		return nil, errors.New("it does not start as an EDF or BDF file or a BrainVision header does; copy it " +
+			"again, or name the .vhdr file")
 	case holdsArrays(file):
 		return o.decodeArray(path, file)
 	}
@@ -132,7 +137,7 @@ func (o Options) decodeRecording(path string, file *io.SectionReader) (*recordin
 
 const xdf = "an XDF file"
 
-// formatForMNE names a format of recordings that is not read here.
+// formatForMNE returns the name of a file's format if that is one which only MNE reads, and otherwise "".
 func formatForMNE(path string, file *io.SectionReader) string {
 	switch {
 	case format.StartsWith(file, "\x00\x00\x00\x64\x00\x00\x00\x1f"), strings.HasSuffix(path, ".fif.gz"):
@@ -148,28 +153,31 @@ func formatForMNE(path string, file *io.SectionReader) string {
 	}[strings.ToLower(filepath.Ext(path))]
 }
 
-// isAlwaysARecording goes by a file's name.
+// isAlwaysARecording reports whether a file's extension is one that only recordings have.
 func isAlwaysARecording(path string) bool {
 	return lists.HasFold([]string{".edf", ".bdf", ".vhdr", ".ahdr", ".vmrk", ".eeg"}, filepath.Ext(path))
 }
 
+// asksForRecording reports whether an option is set that only makes sense for a recording.
 func (o Options) asksForRecording() bool {
 	return o.Events != nil || o.EventColumn+o.EventFile != "" || o.Every > 0
 }
 
+// describesMatrices reports whether an option is set that only makes sense for matrices or trials.
 func (o Options) describesMatrices() bool {
 	return o.Axes != "" || o.Layout != "" || o.UnitDiagonal || o.FisherZ
 }
 
+// checkEventFile refuses Options.EventFile unless there is exactly one recording that it can belong to.
 func (o Options) checkEventFile(recordings []*Recording) error {
 	if o.EventFile != "" && (len(recordings) > 1 || recordings[0].EventFile != "") {
-		return message.BadOption(option.EventFile, o.EventFile, "it is for one recording. For several, give a table with the columns file "+
-			"and event_file")
+		return message.BadOption(option.EventFile, o.EventFile, "it is for one recording. For several, give a table "+
+			"with the columns file and event_file")
 	}
 	return nil
 }
 
-// attachEvents puts those of a table or an EDF in place of a recording's own.
+// attachEvents replaces a recording's events by those of a table or an EDF file.
 func attachEvents(source *recording.Recording, path string, o recording.Options) error {
 	return withFile(path, func(file *io.SectionReader) error {
 		if edf.Is(file) {
@@ -179,7 +187,8 @@ func attachEvents(source *recording.Recording, path string, o recording.Options)
 	})
 }
 
-// takesForRecording tells text with a sample to each row from text with a matrix, a triangle or a file to each.
+// takesForRecording reports whether a text file has a sample in each row, rather than a matrix, a triangle or a file
+// name.
 func (o Options) takesForRecording(path string, head *samples.Head) bool {
 	switch {
 	case o.asksForRecording() || head.IsOpenBCI():
@@ -198,7 +207,7 @@ func (o Options) takesForRecording(path string, head *samples.Head) bool {
 	return !namesFiles && newReader(path, o).readText(t) != nil
 }
 
-// ignoredForRecordings warns of the options that say how to read matrices or trials.
+// ignoredForRecordings returns a warning for each option that is set but only applies to matrices or trials.
 func (o Options) ignoredForRecordings() []string {
 	return option.Ignored("the data is a recording", map[option.Option]bool{
 		option.XKey: o.XKey != "", option.Axes: o.Axes != "", option.Layout: o.Layout != "",

@@ -1,6 +1,6 @@
 package dataset
 
-// A table that names a recording in each row, with what is known of it.
+// This file reads a table that names a recording in each row, with what is known about it.
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ import (
 
 var eventFileNames = []string{"event_file", "event-file", "events_file", "eventfile", "events", "hypnogram"}
 
-// listedIn returns the recordings, not yet opened, that a table of files names. It is nil for any other file.
+// listedIn returns the recordings that a table of files names, not yet opened. It returns nil for any other file.
 func (o Options) listedIn(path string) (listed []*Recording, err error) {
 	err = withFile(path, func(file *io.SectionReader) error {
 		const mostBytes = 16 << 20 // A larger file holds samples.
@@ -41,9 +41,11 @@ func (o Options) listedIn(path string) (listed []*Recording, err error) {
 	return listed, err
 }
 
+// mostListedColumns is the widest that a table of recordings may be. A wider table holds matrix entries, and its column
+// file only says where they came from.
 const mostListedColumns = 1000
 
-// hasFileColumn holds if one of the first lines has the word file for a cell.
+// hasFileColumn reports whether one of the first lines of a text file has a cell that reads file.
 func hasFileColumn(file *io.SectionReader) bool {
 	head, err := table.Head(io.NewSectionReader(file, 0, min(file.Size(), 1<<14)))
 	return err == nil && fileHeading.MatchString(head)
@@ -51,6 +53,7 @@ func hasFileColumn(file *io.SectionReader) bool {
 
 var fileHeading = regexp.MustCompile(`(?im)(^|[,;\t])[ "]*file[ "]*([,;\t\r]|$)`)
 
+// listed returns a recording for each row of the table, with the other columns as its covariates.
 func (r *reader) listed(t *table.Table) (listed []*Recording, err error) {
 	file, _ := t.Column(FileColumn) // No two columns have one name.
 	eventFiles, _ := t.Column(eventFileNames...)

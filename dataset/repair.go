@@ -1,5 +1,7 @@
 package dataset
 
+// This file restores connectivity matrices that were not saved as whole covariances or correlations.
+
 import (
 	"errors"
 	"fmt"
@@ -12,13 +14,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// A mending gives back the matrix that a program saved only half of, or without its diagonal, or transformed.
+// A repair restores a matrix that was saved with one triangle empty, without its diagonal, or as Fisher z values.
 type repair struct {
 	filled                string // the triangle to mirror: "upper", "lower" or neither
 	unitDiagonal, fisherZ bool
 }
 
-// apply works in place. im may be nil.
+// apply repairs a matrix in place. im is its imaginary part, or nil.
 func (m repair) apply(re, im []float64) {
 	if m.filled != "" {
 		linalg.Mirror(re, m.filled == LayoutUpper, 1)
@@ -44,7 +46,8 @@ func (m repair) describe(s *Set) {
 	}
 }
 
-// repairFor returns what the options ask for, unless most of the first matrices show that it would make nonsense of them.
+// repairFor returns the repair that the options ask for, or an error if it does not suit the first matrices of the
+// array.
 func (o Options) repairFor(f encoding, a format.Array) (repair, error) {
 	m := repair{unitDiagonal: o.UnitDiagonal, fisherZ: o.FisherZ}
 	if f.triangle == nil {
@@ -59,7 +62,7 @@ func (o Options) repairFor(f encoding, a format.Array) (repair, error) {
 	return m, nil
 }
 
-// rawSample returns the real parts of the first matrices.
+// rawSample returns the real parts of the first matrices, before any repair.
 func (f encoding) rawSample(a format.Array) (sample [][]float64) {
 	a.Imag = nil
 	if f.axes != "" {
@@ -74,6 +77,7 @@ func (f encoding) rawSample(a format.Array) (sample [][]float64) {
 	return sample
 }
 
+// check returns an error if most of the sample needs another repair than m, or would be spoilt by it.
 func (m repair) check(sample [][]float64) error {
 	most := func(holds func([]float64) bool) bool { return 2*lists.Count(sample, holds) > len(sample) }
 	halfEmpty := func(x []float64) bool { return linalg.Side(x) > 2 && linalg.FilledTriangle(x) != "" }

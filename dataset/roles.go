@@ -1,6 +1,6 @@
 package dataset
 
-// Giving each row its label, group, session, id and covariates, from the data's own file and from side files.
+// This file decides which keys and columns are the labels, groups, sessions, ids and covariates.
 
 import (
 	"fmt"
@@ -12,7 +12,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// assignRoles goes in an order that matters: what is the label can be nothing else, and a side table may be joined by the groups.
+// assignRoles gives each row its label, group, session, id and covariates. The order of the steps matters: a column
+// that is the label can be nothing else, and a side table may be joined by the groups.
 func (r *reader) assignRoles() error {
 	for _, step := range []func() error{
 		r.checkOwnOptions, r.takeOwnLabels, r.takeOwnGroups, r.readGroupsFile, r.readLabelsFile, r.readCovariatesFile,
@@ -26,6 +27,8 @@ func (r *reader) assignRoles() error {
 	return nil
 }
 
+// addParticipantTable adds the columns of BIDS's participants.tsv after those of the side tables, which therefore take
+// precedence.
 func (r *reader) addParticipantTable() error {
 	if r.participantTable != nil {
 		r.metadata = append(r.metadata, r.participantTable)
@@ -33,7 +36,7 @@ func (r *reader) addParticipantTable() error {
 	return nil
 }
 
-// checkOwnOptions keeps an option that chooses nothing from passing unnoticed.
+// checkOwnOptions refuses, or warns of, an option that names a key or column in a file that has none.
 func (r *reader) checkOwnOptions() error {
 	own := r.metadata[0]
 	switch {
@@ -51,7 +54,8 @@ func (r *reader) checkOwnOptions() error {
 	return nil
 }
 
-// findAnywhere returns the field that an option chose, from the first sheet that has it.
+// findAnywhere returns the field that an option names, from the data's own file or else the first side table that has
+// it.
 func (r *reader) findAnywhere(named option.Option, chosen string) (*metadata, *field, error) {
 	from := r.metadata[max(0, slices.IndexFunc(r.metadata, func(s *metadata) bool { return s.has(chosen) }))]
 	if from.noun == "" {
@@ -61,13 +65,13 @@ func (r *reader) findAnywhere(named option.Option, chosen string) (*metadata, *f
 	return from, f, err
 }
 
-// A column is a field that has a value for every row.
+// A column is a field that has a value for every row, with the file that it comes from.
 type column struct {
 	*field
 	from *metadata
 }
 
-// columns lists those of all sheets. A field that cannot be read is none.
+// columns returns the columns of the data's own file and of all side tables. It skips fields that cannot be read.
 func (r *reader) columns() (all []column) {
 	for _, s := range r.metadata {
 		for _, f := range s.fields {
@@ -82,9 +86,11 @@ func (r *reader) columns() (all []column) {
 	return all
 }
 
+// repeats reports whether two rows have the same value.
 func (c column) repeats() bool { return len(lists.Distinct(c.names)) < len(c.names) }
 
-// takeIDs prefers a column that tells every row from every other.
+// takeIDs takes the ids from Options.IDColumn, or else from the likeliest column. It prefers one in which no value
+// repeats.
 func (r *reader) takeIDs() error {
 	if r.IDColumn != "" {
 		_, f, err := r.findAnywhere(option.IDColumn, r.IDColumn)
@@ -109,4 +115,28 @@ func (r *reader) takeIDs() error {
 		}
 	}
 	return nil
+}
+
+// takeCovariates makes a covariate of every column that has no other role, and lists the unused fields. A column of ids
+// is a covariate too.
+func (r *reader) takeCovariates() {
+	s := r.set
+	for _, c := range r.columns() {
+		_, known := s.Covariates[c.Key]
+		namesRows := slices.Equal(c.names, s.IDs) && !slices.Equal(c.names, s.Labels)
+		if known || isIndexName(c.Key) || c.used && !namesRows {
+			continue
+		}
+		if s.Covariates == nil {
+			s.Covariates = map[string][]string{}
+		}
+		s.Covariates[c.Key] = c.names
+	}
+	for _, from := range r.metadata {
+		for _, f := range from.unused() {
+			if !isIndexName(f.Key) && !slices.Contains(s.Unused, f.Key) {
+				s.Unused = append(s.Unused, f.Key)
+			}
+		}
+	}
 }

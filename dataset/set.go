@@ -1,14 +1,12 @@
-// Package dataset holds rows of data, each a matrix or a trial with its id, label, group, session and covariates,
-// and reads them from files: NumPy's npy and npz, MATLAB v5 and v7, CSV and TSV, and tables that name a file for each row.
-// It also filters recordings and cuts them at their events: EDF, BDF, BrainVision, text and BIDS folders.
-// Where a file could mean two things, the error names the option that settles it.
 package dataset
 
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/person"
@@ -16,11 +14,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// MaxSize is the largest n.
+// MaxSize is the largest n of an n×n matrix, and so the most channels that a trial may have.
 const MaxSize = 2048
 
-// A Set is rows: n×n matrices, or trials of n channels, with what is known about each. A program may fill one in itself:
-// Size and Matrices or Trials are enough to predict, and Labels too to train.
+// A Set is the examples of a study, called rows: n×n matrices, or trials of n channels, with what is known about each.
+// A program may fill one in itself. Size and either Matrices or Trials are enough to predict, and training needs Labels
+// too.
 type Set struct {
 	Source string // the file, for messages
 	Size   int
@@ -30,18 +29,18 @@ type Set struct {
 	// Reading a file of trials also gives their plain covariances, as Matrices. Windows that overlap along a span share their samples.
 	Trials [][][]float64
 
-	// Each of these is nil, or has an entry for every row.
+	// Each of the following is nil, or has an entry for every row.
 	IDs      []string    // what each row is called; see ID
 	Labels   []string    // as they were written; empty where one is missing
 	Targets  [][]float64 // in place of Labels, when there are several numbers to each row
 	Groups   []string    // what folds must not split, such as subjects
 	Sessions []string    // what to recentre by, where that is not the groups
-	Files    []string    // where each row has its own
+	Files    []string    // the file of each row, if it has its own
 	Index    []int       // each row's place in Source, from 0, once the set is a subset
 	// Weights say how much each row counts, in fitting and in scores, as scikit-learn's sample_weight does. Only their ratios matter,
 	// and a row of weight 0 is left out.
 	Weights []float64
-	// Times are those of the events at which recordings were cut, in seconds. Along a span, they go on by Windowing.Every.
+	// Times are the seconds of the events at which recordings were cut. Along a span they advance by Windowing.Every.
 	Times []float64
 	// Origins say which samples each row has. No fold trains on a row that shares some with a row that it holds out.
 	Origins []Origin
@@ -56,7 +55,7 @@ type Set struct {
 	SessionsKey   string   // the same for the Sessions
 	Channels      []string // Size names, or nil
 	Dropped       []int    // channels to leave out
-	// SharedSessions says that a session is one across the groups, as a site is. Training finds that out for itself.
+	// SharedSessions is true if sessions of one name are the same for all groups, as sites are. Training detects this itself.
 	SharedSessions bool
 	// Bands is the number of equal blocks along each matrix's diagonal, where it holds a filter bank, and otherwise 0.
 	Bands int
@@ -68,7 +67,7 @@ type Set struct {
 	Windowing *Windowing
 
 	Notes    []string // how the file was read
-	Unused   []string // its keys and columns that were given no part
+	Unused   []string // the file's keys and columns that were given no role
 	Warnings []string
 	// WhyNoLabels says why no labels were found in the file, and which option would find them. It is nil if there is nothing to say.
 	WhyNoLabels error
@@ -77,7 +76,7 @@ type Set struct {
 	sensors []string // the names that the Channels are copies of
 }
 
-// An Origin is the samples of a recording that a row was cut from. The zero value stands for one that is not known.
+// An Origin says which samples of which recording a row was cut from. The zero value means that this is not known.
 type Origin struct {
 	Recording string // its file
 	// Checksum tells the recording from any other of that name. It may be empty.
@@ -89,22 +88,19 @@ type Origin struct {
 	Span int
 }
 
-// Len is the number of rows.
+// Len returns the number of rows.
 func (s *Set) Len() int {
-	if s.Matrices == nil {
-		return max(len(s.Trials), len(s.Index))
-	}
-	return max(len(s.Matrices), len(s.Index))
+	return max(lists.Either(s.Matrices == nil, len(s.Trials), len(s.Matrices)), len(s.Index))
 }
 
-// OnDisk reports whether the rows are yet to be read, by Load.
+// OnDisk reports whether the rows are still in their file. Load and EachPiece read them.
 func (s *Set) OnDisk() bool { return s.disk != nil }
 
-// Bytes is the memory that the matrices take once loaded.
+// Bytes returns the memory that the matrices take once they are loaded.
 func (s *Set) Bytes() int64 { return 8 * int64(s.Len()) * int64(s.Size) * int64(s.Size) }
 
-// Precision is Epsilon, and at least float64's. Without an Epsilon it is float32's if a float32 holds every number exactly,
-// as it does when a program has converted them from such.
+// Precision returns the relative precision of the numbers: Epsilon, but no finer than float64's. If Epsilon is 0 and
+// float32 holds every number exactly, they were probably converted from float32, and it returns float32's.
 func (s *Set) Precision() float64 {
 	if s.Epsilon == 0 && s.fitsFloat32() {
 		return format.Epsilon32
@@ -120,10 +116,10 @@ func (s *Set) fitsFloat32() bool {
 	return s.Trials != nil && !slices.ContainsFunc(s.Trials, areWider)
 }
 
-// Name is the Source, or "the data" without one.
+// Name returns the Source, or "the data" if there is none, for use in a message.
 func (s *Set) Name() string { return cmp.Or(s.Source, "the data") }
 
-// Place returns row i's index in the file.
+// Place returns the index that row i has in the file, which differs from i in a subset.
 func (s *Set) Place(i int) int {
 	if len(s.Index) > 0 {
 		return s.Index[i]
@@ -131,7 +127,7 @@ func (s *Set) Place(i int) int {
 	return i
 }
 
-// ID returns what row i is called: its entry in IDs, or else its own file, or else its Place.
+// ID returns the name of row i: its entry in IDs, or else its own file, or else its Place.
 func (s *Set) ID(i int) string { return cmp.Or(s.ownName(i), strconv.Itoa(s.Place(i))) }
 
 func (s *Set) ownName(i int) string {
@@ -144,7 +140,7 @@ func (s *Set) ownName(i int) string {
 	return ""
 }
 
-// Where names row i for a message.
+// Where returns the file, the index and the name of row i, for use in a message.
 func (s *Set) Where(i int) string {
 	where, name := fmt.Sprintf("%s: matrix %d", s.Name(), s.Place(i)), s.ownName(i)
 	switch {
@@ -156,12 +152,13 @@ func (s *Set) Where(i int) string {
 	return where
 }
 
-// Recordings names what each row is recentred with: its group, its session, or "group/session" if it has both.
+// Recordings returns the name of the domain in which each row is recentred: its group, its session, or "group/session"
+// if it has both. It returns nil if there are neither.
 func (s *Set) Recordings() []string {
 	return lists.Map(person.All(s.Groups, s.Sessions, s.SharedSessions), person.ID.Name)
 }
 
-// Subset returns the given rows, in that order. It shares their numbers, and a set on disk stays there.
+// Subset returns the given rows, in that order. The subset shares their numbers with s, and is on disk if s is.
 func (s *Set) Subset(rows []int) *Set {
 	subset := *s
 	subset.Matrices = lists.Pick(s.Matrices, rows)
@@ -185,8 +182,8 @@ func (s *Set) Subset(rows []int) *Set {
 	return &subset
 }
 
-// pickIfComplete lets go of a column that no longer has an entry for every row. A program may cut or join the Matrices and
-// Labels of sets that it has read, and need not know what else they hold.
+// pickIfComplete returns the given rows of a column, or nil if the column no longer has count entries. That lets a
+// program cut or join the Matrices and Labels of sets that it has read, without knowing what else they hold.
 func pickIfComplete[T any](column []T, count int, rows []int) []T {
 	if len(column) != count {
 		return nil
@@ -194,12 +191,36 @@ func pickIfComplete[T any](column []T, count int, rows []int) []T {
 	return lists.Pick(column, rows)
 }
 
+// note adds a line to the account of how the file was read.
 func (s *Set) note(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 }
 
+// warn adds a warning, unless the set has it already.
 func (s *Set) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.Warnings, warning) {
 		s.Warnings = append(s.Warnings, warning)
 	}
+}
+
+// Column returns the covariate of that name, in any letter case, or else the groups or the sessions if they were read
+// under that name. A field of a MATLAB struct is found without the struct's name. It returns nil if there is no such
+// column.
+func (s *Set) Column(name string) []string {
+	name = strings.TrimSpace(name)
+	isNamed := func(key string) bool {
+		return name != "" && (strings.EqualFold(key, name) || strings.HasSuffix(key, "."+name))
+	}
+	for _, key := range append([]string{name}, slices.Sorted(maps.Keys(s.Covariates))...) {
+		if isNamed(key) && len(s.Covariates[key]) == s.Len() {
+			return s.Covariates[key]
+		}
+	}
+	switch {
+	case isNamed(s.GroupsKey):
+		return s.Groups
+	case isNamed(s.SessionsKey):
+		return s.Sessions
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package dataset
 
-// The files beside the data: of labels, groups, sessions and channel names.
+// This file reads the side files: files beside the data that hold its labels, groups, sessions, covariates or
+// channel names.
 
 import (
 	"cmp"
@@ -17,12 +18,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// A sideFile has one value for each row, or for each channel.
+// A sideFile describes a file that should have one value for each row, or for each channel.
 type sideFile struct {
 	what, path string
-	option     option.Option // that names its column, if one does
-	chosen     string        // what that says
-	usual      []string      // names of that column
+	option     option.Option // the option that names its column, if there is one
+	chosen     string        // the value of that option
+	usual      []string      // the usual names of that column
 	length     int           // how many values the data needs
 	perChannel bool
 }
@@ -55,6 +56,7 @@ func (r *reader) readChannels() (err error) {
 	return err
 }
 
+// readNamesFile returns the values of a side file as text.
 func (r *reader) readNamesFile(side sideFile) (names []string, err error) {
 	fromArray := func(a format.Array) (err error) {
 		names, err = namesOf(a)
@@ -68,12 +70,9 @@ func (r *reader) readNamesFile(side sideFile) (names []string, err error) {
 	return names, err
 }
 
-// readSideFile hands over an npy file's array, or a table's columns in the order of the data's rows.
+// readSideFile passes the array of an npy file to fromArray, or the chosen columns of a table to fromColumns.
 func (r *reader) readSideFile(side sideFile, fromArray func(format.Array) error, fromColumns func(*metadata, []*field) error) error {
-	side.length = r.set.Len()
-	if side.perChannel {
-		side.length = r.encoding.n
-	}
+	side.length = lists.Either(side.perChannel, r.encoding.n, r.set.Len())
 	r.set.note("%s from %s", side.what, side.path)
 	return withFile(side.path, func(file *io.SectionReader) error {
 		c, err := decode(file, r.budget, false)
@@ -97,8 +96,10 @@ func (r *reader) readSideFile(side sideFile, fromArray func(format.Array) error,
 	})
 }
 
+// readSideTable chooses the columns of a side table, puts them in the order of the data's rows, and passes them to
+// fromColumns.
 func (r *reader) readSideTable(side sideFile, t *table.Table, fromColumns func(*metadata, []*field) error) error {
-	if len(t.Rows) == 1 && side.length > 1 { // a row stands for a column
+	if len(t.Rows) == 1 && side.length > 1 { // A single row stands for a column.
 		t.Rows = slices.Collect(slices.Chunk(t.Rows[0], 1))
 		t.Lines = slices.Repeat(t.Lines, len(t.Rows))
 	}
@@ -164,15 +165,17 @@ func (side sideFile) columnsIn(s *metadata, t *table.Table, idColumn string) (co
 	return nil, fmt.Errorf("it has %d columns, starting with %s; %s", t.Width(), t.FirstLine(), remedy)
 }
 
-// holdsSeveralTargets tells bare columns of numbers from one column that was split at its decimal commas.
+// holdsSeveralTargets reports whether a table without a header is several columns of numbers, rather than one column
+// that was split at its decimal commas.
 func holdsSeveralTargets(t *table.Table) bool {
 	hasPoint := slices.ContainsFunc(t.Rows[0], func(cell string) bool { return strings.Contains(cell, ".") })
 	return t.Header == nil && !slices.ContainsFunc(lists.Range(0, t.Width()), t.IsText) && (t.Separator != ',' || hasPoint)
 }
 
-// headerRow finds a known column name that no later row repeats, or else a first row that is one too many and unlike the rest.
+// headerRow returns the row that is the table's header, or −1. That is a row with a known column name which no later
+// row repeats, or else a first row that is one too many and unlike the rest.
 func (side sideFile) headerRow(t *table.Table, idColumn string) int {
-	const depth = 10
+	const depth = 10 // Titles above a header take a few lines at most.
 	known := slices.Concat(side.usual, lists.Map(strings.Split(side.chosen, ","), strings.TrimSpace))
 	recurs := func(row, column int) bool { return slices.Contains(t.Cells(column)[row+1:], t.Rows[row][column]) }
 	for i, row := range t.Rows[:min(len(t.Rows), depth)] {
@@ -180,7 +183,8 @@ func (side sideFile) headerRow(t *table.Table, idColumn string) int {
 			if cell == "" {
 				continue
 			}
-			namesIDs := t.Width() > 1 && (isIDName(cell) || strings.EqualFold(cell, idColumn)) && !slices.ContainsFunc(row, table.IsNumber)
+			namesIDs := t.Width() > 1 && (isIDName(cell) || strings.EqualFold(cell, idColumn)) &&
+				!slices.ContainsFunc(row, table.IsNumber)
 			namesValues := lists.HasFold(known, cell) && (i == 0 || len(t.Rows)-i-1 == side.length)
 			if (namesIDs || namesValues) && !recurs(i, j) {
 				return i
@@ -193,4 +197,42 @@ func (side sideFile) headerRow(t *table.Table, idColumn string) int {
 		return 0
 	}
 	return -1
+}
+
+// readCovariatesFile joins the table that Options.Covariates names to the rows.
+func (r *reader) readCovariatesFile() error {
+	if r.Covariates == "" || r.Covariates == r.Labels || r.Covariates == r.Groups {
+		return nil
+	}
+	r.set.note("covariates from %s", r.Covariates)
+	return withFile(r.Covariates, func(file *io.SectionReader) error {
+		t, err := table.Read(file, r.budget, false)
+		if err != nil {
+			return err
+		}
+		side := sideFile{what: "rows", length: r.set.Len()}
+		if err := t.TakeHeader(max(0, side.headerRow(t, r.IDColumn))); err != nil {
+			return err
+		}
+		s := metadataOfTable(r.Covariates, t, lists.Range(0, t.Width()))
+		wanted := lists.Keep(s.fields, func(f *field) bool {
+			return !isIDName(f.Key) && !lists.HasFold([]string{r.IDColumn, FileColumn}, f.Key)
+		})
+		if wanted == nil || slices.ContainsFunc(t.Header, table.IsNumber) {
+			return errors.New("it needs a header that names its columns, such as participant_id, age and site")
+		}
+		for _, f := range wanted {
+			if _, err := t.Column(f.Key); err != nil {
+				return err
+			}
+		}
+		if keys, err := r.joinKeys(s, wanted); err == nil && keys == nil {
+			r.set.warn("%s has no column of ids in common with %s, so its rows are taken in order", r.Covariates, r.set.Name())
+		}
+		if err := r.join(s, wanted); err != nil {
+			return err
+		}
+		r.metadata = append(r.metadata, s)
+		return side.checkLength(len(wanted[0].names))
+	})
 }

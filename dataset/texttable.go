@@ -1,6 +1,6 @@
 package dataset
 
-// A text file is one matrix or series, a table with a matrix in each row, or a table of files.
+// This file reads text, which is one matrix or series, a table with a matrix in each row, or a table of files.
 
 import (
 	"fmt"
@@ -14,6 +14,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
+// readText decides which of the three kinds a text file is, and reads it.
 func (r *reader) readText(t *table.Table) error {
 	if one, isOne := r.wholeTableAsOne(*t); isOne {
 		r.set.note("one matrix or series, separated by %q", t.Separator)
@@ -34,7 +35,7 @@ func (r *reader) readText(t *table.Table) error {
 	}
 	values := r.valueColumns(t)
 	// Beside columns of values, a file column only says where they came from.
-	const leastValues = 9
+	const leastValues = 9 // the entries of a 3×3 matrix; fewer numbers are more likely covariates
 	if file >= 0 && (r.Layout == "" && len(values) < leastValues || len(values) == 0 || r.fileExists(t.Rows[0][file])) {
 		r.metadata[0] = metadataOfTable(r.set.Source, t, lists.Range(0, t.Width()))
 		r.metadata[0].fields[file].used = true
@@ -44,10 +45,11 @@ func (r *reader) readText(t *table.Table) error {
 	return r.readRows(t, values)
 }
 
-// wholeTableAsOne holds for a table that is one square matrix, or with the axes of a trial, one series.
+// wholeTableAsOne returns the table as an item, and reports whether it is one square matrix or, if the axes are those
+// of a trial, one series.
 func (o Options) wholeTableAsOne(t table.Table) (item, bool) {
 	isSeries := axes(o.Axes).has('t')
-	const mostRowsOfNames = 10
+	const mostRowsOfNames = 10 // Titles and names make a square table only a little longer or wider.
 	mayBeSquare := len(t.Rows) <= t.Width()+mostRowsOfNames && t.Width() <= len(t.Rows)+mostRowsOfNames
 	if !isSeries && !mayBeSquare && o.blockOf(&t) == nil {
 		return item{}, false
@@ -84,7 +86,7 @@ func (r *reader) readRows(t *table.Table, values []int) error {
 	return nil
 }
 
-// namedColumns are those that the options give a part.
+// namedColumns returns the columns to which the options give a role.
 func (o Options) namedColumns() []string {
 	named := append(strings.Split(o.LabelColumn, ","), o.GroupColumn, o.IDColumn, o.RecenterBy)
 	return lists.Keep(lists.Map(named, strings.TrimSpace), func(name string) bool { return name != "" })
@@ -104,13 +106,14 @@ func (o Options) valueColumns(t *table.Table) []int {
 
 var digitRun = regexp.MustCompile(`\d+`)
 
-// numberedColumns narrows the columns to those numbered as x0, x1, … are, if most are: a few plain words beside them, such
-// as age, are something else. Names like C3, Cz and C4 are no numbering.
+// numberedColumns narrows the columns to those that are numbered like x0, x1, …, if most are, and sorts them by their
+// numbers. A few plain words beside them, such as age, are then not matrix entries. Names like C3, Cz and C4 are not a
+// numbering.
 func numberedColumns(header []string, columns []int) []int {
 	numbers := map[int][]int{}
 	numbered := lists.Keep(columns, func(column int) bool {
 		for _, digits := range digitRun.FindAllString(header[column], -1) {
-			number, _ := strconv.Atoi(digits) // one too long to read is as good as any
+			number, _ := strconv.Atoi(digits) // A number too long to parse may sort anywhere.
 			numbers[column] = append(numbers[column], number)
 		}
 		return numbers[column] != nil
@@ -118,7 +121,7 @@ func numberedColumns(header []string, columns []int) []int {
 	patterns := lists.Distinct(lists.Map(numbered, func(column int) string {
 		return strings.ToLower(digitRun.ReplaceAllString(header[column], "#"))
 	}))
-	const leastNumbered = 3
+	const leastNumbered = 3 // the triangle of a 2×2 matrix
 	if len(patterns) != 1 || len(numbered) < leastNumbered || 2*len(numbered) <= len(columns) {
 		return columns
 	}

@@ -14,16 +14,18 @@ const (
 	LayoutNilearn = "nilearn" // as LayoutLower, with the diagonal divided by √2
 )
 
+// layoutChoices is the advice that ends an error about triangles.
 var layoutChoices = option.Text("give %s (the upper triangle by rows, as np.triu_indices), "+
 	"lower (the lower triangle by rows, as np.tril_indices) or nilearn (lower, with the diagonal divided by √2), "+
 	"and %s if the diagonal was left out", option.Layout.Is(LayoutUpper), option.UnitDiagonal)
 
-// A triangle is the order in which half of a matrix is listed.
+// A triangle is the order in which one half of a symmetric matrix is listed.
 type triangle struct {
 	layout     string
 	noDiagonal bool
 }
 
+// length returns how many values list an n×n matrix.
 func (t triangle) length(n int) int {
 	if t.noDiagonal {
 		n--
@@ -31,6 +33,7 @@ func (t triangle) length(n int) int {
 	return n * (n + 1) / 2
 }
 
+// encodingOfTriangles finds the size of the matrix whose triangle has that many values.
 func (o Options) encodingOfTriangles(values int) (encoding, error) {
 	t, n := &triangle{o.Layout, o.UnitDiagonal}, 1
 	for t.length(n) < values {
@@ -43,8 +46,8 @@ func (o Options) encodingOfTriangles(values int) (encoding, error) {
 	return encoding{n: n, triangle: t}, nil
 }
 
-// fill returns the whole matrix, with zeros for a diagonal that was left out.
-// mirror is 1 for a real part, and −1 for an imaginary one, which may be nil.
+// fill returns the whole matrix, with zeros for a diagonal that was left out. mirror is 1 for a real part and −1 for an
+// imaginary part. For nil values it returns nil.
 func (t triangle) fill(values []float64, n int, mirror float64) []float64 {
 	if values == nil {
 		return nil

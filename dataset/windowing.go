@@ -14,10 +14,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// A Windowing says how samples became a set's rows. A model keeps it, and treats new recordings and live samples in just that way.
+// A Windowing says how samples were filtered and cut to make a set's rows. A model keeps it, and treats new recordings
+// and live samples in exactly the same way.
 type Windowing struct {
-	// Rate is that of the windows. SourceRate is 0 unless they are resampled, and then that of the first training recording. Samples
-	// that do not say their rate are taken to have it.
+	// Rate is the sampling rate of the windows, in hertz. SourceRate is 0 unless they are resampled. It is then the rate of
+	// the first training recording, and is assumed for samples that do not state theirs.
 	Rate       float64  `json:"rate"`
 	SourceRate float64  `json:"source_rate,omitempty"`
 	Reference  string   `json:"reference,omitempty"` // as the channels' names gave it
@@ -40,10 +41,10 @@ func (w *Windowing) Span() (offset, length int) {
 	return w.sampleAt(w.Window[0]), w.sampleAt(w.Window[1] - w.Window[0])
 }
 
-// InputRate is that of samples which do not say their own.
+// InputRate returns the sampling rate that is assumed for samples which do not state their own.
 func (w *Windowing) InputRate() float64 { return cmp.Or(w.SourceRate, w.Rate) }
 
-// isOfRecordings is false for trials that were cut elsewhere.
+// isOfRecordings reports whether the rows were cut from recordings here, rather than read as finished trials.
 func (w *Windowing) isOfRecordings() bool { return w.Events != nil || w.Every > 0 }
 
 func (w *Windowing) grid() recording.Grid {
@@ -51,19 +52,20 @@ func (w *Windowing) grid() recording.Grid {
 	return recording.Grid{Rate: w.Rate, Offset: offset, Length: length, Step: w.Every * w.Rate}
 }
 
-// checkResampling takes the rate of some samples.
+// checkResampling checks that samples at the rate from can be resampled, if w resamples.
 func (w *Windowing) checkResampling(from float64) error {
 	return signal.CheckRates(lists.Either(w.SourceRate > 0, from, w.Rate), w.Rate)
 }
 
-// sampleAt rounds as MNE does.
+// sampleAt converts seconds to samples. It rounds half to even, as MNE does.
 func (w *Windowing) sampleAt(seconds float64) int { return int(math.RoundToEven(seconds * w.Rate)) }
 
 func (w *Windowing) bank() signal.Bank { return signal.NewBank(w.Band, w.Notch, w.Rate) }
 
+// bands returns the Set.Bands of w's rows, which is 0 unless there are several bands.
 func (w *Windowing) bands() int { return lists.Either(len(w.Band) > 1, len(w.Band), 0) }
 
-// String is like "0.5 to 3.5 s at 160 Hz, filtered to 8–30 Hz".
+// String returns a description such as "0.5 to 3.5 s at 160 Hz, filtered to 8–30 Hz".
 func (w *Windowing) String() string {
 	text := fmt.Sprintf("%g to %g s%s %g Hz, ", w.Window[0], w.Window[1], lists.Either(w.SourceRate > 0, ", resampled to", " at"), w.Rate)
 	if w.Every > 0 {
@@ -81,9 +83,10 @@ func (w *Windowing) String() string {
 	return text
 }
 
-// Check reports what cannot be done to that many channels.
+// Check returns an error if the rate, the window or the filters are invalid, or too large for that many channels.
 func (w *Windowing) Check(channels int) error {
-	const mostFilters, mostNumbers = 64, 1 << 27 // in a window
+	// These limits catch mistakes, such as a window in samples, before they exhaust memory: 2²⁷ numbers take 1 GiB.
+	const mostFilters, mostNumbers = 64, 1 << 27
 	rows, samples := channels*max(1, len(w.Band)), (w.Window[1]-w.Window[0])*w.Rate
 	switch {
 	case !isRate(w.Rate):
@@ -99,7 +102,8 @@ func (w *Windowing) Check(channels int) error {
 	case w.Every != 0 && !(w.Every*w.Rate > 1-1e-9):
 		return message.BadOption(option.WindowsEvery, w.Every, "that is less than a sample, at %g Hz; it is in seconds", w.Rate)
 	case samples*float64(rows) > mostNumbers || math.Abs(w.Window[0])*w.Rate*float64(rows) > mostNumbers:
-		return message.BadOption(option.Window, pair(w.Window), "that is too long at %g Hz; it is in seconds, not in samples or ms", w.Rate)
+		return message.BadOption(option.Window, pair(w.Window), "that is too long at %g Hz; it is in seconds, not "+
+			"in samples or ms", w.Rate)
 	}
 	if b := w.Baseline; b != [2]float64{} && !(w.sampleAt(b[0]) >= w.sampleAt(w.Window[0]) && w.sampleAt(b[1]) > w.sampleAt(b[0])) {
 		return message.BadOption(option.Window, pair(w.Window), "it does not hold the baseline, %g to %g s", b[0], b[1])
@@ -112,7 +116,8 @@ func (w *Windowing) checkFilters() error {
 	for i, band := range w.Band {
 		isFine := band[1]-band[0] > finest*w.Rate && (band[0] == 0 || band[0] > finest*w.Rate)
 		if !(isFine && band[1] <= w.Rate/2) {
-			return message.BadOption(option.Band, pair(band), "give a low and a high edge from 0 to %g Hz, which is half the rate", w.Rate/2)
+			return message.BadOption(option.Band, pair(band), "give a low and a high edge from 0 to %g Hz, which is "+
+				"half the rate", w.Rate/2)
 		}
 		if slices.Contains(w.Band[:i], band) {
 			return message.BadOption(option.Band, pair(band), "it is given twice")
@@ -127,22 +132,23 @@ func (w *Windowing) checkFilters() error {
 	return nil
 }
 
+// pair writes two numbers as a flag takes them.
 func pair(ends [2]float64) string { return fmt.Sprintf("%g,%g", ends[0], ends[1]) }
 
-// hasWindow holds for ends in seconds that give the same samples.
+// hasWindow reports whether a window, in seconds, covers the same samples as w's.
 func (w *Windowing) hasWindow(window [2]float64) bool {
 	offset, length := w.Span()
 	return w.sampleAt(window[0]) == offset && w.sampleAt(window[1]-window[0]) == length
 }
 
-// Matches holds if two give the same numbers for the same samples.
+// Matches reports whether two Windowings turn the same samples into the same numbers.
 func (w *Windowing) Matches(other *Windowing) bool {
 	return recording.SameRate(w.Rate, other.Rate) && w.hasWindow(other.Window) && (w.SourceRate > 0) == (other.SourceRate > 0) &&
 		slices.Equal(w.Band, other.Band) && slices.Equal(w.Notch, other.Notch)
 }
 
-// With returns a model's Windowing with the options' events, as a new recording may name them otherwise, and their step.
-// They may change nothing else.
+// With returns a copy of a model's Windowing with the events, event column and step of the options, since a new
+// recording may name its events in another way. Options that would change the rate, window or filters are an error.
 func (w *Windowing) With(o Options) (*Windowing, error) {
 	const remedy = "the model's windows are %s; leave it out, or train again"
 	switch {

@@ -7,17 +7,19 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// A tape keeps the samples of windows that come in order. Those that overlap along spans share one stretch of it.
+// A windowStore keeps the samples of one recording's windows, which must come in order. Windows that overlap along a
+// span share one stretch of memory.
 type windowStore struct {
-	// stretches have the first sample and the end of those that are yet to be filled, and samples counts all of theirs.
+	// stretches has the first sample and the end of each stretch that is yet to be filled. samples is their total length.
 	stretches [][2]int
 	samples   float64
 	isShared  bool
-	// rows hold the first of them up to the sample filled.
+	// rows has the channels of the current stretch, which are filled up to the sample filled.
 	rows   [][]float64
 	filled int
 }
 
+// storeFor plans the stretches that the slots need. It allocates no samples yet.
 func (c *epocher) storeFor(slots []recording.Slot) *windowStore {
 	t := &windowStore{isShared: c.set.Windowing.Every > 0}
 	_, length := c.set.Windowing.Span()
@@ -32,7 +34,7 @@ func (c *epocher) storeFor(slots []recording.Slot) *windowStore {
 	return t
 }
 
-// keep returns the window's samples where they will stay.
+// keep copies a window's samples into the store, and returns the copy.
 func (t *windowStore) keep(window signal.Window) [][]float64 {
 	end := window.Start + len(window.Samples[0])
 	for t.stretches[0][1] < end {

@@ -1,5 +1,7 @@
 package models
 
+// This file sends recordings through a stream, as if they were live.
+
 import (
 	"cmp"
 	"context"
@@ -12,20 +14,19 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// Sending recordings through a stream.
-
-// Replay gives the answers that a Stream would, had it been sent a recording: at the Windowing's events, each with its label as
-// the Event, or all along with options.Every or the step of a model of spans.
-// Windows that are lost are counted in the warnings, and left out.
-// events may be nil, or else take the place of the model's, as Options.Events.
+// Replay calls use with the answers that a Stream would give if it were sent the recording. There is one at each of the
+// model's events, with its label as the Event. With options.Every, or for a model that was trained on spans, there is
+// one at every step instead. Windows that are lost are left out, and counted in the warnings.
+//
+// events may be nil. Otherwise it replaces the model's events, in the form of dataset.Options.Events.
 func (m *Model) Replay(ctx context.Context, recording *dataset.Recording, events []string, options StreamOptions, use func(Answer) error,
 ) (warnings []string, err error) {
 	r := replay{m, dataset.Options{Events: events}, options}
 	return r.all(ctx, []*dataset.Recording{recording}, func(_ int, a Answer) error { return use(a) })
 }
 
-// ReplayEach is Replay for several recordings, whose groups and confounds it finds as dataset.Cut does. Each gets a stream of its own,
-// and each answer comes with its recording's place.
+// ReplayEach is like Replay for several recordings, whose groups and confounds it finds as dataset.Cut does. Each
+// recording gets its own stream, and each answer comes with the index of its recording.
 func (m *Model) ReplayEach(ctx context.Context, recordings []*dataset.Recording, reading dataset.Options, options StreamOptions,
 	use func(recording int, a Answer) error,
 ) (warnings []string, err error) {
@@ -63,7 +64,7 @@ func checkHasEvents(recordings []*dataset.Recording, reading dataset.Options) er
 	return err
 }
 
-// ReplayAll is Replay for files, which it reads as OpenAll does. Each answer comes with its file.
+// ReplayAll is like Replay for files, which it opens as OpenAll does. Each answer comes with its file.
 func (m *Model) ReplayAll(ctx context.Context, paths []string, reading dataset.Options, options StreamOptions,
 	use func(file string, a Answer) error,
 ) (warnings []string, err error) {
@@ -77,12 +78,14 @@ func (m *Model) ReplayAll(ctx context.Context, paths []string, reading dataset.O
 	return m.ReplayEach(ctx, recordings, reading, options, func(i int, a Answer) error { return use(recordings[i].Source, a) })
 }
 
+// A replay is a model with the options for reading recordings and for streaming them.
 type replay struct {
 	*Model
 	reading dataset.Options
 	options StreamOptions
 }
 
+// all replays each recording in turn, and returns the distinct warnings.
 func (r replay) all(ctx context.Context, recordings []*dataset.Recording, use func(recording int, a Answer) error) ([]string, error) {
 	if r.reading.Windowing, r.options.Every = r.spec.Windowing, r.spec.Step(r.options.Every); r.spec.Windowing == nil {
 		return nil, errNoRate
@@ -113,7 +116,8 @@ func (r replay) all(ctx context.Context, recordings []*dataset.Recording, use fu
 	return lists.Distinct(warnings), nil
 }
 
-// one gives a recording a stream of its own.
+// one replays one conformed recording through a new stream. whose is a set of one row, with the recording's group,
+// session and covariates.
 func (r replay) one(ctx context.Context, source *dataset.Recording, whose *dataset.Set,
 	use func(Answer) error) (warnings []string, err error) {
 	s, err := r.Stream(r.options)
@@ -139,7 +143,7 @@ func (r replay) one(ctx context.Context, source *dataset.Recording, whose *datas
 			if lost.Count(errors.Unwrap(a.Lost)) {
 				return nil
 			}
-			const mostWarnings = 10 // Those of scale each have their own figure.
+			const mostWarnings = 10 // Warnings about scale differ in their numbers, so they could go on without end.
 			if kept++; len(warnings) < mostWarnings {
 				warnings = lists.Distinct(append(warnings, a.Warnings...))
 			}

@@ -1,4 +1,4 @@
-// Package lists has what package slices lacks for working with rows and their numbers.
+// Package lists adds to package slices the functions for picking, filtering and grouping rows by their indices.
 //
 // It may import only internal/base.
 package lists
@@ -19,7 +19,8 @@ func Range(from, to int) []int {
 	return numbers
 }
 
-// Pick returns the given rows, in that order. Of an empty list it returns nil, so a column that is absent stays so.
+// Pick returns the given rows, in that order. For an empty list it returns nil, so a column that is absent stays
+// absent.
 func Pick[T any](all []T, rows []int) []T {
 	if len(all) == 0 {
 		return nil
@@ -31,7 +32,7 @@ func Pick[T any](all []T, rows []int) []T {
 	return picked
 }
 
-// Map returns f of each item, or nil of nil.
+// Map returns the result of f for each item. For nil it returns nil.
 func Map[T, U any](all []T, f func(T) U) []U {
 	if all == nil {
 		return nil
@@ -43,7 +44,7 @@ func Map[T, U any](all []T, f func(T) U) []U {
 	return mapped
 }
 
-// Keep returns, in a new list, the items that pass a test.
+// Keep returns a new list of the items that pass a test, or nil if none does.
 func Keep[T any](all []T, passes func(T) bool) (kept []T) {
 	for _, item := range all {
 		if passes(item) {
@@ -53,7 +54,7 @@ func Keep[T any](all []T, passes func(T) bool) (kept []T) {
 	return kept
 }
 
-// Count is how many items pass a test.
+// Count returns how many items pass a test.
 func Count[T any](all []T, passes func(T) bool) (count int) {
 	for _, item := range all {
 		if passes(item) {
@@ -63,10 +64,10 @@ func Count[T any](all []T, passes func(T) bool) (count int) {
 	return count
 }
 
-// Where returns the numbers below count that pass a test.
+// Where returns the indices below count that pass a test, or nil if none does.
 func Where(count int, passes func(int) bool) []int { return Keep(Range(0, count), passes) }
 
-// Without returns the numbers below count that are not among the given ones.
+// Without returns the indices below count that are not in absent.
 func Without(count int, absent []int) []int {
 	isAbsent := make([]bool, count)
 	for _, row := range absent {
@@ -108,7 +109,8 @@ func Partition[K comparable](all []K) [][]int {
 	return parts
 }
 
-// Split divides some rows by their keys, which are given for all rows. Without keys they are one part.
+// Split groups some rows by their keys. keys has an entry for every row of the data, not only for these. Without keys
+// the rows are one part.
 func Split[K comparable](rows []int, keys []K) [][]int {
 	if len(keys) == 0 {
 		return [][]int{rows}
@@ -116,12 +118,13 @@ func Split[K comparable](rows []int, keys []K) [][]int {
 	return Map(Partition(Pick(keys, rows)), func(places []int) []int { return Pick(rows, places) })
 }
 
-// Alike holds when the given rows have one key.
+// Alike reports whether the given rows all have the same key.
 func Alike[K comparable](keys []K, rows []int) bool {
 	return !slices.ContainsFunc(rows, func(row int) bool { return keys[row] != keys[rows[0]] })
 }
 
-// Sample draws at most limit of count rows, in order. It is random because a stride could fall in step with the labels.
+// Sample returns at most limit indices below count, in ascending order. They are drawn at random, because a regular
+// stride could fall in step with the labels.
 func Sample(count, limit int, seed uint64) []int {
 	if count <= limit {
 		return Range(0, count)
@@ -129,12 +132,12 @@ func Sample(count, limit int, seed uint64) []int {
 	return slices.Sorted(slices.Values(rand.New(rand.NewPCG(seed, 0)).Perm(count)[:limit]))
 }
 
-// HasFold holds when the name is among the names, in any letter case.
+// HasFold reports whether name is among the names, in any letter case.
 func HasFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
-// Quote writes the first few names for a message.
+// Quote quotes the first few names for a message, and counts the rest.
 func Quote(names []string) string {
 	const shown = 12
 	if len(names) > shown {
@@ -143,7 +146,7 @@ func Quote(names []string) string {
 	return fmt.Sprintf("%q", names)
 }
 
-// Either returns yes if the condition holds, and otherwise no.
+// Either returns yes if the condition is true, and otherwise no. Both are evaluated.
 func Either[T any](condition bool, yes, no T) T {
 	if condition {
 		return yes
@@ -151,10 +154,10 @@ func Either[T any](condition bool, yes, no T) T {
 	return no
 }
 
-// Median returns the middle one of some values, or the greater of the two in the middle.
+// Median returns the middle value, or the greater of the two in the middle. There must be at least one.
 func Median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// Commonest returns the places of the commonest key, of which there must be some.
+// Commonest returns the rows of the most frequent key, or of the first such key in a tie. There must be at least one.
 func Commonest[K comparable](keys []K) []int {
 	return slices.MaxFunc(Partition(keys), func(a, b []int) int { return len(a) - len(b) })
 }

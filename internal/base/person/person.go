@@ -1,4 +1,5 @@
-// Package person says whose a row is, and finds what a model has stored for them: a mean, a classifier, or what is usual.
+// Package person identifies the subject and session of a row, and looks up what a model has stored for them, such as
+// a mean or a classifier.
 //
 // It may import only internal/base.
 package person
@@ -9,14 +10,14 @@ import (
 	"strings"
 )
 
-// An ID is a row's person and session. Either may be empty. The zero value is nobody that a model knows.
+// An ID is a row's subject and session. Either may be empty. The zero value stands for an unseen subject.
 type ID struct {
 	Group, Session string
-	// IsSite holds where people share their sessions, as they share the sites of a study.
+	// IsSite is true if subjects share their sessions, as they share the sites of a study.
 	IsSite bool
 }
 
-// All returns each row's, or nil for rows that have neither groups nor sessions.
+// All returns the ID of each row, or nil if there are neither groups nor sessions.
 func All(groups, sessions []string, areSites bool) (ids []ID) {
 	for row := range max(len(groups), len(sessions)) {
 		id := ID{IsSite: areSites}
@@ -33,7 +34,8 @@ func All(groups, sessions []string, areSites bool) (ids []ID) {
 
 const separator = "/"
 
-// Name is what is stored under, and shown: the person, the session, or "person/session" where a row has both.
+// Name returns the name under which a model stores and shows the ID: the subject, the session, or "subject/session" if
+// it has both. A site is named without the subject.
 func (id ID) Name() string {
 	if id.Session == "" || id.Group == "" || id.IsSite {
 		return cmp.Or(id.Session, id.Group)
@@ -41,10 +43,10 @@ func (id ID) Name() string {
 	return id.Group + separator + id.Session
 }
 
-// An Index finds the place of what is stored for someone.
+// An Index maps the names that a model has stored to their positions.
 type Index map[string]int
 
-// NewIndex takes the stored names in their order.
+// NewIndex returns the index of the stored names.
 func NewIndex(names []string) Index {
 	index := make(Index, len(names))
 	for place, name := range names {
@@ -53,8 +55,8 @@ func NewIndex(names []string) Index {
 	return index
 }
 
-// Find returns the place of a row's own session, or else of its person, or else −1. Another person's session of the same name is
-// never found, and nor is a site that is named like the person.
+// Find returns the position of an ID's own session, or else of its subject, or else −1. It never finds another
+// subject's session of the same name, nor a site that is named like the subject.
 func (x Index) Find(id ID) int {
 	if place, known := x[id.Name()]; known {
 		return place
@@ -65,10 +67,11 @@ func (x Index) Find(id ID) int {
 	return -1
 }
 
-// Parse reads a name that a user has typed. It is a session where it starts with one of the people and a slash.
-func Parse(name string, people []string) ID {
+// Parse returns the ID of a name that a user has typed. The name has a session if it starts with one of the known
+// subjects and a slash. The longest such subject wins.
+func Parse(name string, subjects []string) ID {
 	id := ID{Group: name}
-	for _, known := range people {
+	for _, known := range subjects {
 		if session, is := strings.CutPrefix(name, known+separator); is && (id.Session == "" || len(known) > len(id.Group)) {
 			id = ID{Group: known, Session: session}
 		}
@@ -76,16 +79,16 @@ func Parse(name string, people []string) ID {
 	return id
 }
 
-// Complete returns the stored name that a typed one stands for, or nothing. A session alone will do only if all that is stored
-// is one person's, since otherwise it could as well be a stranger's name.
+// Complete returns the stored name that a typed one stands for, or "". A session's name alone is enough only if all
+// stored names are one subject's, since otherwise it could just as well name an unseen subject.
 func Complete(typed string, stored []string) string {
 	if slices.Contains(stored, typed) {
 		return typed
 	}
 	for _, name := range stored {
 		owner, is := strings.CutSuffix(name, separator+typed)
-		isAnothers := func(other string) bool { return other != owner && !strings.HasPrefix(other, owner+separator) }
-		if is && !slices.ContainsFunc(stored, isAnothers) {
+		isOtherSubject := func(other string) bool { return other != owner && !strings.HasPrefix(other, owner+separator) }
+		if is && !slices.ContainsFunc(stored, isOtherSubject) {
 			return name
 		}
 	}

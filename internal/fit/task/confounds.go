@@ -1,6 +1,7 @@
 package task
 
-// The columns that may explain the labels in the matrices' place.
+// This file encodes confounds as numbers. A confound is a column, such as age or site, that may explain the labels in
+// place of the matrices.
 
 import (
 	"fmt"
@@ -20,8 +21,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// A Confound is a column, with the way in which training rows have turned it into numbers: a numeric one is standardised,
-// and a categorical one has a number for each of its levels, less that level's share.
+// A Confound is a column with the encoding that was fitted to the training rows. A numeric one is standardised. A
+// categorical one is one-hot encoded, and centred by each level's share of the rows.
 type Confound struct {
 	Name        string    `json:"name"`
 	Categorical bool      `json:"categorical"`
@@ -30,14 +31,16 @@ type Confound struct {
 	Spread      float64   `json:"spread,omitempty"`
 }
 
-// Confounds are several.
+// Confounds are all the confounds of a model, in the order of their encoded numbers.
 type Confounds []Confound
 
-// These columns name something, even if they do it with numbers.
+// namingColumn matches the names of columns that are categorical even if their values are numbers.
 var namingColumn = regexp.MustCompile(`(?i)site|cent(er|re)|scanner|batch|hospital|cohort|(^|[_ .])(id|lab)$`)
 
-// ConfoundsOf finds the named columns, and tells their kinds. Whole numbers of few values are taken to be codes.
+// ConfoundsOf finds the named columns, and decides which are categorical. Whole numbers with few distinct values are
+// taken to be categories.
 func ConfoundsOf(set *dataset.Set, names []string) (all Confounds, err error) {
+	// A measurement has more than fewValues distinct values, and a column with more than mostLevels categories holds ids.
 	const fewValues, mostLevels = 8, 200
 	for _, name := range lists.Distinct(lists.Map(names, strings.TrimSpace)) {
 		values := set.Column(name)
@@ -45,19 +48,21 @@ func ConfoundsOf(set *dataset.Set, names []string) (all Confounds, err error) {
 			return nil, message.BadOption(option.Confounds, name, "%s has no such column or key, only %s; %s adds a table",
 				set.Name(), lists.Quote(slices.Sorted(maps.Keys(set.Covariates))), option.Covariates.File())
 		}
-		distinct := lists.Keep(lists.Distinct(values), func(value string) bool { return !isWordForMissing(value) && !isDeclared(set, value) })
-		numbers := lists.Keep(lists.Map(distinct, numberOf), func(value float64) bool { return !math.IsNaN(value) })
-		areCodes := len(distinct) <= fewValues && !slices.ContainsFunc(numbers, func(value float64) bool { return value != math.Trunc(value) })
+		isPresent := func(value string) bool { return !isWordForMissing(value) && !isDeclared(set, value) }
+		distinct := lists.Keep(lists.Distinct(values), isPresent)
+		numbers := numbersAmong(distinct)
+		areCodes := len(distinct) <= fewValues && !slices.ContainsFunc(numbers, isFraction)
 		c := Confound{Name: name, Categorical: 2*len(numbers) <= len(distinct) || areCodes || namingColumn.MatchString(name)}
 		if c.Categorical && len(distinct) > min(mostLevels, max(2, set.Len()/2)) {
-			return nil, message.BadOption(option.Confounds, name, "it has %d levels among %d rows, more like ids than a confound; leave it out",
-				len(distinct), set.Len())
+			return nil, message.BadOption(option.Confounds, name, "it has %d levels among %d rows, more like ids "+
+				"than a confound; leave it out", len(distinct), set.Len())
 		}
 		all = append(all, c)
 	}
 	return all, nil
 }
 
+// refuse returns the error for a row whose value is missing or is not a number.
 func (c Confound) refuse(set *dataset.Set, row int, value string) error {
 	if isWordForMissing(value) {
 		return message.BadRow(set, row, "has no %s, which the model needs; fill it in", c.Name)
@@ -65,7 +70,7 @@ func (c Confound) refuse(set *dataset.Set, row int, value string) error {
 	return message.BadRow(set, row, "has the %s %q, which is no number; correct it, or declare it with %s", c.Name, value, option.Missing)
 }
 
-// levelOf lets 1.0 be 1, and M be m.
+// levelOf returns the canonical form of a category, so that 1.0 is 1 and M is m.
 func levelOf(value string) string {
 	if number, isNumber := table.Parse(value, true); isNumber {
 		return format.Word(number, format.Epsilon64)
@@ -73,7 +78,8 @@ func levelOf(value string) string {
 	return strings.ToLower(strings.TrimSpace(value))
 }
 
-// FittedTo returns them with the levels, means and spreads of rows that have every value.
+// FittedTo returns the confounds with the levels, means and standard deviations of the rows, none of which may lack a
+// value.
 func (all Confounds) FittedTo(rows *dataset.Set) Confounds {
 	return lists.Map(all, func(c Confound) Confound {
 		values := rows.Column(c.Name)
@@ -87,20 +93,20 @@ func (all Confounds) FittedTo(rows *dataset.Set) Confounds {
 	})
 }
 
-// LoneLevels warns of the levels that only one row has. Such a row cannot be corrected, and is most often a slip of the pen.
+// LoneLevels warns of the levels that only one row has. Their effect cannot be estimated, and most are typing errors.
 func (all Confounds) LoneLevels(set *dataset.Set) (warnings []string) {
 	for _, c := range lists.Keep(all, func(c Confound) bool { return c.Categorical }) {
 		values := set.Column(c.Name)
 		lone := lists.Keep(lists.Partition(lists.Map(values, levelOf)), func(rows []int) bool { return len(rows) == 1 })
 		if lone != nil {
-			warnings = append(warnings, fmt.Sprintf("%s: only one row each has the %s %s; correct it if it is misspelt, or merge rare levels",
-				set.Name(), c.Name, lists.Quote(lists.Pick(values, lists.Column(lone, 0)))))
+			warnings = append(warnings, fmt.Sprintf("%s: only one row each has the %s %s; correct it if it is "+
+				"misspelt, or merge rare levels", set.Name(), c.Name, lists.Quote(lists.Pick(values, lists.Column(lone, 0)))))
 		}
 	}
 	return warnings
 }
 
-// Width is how many numbers a row's confounds become, or −1 if they are not as FittedTo leaves them.
+// Width returns how many numbers encode a row's confounds, or −1 if they have not been fitted or are inconsistent.
 func (all Confounds) Width() (width int) {
 	for _, c := range all {
 		if len(c.Means) != max(1, len(c.Levels)) || c.Categorical != (len(c.Levels) > 0) {
@@ -111,12 +117,13 @@ func (all Confounds) Width() (width int) {
 	return width
 }
 
-// Names lists theirs.
+// Names returns the names of the columns.
 func (all Confounds) Names() []string {
 	return lists.Map(all, func(c Confound) string { return c.Name })
 }
 
-// Encoded is some rows' confounds as numbers. Where one is not known, its numbers are 0, which is the mean of training.
+// Encoded is the confounds of some rows as numbers. An unknown value is encoded as zeros, which stand for the training
+// mean.
 type Encoded struct {
 	Rows   [][]float64
 	Faults []error // of each row
@@ -124,7 +131,8 @@ type Encoded struct {
 	Unseen int
 }
 
-// Encode fails if the set lacks a column.
+// Encode encodes the confounds of every row. A missing column is an error, but a missing value is only a fault of its
+// row.
 func (all Confounds) Encode(set *dataset.Set) (e Encoded, err error) {
 	e.Rows, e.Faults = make([][]float64, set.Len()), make([]error, set.Len())
 	unseen := map[int]bool{}
@@ -157,11 +165,12 @@ func (all Confounds) Encode(set *dataset.Set) (e Encoded, err error) {
 	return e, nil
 }
 
-// UnlikeTraining is empty unless the rows' values of a numeric confound seem to be in another unit. It goes on from "3 matrices".
+// UnlikeTraining returns a warning if the rows' values of a numeric confound seem to be in another unit than in
+// training, and otherwise "". The warning is a phrase that follows a subject such as "3 matrices".
 func (c Confound) UnlikeTraining(rows *dataset.Set) string {
 	// In standard deviations of the training values: no real cohort lies so far off, or lies well off and varies so little.
 	const farOff, off, narrow, enough = 4, 1, 0.15, 8
-	values := lists.Keep(lists.Map(rows.Column(c.Name), numberOf), func(value float64) bool { return !math.IsNaN(value) })
+	values := numbersAmong(rows.Column(c.Name))
 	if c.Categorical || values == nil || !(c.Spread > 0) {
 		return ""
 	}
@@ -174,10 +183,12 @@ func (c Confound) UnlikeTraining(rows *dataset.Set) string {
 		"effect is removed wrongly", c.Name, median, c.Means[0], c.Spread)
 }
 
-// A run of one digit that lies so far from training's values is a code for a missing one.
+// farInSpreads is how many standard deviations from the training mean a value like 999 must lie to count as a
+// missing-value code. Real measurements do not lie so far out.
 const farInSpreads = 10
 
-// Strata numbers the rows by their levels of all the categorical ones together. It is nil without any.
+// Strata numbers the rows by the combination of their levels in all categorical confounds. It returns nil if there are
+// none.
 func (all Confounds) Strata(set *dataset.Set) []int {
 	var keys []string
 	for _, c := range lists.Keep(all, func(c Confound) bool { return c.Categorical }) {
@@ -190,7 +201,7 @@ func (all Confounds) Strata(set *dataset.Set) []int {
 	return numbers
 }
 
-// String is like "age (numeric), site (categorical)".
+// String returns a list such as "age (numeric), site (categorical)".
 func (all Confounds) String() string {
 	return strings.Join(lists.Map(all, func(c Confound) string {
 		return fmt.Sprintf("%s (%s)", c.Name, lists.Either(c.Categorical, "categorical", "numeric"))

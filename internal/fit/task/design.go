@@ -1,5 +1,7 @@
 package task
 
+// This file describes a set to package crossval.
+
 import (
 	"slices"
 
@@ -8,8 +10,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 )
 
-// Design finds which of a set's rows belong together: by their labels, groups, sessions and confounds and, unless it is on disk,
-// by what their matrices show.
+// Design returns which rows of a set belong together, by their labels, groups, sessions and confounds. For a set in
+// memory it also finds duplicate matrices and serial correlation.
 func (t Task) Design(set *dataset.Set, confounds Confounds) crossval.Design {
 	d := crossval.Design{Labels: t.Numbered(set), Continuous: t.Regression, Groups: set.Groups, Sessions: set.Sessions, Spans: Spans(set)}
 	if d.Levels = confounds.Strata(set); d.Levels == nil && set.SharedSessions {
@@ -25,7 +27,7 @@ func (t Task) Design(set *dataset.Set, confounds Confounds) crossval.Design {
 	return d
 }
 
-// Extents has the samples of each row, or is nil where no row's are known.
+// Extents returns the samples that each row covers, or nil if that is known for no row.
 func Extents(set *dataset.Set) []crossval.Extent {
 	if len(set.Origins) != set.Len() || !slices.ContainsFunc(set.Origins, func(o dataset.Origin) bool { return o.First < o.End }) {
 		return nil
@@ -36,7 +38,7 @@ func Extents(set *dataset.Set) []crossval.Extent {
 	})
 }
 
-// Spans numbers each row's span over all recordings, or is nil unless the rows are windows along spans.
+// Spans numbers the span of each row across all recordings. It returns nil unless the rows are windows along spans.
 func Spans(set *dataset.Set) []int {
 	if len(set.Origins) != set.Len() || slices.ContainsFunc(set.Origins, func(o dataset.Origin) bool { return o.Span == 0 }) {
 		return nil
@@ -48,7 +50,7 @@ func Spans(set *dataset.Set) []int {
 	return numbers
 }
 
-// SamplesHeld counts the numbers that a set's trials take in memory. Windows that overlap along a span share theirs.
+// SamplesHeld returns how many numbers a set's trials take in memory. Windows that overlap along a span share theirs.
 func SamplesHeld(set *dataset.Set) (count int64) {
 	for _, trial := range set.Trials {
 		count += int64(len(trial) * len(trial[0]))
@@ -59,7 +61,7 @@ func SamplesHeld(set *dataset.Set) (count int64) {
 	return count
 }
 
-// DesignForFolds is Design, and also reads a set on disk for its duplicates.
+// DesignForFolds is like Design, but also reads a set on disk to find its duplicates.
 func (t Task) DesignForFolds(set *dataset.Set, confounds Confounds) (crossval.Design, error) {
 	d := t.Design(set, confounds)
 	if !set.OnDisk() {
@@ -70,7 +72,7 @@ func (t Task) DesignForFolds(set *dataset.Set, confounds Confounds) (crossval.De
 	return d, err
 }
 
-// Numbered gives equal labels, or equal targets, one number.
+// Numbered returns each row's class or, for a regression, a number that rows with equal targets share.
 func (t Task) Numbered(set *dataset.Set) []int {
 	if !t.Regression {
 		return t.Classes(set)

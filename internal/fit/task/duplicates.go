@@ -1,5 +1,11 @@
 package task
 
+// This file finds a recording that is in the data twice: in another format, cropped, or filtered again.
+//
+// The matrices of such a copy are not equal to the original's. But its events come at the same intervals, and its
+// trials change from one to the next in the same directions. Two subjects who follow one protocol share the intervals,
+// but not the changes.
+
 import (
 	"math"
 	"slices"
@@ -13,13 +19,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stats/crossval"
 )
 
-// Finding a recording that is there twice: in another format, cropped, or filtered again.
-//
-// Its matrices are then no longer equal, but its events come at the same intervals, and its trials differ from one to the next in the
-// same ways. Two people who follow one protocol share the first and not the second.
-
-// copiesIn returns the first row that holds the same trial as each, or nil if that is always the row itself.
-// repeats has a row of each recording that is a copy, with its original.
+// copiesIn returns, for each row, the first row that holds the same trial, or nil if there are no duplicates. repeats
+// has one pair of rows, a copy and its original, for each recording that repeats another.
 func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
 	hashes := fingerprintsOf(set)
 	var runs []run
@@ -27,7 +28,8 @@ func copiesIn(set *dataset.Set) (first []int, repeats [][2]int) {
 		runs = runsOf(set)
 	}
 	// Trying every shift of every pair takes too long for a large study, where only the recordings' own starts are aligned.
-	// So it is with windows along spans, which come at the same intervals under any shift.
+	// The same goes for windows along spans, which come at the same intervals under any shift.
+	// falseAlarms is the chance of any false match, which Bonferroni's correction shares among the tests.
 	const mostShifts, falseAlarms = 1 << 20, 1e-3
 	shifts := len(runs) * set.Len()
 	triesAll := shifts <= mostShifts && Spans(set) == nil
@@ -63,9 +65,10 @@ type trial struct {
 	change []float64
 }
 
-// fewestTrials can show that two runs are one.
+// fewestTrials is the fewest pairs of trials on which two runs are compared. Fewer give the t test too little power.
 const fewestTrials = 6
 
+// runsOf returns a run for each recording that has enough trials.
 func runsOf(set *dataset.Set) (runs []run) {
 	extents := Extents(set)
 	recordings := lists.Partition(lists.Map(extents, func(e crossval.Extent) int { return e.Recording }))
@@ -92,7 +95,8 @@ func runsOf(set *dataset.Set) (runs []run) {
 	return runs
 }
 
-// repeated returns the rows of the run with those of the other that they repeat, or nil.
+// repeated returns the pairs of rows in which r repeats the other run, or nil. With triesAll it tries every alignment
+// of their trials, and otherwise only that of the recordings' starts. level is the significance level of each test.
 func (r run) repeated(other run, triesAll bool, level float64) [][2]int {
 	pairs := r.matching(other, 0, level)
 	for i := 0; triesAll && pairs == nil && i < len(other)-fewestTrials; i++ {
@@ -104,7 +108,7 @@ func (r run) repeated(other run, triesAll bool, level float64) [][2]int {
 	return pairs
 }
 
-// repeatedWithin is for a run that has been joined to a copy of itself.
+// repeatedWithin is like repeated, for a run that has been concatenated with a copy of itself.
 func (r run) repeatedWithin(level float64) (pairs [][2]int) {
 	for i := fewestTrials + 1; pairs == nil && i < len(r)-fewestTrials; i++ {
 		if shift := r[i].first - r[0].first; shift > 2*r[0].length { // Windows that overlap change alike, and are no copies.
@@ -114,7 +118,8 @@ func (r run) repeatedWithin(level float64) (pairs [][2]int) {
 	return pairs
 }
 
-// matching pairs the trials that lie shift samples apart, and tests at a level whether their changes agree.
+// matching pairs the trials of two runs that lie shift samples apart. It returns the pairs if a one-sided t test at the
+// given level finds that their changes agree, and otherwise nil.
 func (r run) matching(other run, shift int, level float64) (pairs [][2]int) {
 	const (
 		rounding = 2 // Exporters round an event's time to a sample in different ways.
@@ -153,12 +158,13 @@ func (r run) matching(other run, shift int, level float64) (pairs [][2]int) {
 	return lists.Either(mean > leastCosine && chance < level, pairs, nil)
 }
 
-// sharedTrials counts the test rows that a recording of the training set holds too, in whole or in part.
+// sharedTrials counts the test rows whose samples are also in a training recording, in whole or in part.
 func sharedTrials(training, test *dataset.Set) int {
 	if Extents(training) == nil || Extents(test) == nil || training.Matrices == nil || test.Matrices == nil {
 		return 0
 	}
-	both := &dataset.Set{Matrices: slices.Concat(training.Matrices, test.Matrices), Origins: slices.Concat(training.Origins, test.Origins)}
+	both := &dataset.Set{Matrices: slices.Concat(training.Matrices, test.Matrices)}
+	both.Origins = slices.Concat(training.Origins, test.Origins)
 	if training.Labels != nil && test.Labels != nil {
 		both.Labels = slices.Concat(training.Labels, test.Labels)
 	}

@@ -1,5 +1,7 @@
 package task
 
+// This file condenses matrices, to find those that are equal or alike.
+
 import (
 	"math"
 
@@ -8,13 +10,14 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// fingerprint is a number that a matrix's copies share, even those that were saved as float32.
+// fingerprint returns a hash that a matrix shares with its copies, even those that were saved as float32.
 func fingerprint(x []float64) uint64 {
 	const beyondFloat32 = 52 - 23 // bits
 	return hash(x, beyondFloat32)
 }
 
-// fingerprintsOf takes the trials themselves where they have one channel, whose variance is often scaled to 1 in all of them.
+// fingerprintsOf returns the fingerprint of each row of a set in memory. Trials of one channel are hashed themselves,
+// since their 1×1 covariances are often all scaled to 1.
 func fingerprintsOf(set *dataset.Set) []uint64 {
 	if set.Size == 1 && len(set.Trials) == set.Len() {
 		return lists.Map(lists.Column(set.Trials, 0), fingerprint)
@@ -22,6 +25,7 @@ func fingerprintsOf(set *dataset.Set) []uint64 {
 	return lists.Map(set.Matrices, fingerprint)
 }
 
+// fingerprints is like fingerprintsOf, for a set that may be on disk.
 func fingerprints(set *dataset.Set) (hashes []uint64, err error) {
 	err = set.EachPiece(func(_ int, piece *dataset.Set) error {
 		hashes = append(hashes, fingerprintsOf(piece)...)
@@ -30,7 +34,7 @@ func fingerprints(set *dataset.Set) (hashes []uint64, err error) {
 	return hashes, err
 }
 
-// hash rounds off that many of each number's last bits.
+// hash returns a hash of the values, with the last rounded bits of each rounded off.
 func hash(values []float64, rounded int) (sum uint64) {
 	const golden = 0x9e3779b97f4a7c15
 	half := uint64(1) << rounded >> 1
@@ -52,9 +56,9 @@ func originals(hashes []uint64) []int {
 	return lists.Either(len(equal) < len(hashes), first, nil)
 }
 
-// sketch describes a matrix by the log-power of a few channels, and their correlations.
+// summaryOf describes a matrix by the log-power of a few channels and by their correlations.
 func summaryOf(x []float64) (features []float64) {
-	const enough = 12
+	const enough = 12 // channels, which give 78 features whatever the size of the matrix
 	n := linalg.Side(x)
 	channels := lists.Sample(n, enough, 0)
 	for k, i := range channels {

@@ -11,18 +11,19 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// A Reading says how to take a set's labels.
+// A Reading says how to interpret a set's labels, and what to do with rows that lack one.
 type Reading struct {
 	Regression bool
 	// Skip leaves out the rows that lack a label or a group, instead of refusing them.
 	Skip bool
-	// Known are labels that are no codes for missing ones, whatever they look like: those that a model was trained on.
+	// Known are the labels that a model was trained on. They are never guessed to be missing-value codes.
 	Known []string
-	// Confounds are needed as much as a label is.
+	// Confounds are the columns in which a missing value counts as a missing label does.
 	Confounds Confounds
 }
 
-// Labelled returns the rows that have a label, with a regression's labels as Targets, and warnings.
+// Labelled returns the rows that have a label and a positive weight, and any warnings. For a regression it converts the
+// Labels to Targets.
 func (r Reading) Labelled(set *dataset.Set) (*dataset.Set, []string, error) {
 	if err := set.Check(); err != nil {
 		return nil, nil, err
@@ -76,7 +77,8 @@ func checkNotEmpty(set *dataset.Set) error {
 	return nil
 }
 
-// targetsOf reads labels as numbers. One that is missing, or a code for that, is NaN.
+// targetsOf returns the set's Targets, or else its labels as numbers. A label that is blank or a word for a missing
+// value becomes NaN.
 func targetsOf(set *dataset.Set) ([][]float64, error) {
 	for row, targets := range set.Targets {
 		if len(targets) != len(set.Targets[0]) || len(targets) == 0 {

@@ -1,5 +1,7 @@
 package task
 
+// This file finds the rows that lack a label, a group, a session or a confound.
+
 import (
 	"fmt"
 	"math"
@@ -13,15 +15,16 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// gaps gathers the rows that lack something.
+// missingValues collects the rows of a set that lack a value, and the warnings about values that may be codes.
 type missingValues struct {
 	set          *dataset.Set
-	codes        []string // what each row lacks, and how that is written; empty for a whole row
+	codes        []string // what each row lacks, and the code in its place; empty for a complete row
 	guessed      bool     // some code was not declared
 	declaredSeen []string // the declared codes that occur
 	warnings     []string
 }
 
+// mark notes that the rows lack what, such as their label, and which code they have in its place.
 func (m *missingValues) mark(what, code string, rows []int) {
 	text := "no " + what
 	if code != "" {
@@ -32,7 +35,8 @@ func (m *missingValues) mark(what, code string, rows []int) {
 	}
 }
 
-// weigh marks the rows of a value that is declared or plainly a code, and warns of one that may be.
+// record marks the rows of a value that is blank, declared as a code or certainly one, and warns of a possible code. If
+// the user has declared the empty code, nothing is guessed.
 func (m *missingValues) record(what, value string, rows []int, verdict verdict) {
 	noGuessing := slices.Contains(m.set.Missing, "")
 	switch {
@@ -51,6 +55,7 @@ func (m *missingValues) record(what, value string, rows []int, verdict verdict) 
 	}
 }
 
+// findAmongClasses examines the class labels. The known ones are never taken for codes, unless they are declared.
 func (m *missingValues) findAmongClasses(known []string) {
 	classes := lists.Partition(m.set.Labels)
 	names := lists.Distinct(m.set.Labels)
@@ -66,6 +71,7 @@ func (m *missingValues) findAmongClasses(known []string) {
 	}
 }
 
+// findAmongTargets examines one regression target, which is missing where it is not finite or is a code.
 func (m *missingValues) findAmongTargets(values []float64) {
 	isKnown := func(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
 	for _, row := range lists.Where(len(values), func(row int) bool { return !isKnown(values[row]) }) {
@@ -89,6 +95,7 @@ func (m *missingValues) findAmongTargets(values []float64) {
 	}
 }
 
+// findAmongNames examines the names of groups or sessions.
 func (m *missingValues) findAmongNames(what string, names []string) {
 	for _, rows := range lists.Partition(names) {
 		name, verdict := names[rows[0]], notCode
@@ -102,7 +109,7 @@ func (m *missingValues) findAmongNames(what string, names []string) {
 	}
 }
 
-// allWarnings adds the declared codes that nothing has, which may be misspelt.
+// allWarnings returns the warnings, with one more for each declared code that never occurs and so may be misspelt.
 func (m *missingValues) allWarnings() []string {
 	warnings := m.warnings
 	for _, code := range m.set.Missing {
@@ -118,12 +125,14 @@ func (m *missingValues) describe() string {
 	var parts []string
 	for _, rows := range lists.Partition(m.codes) {
 		if code := m.codes[rows[0]]; code != "" {
-			parts = append(parts, fmt.Sprintf("%d of %d rows have %s: %s", len(rows), m.set.Len(), code, lists.Quote(lists.Map(rows, m.set.ID))))
+			parts = append(parts, fmt.Sprintf("%d of %d rows have %s: %s",
+				len(rows), m.set.Len(), code, lists.Quote(lists.Map(rows, m.set.ID))))
 		}
 	}
 	return strings.Join(parts, "; ")
 }
 
+// refusal returns the error for a set with missing values. It offers to skip the rows only if some would remain.
 func (m *missingValues) refusal(someAreComplete bool) error {
 	remedy := "; fill them in"
 	if someAreComplete {
@@ -135,7 +144,7 @@ func (m *missingValues) refusal(someAreComplete bool) error {
 	return message.BadData(m.set.Name(), "%s%s", m.describe(), remedy)
 }
 
-// findAmongConfounds marks the rows that lack a value.
+// findAmongConfounds examines the confounds. It returns an error for text in a numeric one.
 func (m *missingValues) findAmongConfounds(all Confounds) error {
 	for _, c := range all {
 		values := m.set.Column(c.Name)

@@ -1,6 +1,6 @@
 package task
 
-// Telling a code for a missing value from a real one.
+// This file tells a code for a missing value, such as NA or -9999, from a real value.
 
 import (
 	"math"
@@ -14,7 +14,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// A suspicion is how sure it is that a value is a code. A plain one is taken as missing, and a possible one gets a warning.
+// A verdict says how likely a value is to be a code for a missing one. A certain code is treated as missing, and a
+// possible one gets a warning.
 type verdict int
 
 const (
@@ -23,33 +24,38 @@ const (
 	certainCode
 )
 
-// isWordForMissing holds for what R, SAS, SPSS, Stata, pandas and spreadsheets write.
+// isWordForMissing reports whether a label is what R, SAS, SPSS, Stata, pandas or a spreadsheet writes for a missing
+// value.
 func isWordForMissing(label string) bool {
 	label = strings.TrimSpace(label)
 	marks := []string{".", "?", "??", "--", "n.a.", "n.d.", "#null!", "#value!", "#div/0!", "<undefined>", "<missing>"}
 	return table.IsMissing(label) || lists.HasFold(marks, label)
 }
 
-// isDoubtfulWord holds for what people type, which may also be a class's name.
+// isDoubtfulWord reports whether a label is a word that people type for a missing value, but that could also name a
+// class.
 func isDoubtfulWord(label string) bool {
 	words := []string{"-", "–", "missing", "unknown", "unk", "none", "nil", "nd", "not available", "not applicable"}
 	return lists.HasFold(words, strings.TrimSpace(label))
 }
 
-// Surveys and databases fill a field with one digit: -9999, 999, 88, -999.9, 9998.
+// repeatedDigit matches the codes of surveys and databases, which fill a field with one digit: -9999, 999, 88, -999.9,
+// 9998.
 var repeatedDigit = regexp.MustCompile(`^-?(9+[6-9]|88+|77+|666+|5555+)(\.9+)?$|^-9$`)
 
+// looksLikeCode reports whether a number has the digits of a missing-value code.
 func looksLikeCode(value float64) bool {
 	return repeatedDigit.MatchString(format.Word(value, format.Epsilon64))
 }
 
-// A span is where the values that look like no code lie.
+// A valueRange describes the distinct values of a column that do not look like codes.
 type valueRange struct {
 	sorted []float64
-	// The middle half of them.
+	// low and high are the quartiles.
 	low, high float64
 }
 
+// usualRange returns the range of some distinct values, less the extreme ones that look like codes.
 func usualRange(distinct []float64) (s valueRange) {
 	// Only the few at each end could be codes, and testing the rest would take long.
 	const ends = 8
@@ -65,7 +71,7 @@ func usualRange(distinct []float64) (s valueRange) {
 	return s
 }
 
-// without returns the least and the greatest of the other values.
+// without returns the least and the greatest value other than the given one. ok is false if fewer than two remain.
 func (s valueRange) without(value float64) (least, greatest float64, ok bool) {
 	others := s.sorted
 	if len(others) > 0 && others[0] == value {
@@ -80,13 +86,14 @@ func (s valueRange) without(value float64) (least, greatest float64, ok bool) {
 	return others[0], others[len(others)-1], true
 }
 
-// verdictOn weighs a value that count rows have: by its digits, by how far it lies from the others, and by its repeats.
+// verdictOn judges a number that count rows have, by its digits, by how far it lies from the others, and by whether it
+// repeats.
 func (s valueRange) verdictOn(value float64, count int) verdict {
 	least, greatest, ok := s.without(value)
 	if !ok {
 		return notCode
 	}
-	const farInQuartiles = 10
+	const farInQuartiles = 10                  // interquartile ranges, well beyond the 3 of Tukey's extreme outliers
 	beyond := max(least-value, value-greatest) // positive outside all the others
 	far := beyond > greatest-least || s.high > s.low && max(s.low-value, value-s.high) > farInQuartiles*(s.high-s.low)
 	switch {
@@ -102,8 +109,8 @@ func (s valueRange) verdictOn(value float64, count int) verdict {
 	return notCode
 }
 
-// verdictOnClass weighs a label that count rows have. numbers are all the labels' values, NaN for text.
-// A code is rarer than a class, so a common label is at most a possible one.
+// verdictOnClass judges a class label that count rows have. numbers are the values of all the labels, with NaN for
+// text. Codes are rarer than classes, so a label that is not rare is at most a possible code.
 func verdictOnClass(label string, numbers []float64, count int, rare bool) verdict {
 	value, found := numberOf(label), notCode
 	switch {
@@ -127,6 +134,7 @@ func verdictOnClass(label string, numbers []float64, count int, rare bool) verdi
 	return found
 }
 
+// isDeclared reports whether the user has declared a value to be a code for a missing one.
 func isDeclared(set *dataset.Set, label string) bool {
 	return slices.ContainsFunc(set.Missing, func(code string) bool { return isSameCode(code, label) })
 }

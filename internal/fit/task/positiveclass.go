@@ -1,16 +1,16 @@
 package task
 
-// Which class stands for nothing happening, or for health.
+// This file decides which of two classes is the one to detect.
 
 import "regexp"
 
 var (
-	restName = regexp.MustCompile(
-		`(?i)^(rest(ing)?|idle|none|false|null|nothing|neutral|relax(ed)?|baseline|background|other|no[n_ -]*(target|command|gesture|control))$`)
+	restName = regexp.MustCompile(`(?i)^(rest(ing)?|idle|none|false|null|nothing|neutral|relax(ed)?|baseline|background|other|` +
+		`no[n_ -]*(target|command|gesture|control))$`)
 	controlName = regexp.MustCompile(`(?i)^((healthy[_ -]*)?controls?|healthy|normal|ctr?l|hc|cn|nc|td|neg(ative)?|no|sham|placebo)$`)
 )
 
-// IsRest holds for the name of a class that is no command.
+// IsRest reports whether a class is named like rest, that is, like the absence of a command.
 func IsRest(class string) bool { return restName.MatchString(class) }
 
 // positiveAmong returns which of two classes is to be detected. That is the second, as in scikit-learn, unless only it is named like

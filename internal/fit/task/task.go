@@ -1,4 +1,5 @@
-// Package task says what is to be predicted of a set's rows, and finds what is wrong with their labels and groups.
+// Package task says what a model is to predict from a set's rows. It also finds what would spoil a study's scores:
+// missing labels, duplicate rows and confounds.
 //
 // It may import any package but internal/front, models, train and report.
 package task
@@ -18,14 +19,14 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/stats/score"
 )
 
-// MaxClasses is the most that a model may have.
+// MaxClasses is the most classes that a model may have. More distinct labels are taken to be ids or measurements.
 const MaxClasses = 1000
 
-// A Task is the outputs of a model. It reads a set's Labels or, for Regression, its Targets.
+// A Task says what a model predicts: classes, from a set's Labels, or numbers, from its Targets.
 type Task struct {
 	Outputs    []string // the classes, or the targets' names
 	Regression bool
-	// Positive is the class that the sensitivity is of, where there are two.
+	// Positive is the class whose recall is reported as the sensitivity, where there are two classes.
 	Positive int
 
 	classOf map[string]int
@@ -43,10 +44,10 @@ func Classifying(classes []string) Task {
 // Regressing returns the task of predicting the targets.
 func Regressing(targets []string) Task { return Task{Outputs: targets, Regression: true} }
 
-// Class returns a row's place among the classes.
+// Class returns the index of a row's class in Outputs.
 func (t Task) Class(set *dataset.Set, row int) int { return t.classOf[set.Labels[row]] }
 
-// Classes returns every row's.
+// Classes returns the index of every row's class in Outputs.
 func (t Task) Classes(set *dataset.Set) []int {
 	return lists.Map(set.Labels, func(label string) int { return t.classOf[label] })
 }
@@ -63,7 +64,7 @@ func (t Task) Counts(set *dataset.Set) []int {
 	return counts
 }
 
-// Judge compares a model's outputs for a row with its label.
+// Judge compares a model's outputs for a row with the row's label or targets.
 func (t Task) Judge(set *dataset.Set, row int, outputs []float64) (o score.Outcome) {
 	if t.Regression {
 		o = score.Regressed(set.Targets[row], slices.Clone(outputs))
@@ -75,16 +76,18 @@ func (t Task) Judge(set *dataset.Set, row int, outputs []float64) (o score.Outco
 	return o
 }
 
-// ToClassify finds the classes of a set. Unless the user has asked for classes, it refuses labels that look like measurements.
+// ToClassify returns the task of classifying a set. It refuses labels that look like ids or measurements, unless asked
+// is true, which means that the user has asked for classification.
 func ToClassify(set *dataset.Set, asked bool) (Task, error) {
 	if len(set.Labels) == 0 {
 		return Task{}, message.BadData(set.Name(), "it has %d numbers to each matrix: give %s to predict them, or one label to each "+
 			"matrix (the argmax of one-hot rows)", len(set.Targets[0]), option.Regress)
 	}
 	classes := Sorted(set.Labels)
-	numbers := lists.Keep(lists.Map(classes, numberOf), func(value float64) bool { return !math.IsNaN(value) })
-	fractions := lists.Count(numbers, func(value float64) bool { return value != math.Trunc(value) })
+	numbers := numbersAmong(classes)
+	fractions := lists.Count(numbers, isFraction)
 
+	// Up to few distinct labels are always classes. Beyond many, numbers that seldom repeat are measurements.
 	const few, many = 10, 20
 	likeIDs := len(classes) > few && 2*len(classes) > set.Len() || len(classes) > MaxClasses
 	likeMeasurements := len(classes) > many && (fractions > 0 || 5*len(classes) > set.Len())
@@ -97,7 +100,8 @@ func ToClassify(set *dataset.Set, asked bool) (Task, error) {
 		return Task{}, message.BadData(set.Name(), "it has only the class %q; a classifier needs two or more", classes[0])
 	case asked && len(classes) <= MaxClasses && len(classes) < set.Len():
 	case len(numbers) == len(classes) && (likeIDs || likeMeasurements):
-		return Task{}, message.BadData(set.Name(), "the labels look continuous (%d values among %d matrices); give %s to predict them as "+
+		return Task{}, message.BadData(set.Name(), "the labels look continuous (%d values among %d matrices); give "+
+			"%s to predict them as "+
 			"numbers, or %s if they are up to %d classes", len(classes), set.Len(), option.Regress, option.Classify, MaxClasses)
 	case likeIDs:
 		return Task{}, message.BadData(set.Name(), "it has %d different labels among %d matrices, more like ids than classes (the limit "+
@@ -106,7 +110,7 @@ func ToClassify(set *dataset.Set, asked bool) (Task, error) {
 	return Classifying(classes), nil
 }
 
-// ToRegress names the Targets of a set, and refuses one that does not vary.
+// ToRegress returns the task of predicting a set's Targets. It refuses a target that is constant.
 func ToRegress(set *dataset.Set) (Task, error) {
 	names := slices.Clone(set.TargetNames)
 	if count := len(set.Targets[0]); len(names) != count {
@@ -117,14 +121,14 @@ func ToRegress(set *dataset.Set) (Task, error) {
 	}
 	for k, name := range names {
 		if values := lists.Column(set.Targets, k); slices.Min(values) == slices.Max(values) {
-			return Task{}, message.BadData(set.Name(), "the target %q is constant, %g in every row, so there is nothing to predict; choose "+
-				"another with %s", name, values[0], option.AnyLabels)
+			return Task{}, message.BadData(set.Name(), "the target %q is constant, %g in every row, so there is "+
+				"nothing to predict; choose another with %s", name, values[0], option.AnyLabels)
 		}
 	}
 	return Regressing(names), nil
 }
 
-// numberOf is NaN for a label that is no finite number.
+// numberOf returns the value of a label, or NaN if it is not a finite number.
 func numberOf(label string) float64 {
 	value, _ := table.Parse(label, true)
 	if math.IsInf(value, 0) {
@@ -133,7 +137,14 @@ func numberOf(label string) float64 {
 	return value
 }
 
-// Sorted lists the distinct names in order: numbers first, by their value.
+// numbersAmong returns the values of the labels that are finite numbers.
+func numbersAmong(labels []string) []float64 {
+	return lists.Keep(lists.Map(labels, numberOf), func(value float64) bool { return !math.IsNaN(value) })
+}
+
+func isFraction(value float64) bool { return value != math.Trunc(value) }
+
+// Sorted returns the distinct names in order: numbers first, by their value, and then text.
 func Sorted(names []string) []string {
 	order := func(name string) float64 {
 		if value := numberOf(name); !math.IsNaN(value) {
@@ -146,7 +157,7 @@ func Sorted(names []string) []string {
 	})
 }
 
-// Tally writes how many of some rows have each label, as in "16 of 30 patient, 0 of 30 control".
+// Tally says how many rows of each class are among the given ones, as in `16 of 30 "patient", 0 of 30 "control"`.
 func Tally(set *dataset.Set, rows []int) string {
 	const shown = 12
 	among, all := map[string]int{}, map[string]int{}
@@ -162,10 +173,12 @@ func Tally(set *dataset.Set, rows []int) string {
 	return strings.Join(lists.Map(classes[:min(len(classes), shown)], tally), ", ")
 }
 
-// TargetsInOrder matches a set's targets to a model's by name, if they have the same names.
+// TargetsInOrder returns a set's targets in the order of a model's names. If the set names its targets differently,
+// they keep their order.
 func TargetsInOrder(set *dataset.Set, names []string) ([][]float64, error) {
 	if len(set.Targets[0]) != len(names) {
-		return nil, message.BadData(set.Name(), "it has %d targets, but the model predicts %d: %q", len(set.Targets[0]), len(names), names)
+		return nil, message.BadData(set.Name(), "it has %d targets, but the model predicts %d: %q",
+			len(set.Targets[0]), len(names), names)
 	}
 	if !slices.Equal(Sorted(set.TargetNames), Sorted(names)) {
 		return set.Targets, nil
@@ -174,7 +187,7 @@ func TargetsInOrder(set *dataset.Set, names []string) ([][]float64, error) {
 	return lists.Map(set.Targets, func(targets []float64) []float64 { return lists.Pick(targets, order) }), nil
 }
 
-// Contrasts lists the rows of each class or, for a regression, of each third of the first target.
+// Contrasts returns the rows of each class or, for a regression, of each tertile of the first target.
 func (t Task) Contrasts(set *dataset.Set) [][]int {
 	if !t.Regression {
 		return lists.Partition(set.Labels)

@@ -1,6 +1,6 @@
 package task
 
-// Finding the confounds that nobody has named.
+// This file looks for confounds among the columns that the user has not named as such.
 
 import (
 	"fmt"
@@ -16,10 +16,14 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// Suspects warns of each unused column that predicts the labels well: by its few values, or by the size of its numbers.
+// Suspects warns of each unused column that predicts the labels well, either as a category or as a measurement.
 func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
-	const mostLevels, rowsPerLevel, chance, leastShare = 40, 4, 0.01, 0.1
-	const leastShareOfNumbers = 0.05 // which two classes have that lie half a standard deviation apart
+	const (
+		mostLevels, rowsPerLevel = 40, 4 // A column with more levels, or fewer rows to each, is more like ids than a category.
+		chance                   = 0.01  // the chance of any false warning, which is shared among the columns
+		leastShare               = 0.1   // A smaller share of the variance may be significant, but explains little of a score.
+		leastShareOfNumbers      = 0.05  // This is the share for two classes that lie half a standard deviation apart.
+	)
 	names := lists.Keep(slices.Sorted(maps.Keys(set.Covariates)), func(name string) bool {
 		isNamed := slices.ContainsFunc(named, func(c Confound) bool { return slices.Equal(set.Column(c.Name), set.Covariates[name]) })
 		return len(set.Covariates[name]) == set.Len() && len(lists.Distinct(set.Covariates[name])) > 1 && !isNamed
@@ -35,7 +39,8 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 			isSuspect = share >= leastShare && p < level
 		}
 		if isSuspect {
-			warnings = append(warnings, fmt.Sprintf("%s: the unused column %q predicts the labels (they share %.0f%% of their variance), "+
+			warnings = append(warnings, fmt.Sprintf("%s: the unused column %q predicts the labels (they share "+
+				"%.0f%% of their variance), "+
 				"so a model may score by learning that column instead. If it is a confound, and not another form of the label, give %s",
 				set.Name(), name, 100*share, option.Confounds.Is(name)))
 		}
@@ -43,8 +48,8 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 	return warnings
 }
 
-// explainedByNumbers is explainedBy for a column of measurements. It goes by their ranks, as in the test of Kruskal and Wallis or, for a
-// regression, of Spearman. A column that only counts the rows or the time says nothing but that the file is sorted.
+// explainedByNumbers is like explainedBy, for a column of measurements. It uses their ranks, in the Kruskal–Wallis test
+// or, for a regression, Spearman's. A sorted column is ignored, since it only counts the rows or the time.
 func (t Task) explainedByNumbers(set *dataset.Set, labels []int, cells []string) (share, p float64) {
 	const fewestValues = 3 // A column of two values is a category, which explainedBy tests.
 	values := lists.Map(cells, numberOf)
@@ -78,7 +83,7 @@ func testShare(share, count, freedom, columns float64) (adjusted, p float64) {
 	return adjusted, distuv.ChiSquared{K: freedom * columns}.Survival((count - 1) * columns * share)
 }
 
-// ranksOf gives equal numbers the mean of their places.
+// ranksOf returns the rank of each number. Ties get their mean rank.
 func ranksOf(numbers []float64) []float64 {
 	sorted := slices.Sorted(slices.Values(numbers))
 	return lists.Map(numbers, func(value float64) float64 {
@@ -88,6 +93,8 @@ func ranksOf(numbers []float64) []float64 {
 	})
 }
 
+// independentRows returns the first row of each subject if isConstant is true of most subjects' rows, since further
+// scans are then no new evidence. Otherwise it returns all rows.
 func independentRows(set *dataset.Set, isConstant func(rows []int) bool) []int {
 	subjects := lists.Partition(set.Groups)
 	if len(subjects) < 2 || 2*lists.Count(subjects, isConstant) <= len(subjects) {
@@ -96,8 +103,8 @@ func independentRows(set *dataset.Set, isConstant func(rows []int) bool) []int {
 	return lists.Column(subjects, 0)
 }
 
-// explainedBy returns the share of the labels' variance that lies between the levels, less what chance gives, and its p-value.
-// For classes that is Goodman and Kruskal's τ, with the test of Light and Margolin.
+// explainedBy returns the share of the labels' variance that a categorical column explains beyond chance, and its
+// p-value. For classes that is Goodman and Kruskal's τ, with the test of Light and Margolin.
 func (t Task) explainedBy(set *dataset.Set, values []string) (share, p float64) {
 	scatter := func(rows []int) (sum float64) {
 		if t.Regression {

@@ -1,6 +1,6 @@
 package task
 
-// The warnings about labels and groups.
+// This file writes the warnings about labels, groups and duplicate rows.
 
 import (
 	"fmt"
@@ -13,9 +13,10 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// LookAlikes warns of labels, groups and sessions that may be one, typed in two ways.
+// LookAlikes warns of labels, groups and sessions that differ only in letter case or spacing, and so may be one name
+// typed in two ways.
 func LookAlikes(set *dataset.Set) (warnings []string) {
-	const most = 5
+	const most = 5 // More warnings of one kind would hide the others.
 	for _, column := range []struct {
 		what, takenAs string
 		names         []string
@@ -34,9 +35,9 @@ func LookAlikes(set *dataset.Set) (warnings []string) {
 	return warnings
 }
 
-// TinyClasses warns of the classes that cannot be in every fold.
+// TinyClasses warns of the classes that have fewer rows than there are folds.
 func (t Task) TinyClasses(set *dataset.Set, folds int) (warnings []string) {
-	const most = 5
+	const most = 5 // More warnings of one kind would hide the others.
 	counts := t.Counts(set)
 	tiny := lists.Where(len(counts), func(class int) bool { return counts[class] < folds })
 	for _, class := range tiny[:min(len(tiny), most)] {
@@ -49,7 +50,7 @@ func (t Task) TinyClasses(set *dataset.Set, folds int) (warnings []string) {
 	return warnings
 }
 
-// Duplicates warns of the rows in memory that repeat an earlier matrix.
+// Duplicates warns of the rows that repeat an earlier matrix. It examines only a set in memory.
 func Duplicates(set *dataset.Set) []string {
 	first, repeats := copiesIn(set)
 	copies := lists.Where(len(first), func(row int) bool { return first[row] != row })
@@ -72,7 +73,7 @@ func Duplicates(set *dataset.Set) []string {
 	return []string{warning}
 }
 
-// Overlap warns of the rows of a test set that the training set holds too.
+// Overlap warns of the rows of a test set that are in the training set too.
 func Overlap(training, test *dataset.Set) ([]string, error) {
 	trained, err := fingerprints(training)
 	if err != nil {
@@ -90,6 +91,6 @@ func Overlap(training, test *dataset.Set) ([]string, error) {
 	if count = max(count, sharedTrials(training, test)); count == 0 {
 		return nil, nil
 	}
-	return []string{fmt.Sprintf("%s: %d of its %d matrices are duplicates of ones in the training data, so the test scores are too high; "+
-		"test on other data, or use %s", test.Name(), count, test.Len(), option.CrossValidate)}, nil
+	return []string{fmt.Sprintf("%s: %d of its %d matrices are duplicates of ones in the training data, so the test "+
+		"scores are too high; test on other data, or use %s", test.Name(), count, test.Len(), option.CrossValidate)}, nil
 }

@@ -1,6 +1,6 @@
 package worker
 
-// What a worker keeps between calls.
+// This file keeps backends and models between calls.
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// A shelf has the open backends, and the models that were last used, the latest at the end.
+// A cache has the open backends and the models that were used last, with the most recent at the end.
 type cache struct {
 	backends map[[2]string]compute.Backend
 	models   []cachedModel
@@ -29,8 +29,10 @@ type cachedModel struct {
 	bytes int
 }
 
+// errNeedsModel asks Python to repeat the call with the model's file.
 var errNeedsModel = errors.New("the worker does not hold that model")
 
+// backend returns the backend of that name, which it opens on first use.
 func (s *cache) backend(name, plugin string) (compute.Backend, error) {
 	key := [2]string{name, plugin}
 	if be, known := s.backends[key]; known {
@@ -44,7 +46,7 @@ func (s *cache) backend(name, plugin string) (compute.Backend, error) {
 	return be, nil
 }
 
-// find returns the model that has a key. If it is not on the shelf, it is read from the file, which may be nil.
+// find returns the model that has a key. If it is not cached, it is read from file, which may be nil.
 func (s *cache) find(be compute.Backend, key string, file []byte) (*models.Model, error) {
 	if at := slices.IndexFunc(s.models, func(m cachedModel) bool { return m.key == key && m.be == be }); at >= 0 {
 		found := s.models[at]
@@ -64,8 +66,9 @@ func (s *cache) find(be compute.Backend, key string, file []byte) (*models.Model
 	return m, err
 }
 
-// put takes a model over, and closes the oldest of too many.
+// put takes ownership of a model, and closes the least recently used ones if there are too many.
 func (s *cache) put(be compute.Backend, m *models.Model, file []byte) {
+	// This holds the models of a usual cross-validation in scikit-learn. An evicted one only has to be sent again.
 	const mostModels, mostBytes = 16, 256 << 20
 	s.models = append(s.models, cachedModel{m, be, fmt.Sprintf("%x", sha256.Sum256(file)), len(file)})
 	for len(s.models) > 1 && (len(s.models) > mostModels || s.bytes() > mostBytes) {

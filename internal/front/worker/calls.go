@@ -1,6 +1,6 @@
 package worker
 
-// What Python can ask for.
+// This file has one method for each call that Python can make.
 
 import (
 	"bytes"
@@ -21,13 +21,28 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-var calls = map[string]func(*call, context.Context) (result any, err error){
-	"fit": (*call).fit, "describe": (*call).describe, "predict": (*call).predict, "transform": (*call).transform,
-	"evaluate": (*call).evaluate, "calibrate": (*call).calibrate, "cross_validate": (*call).crossValidate,
-	"predict_by_group": (*call).predictByGroup, "report": (*call).report, "coefficients": (*call).coefficients, "splits": (*call).splits,
-	"positions": (*call).positions,
+// A handler answers one kind of call. Its result is sent back as JSON.
+type handler func(*call, context.Context) (result any, err error)
+
+var calls = map[string]handler{
+	"fit": (*call).fit, "cross_validate": (*call).crossValidate, "splits": (*call).splits, "positions": (*call).positions,
+	"describe": (*call).describe, "coefficients": (*call).coefficients, "evaluate": (*call).evaluate, "report": (*call).report,
+	"predict": onRows((*call).predict), "predict_by_group": onRows((*call).predictByGroup),
+	"transform": onRows((*call).transform), "calibrate": onRows((*call).calibrate),
 }
 
+// onRows makes a handler of a method that applies the request's model to its rows.
+func onRows(apply func(*call, context.Context, *models.Model, *dataset.Set) (any, error)) handler {
+	return func(c *call, ctx context.Context) (any, error) {
+		m, set, err := c.modelAndRows()
+		if err != nil {
+			return nil, err
+		}
+		return apply(c, ctx, m, set)
+	}
+}
+
+// fit trains a model on the request's rows.
 func (c *call) fit(ctx context.Context) (any, error) {
 	set, err := c.rows()
 	if err != nil {
@@ -41,7 +56,7 @@ func (c *call) fit(ctx context.Context) (any, error) {
 	return c.replyWithModel(m)
 }
 
-// replyWithModel replies with a new model's file and its spec.
+// replyWithModel caches a new model, attaches its file to the reply, and returns its spec.
 func (c *call) replyWithModel(m *models.Model) (any, error) {
 	var file bytes.Buffer
 	if _, err := m.WriteTo(&file); err != nil {
@@ -53,11 +68,12 @@ func (c *call) replyWithModel(m *models.Model) (any, error) {
 	return m.Spec(), nil
 }
 
+// attach adds a blob to the reply.
 func (c *call) attach(name string, data []byte) {
 	c.blobs = append(c.blobs, blob{Name: name, Bytes: data})
 }
 
-// attachRows writes float64s, least byte first. A nil row is NaN.
+// attachRows adds a blob of little-endian float64s to the reply. A nil row, which was skipped, is written as NaNs.
 func (c *call) attachRows(name string, rows [][]float64, width int) {
 	data, skipped := make([]byte, 0, 8*len(rows)*width), slices.Repeat([]float64{math.NaN()}, width)
 	for _, row := range rows {
@@ -71,6 +87,7 @@ func (c *call) attachRows(name string, rows [][]float64, width int) {
 	c.attach(name, data)
 }
 
+// describe returns the spec of the request's model.
 func (c *call) describe(context.Context) (any, error) {
 	m, err := c.model()
 	if err != nil {
@@ -79,6 +96,7 @@ func (c *call) describe(context.Context) (any, error) {
 	return m.Spec(), nil
 }
 
+// coefficients returns the weights of the request's model.
 func (c *call) coefficients(context.Context) (any, error) {
 	m, err := c.model()
 	if err != nil {
@@ -87,26 +105,24 @@ func (c *call) coefficients(context.Context) (any, error) {
 	return m.Coefficients()
 }
 
-// positions finds the Wanted channels among the Channels, by the rules that a model matches names with.
+// positions returns the index of each of the Wanted channels among the Channels, by the rules with which a model
+// matches names.
 func (c *call) positions(context.Context) (any, error) {
 	return recording.Positions(c.Channels, c.Wanted)
 }
 
+// splits returns the folds that a cross-validation would use.
 func (c *call) splits(ctx context.Context) (any, error) {
 	set, err := c.rows()
 	if err != nil {
 		return nil, err
 	}
-	c.warnings = nil // which the validation will give
+	c.warnings = nil // The validation that follows will give them.
 	return train.Splits(ctx, c.be, set, c.options, c.protocol)
 }
 
-// predict replies with the number of rows, as transform does.
-func (c *call) predict(ctx context.Context) (any, error) {
-	m, set, err := c.modelAndRows()
-	if err != nil {
-		return nil, err
-	}
+// predict attaches the outputs, the probabilities and the undecided flags, and returns the number of rows.
+func (c *call) predict(ctx context.Context, m *models.Model, set *dataset.Set) (any, error) {
 	predictions, err := m.Predict(ctx, set, c.predicting)
 	if err != nil {
 		return nil, err
@@ -119,17 +135,14 @@ func (c *call) predict(ctx context.Context) (any, error) {
 	return set.Len(), nil
 }
 
-func (c *call) predictByGroup(ctx context.Context) (any, error) {
-	m, set, err := c.modelAndRows()
-	if err != nil {
-		return nil, err
-	}
+// predictByGroup returns one prediction for each group.
+func (c *call) predictByGroup(ctx context.Context, m *models.Model, set *dataset.Set) (any, error) {
 	all, warnings, err := m.PredictByGroup(ctx, set, c.predicting)
 	c.warn(warnings...)
 	return all, err
 }
 
-// report is the command's evaluate. It replies with the blobs of a validation, but for the predictions.
+// report does what the command evaluate does. It returns the evaluation, and attaches its page and figures.
 func (c *call) report(ctx context.Context) (any, error) {
 	m, set, evaluation, err := lists.Either(c.live == models.StreamOptions{}, c.scoreRows, c.scoreReplay)(ctx)
 	if err != nil {
@@ -140,6 +153,7 @@ func (c *call) report(ctx context.Context) (any, error) {
 	return evaluation, c.attachReport(ctx, results.OfEvaluation(set, evaluation, results.SummaryOf(m.Spec())))
 }
 
+// scoreRows evaluates the model on the request's rows.
 func (c *call) scoreRows(ctx context.Context) (m *models.Model, set *dataset.Set, e *train.Evaluation, err error) {
 	if m, set, err = c.modelAndRows(); err == nil {
 		e, err = train.Evaluate(ctx, m, set, c.predicting)
@@ -147,9 +161,11 @@ func (c *call) scoreRows(ctx context.Context) (m *models.Model, set *dataset.Set
 	return m, set, e, err
 }
 
+// scoreReplay evaluates the model by streaming the request's recordings through it.
 func (c *call) scoreReplay(ctx context.Context) (m *models.Model, _ *dataset.Set, e *train.Evaluation, err error) {
 	if c.Recordings == nil || c.Epochs != nil {
-		return nil, nil, nil, errors.New("every, smooth, adapt and reject replay a recording, so X must be mne.io.Raw or a continuous array")
+		return nil, nil, nil, errors.New("every, smooth, adapt and reject replay a recording, so X must be " +
+			"mne.io.Raw or a continuous array")
 	}
 	if m, err = c.model(); err != nil {
 		return nil, nil, nil, err
@@ -162,11 +178,8 @@ func (c *call) scoreReplay(ctx context.Context) (m *models.Model, _ *dataset.Set
 	return m, results.SubjectOf(c.recordings(), m.Spec()), e, err
 }
 
-func (c *call) transform(ctx context.Context) (any, error) {
-	m, set, err := c.modelAndRows()
-	if err != nil {
-		return nil, err
-	}
+// transform attaches the tangent vectors, and returns the number of rows.
+func (c *call) transform(ctx context.Context, m *models.Model, set *dataset.Set) (any, error) {
 	vectors, warnings, err := m.Features(ctx, set, c.predicting)
 	if err != nil {
 		return nil, err
@@ -176,6 +189,7 @@ func (c *call) transform(ctx context.Context) (any, error) {
 	return set.Len(), nil
 }
 
+// evaluate returns only the scores of the model on the request's rows.
 func (c *call) evaluate(ctx context.Context) (any, error) {
 	_, _, evaluation, err := c.scoreRows(ctx)
 	if err != nil {
@@ -185,11 +199,8 @@ func (c *call) evaluate(ctx context.Context) (any, error) {
 	return evaluation.Scores, nil
 }
 
-func (c *call) calibrate(ctx context.Context) (any, error) {
-	m, set, err := c.modelAndRows()
-	if err != nil {
-		return nil, err
-	}
+// calibrate replies with a new model that is adapted to the request's rows.
+func (c *call) calibrate(ctx context.Context, m *models.Model, set *dataset.Set) (any, error) {
 	calibrated, warnings, err := m.Calibrate(ctx, set, c.predicting)
 	if err != nil {
 		return nil, err
@@ -198,17 +209,19 @@ func (c *call) calibrate(ctx context.Context) (any, error) {
 	return c.replyWithModel(calibrated)
 }
 
-// partPrefix starts the name of each blob that holds a part of a ledger.
+// partPrefix starts the name of each blob that holds a finished part of a cross-validation that several workers share.
 const partPrefix = "part "
 
-// A validationResult has the validation, or else the parts that a ledger lacks. The first comes with the blobs "report" and
-// "predictions", and one for each file of its figures.
+// A validationResult has either the finished validation or the names of the parts that are still to be computed. A
+// finished one comes with the blobs "report" and "predictions", and one for each figure.
 type validationResult struct {
 	Validation *results.ValidationJSON `json:"validation,omitempty"`
 	Step       string                  `json:"step,omitempty"` // what the pending parts are of
 	Pending    []string                `json:"pending,omitempty"`
 }
 
+// crossValidate runs a cross-validation. If Python shares it among several workers, it computes only the Assigned
+// parts, or says which parts are pending.
 func (c *call) crossValidate(ctx context.Context) (any, error) {
 	ledger := &device.Ledger{Pieces: c.Pieces, Assigned: c.Assigned, Done: map[string][]byte{}}
 	for _, blob := range c.message.Blobs {
@@ -226,7 +239,7 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 	c.protocol.Predictions = true
 	v, err := train.CrossValidate(ctx, c.be, set, c.options, c.protocol)
 	if errors.Is(err, device.ErrPending) || err == nil && c.Assigned != nil {
-		c.warnings = nil // which the last call gives
+		c.warnings = nil // The last call gives them.
 		for _, name := range c.Assigned {
 			c.attach(partPrefix+name, ledger.Done[name])
 		}
@@ -239,11 +252,12 @@ func (c *call) crossValidate(ctx context.Context) (any, error) {
 	v.Warnings = append([]string{}, c.warnings...)
 	on := results.OfValidation(set, v)
 	result := on.JSON(ctx, c.be)
-	predictions, err := results.HeldOutCSV(v, func(text string) string { return text }) // for pandas, and no spreadsheet
+	predictions, err := results.HeldOutCSV(v, func(text string) string { return text }) // pandas needs no escaping of formulas.
 	c.attach("predictions", predictions)
 	return validationResult{Validation: &result}, errors.Join(err, c.attachReport(ctx, on))
 }
 
+// attachReport attaches the HTML page and its figures.
 func (c *call) attachReport(ctx context.Context, on *results.Results) error {
 	page, err := on.Page(ctx, c.be, cmp.Or(c.Source, "spdrmlr.evaluate"), c.warnings)
 	if err != nil {

@@ -1,5 +1,7 @@
 package worker
 
+// This file turns MNE's Epochs into rows. Python sends them end to end, as one recording.
+
 import (
 	"fmt"
 	"math"
@@ -15,7 +17,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// epochs is what MNE's Epochs know beside their samples.
+// epochs is what MNE's Epochs hold beside their samples.
 type epochs struct {
 	// Start is the time of each one's first sample from its event, and Baseline the seconds whose mean has been subtracted, or zero.
 	Start    float64    `json:"start"`
@@ -27,7 +29,8 @@ type epochs struct {
 	Objects []int    `json:"objects"`
 }
 
-// cutEpochs puts a seam before each epoch and an event in it, so that it gives one row.
+// cutEpochs returns one row for each epoch. It puts a boundary before each, so that the filters start anew, and an
+// event in it.
 func (c *call) cutEpochs() (*dataset.Set, error) {
 	const event = "epoch"
 	e, r, o := c.Epochs, c.Recordings[0], c.data
@@ -71,8 +74,8 @@ func (c *call) cutEpochs() (*dataset.Set, error) {
 // passesOffsets reports whether a band starts at 0 Hz, so that a baseline still matters after its filter.
 func passesOffsets(band [2]float64) bool { return band[0] == 0 }
 
-// chooseWindow takes the epochs' own, and refuses a model's or a parameter's that is another. MNE's epochs hold both their ends, so
-// they may have one sample more.
+// chooseWindow sets o's window to that of the epochs, or refuses a different window from the model or the parameters.
+// MNE's epochs include both their ends, so they may be one sample longer.
 func (c *call) chooseWindow(o *dataset.Options, offset, length int) error {
 	rate := c.Recordings[0].Rate
 	own := [2]float64{float64(offset) / rate, float64(offset+length) / rate}
@@ -92,15 +95,16 @@ func (c *call) chooseWindow(o *dataset.Options, offset, length int) error {
 		o.Window = own
 		return nil
 	}
-	isOtherRate := o.Windowing != nil && !recording.SameRate(rate, o.Windowing.Rate) // Cutting says so.
+	isOtherRate := o.Windowing != nil && !recording.SameRate(rate, o.Windowing.Rate) // Cut refuses that, with a better message.
 	if start, samples := wanted.Span(); !isOtherRate && (start != offset || samples != length && samples != length-1) {
-		return message.BadData("X", "its epochs last from %.6g to %.6g s, but %s %.6g to %.6g s; make them with tmin=%.6[4]g and tmax=%.6g",
-			own[0], own[1], whose, wanted.Window[0], wanted.Window[1])
+		return message.BadData("X", "its epochs last from %.6g to %.6g s, but %s %.6g to %.6g s; make them with "+
+			"tmin=%.6[4]g and tmax=%.6g", own[0], own[1], whose, wanted.Window[0], wanted.Window[1])
 	}
 	return nil
 }
 
-// withEveryEpoch gives an epoch that has a missing sample, or is flat, a matrix that is not finite. y then still fits the rows.
+// withEveryEpoch puts back the epochs that cutting left out, because they are flat or lack a sample, as matrices of
+// NaN. The labels then still line up with the rows.
 func withEveryEpoch(set *dataset.Set, count, length int) *dataset.Set {
 	if set.Len() == count {
 		return set
@@ -118,7 +122,7 @@ func withEveryEpoch(set *dataset.Set, count, length int) *dataset.Set {
 	return all
 }
 
-// baselineWithin is zero for epochs that were cropped past their baseline, which no window then holds.
+// baselineWithin returns the epochs' baseline, or zero if they were cropped so that the window no longer contains it.
 func (e *epochs) baselineWithin(window [2]float64, rate float64) [2]float64 {
 	if e.Baseline == [2]float64{} || (e.Baseline[0]-window[0])*rate < -0.5 || (e.Baseline[1]-window[1])*rate > 1.5 {
 		return [2]float64{}
@@ -126,7 +130,8 @@ func (e *epochs) baselineWithin(window [2]float64, rate float64) [2]float64 {
 	return e.Baseline
 }
 
-// labelEpochs lets the events stand in for a missing y. An event has a name and a code, so a model takes whichever it was trained on.
+// labelEpochs takes the labels from the epochs' events where y is not given. An event has both a name and a code, so
+// for a model it picks whichever matches more of the classes.
 func (c *call) labelEpochs() error {
 	e, events, classes := c.Epochs, c.data.Events, []string(nil)
 	if c.Labels != nil && (c.spec == nil || !slices.Equal(c.Labels, e.Names) && !slices.Equal(c.Labels, e.Codes)) {
@@ -160,7 +165,8 @@ func (c *call) labelEpochs() error {
 	return nil
 }
 
-// origins are the samples that the events claim, unless the numbers show an overlap that those hide, as mne.concatenate_epochs does.
+// origins returns the samples that each epoch covers, so that folds can keep overlapping epochs apart. It goes by the
+// events, unless the signals show an overlap that the events hide, as happens after mne.concatenate_epochs.
 func (e *epochs) origins(samples [][]float64, length int) []dataset.Origin {
 	origins := e.claimedOrigins(samples, length)
 	chains, starts := recording.Align(lists.Map(lists.Range(0, len(origins)), func(k int) [][]float64 {
@@ -173,19 +179,23 @@ func (e *epochs) origins(samples [][]float64, length int) []dataset.Origin {
 	if len(lists.Where(len(origins), isAsClaimed)) == len(origins) {
 		return origins
 	}
-	return lists.Map(lists.Range(0, len(origins)), func(k int) dataset.Origin {
-		return dataset.Origin{Recording: fmt.Sprintf("X[%d]", chains[k]), First: starts[k], End: starts[k] + length}
-	})
+	return lists.Map(lists.Range(0, len(origins)), func(k int) dataset.Origin { return originIn(chains[k], starts[k], length) })
 }
 
-// claimedOrigins believes the events' samples only where the epochs that they call overlapping do share their numbers. Epochs that were
-// made from arrays just count their events.
+// originIn returns the origin of an epoch that starts at the sample first of the recording X[index].
+func originIn(index, first, length int) dataset.Origin {
+	return dataset.Origin{Recording: fmt.Sprintf("X[%d]", index), First: first, End: first + length}
+}
+
+// claimedOrigins returns the origins according to the events' sample numbers. It trusts those only if the epochs that
+// should overlap do correlate, since Epochs that were made from arrays just number their events.
 func (e *epochs) claimedOrigins(samples [][]float64, length int) []dataset.Origin {
 	origins := make([]dataset.Origin, len(e.Onsets))
 	for _, rows := range lists.Partition(e.Objects) {
 		slices.SortStableFunc(rows, func(a, b int) int { return e.Onsets[a] - e.Onsets[b] })
 		var earlier, later []float64
-		const enough, shared = 1 << 14, 0.5 // Each epoch may have been detrended or filtered by itself.
+		// Each epoch may have been detrended or filtered by itself, so shared samples correlate but need not be equal.
+		const enough, shared = 1 << 14, 0.5
 		for i := 1; i < len(rows) && len(earlier) < enough; i++ {
 			lag := e.Onsets[rows[i]] - e.Onsets[rows[i-1]]
 			for t := 1; t < length-lag; t++ {
@@ -197,7 +207,7 @@ func (e *epochs) claimedOrigins(samples [][]float64, length int) []dataset.Origi
 			continue
 		}
 		for _, row := range rows {
-			origins[row] = dataset.Origin{Recording: fmt.Sprintf("X[%d]", e.Objects[row]), First: e.Onsets[row], End: e.Onsets[row] + length}
+			origins[row] = originIn(e.Objects[row], e.Onsets[row], length)
 		}
 	}
 	return origins

@@ -1,5 +1,8 @@
 package worker
 
+// This file cuts MNE's Raw objects into rows. Python only copies what they hold, so they are cut by the same rules as
+// files.
+
 import (
 	"cmp"
 	"errors"
@@ -12,15 +15,15 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// MNE's Raw and Epochs. Python only copies what they hold into recordings, which are then cut as files are.
-
-// A sentRecording has its annotations as its Spans. Listed is nil, or the array of events that the user has given in their place.
+// A sentRecording is a recording as Python sends it, with its annotations as its Spans. Listed is the array of events
+// that the user gave in place of the annotations, or nil.
 type sentRecording struct {
 	dataset.Recording
 	Listed []dataset.Event `json:"listed"`
 }
 
-// takeListedEvents keeps only the bad spans and the seams among the annotations, and lets the trigger channels add no event.
+// takeListedEvents makes the Listed events, if there are any, the only ones. Of the annotations only bad spans and
+// boundaries remain, and trigger channels add no events.
 func (r *sentRecording) takeListedEvents() {
 	if r.Events = r.Listed; r.Listed == nil {
 		return
@@ -37,7 +40,7 @@ func (c *call) recordings() []*dataset.Recording {
 	return lists.Map(c.Recordings, func(r *sentRecording) *dataset.Recording { return &r.Recording })
 }
 
-// takeSamples gives each recording its samples.
+// takeSamples moves the samples from the request's blobs into its recordings.
 func (c *call) takeSamples() error {
 	samples, err := c.arrays("recording")
 	if err != nil || len(samples) != len(c.Recordings) {
@@ -55,6 +58,7 @@ func (c *call) takeSamples() error {
 	return nil
 }
 
+// cut returns the rows of the request's recordings or epochs.
 func (c *call) cut() (set *dataset.Set, err error) {
 	if err := c.takeSamples(); err != nil {
 		return nil, err
@@ -76,6 +80,7 @@ func (c *call) cut() (set *dataset.Set, err error) {
 	return set, err
 }
 
+// reversed turns each "event=label" into "label=event".
 func reversed(events []string) []string {
 	return lists.Map(events, func(item string) string {
 		event, label := recording.EventAndLabel(item)

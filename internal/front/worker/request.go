@@ -1,8 +1,9 @@
 package worker
 
-// Reading a call from Python.
+// This file decodes a call from Python.
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,8 +23,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// A call is one request, and the blobs of its reply. The request's own blobs are "X", or an "item" for each row, and "targets",
-// all as npy; "model"; and the parts of a ledger.
+// A call holds one request, and collects the blobs and warnings of its reply. The request's blobs are arrays in npy
+// ("X" or an "item" for each row, "targets", "recording" and "fold"), a "model" file, and the finished parts of a
+// shared cross-validation.
 type call struct {
 	callBody
 	cache      *cache
@@ -39,14 +41,15 @@ type call struct {
 	warnings   []string
 }
 
-// warn keeps each warning once.
+// warn adds warnings to the reply, each only once.
 func (c *call) warn(warnings ...string) { c.warnings = lists.Distinct(append(c.warnings, warnings...)) }
 
+// A callBody is the JSON part of a request.
 type callBody struct {
 	Name string `json:"name"`
 	// Parameters are flags under their Python names, each with a value for every time that it is given.
 	Parameters map[string][]string `json:"parameters"`
-	Model      string              `json:"model"` // its key on the shelf
+	Model      string              `json:"model"` // its key in the cache
 	// Source is the Python that the report shows.
 	Source string `json:"source"`
 
@@ -57,7 +60,7 @@ type callBody struct {
 	Sessions      []string `json:"sessions"`
 	Channels      []string `json:"channels"`
 	Wanted        []string `json:"wanted"`
-	// Confounds has the values of each.
+	// Confounds maps the name of each confound to its values.
 	Confounds map[string][]string `json:"confounds"`
 
 	Weights []float64 `json:"weights"`
@@ -67,15 +70,16 @@ type callBody struct {
 	// Recordings have their samples in a blob "recording" each. Epochs is nil unless the one recording is epochs, end to end.
 	Recordings []*sentRecording `json:"recordings"`
 	Epochs     *epochs          `json:"epochs"`
-	// EventsMayBeReversed holds for a dict of events, which may lead from the label to the code as MNE's event_id does.
+	// EventsMayBeReversed is true if the events came as a dict, which may map labels to codes as MNE's event_id does.
 	EventsMayBeReversed bool `json:"events_may_be_reversed"`
 
-	// Pieces, unless it is 0, puts the call under a ledger.
+	// Pieces is 0 unless several workers share a cross-validation, and Assigned names this one's parts; see device.Ledger.
 	Pieces   int      `json:"pieces"`
 	Assigned []string `json:"assigned"`
 }
 
-// parse sets the parameters through the command's own flags, so that both mean the same.
+// parse decodes the request and opens its backend. It sets the parameters through the command's own flags, so that they
+// mean the same in Python.
 func (c *call) parse() (err error) {
 	if err := json.Unmarshal(c.message.Body, &c.callBody); err != nil {
 		return err
@@ -84,7 +88,7 @@ func (c *call) parse() (err error) {
 		return fmt.Errorf("the worker has no call %q", c.Name)
 	}
 	flags := pflag.NewFlagSet(c.Name, pflag.ContinueOnError)
-	if c.Name == "report" { // Its every and its reject are the stream's.
+	if c.Name == "report" { // Its parameters every and reject are those of a stream.
 		flagset.Live(flags, &c.live)
 	} else {
 		flagset.Training(flags, &c.options)
@@ -106,6 +110,7 @@ func (c *call) parse() (err error) {
 	return err
 }
 
+// setParameter sets the flag that has a Python name to each of the values in turn.
 func setParameter(flags *pflag.FlagSet, name string, values []string) error {
 	flag := flags.Lookup(strings.ReplaceAll(name, "_", "-"))
 	if flag == nil {
@@ -114,8 +119,8 @@ func setParameter(flags *pflag.FlagSet, name string, values []string) error {
 	for _, value := range values {
 		err := flag.Value.Set(value)
 		if _, isSyntax := errors.AsType[*strconv.NumError](err); isSyntax {
-			wanted := map[string]string{"bool": "True or False", "float64": "a number", "uint64": "a whole number from 0"}[flag.Value.Type()]
-			err = errors.New("give " + lists.Either(wanted == "", "a whole number", wanted))
+			wanted := map[string]string{"bool": "True or False", "float64": "a number", "uint64": "a whole number from 0"}
+			err = errors.New("give " + cmp.Or(wanted[flag.Value.Type()], "a whole number"))
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", option.Option{Phrase: option.Phrase{Python: name}}.Is(value), err)
@@ -124,6 +129,7 @@ func setParameter(flags *pflag.FlagSet, name string, values []string) error {
 	return nil
 }
 
+// model returns the request's model, from the cache or from its blob.
 func (c *call) model() (*models.Model, error) {
 	var file []byte
 	if files := c.message.Named("model"); files != nil {

@@ -1,5 +1,7 @@
 package worker
 
+// This file builds a set from the arrays and lists of a request.
+
 import (
 	"bytes"
 	"cmp"
@@ -17,7 +19,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// rows returns the request's set, and lets go of the blobs that it was in.
+// rows returns the request's set. It releases the blobs that held the numbers.
 func (c *call) rows() (*dataset.Set, error) {
 	targets, err := c.arrays("targets")
 	if err != nil {
@@ -30,7 +32,8 @@ func (c *call) rows() (*dataset.Set, error) {
 	if c.warn(set.Warnings...); c.Recordings != nil && c.Epochs == nil { // The events, or the recordings, have labelled the rows.
 		c.options.Confounds = slices.Sorted(maps.Keys(c.Confounds))
 		if c.Weights != nil || c.Splits != nil {
-			return nil, errors.New("sample_weight and cv need X to be trials already, and not recordings that are yet to be cut; give mne.Epochs")
+			return nil, errors.New("sample_weight and cv need X to be trials already, and not recordings that are " +
+				"yet to be cut; give mne.Epochs")
 		}
 		return set, nil
 	}
@@ -59,7 +62,7 @@ func (c *call) rows() (*dataset.Set, error) {
 	return set, set.Check()
 }
 
-// rowsAndSplits is rows, and also gives the protocol the caller's folds.
+// rowsAndSplits is like rows, and also puts the caller's own folds in the protocol.
 func (c *call) rowsAndSplits() (*dataset.Set, error) {
 	own, err := c.arrays("fold")
 	if err != nil {
@@ -82,6 +85,7 @@ func (c *call) rowsAndSplits() (*dataset.Set, error) {
 	return set, nil
 }
 
+// modelAndRows returns the request's model, and its rows read as that model's training data was.
 func (c *call) modelAndRows() (*models.Model, *dataset.Set, error) {
 	m, err := c.model()
 	if err != nil {
@@ -93,6 +97,7 @@ func (c *call) modelAndRows() (*models.Model, *dataset.Set, error) {
 	return m, set, err
 }
 
+// fromArrays makes a set of the blob "X", or of the blobs "item" where rows differ in length.
 func (c *call) fromArrays() (*dataset.Set, error) {
 	whole, errWhole := c.arrays("X")
 	items, errItems := c.arrays("item")
@@ -106,10 +111,10 @@ func (c *call) fromArrays() (*dataset.Set, error) {
 	return dataset.FromArray("X", whole[0], c.Channels, c.data)
 }
 
-// arrays decodes the blobs that have a name.
+// arrays decodes all the npy blobs that have a name.
 func (c *call) arrays(name string) (all []dataset.Array, err error) {
 	for _, blob := range c.message.Named(name) {
-		unlimited := &format.Budget{Limit: math.Inf(1)} // the caller holds them already
+		unlimited := &format.Budget{Limit: math.Inf(1)} // Python holds the same numbers already.
 		a, err := npy.Read(io.NewSectionReader(bytes.NewReader(blob), 0, int64(len(blob))), unlimited)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)

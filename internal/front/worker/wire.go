@@ -1,8 +1,9 @@
 package worker
 
-// The messages between the Python package and its worker. Both ends are built together, so nothing here is promised.
+// This file reads and writes the messages between the Python package and its worker. Both ends are built together, so
+// the format may change at any time.
 //
-// A message is the length of its envelope, as four bytes with the least first, the envelope in JSON, and the bytes of each blob.
+// A message is the length of its envelope as a little-endian uint32, the envelope in JSON, and the bytes of each blob.
 
 import (
 	"encoding/binary"
@@ -11,7 +12,7 @@ import (
 	"io"
 )
 
-// A blob is bytes that JSON would be too slow for. Several may have one name.
+// A blob is named binary data, for which JSON would be too slow. Several blobs may share a name.
 type blob struct {
 	Name  string
 	Bytes []byte
@@ -41,7 +42,7 @@ func (m pipeMessage) Named(name string) (all [][]byte) {
 	return all
 }
 
-// readMessage returns io.EOF only between messages. It refuses a part of more than limit bytes.
+// readMessage reads one message. It returns io.EOF only between messages, and refuses a part of more than limit bytes.
 func readMessage(r io.Reader, limit int64) (m pipeMessage, err error) {
 	var length uint32
 	if err := binary.Read(r, binary.LittleEndian, &length); err != nil {
@@ -77,7 +78,7 @@ func readPart(r io.Reader, size, limit int64) ([]byte, error) {
 	return part, nil
 }
 
-// writeMessage sends body as JSON.
+// writeMessage writes one message, with body encoded as JSON.
 func writeMessage(w io.Writer, body any, blobs ...blob) (err error) {
 	e := envelope{Names: []string{}, Sizes: []int64{}}
 	if e.Body, err = json.Marshal(body); err != nil {

@@ -25,7 +25,8 @@ type worker struct {
 	cache  cache
 }
 
-// Serve returns as soon as the input ends, even in the middle of a call, so that the worker never outlives its caller.
+// Serve answers the calls that come on stdin. It returns as soon as the input ends, even in the middle of a call, so
+// that the worker never outlives its caller.
 func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	option.SpellFor(option.Python)
 	w := &worker{stdout: stdout, cache: cache{backends: map[[2]string]compute.Backend{}}}
@@ -71,6 +72,7 @@ type progressStep struct {
 	Total int    `json:"total"`
 }
 
+// answer runs one call and writes its reply. It returns an error only if the reply cannot be written.
 func (w *worker) answer(ctx context.Context, request pipeMessage) error {
 	c := &call{cache: &w.cache, message: request}
 	var notices []string
@@ -92,6 +94,7 @@ func (w *worker) answer(ctx context.Context, request pipeMessage) error {
 	return writeMessage(w.stdout, reply{Result: result, Warnings: c.warnings}, c.blobs...)
 }
 
+// run runs one call, and turns a panic into an error.
 func (w *worker) run(ctx context.Context, c *call) (result json.RawMessage, err error) {
 	defer message.Catch(&err)
 	if err := c.parse(); err != nil {
@@ -105,14 +108,15 @@ func (w *worker) run(ctx context.Context, c *call) (result json.RawMessage, err 
 	return json.Marshal(value)
 }
 
-// progress says nothing of work that is soon over.
+// progress returns a function that sends progress to Python. It is silent for the first second, so that quick calls
+// show no progress bar.
 func (w *worker) progress() func(stage string, done, total int) {
 	const silence, interval = time.Second, 100 * time.Millisecond
 	next := time.Now().Add(silence)
 	return func(stage string, done, total int) {
 		if now := time.Now(); now.After(next) {
 			next = now.Add(interval)
-			_ = writeMessage(w.stdout, reply{Progress: &progressStep{stage, done, total}}) // the last reply fails too
+			_ = writeMessage(w.stdout, reply{Progress: &progressStep{stage, done, total}}) // If this fails, so does the final reply.
 		}
 	}
 }

@@ -7,11 +7,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// Evened gives every fold as many training units of each class, where units have one label and some fold holds out no
-// unit of some class. It says whether it left any out for that.
+// Evened leaves out training units so that every fold trains on the same number of units of each class, and reports
+// whether it left any out. It acts only where units have one label each and some fold holds out no unit of some class,
+// as in leave-one-out.
 //
-// Holding out one patient leaves the controls a majority, which a model then favours: on noise, its pooled predictions
-// come out far below chance. With one control left out too, no model can tell the held label from what it was given.
+// Holding out one patient leaves the controls in the majority, which a model then favours. On noise, its pooled
+// predictions come out far below chance. With one control left out too, the training set says nothing about the
+// held-out label.
 func (d Design) Evened(folds []Fold) (evened []Fold, changed bool) {
 	classes := len(lists.Distinct(d.Labels))
 	lacksAClass := func(f Fold) bool { return len(lists.Distinct(lists.Pick(d.Labels, f.Held))) < classes }
@@ -41,6 +43,7 @@ func (d Design) Evened(folds []Fold) (evened []Fold, changed bool) {
 	return evened, changed
 }
 
+// unitsOf splits rows into their groups, or into single rows if there are no groups.
 func (d Design) unitsOf(rows []int) [][]int {
 	if d.GroupRows() == nil {
 		return singletons(rows)
@@ -48,7 +51,7 @@ func (d Design) unitsOf(rows []int) [][]int {
 	return lists.Split(rows, d.Groups)
 }
 
-// unitsByClass passes over the groups that have several labels.
+// unitsByClass returns the units of each class. It skips groups that have several labels.
 func (d Design) unitsByClass(rows []int) map[int][][]int {
 	byClass := map[int][][]int{}
 	for _, unit := range lists.Keep(d.unitsOf(rows), d.HasOneLabel) {
@@ -57,7 +60,8 @@ func (d Design) unitsByClass(rows []int) map[int][][]int {
 	return byClass
 }
 
-// nearestInSize sorts units so that leaving out the first also keeps the classes' shares of the rows. Equals take turns.
+// nearestInSize sorts units by how close their size is to size, so that leaving out the first ones also keeps each
+// class's share of the rows. turn rotates the order among equals, so that each fold leaves out others.
 func nearestInSize(units [][]int, size float64, turn int) [][]int {
 	turn %= len(units)
 	sorted := slices.Concat(units[turn:], units[:turn])

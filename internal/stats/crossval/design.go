@@ -10,12 +10,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// A Design says which rows belong together. Rows are in the order of their recording.
+// A Design says which rows of a study belong together. The rows must be in the order in which they were recorded.
 type Design struct {
 	// Labels numbers each row's class or, when they are Continuous, its targets.
 	Labels     []int
 	Continuous bool
-	// Groups and Sessions are nil, or name each row's. A session is one within its group.
+	// Groups and Sessions are nil, or name each row's. Sessions of one name in two groups are different sessions.
 	Groups, Sessions []string
 	// Levels is nil, or numbers each row's level of a confound. Folds share out each one, and labels are shuffled only within one.
 	Levels []int
@@ -25,20 +25,21 @@ type Design struct {
 	Extents []Extent
 	// Spans is nil, or numbers the span that each row is a window of. No fold or shuffle parts the windows of one.
 	Spans []int
-	// Serial holds when neighbouring rows are more alike than others of their label; see NeighboursAreAlike.
+	// Serial is true if neighbouring rows are more alike than others of their label; see NeighboursAreAlike.
 	Serial bool
 
-	// recorded has the true labels once Labels are shuffled, since those tell where the runs are.
+	// trueLabels has the original labels once Labels are shuffled, since they still say where the runs are.
 	trueLabels []int
 }
 
-// Relabelled returns the design in which each row has the label of the row that from names.
+// Relabelled returns the design in which row i has the label of row from[i].
 func (d Design) Relabelled(from []int) Design {
 	d.trueLabels, d.Labels = d.Labels, lists.Pick(d.Labels, from)
 	return d
 }
 
-// Repeated returns the design of all the rows so many times over. Each repetition of a row is a copy of it, and so in the same unit.
+// Repeated returns the design of all the rows repeated so many times. Each repetition counts as a copy of its row, and
+// so stays on the same side of every fold.
 func (d Design) Repeated(times int) Design {
 	d.Originals = slices.Repeat(lists.Map(lists.Range(0, d.len()), d.original), times)
 	d.Labels, d.Groups, d.Sessions = tiled(d.Labels, times), tiled(d.Groups, times), tiled(d.Sessions, times)
@@ -46,13 +47,14 @@ func (d Design) Repeated(times int) Design {
 	return d
 }
 
-// tiled leaves nil as it is.
+// tiled repeats a column, and leaves nil as it is.
 func tiled[T any](column []T, times int) []T {
 	return lists.Either(column == nil, nil, slices.Repeat(column, times))
 }
 
 func (d Design) len() int { return len(d.Labels) }
 
+// original returns the first row that holds the same matrix as row.
 func (d Design) original(row int) int {
 	if d.Originals == nil {
 		return row
@@ -60,7 +62,7 @@ func (d Design) original(row int) int {
 	return d.Originals[row]
 }
 
-// GroupRows lists the rows of each group, or nothing where there are fewer than two.
+// GroupRows returns the rows of each group, or nil if there are fewer than two groups.
 func (d Design) GroupRows() [][]int {
 	if groups := lists.Partition(d.Groups); len(groups) > 1 {
 		return groups
@@ -68,22 +70,24 @@ func (d Design) GroupRows() [][]int {
 	return nil
 }
 
-// HasOneLabel holds when the rows share a label.
+// HasOneLabel reports whether all the rows have the same label.
 func (d Design) HasOneLabel(rows []int) bool { return lists.Alike(d.Labels, rows) }
 
-// MostlyLabelledByGroup holds when most groups have one label, as subjects have one diagnosis.
+// MostlyLabelledByGroup reports whether most groups have a single label, as subjects have one diagnosis.
 func (d Design) MostlyLabelledByGroup() bool {
 	groups := d.GroupRows()
 	return 2*lists.Count(groups, d.HasOneLabel) > len(groups)
 }
 
-// GroupsRepeatLabels holds when each class is just one group, which no fold could then both train on and hold out.
+// GroupsRepeatLabels reports whether each class is exactly one group. No fold could then both train on a class and hold
+// it out.
 func (d Design) GroupsRepeatLabels() bool {
 	groups := d.GroupRows()
-	return !d.Continuous && groups != nil && lists.Count(groups, d.HasOneLabel) == len(groups) && len(lists.Distinct(d.Labels)) == len(groups)
+	return !d.Continuous && groups != nil && lists.Count(groups, d.HasOneLabel) == len(groups) &&
+		len(lists.Distinct(d.Labels)) == len(groups)
 }
 
-// runs cuts rows wherever the label changes, or into their spans. The windows of one recording lie in one run.
+// runs splits rows into runs: stretches of consecutive rows with the same label, level and span.
 func (d Design) runs(rows []int) (runs [][]int) {
 	if d.Spans != nil {
 		spans := lists.Split(rows, d.Spans)
@@ -101,12 +105,13 @@ func (d Design) runs(rows []int) (runs [][]int) {
 	return runs
 }
 
-// comesInRuns holds where a run is what can be taken as independent.
+// comesInRuns reports whether only whole runs, and not single rows, can be treated as independent.
 func (d Design) comesInRuns() bool { return d.Spans != nil || d.Serial && !d.Continuous }
 
+// singletons puts each row in a list of its own.
 func singletons(rows []int) [][]int { return slices.Collect(slices.Chunk(rows, 1)) }
 
-// distinctRows leaves out the copies of earlier rows.
+// distinctRows returns the rows that are not copies of earlier ones.
 func (d Design) distinctRows() []int {
 	return lists.Where(d.len(), func(row int) bool { return d.original(row) == row })
 }
@@ -127,7 +132,8 @@ func (d Design) withCopies(parts [][]int) [][]int {
 	return whole
 }
 
-// Units divides the rows into those that can be taken as independent, and says what they are.
+// Units divides the rows into units that can be treated as independent, and says what they are: groups, or else
+// sessions, spans, runs or single matrices.
 func (d Design) Units() (units [][]int, name string) {
 	if groups := d.GroupRows(); groups != nil {
 		return groups, "groups"
@@ -141,7 +147,8 @@ func (d Design) Units() (units [][]int, name string) {
 	return d.withCopies(singletons(d.distinctRows())), "matrices"
 }
 
-// HasMixedUnits holds if the Units are groups or sessions, most of which have several labels. Their rows can then be compared within them.
+// HasMixedUnits reports whether the Units are groups or sessions of which at least half have several labels. Classes
+// can then be compared within a unit.
 func (d Design) HasMixedUnits() bool {
 	units := d.GroupRows()
 	if units == nil {
@@ -150,7 +157,7 @@ func (d Design) HasMixedUnits() bool {
 	return len(units) > 1 && 2*lists.Count(units, d.HasOneLabel) <= len(units)
 }
 
-// Ungrouped returns the design whose Units are trials, or runs of them.
+// Ungrouped returns the design without groups and sessions, whose Units are trials or runs of them.
 func (d Design) Ungrouped() Design {
 	d.Groups, d.Sessions = nil, nil
 	return d

@@ -10,8 +10,9 @@ import (
 // A Fold is the rows to train on and the rows that are held out, each in order.
 type Fold struct{ Train, Held []int }
 
-// Folds returns up to count folds that hold out every row once: whole groups dealt in turn or, without groups, each class
-// cut into contiguous blocks. Neighbours in a recording are alike, so shuffled folds would flatter.
+// Folds returns up to count folds that together hold out every row once. Whole groups are assigned to the folds in
+// turn. Without groups, each class is cut into contiguous blocks: neighbouring trials are alike, so shuffled folds
+// would give scores that are too high.
 func (d Design) Folds(count int) []Fold {
 	if groups := d.GroupRows(); groups != nil {
 		return d.holdingOut(d.assignGroups(groups, count))
@@ -19,7 +20,8 @@ func (d Design) Folds(count int) []Fold {
 	return d.holdingOut(d.withCopies(d.blocks(d.distinctRows(), count)))
 }
 
-// deal sorts groups by their class first, where they have one, and by their level, so that every fold gets its share of each.
+// assignGroups returns the rows that each of count folds holds out. It first sorts the groups by their class, if they
+// have one, and by their level, so that the folds are stratified.
 func (d Design) assignGroups(groups [][]int, count int) [][]int {
 	if d.Levels != nil {
 		slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(d.Levels[a[0]], d.Levels[b[0]]) })
@@ -34,10 +36,10 @@ func (d Design) assignGroups(groups [][]int, count int) [][]int {
 	return held
 }
 
-// blocks cuts each class among the rows into count contiguous blocks, and returns the rows of every class's first block,
-// of every second, and so on. Where rows are serial it cuts between runs, if the class has enough of them, and
-// between spans in any case.
-// With Levels each level of a class is cut by itself, or a file that is sorted by site would hold out whole sites.
+// blocks cuts each class into count contiguous blocks, and returns the rows of all the first blocks, of all the second,
+// and so on. It never cuts within a span, and cuts serial rows between runs if the class has enough of them.
+//
+// Each level of a confound is cut separately, since a file that is sorted by site would otherwise hold out whole sites.
 func (d Design) blocks(rows []int, count int) [][]int {
 	classes := [][]int{rows}
 	if !d.Continuous {
@@ -56,7 +58,7 @@ func (d Design) blocks(rows []int, count int) [][]int {
 			pieces = singletons(cell)
 		}
 		blocks := lists.Map(lists.Range(0, len(pieces)), func(i int) int { return i * count / len(pieces) })
-		// Small cells would all favour the first folds, so each goes on where the last ended.
+		// Small cells would all fill the first folds, so each starts at the fold where the last one ended.
 		if d.Levels != nil || d.Spans != nil && len(pieces) < count {
 			blocks = lists.Map(lists.Range(assigned, assigned+len(pieces)), func(i int) int { return i % count })
 			slices.Sort(blocks)
@@ -69,7 +71,7 @@ func (d Design) blocks(rows []int, count int) [][]int {
 	return held
 }
 
-// byLevel splits each of the parts.
+// byLevel splits each of the parts by the Levels.
 func (d Design) byLevel(parts [][]int) (cells [][]int) {
 	for _, rows := range parts {
 		cells = append(cells, lists.Split(rows, d.Levels)...)
@@ -77,8 +79,7 @@ func (d Design) byLevel(parts [][]int) (cells [][]int) {
 	return cells
 }
 
-// holdingOut makes a fold of each list of rows. It trains on all others, less the copies of a held matrix and the rows that share
-// samples with one.
+// holdingOut makes a fold of each list of held-out rows, unless the list is empty or has every row.
 func (d Design) holdingOut(held [][]int) (folds []Fold) {
 	for _, rows := range held {
 		if len(rows) > 0 && len(rows) < d.len() {
@@ -88,7 +89,8 @@ func (d Design) holdingOut(held [][]int) (folds []Fold) {
 	return folds
 }
 
-// fold holds some rows out from among others.
+// fold returns the fold that holds out held. It trains on the rest of among, less the copies of a held-out matrix and
+// the rows that share samples with one.
 func (d Design) fold(among, held []int) Fold {
 	isHeld := make([]bool, d.len())
 	for _, row := range held {
@@ -100,7 +102,7 @@ func (d Design) fold(among, held []int) Fold {
 	}
 }
 
-// Scorable leaves out the held rows whose class the training rows lack. Their loss is large and arbitrary.
+// scorable removes the held-out rows whose class the training rows lack, since their loss would be large and arbitrary.
 func (d Design) scorable(fold Fold) Fold {
 	if d.Continuous {
 		return fold
@@ -113,8 +115,8 @@ func (d Design) scorable(fold Fold) Fold {
 	return fold
 }
 
-// FoldsWithin returns up to count folds that cut each class of each group into contiguous blocks. They ask how a model does on
-// more rows of the groups that it knows.
+// FoldsWithin returns up to count within-subject folds, which cut each class of each group into contiguous blocks. They
+// measure how a model does on new rows of the groups that it was trained on.
 func (d Design) FoldsWithin(count int) []Fold {
 	held := make([][]int, count)
 	for _, rows := range lists.Split(d.distinctRows(), d.Groups) {
@@ -142,7 +144,8 @@ func (d Design) FoldsOfSessions(count int) []Fold {
 	return d.holdingOut(held)
 }
 
-// Usable keeps the folds that have something to learn, and of their held rows those that could have been learned.
+// Usable returns the folds that train on at least two labels, each without the held-out rows of classes that it does
+// not train on. A fold that then holds out nothing is dropped.
 func (d Design) Usable(folds []Fold) []Fold {
 	return lists.Keep(lists.Map(folds, d.scorable), func(fold Fold) bool { return len(fold.Held) > 0 && !d.HasOneLabel(fold.Train) })
 }

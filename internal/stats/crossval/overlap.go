@@ -1,5 +1,7 @@
 package crossval
 
+// This file keeps rows that share samples from being on both sides of a fold.
+
 import (
 	"cmp"
 	"slices"
@@ -7,9 +9,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// Keeping apart the rows that share samples.
-
-// An Extent is the samples of one recording that a row has, from First up to End. The zero value shares none with any other.
+// An Extent is the samples of one recording that a row covers, from First up to but not including End. The zero value
+// overlaps nothing.
 type Extent struct{ Recording, First, End int }
 
 // Apart returns the rows that share no sample with any of the others. Without extents that is all of them.
@@ -31,7 +32,8 @@ func Apart(extents []Extent, rows, others []int) []int {
 	})
 }
 
-// LeavesOutOverlaps holds if some row is on neither side of a fold because it shares samples with a held one.
+// LeavesOutOverlaps reports whether some row is left out of a fold's training because it shares samples with a held-out
+// row.
 func (d Design) LeavesOutOverlaps(f Fold) bool {
 	others := lists.Without(d.len(), f.Held)
 	return len(Apart(d.Extents, others, f.Held)) < len(others)

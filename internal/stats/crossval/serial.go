@@ -11,13 +11,18 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// NeighboursAreAlike holds when rows resemble the next row of their run more than chance explains, as the windows of one
-// recording do. features describes a row by a few numbers.
+// NeighboursAreAlike reports whether rows resemble the next row of their run more than chance explains, as the windows
+// of one recording do. features describes a row by a few numbers.
 //
-// Each feature is standardised among the rows of one label, level and group, so what sets labels, sites or people apart does not count.
-// The mean product of neighbours is then zero for independent rows, and is tested against its standard error.
+// Each feature is standardised among the rows of one label, level and group, so differences between classes, sites or
+// subjects do not count. The mean product of neighbours is then zero for independent rows, and is tested against its
+// standard error.
 func (d Design) NeighboursAreAlike(features func(row int) []float64) bool {
-	const enoughRows, leastPairs, standardErrors = 5000, 8, 3
+	const (
+		enoughRows     = 5000 // More rows add time but hardly any power.
+		leastPairs     = 8    // Fewer pairs give no usable standard error.
+		standardErrors = 3    // Independent rows pass this about once in a thousand.
+	)
 	rows := d.distinctRows()
 	rows = rows[:min(len(rows), enoughRows)]
 	var products []float64
@@ -36,11 +41,12 @@ func (d Design) NeighboursAreAlike(features func(row int) []float64) bool {
 		return false
 	}
 	mean, spread := stat.MeanStdDev(products, nil)
-	const rounding = 1e-6
+	const rounding = 1e-6 // This keeps rounding errors from passing the test when the spread is 0.
 	return mean > rounding+standardErrors*spread/math.Sqrt(float64(len(products)))
 }
 
-// Standardised gives each column a mean of 0 and a variance of 1, and leaves out those that are constant or not finite.
+// Standardised returns the rows with each column scaled to a mean of 0 and a variance of 1. It leaves out columns that
+// are constant or not finite.
 func Standardised(rows [][]float64) [][]float64 {
 	z := make([][]float64, len(rows))
 	for k := range rows[0] {
@@ -53,9 +59,11 @@ func Standardised(rows [][]float64) [][]float64 {
 	return z
 }
 
-// ClassesAreBlocks holds when most recordings have each of their classes in one block of trials, so that a slow drift would tell
-// the classes apart as well as any effect does. inOneOrder adds that the blocks come in the same order in all of those.
-// Where the rows' times are not known, a file may only be sorted by label, so they must be Serial too.
+// ClassesAreBlocks reports whether most recordings have each of their classes in one block of trials. A slow drift
+// would then separate the classes as well as any real effect. inOneOrder reports whether the blocks also come in the
+// same order in all those recordings.
+//
+// Where the rows' times are not known, the file may just be sorted by label, so the rows must be Serial too.
 func (d Design) ClassesAreBlocks() (are, inOneOrder bool) {
 	const fewestRows = 4 // Fewer trials of a class may fall together by chance.
 	recordings := lists.Split(d.distinctRows(), d.Groups)

@@ -9,36 +9,39 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// A Shuffler moves labels only as they could have fallen if the data had nothing to do with them.
+// A Shuffler permutes labels for a permutation test. It exchanges them only between rows that are exchangeable under
+// the null hypothesis.
 //
-// A run of one label moves whole, since it may be the windows of one recording. Runs trade labels within their session,
-// sessions of one label within their group, and groups that are built alike trade all their labels. So people with one
-// label each are shuffled among themselves, and people with many, within themselves.
+// A run of one label moves as a whole, since it may be the windows of one recording. Runs exchange labels within their
+// session, sessions of one label within their group, and groups of the same structure exchange all their labels. So
+// subjects with one label each are shuffled among each other, and subjects with several labels are shuffled within
+// themselves.
 type Shuffler struct {
 	design Design
-	// kinds lists the groups that are built alike.
+	// exchangeable lists the sets of groups that have the same structure.
 	exchangeable [][]group
-	// SplitsLongRuns holds where there were too few runs to shuffle, and single rows move instead.
+	// SplitsLongRuns is true if there were too few runs to shuffle, and single rows move instead.
 	SplitsLongRuns bool
 }
 
 type (
-	// A unit is rows that keep one label.
+	// A unit is rows that always share one label.
 	unit = []int
-	// A stratum is units that trade labels.
+	// A stratum is units that may exchange their labels.
 	stratum = []unit
-	group   = []stratum
+	// A group is the strata of one subject.
+	group = []stratum
 )
 
 // enoughShuffles is the fewest distinct shuffles that leave room for a p-value of 0.01.
 const enoughShuffles = 100
 
-// Shuffler takes the first of three ways that allows enough shuffles: runs that trade only with runs of about their length,
-// which keeps the classes' shares; runs that trade with any; and, for a file that is sorted by label, single rows,
-// unless those are Serial.
+// Shuffler returns the strictest shuffler that allows enough distinct shuffles. It tries three in turn. First, runs
+// exchange labels only with runs of about their length, which keeps each class's share. Second, they exchange with any
+// run. Third, for a file that is sorted by label, single rows move, unless they are Serial.
 //
-// Independent rows in a random order always move singly. Their runs are mere chance, and moving those whole would leave rows of
-// one true class under one label, which a model can learn.
+// Independent rows in a random order always move singly. Their runs are mere chance, and moving those whole would leave
+// rows of one true class under one label, which a model can learn.
 func (d Design) Shuffler() Shuffler {
 	moving := lists.Where(d.len(), func(row int) bool { return !d.followsOriginal(row) })
 	lengthClass := lengthClasses(d.runs(moving))
@@ -69,10 +72,10 @@ func (d Design) Shuffler() Shuffler {
 	return best
 }
 
-// isInRandomOrder holds unless neighbours share their label more often than chance explains. That is the runs test of Wald and
-// Wolfowitz, within each session of each group.
+// isInRandomOrder reports whether neighbouring rows share their label no more often than chance explains. It is the
+// Wald–Wolfowitz runs test, within each session of each group.
 func (d Design) isInRandomOrder(rows []int) bool {
-	const standardErrors = 3
+	const standardErrors = 3 // A random order fails this about once in a thousand.
 	var excess, variance float64
 	for _, ofGroup := range lists.Split(rows, d.Groups) {
 		for _, own := range lists.Split(ofGroup, d.Sessions) {
@@ -87,7 +90,7 @@ func (d Design) isInRandomOrder(rows []int) bool {
 	return excess <= standardErrors*math.Sqrt(max(0, variance))
 }
 
-// lengthClasses returns a function that gives lengths within a factor of 1.4 one number.
+// lengthClasses returns a function that bins the lengths of runs, so that those within a factor of 1.4 may share a bin.
 func lengthClasses(runs []unit) func(length int) int {
 	var starts []int
 	for _, length := range slices.Sorted(slices.Values(lists.Map(runs, func(run unit) int { return len(run) }))) {
@@ -101,13 +104,14 @@ func lengthClasses(runs []unit) func(length int) int {
 	}
 }
 
-// byLength makes a stratum of the runs of each class of length, the shortest first.
+// byLength makes a stratum of the runs in each bin of length, the shortest first.
 func byLength(runs []unit, lengthClass func(int) int) []stratum {
 	slices.SortStableFunc(runs, func(a, b unit) int { return lengthClass(len(a)) - lengthClass(len(b)) })
 	return byKey(runs, func(run unit) int { return lengthClass(len(run)) })
 }
 
-// kinds sorts the groups by how they are built. stratify divides rows that have several labels.
+// exchangeable sorts the groups into sets of the same structure, which can exchange all their labels. stratify divides
+// the rows of a session that has several labels.
 func (d Design) exchangeable(moving []int, stratify func(rows []int) []stratum, lengthClass func(int) int) [][]group {
 	groups := lists.Map(lists.Split(moving, d.Groups), func(rows []int) group { return d.strata(rows, stratify) })
 	return byKey(groups, func(g group) string {
@@ -118,10 +122,12 @@ func (d Design) exchangeable(moving []int, stratify func(rows []int) []stratum, 
 	})
 }
 
+// followsOriginal reports whether a row is a copy with the label of its original, and so must keep sharing that label.
 func (d Design) followsOriginal(row int) bool {
 	return d.original(row) != row && d.Labels[d.original(row)] == d.Labels[row]
 }
 
+// strata divides one group's rows into strata. Its sessions of one label together make one stratum.
 func (d Design) strata(rows []int, stratify func(rows []int) []stratum) (strata group) {
 	if d.HasOneLabel(rows) {
 		return group{{rows}}
@@ -140,7 +146,7 @@ func (d Design) strata(rows []int, stratify func(rows []int) []stratum) (strata 
 	return strata
 }
 
-// Ways is about how many shuffles differ by more than the names of the classes. It may be +Inf.
+// Ways returns roughly how many shuffles differ by more than a renaming of the classes. It may be +Inf.
 func (s Shuffler) Ways() float64 {
 	labelOf := func(u unit) int { return s.design.Labels[u[0]] }
 	var logWays float64
@@ -158,7 +164,7 @@ func (s Shuffler) Ways() float64 {
 	return max(1, math.Round(math.Exp(logWays)))
 }
 
-// IsCoarse holds when there are too few distinct shuffles for a small p-value to be possible.
+// IsCoarse reports whether there are too few distinct shuffles for a p-value of 0.05 to be possible.
 func (s Shuffler) IsCoarse() bool {
 	const forFivePercent = 20
 	return s.Ways() < forFivePercent
@@ -169,7 +175,7 @@ func logFactorial(n int) float64 {
 	return value
 }
 
-// logArrangements counts the orders of a list in which equal items cannot be told apart.
+// logArrangements returns the logarithm of the number of orders of a list in which equal items cannot be told apart.
 func logArrangements[T comparable](items []T) float64 {
 	logWays := logFactorial(len(items))
 	for _, equal := range lists.Partition(items) {

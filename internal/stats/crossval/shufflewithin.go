@@ -1,6 +1,7 @@
 package crossval
 
-// Shuffles that leave the folds as they are, so that all that reads no label is done once for every shuffle.
+// This file restricts shuffles so that the folds can stay the same. All the work that reads no label is then done once,
+// and not for every shuffle.
 
 import (
 	"fmt"
@@ -9,16 +10,18 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// FoldsFollowLabels holds when the labels have a say in what a fold holds out or trains on. within is for FoldsWithin.
+// FoldsFollowLabels reports whether the folds depend on the labels. within is true for the folds of FoldsWithin.
 func (d Design) FoldsFollowLabels(within bool) bool {
 	return !d.Continuous && (within || d.GroupRows() == nil || d.MostlyLabelledByGroup())
 }
 
-// Within returns the shuffler that trades labels only between units that the same folds hold out, and whether that leaves plenty
-// of shuffles. Folds that were cut to share out the classes then do so for every shuffle. Kept under free shuffles they would
-// not, which would lower the shuffles' scores, and so the p-value.
+// Within returns the shuffler that exchanges labels only between units that the same folds hold out, and reports
+// whether that leaves plenty of shuffles.
+//
+// Stratified folds then stay stratified under every shuffle. Under free shuffles they would not, which would lower the
+// shuffles' scores and so make the p-value too small.
 func (s Shuffler) Within(folds []Fold) (_ Shuffler, plenty bool) {
-	const manyShuffles = 10_000
+	const manyShuffles = 10_000 // With so many, few of a thousand shuffles are repeats.
 	foldOf := make([]int, s.design.len())
 	for i, fold := range folds {
 		for _, row := range fold.Held {
@@ -29,7 +32,7 @@ func (s Shuffler) Within(folds []Fold) (_ Shuffler, plenty bool) {
 	return s, s.Ways() >= manyShuffles
 }
 
-// among returns the shuffler that trades labels only between units whose rows have the same keys.
+// among returns the shuffler that exchanges labels only between units whose rows have the same keys.
 func (s Shuffler) among(keys []int) Shuffler {
 	keysOf := func(u unit) string { return fmt.Sprint(slices.Compact(lists.Pick(keys, u))) }
 	divided := func(g group) (strata group) {
@@ -49,7 +52,7 @@ func (s Shuffler) among(keys []int) Shuffler {
 	return s
 }
 
-// byKey gathers the items that have one key.
+// byKey groups the items by their keys, in the order in which the keys first appear.
 func byKey[T any, K comparable](items []T, key func(T) K) [][]T {
 	return lists.Map(lists.Partition(lists.Map(items, key)), func(places []int) []T { return lists.Pick(items, places) })
 }
