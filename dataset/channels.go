@@ -1,5 +1,7 @@
 package dataset
 
+// This file names the channels of matrices and trials, and drops those that the options list.
+
 import (
 	"fmt"
 	"slices"
@@ -13,7 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// ChannelName names a channel for a message.
+// ChannelName returns a channel's index and, if it has one, its name, for use in a message.
 func (s *Set) ChannelName(channel int) string {
 	if s.Channels != nil {
 		return fmt.Sprintf("channel %d (%s)", channel, s.Channels[channel])
@@ -21,11 +23,7 @@ func (s *Set) ChannelName(channel int) string {
 	return fmt.Sprintf("channel %d", channel)
 }
 
-// Positions returns the index of each named channel.
-func (s *Set) Positions(channels []string) ([]int, error) {
-	return recording.Positions(s.Channels, channels)
-}
-
+// checkChannels checks that each channel has a name of its own, if the channels are named at all.
 func (s *Set) checkChannels() error {
 	if s.Channels != nil && len(s.Channels) != s.Size {
 		return message.BadData(s.Name(), "there are %d channel names for matrices of %d×%[2]d; if the axes were misread, give %s",
@@ -39,15 +37,16 @@ func (s *Set) checkChannels() error {
 	return nil
 }
 
-// unlessNumbers returns names, or nil if they only number the channels.
-func unlessNumbers(names []string) []string {
+// namesUnlessNumbers returns the names, or nil if all are numbers and so only count the channels.
+func namesUnlessNumbers(names []string) []string {
 	if lists.Count(names, table.IsNumber) == len(names) {
 		return nil
 	}
 	return names
 }
 
-// channelsOfPairs finds the names of n channels in a header of their pairs, such as C3-C3, C3-Cz, ….
+// channelsOfPairs returns the names of n channels from a header that lists their pairs, such as C3-C3, C3-Cz, …. It
+// returns nil for any other header.
 func channelsOfPairs(header []string, n int) (channels []string) {
 	for _, name := range header {
 		half := len(name) / 2
@@ -58,24 +57,24 @@ func channelsOfPairs(header []string, n int) (channels []string) {
 	if len(channels) != n {
 		return nil
 	}
-	return unlessNumbers(channels)
+	return namesUnlessNumbers(channels)
 }
 
-// settleChannels drops what the options say, and names the copies that each of the file's channels has in the matrices:
-// one for each band, and another for its imaginary part.
-func (r *reading) settleChannels() error {
-	s, n := r.set, r.form.n
+// finishChannels applies Options.DropChannels, and names the copies that each of the file's channels has in the
+// matrices: one for each band, and another for its imaginary part.
+func (r *reader) finishChannels() error {
+	s, n := r.set, r.encoding.n
 	if len(s.Channels) != n {
-		return r.dropChannels(s.Size) // they have no names, or each copy has one
+		return r.dropChannels(s.Size) // The channels have no names, or each copy has its own.
 	}
 	if err := r.dropChannels(n); err != nil {
 		return err
 	}
-	s.nameCopies(s.Channels, s.Bands, r.form.parts())
+	s.nameCopies(s.Channels, s.Bands, r.encoding.parts())
 	return nil
 }
 
-// nameCopies gives the set a channel for each band and part of each of the given ones.
+// nameCopies sets the Channels to one copy of the names for each band and each part, real or imaginary.
 func (s *Set) nameCopies(names []string, bands, parts int) {
 	s.Channels, s.sensors = nil, names
 	for band := range max(1, bands) {
@@ -100,42 +99,43 @@ func (s *Set) SensorOf(channel int) string {
 	return strconv.Itoa(channel)
 }
 
-// dropChannels takes names, or indices below count, and drops every copy of each.
-func (r *reading) dropChannels(count int) error {
+// dropChannels adds every copy of the channels in Options.DropChannels to Set.Dropped. count is how many channels the
+// user can choose from, for the error message.
+func (r *reader) dropChannels(count int) error {
 	s := r.set
 	for _, name := range r.DropChannels {
 		name = strings.TrimSpace(name)
 		channel := -1
-		if found, err := s.Positions([]string{name}); err == nil {
+		if found, err := recording.Positions(s.Channels, []string{name}); err == nil {
 			channel = found[0]
 		} else if index, err := strconv.Atoi(name); err == nil && index < s.Size {
 			channel = index
 		}
 		if channel < 0 {
-			return message.BadOption(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to %d, or one of the names %s",
-				s.Source, name, count-1, lists.Quote(s.Channels))
+			return message.BadOption(option.DropChannels, name, "%s has no channel %[2]q; give an index from 0 to "+
+				"%d, or one of the names %s", s.Source, name, count-1, lists.Quote(s.Channels))
 		}
-		for twin := channel % r.form.n; twin < s.Size; twin += r.form.n {
+		for twin := channel % r.encoding.n; twin < s.Size; twin += r.encoding.n {
 			s.Dropped = append(s.Dropped, twin)
 		}
 	}
 	return nil
 }
 
-// warnOfTriggers names a channel that would hand a model the answer. Trials are the user's own choice, so none is left out unasked.
+// warnOfTriggers warns of each channel that looks like a trigger, which would give the labels away. The user chose the
+// channels of these trials, so none is left out without being asked.
 func (s *Set) warnOfTriggers() {
-	const enough = 200
+	const enough = 200 // A trigger shows in a sample of the trials, which keeps the test quick.
 	trials := lists.Pick(s.Trials, lists.Sample(len(s.Trials), enough, 0))
 	steps := lists.Map(lists.Range(0, s.Size), func(channel int) bool {
 		return trials != nil && recording.Steps(lists.Column(trials, channel))
 	})
 	for _, channel := range lists.Without(s.Size, s.Dropped) {
-		is := "is named like a trigger"
-		if !recording.IsTriggerName(s.SensorOf(channel)) {
-			if is = "stays flat between a few levels like a trigger"; !steps[channel] || !slices.Contains(steps, false) {
-				continue
-			}
+		isNamed := recording.IsTriggerName(s.SensorOf(channel))
+		if !isNamed && (!steps[channel] || !slices.Contains(steps, false)) {
+			continue
 		}
+		is := lists.Either(isNamed, "is named like a trigger", "stays flat between a few levels like a trigger")
 		s.warn("%s: the channel %q %s, which holds the labels and would make every score meaningless; "+
 			"leave it out with %s, or export only the data channels", s.Name(), s.SensorOf(channel), is, option.DropChannels)
 	}

@@ -1,6 +1,6 @@
 package dataset
 
-// A table that names a file for each row.
+// This file reads a table that names a file for each row, and those files.
 
 import (
 	"cmp"
@@ -18,8 +18,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// resolve reads a path from a table, which may have been written on Windows, relative to the table's folder.
-func (r *reading) resolve(path string) string {
+// resolve returns the file that a path in a table stands for. The path is relative to the table's folder, and may have
+// been written on Windows.
+func (r *reader) resolve(path string) string {
 	path = strings.ReplaceAll(path, `\`, "/")
 	if filepath.IsAbs(path) {
 		return path
@@ -27,12 +28,13 @@ func (r *reading) resolve(path string) string {
 	return filepath.Join(filepath.Dir(r.set.Source), path)
 }
 
-func (r *reading) fileExists(path string) bool {
+func (r *reader) fileExists(path string) bool {
 	_, err := os.Stat(r.resolve(path))
 	return err == nil
 }
 
-func (r *reading) readFiles(t *table.Table, column int) error {
+// readFiles reads one row from each of the files that a column names.
+func (r *reader) readFiles(t *table.Table, column int) error {
 	files := t.Cells(column)
 	if row := slices.Index(files, ""); row >= 0 {
 		return fmt.Errorf("line %d names no file; fill it in, or remove the row", t.Lines[row])
@@ -52,15 +54,15 @@ func (r *reading) readFiles(t *table.Table, column int) error {
 	})
 }
 
-// readItem reads one row's own file, in any format.
-func (r *reading) readItem(file *io.SectionReader) (item, error) {
-	passing := *r.budget // only what is kept of the file stays spent
+// readItem reads the matrix or series of one row from its own file, in any format.
+func (r *reader) readItem(file *io.SectionReader) (item, error) {
+	passing := *r.budget // The file's memory is released afterwards, so it is charged to a copy of the budget.
 	c, err := decode(file, &passing, true)
 	switch {
 	case err != nil:
 		return item{}, err
 	case c.container != nil:
-		return r.dataIn(sheetOfContainer("", *c.container))
+		return r.dataIn(metadataOfKeys("", *c.container))
 	case c.table != nil:
 		return r.itemOfTable(c.table)
 	}
@@ -68,19 +70,19 @@ func (r *reading) readItem(file *io.SectionReader) (item, error) {
 	return item{Array: a}, err
 }
 
-// blockOf returns the block of a text file that the options name, or else the correlations of AFNI's .netcc, or nil.
+// blockOf returns the block of a text file that Options.XKey names, or else the correlations of AFNI's .netcc, or nil.
 func (o Options) blockOf(t *table.Table) *table.Table { return t.Block(cmp.Or(o.XKey, "CC")) }
 
-// itemOfTable reads text as one matrix or series, whose header or one column may name the channels.
+// itemOfTable reads a whole text file as one matrix or series. A header, or one column of text, may name the channels.
 func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	if block := o.blockOf(t); block != nil {
 		it.Array, err = block.Numbers(lists.Range(0, block.Width()))
 		if t.Lines[0] < block.Lines[0] {
-			it.channels = unlessNumbers(t.Rows[0])
+			it.channels = namesUnlessNumbers(t.Rows[0])
 		}
 		return it, err
 	}
-	if hasHeader, warning := headsOneItem(t); hasHeader {
+	if hasHeader, warning := hasItemHeader(t); hasHeader {
 		it.warning = warning
 		if err := t.TakeHeader(0); err != nil {
 			return it, err
@@ -88,23 +90,25 @@ func (o Options) itemOfTable(t *table.Table) (it item, err error) {
 	}
 	columns, rowNames := numberColumnsOfItem(t)
 	header := lists.Pick(t.Header, columns)
-	if order, err := recording.Positions(header, rowNames); err == nil && len(order) == len(columns) { // the columns follow the rows
+	// If the rows have the same names as the columns, the columns are put in the rows' order.
+	if order, err := recording.Positions(header, rowNames); err == nil && len(order) == len(columns) {
 		columns = lists.Pick(columns, order)
 	}
 	if it.Array, err = t.Numbers(columns); err != nil || format.Count(it.Dims) == 0 {
 		return it, cmp.Or(err, fmt.Errorf("it has no columns of numbers; it starts with %s", t.FirstLine()))
 	}
 	switch {
-	case unlessNumbers(rowNames) != nil:
+	case namesUnlessNumbers(rowNames) != nil:
 		it.channels, it.axes = rowNames, "Nct"
-	case unlessNumbers(header) != nil:
+	case namesUnlessNumbers(header) != nil:
 		it.channels, it.axes = header, "Ntc"
 	}
 	return it, nil
 }
 
-// headsOneItem holds when the first row names or numbers the columns. Where it may instead be a sample, there is a warning.
-func headsOneItem(t *table.Table) (is bool, warning string) {
+// hasItemHeader reports whether the first row of a matrix or series names or numbers its columns. It returns a warning
+// too if that row could instead be a sample.
+func hasItemHeader(t *table.Table) (is bool, warning string) {
 	first := t.Rows[0]
 	switch {
 	case len(t.Rows) == 1:

@@ -1,5 +1,7 @@
 package dataset
 
+// This file filters trials that were cut before they were saved.
+
 import (
 	"fmt"
 	"slices"
@@ -11,13 +13,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// Filtering trials that were cut elsewhere.
-
-// Filtered returns a set of trials with each filtered by itself, from its first sample on. With several bands, a row becomes
-// a matrix with a block for each. The set's Matrices are not read.
+// Filtered returns the set with w's resampling and filters applied to each trial separately, from its first sample on.
+// With several bands, each row becomes a block-diagonal matrix with a block for each band. It needs the set's Trials,
+// and ignores its Matrices.
 func (s *Set) Filtered(w *Windowing) (*Set, error) {
 	if len(s.Trials) != s.Len() {
-		return nil, message.BadData(s.Name(), "filters need real trials in one band, which take at most a quarter of %s", option.MaxMemory)
+		return nil, message.BadData(s.Name(), "filters need real trials in one band, which take at most a quarter of %s",
+			option.MaxMemory)
 	}
 	filtered, bank := *s, w.bank()
 	filtered.Windowing, filtered.Matrices, filtered.Trials = w, nil, nil
@@ -41,7 +43,8 @@ func (s *Set) Filtered(w *Windowing) (*Set, error) {
 	return &filtered, nil
 }
 
-// matrixOf takes a window whose rows are stacked by band, and returns the covariance of each band on one diagonal.
+// matrixOf returns the block-diagonal matrix of the covariances of a window's bands. The window has all channels of the
+// first band, then all of the second, and so on.
 func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
 	channels := len(window) / max(1, w.bands())
 	shrinkage := e.forTrial(channels, len(window[0])).shrinkage()
@@ -52,8 +55,9 @@ func (w *Windowing) matrixOf(window [][]float64, e Estimator) []float64 {
 	return linalg.BlockDiagonal(blocks)
 }
 
-// filterTrials gives trials that were cut elsewhere the Windowing that the options ask for, if they ask for one.
-func (r *reading) filterTrials() (err error) {
+// filterTrials applies the rate, window and filters of the options to a file of trials. It does nothing if the options
+// give none.
+func (r *reader) filterTrials() (err error) {
 	s := r.set
 	switch {
 	case s.Windowing != nil:
@@ -63,7 +67,7 @@ func (r *reading) filterTrials() (err error) {
 			option.EventColumn, option.EventFile, option.WindowsEvery)
 	case r.Rate == 0 && r.Resample == 0 && r.Band == nil && r.Notch == nil && r.Window == [2]float64{}:
 		return nil
-	case !r.form.keepsTrials():
+	case !r.encoding.keepsTrials():
 		return fmt.Errorf("it holds no recording or trials, so it has no use for %s, %s, %s, %s or %s",
 			option.Rate, option.Resample, option.Window, option.Band, option.Notch)
 	}
@@ -82,7 +86,8 @@ func (r *reading) filterTrials() (err error) {
 	return err
 }
 
-func (r *reading) windowingOfTrials() (*Windowing, error) {
+// windowingOfTrials returns the Windowing that the options describe for trials that are already cut.
+func (r *reader) windowingOfTrials() (*Windowing, error) {
 	if r.Windowing != nil {
 		return r.Windowing.With(r.Options)
 	}
@@ -91,13 +96,13 @@ func (r *reading) windowingOfTrials() (*Windowing, error) {
 	}
 	w := &Windowing{Rate: r.Rate, Channels: r.set.Channels, Window: r.Window, Band: slices.Clone(r.Band), Notch: slices.Clone(r.Notch)}
 	if w.Window == [2]float64{} {
-		w.Window[1] = float64(r.form.samples) / w.Rate
+		w.Window[1] = float64(r.encoding.samples) / w.Rate
 	}
-	if _, length := w.Span(); max(length-r.form.samples, r.form.samples-length) > 1 { // MNE's epochs hold both ends
-		return nil, message.BadOption(option.Window, pair(w.Window), "it says where the trials lie about their events, but they last %g s",
-			float64(r.form.samples)/w.Rate)
-	} else if length != r.form.samples {
-		w.Window[1] = w.Window[0] + float64(r.form.samples)/w.Rate
+	if _, length := w.Span(); max(length-r.encoding.samples, r.encoding.samples-length) > 1 { // MNE's epochs include both ends.
+		return nil, message.BadOption(option.Window, pair(w.Window), "it says where the trials lie about their "+
+			"events, but they last %g s", float64(r.encoding.samples)/w.Rate)
+	} else if length != r.encoding.samples {
+		w.Window[1] = w.Window[0] + float64(r.encoding.samples)/w.Rate
 	}
 	if r.Resample > 0 {
 		w.SourceRate, w.Rate = w.Rate, r.Resample

@@ -1,6 +1,6 @@
 package dataset
 
-// Rows that come one at a time, from a table of files or a cell array, and may differ in length.
+// This file reads rows that come one at a time, from a table of files or a cell array, and may differ in length.
 
 import (
 	"cmp"
@@ -25,19 +25,19 @@ type item struct {
 	warning  string
 }
 
+// isSquareMatrix reports whether the item is one symmetric matrix, or one with only a triangle filled.
 func (it item) isSquareMatrix() bool {
-	stack := it.Array
-	stack.Dims = append([]int{1}, it.Dims...)
-	return axes("Nnn").squareShare(stack, stack.Dims) > 0
+	it.Dims = append([]int{1}, it.Dims...)
+	return axes("Nnn").symmetricShare(it.Array, it.Dims) > 0
 }
 
-// isSeries holds for an array of two axes that can be neither a matrix nor a list of one's entries.
+// isSeries reports whether the item has two axes and can be neither a matrix nor a list of a matrix's entries.
 func (it item) isSeries() bool {
 	return len(it.Dims) == 2 && it.Dims[0] != it.Dims[1] && !format.IsVector(it.Dims)
 }
 
-// takeItems fills the set with count items, which it fetches one at a time.
-func (r *reading) takeItems(count int, fetch func(i int) (item, error)) error {
+// takeItems fills the set with count items, which it fetches one at a time. It may fetch an item more than once.
+func (r *reader) takeItems(count int, fetch func(i int) (item, error)) error {
 	options := r.Options
 	first, err := fetch(0)
 	if err != nil {
@@ -52,7 +52,7 @@ func (r *reading) takeItems(count int, fetch func(i int) (item, error)) error {
 	if err != nil || len(estimators) == 1 {
 		return err
 	}
-	// Were only the short series shrunk, a model could tell them from the long ones.
+	// If only the short series were shrunk, a model could tell them from the long ones.
 	options.Estimator = OAS
 	r.set.Matrices, r.set.Trials = nil, nil
 	r.set.warn("some series have no more samples than channels, so all covariances are estimated by OAS")
@@ -60,7 +60,8 @@ func (r *reading) takeItems(count int, fetch func(i int) (item, error)) error {
 	return err
 }
 
-// axesOfSeries takes the channels to be the axis that has names, or else the one that is as long in every series.
+// axesOfSeries finds which axis of the series counts the channels: the one that has names, or else the one that is
+// equally long in all of them.
 func axesOfSeries(first item, count int, fetch func(i int) (item, error)) (string, error) {
 	if first.axes != "" {
 		return string(first.axes), nil
@@ -84,23 +85,20 @@ func axesOfSeries(first item, count int, fetch func(i int) (item, error)) (strin
 		"it is channels by time", first.where, format.Shape(first.Dims), option.Axes.Is("Ntc"), option.Axes.Is("Nct"))
 }
 
-// appendItems returns the estimators that the items called for.
-func (r *reading) appendItems(o Options, count int, fetch func(i int) (item, error)) ([]Estimator, error) {
+// appendItems adds a row for each item, and returns the distinct estimators that were used.
+func (r *reader) appendItems(o Options, count int, fetch func(i int) (item, error)) ([]Estimator, error) {
 	estimators, trialBytes := make([]Estimator, count), 0.0
 	for i := range count {
 		it, err := fetch(i)
 		if err != nil {
 			return nil, err
 		}
-		f, err := o.formOfItem(&it)
+		f, err := o.encodingOfItem(&it)
 		if err == nil {
 			err = r.appendItem(o, f, it)
 		}
-		if err != nil && it.where != "" {
-			err = fmt.Errorf("%s: %w", it.where, err)
-		}
 		if err != nil {
-			return nil, err
+			return nil, prefixed(it.where, err)
 		}
 		estimators[i] = f.estimator
 		trialBytes += 8 * float64(f.n*f.samples)
@@ -111,8 +109,8 @@ func (r *reading) appendItems(o Options, count int, fetch func(i int) (item, err
 	return lists.Distinct(estimators), nil
 }
 
-// formOfItem may give the item a first axis of one.
-func (o Options) formOfItem(it *item) (form, error) {
+// encodingOfItem finds the encoding of an item, which it may reshape into an array of one row.
+func (o Options) encodingOfItem(it *item) (encoding, error) {
 	isSquare := len(it.Dims) == 2 && it.Dims[0] == it.Dims[1]
 	switch {
 	case format.IsVector(it.Dims):
@@ -120,24 +118,26 @@ func (o Options) formOfItem(it *item) (form, error) {
 	case len(it.Dims) == len(o.Axes)-1:
 		o.Axes = "N" + strings.Replace(o.Axes, "N", "", 1)
 		it.Dims = append([]int{1}, it.Dims...)
-	case isSquare && o.Axes == "": // its symmetry is left to the check of each matrix, which can pass over a bad one
+	case isSquare && o.Axes == "": // Symmetry is checked later, where a bad matrix can be skipped.
 		o.Axes = "Nnn"
 		it.Dims = append([]int{1}, it.Dims...)
 	}
-	return o.formOf(it.Array, it.Dims)
+	return o.encodingOf(it.Array, it.Dims)
 }
 
-func (r *reading) appendItem(o Options, f form, it item) error {
+// appendItem adds one item to the set, with its channels put in the order of the first item's.
+func (r *reader) appendItem(o Options, f encoding, it item) error {
 	s := r.set
 	matrices, trials := f.rows(it.Array)
 	if s.Matrices == nil {
-		r.form = f
+		r.encoding = f
 		f.describe(s, o)
 	}
 	switch {
 	case len(matrices) != 1 || f.size() != s.Size:
-		return fmt.Errorf("it holds %d of %d×%[2]d, where each row needs one matrix of the first one's %d×%[3]d", len(matrices), f.size(), s.Size)
-	case (f.samples > 0) != (r.form.samples > 0):
+		return fmt.Errorf("it holds %d of %d×%[2]d, where each row needs one matrix of the first one's %d×%[3]d",
+			len(matrices), f.size(), s.Size)
+	case (f.samples > 0) != (r.encoding.samples > 0):
 		return errors.New("some rows are matrices and some are series; give all as one or the other")
 	case it.warning != "":
 		s.warn("%s: %s", s.Name(), it.warning)

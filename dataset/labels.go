@@ -1,5 +1,7 @@
 package dataset
 
+// This file finds the labels, or the regression targets, of the rows.
+
 import (
 	"fmt"
 	"slices"
@@ -11,9 +13,10 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// takeOwnLabels takes the key or columns that an option names, or those of a usual name. Prediction needs none.
-func (r *reading) takeOwnLabels() error {
-	own := r.sheets[0]
+// takeOwnLabels takes the labels from the key or columns of the data's own file that an option names, or that have a
+// usual name. Finding none is no error, since prediction needs none.
+func (r *reader) takeOwnLabels() error {
+	own := r.metadata[0]
 	switch {
 	case r.Labels != "" || own.noun == "":
 		return nil
@@ -29,16 +32,17 @@ func (r *reading) takeOwnLabels() error {
 		return err
 	}
 	if columns == nil {
-		r.set.whyNoLabels = fmt.Errorf("no column is named label; name one with %s, or give %s; %s",
+		r.set.WhyNoLabels = fmt.Errorf("no column is named label; name one with %s, or give %s; %s",
 			option.LabelColumn, option.Labels.File(), own.contents)
 		return nil
 	}
 	return r.takeLabelColumns(own, columns)
 }
 
-// takeLabelsThatFit takes the only array of a container that could be the labels, passing over ids if it can.
-func (r *reading) takeLabelsThatFit() error {
-	own := r.sheets[0]
+// takeLabelsThatFit takes the labels from the only unused key that has a value for each row. It prefers keys that are
+// not named like ids.
+func (r *reader) takeLabelsThatFit() error {
+	own := r.metadata[0]
 	if own.noun != "key" || r.set.Labels != nil || r.set.Targets != nil {
 		return nil
 	}
@@ -49,29 +53,26 @@ func (r *reading) takeLabelsThatFit() error {
 	y, err := own.find(option.YKey, "", nil, func(f *field) bool { return fits(f) && !isIDName(f.Key) }, fits)
 	switch {
 	case err != nil:
-		r.set.whyNoLabels = err
+		r.set.WhyNoLabels = err
 	case y == nil:
-		r.set.whyNoLabels = fmt.Errorf("name them with %s, or give %s; %s", option.YKey, option.Labels.File(), own.contents)
+		r.set.WhyNoLabels = fmt.Errorf("name them with %s, or give %s; %s", option.YKey, option.Labels.File(), own.contents)
 	default:
 		return r.takeLabelsKey(y)
 	}
 	return nil
 }
 
-func (r *reading) takeLabelsKey(y *field) error {
+func (r *reader) takeLabelsKey(y *field) error {
 	r.set.note("labels from the key %s %s", y.Key, format.Shape(y.Dims))
 	a, err := y.take()
 	if err != nil {
 		return err
 	}
-	if err := r.takeLabelArray(a); err != nil {
-		return fmt.Errorf("%s: %w", y.Key, err)
-	}
-	return nil
+	return prefixed(y.Key, r.takeLabelArray(a))
 }
 
-// takeLabelArray takes one label for each row, or several numbers.
-func (r *reading) takeLabelArray(a format.Array) (err error) {
+// takeLabelArray takes an array as the Labels or, if it has several numbers for each row, as the Targets.
+func (r *reader) takeLabelArray(a format.Array) (err error) {
 	s := r.set
 	severalNumbers := len(a.Dims) == 2 && a.Dims[1] > 1 && (a.Dims[0] > 1 || s.Len() == 1) && a.Real != nil && a.Imag == nil
 	if severalNumbers {
@@ -83,12 +84,14 @@ func (r *reading) takeLabelArray(a format.Array) (err error) {
 	return err
 }
 
+// allPlainNumbers reports whether every label that is present is a number in its plain form.
 func allPlainNumbers(labels []string) bool {
 	return !slices.ContainsFunc(labels, func(label string) bool { return label != "" && !table.IsPlainNumber(label) })
 }
 
-// labelColumns returns the columns that are named, with commas between, or else the one of a usual name, or else nil.
-func (s *sheet) labelColumns(names string) (columns []*field, err error) {
+// labelColumns returns the columns in a comma-separated list of names. For an empty list it returns the column with a
+// usual name for labels, or nil.
+func (s *metadata) labelColumns(names string) (columns []*field, err error) {
 	for name := range strings.SplitSeq(names, ",") {
 		f, err := s.find(option.LabelColumn, name, labelNames)
 		if f == nil {
@@ -99,7 +102,8 @@ func (s *sheet) labelColumns(names string) (columns []*field, err error) {
 	return columns, nil
 }
 
-func (r *reading) takeLabelColumns(from *sheet, columns []*field) error {
+// takeLabelColumns takes one column as the Labels, or several as the Targets.
+func (r *reader) takeLabelColumns(from *metadata, columns []*field) error {
 	s := r.set
 	for _, f := range columns {
 		f.used = true

@@ -13,11 +13,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
-// Options say how to read a file. The zero value reads whatever explains itself.
+// Options say how to read a file. The zero value reads any file that is not ambiguous.
 type Options struct {
 	// Labels, Groups and Channels name files, npy or text, that take the place of what the data holds.
 	// A table that has the data's ids is joined by them, and any other is taken in order.
-	// Of recordings, Channels picks some, and may list them with commas.
+	// For recordings, Channels picks the channels to use, and may also be a comma-separated list.
 	Labels, Groups, Channels string
 	// Covariates names a table of further columns, such as the confounds, which is joined in the same way.
 	Covariates string
@@ -25,7 +25,7 @@ type Options struct {
 	XKey, YKey, GroupsKey string
 	// LabelColumn and GroupColumn choose a table's columns. Several regression targets are separated by commas.
 	LabelColumn, GroupColumn string
-	// IDColumn is the column or key that says who each row is. The default is one named like participant_id or id.
+	// IDColumn is the column or key that identifies each row. The default is one named like participant_id or id.
 	IDColumn string
 	// NoGroups leaves the rows without groups, whatever the file holds.
 	NoGroups bool
@@ -37,7 +37,8 @@ type Options struct {
 	// Axes has a letter for each axis: N counts the rows, nn are a matrix's, c and t a trial's channels and time, and b
 	// the bands of a filter bank. Examples are "Nnn", "nnN", "Nct", "Ntc" and "Nctb".
 	Axes string
-	// Layout is the order of a triangle: "upper" or "lower", by rows, or "nilearn". Of a square matrix it is the half that is filled.
+	// Layout is the order of a triangle: LayoutUpper, LayoutLower or LayoutNilearn.
+	// For square matrices it names the half that is filled.
 	Layout string
 	// UnitDiagonal says that a diagonal of ones was left out, zeroed or blanked.
 	UnitDiagonal bool
@@ -59,7 +60,7 @@ type Options struct {
 	// Band has the edges of a band-pass filter in hertz, or of each filter of a bank. Notch has the frequencies to stop.
 	Band  [][2]float64
 	Notch []float64
-	// Rate is the samples to a second, of text that does not say, or of an array.
+	// Rate is the sampling rate in hertz, for an array or for text that does not state it.
 	Rate float64
 	// Resample takes all the signals to that rate, causally and before any other filter.
 	Resample float64
@@ -72,9 +73,11 @@ type Options struct {
 	MaxMemory int64
 }
 
-// DefaultMaxMemory is three quarters of the machine's memory, or of 4 GB where that is unknown, as in WebAssembly.
+// DefaultMaxMemory returns three quarters of the machine's memory, or of 4 GB where that is unknown, as in WebAssembly.
 func DefaultMaxMemory() int64 { return int64(cmp.Or(memory.TotalMemory(), 4<<30) / 4 * 3) }
 
+// normalise puts the options that ignore letter case in lower case, and checks all that can be checked without the
+// data.
 func (o *Options) normalise() error {
 	o.Layout = strings.ToLower(o.Layout)
 	o.Estimator = Estimator(strings.ToLower(string(o.Estimator)))
@@ -82,20 +85,28 @@ func (o *Options) normalise() error {
 	case o.Axes != "" && !axes(o.Axes).valid():
 		return message.BadOption(option.Axes, o.Axes, "choose Nnn or nnN for matrices, and Nct, Ntc or ctN for trials; "+
 			"N counts them, b may stand for bands, and letter case matters")
-	case !slices.Contains([]string{"", "upper", "lower", "nilearn"}, o.Layout):
+	case !slices.Contains([]string{"", LayoutUpper, LayoutLower, LayoutNilearn}, o.Layout):
 		return message.BadOption(option.Layout, o.Layout, "%v", layoutChoices)
 	case o.NoGroups && o.Groups+o.GroupsKey+o.GroupColumn != "":
 		return message.BadOption(option.NoGroups, nil, "another option names the groups; give one or the other")
-	case !(o.Rate >= 0 && o.Rate <= recording.MaxRate):
-		return message.BadOption(option.Rate, o.Rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
-	case !(o.Resample >= 0 && o.Resample <= recording.MaxRate):
-		return message.BadOption(option.Resample, o.Resample, "give the sampling rate in hertz, up to %g", recording.MaxRate)
+	case o.Rate != 0 && !isRate(o.Rate):
+		return errBadRate(option.Rate, o.Rate)
+	case o.Resample != 0 && !isRate(o.Resample):
+		return errBadRate(option.Resample, o.Resample)
 	case !(o.Every >= 0 && o.Every <= recording.MaxSeconds):
 		return message.BadOption(option.WindowsEvery, o.Every, "give a positive number of seconds")
 	}
 	return cmp.Or(o.Estimator.check(), recording.CheckChoices(o.Events))
 }
 
+// isRate reports whether a number can be a sampling rate in hertz.
+func isRate(rate float64) bool { return rate > 0 && rate <= recording.MaxRate }
+
+func errBadRate(named option.Option, rate float64) error {
+	return message.BadOption(named, rate, "give the sampling rate in hertz, up to %g", recording.MaxRate)
+}
+
+// budget returns a new allowance of Options.MaxMemory bytes.
 func (o Options) budget() *format.Budget {
 	return &format.Budget{Limit: float64(cmp.Or(o.MaxMemory, DefaultMaxMemory()))}
 }

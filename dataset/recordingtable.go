@@ -1,6 +1,6 @@
 package dataset
 
-// A table that names a recording in each row, with what is known of it.
+// This file reads a table that names a recording in each row, with what is known about it.
 
 import (
 	"fmt"
@@ -15,43 +15,46 @@ import (
 
 var eventFileNames = []string{"event_file", "event-file", "events_file", "eventfile", "events", "hypnogram"}
 
-// listedIn returns the recordings, not yet opened, that a table of files names. It is nil for any other file.
+// listedIn returns the recordings that a table of files names, not yet opened. It returns nil for any other file.
 func (o Options) listedIn(path string) (listed []*Recording, err error) {
 	err = withFile(path, func(file *io.SectionReader) error {
 		const mostBytes = 16 << 20 // A larger file holds samples.
-		if holdsArrays(file) || file.Size() > mostBytes || !headsFiles(file) {
+		if holdsArrays(file) || file.Size() > mostBytes || !hasFileColumn(file) {
 			return nil
 		}
 		t, err := table.ReadLines(file, FileColumn)
 		if err != nil || t.Rows == nil {
 			return nil //nolint:nilerr // Whatever reads it next says what is wrong with it.
 		}
-		r := newReading(path, o)
+		r := newReader(path, o)
 		if first := t.Named(FileColumn)[0]; !r.fileExists(first) && !o.asksForRecording() || t.Width() > mostListedColumns {
 			return nil
 		}
 		listed, err = r.listed(t)
 		return err
 	})
-	if listed != nil && err == nil && !o.asksForRecording() &&
-		!(o.Windowing != nil && o.Windowing.isOfRecordings() && o.Windowing.Every > 0) &&
-		!isAlwaysARecording(listed[0].Source) {
+	// Unless the options or the files' names say otherwise, each file is one row's matrix or series.
+	wantsRecordings := o.asksForRecording() || o.Windowing != nil && o.Windowing.Every > 0
+	if listed != nil && err == nil && !wantsRecordings && !isAlwaysARecording(listed[0].Source) {
 		return nil, nil
 	}
 	return listed, err
 }
 
+// mostListedColumns is the widest that a table of recordings may be. A wider table holds matrix entries, and its column
+// file only says where they came from.
 const mostListedColumns = 1000
 
-// headsFiles holds if one of the first lines has the word file for a cell.
-func headsFiles(file *io.SectionReader) bool {
+// hasFileColumn reports whether one of the first lines of a text file has a cell that reads file.
+func hasFileColumn(file *io.SectionReader) bool {
 	head, err := table.Head(io.NewSectionReader(file, 0, min(file.Size(), 1<<14)))
 	return err == nil && fileHeading.MatchString(head)
 }
 
 var fileHeading = regexp.MustCompile(`(?im)(^|[,;\t])[ "]*file[ "]*([,;\t\r]|$)`)
 
-func (r *reading) listed(t *table.Table) (listed []*Recording, err error) {
+// listed returns a recording for each row of the table, with the other columns as its covariates.
+func (r *reader) listed(t *table.Table) (listed []*Recording, err error) {
 	file, _ := t.Column(FileColumn) // No two columns have one name.
 	eventFiles, _ := t.Column(eventFileNames...)
 	columns := lists.Map(t.Header, func(name string) []string { return t.Named(name) })

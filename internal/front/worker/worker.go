@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gomlx/compute"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
@@ -20,13 +22,15 @@ import (
 // A worker answers one call at a time. It keeps nothing that the caller does not hold too, so it may be killed at any moment.
 type worker struct {
 	stdout io.Writer
-	shelf  shelf
+	cache  cache
 }
 
-// Serve returns as soon as the input ends, even in the middle of a call, so that the worker never outlives its caller.
+// Serve answers the calls that come on stdin. It returns as soon as the input ends, even in the middle of a call, so
+// that the worker never outlives its caller.
 func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	option.SpellFor(option.Python)
-	w, input := &worker{stdout: stdout}, bufio.NewReader(stdin)
+	w := &worker{stdout: stdout, cache: cache{backends: map[[2]string]compute.Backend{}}}
+	input := bufio.NewReader(stdin)
 	requests, ended := make(chan pipeMessage), make(chan error, 2)
 	defer close(requests)
 	go func() {
@@ -68,8 +72,9 @@ type progressStep struct {
 	Total int    `json:"total"`
 }
 
+// answer runs one call and writes its reply. It returns an error only if the reply cannot be written.
 func (w *worker) answer(ctx context.Context, request pipeMessage) error {
-	c := &call{shelf: &w.shelf, message: request}
+	c := &call{cache: &w.cache, message: request}
 	var notices []string
 	var mutex sync.Mutex
 	stop := message.Hear(func(text string) {
@@ -89,6 +94,7 @@ func (w *worker) answer(ctx context.Context, request pipeMessage) error {
 	return writeMessage(w.stdout, reply{Result: result, Warnings: c.warnings}, c.blobs...)
 }
 
+// run runs one call, and turns a panic into an error.
 func (w *worker) run(ctx context.Context, c *call) (result json.RawMessage, err error) {
 	defer message.Catch(&err)
 	if err := c.parse(); err != nil {
@@ -102,14 +108,15 @@ func (w *worker) run(ctx context.Context, c *call) (result json.RawMessage, err 
 	return json.Marshal(value)
 }
 
-// progress says nothing of work that is soon over.
+// progress returns a function that sends progress to Python. It is silent for the first second, so that quick calls
+// show no progress bar.
 func (w *worker) progress() func(stage string, done, total int) {
 	const silence, interval = time.Second, 100 * time.Millisecond
 	next := time.Now().Add(silence)
 	return func(stage string, done, total int) {
 		if now := time.Now(); now.After(next) {
 			next = now.Add(interval)
-			_ = writeMessage(w.stdout, reply{Progress: &progressStep{stage, done, total}}) // the last reply fails too
+			_ = writeMessage(w.stdout, reply{Progress: &progressStep{stage, done, total}}) // If this fails, so does the final reply.
 		}
 	}
 }

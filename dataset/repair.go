@@ -1,5 +1,7 @@
 package dataset
 
+// This file restores connectivity matrices that were not saved as whole covariances or correlations.
+
 import (
 	"errors"
 	"fmt"
@@ -12,17 +14,17 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
-// A mending gives back the matrix that a program saved only half of, or without its diagonal, or transformed.
-type mending struct {
+// A repair restores a matrix that was saved with one triangle empty, without its diagonal, or as Fisher z values.
+type repair struct {
 	filled                string // the triangle to mirror: "upper", "lower" or neither
 	unitDiagonal, fisherZ bool
 }
 
-// apply works in place. im may be nil.
-func (m mending) apply(re, im []float64) {
+// apply repairs a matrix in place. im is its imaginary part, or nil.
+func (m repair) apply(re, im []float64) {
 	if m.filled != "" {
-		linalg.Mirror(re, m.filled == "upper", 1)
-		linalg.Mirror(im, m.filled == "upper", -1)
+		linalg.Mirror(re, m.filled == LayoutUpper, 1)
+		linalg.Mirror(im, m.filled == LayoutUpper, -1)
 	}
 	switch {
 	case m.fisherZ:
@@ -32,7 +34,7 @@ func (m mending) apply(re, im []float64) {
 	}
 }
 
-func (m mending) describe(s *Set) {
+func (m repair) describe(s *Set) {
 	if m.filled != "" {
 		s.note("the %s triangle of each matrix is mirrored", m.filled)
 	}
@@ -44,23 +46,24 @@ func (m mending) describe(s *Set) {
 	}
 }
 
-// mendingFor returns what the options ask for, unless most of the first matrices show that it would make nonsense of them.
-func (o Options) mendingFor(f form, a format.Array) (mending, error) {
-	m := mending{unitDiagonal: o.UnitDiagonal, fisherZ: o.FisherZ}
+// repairFor returns the repair that the options ask for, or an error if it does not suit the first matrices of the
+// array.
+func (o Options) repairFor(f encoding, a format.Array) (repair, error) {
+	m := repair{unitDiagonal: o.UnitDiagonal, fisherZ: o.FisherZ}
 	if f.triangle == nil {
 		m.filled = o.Layout
 	}
-	if f.samples > 0 && m != (mending{}) {
+	if f.samples == 0 {
+		return m, m.check(f.rawSample(a))
+	}
+	if m != (repair{}) {
 		return m, fmt.Errorf("it holds trials, but %s, %s and %s are for matrices", option.Layout, option.UnitDiagonal, option.FisherZ)
 	}
-	if f.samples > 0 {
-		return m, nil
-	}
-	return m, m.check(f.unmendedSample(a))
+	return m, nil
 }
 
-// unmendedSample returns the real parts of the first matrices.
-func (f form) unmendedSample(a format.Array) (sample [][]float64) {
+// rawSample returns the real parts of the first matrices, before any repair.
+func (f encoding) rawSample(a format.Array) (sample [][]float64) {
 	a.Imag = nil
 	if f.axes != "" {
 		return f.axes.sample(a)
@@ -74,12 +77,13 @@ func (f form) unmendedSample(a format.Array) (sample [][]float64) {
 	return sample
 }
 
-func (m mending) check(sample [][]float64) error {
+// check returns an error if most of the sample needs another repair than m, or would be spoilt by it.
+func (m repair) check(sample [][]float64) error {
 	most := func(holds func([]float64) bool) bool { return 2*lists.Count(sample, holds) > len(sample) }
 	halfEmpty := func(x []float64) bool { return linalg.Side(x) > 2 && linalg.FilledTriangle(x) != "" }
 	hasVariances := func(x []float64) bool { return !linalg.HasNoVariances(x, m.fisherZ) }
 	switch {
-	case m.filled == "nilearn":
+	case m.filled == LayoutNilearn:
 		return message.BadOption(option.Layout, m.filled, "that is for triangles in rows, and these matrices are square")
 	case most(func(x []float64) bool { return halfEmpty(x) && linalg.FilledTriangle(x) != m.filled }):
 		first := slices.IndexFunc(sample, halfEmpty)

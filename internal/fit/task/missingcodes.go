@@ -1,0 +1,145 @@
+package task
+
+// This file tells a code for a missing value, such as NA or -9999, from a real value.
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spdrmlr/spdrmlr/dataset"
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/data/format"
+	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
+)
+
+// A verdict says how likely a value is to be a code for a missing one. A certain code is treated as missing, and a
+// possible one gets a warning.
+type verdict int
+
+const (
+	notCode verdict = iota
+	possibleCode
+	certainCode
+)
+
+// isWordForMissing reports whether a label is what R, SAS, SPSS, Stata, pandas or a spreadsheet writes for a missing
+// value.
+func isWordForMissing(label string) bool {
+	label = strings.TrimSpace(label)
+	marks := []string{".", "?", "??", "--", "n.a.", "n.d.", "#null!", "#value!", "#div/0!", "<undefined>", "<missing>"}
+	return table.IsMissing(label) || lists.HasFold(marks, label)
+}
+
+// isDoubtfulWord reports whether a label is a word that people type for a missing value, but that could also name a
+// class.
+func isDoubtfulWord(label string) bool {
+	words := []string{"-", "–", "missing", "unknown", "unk", "none", "nil", "nd", "not available", "not applicable"}
+	return lists.HasFold(words, strings.TrimSpace(label))
+}
+
+// repeatedDigit matches the codes of surveys and databases, which fill a field with one digit: -9999, 999, 88, -999.9,
+// 9998.
+var repeatedDigit = regexp.MustCompile(`^-?(9+[6-9]|88+|77+|666+|5555+)(\.9+)?$|^-9$`)
+
+// looksLikeCode reports whether a number has the digits of a missing-value code.
+func looksLikeCode(value float64) bool {
+	return repeatedDigit.MatchString(format.Word(value, format.Epsilon64))
+}
+
+// A valueRange describes the distinct values of a column that do not look like codes.
+type valueRange struct {
+	sorted []float64
+	// low and high are the quartiles.
+	low, high float64
+}
+
+// usualRange returns the range of some distinct values, less the extreme ones that look like codes.
+func usualRange(distinct []float64) (s valueRange) {
+	// Only the few at each end could be codes, and testing the rest would take long.
+	const ends = 8
+	distinct = slices.Sorted(slices.Values(lists.Keep(distinct, func(value float64) bool { return !math.IsNaN(value) })))
+	for i, value := range distinct {
+		if i >= ends && i < len(distinct)-ends || !looksLikeCode(value) {
+			s.sorted = append(s.sorted, value)
+		}
+	}
+	if count := len(s.sorted); count > 0 {
+		s.low, s.high = s.sorted[count/4], s.sorted[count-1-count/4]
+	}
+	return s
+}
+
+// without returns the least and the greatest value other than the given one. ok is false if fewer than two remain.
+func (s valueRange) without(value float64) (least, greatest float64, ok bool) {
+	others := s.sorted
+	if len(others) > 0 && others[0] == value {
+		others = others[1:]
+	}
+	if len(others) > 0 && others[len(others)-1] == value {
+		others = others[:len(others)-1]
+	}
+	if len(others) < 2 {
+		return 0, 0, false
+	}
+	return others[0], others[len(others)-1], true
+}
+
+// verdictOn judges a number that count rows have, by its digits, by how far it lies from the others, and by whether it
+// repeats.
+func (s valueRange) verdictOn(value float64, count int) verdict {
+	least, greatest, ok := s.without(value)
+	if !ok {
+		return notCode
+	}
+	const farInQuartiles = 10                  // interquartile ranges, well beyond the 3 of Tukey's extreme outliers
+	beyond := max(least-value, value-greatest) // positive outside all the others
+	far := beyond > greatest-least || s.high > s.low && max(s.low-value, value-s.high) > farInQuartiles*(s.high-s.low)
+	switch {
+	case beyond > 0 && far && looksLikeCode(value):
+		return certainCode
+	case count < 2 || beyond <= 0:
+		return notCode
+	case far, looksLikeCode(value):
+		return possibleCode
+	case value < 0 && least >= 0 && beyond > 3*(greatest-least)/float64(len(s.sorted)): // as −1 among ages
+		return possibleCode
+	}
+	return notCode
+}
+
+// verdictOnClass judges a class label that count rows have. numbers are the values of all the labels, with NaN for
+// text. Codes are rarer than classes, so a label that is not rare is at most a possible code.
+func verdictOnClass(label string, numbers []float64, count int, rare bool) verdict {
+	value, found := numberOf(label), notCode
+	switch {
+	case len(numbers) < 3:
+	case isWordForMissing(label):
+		found = certainCode
+	case isDoubtfulWord(label) && rare:
+		found = possibleCode
+	case math.IsNaN(value):
+	case looksLikeCode(value) && lists.Count(numbers, math.IsNaN) == len(numbers)-1: // a number among words
+		found = certainCode
+	case rare || looksLikeCode(value):
+		found = usualRange(numbers).verdictOn(value, max(count, 2))
+		if found == notCode && rare && value < 0 && lists.Count(numbers, func(other float64) bool { return other < 0 }) == 1 {
+			found = possibleCode
+		}
+	}
+	if !rare {
+		return min(found, possibleCode)
+	}
+	return found
+}
+
+// isDeclared reports whether the user has declared a value to be a code for a missing one.
+func isDeclared(set *dataset.Set, label string) bool {
+	return slices.ContainsFunc(set.Missing, func(code string) bool { return isSameCode(code, label) })
+}
+
+// isSameCode reports whether two values are equal but for letter case, spacing or the way a number is written.
+func isSameCode(a, b string) bool {
+	return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) || numberOf(a) == numberOf(b)
+}
