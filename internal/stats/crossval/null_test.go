@@ -209,7 +209,7 @@ func TestNeighboursAreAlikeOnlyInRecordings(t *testing.T) {
 // meanScores averages the balanced accuracy and the AUC over many studies.
 func meanScores(build func(*rand.Rand) study, validate func(study) score.Scores) (balancedAccuracy, auc float64) {
 	all := lists.Map(lists.Range(0, 300), func(seed int) score.Scores { return validate(build(seeded(seed))) })
-	return stat.Mean(lists.Map(all, score.Scores.Headline), nil), stat.Mean(lists.Map(all, func(s score.Scores) float64 { return s.AUC }), nil)
+	return stat.Mean(lists.Map(all, score.Scores.Headline), nil), stat.Mean(lists.Map(all, func(s score.Scores) float64 { return float64(s.AUC) }), nil)
 }
 
 func TestPooledFoldsDoNotScoreTheirClassBalance(t *testing.T) {
