@@ -1,11 +1,11 @@
 //go:build !windows
 
-// Package atomicfile replaces a file with one that is whole, or leaves it as it was.
+// Package atomicfile replaces a file atomically, so that a failed write leaves the old file as it was.
 //
 // It may import only internal/base.
 package atomicfile
 
 import "github.com/google/renameio/v2"
 
-// Write keeps the permissions of a file that exists, and obeys the umask for a new one.
+// Write replaces the file at path. It keeps the permissions of an existing file, and obeys the umask for a new one.
 func Write(path string, data []byte) error { return renameio.WriteFile(path, data, 0o644) }

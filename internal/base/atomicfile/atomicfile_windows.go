@@ -6,5 +6,5 @@ import (
 	"github.com/natefinch/atomic"
 )
 
-// Write uses another library here, as renameio does not build for Windows.
+// Write replaces the file at path. It uses another library than on Unix, because renameio does not build for Windows.
 func Write(path string, data []byte) error { return atomic.WriteFile(path, bytes.NewReader(data)) }

@@ -1,6 +1,6 @@
 package message
 
-// What a user should know where there is no result to carry a warning, as while a graph is built.
+// A notice is a warning from code that has no result to carry one, such as code that builds a graph.
 
 import (
 	"fmt"
@@ -14,7 +14,8 @@ var (
 	listener atomic.Pointer[func(text string)]
 )
 
-// Notice says a thing the first time that the process meets it. It goes to slog's default logger, unless someone listens.
+// Notice reports a text once in the life of the process. It goes to the listener, or without one to slog's default
+// logger.
 func Notice(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	if _, already := said.LoadOrStore(text, true); already {
@@ -27,13 +28,13 @@ func Notice(format string, args ...any) {
 	slog.Warn("spdrmlr: " + text)
 }
 
-// Listen hands the notices to hear until stop is called. What was said before may be said to it again.
+// Listen sends notices to hear until stop is called. It forgets the earlier notices, so that they may be sent again.
 func Listen(hear func(text string)) (stop func()) {
 	said.Clear()
 	return Hear(hear)
 }
 
-// Hear is Listen for what has not been said yet.
+// Hear is like Listen, but does not repeat the notices that were sent earlier.
 func Hear(hear func(text string)) (stop func()) {
 	before := listener.Swap(&hear)
 	return func() { listener.Store(before) }

@@ -1,6 +1,6 @@
 package message
 
-// Keeping the panics of libraries from reaching users.
+// This file turns the panics of libraries into errors.
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Catch turns a panic into *err, when it is deferred.
+// Catch recovers from a panic and stores it in *err. It must be deferred directly.
 func Catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:
@@ -19,7 +19,7 @@ func Catch(err *error) {
 	}
 }
 
-// Go starts work in a group. A panic in it is the group's error: no caller could catch one in another goroutine.
+// Go runs work in a group, and turns a panic into the group's error, which the caller's goroutine could not do.
 func Go(group *errgroup.Group, work func() error) {
 	group.Go(func() (err error) {
 		defer Catch(&err)

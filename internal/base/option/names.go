@@ -89,15 +89,16 @@ var (
 	ExampleEvents = Phrase{"Options.Events = T1=left,T2=right", "--events T1=left,T2=right", `events={"T1": "left", "T2": "right"}`}
 	ExampleWindow = Phrase{"Options.Window = 0.5,3.5", "--window 0.5,3.5", "window=(0.5, 3.5)"}
 	AnyLabels     = Phrase{"Options.LabelColumn or Options.YKey", "--label-column or --y-key", "y"}
-	AnyGroups     = Phrase{"Options.Groups, Options.GroupsKey or Options.GroupColumn", "--groups, --groups-key or --group-column", "groups"}
-	AnyConfound   = Phrase{
+	AnyGroups     = Phrase{"Options.Groups, Options.GroupsKey or Options.GroupColumn",
+		"--groups, --groups-key or --group-column", "groups"}
+	AnyConfound = Phrase{
 		"among the set's Covariates, with Options.Covariates = FILE, or with Stream.SetConfounds",
 		`as a column or key, with --covariates FILE, or for a stream in the line's "confounds"`,
 		"as a column of confounds",
 	}
 )
 
-// What a user can run.
+// The functions and commands that a message may tell the user to run.
 var (
 	Fit            = Phrase{"train.Fit", "`spdrmlr train`", "fit"}
 	CrossValidate  = Phrase{"train.CrossValidate", "`spdrmlr cv`", "cross_validate"}

@@ -13,10 +13,10 @@ import (
 	"sync/atomic"
 )
 
-// A Reader is whom the messages are for.
+// A Reader is the interface through which the user sees messages: Go, the command or Python.
 type Reader int32
 
-// The readers. A program that only imports the library has the first.
+// These are the readers. Go is the default.
 const (
 	Go Reader = iota
 	Command
@@ -28,10 +28,10 @@ var reader atomic.Int32
 // SpellFor sets the reader of all later messages. The command and the Python worker call it as they start.
 func SpellFor(r Reader) { reader.Store(int32(r)) }
 
-// A Phrase is one thing, in each reader's words.
+// A Phrase is a piece of a message, as it is spelt in Go, in the command and in Python.
 type Phrase struct{ Go, Command, Python string }
 
-// String returns the words of this process's reader.
+// String returns the spelling that SpellFor has chosen.
 func (p Phrase) String() string { return []string{p.Go, p.Command, p.Python}[reader.Load()] }
 
 // An Option is a field in Go, a flag of the command, and a parameter in Python.
@@ -40,7 +40,7 @@ type Option struct{ Phrase }
 // All lists every option.
 var All []Option
 
-// define names the parameter like the flag, unless Python has another way to say it.
+// define adds an option to All. Its Python parameter is the flag with underscores, unless another is given.
 func define(field, flag string, parameter ...string) Option {
 	o := Option{Phrase{field, "--" + flag, append(parameter, strings.ReplaceAll(flag, "-", "_"))[0]}}
 	All = append(All, o)
@@ -63,8 +63,8 @@ func (o Option) Is(value any) Phrase {
 // File returns the option with a file for its value. Python takes the values themselves.
 func (o Option) File() Phrase { return Phrase{o.Go + " = FILE", o.Command + " FILE", o.Python} }
 
-// Text returns a message that is worded only when it is printed, and that may serve as an error. A package's variables need that,
-// since they are made before the reader is known.
+// Text returns an error whose text is formatted only when it is printed. Package-level errors need that, because they
+// are created before SpellFor is called.
 func Text(format string, args ...any) error { return &text{format, args} }
 
 type text struct {
@@ -74,7 +74,7 @@ type text struct {
 
 func (t *text) Error() string { return fmt.Sprintf(t.format, t.args...) }
 
-// Ignored warns of each option that is set, though it can have no effect.
+// Ignored returns a warning for each option that is set, which says that it has no effect and why.
 func Ignored(because string, isSet map[Option]bool) (warnings []string) {
 	for _, o := range All {
 		if isSet[o] {
