@@ -1,5 +1,7 @@
 // Package report makes one page of HTML about a validation or an evaluation: scores with their intervals, curves, patterns, and a
 // paragraph of methods. The page is one HTML file that needs no network.
+//
+// It may import any package of this module but the command.
 package report
 
 import (
@@ -37,17 +39,17 @@ func OfEvaluation(ctx context.Context, be compute.Backend, set *dataset.Set, m *
 }
 
 // OfReplay reports what train.EvaluateReplay found for a model in some recordings.
-func OfReplay(ctx context.Context, be compute.Backend, recordings []*dataset.Recording, m *models.Model, e *train.Evaluation) (*Report,
-	error) {
+func OfReplay(ctx context.Context, be compute.Backend, recordings []*dataset.Recording, m *models.Model,
+	e *train.Evaluation) (*Report, error) {
 	if len(recordings) == 0 || m == nil {
 		return nil, errors.New("a report needs the recordings, the model, and the result of replaying them")
 	}
 	return OfEvaluation(ctx, be, results.SubjectOf(recordings, m.Spec()), m, e)
 }
 
-func build(ctx context.Context, be compute.Backend, on *results.Results, source option.Phrase, warnings []string) (_ *Report, err error) {
+func build(ctx context.Context, be compute.Backend, r *results.Results, source option.Phrase, warnings []string) (_ *Report, err error) {
 	defer message.Catch(&err)
-	p, err := on.Page(ctx, be, source.String(), warnings)
+	p, err := r.Page(ctx, be, source.String(), warnings)
 	if err != nil {
 		return nil, err
 	}

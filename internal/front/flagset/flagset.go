@@ -38,10 +38,7 @@ func Data(flags *pflag.FlagSet, o *dataset.Options, skipBad *bool) {
 		"participant_id or id)")
 	flags.BoolVar(&o.NoGroups, "no-groups", false, "treat the trials as independent, even if the file names groups or subjects")
 	flags.StringVar(&o.RecenterBy, "recenter-by", "", "the `KEY`, column or file of sessions to recentre or split by (default the groups)")
-	flags.Func("missing", "a `CODE` that stands for a missing label, such as -9999, or several with commas", func(text string) error {
-		o.Missing = append(o.Missing, strings.Split(text, ",")...)
-		return nil
-	})
+	flags.Func("missing", "a `CODE` that stands for a missing label, such as -9999, or several with commas", commaList(&o.Missing))
 	flags.StringVar(&o.Axes, "axes", "", "the `ORDER` of the axes: Nnn or nnN for matrices, Nct, Ntc or ctN for trials, and b for bands")
 	flags.StringVar(&o.Layout, "layout", "", "the `ORDER` of a triangle, or the half of a matrix that is filled: upper, lower or nilearn")
 	flags.BoolVar(&o.UnitDiagonal, "unit-diagonal", false, "a diagonal of ones was left out, zeroed or blanked")
@@ -74,23 +71,7 @@ func Predicting(flags *pflag.FlagSet, o *models.PredictOptions) {
 	flags.Func("threshold", "mark an answer as undecided if its probability is below `P`", positive(&o.Threshold))
 }
 
-// numberOrAuto sets *value to a number, or to nil for "auto".
-func numberOrAuto(value **float64) func(string) error {
-	return func(text string) error {
-		if strings.EqualFold(text, "auto") {
-			*value = nil
-			return nil
-		}
-		number, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			return errors.New("give a number, such as 0.5 or 1e-3, or auto")
-		}
-		*value = &number
-		return nil
-	}
-}
-
-// Geometry adds the metric and its parameters.
+// Geometry adds the flags for the metric and its parameters.
 func Geometry(flags *pflag.FlagSet, o *train.Options, metricUsage string) {
 	flags.Func("metric", metricUsage, func(text string) (err error) {
 		o.Metric = ""
@@ -122,11 +103,13 @@ func Training(flags *pflag.FlagSet, o *train.Options) {
 	flags.StringVar((*string)(&o.Recenter), "recenter", "auto", "recentre each subject on their own mean: auto, on or off")
 	flags.StringVar((*string)(&o.Personal), "personal", "auto", "fit a personal classifier for each subject: auto, on or off")
 	flags.StringVar((*string)(&o.Embedding), "embedding", "auto",
-		"the `KIND` of matrix to make of each trial, such as plain, mean, delays, evoked or bands; joined tries all, as auto does where it can")
+		"the `KIND` of matrix to make of each trial, such as plain, mean, delays, evoked or bands; "+
+			"joined tries all, as auto does where it can")
 	flags.StringVar((*string)(&o.ClassWeight), "class-weight", "",
 		"the `WEIGHTS` of the classes: none, balanced, or as in rest=1,move=3 (default none)")
 	flags.StringSliceVar(&o.Confounds, "confounds", nil, "`COLUMNS` or keys, such as age,sex,site, whose effect is removed")
-	flags.Func("reject", "do not train on outliers: trials that lie `Z` standard deviations from the rest, such as 3.5", positive(&o.Reject))
+	flags.Func("reject", "do not train on outliers: trials that lie `Z` standard deviations from the rest, such as 3.5",
+		positive(&o.Reject))
 	flags.IntSliceVar(&o.Dims, "dims", nil, "the `SIZES` of an SPDNet's blocks, such as 16,8, or of a TSMNet's one")
 	flags.BoolVar(&o.BatchNorm, "batch-norm", false, "put a batch norm in each block of an SPDNet")
 	flags.StringVar(&o.Checkpoint, "checkpoint", "", "the `DIR` in which a network saves its progress, and from which it resumes")

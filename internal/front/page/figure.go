@@ -1,6 +1,6 @@
 package page
 
-// What all figures share: their type, their colours, and their files.
+// This file has what all figures share: their font, colours and ticks.
 
 import (
 	"fmt"
@@ -20,11 +20,11 @@ import (
 
 // A Drawing is what a figure shows.
 type Drawing interface {
-	// size is in points. The page does not scale it, so that all type has one size.
+	// size returns the size in points. The page does not scale a drawing, so that all text has one size.
 	size() (width, height vg.Length)
 	draw(c draw.Canvas)
-	// numbers are all that is drawn, under a header.
-	numbers() [][]string
+	// csvRows returns the numbers that are drawn, under a header.
+	csvRows() [][]string
 }
 
 // A Figure is a drawing with its caption. Its files are named by its Name, which must not come from a user.
@@ -33,7 +33,9 @@ type Figure struct {
 	Drawing
 }
 
-const typeSize, lineHeight = 9, 12
+const fontSize, lineHeight = 9, 12
+
+var sansSerif = font.Font{Typeface: "Liberation", Variant: "Sans", Size: fontSize}
 
 var ink, faint = rgb(0x1c2430), rgb(0x8c8c8c)
 
@@ -41,15 +43,15 @@ func rgb(code uint32) color.NRGBA {
 	return color.NRGBA{uint8(code >> 16), uint8(code >> 8), uint8(code), 255}
 }
 
-// palette has Okabe and Ito's colours, which the colour-blind can tell apart. Beyond those, series differ in their shapes.
+// palette has Okabe and Ito's colours, which colour-blind readers can tell apart. Further series differ in shape.
 var palette = []uint32{0x0072b2, 0xe69f00, 0x009e73, 0xd55e00, 0xcc79a7, 0x56b4e9, 0x000000, 0xf0e442}
 
 func colour(series int) color.NRGBA { return rgb(palette[series%len(palette)]) }
 
-// shades is how many a map has on either side of white.
+// shades is the number of colour levels on either side of white.
 const shades = 8
 
-// shade goes from the palette's blue at −shades through white to its vermilion.
+// shade returns the colour of a level, from blue at −shades through white to vermilion at +shades.
 func shade(level int) color.NRGBA {
 	end, share := colour(3), math.Abs(float64(level))/shades
 	if level < 0 {
@@ -59,12 +61,11 @@ func shade(level int) color.NRGBA {
 	return color.NRGBA{mixed(end.R), mixed(end.G), mixed(end.B), 255}
 }
 
-func typeStyle(x text.XAlignment, y text.YAlignment) text.Style {
-	sans := font.Font{Typeface: "Liberation", Variant: "Sans", Size: typeSize}
-	return text.Style{Color: ink, Font: sans, XAlign: x, YAlign: y, Handler: plot.DefaultTextHandler}
+func textStyle(x text.XAlignment, y text.YAlignment) text.Style {
+	return text.Style{Color: ink, Font: sansSerif, XAlign: x, YAlign: y, Handler: plot.DefaultTextHandler}
 }
 
-// label makes a user's text fit a drawing: one line, and not too long.
+// label shortens a user's text to one line of at most mostLetters letters.
 func label(name string, mostLetters int) string {
 	letters := []rune(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsGraphic(r) }), " "))
 	if len(letters) > mostLetters {
@@ -73,7 +74,7 @@ func label(name string, mostLetters int) string {
 	return string(letters)
 }
 
-// body is the figure's SVG without its outer element. The library escapes the text.
+// body returns the figure's SVG without its outer element. The plotting library escapes the text.
 func (f Figure) body() (string, error) {
 	canvas := vgsvg.New(f.size())
 	f.draw(draw.New(canvas))
@@ -89,9 +90,7 @@ func (f Figure) dimensions() string {
 	return fmt.Sprintf(`width="%gpt" height="%gpt" viewBox="0 0 %[1]g %[2]g"`, width, height)
 }
 
-func number(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }
-
-// roundStep is the least of 1, 2 or 5 times a power of ten that reaches a size.
+// roundStep returns the smallest number that is at least size and is 1, 2 or 5 times a power of ten.
 func roundStep(size float64) float64 {
 	power := math.Pow(10, math.Floor(math.Log10(size)))
 	for _, factor := range []float64{1, 2, 5} {
@@ -102,25 +101,17 @@ func roundStep(size float64) float64 {
 	return 10 * power
 }
 
-func short(value float64) string {
+// tickLabel formats a number for an axis, with a true minus sign.
+func tickLabel(value float64) string {
 	return strings.Replace(strconv.FormatFloat(value+0, 'g', 6, 64), "-", "−", 1)
 }
 
-// roundTicks are up to seven multiples of a round step.
+// roundTicks returns up to seven ticks, at the multiples of a round step.
 func roundTicks(low, high float64) (ticks []plot.Tick) {
 	const most, rounding = 7, 1e-6
 	step := roundStep((high - low) / (most - 1))
 	for k := math.Ceil(low/step - rounding); k <= high/step+rounding && len(ticks) < most; k++ {
-		ticks = append(ticks, plot.Tick{Value: min(max(k*step, low), high), Label: short(k * step)})
-	}
-	return ticks
-}
-
-// decadeTicks are every power of ten, or every other.
-func decadeTicks(low, high float64) (ticks []plot.Tick) {
-	first, last := math.Ceil(math.Log10(low)-1e-9), math.Floor(math.Log10(high)+1e-9)
-	for power := first; power <= last; power += math.Ceil((last - first + 1) / 7) {
-		ticks = append(ticks, plot.Tick{Value: min(max(math.Pow(10, power), low), high), Label: short(math.Pow(10, power))})
+		ticks = append(ticks, plot.Tick{Value: min(max(k*step, low), high), Label: tickLabel(k * step)})
 	}
 	return ticks
 }

@@ -1,6 +1,6 @@
 package page
 
-// Figures as files.
+// This file writes figures as SVG and CSV files.
 
 import (
 	"bytes"
@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -24,13 +23,13 @@ type File struct {
 
 const svgStart = `<svg xmlns="http://www.w3.org/2000/svg" class="spdrmlr" `
 
-// Files has two for each of the page's figures.
+// Files returns an SVG file and a CSV file for each of the page's figures.
 func (p Page) Files() (files []File, err error) {
 	for _, section := range p.Sections {
 		for _, f := range section.Figures {
 			body, err := f.body()
 			var numbers bytes.Buffer
-			if err = errors.Join(err, csv.NewWriter(&numbers).WriteAll(f.numbers())); err != nil {
+			if err = errors.Join(err, csv.NewWriter(&numbers).WriteAll(f.csvRows())); err != nil {
 				return nil, err
 			}
 			title := html.EscapeString(label(strings.TrimSuffix(section.Title+": "+f.Caption, ": "), 500))
@@ -41,7 +40,7 @@ func (p Page) Files() (files []File, err error) {
 	return files, nil
 }
 
-// isFigure holds for an SVG that Files made, and for the CSV beside one.
+// isFigure reports whether a file is an SVG that Files made, or the CSV beside one.
 func isFigure(path string) bool {
 	stem, isCSV := strings.CutSuffix(path, ".csv")
 	if isCSV {
@@ -57,15 +56,15 @@ func PrepareFolder(folder string) error {
 	}
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if path := filepath.Join(folder, entry.Name()); ownName.MatchString(entry.Name()) && !isFigure(path) {
+		if path := filepath.Join(folder, entry.Name()); figureName.MatchString(entry.Name()) && !isFigure(path) {
 			return fmt.Errorf("%s is no figure of spdrmlr's, and might be overwritten; choose another folder", path)
 		}
 	}
 	return err
 }
 
-// WriteFigures replaces the figures of an earlier run, all of which go, as they may show what this one does not. They stay until
-// all the new ones are whole. It keeps all other files.
+// WriteFigures writes the figures to a folder. It removes those of an earlier run, which might contradict this one,
+// but only once all the new files are complete. Other files are kept.
 func (p Page) WriteFigures(folder string) error {
 	files, err := p.Files()
 	if err = cmp.Or(err, PrepareFolder(folder)); err != nil {
@@ -83,7 +82,7 @@ func (p Page) WriteFigures(folder string) error {
 	}
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if ownName.MatchString(entry.Name()) {
+		if figureName.MatchString(entry.Name()) {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
 		}
 	}
@@ -93,21 +92,6 @@ func (p Page) WriteFigures(folder string) error {
 	return err
 }
 
-// ownName spares a copy that someone has kept under another name.
-var ownName = regexp.MustCompile(`^(roc|reliability|permutations|groups|search|training|scatter|bands|` +
+// figureName matches the names of the files that WriteFigures may remove. A copy under another name is kept.
+var figureName = regexp.MustCompile(`^(roc|reliability|permutations|groups|search|training|scatter|bands|` +
 	`(predictions|connections|waveform)-\d+|pattern-\d+-(strongest|weakest))\.(svg|csv)$`)
-
-// AsText keeps a spreadsheet from running a label as a formula. A number, such as -1, is none.
-func AsText(cell string) string {
-	start := strings.TrimLeft(cell, " \t\r\n")
-	if _, err := strconv.ParseFloat(cell, 64); err == nil || start == "" {
-		return cell
-	}
-	if strings.ContainsAny(start[:1], "=+-@") || strings.ContainsAny(cell[:1], "\t\r") {
-		return "'" + cell
-	}
-	return cell
-}
-
-// Digits writes a number with as many digits as it needs to be read back exactly.
-func Digits(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }

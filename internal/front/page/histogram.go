@@ -7,9 +7,10 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// Histogram returns about thirty bars. Scores often lie on a lattice, of which every bar then takes as many points.
+// Histogram returns a series of about thirty bars. Scores such as accuracies lie on a regular grid, so the width of a
+// bar is a multiple of the smallest gap between values: every bar then covers equally many possible scores.
 func Histogram(name string, values []float64) Series {
-	const bins, resolution = 30, 1e-6
+	const bins, resolution = 30, 1e-6 // Values that are closer than the resolution differ only by rounding.
 	distinct := lists.Map(values, func(value float64) float64 { return math.Round(value/resolution) * resolution })
 	distinct = slices.Compact(slices.Sorted(slices.Values(distinct)))
 	gap := 0.01

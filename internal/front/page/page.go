@@ -1,7 +1,7 @@
 // Package page writes a page of tables and charts as one HTML file that needs nothing else.
 // All text is escaped, wherever it came from.
 //
-// It may import any package but report.
+// It may import only internal/base and internal/data.
 package page
 
 import (
@@ -40,13 +40,13 @@ type Table struct {
 	Shades [][]float64
 }
 
-// Style colours a cell by its shade.
+// Style returns the CSS that colours a cell by its shade.
 func (t Table) Style(row, column int) template.CSS {
 	if t.Shades == nil || column == 0 {
 		return ""
 	}
 	shade, ink := t.Shades[row][column-1], "inherit"
-	if shade > 0.6 {
+	if shade > 0.6 { // Dark text is hard to read on a darker cell.
 		ink = "white"
 	}
 	return template.CSS(fmt.Sprintf("background: rgba(0, 114, 178, %.2f); color: %s; text-align: center", shade, ink))
@@ -69,7 +69,7 @@ func IsPage(path string) bool {
 		bytes.Contains(head, []byte(`<meta name="generator" content="spdrmlr">`))
 }
 
-// HeadOf returns the start of a file, by which its kind is told. It is empty for what cannot be read.
+// HeadOf returns the first kilobyte of a file, which is enough to tell its kind, or nil if the file cannot be read.
 func HeadOf(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
@@ -81,13 +81,13 @@ func HeadOf(path string) []byte {
 	return head
 }
 
-// SVG is the figure as a page holds it, where it needs no namespace.
+// SVG returns the figure as inline SVG, which needs no namespace.
 func (f Figure) SVG() (template.HTML, error) {
 	body, err := f.body()
 	return template.HTML(`<svg role="img" ` + f.dimensions() + ">" + body + "</svg>"), err
 }
 
-// Width keeps the caption within the drawing's.
+// Width returns the CSS that keeps the caption as narrow as the drawing.
 func (f Figure) Width() template.CSS {
 	width, _ := f.size()
 	return template.CSS(fmt.Sprintf("width: %gpt", width))
@@ -95,12 +95,8 @@ func (f Figure) Width() template.CSS {
 
 // HTML renders the page.
 func (p Page) HTML() ([]byte, error) {
-	page, err := template.New("page").Funcs(template.FuncMap{"prose": prose}).Parse(source)
-	if err != nil {
-		return nil, err
-	}
 	var html bytes.Buffer
-	err = page.Execute(&html, p)
+	err := template.Must(template.New("page").Funcs(template.FuncMap{"prose": prose}).Parse(source)).Execute(&html, p)
 	return html.Bytes(), err
 }
 

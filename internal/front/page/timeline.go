@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// A Timeline has a row for each of some names, with coloured bars over grey ones.
+// A Timeline draws intervals of time as coloured bars over grey ones, in one row for each name.
 type Timeline struct {
 	Rows         []string
 	Behind, Bars []Bar
@@ -42,7 +42,8 @@ func (t Timeline) Plot(c draw.Canvas, p *plot.Plot) {
 	fill := func(b Bar, reach float64, with color.Color) {
 		c.SetColor(with)
 		from, to := across(max(b.From, 0)), across(min(b.To, p.X.Max))
-		c.Fill(vg.Rectangle{Min: vg.Point{X: from, Y: up(float64(-b.Row) - reach)}, Max: vg.Point{X: max(from, to), Y: up(float64(-b.Row) + reach)}}.Path())
+		bottom, top := up(float64(-b.Row)-reach), up(float64(-b.Row)+reach)
+		c.Fill(vg.Rectangle{Min: vg.Point{X: from, Y: bottom}, Max: vg.Point{X: max(from, to), Y: top}}.Path())
 	}
 	for _, b := range t.Behind {
 		fill(b, 0.45, color.NRGBA{0, 0, 0, 45})
@@ -52,11 +53,11 @@ func (t Timeline) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
-func (t Timeline) numbers() [][]string {
+func (t Timeline) csvRows() [][]string {
 	rows := [][]string{{"kind", "class", "from", "to"}}
 	for i, bars := range [][]Bar{t.Behind, t.Bars} {
 		for _, b := range bars {
-			rows = append(rows, []string{[]string{"asked for", "decided"}[i], AsText(t.Rows[b.Row]), number(b.From), number(b.To)})
+			rows = append(rows, []string{[]string{"asked for", "decided"}[i], AsText(t.Rows[b.Row]), Digits(b.From), Digits(b.To)})
 		}
 	}
 	return rows

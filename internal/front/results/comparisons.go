@@ -1,12 +1,13 @@
 package results
 
-// A validation beside its baselines and its confounds, for the terminal and the report.
+// This file compares a cross-validation with its baselines, its confounds and its permutations.
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/fit/explain"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/internal/stats/score"
@@ -15,7 +16,7 @@ import (
 
 var baselineNames = map[string]string{"mdm": "MDM", "tangent_space": "tangent space, untuned"}
 
-// ComparisonsTable sets a validation beside its baselines and its confounds.
+// ComparisonsTable returns the scores of a cross-validation, of its baselines, and of a model of the confounds alone.
 func ComparisonsTable(v *train.Validation) page.Table {
 	parts := []train.Part{{Name: "this model", Scores: v.Scores}}
 	for _, b := range v.Baselines {
@@ -40,15 +41,7 @@ func ComparisonsTable(v *train.Validation) page.Table {
 }
 
 func differenceCells(d train.Difference) []string {
-	signed := func(s train.Score) string {
-		switch {
-		case s.IsNaN():
-			return "–"
-		case d.Of == "mae":
-			return fmt.Sprintf("%+.3g", s)
-		}
-		return fmt.Sprintf("%+.1f%%", 100*s)
-	}
+	signed := lists.Either(d.Of == "mae", formatted("%+.3g", 1), formatted("%+.1f%%", 100))
 	return []string{signed(d.Mean), signed(d.Low) + " to " + signed(d.High), fmt.Sprintf("%.2g", d.PValue)}
 }
 
@@ -57,12 +50,12 @@ func ComparisonsNote(v *train.Validation) string {
 	var sentences []string
 	if v.Baselines != nil {
 		d := v.Baselines[0].Difference
-		name := score.Names[d.Of]
-		sentences = append(sentences, fmt.Sprintf("A difference is this model's %s minus the other's, paired over %d %s.", name, d.Pairs, d.Over))
+		sentences = append(sentences, fmt.Sprintf("A difference is this model's %s minus the other's, paired over %d %s.",
+			score.Names[d.Of], d.Pairs, d.Over))
 		if len(v.Targets) > 1 {
 			sentences = append(sentences, "That error is averaged over the targets in their own units, so the largest unit counts most.")
 		}
-		const fewestPairs = 6
+		const fewestPairs = 6 // The smallest two-sided p of Wilcoxon's test on five pairs is 2/32.
 		if d.Pairs < fewestPairs {
 			sentences = append(sentences, "So few pairs cannot reach p = 0.05.")
 		}
@@ -74,7 +67,7 @@ func ComparisonsNote(v *train.Validation) string {
 	return strings.Join(sentences, " ")
 }
 
-// PValueLine gives the result of the permutations.
+// PValueLine returns the result of the permutation test, as a line of text.
 func PValueLine(v *train.Validation) string {
 	line := "p = " + quantity(v.PValue) + ", from " + strconv.Itoa(v.Permutations) + " permutations"
 	format, reported := percent, v.BalancedAccuracy

@@ -11,12 +11,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// The held-out predictions of a cross-validation, as CSV.
+// This file writes the held-out predictions of a cross-validation as CSV.
 
-// HeldOutStart is how such a table begins.
+// HeldOutStart is the start of the header that HeldOutCSV writes, by which such a file is recognised.
 const HeldOutStart = "id,group,fold,true"
 
-// HeldOutCSV passes users' text through escaped. A class's or target's column has a prefix, since it might be named id or fold.
+// HeldOutCSV returns the held-out predictions as CSV, with the user's text passed through escaped. The column of a
+// class or a target has a prefix, because its name might be "id" or "fold".
 func HeldOutCSV(v *train.Validation, escaped func(string) string) ([]byte, error) {
 	prefixed := func(prefix string, names []string) []string {
 		return lists.Map(names, func(name string) string { return prefix + name })

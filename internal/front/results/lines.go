@@ -1,6 +1,6 @@
 package results
 
-// The scores of whole groups, of the rows that are sure enough, and of those that are outlying.
+// This file words the scores of whole groups, of confident predictions, and of outliers.
 
 import (
 	"fmt"
@@ -15,13 +15,15 @@ import (
 // ByGroupLine gives the scores of one decision for each person or recording.
 func ByGroupLine(b *train.ByGroup) string {
 	ends := eachOf(measuresOf(b.Scores), func(m measure) string { return m.interval(b.Interval) })
-	scores := besideChance(b.Scores)
+	scores := withChance(b.Scores)
 	if !b.Sensitivity.IsNaN() {
 		scores += fmt.Sprintf(", sensitivity %s, specificity %s", percent(b.Sensitivity), percent(b.Specificity))
 	}
 	return fmt.Sprintf("with one decision for each of the %d %s: %s; 95%% intervals: %s", b.Count, b.Of, scores, ends)
 }
 
+// decisionLines returns the lines about the positive class, the decisions by group and the undecided trials, where
+// those apply.
 func decisionLines(e *train.Evaluation) (lines []string) {
 	if e.PositiveClass != "" {
 		lines = append(lines, fmt.Sprintf("sensitivity is the share of %q that was recognised, and specificity that of %q",
@@ -33,7 +35,7 @@ func decisionLines(e *train.Evaluation) (lines []string) {
 	if u := e.Undecided; u != nil {
 		line := fmt.Sprintf("below a probability of %g, %d matrices (%s) are undecided", u.Threshold, u.Count, percent(u.Share))
 		if u.Decided != nil {
-			line += "; the others score " + besideChance(*u.Decided)
+			line += "; the others score " + withChance(*u.Decided)
 		}
 		lines = append(lines, line)
 	}
@@ -45,17 +47,17 @@ func byClass(counts map[string]int) string {
 		func(name string) string { return fmt.Sprintf("%s %d", name, counts[name]) }), ", ")
 }
 
-// RejectedLine counts the rows that were left out of a fit.
+// RejectedLine returns a line that counts the outliers that were left out of a fit.
 func RejectedLine(s *train.Summary) string {
 	return "outlying trials that were left out of fitting, by class: " + byClass(s.Rejected)
 }
 
-// RejectionsLine counts the held-out rows that are as far out.
+// RejectionsLine returns a line that counts the outliers among the held-out trials, and gives their score.
 func RejectionsLine(v *train.Validation) string {
 	line := "outlying held-out trials, which are scored like the others, by class: " + byClass(v.Rejected.ByClass)
 	if r := v.Rejected; r.Outlying != nil && r.Others != nil {
 		m := measuresOf(v.Scores)[0]
-		line += fmt.Sprintf("; their %s is %s, and that of the others %s", m.name, m.format(m.of(*r.Outlying)), m.format(m.of(*r.Others)))
+		line += fmt.Sprintf("; their %s is %s, and that of the others %s", m.name, m.text(*r.Outlying), m.text(*r.Others))
 	}
 	return line
 }

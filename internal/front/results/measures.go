@@ -1,6 +1,6 @@
 package results
 
-// The scores, and how they are written.
+// This file lists the scores, and formats them.
 
 import (
 	"fmt"
@@ -10,23 +10,16 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-func percent(s train.Score) string {
-	if s.IsNaN() {
-		return "–"
-	}
-	return fmt.Sprintf("%.1f%%", 100*s)
+// formatted returns a function that writes a score, multiplied by scale, or a dash if it is NaN.
+func formatted(format string, scale train.Score) func(train.Score) string {
+	return func(s train.Score) string { return lists.Either(s.IsNaN(), "–", fmt.Sprintf(format, scale*s)) }
 }
 
-func decimal(s train.Score) string {
-	if s.IsNaN() {
-		return "–"
-	}
-	return fmt.Sprintf("%.3f", s)
-}
+var percent, decimal = formatted("%.1f%%", 100), formatted("%.3f", 1)
 
 func quantity(s train.Score) string { return fmt.Sprintf("%.4g", s) }
 
-// A measure is one of the scores, with what chance would give.
+// A measure is one kind of score, such as accuracy. Its chance function is nil if it has no chance level.
 type measure struct {
 	name   string
 	of     func(train.Scores) train.Score
@@ -38,6 +31,7 @@ func always(value train.Score) func(train.Scores) train.Score {
 	return func(train.Scores) train.Score { return value }
 }
 
+// measures are the main scores, which are shown for the whole data and for each fold, group and target.
 var measures = []measure{
 	{
 		name: "accuracy", format: percent,
@@ -54,7 +48,7 @@ var measures = []measure{
 	{name: "mean absolute error", format: quantity, of: func(s train.Scores) train.Score { return s.MAE }},
 }
 
-// furtherMeasures are shown for the whole, and not for each part.
+// furtherMeasures are shown only for the whole data.
 var furtherMeasures = []measure{
 	{name: "sensitivity", format: percent, of: func(s train.Scores) train.Score { return s.Sensitivity }},
 	{name: "specificity", format: percent, of: func(s train.Scores) train.Score { return s.Specificity }},
@@ -62,55 +56,58 @@ var furtherMeasures = []measure{
 	{name: "Brier score", format: decimal, of: func(s train.Scores) train.Score { return s.Brier }},
 }
 
-func applying(all []measure, s train.Scores) []measure {
+// defined returns the measures that have a value in s. Accuracy has none in a regression, for example.
+func defined(all []measure, s train.Scores) []measure {
 	return lists.Keep(all, func(m measure) bool { return !m.of(s).IsNaN() })
 }
 
-func measuresOf(s train.Scores) []measure        { return applying(measures, s) }
-func furtherMeasuresOf(s train.Scores) []measure { return applying(furtherMeasures, s) }
+func measuresOf(s train.Scores) []measure { return defined(measures, s) }
 
-// ScoresLine is like "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
+// text formats the measure's value in s.
+func (m measure) text(s train.Scores) string { return m.format(m.of(s)) }
+
+// ScoresLine returns a line such as "test accuracy 98.6% (chance 23.8%), balanced accuracy …".
 func ScoresLine(prefix string, s train.Scores) string {
-	return fmt.Sprintf("%s%s, on %d matrices", prefix, besideChance(s), s.Count)
+	return fmt.Sprintf("%s%s, on %d matrices", prefix, withChance(s), s.Count)
 }
 
-func besideChance(s train.Scores) string {
-	var parts []string
-	for _, m := range measuresOf(s) {
-		part := m.name + " " + m.format(m.of(s))
-		if m.chance != nil && s.MAE.IsNaN() {
-			part += fmt.Sprintf(" (chance %s)", m.format(m.chance(s)))
+// withChance lists the main scores. Those of a classifier come with their chance levels.
+func withChance(s train.Scores) string {
+	return eachOf(measuresOf(s), func(m measure) string {
+		if m.chance == nil || !s.MAE.IsNaN() {
+			return m.text(s)
 		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, ", ")
+		return fmt.Sprintf("%s (chance %s)", m.text(s), m.format(m.chance(s)))
+	})
 }
 
 func (m measure) interval(i train.Interval) string {
-	return m.format(m.of(i.Low)) + " to " + m.format(m.of(i.High))
+	return m.text(i.Low) + " to " + m.text(i.High)
 }
 
-// The words for what each of two intervals means.
-const forOthers, forTheSame = "what to expect in new groups like these", "what to expect in more trials of the same groups"
+// These phrases explain the interval over groups and the interval over trials.
+const forNewGroups, forSameGroups = "what to expect in new groups like these", "what to expect in more trials of the same groups"
 
 func (m measure) overGroups(over *train.OverGroups) string {
 	if m.of(over.Mean).IsNaN() {
 		return "–"
 	}
-	return m.format(m.of(over.Mean)) + " ± " + m.format(m.of(over.Std))
+	return m.text(over.Mean) + " ± " + m.text(over.Std)
 }
 
-// groupsHaveScores is false where most groups have too few rows for one, such as a single scan.
+// groupsHaveScores reports whether most groups have enough trials for a score of their own. A group of one scan does
+// not.
 func groupsHaveScores(e *train.Evaluation) bool {
-	const fewestRows = 4
+	const fewestRows = 4 // The accuracy of fewer trials moves in steps of a third or more.
 	return e.OverGroups != nil && 2*lists.Count(e.Groups, func(group train.Part) bool { return group.Count >= fewestRows }) > len(e.Groups)
 }
 
+// eachOf lists the measures by name, each followed by its value.
 func eachOf(shown []measure, value func(measure) string) string {
 	return strings.Join(lists.Map(shown, func(m measure) string { return m.name + " " + value(m) }), ", ")
 }
 
-// DetailLines has the intervals, the further scores, and the spread over the groups.
+// DetailLines returns lines with the confidence intervals, the further scores, and the spread over the groups.
 func DetailLines(e *train.Evaluation) []string {
 	line := func(i train.Interval, meaning string) string {
 		ends := eachOf(measuresOf(e.Scores), func(m measure) string { return m.interval(i) })
@@ -118,14 +115,14 @@ func DetailLines(e *train.Evaluation) []string {
 	}
 	lines := []string{line(e.Interval, "")}
 	if e.TrialInterval != nil {
-		lines = []string{line(e.Interval, " ("+forOthers+")"), line(*e.TrialInterval, " ("+forTheSame+")")}
+		lines = []string{line(e.Interval, " ("+forNewGroups+")"), line(*e.TrialInterval, " ("+forSameGroups+")")}
 	}
-	if further := furtherMeasuresOf(e.Scores); further != nil {
-		lines = append(lines, eachOf(further, func(m measure) string { return m.format(m.of(e.Scores)) }))
+	if further := defined(furtherMeasures, e.Scores); further != nil {
+		lines = append(lines, eachOf(further, func(m measure) string { return m.text(e.Scores) }))
 	}
 	lines = append(lines, decisionLines(e)...)
 	if groupsHaveScores(e) {
-		spreads := eachOf(applying(measures, e.OverGroups.Mean), func(m measure) string { return m.overGroups(e.OverGroups) })
+		spreads := eachOf(defined(measures, e.OverGroups.Mean), func(m measure) string { return m.overGroups(e.OverGroups) })
 		lines = append(lines, fmt.Sprintf("mean ± standard deviation over the %d groups: %s", len(e.Groups), spreads))
 	}
 	return lines

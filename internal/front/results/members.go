@@ -1,6 +1,6 @@
 package results
 
-// What each member adds to a model.
+// This file shows what each member adds to a stacked model.
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// MembersTable has each of the winner's members, with its share and how it scores by itself.
+// MembersTable returns a row for each member of the chosen model, with its share and its score when used alone.
 func MembersTable(s *train.Summary, regression bool) page.Table {
 	t := page.Table{Header: []string{"member", "share", lists.Either(regression, "R² by itself", "log-loss (accuracy) by itself")}}
 	for _, m := range s.Winner.Members {
@@ -28,7 +28,8 @@ func MembersTable(s *train.Summary, regression bool) page.Table {
 	return t
 }
 
-// mainPlaces names the few places that hold half of a member's weights, if there are such.
+// mainPlaces names the one or two places, such as channels or bands, that carry over half of a member's weight. It
+// returns "" if the weight is more spread out.
 func mainPlaces(m train.Member) string {
 	const most = 2
 	places := slices.SortedStableFunc(slices.Values(m.Places), func(a, b train.Place) int { return cmp.Compare(b.Share, a.Share) })
@@ -42,7 +43,8 @@ func mainPlaces(m train.Member) string {
 	return ""
 }
 
-// membersOfFoldsTable has the members that count most over all folds. A fold that lacks one gives it a share of 0.
+// membersOfFoldsTable returns the members with the largest mean share over the folds. A member has a share of 0 in a
+// fold that did not keep it.
 func membersOfFoldsTable(v *train.Validation) page.Table {
 	const most = 12
 	all := slices.Concat(lists.Map(v.Folds, func(f train.Fold) []train.Member { return f.Winner.Members })...)
@@ -62,17 +64,17 @@ func membersOfFoldsTable(v *train.Validation) page.Table {
 	return t
 }
 
-func (on *Results) memberSections() (sections []page.Section) {
+func (r *Results) memberSections() (sections []page.Section) {
 	const meaning = "The model combines several matrices of each trial, called members. Members that carry the same information can " +
 		"replace each other, so a small share does not mean that a member has no effect."
-	if on.summary == nil || on.summary.Embeddings == nil {
+	if r.summary == nil || r.summary.Embeddings == nil {
 		return nil
 	}
-	section, winner := page.Section{Title: "What the model uses", Wide: true, Note: meaning}, on.summary.Winner
-	if on.validation == nil {
-		section.Table = MembersTable(on.summary, on.evaluation.Confusion == nil)
+	section, winner := page.Section{Title: "What the model uses", Wide: true, Note: meaning}, r.summary.Winner
+	if r.validation == nil {
+		section.Table = MembersTable(r.summary, r.isRegression())
 	} else {
-		section.Table = membersOfFoldsTable(on.validation)
+		section.Table = membersOfFoldsTable(r.validation)
 	}
 	if section.Table.Rows == nil {
 		return nil
@@ -86,7 +88,7 @@ func (on *Results) memberSections() (sections []page.Section) {
 			YLabel: "share of its squared weights", Names: lists.Map(places, func(p train.Place) string { return p.Name }),
 			Series: []page.Series{{Mark: page.Bars, Y: lists.Map(places, func(p train.Place) float64 { return p.Share })}},
 		}
-		caption := "Where it looks: " + m.Name + lists.Either(on.validation != nil, ", in the first fold", "")
+		caption := "Where it looks: " + m.Name + r.inFirstFold()
 		section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprint("member-", i+1), Caption: caption, Drawing: chart})
 	}
 	return []page.Section{section}

@@ -1,6 +1,6 @@
 package results
 
-// A report's sections on what tells the classes apart.
+// This file makes the sections of a report on what tells the classes apart.
 
 import (
 	"cmp"
@@ -21,88 +21,49 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-func tangentSection(e *train.Evaluation, x *train.Explanation) page.Section {
-	names, kinds := e.Classes, x.Class
-	switch {
-	case kinds == nil:
-		names, kinds = thirds(e.Targets[0].Name, x.Truth)
-	case len(names) > mostClassesShown: // more than there are colours
-		names, kinds = []string{""}, make([]int, len(kinds))
-	}
-	axis := func(k int) string { return fmt.Sprintf("axis %d (%.0f%% of the variance)", k+1, 100*x.Shares[k]) }
-	chart := page.Chart{XLabel: axis(0), YLabel: axis(1)}
-	for _, name := range names {
-		chart.Series = append(chart.Series, page.Series{Name: name, Mark: page.Dots})
-	}
-	for i, point := range x.Points {
-		series := &chart.Series[kinds[i]]
-		series.X, series.Y = append(series.X, point[0]), append(series.Y, point[1])
-	}
-	note := fmt.Sprintf("%d matrices on the principal axes of the tangent space at their mean. The axes were found without the "+
-		"labels.", len(x.Points))
-	if x.Recentred {
-		note += " Each group is recentred, as it is for the model."
-	}
-	return page.Section{Title: "The data in two tangent dimensions", Note: note, Figures: one("scatter", chart)}
-}
-
-// thirds sorts rows by their first target.
-func thirds(name string, targets [][]float64) (names []string, kinds []int) {
-	sorted := slices.SortedFunc(slices.Values(targets), slices.Compare)
-	for _, row := range targets {
-		place, _ := slices.BinarySearchFunc(sorted, row, slices.Compare)
-		kinds = append(kinds, 3*place/len(sorted))
-	}
-	return []string{"low " + name, "middle", "high"}, kinds
-}
-
-func (on *Results) patternSections() []page.Section {
-	x, regression := on.explanation, on.evaluation.Confusion == nil
-	if reason := on.whyNoPatterns(); reason != "" {
+func (r *Results) patternSections() []page.Section {
+	x, regression := r.explanation, r.isRegression()
+	if reason := r.whyNoPatterns(); reason != "" {
 		return []page.Section{{Title: "Spatial patterns", Note: "None is drawn: " + reason + "."}}
 	}
-	sections := []page.Section{sourcesSection(x, on.subject, on.evaluation.Classes)}
+	sections := []page.Section{sourcesSection(x, r.data, r.evaluation.Classes)}
 	if x.Connections != nil {
 		sections = append(sections, connectionsSection(x, regression))
 	}
 	if x.Waveforms != nil {
-		sections = append(sections, waveformsSection(x, on.subject.Windowing != nil))
+		sections = append(sections, waveformsSection(x, r.data.Windowing != nil))
 	}
 	if x.Spectra != nil {
-		sections = append(sections, bandsSection(x, on.subject.Windowing != nil))
+		sections = append(sections, bandsSection(x, r.data.Windowing != nil))
 	}
 	return sections
 }
 
-// whyNoPatterns is empty where they are shown. On its training rows even noise scores above chance, so there it takes other evidence.
-func (on *Results) whyNoPatterns() string {
-	if !on.isOptimistic {
-		return on.explanation.Withheld
+// whyNoPatterns returns the reason to withhold the spatial patterns, or "" if they may be shown. Even noise scores
+// above chance on training data, so there a pattern must have replicated, or the search must have beaten chance.
+func (r *Results) whyNoPatterns() string {
+	if !r.onTrainingData {
+		return r.explanation.Withheld
 	}
-	holds := func(s explain.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
-	if slices.ContainsFunc(on.summary.Patterns, holds) || on.summary.Patterns != nil && on.searchBeatChance() {
+	replicated := func(s explain.Sources) bool { return s.Strongest.Holds || s.Weakest.Holds }
+	if slices.ContainsFunc(r.summary.Patterns, replicated) || r.summary.Patterns != nil && r.searchBeatChance() {
 		return ""
 	}
 	return fmt.Sprintf("no spatial pattern replicated on held-out trials, and scores on the training data cannot show that the model "+
 		"is above chance; %s can", option.CrossValidate)
 }
 
-// searchBeatChance holds if the winner's held-out predictions make the labels far likelier than guessing does. The margin allows for
-// its being the best of many candidates.
-func (on *Results) searchBeatChance() bool {
+// searchBeatChance reports whether the chosen model's held-out predictions make the labels far likelier than guessing
+// does. The margin allows for its being the best of many candidates.
+func (r *Results) searchBeatChance() bool {
 	// On noise, one candidate reaches a likelihood ratio of R at most about once in R times. For 50 candidates, 1000 keeps that to 5%.
 	const leastRatio = 1000
-	e, winner := on.evaluation, on.summary.Winner
+	e, winner := r.evaluation, r.summary.Winner
 	if e.Confusion == nil {
 		return -float64(e.Count)/2*math.Log(1-float64(winner.R2)) > math.Log(leastRatio)
 	}
-	counts := lists.Map(e.Confusion, func(row []int) (count float64) {
-		for _, cell := range row {
-			count += float64(cell)
-		}
-		return count
-	})
-	if on.summary.ClassWeight == "balanced" {
+	counts := lists.Map(e.Confusion, sum)
+	if r.summary.ClassWeight == "balanced" {
 		counts = slices.Repeat([]float64{floats.Min(counts)}, len(counts))
 	}
 	total := floats.Sum(counts)
@@ -136,7 +97,7 @@ func sourcesSection(x *train.Explanation, set *dataset.Set, classes []string) pa
 				caption, isUnconfirmed = caption+" (unconfirmed)", true
 			}
 			name := fmt.Sprintf("pattern-%d-%s", i+1, []string{"strongest", "weakest"}[end])
-			drawing := drawingOf(source, sources.Channels, set, x.Kept)
+			drawing := drawSource(source, sources.Channels, set, x.Kept)
 			section.Figures = append(section.Figures, page.Figure{Name: name, Caption: caption, Drawing: drawing})
 		}
 	}
@@ -150,8 +111,9 @@ func sourcesSection(x *train.Explanation, set *dataset.Set, classes []string) pa
 	return section
 }
 
-// drawingOf shows a filter bank's source in the band of its peak. kept are the set's channels that the source has a gain for.
-func drawingOf(source explain.Source, channels []string, set *dataset.Set, kept []int) page.Drawing {
+// drawSource returns a scalp map of a source, or a bar chart if the channels have no known positions. For a filter
+// bank it shows only the band of the peak. kept lists the set's channels for which the source has a gain.
+func drawSource(source explain.Source, channels []string, set *dataset.Set, kept []int) page.Drawing {
 	if set.Bands > 1 && set.Channels != nil {
 		bandOf := func(i int) int { return kept[i] / (set.Size / set.Bands) }
 		own := lists.Where(len(kept), func(i int) bool { return bandOf(i) == bandOf(slices.Index(channels, source.Peak)) })
@@ -180,7 +142,7 @@ func waveformsSection(x *train.Explanation, hasRate bool) page.Section {
 	section := page.Section{Title: "The waveforms of the classes", Wide: true,
 		Note: "Each class's mean trial, in the channels where those differ most."}
 	for i, w := range x.Waveforms {
-		chart := page.Chart{XLabel: lists.Either(hasRate, "seconds", "sample"), YLabel: "amplitude", Series: linesOf(w.Classes)}
+		chart := page.Chart{XLabel: lists.Either(hasRate, "seconds", "sample"), YLabel: "amplitude", Series: curveSeries(w.Classes)}
 		section.Figures = append(section.Figures, page.Figure{Name: fmt.Sprint("waveform-", i+1), Caption: w.Channel, Drawing: chart})
 	}
 	return section
@@ -189,16 +151,17 @@ func waveformsSection(x *train.Explanation, hasRate bool) page.Section {
 func bandsSection(x *train.Explanation, hasRate bool) page.Section {
 	unit, found := lists.Either(hasRate, "Hz", "cycles per sample"), page.Series{Name: "bands used", Mark: page.Spans}
 	var ranges []string
-	for _, band := range merged(x.Bands) {
+	for _, band := range mergeBands(x.Bands) {
 		found.X, ranges = append(found.X, band[:]...), append(ranges, fmt.Sprintf("%.3g–%.3g", band[0], band[1]))
 	}
-	chart := page.Chart{XLabel: unit, YLabel: "power against the mean, dB", Series: append([]page.Series{found}, linesOf(x.Spectra)...)}
-	return page.Section{Title: "The bands that the model uses", Figures: one("bands", chart),
+	chart := page.Chart{XLabel: unit, YLabel: "power against the mean, dB",
+		Series: append([]page.Series{found}, curveSeries(x.Spectra)...)}
+	return page.Section{Title: "The bands that the model uses", Figures: oneFigure("bands", chart),
 		Note: fmt.Sprintf("%s %s. Under cross-validation, these are one fold's.", strings.Join(ranges, ", "), unit)}
 }
 
-// merged joins the bands that overlap, and sorts them.
-func merged(bands [][2]float64) (apart [][2]float64) {
+// mergeBands sorts frequency bands, and joins those that overlap.
+func mergeBands(bands [][2]float64) (apart [][2]float64) {
 	for _, band := range slices.SortedFunc(slices.Values(bands), func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) }) {
 		if last := len(apart) - 1; last >= 0 && band[0] < apart[last][1] {
 			apart[last][1] = max(apart[last][1], band[1])

@@ -1,6 +1,6 @@
 package results
 
-// A replay's scores, for the terminal and the report.
+// This file shows the scores of a recording that is replayed as a live stream.
 
 import (
 	"fmt"
@@ -13,7 +13,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// SubjectOf returns a set without rows, which stands in a report for the recordings that a model has replayed.
+// SubjectOf returns an empty set that carries the name, size and windowing of replayed recordings, for the heading of
+// a report.
 func SubjectOf(recordings []*dataset.Recording, spec models.Spec) *dataset.Set {
 	set := &dataset.Set{Source: recordings[0].Source, Size: spec.Conditioning.Size, Windowing: spec.Windowing}
 	if len(recordings) > 1 {
@@ -32,11 +33,7 @@ func OnlineHeading(o *train.Online) string {
 		o.Answers, o.Every, o.Commands, o.RestSeconds, rest)
 }
 
-func inUnit(unit string) func(train.Score) string {
-	return func(s train.Score) string { return lists.Either(s.IsNaN(), "–", fmt.Sprintf("%.3g%s", s, unit)) }
-}
-
-// onlineMeasures have a whole name, and a short one for a column.
+// onlineMeasures are the scores of a replay. Each has a full name, and a short one that heads a column.
 var onlineMeasures = []struct {
 	name, short string
 	of          func(train.OnlineScores) train.Score
@@ -46,17 +43,15 @@ var onlineMeasures = []struct {
 	{"accuracy of the decisions within spans", "accuracy", func(s train.OnlineScores) train.Score { return s.Accuracy }, percent},
 	{"commands with a lasting right decision", "commands decided", func(s train.OnlineScores) train.Score { return s.Decided }, percent},
 	{"median time from the cue to that decision", "time to decide",
-		func(s train.OnlineScores) train.Score { return s.TimeToDecision }, inUnit(" s")},
-	{
-		"false activations per minute of rest", "false per minute",
-		func(s train.OnlineScores) train.Score { return s.FalseActivationsPerMinute }, inUnit(""),
-	},
+		func(s train.OnlineScores) train.Score { return s.TimeToDecision }, formatted("%.3g s", 1)},
+	{"false activations per minute of rest", "false per minute",
+		func(s train.OnlineScores) train.Score { return s.FalseActivationsPerMinute }, formatted("%.3g", 1)},
 	{"share of rest with a command", "active at rest", func(s train.OnlineScores) train.Score { return s.ActiveAtRest }, percent},
-	{"information transfer rate, in bits per minute", "bits per minute", func(s train.OnlineScores) train.Score { return s.BitsPerMinute },
-		inUnit("")},
+	{"information transfer rate, in bits per minute", "bits per minute",
+		func(s train.OnlineScores) train.Score { return s.BitsPerMinute }, formatted("%.3g", 1)},
 }
 
-// OnlineTable has the scores at the threshold that was given.
+// OnlineTable returns the scores of a replay at the threshold that the user gave.
 func OnlineTable(o *train.Online) page.Table {
 	t := page.Table{Rows: [][]string{{"answers that are rejected as outliers", percent(o.Rejected)}}}
 	for _, m := range onlineMeasures {
@@ -65,7 +60,7 @@ func OnlineTable(o *train.Online) page.Table {
 	return t
 }
 
-// ThresholdsTable has them at each threshold.
+// ThresholdsTable returns the scores of a replay at each of several thresholds.
 func ThresholdsTable(o *train.Online) page.Table {
 	t := page.Table{Header: []string{"threshold"}}
 	t.Rows = lists.Map(o.Thresholds, func(s train.OnlineScores) []string {
@@ -90,8 +85,9 @@ func onlineSections(o *train.Online) []page.Section {
 		for _, p := range points {
 			curve.X, curve.Y = append(curve.X, p.Time), append(curve.Y, p.Accuracy)
 		}
-		chart := page.Chart{XLabel: "seconds from the cue", YLabel: "commands decided rightly", Series: []page.Series{curve}, YRange: unit}
-		sections = append(sections, page.Section{Title: "Accuracy after the cue", Figures: one("online-accuracy", chart),
+		chart := page.Chart{XLabel: "seconds from the cue", YLabel: "commands decided rightly",
+			Series: []page.Series{curve}, YRange: unitRange}
+		sections = append(sections, page.Section{Title: "Accuracy after the cue", Figures: oneFigure("online-accuracy", chart),
 			Note: "An answer counts from the end of its window. One that is rejected or undecided counts as wrong."})
 	}
 	return append(sections, timelinesSection(o.Timelines), thresholdsSection(o))
@@ -103,9 +99,11 @@ func timelinesSection(timelines []train.Timeline) page.Section {
 		Note: "The grey bars are what was asked for, and the coloured ones what was decided. Where no row has one, there was no decision."}
 	var classes []string
 	for _, t := range timelines {
-		classes = lists.Distinct(append(classes,
-			lists.Map(slices.Concat(t.Spans, t.Decisions), func(s dataset.Span) string { return s.Name })...))
+		for _, span := range slices.Concat(t.Spans, t.Decisions) {
+			classes = append(classes, span.Name)
+		}
 	}
+	classes = lists.Distinct(classes)
 	for i, t := range timelines[:min(most, len(timelines))] {
 		bars := func(spans []dataset.Span) []page.Bar {
 			return lists.Map(spans, func(s dataset.Span) page.Bar {
@@ -123,14 +121,14 @@ func timelinesSection(timelines []train.Timeline) page.Section {
 }
 
 func thresholdsSection(o *train.Online) page.Section {
-	chart := page.Chart{XLabel: "threshold", YLabel: "share", YRange: unit}
-	for _, m := range lists.Pick(onlineMeasures, []int{0, 2, 5}) {
+	chart := page.Chart{XLabel: "threshold", YLabel: "share", YRange: unitRange}
+	for _, m := range lists.Pick(onlineMeasures, []int{0, 2, 5}) { // undecided, commands decided, and active at rest
 		series := page.Series{Name: m.short, Mark: page.LineAndDots}
 		for _, s := range o.Thresholds[1:] {
 			series.X, series.Y = append(series.X, s.Threshold), append(series.Y, float64(m.of(s)))
 		}
 		chart.Series = append(chart.Series, series)
 	}
-	return page.Section{Title: "The effect of a threshold", Wide: true, Table: ThresholdsTable(o), Figures: one("thresholds", chart),
+	return page.Section{Title: "The effect of a threshold", Wide: true, Table: ThresholdsTable(o), Figures: oneFigure("thresholds", chart),
 		Note: "An answer whose probability is below the threshold is undecided. Choose it on other recordings than those that you report."}
 }

@@ -1,6 +1,6 @@
 package results
 
-// A report's sections on how well the model did.
+// This file makes the sections of a report on how well the model did.
 
 import (
 	"cmp"
@@ -15,11 +15,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-func (on *Results) scoreSections() []page.Section {
-	e, x, v := on.evaluation, on.explanation, on.validation
-	sections := []page.Section{on.scoresSection(), errorsSection(e, x)}
+func (r *Results) scoreSections() []page.Section {
+	e, x, v := r.evaluation, r.explanation, r.validation
+	sections := []page.Section{r.scoresSection(), errorsSection(e, x)}
 	if x.ROC != nil {
-		sections = append(sections, rocSection(x), on.reliabilitySection())
+		sections = append(sections, rocSection(x), r.reliabilitySection())
 	}
 	if v != nil && len(v.PermutationScores) > 1 {
 		sections = append(sections, permutationsSection(v))
@@ -30,28 +30,29 @@ func (on *Results) scoreSections() []page.Section {
 	return sections
 }
 
-func (on *Results) partSections() (sections []page.Section) {
-	e, v := on.evaluation, on.validation
+func (r *Results) partSections() (sections []page.Section) {
+	e, v := r.evaluation, r.validation
 	showsFolds := v != nil && len(v.Folds) <= MostFoldsShown
 	if showsFolds {
 		sections = append(sections, page.Section{Title: "Folds", Wide: true, Table: FoldsTable(v)})
 	}
-	if repeatsFolds := showsFolds && len(v.Folds) == len(e.Groups) && len(e.Groups) <= mostGroupsListed; groupsHaveScores(e) && !repeatsFolds {
+	repeatsFolds := showsFolds && len(v.Folds) == len(e.Groups) && len(e.Groups) <= mostGroupsListed
+	if groupsHaveScores(e) && !repeatsFolds {
 		sections = append(sections, groupsSection(e))
 	}
 	return sections
 }
 
-func one(name string, drawing page.Drawing) []page.Figure {
+func oneFigure(name string, drawing page.Drawing) []page.Figure {
 	return []page.Figure{{Name: name, Drawing: drawing}}
 }
 
-func (on *Results) scoresSection() page.Section {
-	e := on.evaluation
-	section := page.Section{Title: "Scores", Note: on.protocol, Table: page.Table{Header: []string{"", "score", "95% interval", "chance"}}}
+func (r *Results) scoresSection() page.Section {
+	e := r.evaluation
+	section := page.Section{Title: "Scores", Note: r.protocol, Table: page.Table{Header: []string{"", "score", "95% interval", "chance"}}}
 	section.Items = []string{"The intervals are " + e.Interval.Method + "."}
-	for _, m := range slices.Concat(measuresOf(e.Scores), furtherMeasuresOf(e.Scores)) {
-		row := []string{m.name, m.format(m.of(e.Scores)), m.interval(e.Interval), "–"}
+	for _, m := range slices.Concat(measuresOf(e.Scores), defined(furtherMeasures, e.Scores)) {
+		row := []string{m.name, m.text(e.Scores), m.interval(e.Interval), "–"}
 		if m.chance != nil {
 			row[3] = m.format(m.chance(e.Scores))
 		}
@@ -66,8 +67,8 @@ func (on *Results) scoresSection() page.Section {
 	if e.TrialInterval != nil {
 		section.Table.Header = append(section.Table.Header, "95% interval over trials")
 		section.Items = []string{
-			fmt.Sprintf("The first interval is %s. It says %s.", e.Interval.Method, forOthers),
-			fmt.Sprintf("The second is %s. It says %s.", e.TrialInterval.Method, forTheSame),
+			fmt.Sprintf("The first interval is %s. It says %s.", e.Interval.Method, forNewGroups),
+			fmt.Sprintf("The second is %s. It says %s.", e.TrialInterval.Method, forSameGroups),
 		}
 	}
 	if groupsHaveScores(e) {
@@ -75,37 +76,38 @@ func (on *Results) scoresSection() page.Section {
 		section.Items = append(section.Items, fmt.Sprintf("Each score is computed over all trials. The last column has the mean and the "+
 			"standard deviation of the scores of the %d groups.", len(e.Groups)))
 	}
-	section.Wide = e.TrialInterval != nil || groupsHaveScores(e) // whose further columns would be cut off
-	if v := on.validation; v != nil && v.Permutations > 0 {
+	section.Wide = e.TrialInterval != nil || groupsHaveScores(e) // The further columns would be cut off otherwise.
+	if v := r.validation; v != nil && v.Permutations > 0 {
 		section.Items = append(section.Items, PValueLine(v)+".")
 	}
-	section.Items = append(section.Items, lists.Map(on.furtherLines(), asSentence)...)
-	if e.Recentred > 0 && on.validation == nil {
+	section.Items = append(section.Items, lists.Map(r.furtherLines(), asSentence)...)
+	if e.Recentred > 0 && r.validation == nil {
 		section.Items = append(section.Items, fmt.Sprintf("%d matrices were recentred on their group's stored mean, which training or "+
 			"%s computed without labels. Nothing was fitted to the scored data.", e.Recentred, option.Calibrate))
 	}
 	return section
 }
 
-func (on *Results) furtherLines() []string {
-	lines := decisionLines(on.evaluation)
-	if v := on.validation; v != nil && v.Rejected != nil {
+func (r *Results) furtherLines() []string {
+	lines := decisionLines(r.evaluation)
+	if v := r.validation; v != nil && v.Rejected != nil {
 		return append(lines, RejectionsLine(v))
 	}
-	if on.summary != nil && on.summary.Rejected != nil {
-		return append(lines, RejectedLine(on.summary))
+	if r.summary != nil && r.summary.Rejected != nil {
+		return append(lines, RejectedLine(r.summary))
 	}
 	return lines
 }
 
-// asSentence takes a line that starts with a word of ours.
+// asSentence capitalises a line, which must start with an ASCII letter, and ends it with a full stop.
 func asSentence(line string) string { return strings.ToUpper(line[:1]) + line[1:] + "." }
 
 func errorsSection(e *train.Evaluation, x *train.Explanation) page.Section {
 	if e.Confusion != nil {
 		section := page.Section{Title: "Confusion matrix", Table: ErrorsTable(e)}
 		if len(e.Classes) <= mostClassesShown {
-			section.Note, section.Wide = "Counts, shaded by their share of the true class.", len(e.Classes) > 12
+			section.Note = "Counts, shaded by their share of the true class."
+			section.Wide = len(e.Classes) > 12 // More columns do not fit half a page.
 		}
 		return section
 	}
@@ -126,32 +128,33 @@ func errorsSection(e *train.Evaluation, x *train.Explanation) page.Section {
 	return section
 }
 
-var unit = [2]float64{0, 1}
+var unitRange = [2]float64{0, 1}
 
 func diagonal(name string) page.Series {
-	return page.Series{Name: name, Mark: page.Guide, X: unit[:], Y: unit[:]}
+	return page.Series{Name: name, Mark: page.Guide, X: unitRange[:], Y: unitRange[:]}
 }
 
-func linesOf(curves []explain.Curve) []page.Series {
+func curveSeries(curves []explain.Curve) []page.Series {
 	return lists.Map(curves, func(c explain.Curve) page.Series { return page.Series{Name: c.Name, X: c.X, Y: c.Y} })
 }
 
 func rocSection(x *train.Explanation) page.Section {
-	chart := page.Chart{XLabel: "false positive rate", YLabel: "true positive rate", Series: append(linesOf(x.ROC), diagonal("chance"))}
+	chart := page.Chart{XLabel: "false positive rate", YLabel: "true positive rate",
+		Series: append(curveSeries(x.ROC), diagonal("chance"))}
 	note := lists.Either(len(x.ROC) == 1, "The class in the legend counts as positive.", "Each class against the rest, for at most eight.")
-	return page.Section{Title: "ROC curve", Note: note, Figures: one("roc", chart)}
+	return page.Section{Title: "ROC curve", Note: note, Figures: oneFigure("roc", chart)}
 }
 
-func (on *Results) reliabilitySection() page.Section {
-	found := on.explanation.Reliability
+func (r *Results) reliabilitySection() page.Section {
+	found := r.explanation.Reliability
 	curve := page.Series{Name: cmp.Or(found.Name, "the predicted class"), Mark: page.LineAndDots, X: found.X, Y: found.Y}
 	chart := page.Chart{XLabel: "predicted probability", YLabel: "observed share", Series: []page.Series{curve, diagonal("perfect")}}
 	note := "If the probabilities can be trusted, the points lie on the diagonal. Each stands for an equal share of the predictions."
-	if on.summary != nil && on.summary.ClassWeight == "balanced" {
+	if r.summary != nil && r.summary.ClassWeight == "balanced" {
 		note += fmt.Sprintf(" The classes were weighted to count equally, so a rare one's probability is too high unless %s converts it.",
 			option.Prior)
 	}
-	return page.Section{Title: "Reliability", Note: note, Figures: one("reliability", chart)}
+	return page.Section{Title: "Reliability", Note: note, Figures: oneFigure("reliability", chart)}
 }
 
 func permutationsSection(v *train.Validation) page.Section {
@@ -160,12 +163,13 @@ func permutationsSection(v *train.Validation) page.Section {
 	truth := page.Series{Name: "true labels", X: []float64{observed, observed}, Y: []float64{0, slices.Max(bars.Y)}}
 	chart := page.Chart{XLabel: name, YLabel: "permutations", Series: []page.Series{bars, truth}}
 	note := PValueLine(v) + ". It is the share of the shuffles that score as well as the true labels, under the same procedure."
-	return page.Section{Title: "Permutations", Note: note, Figures: one("permutations", chart)}
+	return page.Section{Title: "Permutations", Note: note, Figures: oneFigure("permutations", chart)}
 }
 
+// mostGroupsListed is the most groups that get a table. More are easier to compare in a chart.
 const mostGroupsListed = 8
 
-// groupsSection has a table for a few groups, a bar each for more, and a histogram for many.
+// groupsSection shows the scores by group: a table for a few groups, a bar chart for more, and a histogram for many.
 func groupsSection(e *train.Evaluation) page.Section {
 	const mostBars = 40
 	section := page.Section{Title: "Scores by group"}
@@ -180,16 +184,17 @@ func groupsSection(e *train.Evaluation) page.Section {
 	}
 	scores := lists.Map(e.Groups, func(group train.Part) float64 { return float64(m.of(group.Scores)) })
 	if len(scores) > mostBars {
-		section.Figures = one("groups", page.Chart{XLabel: m.name, YLabel: "groups", Series: []page.Series{page.Histogram("", scores)}})
+		chart := page.Chart{XLabel: m.name, YLabel: "groups", Series: []page.Series{page.Histogram("", scores)}}
+		section.Figures = oneFigure("groups", chart)
 		return section
 	}
 	chart := page.Chart{XLabel: "group", YLabel: m.name, Series: []page.Series{{Mark: page.Bars, Y: scores}}}
 	chart.Names = lists.Map(e.Groups, func(group train.Part) string { return group.Name })
 	if m.chance != nil {
-		chart.YRange = unit
+		chart.YRange = unitRange
 		chance, ends := float64(m.chance(e.Scores)), []float64{-0.5, float64(len(scores)) - 0.5}
 		chart.Series = append(chart.Series, page.Series{Name: "chance", Mark: page.Dashes, X: ends, Y: []float64{chance, chance}})
 	}
-	section.Figures = one("groups", chart)
+	section.Figures = oneFigure("groups", chart)
 	return section
 }

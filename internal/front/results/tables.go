@@ -1,6 +1,6 @@
 package results
 
-// The tables that the terminal and the report share.
+// This file has the tables that the terminal and the report share.
 
 import (
 	"cmp"
@@ -8,29 +8,26 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// PartsTable has a row of scores for each part, such as each group.
+// PartsTable returns a row of scores for each part, such as each group. what heads the column of their names.
 func PartsTable(what string, whole train.Scores, parts []train.Part) page.Table {
-	t, shown := page.Table{Header: []string{what, "matrices"}}, measuresOf(whole)
-	for _, m := range shown {
-		t.Header = append(t.Header, m.name)
-	}
+	shown := measuresOf(whole)
+	t := page.Table{Header: append([]string{what, "matrices"}, lists.Map(shown, func(m measure) string { return m.name })...)}
 	for _, part := range parts {
-		row := []string{part.Name, strconv.Itoa(part.Count)}
-		for _, m := range shown {
-			row = append(row, m.format(m.of(part.Scores)))
-		}
-		t.Rows = append(t.Rows, row)
+		scores := lists.Map(shown, func(m measure) string { return m.text(part.Scores) })
+		t.Rows = append(t.Rows, append([]string{part.Name, strconv.Itoa(part.Count)}, scores...))
 	}
 	return t
 }
 
-// FoldsTable has each fold's scores and its model.
+// FoldsTable returns a row for each fold, with its scores and the model that was chosen in it.
 func FoldsTable(v *train.Validation) page.Table {
 	parts := make([]train.Part, len(v.Folds))
 	for i, fold := range v.Folds {
@@ -47,27 +44,29 @@ func FoldsTable(v *train.Validation) page.Table {
 	return t
 }
 
-// Beyond this many classes nobody reads a table or a chart for each.
+// mostClassesShown is the most classes that get a row or a chart each. More would be unreadable.
 const mostClassesShown = 40
 
-// MostFoldsShown bounds the table of folds. More are one for each of many people, and the JSON has them.
+// MostFoldsShown is the most folds that get a table. More arise from leaving out each of many subjects, and only the
+// JSON lists them.
 const MostFoldsShown = 60
 
-// ErrorsTable is the confusion matrix or, with too many classes for that, its largest errors.
+// ErrorsTable returns the confusion matrix or, if there are too many classes for that, its largest errors.
 func ErrorsTable(e *train.Evaluation) page.Table {
 	if len(e.Classes) > mostClassesShown {
 		return commonestErrors(e)
 	}
 	t := page.Table{Header: append([]string{"true \\ predicted"}, e.Classes...)}
 	for class, counts := range e.Confusion {
-		total := 0
-		for _, count := range counts {
-			total += count
-		}
+		total := sum(counts)
 		t.Rows = append(t.Rows, append([]string{e.Classes[class]}, lists.Map(counts, strconv.Itoa)...))
-		t.Shades = append(t.Shades, lists.Map(counts, func(count int) float64 { return float64(count) / float64(max(total, 1)) }))
+		t.Shades = append(t.Shades, lists.Map(counts, func(count int) float64 { return float64(count) / max(total, 1) }))
 	}
 	return t
+}
+
+func sum(counts []int) float64 {
+	return floats.Sum(lists.Map(counts, func(count int) float64 { return float64(count) }))
 }
 
 func commonestErrors(e *train.Evaluation) page.Table {
@@ -89,20 +88,20 @@ func commonestErrors(e *train.Evaluation) page.Table {
 	return t
 }
 
-// HeldOutScore is a candidate's log-loss and accuracy, or its R².
+// HeldOutScore formats a candidate's held-out log-loss and accuracy, or its R² for a regression.
 func HeldOutScore(c train.Candidate, regression bool) string {
 	return lists.Either(regression, decimal(c.R2), fmt.Sprintf("%s (%s)", decimal(c.LogLoss), percent(c.Accuracy)))
 }
 
-// CandidatesTable has a row for each, and marks the winner.
+// CandidatesTable returns a row for each candidate of the search, with a star on the winner.
 func CandidatesTable(candidates []train.Candidate, winner train.Candidate, regression bool) page.Table {
 	return page.Table{Rows: lists.Map(candidates, func(c train.Candidate) []string {
 		return []string{c.String(), HeldOutScore(c, regression) + lists.Either(c.String() == winner.String(), " *", "")}
 	})}
 }
 
-// EmbeddingsTable has the held-out score of the best members, each by itself.
-func EmbeddingsTable(s *train.Summary, regression bool) (t page.Table) {
+// embeddingsTable returns the held-out scores of the best members, each used alone.
+func embeddingsTable(s *train.Summary, regression bool) (t page.Table) {
 	const most = 10
 	ranked := slices.SortedStableFunc(slices.Values(s.Embeddings), func(a, b train.Candidate) int {
 		return cmp.Or(cmp.Compare(a.LogLoss, b.LogLoss), cmp.Compare(b.R2, a.R2))
@@ -117,7 +116,7 @@ func EmbeddingsTable(s *train.Summary, regression bool) (t page.Table) {
 	return t
 }
 
-// OptimismNote goes with every table of the search.
+// OptimismNote returns the caution that goes with every table of the search.
 func OptimismNote() string {
 	return fmt.Sprintf("The best of many candidates has an optimistic score; %s gives an unbiased one.", option.CrossValidate)
 }

@@ -9,7 +9,7 @@ import (
 // Release is the version of the command and of the Python package.
 const Release = "0.4.0"
 
-// Version names this program's with its commit, and those of Go and GoMLX.
+// Version returns the release and commit of this program, and the versions of Go and GoMLX.
 func Version() string {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
@@ -24,7 +24,7 @@ func Version() string {
 	return text
 }
 
-// commitOf reads what `go build` and `go install` note in a clone. `go run` notes nothing.
+// commitOf describes the commit that `go build` or `go install` recorded in the binary. `go run` records none.
 func commitOf(info *debug.BuildInfo) string {
 	settings := map[string]string{}
 	for _, setting := range info.Settings {
