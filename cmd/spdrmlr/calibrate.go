@@ -1,12 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
 	"github.com/spdrmlr/spdrmlr/models"
@@ -28,22 +28,7 @@ func calibrateCommand(a *app) *cobra.Command {
 			if err := a.checkOutput(modelOutput, out, args[1:]...); err != nil {
 				return err
 			}
-			return a.withModelAndData(args, func(m *models.Model, set *dataset.Set) error {
-				a.ignoreForPrediction(m.Spec(), set.Times != nil)
-				calibrated, warnings, err := m.Calibrate(command.Context(), set, a.predicting)
-				if err != nil {
-					return err
-				}
-				defer calibrated.Close()
-				a.warn(warnings...)
-				a.adviseOnLabels(m.Spec(), set)
-				if err := calibrated.Save(out); err != nil {
-					return err
-				}
-				stored := lists.Either(a.predicting.Supervised, "a personal classifier for", "the mean of")
-				a.say("saved in %s, with %s the group %q; name it with --group to use it", out, stored, a.predicting.Group)
-				return nil
-			})
+			return a.withModel(args[0], func(m *models.Model) error { return a.calibrate(command.Context(), m, args[1:], out) })
 		},
 	}
 	command.Flags().StringVar(&a.predicting.Group, "group", "", "the `NAME` of the new subject or session")
@@ -54,19 +39,35 @@ func calibrateCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) adviseOnLabels(spec models.Spec, set *dataset.Set) {
-	if a.predicting.Supervised || len(set.Labels)+len(set.Targets) == 0 {
-		return
+func (a *app) calibrate(ctx context.Context, m *models.Model, paths []string, out string) error {
+	set, err := a.readFor(m, paths)
+	if err != nil {
+		return err
 	}
-	if len(counted(set.Labels)) == 1 {
-		a.warn("these matrices all have one label: the mean of one class alone can be worse than no calibration")
+	a.ignoreForPrediction(m.Spec(), set.Times != nil)
+	calibrated, warnings, err := m.Calibrate(ctx, set, a.predicting)
+	if err != nil {
+		return err
 	}
-	if spec.Plain.Kind == models.RMLR {
-		a.hintAtLabels()
+	defer calibrated.Close()
+	a.warn(warnings...)
+	if !a.predicting.Supervised && len(set.Labels)+len(set.Targets) > 0 {
+		if len(lists.Distinct(set.Labels)) == 1 {
+			a.warn("these matrices all have one label: the mean of one class alone can be worse than no calibration")
+		}
+		if m.Spec().Plain.Kind == models.RMLR {
+			a.hintAtLabels()
+		}
 	}
+	if err := calibrated.Save(out); err != nil {
+		return err
+	}
+	stored := lists.Either(a.predicting.Supervised, "a personal classifier for", "the mean of")
+	a.say("saved in %s, with %s the group %q; name it with --group to use it", out, stored, a.predicting.Group)
+	return nil
 }
 
-// hintAtLabels is no warning, as nothing is wrong.
+// hintAtLabels suggests --supervised. It is not a warning, because nothing is wrong.
 func (a *app) hintAtLabels() {
 	fmt.Fprintln(a.stderr, "hint: the calibration did not use the labels; --supervised learns from them, which often gains much more")
 }

@@ -36,7 +36,8 @@ func cvCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	flagset.Protocol(flags, &r.protocol)
-	flags.StringVar(&r.predictions, "predictions", "", "write each held-out prediction to `FILE.csv`, with its id, group, fold and true label")
+	flags.StringVar(&r.predictions, "predictions", "",
+		"write each held-out prediction to `FILE.csv`, with its id, group, fold and true label")
 	a.reportFlags(flags)
 	a.jsonFlag(flags)
 	flagset.Training(flags, &r.options)
@@ -46,11 +47,12 @@ func cvCommand(a *app) *cobra.Command {
 }
 
 func (r *cvRun) run(ctx context.Context, paths []string) error {
-	if err := cmp.Or(r.checkReport(append(paths, r.predictions)...), r.checkOutput(predictionsOutput, r.predictions, paths...)); err != nil {
+	err := cmp.Or(r.checkReport(append(paths, r.predictions)...), r.checkOutput(predictionsOutput, r.predictions, paths...))
+	if err != nil {
 		return err
 	}
 	var set *dataset.Set
-	err := r.readBesideBackend(func() (err error) {
+	err = r.readWhileOpeningBackend(func() (err error) {
 		set, err = r.readWith(dataset.OpenAll, paths)
 		return err
 	})
@@ -58,7 +60,7 @@ func (r *cvRun) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	r.protocol.Predictions = r.predictions != ""
-	v, err := train.CrossValidate(ctx, r.be, set, r.completed(r.options), r.protocol)
+	v, err := train.CrossValidate(ctx, r.be, set, r.withSharedFlags(r.options), r.protocol)
 	if err != nil {
 		return err
 	}
@@ -67,17 +69,17 @@ func (r *cvRun) run(ctx context.Context, paths []string) error {
 	}
 	r.warn(v.Warnings...)
 	v.Warnings = r.allWarnings()
-	on := results.OfValidation(set, v)
-	written, printed := r.writePredictions(r.predictions, v), r.print(ctx, v, on)
-	return cmp.Or(written, r.writeReport(ctx, on), printed)
+	scored := results.OfValidation(set, v)
+	written, printed := r.writePredictions(r.predictions, v), r.print(ctx, v, scored)
+	return cmp.Or(written, r.writeReport(ctx, scored), printed)
 }
 
-func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Results) error {
+func (r *cvRun) print(ctx context.Context, v *train.Validation, scored *results.Results) error {
 	if r.json {
 		return r.printJSON(struct {
 			results.ValidationJSON
 			TrainCommand string `json:"train_command"`
-		}{on.JSON(ctx, r.be), r.trainCommand(v)})
+		}{scored.JSON(ctx, r.be), r.trainCommand(v)})
 	}
 	r.say("%s\nThe cross-validation used %s.", v.Question, v.Protocol)
 	if len(v.Folds) <= results.MostFoldsShown {
@@ -104,14 +106,15 @@ func (r *cvRun) print(ctx context.Context, v *train.Validation, on *results.Resu
 	return nil
 }
 
-// trainCommand has the arguments of this run that bear on the model, and the options that the protocol has settled.
+// trainCommand returns the train command that builds the model that was scored: the arguments of this run that affect
+// the model, and the options that the protocol has decided.
 func (r *cvRun) trainCommand(v *train.Validation) string {
 	protocol := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flagset.Protocol(protocol, &train.Protocol{})
 	settled := []string{"recenter", "personal"}
 	dropped := append([]string{"predictions", "report", "figures", "json"}, settled...)
 	args := append([]string{"train"}, lists.Map(r.flags.Args(), asOperand)...)
-	// They have been parsed once, so there is no error. This way gives each flag's text as it was typed.
+	// Parsing again gives each flag's text as it was typed. It cannot fail, since it succeeded before.
 	_ = r.flags.ParseAll(r.args, func(f *pflag.Flag, value string) error {
 		switch {
 		case protocol.Lookup(f.Name) != nil || slices.Contains(dropped, f.Name):

@@ -28,8 +28,8 @@ func doctorCommand(a *app) *cobra.Command {
 	return command
 }
 
-// A checkup is the worst of the metrics' relative errors at one size.
-type checkup struct {
+// A sizeCheck is the layer's worst relative error over all metrics, at one size and dtype.
+type sizeCheck struct {
 	DType    string      `json:"dtype"`
 	Size     int         `json:"size"`
 	Solver   string      `json:"solver"`
@@ -53,26 +53,26 @@ func (a *app) doctor(ctx context.Context) error {
 	case "tpu":
 		types = types[:1]
 	case "cuda":
-		sizes = append(sizes, 128) // each of these has a kernel of its own
+		sizes = append(sizes, 128) // On CUDA each of the three sizes runs a different kernel.
 	}
-	checkups, healthy := []checkup{}, true
+	checks, healthy := []sizeCheck{}, true
 	for _, dtype := range types {
 		for _, n := range sizes {
-			c, err := a.checkUp(dtype, n)
+			c, err := a.checkSize(dtype, n)
 			if err = errors.Join(err, ctx.Err()); err != nil {
 				return err
 			}
-			checkups, healthy = append(checkups, c), healthy && c.OK
+			checks, healthy = append(checks, c), healthy && c.OK
 		}
 	}
 	if a.json {
 		err = a.printJSON(struct {
 			backend.Info
-			Checks []checkup `json:"checks"`
-			OK     bool      `json:"ok"`
-		}{info, checkups, healthy})
+			Checks []sizeCheck `json:"checks"`
+			OK     bool        `json:"ok"`
+		}{info, checks, healthy})
 	} else {
-		a.printCheckups(info, checkups)
+		a.printChecks(info, checks)
 	}
 	if !healthy {
 		return errors.New("the layer gives wrong results on this device; try SPDRMLR_KERNEL=portable, or --backend cpu")
@@ -80,38 +80,39 @@ func (a *app) doctor(ctx context.Context) error {
 	return err
 }
 
-func (a *app) checkUp(dtype dtypes.DType, n int) (checkup, error) {
+func (a *app) checkSize(dtype dtypes.DType, n int) (sizeCheck, error) {
 	info, err := backend.Describe(a.be, dtype, n)
 	if err != nil {
-		return checkup{}, err
+		return sizeCheck{}, err
 	}
 	checks, err := verifyLayer(a.be, dtype, n)
-	c := checkup{DType: strings.ToLower(dtype.String()), Size: n, Solver: info.Solver, WhyPortable: info.WhyPortable}
+	c := sizeCheck{DType: strings.ToLower(dtype.String()), Size: n, Solver: info.Solver, WhyPortable: info.WhyPortable}
 	for _, check := range checks {
 		c.Value, c.Gradient = max(c.Value, train.Score(check.Value)), max(c.Gradient, train.Score(check.Gradient))
 	}
+	// Each tolerance leaves room for rounding in the eigensolver: about 1e3 epsilons in float32, and 5e4 in float64.
 	tolerances := map[dtypes.DType]train.Score{dtypes.Float32: 1e-4, dtypes.Float64: 1e-11}
 	c.OK = max(c.Value, c.Gradient) < tolerances[dtype]
 	return c, err
 }
 
-func (a *app) printCheckups(info backend.Info, checkups []checkup) {
+func (a *app) printChecks(info backend.Info, checks []sizeCheck) {
 	solver := fmt.Sprintf("%s (%s)", info.Solver, info.Kernel)
 	if info.WhyPortable != "" {
 		solver = "portable, because " + info.WhyPortable
 	}
 	a.say("spdrmlr %s", results.Version())
-	a.printTable(page.Table{Rows: [][]string{
+	a.printRows([][]string{
 		{"backend", info.Platform}, {"plugin", cmp.Or(info.Plugin, "none")}, {"devices", fmt.Sprint(info.Devices)}, {"solver", solver},
-	}})
+	})
 	a.say("The layer's worst relative error, over LEM, AIM, PEM and LCM, against known results:")
 	t := page.Table{Header: []string{"dtype", "n", "solver", "values", "gradients", ""}}
-	for _, c := range checkups {
+	for _, c := range checks {
 		value, gradient := fmt.Sprintf("%.0e", c.Value), fmt.Sprintf("%.0e", c.Gradient)
 		t.Rows = append(t.Rows, []string{c.DType, fmt.Sprint(c.Size), c.Solver, value, gradient, lists.Either(c.OK, "ok", "WRONG")})
 	}
 	a.printTable(t)
-	for _, c := range checkups {
+	for _, c := range checks {
 		if c.WhyPortable != "" && info.WhyPortable == "" {
 			a.say("At n = %d in %s the slower, portable solver runs, because %s.", c.Size, c.DType, c.WhyPortable)
 		}

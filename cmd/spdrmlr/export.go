@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+
+	"github.com/spdrmlr/spdrmlr/models"
 )
 
 func exportCommand(a *app) *cobra.Command {
@@ -19,16 +21,13 @@ func exportCommand(a *app) *cobra.Command {
 			if err := a.checkOutput(weightsOutput, out, args...); err != nil {
 				return err
 			}
-			m, err := a.loadModel(args[0])
-			if err != nil {
+			return a.withModel(args[0], func(m *models.Model) error {
+				instructions, err := m.ExportTorch(out)
+				if err == nil {
+					a.say("# The state_dict is in %q.\n%s", out, instructions)
+				}
 				return err
-			}
-			defer m.Close()
-			instructions, err := m.ExportTorch(out)
-			if err == nil {
-				a.say("# The state_dict is in %q.\n%s", out, instructions)
-			}
-			return err
+			})
 		},
 	}
 	command.Flags().StringVar(&out, "out", "", "the `FILE`: for torch.load if it ends in .pt or .pth, and otherwise safetensors")

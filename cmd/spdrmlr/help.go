@@ -11,7 +11,8 @@ import (
 // A flagGroup is a heading of the help, and the names of the flags under it.
 type flagGroup struct{ title, flags string }
 
-// commonFlags are those that --help shows, which must fit on one screen. A command that is not here shows all of its flags.
+// commonFlags lists the flags that --help shows, which must fit on one screen. A command that is not here shows all
+// its flags.
 var commonFlags = map[string]string{
 	"train":     "out test report json example labels groups events window band every metric l2",
 	"cv":        "split folds permutations baselines confounds report json labels groups events window band every",
@@ -47,7 +48,8 @@ func addHelp(command *cobra.Command) {
 func printUsage(command *cobra.Command) error {
 	groups, footer := flagGroups, ""
 	if common, ok := commonFlags[command.Name()]; ok && !command.Flags().Changed(helpAll) {
-		groups, footer = []flagGroup{{"Common flags", common}}, fmt.Sprintf("\n`%s --%s` shows every flag.\n", command.CommandPath(), helpAll)
+		groups = []flagGroup{{"Common flags", common}}
+		footer = fmt.Sprintf("\n`%s --%s` shows every flag.\n", command.CommandPath(), helpAll)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Usage:\n  %s\n", command.UseLine())

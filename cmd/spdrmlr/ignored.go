@@ -11,12 +11,12 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// Saying so when a flag can have no effect. The sweep in sweep_test.go fails for any that is missed here.
+// This file warns of flags that can have no effect. sweep_test.go fails if one is missed.
 
 var (
 	labelFlags = []string{"labels", "label-column", "y-key", "missing"}
 	groupFlags = []string{"groups", "groups-key", "group-column", "no-groups", "recenter-by"}
-	// machineFlags say how to compute, and never what.
+	// machineFlags affect how a result is computed, but not the result.
 	machineFlags = []string{"backend", "plugin", "max-memory"}
 )
 
@@ -27,16 +27,16 @@ func (a *app) ignore(because string, names ...string) {
 	}
 }
 
-// ignoreAllBut is ignore for all the command's other flags.
-func (a *app) ignoreAllBut(because string, heeded ...string) {
+// ignoreAllBut warns of every flag that the user has given, except the used ones and machineFlags.
+func (a *app) ignoreAllBut(because string, used ...string) {
 	a.flags.Visit(func(f *pflag.Flag) {
-		if !slices.Contains(heeded, f.Name) && !slices.Contains(machineFlags, f.Name) {
+		if !slices.Contains(used, f.Name) && !slices.Contains(machineFlags, f.Name) {
 			a.ignore(because, f.Name)
 		}
 	})
 }
 
-// ignoreForModel is for data that a model is applied to.
+// ignoreForModel warns of the flags for reading that the model cannot make use of.
 func (a *app) ignoreForModel(spec models.Spec, set *dataset.Set) {
 	if spec.Conditioning.Channels == nil && set.Times == nil && a.reading.DropChannels == nil {
 		a.ignore("the model does not know its channels' names", "channels")
@@ -52,9 +52,10 @@ func (a *app) ignoreForModel(spec models.Spec, set *dataset.Set) {
 	}
 }
 
-// ignoreForPrediction is for the commands that score nothing, and so need no labels.
+// ignoreForPrediction warns of unused flags for labels and groups, in the commands that compute no score.
 func (a *app) ignoreForPrediction(spec models.Spec, isRecording bool) {
-	// Labels may come in a table that has groups or confounds too, and naming their column keeps it from being taken for something else.
+	// These flags are not wholly ignored: in a table that also has groups or confounds, naming the column of labels keeps
+	// it from being taken for one of those.
 	for _, name := range lists.Keep(labelFlags, a.flags.Changed) {
 		if !a.predicting.Supervised && (name != "missing" || spec.Confounds == nil) {
 			a.warn(fmt.Sprintf("the labels are not used here, so --%s changes nothing about them; `spdrmlr evaluate` scores them, "+
@@ -73,13 +74,15 @@ func (a *app) ignoreForPrediction(spec models.Spec, isRecording bool) {
 	}
 }
 
-// ignoreSkipping is for recordings, whose only bad rows are those that lack a confound or a label to learn from.
+// ignoreSkipping warns that --skip-bad has no effect on a recording. The exception is where windows may lack a
+// confound, or a label to learn from.
 func (a *app) ignoreSkipping(spec models.Spec) {
 	if spec.Confounds == nil && !a.predicting.Supervised {
 		a.ignore("a recording's bad windows are always left out", "skip-bad")
 	}
 }
 
+// ignoreForMatrices warns that --estimator has no effect on data that holds matrices already.
 func (a *app) ignoreForMatrices(set *dataset.Set) {
 	if set.Estimator == "" {
 		a.ignore(set.Name()+" holds matrices and not trials", "estimator")

@@ -42,7 +42,8 @@ func importCommand(a *app) *cobra.Command {
 				return err
 			}
 			spec := m.Spec()
-			a.say("saved in %s: %s on %d×%[3]d matrices, with the classes %s", out, spec.Plain, spec.Conditioning.Size, listed(spec.Classes))
+			a.say("saved in %s: %s on %d×%[3]d matrices, with the classes %s",
+				out, spec.Plain, spec.Conditioning.Size, listed(spec.Classes))
 			return nil
 		},
 	}

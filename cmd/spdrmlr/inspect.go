@@ -18,7 +18,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
-	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/models"
 	"github.com/spdrmlr/spdrmlr/train"
 )
@@ -54,27 +53,12 @@ type count struct {
 	Count int    `json:"count"`
 }
 
-// counted lists names in the order in which they first appear.
+// counted returns how often each name occurs, in the order in which the names first appear.
 func counted(names []string) []count {
 	return lists.Map(lists.Partition(names), func(rows []int) count { return count{names[rows[0]], len(rows)} })
 }
 
 func (c count) String() string { return fmt.Sprintf("%s (%d)", c.Name, c.Count) }
-
-func listed[T any](items []T) string {
-	const most = 40
-	var words []string
-	for _, item := range items[:min(len(items), most)] {
-		words = append(words, fmt.Sprint(item))
-	}
-	switch {
-	case len(items) == 0:
-		return "none"
-	case len(items) > most:
-		words = append(words, fmt.Sprintf("and %d more", len(items)-most))
-	}
-	return strings.Join(words, ", ")
-}
 
 type badMatrix struct {
 	Index  int    `json:"index"`
@@ -111,17 +95,17 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 	switch {
 	case err != nil && !errors.Is(err, dataset.ErrNotARecording):
 		return err
-	case err == nil && !a.cuts(recordings[0]):
-		heeded := []string{"json", "channels", "drop-channels", "rate", "event-column", "event-file"}
+	case err == nil && !a.canCut(recordings[0]):
+		used := []string{"json", "channels", "drop-channels", "rate", "event-column", "event-file"}
 		if slices.Contains([]string{"npz", "MATLAB"}, strings.Fields(recordings[0].Format + " -")[0]) {
-			heeded = append(heeded, "x-key", "y-key")
+			used = append(used, "x-key", "y-key")
 		}
-		a.ignoreAllBut("nothing is cut without --window, and --events or --every", heeded...)
+		a.ignoreAllBut("nothing is cut without --window, and --events or --every", used...)
 		return a.inspectRecordings(recordings)
 	}
 	a.ignore("inspect lists the bad rows in any case", "skip-bad")
 	var set *dataset.Set
-	err = a.readBesideBackend(func() (err error) {
+	err = a.readWhileOpeningBackend(func() (err error) {
 		if recordings == nil {
 			set, err = dataset.OpenAll(paths, a.reading)
 		} else {
@@ -133,7 +117,7 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 		return err
 	}
 	a.ignoreForMatrices(set)
-	if set.Bytes() < cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())/4 { // so that its duplicates are found
+	if set.Bytes() < cmp.Or(a.reading.MaxMemory, dataset.DefaultMaxMemory())/4 { // Duplicates are found only in memory.
 		if set, err = set.Load(); err != nil {
 			return err
 		}
@@ -154,8 +138,8 @@ func (a *app) inspectData(ctx context.Context, paths []string) error {
 	return nil
 }
 
-// cuts holds if the flags say enough to cut a recording into rows.
-func (a *app) cuts(r *dataset.Recording) bool {
+// canCut reports whether the flags say enough to cut a recording into trials.
+func (a *app) canCut(r *dataset.Recording) bool {
 	o := a.reading
 	return o.Window != [2]float64{} && (o.Events != nil || o.Every > 0 || o.Labels+o.LabelColumn != "" || r.Covariates != nil)
 }
@@ -184,19 +168,21 @@ func (a *app) describeData(set *dataset.Set, found *models.Inspection) dataJSON 
 }
 
 func (a *app) printData(path string, d dataJSON, kept int) {
-	a.say("%s: %d matrices of %d×%[3]d%s", path, d.Matrices, d.Size, lists.Either(d.Spans > 0, fmt.Sprintf(", along %d spans", d.Spans), ""))
+	a.say("%s: %d matrices of %d×%[3]d%s", path, d.Matrices, d.Size,
+		lists.Either(d.Spans > 0, fmt.Sprintf(", along %d spans", d.Spans), ""))
 	ranks := strings.Join(lists.Map(slices.Compact(d.Rank[:]), strconv.Itoa), " to ")
-	a.printTable(page.Table{Rows: [][]string{
+	a.printRows([][]string{
 		{"read as", strings.Join(d.Read, "; ")},
 		{"classes", listed(d.Classes)},
 		{"groups", listed(d.Groups)},
 		{"channel names", listed(d.Channels)},
 		{"unused keys and columns", listed(d.Unused)},
-		{"scale", fmt.Sprintf("the channels' mean power is %.3g to %.3g, stored to a precision of %.1g", d.Scale[0], d.Scale[1], d.Precision)},
+		{"scale", fmt.Sprintf("the channels' mean power is %.3g to %.3g, stored to a precision of %.1g",
+			d.Scale[0], d.Scale[1], d.Precision)},
 		{"rank", fmt.Sprintf("%s of %d", ranks, kept)},
 		{"condition", fmt.Sprintf("%.3g, the median once each channel has unit power", d.ConditionNumber)},
 		{"bad matrices", fmt.Sprint(len(d.Bad))},
-	}})
+	})
 	for _, bad := range d.Bad {
 		a.say("    %s", bad.Reason)
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/fit/head"
-	"github.com/spdrmlr/spdrmlr/internal/front/page"
 	"github.com/spdrmlr/spdrmlr/internal/front/results"
 	"github.com/spdrmlr/spdrmlr/models"
 )
@@ -16,17 +15,13 @@ func (a *app) inspectModel(spec models.Spec) error {
 		a.printModel(spec)
 		return nil
 	}
-	winner := spec.Plain
-	if spec.Recentred != nil {
-		winner = *spec.Recentred
-	}
 	return a.printJSON(struct {
 		What          string `json:"kind"`
 		FormatVersion int    `json:"format_version"`
 		Size          int    `json:"size"`
 		head.Architecture
 		models.Spec
-	}{"model", spec.Format, spec.Conditioning.Size, winner, spec})
+	}{"model", spec.Format, spec.Conditioning.Size, *cmp.Or(spec.Recentred, &spec.Plain), spec})
 }
 
 func (a *app) printModel(spec models.Spec) {
@@ -49,7 +44,8 @@ func (a *app) printModel(spec models.Spec) {
 		rows = append(rows, []string{"embedding of trials", spec.Embedding})
 	}
 	if w := spec.Windowing; w != nil {
-		rows = append(rows, []string{"windows", w.String()}, []string{"unit", cmp.Or(w.Unit, "not stated")}, []string{"events", listed(w.Events)})
+		rows = append(rows, []string{"windows", w.String()}, []string{"unit", cmp.Or(w.Unit, "not stated")},
+			[]string{"events", listed(w.Events)})
 	}
 	if spec.Confounds != nil {
 		rows = append(rows, []string{"confounds removed", listed(spec.Confounds)})
@@ -58,7 +54,7 @@ func (a *app) printModel(spec models.Spec) {
 		rows = append(rows, []string{"estimator", string(spec.Estimator)})
 	}
 	a.say("a model of %d×%[1]d matrices, in format %d", c.Size, spec.Format)
-	a.printTable(page.Table{Rows: rows})
+	a.printRows(rows)
 
 	s := results.SummaryOf(spec)
 	if s == nil {

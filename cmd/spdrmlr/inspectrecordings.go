@@ -8,7 +8,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
-	"github.com/spdrmlr/spdrmlr/internal/front/page"
 )
 
 type recordingJSON struct {
@@ -33,7 +32,7 @@ func describeRecording(r *dataset.Recording) recordingJSON {
 	}
 }
 
-// inspectRecordings lists each. In JSON the first one's keys stand at the top too.
+// inspectRecordings describes each recording. In JSON, the keys of the first are repeated at the top level.
 func (a *app) inspectRecordings(recordings []*dataset.Recording) error {
 	all := lists.Map(recordings, describeRecording)
 	for _, r := range recordings {
@@ -61,7 +60,7 @@ func (a *app) printRecordings(all []recordingJSON) {
 			channels = "as above"
 		}
 		a.say("%s: a recording of %d channels", r.File, len(r.Channels))
-		rows := [][]string{
+		a.printRows([][]string{
 			{"read as", strings.Join(r.Read, "; ")},
 			{"channels", channels},
 			{"left out", listed(r.LeftOut)},
@@ -69,7 +68,6 @@ func (a *app) printRecordings(all []recordingJSON) {
 			{"unit", cmp.Or(r.Unit, "not stated")},
 			{"length", fmt.Sprintf("%.6g s", r.Seconds)},
 			{"events", listed(r.Events)},
-		}
-		a.printTable(page.Table{Rows: rows})
+		})
 	}
 }

@@ -1,4 +1,6 @@
 // Command spdrmlr trains and runs classifiers of symmetric positive definite matrices.
+//
+// Each subcommand is in the file that bears its name, and app.go has what they share. It may import any package.
 package main
 
 import (
@@ -18,6 +20,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/front/flagset"
@@ -36,28 +39,26 @@ func main() {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		time.Sleep(interruptGrace)
-		os.Exit(explain(os.Stderr, ctx.Err()))
+		os.Exit(reportError(os.Stderr, ctx.Err()))
 	})
-	os.Exit(explain(os.Stderr, run(ctx, arguments(), os.Stdin, os.Stdout, os.Stderr)))
+	os.Exit(reportError(os.Stderr, run(ctx, arguments(), os.Stdin, os.Stdout, os.Stderr)))
 }
 
-// arguments expands patterns such as run*.edf on Windows, whose shells leave that to each program.
+// arguments returns the command's arguments. On Windows, whose shells do not, it expands patterns such as run*.edf.
 func arguments() (expanded []string) {
 	if runtime.GOOS != "windows" {
 		return os.Args[1:]
 	}
 	for _, argument := range os.Args[1:] {
-		if files, _ := filepath.Glob(argument); files != nil && strings.ContainsAny(argument, "*?[") {
-			expanded = append(expanded, files...)
-		} else {
-			expanded = append(expanded, argument)
-		}
+		files, _ := filepath.Glob(argument)
+		isPattern := files != nil && strings.ContainsAny(argument, "*?[")
+		expanded = append(expanded, lists.Either(isPattern, files, []string{argument})...)
 	}
 	return expanded
 }
 
-// explain prints an error, and returns the exit status.
-func explain(stderr io.Writer, err error) int {
+// reportError prints an error, if there is one, and returns the exit status.
+func reportError(stderr io.Writer, err error) int {
 	switch {
 	case err == nil:
 		return 0
@@ -107,10 +108,10 @@ func rootCommand(a *app) *cobra.Command {
 	return root
 }
 
-// many is as the most arguments.
+// many stands for any number of arguments, in a call of takes.
 const many = math.MaxInt
 
-// takes accepts from least to most arguments, and otherwise shows the usage line.
+// takes returns a check that accepts from least to most arguments, and otherwise shows the usage line.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {

@@ -1,15 +1,13 @@
 package main
 
-// Making sure that writing destroys nothing, and that a failed write is noticed.
+// This file makes sure that no output file overwrites something else.
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/spdrmlr/spdrmlr/internal/data/format/statedict"
 	"github.com/spdrmlr/spdrmlr/internal/front/page"
@@ -19,7 +17,7 @@ import (
 // An output is a kind of file that a command writes. It may replace only an empty file, or one of its own kind.
 type output struct {
 	flag, kind string
-	isOwn      func(path string) bool
+	isSameKind func(path string) bool
 }
 
 var (
@@ -29,11 +27,12 @@ var (
 )
 
 func isModel(path string) bool {
-	metadata, err := statedict.Metadata(path) // A model that is too new to load, or whose arrays are damaged, still has this.
+	metadata, err := statedict.Metadata(path) // Even a model that is too new or too damaged to load has this.
 	return err == nil && metadata["spdrmlr_format"] != ""
 }
 
-// isExport holds for just the three arrays of an SPDRMLR.
+// isExport reports whether a file holds just the three arrays that the export command writes. It does not read a file
+// of over a gigabyte to find out.
 func isExport(path string) bool {
 	const arrays, largest = 3, 1 << 30
 	if info, err := os.Stat(path); err != nil || info.Size() > largest {
@@ -43,7 +42,8 @@ func isExport(path string) bool {
 	return err == nil && len(state) == arrays && state["linear.weight"].Data != nil
 }
 
-// checkOutput finds out, before any long work, whether a file can be written. needed are the other files that the command names.
+// checkOutput returns an error if a file cannot be written or must not be replaced. Commands call it before any long
+// work. needed lists the other files that the command reads or writes.
 func (a *app) checkOutput(o output, path string, needed ...string) error {
 	if path == "" {
 		return nil
@@ -54,7 +54,7 @@ func (a *app) checkOutput(o output, path string, needed ...string) error {
 	}
 	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
 		return fmt.Errorf("%s %s: that is a folder or a device; name a file", o.flag, path)
-	} else if err == nil && existing.Size() > 0 && !o.isOwn(path) {
+	} else if err == nil && existing.Size() > 0 && !o.isSameKind(path) {
 		return fmt.Errorf("%s %s would overwrite a file that is not %s; choose another name, or remove that file", o.flag, path, o.kind)
 	}
 	trial, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
@@ -64,7 +64,8 @@ func (a *app) checkOutput(o output, path string, needed ...string) error {
 	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }
 
-// checkReport does so for --report and --figures. The folder is made now, so that the other files may lie in it.
+// checkReport is checkOutput for --report and --figures. It makes the figures' folder now, so that other outputs may
+// go in it.
 func (a *app) checkReport(needed ...string) error {
 	if a.figures != "" {
 		if err := page.PrepareFolder(a.figures); err != nil {
@@ -74,7 +75,7 @@ func (a *app) checkReport(needed ...string) error {
 	return a.checkOutput(reportOutput, a.report, needed...)
 }
 
-// sameFile sees through any spelling of a path, even of a file that is yet to be written.
+// sameFile reports whether two paths name the same file, even one that does not exist yet.
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
@@ -88,8 +89,8 @@ func sameFile(a, b string) bool {
 	return nameA == nameB && errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// saveKeeping saves a model in place of another file, which gets the name previous. That file stays where it is
-// until the new one is whole.
+// saveKeeping saves a model at path, and renames the file that was there to previous. The old file is not touched
+// until the new one is complete.
 func saveKeeping(m *models.Model, path, previous string) error {
 	whole, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
 	if err != nil {
@@ -103,32 +104,6 @@ func saveKeeping(m *models.Model, path, previous string) error {
 		return err
 	}
 	return os.Rename(whole.Name(), path)
-}
-
-// A checkedWriter keeps its first error, so that printing need not stop the work that follows it.
-type checkedWriter struct {
-	io.Writer
-	err error
-}
-
-func (w *checkedWriter) Write(data []byte) (int, error) {
-	if w.err != nil {
-		return 0, w.err
-	}
-	count, err := w.Writer.Write(data)
-	w.err = err
-	return count, err
-}
-
-// outcome is the error of a command that has printed to w. A reader that has left, as head does, is none.
-func (w *checkedWriter) outcome(err error) error {
-	switch {
-	case err != nil && (w.err == nil || !errors.Is(err, w.err)):
-		return err
-	case w.err == nil || errors.Is(w.err, syscall.EPIPE):
-		return nil
-	}
-	return fmt.Errorf("cannot write the output: %w", w.err)
 }
 
 func isFolder(path string) bool {

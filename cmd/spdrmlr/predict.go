@@ -19,8 +19,6 @@ import (
 type predictRun struct {
 	*app
 	withIDs, byGroup bool
-	live             models.StreamOptions
-	hasSeveralFiles  bool
 }
 
 func predictCommand(a *app) *cobra.Command {
@@ -31,44 +29,40 @@ func predictCommand(a *app) *cobra.Command {
 		Long: "Print the prediction for each trial, as CSV.\n" +
 			"A recording is classified at the model's events. With --every it is classified throughout, as `spdrmlr stream` would.",
 		Args: takes(2, many),
-		RunE: func(command *cobra.Command, args []string) error { return r.run(command.Context(), args[0], args[1:]) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.withModel(args[0], func(m *models.Model) error { return r.run(command.Context(), m, args[1:]) })
+		},
 	}
 	command.Flags().BoolVar(&r.withIDs, "with-ids", false,
 		"start each line with the trial's id, or else its file, or else its index from 0")
 	command.Flags().BoolVar(&r.byGroup, "by-group", false, "print one decision for each subject or recording, from all its trials")
 	flagset.Predicting(command.Flags(), &a.predicting)
-	flagset.Live(command.Flags(), &r.live)
+	flagset.Live(command.Flags(), &a.live)
 	flagset.Data(command.Flags(), &a.reading, &a.predicting.SkipBad)
 	return command
 }
 
-func (r *predictRun) run(ctx context.Context, model string, paths []string) error {
-	m, err := r.loadModel(model)
-	if err != nil {
-		return err
-	}
-	defer m.Close()
-	r.hasSeveralFiles = len(lists.Distinct(paths)) > 1
+func (r *predictRun) run(ctx context.Context, m *models.Model, paths []string) error {
 	if r.byGroup {
 		r.ignore("each row is named by its group", "with-ids")
-		if r.reading.Every, r.live.Every = r.live.Every, 0; r.live != (models.StreamOptions{}) {
-			return errors.New("--by-group averages all of a group's windows, so it takes no --reject, --adapt or --smooth; leave out one or the " +
-				"other")
+		if r.reading.Every, r.live.Every = r.live.Every, 0; r.wantsReplay() {
+			return errors.New("--by-group averages all of a group's windows, so it takes no --reject, --adapt or --smooth; " +
+				"leave out one or the other")
 		}
 	}
-	if r.live != (models.StreamOptions{}) {
+	if r.wantsReplay() {
 		return r.replay(ctx, m, paths)
 	}
-	set, err := r.readWith(m.OpenAll, paths)
+	set, err := r.readFor(m, paths)
 	if err != nil {
 		return err
 	}
-	r.hasSeveralFiles = r.hasSeveralFiles || slices.ContainsFunc(set.Origins, func(o dataset.Origin) bool {
-		return o.Recording != set.Origins[0].Recording
-	})
-	r.ignoreForModel(m.Spec(), set)
 	r.ignoreForPrediction(m.Spec(), set.Times != nil)
-	return lists.Either(r.byGroup, r.predictByGroup, r.predict)(ctx, m, set)
+	if r.byGroup {
+		return r.predictByGroup(ctx, m, set)
+	}
+	isOtherFile := func(o dataset.Origin) bool { return o.Recording != set.Origins[0].Recording }
+	return r.predict(ctx, m, set, len(lists.Distinct(paths)) > 1 || slices.ContainsFunc(set.Origins, isOtherFile))
 }
 
 func (r *predictRun) predictByGroup(ctx context.Context, m *models.Model, set *dataset.Set) error {
@@ -77,24 +71,24 @@ func (r *predictRun) predictByGroup(ctx context.Context, m *models.Model, set *d
 		return err
 	}
 	r.warn(warnings...)
-	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{group: true, undecided: r.predicting.Threshold > 0})
+	out := newPredictionWriter(r.stdout, m.Spec(), extraColumns{group: true, undecided: r.predicting.Threshold > 0})
 	for i := 0; i < len(all) && err == nil; i++ {
-		err = sheet.write(all[i].Group, "", models.Answer{Prediction: all[i].Prediction})
+		err = out.write(all[i].Group, "", models.Answer{Prediction: all[i].Prediction})
 	}
-	return cmp.Or(err, sheet.flush())
+	return cmp.Or(err, out.flush())
 }
 
-func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.Set) error {
-	columns := answerColumns{id: r.withIDs, time: set.Times != nil, file: set.Times != nil && r.hasSeveralFiles}
+func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.Set, severalFiles bool) error {
+	columns := extraColumns{id: r.withIDs, time: set.Times != nil, file: set.Times != nil && severalFiles}
 	columns.undecided = r.predicting.Threshold > 0
-	sheet := newAnswerSheet(r.stdout, m.Spec(), columns)
+	out := newPredictionWriter(r.stdout, m.Spec(), columns)
 	result, err := m.PredictEach(ctx, set, r.predicting, func(first int, rows []models.Prediction) (err error) {
 		for i := 0; i < len(rows) && err == nil; i++ {
 			answer, file := models.Answer{Prediction: rows[i]}, ""
 			if columns.time {
 				answer.Time, file = set.Times[first+i], set.Origins[first+i].Recording
 			}
-			err = sheet.write(set.ID(first+i), file, answer)
+			err = out.write(set.ID(first+i), file, answer)
 		}
 		return err
 	})
@@ -102,7 +96,7 @@ func (r *predictRun) predict(ctx context.Context, m *models.Model, set *dataset.
 		return err
 	}
 	r.warn(result.Warnings...)
-	return sheet.flush()
+	return out.flush()
 }
 
 var errOnlyForRecordings = errors.New("--every, --reject, --adapt and --smooth are for a recording, and a model that was trained on " +
@@ -118,22 +112,20 @@ func (r *predictRun) replay(ctx context.Context, m *models.Model, paths []string
 	if m.Spec().Step(r.live.Every) > 0 {
 		r.ignore("the recording is classified throughout", "events")
 	}
-	r.live.PredictOptions = r.predicting
-	r.reading.Windowing = m.Spec().Windowing
-	recordings, err := dataset.OpenRecordings(paths, r.reading)
+	recordings, err := r.openForReplay(m, paths)
 	if err != nil {
-		return lists.Either(errors.Is(err, dataset.ErrNotARecording), errOnlyForRecordings, err)
+		return err
 	}
-	sheet := newAnswerSheet(r.stdout, m.Spec(), answerColumns{
+	out := newPredictionWriter(r.stdout, m.Spec(), extraColumns{
 		id: r.withIDs, file: len(recordings) > 1, time: true, outlier: r.live.Reject > 0, undecided: r.predicting.Threshold > 0,
 	})
 	warnings, err := m.ReplayEach(ctx, recordings, r.reading, r.live, func(i int, answer models.Answer) error {
 		file := recordings[i].Source
-		return sheet.write(fmt.Sprintf("%s@%.3f", filepath.Base(file), answer.Time), file, answer)
+		return out.write(fmt.Sprintf("%s@%.3f", filepath.Base(file), answer.Time), file, answer)
 	})
 	if err != nil {
 		return err
 	}
 	r.warn(warnings...)
-	return sheet.flush()
+	return out.flush()
 }

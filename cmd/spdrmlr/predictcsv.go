@@ -1,6 +1,6 @@
 package main
 
-// Predictions as CSV.
+// This file writes predictions as CSV.
 
 import (
 	"bufio"
@@ -14,54 +14,54 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-// answerColumns are those that a sheet has beside the predictions.
-type answerColumns struct{ id, group, file, time, undecided, outlier bool }
+// extraColumns says which columns the CSV has beside those of the prediction.
+type extraColumns struct{ id, group, file, time, undecided, outlier bool }
 
-// around puts the cells that are wanted before and after a prediction's.
-func (c answerColumns) around(prediction []string, id, file, time, undecided, outlier, rejected string) []string {
-	all := slices.Concat([]string{id, file, time}, prediction, []string{undecided, outlier, rejected})
-	wanted := slices.Concat([]bool{c.id || c.group, c.file, c.time}, slices.Repeat([]bool{true}, len(prediction)),
-		[]bool{c.undecided, c.outlier, c.outlier})
-	return lists.Pick(all, lists.Where(len(all), func(i int) bool { return wanted[i] }))
+// around puts the wanted columns before and after the cells of a prediction.
+func (c extraColumns) around(prediction []string, id, file, time, undecided, outlier, rejected string) []string {
+	when := func(wanted bool, cells ...string) []string { return lists.Either(wanted, cells, nil) }
+	return slices.Concat(when(c.id || c.group, id), when(c.file, file), when(c.time, time), prediction,
+		when(c.undecided, undecided), when(c.outlier, outlier, rejected))
 }
 
-// An answerSheet holds its lines back, so that a bad matrix leaves no half answer, until there are too many to hold.
-type answerSheet struct {
-	answerColumns
+// A predictionWriter writes predictions as CSV. It buffers them, so that a bad matrix late in the data does not leave
+// partial output, unless the output outgrows the buffer.
+type predictionWriter struct {
+	extraColumns
 	out   *csv.Writer
-	width int // of a prediction
+	width int // the number of cells in a prediction
 }
 
-func newAnswerSheet(w io.Writer, spec models.Spec, columns answerColumns) *answerSheet {
-	const heldBack = 32 << 20
+func newPredictionWriter(w io.Writer, spec models.Spec, columns extraColumns) *predictionWriter {
+	const bufferBytes = 32 << 20 // This holds some hundred thousand predictions.
 	header := lists.Map(spec.Outputs(), page.AsText)
 	if spec.Classes != nil {
 		header = slices.Insert(header, 0, "label")
 	}
-	s := &answerSheet{columns, csv.NewWriter(bufio.NewWriterSize(w, heldBack)), len(header)}
-	// The writer keeps its error.
-	_ = s.out.Write(columns.around(header, lists.Either(columns.group, "group", "id"), "file", "time", "undecided", "outlier", "rejected"))
+	s := &predictionWriter{columns, csv.NewWriter(bufio.NewWriterSize(w, bufferBytes)), len(header)}
+	header = columns.around(header, lists.Either(columns.group, "group", "id"), "file", "time", "undecided", "outlier", "rejected")
+	_ = s.out.Write(header) // flush returns any error.
 	return s
 }
 
-func (s *answerSheet) write(id, file string, a models.Answer) error {
+func (s *predictionWriter) write(id, file string, a models.Answer) error {
 	time := strconv.FormatFloat(a.Time, 'f', -1, 64)
-	outlier, rejected := page.Digits(a.Outlier), strconv.FormatBool(a.Rejected)
-	cells := s.around(cellsOf(a.Prediction, s.width), page.AsText(id), page.AsText(file), time, strconv.FormatBool(a.Undecided), outlier,
-		rejected)
-	if len(cells) == 1 && cells[0] == "" { // readers pass over a blank line, and the rows would shift
+	cells := s.around(predictionCells(a.Prediction, s.width), page.AsText(id), page.AsText(file), time,
+		strconv.FormatBool(a.Undecided), page.Digits(a.Outlier), strconv.FormatBool(a.Rejected))
+	if len(cells) == 1 && cells[0] == "" { // CSV readers skip a blank line, which would shift the later rows.
 		cells[0] = "NaN"
 	}
 	return s.out.Write(cells)
 }
 
-func (s *answerSheet) flush() error {
+func (s *predictionWriter) flush() error {
 	s.out.Flush()
 	return s.out.Error()
 }
 
-// cellsOf are empty for a row that was skipped.
-func cellsOf(row models.Prediction, columns int) []string {
+// predictionCells returns the label and probabilities of a prediction, or its targets. They are blank for a skipped
+// trial.
+func predictionCells(row models.Prediction, columns int) []string {
 	switch {
 	case row.Outputs == nil:
 		return make([]string, columns)

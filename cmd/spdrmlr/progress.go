@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 )
 
-// progress draws a bar with the time left on a terminal, and otherwise writes lines.
+// progress returns a callback that draws a progress bar on a terminal, and otherwise writes lines.
 func (a *app) progress() func(stage string, done, total int) {
 	file, ok := a.stderr.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
@@ -21,20 +21,22 @@ func (a *app) progress() func(stage string, done, total int) {
 		if done == 0 {
 			bar = progressbar.NewOptions(max(total, 1),
 				progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(stage), progressbar.OptionSetWidth(20),
-				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
+				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond),
+				progressbar.OptionSetRenderBlankState(true))
 		}
 		_ = bar.Set(done)
 	}
 }
 
-// progressInLines names each stage, and tells of a long one's time left, ever more rarely so that a log stays short.
+// progressInLines returns a callback that names each stage, and estimates the time left in a long one. The interval
+// between estimates doubles, so that a log stays short.
 func progressInLines(w io.Writer, now func() time.Time) func(stage string, done, total int) {
-	const firstWord = 10 * time.Second
+	const firstUpdate = 10 * time.Second
 	var start time.Time
 	var next time.Duration
 	return func(stage string, done, total int) {
 		if done == 0 {
-			start, next = now(), firstWord
+			start, next = now(), firstUpdate
 			fmt.Fprintln(w, stage)
 			return
 		}

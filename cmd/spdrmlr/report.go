@@ -10,11 +10,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/front/results"
 )
 
-func (a *app) writeReport(ctx context.Context, on *results.Results) error {
+func (a *app) writeReport(ctx context.Context, scored *results.Results) error {
 	if a.report == "" && a.figures == "" {
 		return nil
 	}
-	report, err := on.Page(ctx, a.be, commandLine(a.args), a.warnings)
+	report, err := scored.Page(ctx, a.be, commandLine(a.args), a.warnings)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (a *app) writeReport(ctx context.Context, on *results.Results) error {
 	return err
 }
 
-// wrote tells how writing went.
+// wrote tells the user where something was written, or returns err with the path.
 func (a *app) wrote(what, path string, err error) error {
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
@@ -38,7 +38,7 @@ func (a *app) wrote(what, path string, err error) error {
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// commandLine quotes the arguments for a POSIX shell.
+// commandLine returns the spdrmlr command with these arguments, quoted for a POSIX shell.
 func commandLine(args []string) string {
 	words := []string{"spdrmlr"}
 	for _, arg := range args {

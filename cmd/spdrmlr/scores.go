@@ -8,7 +8,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// Scores and the search, as the terminal shows them.
+// This file prints scores, and the table of the search.
 
 func (a *app) printRecentred(e *train.Evaluation) {
 	if e.Recentred > 0 {
@@ -21,7 +21,14 @@ func (a *app) printEvaluation(e *train.Evaluation) error {
 		return a.printJSON(e)
 	}
 	if e.Count > 0 {
-		a.printScores(e)
+		a.say("%s", results.ScoresLine("", e.Scores))
+		a.printRecentred(e)
+		a.say("%s", strings.Join(results.DetailLines(e), "\n"))
+		if e.Confusion != nil {
+			a.printTable(results.ErrorsTable(e))
+		} else if len(e.Targets) > 1 {
+			a.printTable(results.PartsTable("target", e.Scores, e.Targets))
+		}
 	}
 	if e.Online != nil {
 		a.say("%s", results.OnlineHeading(e.Online))
@@ -30,17 +37,6 @@ func (a *app) printEvaluation(e *train.Evaluation) error {
 		a.printTable(results.ThresholdsTable(e.Online))
 	}
 	return nil
-}
-
-func (a *app) printScores(e *train.Evaluation) {
-	a.say("%s", results.ScoresLine("", e.Scores))
-	a.printRecentred(e)
-	a.say("%s", strings.Join(results.DetailLines(e), "\n"))
-	if e.Confusion != nil {
-		a.printTable(results.ErrorsTable(e))
-	} else if len(e.Targets) > 1 {
-		a.printTable(results.PartsTable("target", e.Scores, e.Targets))
-	}
 }
 
 func (a *app) printSearch(s *train.Summary, regression bool) {

@@ -12,65 +12,58 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-type streamRun struct {
-	*app
-	live   models.StreamOptions
-	binary string
-}
-
 func streamCommand(a *app) *cobra.Command {
-	r := &streamRun{app: a}
+	var binary string
 	command := &cobra.Command{
 		Use:   "stream MODEL",
 		Short: "Answer each JSON line of stdin at once, for live use",
 		Long: "Answer each JSON line of stdin at once, for live use.\n" +
 			"A line is a list of rows: a matrix if it is square, and otherwise a window of channels by time.\n" +
 			`{"matrix": …} or {"window": …} says which. It may carry an "id", which comes back, its "channels" and its "group".` + "\n" +
-			`{"samples": …} has any number of new samples, as channels by time. They are answered --every so often, and one window` + "\n" +
+			`{"samples": …} has any number of new samples, as channels by time. ` +
+			"They are answered --every so often, and one window\n" +
 			`after a line's "event". The line on stderr before "ready" gives the channels, rate, unit and classes.`,
 		Args: takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error { return r.run(args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			return a.withModel(args[0], func(m *models.Model) error { return a.stream(m, binary) })
+		},
 	}
 	flagset.Predicting(command.Flags(), &a.predicting)
-	flagset.Live(command.Flags(), &r.live)
-	command.Flags().StringVar(&r.binary, "binary", "", "read interleaved little-endian samples of this `TYPE` instead of JSON: float32")
+	flagset.Live(command.Flags(), &a.live)
+	command.Flags().StringVar(&binary, "binary", "", "read interleaved little-endian samples of this `TYPE` instead of JSON: float32")
 	return command
 }
 
-func (r *streamRun) run(path string) error {
-	m, err := r.loadModel(path)
+func (a *app) stream(m *models.Model, binary string) error {
+	if err := a.checkBinary(m.Spec(), binary); err != nil {
+		return err
+	}
+	if m.Spec().Windowing == nil && a.live.Adapt+a.live.Smooth == 0 {
+		a.ignore("this model takes no samples, and answers every line", "every")
+	}
+	a.live.PredictOptions = a.predicting
+	server, err := live.Start(m, a.live, a.stdout, a.stderr)
 	if err != nil {
 		return err
 	}
-	defer m.Close()
-	if err := r.checkBinary(m.Spec()); err != nil {
-		return err
+	if binary != "" {
+		return server.ReadBinary(a.stdin)
 	}
-	if m.Spec().Windowing == nil && r.live.Adapt+r.live.Smooth == 0 {
-		r.ignore("this model takes no samples, and answers every line", "every")
-	}
-	r.live.PredictOptions = r.predicting
-	server, err := live.Start(m, r.live, r.stdout, r.stderr)
-	if err != nil {
-		return err
-	}
-	if r.binary != "" {
-		return server.ReadBinary(r.stdin)
-	}
-	return server.ReadLines(r.stdin)
+	return server.ReadLines(a.stdin)
 }
 
-func (r *streamRun) checkBinary(spec models.Spec) error {
+// checkBinary returns an error if the model cannot be served the type of samples that --binary names.
+func (a *app) checkBinary(spec models.Spec, binary string) error {
 	switch {
-	case r.binary == "":
+	case binary == "":
 		return nil
-	case !strings.EqualFold(r.binary, "float32"):
-		return fmt.Errorf("--binary %s: the type must be float32", r.binary)
+	case !strings.EqualFold(binary, "float32"):
+		return fmt.Errorf("--binary %s: the type must be float32", binary)
 	case spec.Windowing == nil:
 		return errors.New("--binary needs a model that was trained on recordings, or on trials with --rate")
 	case spec.Confounds != nil:
 		return errors.New("--binary carries no confounds, which this model needs; send JSON")
-	case spec.Step(r.live.Every) == 0:
+	case spec.Step(a.live.Every) == 0:
 		return errors.New("--binary carries no events, so it needs --every SECONDS")
 	}
 	return nil

@@ -65,10 +65,10 @@ func (r *trainRun) run(ctx context.Context, args []string) error {
 		return err
 	}
 	r.warnOfIgnoredFlags()
-	if err := r.readBesideBackend(func() error { return r.read(args) }); err != nil {
+	if err := r.readWhileOpeningBackend(func() error { return r.read(args) }); err != nil {
 		return err
 	}
-	m, summary, err := train.Fit(ctx, r.be, r.set, r.completed(r.options))
+	m, summary, err := train.Fit(ctx, r.be, r.set, r.withSharedFlags(r.options))
 	if err != nil {
 		return err
 	}
@@ -84,16 +84,16 @@ func (r *trainRun) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	on := results.OfEvaluation(r.testSet, onTest, summary)
+	scored := results.OfEvaluation(r.testSet, onTest, summary)
 	if onTest == nil {
-		on = results.OfTraining(r.set, onTrain, summary)
+		scored = results.OfTraining(r.set, onTrain, summary)
 	}
 	var patterns results.PatternsJSON
 	if r.json {
-		patterns = on.Patterns(ctx, r.be)
+		patterns = scored.Patterns(ctx, r.be)
 	}
 	printed := r.print(m.Spec(), summary, onTrain, onTest, patterns)
-	return cmp.Or(r.writeReport(ctx, on), printed)
+	return cmp.Or(r.writeReport(ctx, scored), printed)
 }
 
 func (r *trainRun) checkOutputs(args []string) error {
@@ -108,7 +108,7 @@ func (r *trainRun) checkOutputs(args []string) error {
 	}
 	outputs := []string{r.out}
 	if r.keepsPrevious {
-		out.isOwn = func(string) bool { return true } // whatever it is, it is kept
+		out.isSameKind = func(string) bool { return true } // Any file may be replaced, since it is kept.
 		outputs = append(outputs, previousModelFile)
 		if err := r.checkOutput(output{"keeping the old model as", "a model", isModel}, previousModelFile, inputs...); err != nil {
 			return err
@@ -129,7 +129,7 @@ func (r *trainRun) warnOfIgnoredFlags() {
 	}
 }
 
-// read opens the test data too, so that its faults come to light before training.
+// read reads the training data, and the test data too, so that a fault in either is found before training starts.
 func (r *trainRun) read(args []string) (err error) {
 	if r.example {
 		fmt.Fprintln(r.stderr, "data:", dataset.ExampleCredit)
@@ -152,10 +152,11 @@ func (r *trainRun) read(args []string) (err error) {
 		return fmt.Errorf("%s has %d×%[2]d matrices, but %s has %d×%[4]d; test on the channels that are trained on",
 			test.Name(), test.Size, set.Name(), set.Size)
 	}
-	if people := test.Covariates[set.GroupsKey]; test.Groups == nil && people != nil { // who may have one row each here
+	if people := test.Covariates[set.GroupsKey]; test.Groups == nil && people != nil { // The test data may have one row for each subject.
 		test.Groups = people
 	}
-	reading := task.Reading{Regression: strings.EqualFold(string(r.options.Task), "regress"), Skip: r.predicting.SkipBad, Known: set.Labels}
+	regression := strings.EqualFold(string(r.options.Task), "regress")
+	reading := task.Reading{Regression: regression, Skip: r.predicting.SkipBad, Known: set.Labels}
 	if _, _, err := reading.Labelled(test); err != nil {
 		return err
 	}
@@ -164,7 +165,8 @@ func (r *trainRun) read(args []string) (err error) {
 	return err
 }
 
-// testOptions are the data's, but for the side files and what belongs to them.
+// testOptions returns the options for reading the test data: those of the training data, with the test's own files of
+// labels and groups.
 func (r *trainRun) testOptions() dataset.Options {
 	o := r.reading
 	o.Labels, o.Groups, o.EventFile = r.testLabels, r.testGroups, ""
@@ -188,7 +190,7 @@ func (r *trainRun) save(m *models.Model) error {
 	return m.Save(r.out)
 }
 
-// score leaves onTest nil without test data.
+// score evaluates the model on the training data and on the test data. onTest is nil if there is no test data.
 func (r *trainRun) score(ctx context.Context, m *models.Model) (onTrain, onTest *train.Evaluation, err error) {
 	if onTrain, err = train.Evaluate(ctx, m, r.set, r.predicting); err != nil || r.testSet == nil {
 		return onTrain, nil, err

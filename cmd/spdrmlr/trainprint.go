@@ -1,6 +1,6 @@
 package main
 
-// What train prints.
+// This file has what the train command prints.
 
 import (
 	"math"
@@ -15,7 +15,7 @@ import (
 )
 
 type trainJSON struct {
-	train.Candidate // the winner, less its scores, which have other keys here
+	train.Candidate // the chosen model, without its scores, which have other keys below
 
 	ClassWeight string `json:"class_weight"`
 	Backend     string `json:"backend"`
@@ -46,12 +46,7 @@ type trainJSON struct {
 	results.PatternsJSON
 }
 
-func withoutScores(c train.Candidate) train.Candidate {
-	none := train.Score(math.NaN())
-	c.Accuracy, c.LogLoss, c.R2 = none, none, none
-	return c
-}
-
+// orNull returns nil for NaN, which JSON cannot express.
 func orNull(s train.Score) *train.Score {
 	if s.IsNaN() {
 		return nil
@@ -65,9 +60,10 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 		return err
 	}
 	if r.json {
-		w := s.Winner
+		w, unscored, none := s.Winner, s.Winner, train.Score(math.NaN())
+		unscored.Accuracy, unscored.LogLoss, unscored.R2 = none, none, none
 		result := trainJSON{
-			Candidate: withoutScores(w), ClassWeight: s.ClassWeight,
+			Candidate: unscored, ClassWeight: s.ClassWeight,
 			Backend: info.Platform, Kernel: info.Kernel, DType: spec.DType, Converged: s.Converged,
 			TrainAccuracy: orNull(onTrain.Accuracy), TrainR2: orNull(onTrain.R2), TrainMAE: orNull(onTrain.MAE),
 			CVAccuracy: orNull(w.Accuracy), CVLogLoss: orNull(w.LogLoss), CVR2: orNull(w.R2),
@@ -85,7 +81,7 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 	r.printSearch(s, spec.Classes == nil)
 	r.say("model: %s (%s on %s, %s solver)", s.Winner, spec.DType, info.Platform, info.Solver)
 	for _, c := range s.Fitted[1:] {
-		r.say("%s: %s", servedBy(c), c)
+		r.say("for groups %s: %s", lists.Either(c.Recentred, "that are calibrated without labels", "with no stored mean"), c)
 	}
 	if s.Rejected != nil {
 		r.say("%s", results.RejectedLine(s))
@@ -102,9 +98,4 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 		r.say("saved in %s", r.out)
 	}
 	return nil
-}
-
-// servedBy says which rows a later classifier of a model is for.
-func servedBy(c train.Candidate) string {
-	return lists.Either(c.Recentred, "for groups that are calibrated without labels", "for groups with no stored mean")
 }

@@ -16,7 +16,8 @@ import (
 	"time"
 )
 
-// keepTrimming hands back what XLA has freed. glibc would keep that for each thread, which comes to a hundred megabytes or more.
+// keepTrimming starts to return to the system the memory that XLA has freed. glibc would keep it in an arena for each
+// thread, which adds up to a hundred megabytes or more.
 var keepTrimming = sync.OnceFunc(func() {
 	go func() {
 		for range time.Tick(time.Second / 2) {

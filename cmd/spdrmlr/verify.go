@@ -1,6 +1,6 @@
 package main
 
-// The layer against results that are known in closed form, for spdrmlr doctor.
+// This file checks the layer against results that are known in closed form, for the doctor command.
 
 import (
 	"math"
@@ -70,7 +70,8 @@ func (p knownProblem) check(target device.Target) (layerError, error) {
 	return layerError{p.metric, math.Abs(got[0].Data[0]/p.value - 1), math.Abs(got[1].Data[0]/p.slope - 1)}, nil
 }
 
-// A knownProblem has the value ⟨normal, Log_P(x)⟩, and that slope as x moves in the direction.
+// A knownProblem is an input with known results: value is ⟨normal, Log_P(x)⟩, and slope is its derivative as x moves
+// in the direction.
 type knownProblem struct {
 	metric                     manifold.Metric
 	x, direction, logP, normal mat.Matrix
@@ -83,11 +84,11 @@ func matrixOf(n int, entry func(i, j int) float64) *mat.Dense {
 	return m
 }
 
-// fading is a symmetric matrix of positive entries, so that no sum below cancels.
-func fading(i, j int) float64 { return 1 / (1 + math.Abs(float64(i-j))) }
+// decaying returns entry (i, j) of a symmetric matrix whose entries are all positive, so that no sum of them cancels.
+func decaying(i, j int) float64 { return 1 / (1 + math.Abs(float64(i-j))) }
 
-// spectralProblem is made in a basis where X and P are diagonal, and turned by the sine transform.
-// f′(λ) is λ^(θ−1).
+// spectralProblem builds a problem for a metric that applies f to the eigenvalues, where f′(λ) = λ^(θ−1). It solves
+// the problem in a basis where X and P are diagonal, and then rotates it by the discrete sine transform.
 func spectralProblem(metric manifold.Metric, n int, f func(float64) float64, theta float64) knownProblem {
 	p := knownProblem{metric: metric}
 	value := func(i int) float64 { return 2 + 8*float64(i)/float64(n) }
@@ -103,28 +104,28 @@ func spectralProblem(metric manifold.Metric, n int, f func(float64) float64, the
 			if i == j {
 				divided = math.Pow(a, theta-1)
 			}
-			p.slope += fading(i, j) * fading(i, j) * divided * frame
+			p.slope += decaying(i, j) * decaying(i, j) * divided * frame
 		}
 	}
 	sines := matrixOf(n, func(i, j int) float64 {
 		return math.Sqrt(2/float64(n+1)) * math.Sin(math.Pi*float64((i+1)*(j+1))/float64(n+1))
 	})
-	turned := func(entry func(i, j int) float64) *mat.Dense {
+	rotated := func(entry func(i, j int) float64) *mat.Dense {
 		var product mat.Dense
 		product.Product(sines, matrixOf(n, entry), sines)
 		return &product
 	}
-	onDiagonal := func(i, j int) float64 { return math.Floor(fading(i, j)) }
-	p.x = turned(func(i, j int) float64 { return onDiagonal(i, j) * value(i) })
-	p.logP = turned(func(i, j int) float64 { return onDiagonal(i, j) * math.Log(point(i)) })
-	p.normal = turned(fading)
+	onDiagonal := func(i, j int) float64 { return math.Floor(decaying(i, j)) }
+	p.x = rotated(func(i, j int) float64 { return onDiagonal(i, j) * value(i) })
+	p.logP = rotated(func(i, j int) float64 { return onDiagonal(i, j) * math.Log(point(i)) })
+	p.normal = rotated(decaying)
 	p.direction = p.normal
 	return p
 }
 
-// choleskyProblem is made from the factor L, which moves along the normal.
+// choleskyProblem builds a problem for LCM from the Cholesky factor L of x, which moves along the normal.
 func choleskyProblem(n int) knownProblem {
-	lower := matrixOf(n, func(i, j int) float64 { return fading(i, j) * float64(min(1, max(0, i-j+1))) })
+	lower := matrixOf(n, func(i, j int) float64 { return decaying(i, j) * float64(min(1, max(0, i-j+1))) })
 	factor := matrixOf(n, func(i, j int) float64 { return 2 * math.Pow(lower.At(i, j), 2) })
 	var x, half, direction mat.Dense
 	x.Mul(factor, factor.T())
