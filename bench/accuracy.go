@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
@@ -8,8 +11,13 @@ import (
 
 var realSets = []string{"myo_emg", "japanese_vowels", "ssvep_exo", "ssvep_exo_mini", "eegmmidb_s001"}
 
-// An expert is the pyRiemann pipeline that someone who knows a set would run.
+// An expert names a real data set, and the pyRiemann pipeline that someone who knows that set would choose.
 type expert struct{ set, job string }
+
+// score returns the test accuracy in percent or, for a P300 set, whose classes are very unequal, the ROC AUC.
+func (e expert) score(o outcome) string {
+	return fmt.Sprintf("%.1f", 100*lists.Either(strings.HasSuffix(e.set, "p300"), o.Test.AUC, o.TestAccuracy))
+}
 
 var (
 	ofTrials = []expert{
@@ -18,45 +26,53 @@ var (
 		{"oz_ssvep32", "xdawn"}, {"muse_p300", "erp"}, {"gtec_p300", "each-xdawn"}, {"guger_p300", "each-xdawn"},
 	}
 	ofMatrices = []expert{
-		{"myo_emg", "each-tangent"}, {"ssvep_exo", "each-mdm"}, {"japanese_vowels", "tangent"}, {"ssvep_exo_mini", "tangent"}, {"eegmmidb_s001", "tangent"},
+		{"myo_emg", "each-tangent"}, {"ssvep_exo", "each-mdm"}, {"japanese_vowels", "tangent"},
+		{"ssvep_exo_mini", "tangent"}, {"eegmmidb_s001", "tangent"},
 	}
 )
 
-func minirocket(set string) outcome {
-	return execute(*python, "-B", source("peers/train_minirocket.py"), realFile(set, "train"), realFile(set, "test"))
+// peerOn has a script train and test on a real set. A pyRiemann pipeline is named by job.
+func peerOn(name, set string, job ...string) outcome {
+	return execute(script(name, append(job, realFile(set, "train"), realFile(set, "test"))...))
 }
 
-func peerOn(set, job string) outcome {
-	return pyriemann(job, realFile(set, "train"), realFile(set, "test"))
-}
+func pyriemann(set, job string) outcome { return peerOn("train_pyriemann.py", set, job) }
 
 func (b *bench) accuracy() {
 	header("Test accuracy on trials with no flags, or for P300 the ROC AUC, in %.",
-		"set", "pyRiemann TS+LR", "the expert's", "which is", "MiniRocket", "spdrmlr", "its log-loss", "CPU seconds: MiniRocket", "spdrmlr")
+		"set", "pyRiemann TS+LR", "the expert's", "which is", "MiniRocket", "spdrmlr", "its log-loss",
+		"CPU seconds: MiniRocket", "spdrmlr")
 	for _, e := range ofTrials {
-		score, ours, rocket := outcome.percent, b.ours(onRealSet(e.set)...), minirocket(e.set)
-		if strings.HasSuffix(e.set, "p300") {
-			score = outcome.auc
-		}
-		seconds := inTurn(commandRounds(), func() float64 { return b.ours(realFile(e.set, "train")).CPUSeconds })[0]
-		row(e.set, score(peerOn(e.set, "tangent")), score(peerOn(e.set, e.job)), e.job, score(rocket), score(ours), figure(ours.Test.LogLoss),
-			figure(rocket.CPUSeconds), figure(seconds))
+		ours, rocket := b.ours("train", onRealSet(e.set)...), peerOn("train_minirocket.py", e.set)
+		seconds := inTurn(commandRounds(), func() float64 { return b.ours("train", realFile(e.set, "train")).CPUSeconds })[0]
+		row(e.set, e.score(pyriemann(e.set, "tangent")), e.score(pyriemann(e.set, e.job)), e.job, e.score(rocket), e.score(ours),
+			figure(ours.Test.LogLoss), figure(rocket.CPUSeconds), figure(seconds))
 	}
 	header("Test accuracy on matrices with no flags, in %.", "set", "pyRiemann TS+LR", "the expert's", "which is", "spdrmlr")
 	for _, e := range ofMatrices {
-		row(e.set, peerOn(e.set, "tangent").percent(), peerOn(e.set, e.job).percent(), e.job, b.ours(onRealSet(e.set)...).percent())
+		ours := b.ours("train", onRealSet(e.set)...)
+		row(e.set, e.score(pyriemann(e.set, "tangent")), e.score(pyriemann(e.set, e.job)), e.job, e.score(ours))
 	}
 }
 
 func (b *bench) models() {
 	header("Test accuracy of the other models, in %.", "set", "pyRiemann MDM", "--model mdm", "--model per-class", "--model spdnet")
 	for _, set := range realSets {
-		ours := func(model string) string { return b.ours(onRealSet(set, "--model", model)...).percent() }
-		row(set, peerOn(set, "mdm").percent(), ours("mdm"), ours("per-class"), ours("spdnet"))
+		ours := func(model string) string { return b.ours("train", onRealSet(set, "--model", model)...).percent() }
+		row(set, pyriemann(set, "mdm").percent(), ours("mdm"), ours("per-class"), ours("spdnet"))
 	}
-	header("Test accuracy of --model tsmnet on trials, or for P300 the ROC AUC, in %.", "set", "--model tsmnet", "its log-loss", "CPU seconds")
+	header("Test accuracy of --model tsmnet on trials, or for P300 the ROC AUC, in %.",
+		"set", "--model tsmnet", "its log-loss", "CPU seconds")
 	for _, e := range ofTrials {
-		ours := b.ours(onRealSet(e.set, "--model", "tsmnet")...)
-		row(e.set, lists.Either(strings.HasSuffix(e.set, "p300"), outcome.auc, outcome.percent)(ours), figure(ours.Test.LogLoss), figure(ours.CPUSeconds))
+		ours := b.ours("train", onRealSet(e.set, "--model", "tsmnet")...)
+		row(e.set, e.score(ours), figure(ours.Test.LogLoss), figure(ours.CPUSeconds))
 	}
+}
+
+func realFile(set, file string) string {
+	return filepath.Join(os.Getenv("SPDRMLR_DATA"), set, file+".npz")
+}
+
+func onRealSet(set string, flags ...string) []string {
+	return append([]string{realFile(set, "train"), "--test", realFile(set, "test")}, flags...)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/layers"
 	"github.com/gomlx/gomlx/ml/model"
-	"github.com/gomlx/gomlx/ml/train/loss"
 	"github.com/gomlx/gomlx/ml/train/optimizer"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -38,11 +37,13 @@ func perClassHead(metric manifold.Metric, theta float64) topLayer {
 	}
 }
 
-// heads is the RMLR paper's comparison: one SPDNet block under each head, all trained alike and none tuned.
+// heads repeats the comparison of the RMLR paper: one SPDNet block under each head, all trained alike and none tuned.
 func (b *bench) heads() {
-	header(fmt.Sprintf("Test accuracy in %%, mean ± standard deviation over %d seeds. One BiMap to min(n, 16) and a ReEig, then the head; %d Adam steps at rate %g on batches of %d.",
-		headSeeds, headSteps, headRate, headBatch), "set", "LogEig", "LEM", "AIM", "PEM(0.5)", "LCM", "BWM")
-	all := []topLayer{logEigHead, perClassHead(manifold.LEM, 1), perClassHead(manifold.AIM, 1), perClassHead(manifold.PEM, 0.5), perClassHead(manifold.LCM, 1), perClassHead(manifold.BWM, 0.5)}
+	header(fmt.Sprintf("Test accuracy in %%, mean ± standard deviation over %d seeds. One BiMap to min(n, 16) and a ReEig, "+
+		"then the head; %d Adam steps at rate %g on batches of %d.", headSeeds, headSteps, headRate, headBatch),
+		"set", "LogEig", "LEM", "AIM", "PEM(0.5)", "LCM", "BWM")
+	all := []topLayer{logEigHead, perClassHead(manifold.LEM, 1), perClassHead(manifold.AIM, 1),
+		perClassHead(manifold.PEM, 0.5), perClassHead(manifold.LCM, 1), perClassHead(manifold.BWM, 0.5)}
 	for _, name := range realSets {
 		train, test := b.conditionedSet(name)
 		cells := []string{name}
@@ -59,6 +60,7 @@ type labelled struct {
 	classes []int32
 }
 
+// conditionedSet reads a real set, and scales its matrices as training would.
 func (b *bench) conditionedSet(name string) (train, test labelled) {
 	inspector := models.NewInspector(b.be, dtypes.Float64, 1)
 	read := func(file string) *dataset.Set { return must(dataset.Read(realFile(name, file), dataset.Options{})) }
@@ -81,7 +83,7 @@ func (b *bench) headAccuracies(h topLayer, train, test labelled) (accuracies []f
 	}
 	adam, store := optimizer.Adam().LearningRate(headRate).Done(), model.NewStore()
 	step := must(model.NewExec(b.be, store, func(scope *model.Scope, x, labels, rows *graph.Node) *graph.Node {
-		value := graph.ReduceAllMean(loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{graph.Gather(labels, rows)}, []*graph.Node{network(scope, graph.Gather(x, rows))}))
+		value := crossEntropy(graph.Gather(labels, rows), network(scope, graph.Gather(x, rows)))
 		adam.UpdateGraph(scope, x.Graph(), value)
 		return value
 	}))
@@ -107,7 +109,7 @@ func (b *bench) headAccuracies(h topLayer, train, test labelled) (accuracies []f
 	return accuracies
 }
 
-// restart draws the weights afresh and clears Adam, and keeps the compiled graphs.
+// restart draws new weights and resets Adam, but keeps the compiled graphs.
 func (b *bench) restart(store *model.Store, seed int64) {
 	for v := range store.IterVariables() {
 		if v.Scope() != "/"+optimizer.Scope && v.DType().IsFloat() {

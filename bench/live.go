@@ -1,17 +1,12 @@
 package main
 
-// The live loop: 64 channels at 1 kHz, with a window of 1 s every 50 ms.
+// This file has the suites that time the live loop: 64 channels at 1 kHz, with a window of 1 s every 50 ms.
 
 import (
-	"bufio"
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"fmt"
-	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +15,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
-	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
@@ -33,7 +27,7 @@ const (
 
 // liveModel returns the model's file, and a minute of new samples in chunks, as bytes and as JSON.
 func (b *bench) liveModel() (path string, asBytes, asJSON [][]byte) {
-	path, _ = b.trainedOnImagery("live", train.Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true})
+	path, _ = b.trainedOnImagery("live", fixedOptions)
 	samples := lists.Map(testkit.Seed(2).Imagery(liveChannels, liveRate, 29, 2).Samples, func(channel []float64) []float32 {
 		return lists.Map(channel, func(value float64) float32 { return float32(value) })
 	})
@@ -43,55 +37,38 @@ func (b *bench) liveModel() (path string, asBytes, asJSON [][]byte) {
 		for t := range chunkSamples {
 			interleaved = must(binary.Append(interleaved, binary.LittleEndian, lists.Column(chunk, t)))
 		}
-		asBytes, asJSON = append(asBytes, interleaved), append(asJSON, append(must(json.Marshal(map[string]any{"samples": chunk})), '\n'))
+		line := append(must(json.Marshal(map[string]any{"samples": chunk})), '\n')
+		asBytes, asJSON = append(asBytes, interleaved), append(asJSON, line)
 	}
 	return path, asBytes, asJSON
 }
 
-// trainedOnImagery returns a model's file, and its name.
+// trainedOnImagery trains a model on simulated motor imagery, and returns its file and its description.
 func (b *bench) trainedOnImagery(file string, options train.Options) (path, name string) {
 	set := must(dataset.Cut([]*dataset.Recording{testkit.Seed(1).Imagery(liveChannels, liveRate, 30, 2)}, testkit.ImageryOptions()))
 	m, summary, err := train.Fit(context.Background(), b.be, set, options)
 	check(err)
 	defer m.Close()
-	path = filepath.Join(b.scratch, file)
+	path = b.path(file)
 	check(m.Save(path))
 	return path, summary.Winner.String()
 }
 
-// A liveStream is a process that has all but the last chunk of its first window.
-type liveStream struct {
-	*exec.Cmd
-	requests io.WriteCloser
-	answers  *bufio.Reader
-}
-
-func (b *bench) streaming(model string, flags ...string) *exec.Cmd {
-	return exec.Command(b.command(), append([]string{"stream", model, "--backend", *backendName, "--every", "0.05"}, flags...)...)
-}
-
-func startLive(command *exec.Cmd, chunks [][]byte) liveStream {
-	s := liveStream{command, must(command.StdinPipe()), bufio.NewReader(must(command.StdoutPipe()))}
-	check(command.Start())
+// startLive starts a stream, and sends it all but the last chunk of its first window.
+func startLive(command *exec.Cmd, chunks [][]byte) stream {
+	s := startStream(command)
 	must(s.requests.Write(slices.Concat(chunks[len(chunks)-chunksToAWindow+1:]...)))
 	return s
 }
 
-func (s liveStream) ask(chunk []byte) {
-	must(s.requests.Write(chunk))
-	if answer := must(s.answers.ReadString('\n')); !strings.Contains(answer, "probabilities") {
-		panic(fmt.Errorf("stream answered %s", answer))
-	}
+func (b *bench) streaming(model string, flags ...string) *exec.Cmd {
+	return b.spdrmlr(append([]string{"stream", model, "--every", "0.05"}, flags...)...)
 }
 
-func (s liveStream) end() {
-	check(s.requests.Close())
-	check(s.Wait())
-}
-
-// paced sends chunks at their own pace, as an amplifier would, so that caches go cold between them. It returns the milliseconds.
+// paced sends chunks in real time, as an amplifier would, so that caches go cold between them. It returns the
+// milliseconds that each answer took.
 func paced(command *exec.Cmd, chunks [][]byte) (milliseconds []float64) {
-	const count, warming = 405, 5
+	const count, warming = 405, 5 // The first answers include compilation, and are left out.
 	s := startLive(command, chunks)
 	defer s.end()
 	for _, chunk := range chunks[:count] {
@@ -103,26 +80,27 @@ func paced(command *exec.Cmd, chunks [][]byte) (milliseconds []float64) {
 	return milliseconds[warming:]
 }
 
-// live gives every side its samples through a pipe.
+// live times the loop from samples to an answer. Every side gets its samples through a pipe.
 func (b *bench) live() {
 	model, asBytes, asJSON := b.liveModel()
 	joined, name := b.trainedOnImagery("joined", train.Options{Embedding: "joined"})
-	names := []string{"SciPy and pyRiemann, on bytes", "`--binary float32`", "JSON", "`--binary float32 --adapt 30`", "`--binary float32`, " + name}
+	names := []string{"SciPy and pyRiemann, on bytes", "`--binary float32`", "JSON", "`--binary float32 --adapt 30`",
+		"`--binary float32`, " + name}
 	all := make([][]float64, len(names))
 	for range *rounds {
-		peer := exec.Command(*python, "-B", source("peers/live_pyriemann.py"))
-		peer.Stderr, peer.Env = os.Stderr, peerEnvironment("pyriemann")
 		for i, milliseconds := range [][]float64{
-			paced(peer, asBytes), paced(b.streaming(model, "--binary", "float32"), asBytes), paced(b.streaming(model), asJSON),
-			paced(b.streaming(model, "--binary", "float32", "--adapt", "30"), asBytes), paced(b.streaming(joined, "--binary", "float32"), asBytes),
+			paced(script("live_pyriemann.py"), asBytes),
+			paced(b.streaming(model, "--binary", "float32"), asBytes),
+			paced(b.streaming(model), asJSON),
+			paced(b.streaming(model, "--binary", "float32", "--adapt", "30"), asBytes),
+			paced(b.streaming(joined, "--binary", "float32"), asBytes),
 		} {
-			all[i] = slices.Sorted(slices.Values(append(all[i], milliseconds...)))
+			all[i] = append(all[i], milliseconds...)
 		}
 	}
 	header("From the last sample to the answer, in milliseconds.", "loop", "median", "99th percentile", "ratio of those")
-	percentile := func(sorted []float64) float64 { return sorted[len(sorted)*99/100] }
 	for i, name := range names {
-		row(name, figure(medianOf(all[i])), figure(percentile(all[i])), times(percentile(all[0])/percentile(all[i])))
+		row(name, figure(lists.Median(all[i])), figure(percentile99(all[i])), times(percentile99(all[0])/percentile99(all[i])))
 	}
 }
 

@@ -4,6 +4,7 @@
 //	go run ./bench [-python python3] [suite ...]
 //
 // With no suite it runs them all. Those on real data need SPDRMLR_DATA; see docs/accuracy.md.
+// It may import any package of this module.
 package main
 
 import (
@@ -14,7 +15,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/gomlx/compute"
 
@@ -56,7 +56,7 @@ var suites = []suite{
 type bench struct {
 	be      compute.Backend
 	scratch string
-	peers   map[string]*peer
+	peers   map[string]stream // the Python processes that wait for work, which end when this one does
 }
 
 func main() {
@@ -73,7 +73,7 @@ func run(names []string) (err error) {
 			return fmt.Errorf("there is no suite %q; flags go before suites", name)
 		}
 	}
-	b := &bench{be: must(backend.Open(*backendName)), scratch: must(os.MkdirTemp("", "spdrmlr-bench")), peers: map[string]*peer{}}
+	b := &bench{be: must(backend.Open(*backendName)), scratch: must(os.MkdirTemp("", "spdrmlr-bench")), peers: map[string]stream{}}
 	defer os.RemoveAll(b.scratch)
 	fmt.Printf("%d cores, %s/%s, %s backend\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, *backendName)
 	for _, s := range suites {
@@ -99,23 +99,11 @@ func check(err error) {
 	}
 }
 
+// path returns the path of a temporary file.
+func (b *bench) path(name string) string { return filepath.Join(b.scratch, name) }
+
 // source returns a path relative to this folder.
 func source(path string) string {
 	_, here, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(here), path)
 }
-
-func header(title string, columns ...string) {
-	fmt.Printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
-}
-
-func row(cells ...string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
-
-func figure(value float64) string {
-	if value >= 100 {
-		return fmt.Sprintf("%.0f", value)
-	}
-	return fmt.Sprintf("%.3g", value)
-}
-
-func times(ratio float64) string { return fmt.Sprintf("%.1f×", ratio) }

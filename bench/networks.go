@@ -1,6 +1,6 @@
 package main
 
-// The suite that times a training step of each network beside SPD Learn's.
+// This file has the suite that times a training step of each network beside SPD Learn's.
 
 import (
 	"strings"
@@ -15,7 +15,8 @@ import (
 const networkBatch, networkChannels, networkSamples, networkBands = 32, 22, 500, 9
 
 func (b *bench) networks() {
-	header("A training step on 32 trials of 22 channels by 500 samples, in milliseconds.", "network", "dtype", "SPD Learn", "spdrmlr", "ratio")
+	header("A training step on 32 trials of 22 channels by 500 samples, in milliseconds.",
+		"network", "dtype", "SPD Learn", "spdrmlr", "ratio")
 	for _, n := range []struct {
 		name string
 		networks.Network
@@ -31,7 +32,7 @@ func (b *bench) networks() {
 		for _, dtype := range []string{"float32", "float64"} {
 			if strings.Contains(n.name, *only) {
 				medians := inTurn(*rounds, b.peerTimer("step_networks.py", work{Kind: n.name, DType: dtype}),
-					ownTimer(b.stepOf(n.Build, trials, dtypes.MapOfNames[dtype], false)))
+					ownTimer(b.compiledStep(n.Build, trials, dtypes.MapOfNames[dtype], false)))
 				row(n.name, dtype, figure(medians[0]), figure(medians[1]), times(medians[0]/medians[1]))
 			}
 		}

@@ -33,8 +33,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 )
 
-// peakOperations measures the floating-point operations a second of one core with a solver's instructions,
-// times the cores. It returns 0 where it cannot.
+// peakOperations returns the machine's peak of floating-point operations per second with a solver's instructions: the
+// measured rate of one core, times the cores. It returns 0 if it cannot measure that.
 func peakOperations(solver string, dtype dtypes.DType) float64 {
 	const rounds, chains = 2_000_000, 12
 	bytes := map[string]int{"avx2": 32, "avx512": 64}[solver]

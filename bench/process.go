@@ -1,31 +1,41 @@
 package main
 
-// Suites that time whole commands, start-up and compilation included.
+// This file runs our command and the peers' scripts as processes.
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/pbnjay/memory"
+	"github.com/spdrmlr/spdrmlr/manifold"
+	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// command builds spdrmlr, once.
-func (b *bench) command() string {
-	path := filepath.Join(b.scratch, "spdrmlr")
+// spdrmlr returns a run of our command on the chosen backend. It builds the command the first time.
+func (b *bench) spdrmlr(args ...string) *exec.Cmd {
+	path := b.path("spdrmlr")
 	if _, err := os.Stat(path); err != nil {
 		build := exec.Command("go", "build", "-o", path, "../cmd/spdrmlr")
 		build.Dir, build.Stderr = source("."), os.Stderr
 		check(build.Run())
 	}
-	return path
+	return exec.Command(path, slices.Concat(args, []string{"--backend", *backendName})...)
+}
+
+// script returns a run of one of the Python scripts in the folder peers.
+func script(name string, args ...string) *exec.Cmd {
+	command := exec.Command(*python, append([]string{"-B", source("peers/" + name)}, args...)...)
+	command.Stderr, command.Env = os.Stderr, peerEnvironment(name)
+	return command
 }
 
 // An outcome is what a training command printed, and what it cost.
@@ -42,20 +52,17 @@ type outcome struct {
 
 func (o outcome) percent() string { return fmt.Sprintf("%.1f", 100*o.TestAccuracy) }
 
-func (o outcome) auc() string { return fmt.Sprintf("%.1f", 100*o.Test.AUC) }
-
-func execute(program string, args ...string) (o outcome) {
+// execute runs a command that prints JSON, and measures its time and memory.
+func execute(command *exec.Cmd) (o outcome) {
 	var complaints strings.Builder
-	command, start := exec.Command(program, args...), time.Now()
-	if command.Stderr = &complaints; program == *python {
-		command.Env = peerEnvironment("pyriemann")
-	}
+	command.Stderr = &complaints
+	start := time.Now()
 	printed, err := command.Output()
 	if err != nil {
 		panic(fmt.Errorf("%s: %w\n%s", command, err, &complaints))
 	}
 	o.seconds, o.gigabytes = time.Since(start).Seconds(), float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1e9
-	if runtime.GOOS == "linux" { // which counts in kibibytes
+	if runtime.GOOS == "linux" { // Linux counts in kibibytes, and macOS in bytes.
 		o.gigabytes *= 1024
 	}
 	o.CPUSeconds = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
@@ -63,72 +70,52 @@ func execute(program string, args ...string) (o outcome) {
 	return o
 }
 
-func (b *bench) ours(args ...string) outcome {
-	return execute(b.command(), slices.Concat([]string{"train", "--json", "--backend", *backendName, "--out", filepath.Join(b.scratch, "model")}, args)...)
+// ours runs train or cv with --json.
+func (b *bench) ours(subcommand string, args ...string) outcome {
+	if subcommand == "train" {
+		args = append(slices.Clip(args), "--out", b.path("model"))
+	}
+	return execute(b.spdrmlr(append([]string{subcommand, "--json"}, args...)...))
 }
 
-func pyriemann(args ...string) outcome {
-	return execute(*python, slices.Concat([]string{"-B", source("peers/train_pyriemann.py")}, args)...)
+func (b *bench) ourTimer(subcommand string, args ...string) timer {
+	return func() float64 { return b.ours(subcommand, args...).seconds }
 }
 
-func (b *bench) ourTimer(args ...string) timer {
-	b.command()
-	return func() float64 { return b.ours(args...).seconds }
+func scriptTimer(name string, args ...string) timer {
+	return func() float64 { return execute(script(name, args...)).seconds }
 }
 
-func pyriemannTimer(args ...string) timer {
-	return func() float64 { return pyriemann(args...).seconds }
-}
-
-// Whole commands take long, and vary less than steps do.
+// commandRounds returns the number of rounds for whole commands, which take longer and vary less than single steps.
 func commandRounds() int { return min(*rounds, 3) }
 
+// fixedOptions fix the model, so that no search runs.
+var fixedOptions = train.Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true}
+
+// fixedAIM appends the flags that say the same as fixedOptions.
 func fixedAIM(args ...string) []string {
 	return append(args, "--metric", "AIM", "--fixed-reference", "--l2", "1e-3")
 }
 
-func (b *bench) train() {
-	header("`train --metric AIM --fixed-reference --l2 1e-3` on 20,000 of 22×22, against TangentSpace and LogisticRegression, in seconds.", "dtype", "pyRiemann", "spdrmlr", "ratio")
-	data := b.npz(20_000, 22, 0)
-	medians := inTurn(commandRounds(), pyriemannTimer("tangent", data), b.ourTimer(fixedAIM(data, "--dtype", "float32")...), b.ourTimer(fixedAIM(data)...))
-	for i, dtype := range []string{"float32", "float64"} {
-		row(dtype, figure(medians[0]), figure(medians[1+i]), times(medians[0]/medians[1+i]))
+// A stream is a running process that answers each request with one line.
+type stream struct {
+	*exec.Cmd
+	requests io.WriteCloser
+	answers  *bufio.Reader
+}
+
+func startStream(command *exec.Cmd) stream {
+	s := stream{command, must(command.StdinPipe()), bufio.NewReader(must(command.StdoutPipe()))}
+	check(command.Start())
+	return s
+}
+
+// ask sends a request, and waits for the prediction.
+func (s stream) ask(request []byte) {
+	must(s.requests.Write(request))
+	if answer := must(s.answers.ReadString('\n')); !strings.Contains(answer, "probabilities") {
+		panic(fmt.Errorf("stream answered %s", answer))
 	}
 }
 
-func realFile(set, file string) string {
-	return filepath.Join(os.Getenv("SPDRMLR_DATA"), set, file+".npz")
-}
-
-func onRealSet(set string, flags ...string) []string {
-	return append([]string{realFile(set, "train"), "--test", realFile(set, "test")}, flags...)
-}
-
-func (b *bench) search() {
-	header("`train --personal off`, against the same search in pyRiemann and scikit-learn, in seconds.", "set", "peer", "spdrmlr", "ratio")
-	for _, set := range []string{"myo_emg", "ssvep_exo", "eegmmidb_s001"} {
-		medians := inTurn(commandRounds(), pyriemannTimer("search", realFile(set, "train"), realFile(set, "test")),
-			b.ourTimer(onRealSet(set, "--personal", "off")...))
-		row(set, figure(medians[0]), figure(medians[1]), times(medians[0]/medians[1]))
-	}
-}
-
-func (b *bench) large() {
-	header("Large data. The first five runs have --metric AIM --fixed-reference --l2 1e-3.", "run", "seconds", "peak memory, GB", "test accuracy, %")
-	show := func(name string, o outcome) {
-		row(name, figure(o.seconds), fmt.Sprintf("%.2f", o.gigabytes), o.percent())
-	}
-	test := b.npz(20_000, 22, 1)
-	for _, count := range []int{2_000, 20_000, 200_000} {
-		show(fmt.Sprintf("%d of 22×22, which are %.3g GB", count, float64(count)*22*22*8/1e9), b.ours(fixedAIM(append(b.npy(count, 22), "--test", test)...)...))
-	}
-	const count = 1_040_000
-	data := append(b.npy(count, 22), "--test", test)
-	show("a 4 GB file of them, --max-memory 1GB", b.ours(fixedAIM(append(data, "--max-memory", "1GB")...)...))
-	if memory.TotalMemory() > 30e9 {
-		show("the same in memory", b.ours(fixedAIM(append(data, "--max-memory", "36GB")...)...))
-	} else {
-		row("the same in memory: skipped, as it needs a machine of 32 GB", "–", "–", "–")
-	}
-	show("the search on 300 of 400×400", b.ours(b.npz(300, 400, 0), "--test", b.npz(40, 400, 1)))
-}
+func (s stream) end() { check(errors.Join(s.requests.Close(), s.Wait())) }

@@ -1,11 +1,10 @@
 package main
 
-// The suite that times the Python package.
+// This file has the suite that times the Python package.
 
 import (
 	"fmt"
 	"os"
-	"os/exec"
 
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
 )
@@ -23,7 +22,7 @@ func (b *bench) python() {
 	row("one `predict_proba`", figure(predict[0]), "–", figure(predict[1]), times(predict[0]/predict[1]))
 
 	header("Resident memory, in MB.", "fits", "Python", "its worker")
-	command := exec.Command(*python, "-B", source("peers/"+ours), file)
-	command.Stdout, command.Stderr = os.Stdout, os.Stderr
+	command := script(ours, file)
+	command.Stdout = os.Stdout
 	check(command.Run())
 }

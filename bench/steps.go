@@ -21,33 +21,35 @@ import (
 	"github.com/spdrmlr/spdrmlr/models"
 )
 
-var stepRows = []work{
+var cpuAIMSteps = []work{
 	{Kind: "AIM", Batch: 256, N: 8}, {Kind: "AIM", Batch: 256, N: 22}, {Kind: "AIM", Batch: 64, N: 64},
 	{Kind: "AIM", Batch: 32, N: 128}, {Kind: "AIM", Batch: 8, N: 400},
-	{Kind: "LEM", Batch: 256, N: 22}, {Kind: "PEM", Batch: 256, N: 22}, {Kind: "LCM", Batch: 256, N: 22}, {Kind: "SPDNet", Batch: 256, N: 22},
 }
 
-// A GPU takes larger batches, and its solver stops at n = 128.
-var gpuStepRows = []work{
+// gpuAIMSteps has larger batches, which a GPU needs, and no n above 128, where its solver stops.
+var gpuAIMSteps = []work{
 	{Kind: "AIM", Batch: 256, N: 22}, {Kind: "AIM", Batch: 4096, N: 22}, {Kind: "AIM", Batch: 64, N: 64},
 	{Kind: "AIM", Batch: 1024, N: 64}, {Kind: "AIM", Batch: 256, N: 128},
-	{Kind: "LEM", Batch: 256, N: 22}, {Kind: "PEM", Batch: 256, N: 22}, {Kind: "LCM", Batch: 256, N: 22}, {Kind: "SPDNet", Batch: 256, N: 22},
 }
 
-// An AIM step's usual count of operations to a matrix, over n³: 9 to decompose, and 2 for each of seven products.
+// aimOperations is the usual count of operations for one matrix in an AIM step, divided by n³: 9 for the
+// eigendecomposition, and 2 for each of seven products.
 const aimOperations = 23
 
 // steps times a training step on each vector instruction set of this processor.
 func (b *bench) steps() {
-	kernels, rows := []string{"native"}, stepRows
+	kernels, rows := []string{"native"}, cpuAIMSteps
 	switch all := solver.Kernels(); *backendName {
 	case "cpu":
 		kernels = all[min(2, len(all)-1):]
 	case "cuda":
-		rows = gpuStepRows
+		rows = gpuAIMSteps
 	}
 	header("A training step: forward, backward and Adam, in milliseconds. LEM, PEM and LCM include the gradient to the input.",
 		"step", "dtype", "SPD Learn", "JAX", "solver", "spdrmlr", "against the faster", "against SPD Learn", "share of peak")
+	for _, kind := range []string{"LEM", "PEM", "LCM", "SPDNet"} {
+		rows = append(rows, work{Kind: kind, Batch: 256, N: 22})
+	}
 	for _, w := range rows {
 		for _, w.DType = range []string{"float32", "float64"} {
 			if name := fmt.Sprintf("%s, %d of %d×%[3]d", w.Kind, w.Batch, w.N); strings.Contains(name, *only) {
@@ -66,7 +68,8 @@ func (b *bench) stepRows(name string, w work, kernels []string) {
 	defer os.Unsetenv(solver.KernelVariable)
 	for _, kernel := range kernels {
 		check(os.Setenv(solver.KernelVariable, kernel))
-		timers, solvers = append(timers, ownTimer(b.trainingStep(w, dtype))), append(solvers, must(backend.Describe(b.be, dtype, w.N)).Solver)
+		timers = append(timers, ownTimer(b.trainingStep(w, dtype)))
+		solvers = append(solvers, must(backend.Describe(b.be, dtype, w.N)).Solver)
 	}
 	medians, jax := inTurn(*rounds, timers...), "–"
 	if peers > 1 {
@@ -77,21 +80,26 @@ func (b *bench) stepRows(name string, w work, kernels []string) {
 		if peak := peakOperations(solvers[i], dtype); w.Kind == "AIM" && peak > 0 {
 			share = fmt.Sprintf("%.0f%% of %.0f GFLOP/s", 100*aimOperations*float64(w.Batch*w.N*w.N*w.N)/(own/1e3)/peak, peak/1e9)
 		}
-		row(name, w.DType, figure(medians[0]), jax, solvers[i], figure(own), times(slices.Min(medians[:peers])/own), times(medians[0]/own), share)
+		row(name, w.DType, figure(medians[0]), jax, solvers[i], figure(own),
+			times(slices.Min(medians[:peers])/own), times(medians[0]/own), share)
 	}
 }
 
 func (b *bench) trainingStep(w work, dtype dtypes.DType) func() {
 	architecture := head.Architecture{Kind: models.SPDNet, Geometry: manifold.NewGeometry(manifold.LEM), Dims: []int{16, 8}}
 	if w.Kind != "SPDNet" {
-		architecture = head.Architecture{Kind: models.RMLR, Geometry: manifold.Geometry{Metric: manifold.Metric(w.Kind), Theta: 0.5, Alpha: 1}}
+		geometry := manifold.Geometry{Metric: manifold.Metric(w.Kind), Theta: 0.5, Alpha: 1}
+		architecture = head.Architecture{Kind: models.RMLR, Geometry: geometry}
 	}
 	build := func(scope *model.Scope, x *graph.Node) *graph.Node { return architecture.Build(scope, x, classes) }
-	return b.stepOf(build, device.Stack(synthetic(w.Batch, w.N, 0).Matrices, w.Batch, w.N), dtype, w.Kind != "AIM" && w.Kind != "SPDNet")
+	input := device.Stack(synthetic(w.Batch, w.N, 0).Matrices, w.Batch, w.N)
+	return b.compiledStep(build, input, dtype, w.Kind != "AIM" && w.Kind != "SPDNet")
 }
 
-// stepOf is one compiled call, as a user of the layer would write it, with the data on the device.
-func (b *bench) stepOf(build func(*model.Scope, *graph.Node) *graph.Node, input device.Array, dtype dtypes.DType, toInput bool) func() {
+// compiledStep returns a training step that is one compiled call, as a user of the layer would write it, with the data
+// already on the device. If toInput is set, it computes the gradient to the input too.
+func (b *bench) compiledStep(build func(*model.Scope, *graph.Node) *graph.Node, input device.Array, dtype dtypes.DType,
+	toInput bool) func() {
 	classOf := make([]int32, input.Dims[0])
 	for i := range classOf {
 		classOf[i] = int32(i % classes)
@@ -100,7 +108,7 @@ func (b *bench) stepOf(build func(*model.Scope, *graph.Node) *graph.Node, input 
 	adam := optimizer.Adam().Done()
 	step := must(model.NewExec(b.be, model.NewStore(), func(scope *model.Scope, x, labels *graph.Node) []*graph.Node {
 		scope.Store().SetTraining(x.Graph(), true)
-		value := graph.ReduceAllMean(loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{labels}, []*graph.Node{build(scope, x)}))
+		value := crossEntropy(labels, build(scope, x))
 		results := []*graph.Node{value}
 		if toInput {
 			results = append(results, graph.Gradient(value, x)...)
@@ -110,9 +118,13 @@ func (b *bench) stepOf(build func(*model.Scope, *graph.Node) *graph.Node, input 
 	}))
 	return func() {
 		results := must(step.Call(x, labels))
-		if value := must(device.Read(results[0])).Data[0]; !(value < 100) {
+		if value := must(device.Read(results[0])).Data[0]; !(value < 100) { // NaN, or training has diverged.
 			panic(fmt.Errorf("on an input of shape %v, the loss is %g", input.Dims, value))
 		}
 		device.Free(results...)
 	}
+}
+
+func crossEntropy(labels, logits *graph.Node) *graph.Node {
+	return graph.ReduceAllMean(loss.SparseCategoricalCrossEntropyLogits([]*graph.Node{labels}, []*graph.Node{logits}))
 }

@@ -1,31 +1,29 @@
 package main
 
-// The suite that times a usual study: 288 matrices of 22×22 in four classes.
+// This file has the suite that times a usual study: 288 matrices of 22×22 in four classes.
 
 import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"time"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
-	"github.com/spdrmlr/spdrmlr/manifold"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
 const (
 	studyRows, studySize = 288, 22
-	// The peers time so many permutations, and we run so many.
+	// The peers are timed on fewer permutations, since all would take them very long, and their time is scaled up.
 	peerShuffles, ownShuffles = 50, 1000
 )
 
 func (b *bench) study() {
-	header(fmt.Sprintf("%d matrices of %d×%[2]d, in seconds. All but the search have --metric AIM --fixed-reference --l2 1e-3.", studyRows, studySize),
-		"work", "the peer", "peer", "with n_jobs", "spdrmlr", "ratio", "against the faster")
+	header(fmt.Sprintf("%d matrices of %d×%[2]d, in seconds. All but the search have --metric AIM --fixed-reference --l2 1e-3.",
+		studyRows, studySize), "work", "the peer", "peer", "with n_jobs", "spdrmlr", "ratio", "against the faster")
 	set := testkit.Seed(1).Study(studyRows, studySize)
 	file := b.write("study.npz", set)
 	b.warmRows(set, file)
@@ -36,7 +34,8 @@ func (b *bench) study() {
 	b.coldRows(file)
 }
 
-// studyPeers time one job, and then a job to each core. They answer in seconds, times a factor.
+// studyPeers returns two timers of a peer: with one job, and with a job for each core. They give seconds, times
+// factor.
 func (b *bench) studyPeers(kind, file string, factor float64) (timers []timer) {
 	for _, jobs := range []int{1, runtime.NumCPU()} {
 		measure := b.peerTimer("study_pyriemann.py", work{Kind: kind, File: file, Jobs: jobs})
@@ -45,25 +44,27 @@ func (b *bench) studyPeers(kind, file string, factor float64) (timers []timer) {
 	return timers
 }
 
-func studyRow(name, peer string, serial, parallel, own float64) {
+// studyRow prints our time beside the peer's two, which are the first of the medians: with one job, and with many.
+func studyRow(name, peer string, medians []float64, own float64) {
+	serial, parallel := medians[0], medians[1]
 	row(name, peer, figure(serial), figure(parallel), figure(own), times(serial/own), times(min(serial, parallel)/own))
 }
 
-// warmRows time a process that has done the same to another set, which has a third more rows.
+// warmRows times calls in a process that has already made the same call on another set, a third larger.
 func (b *bench) warmRows(set *dataset.Set, file string) {
-	ctx, fixed := context.Background(), train.Options{Metric: manifold.AIM, L2: new(1e-3), FixedReference: true}
+	ctx := context.Background()
 	other := testkit.Seed(2).Study(studyRows*4/3, studySize)
 	for _, job := range []struct {
 		name, peer, kind string
 		run              func(*dataset.Set)
 	}{
 		{"`train.Fit`, warm", "`fit`", "fit", func(set *dataset.Set) {
-			m, _, err := train.Fit(ctx, b.be, set, fixed)
+			m, _, err := train.Fit(ctx, b.be, set, fixedOptions)
 			check(err)
 			m.Close()
 		}},
 		{"`train.CrossValidate`, warm", "`cross_val_score`", "folds", func(set *dataset.Set) {
-			must(train.CrossValidate(ctx, b.be, set, fixed, train.Protocol{}))
+			must(train.CrossValidate(ctx, b.be, set, fixedOptions, train.Protocol{}))
 		}},
 		{"the nested search, warm", "`GridSearchCV` in `cross_val_score`, features cached", "search", func(set *dataset.Set) {
 			must(train.CrossValidate(ctx, b.be, set, train.Options{}, train.Protocol{}))
@@ -76,39 +77,29 @@ func (b *bench) warmRows(set *dataset.Set, file string) {
 			return time.Since(start).Seconds()
 		}
 		medians := inTurn(*rounds, append(b.studyPeers(job.kind, file, 1), once)...)
-		studyRow(job.name, job.peer, medians[0], medians[1], medians[2])
+		studyRow(job.name, job.peer, medians, medians[2])
 	}
-}
-
-func commandTimer(program string, args ...string) timer {
-	return func() float64 { return execute(program, args...).seconds }
-}
-
-func (b *bench) cvArgs(args ...string) []string {
-	return fixedAIM(append([]string{"cv", "--json", "--backend", *backendName}, args...)...)
 }
 
 func (b *bench) permutationRows(file string) {
 	const name = "`cv --permutations 1000`, the whole command"
-	own := commandTimer(b.command(), b.cvArgs(file, "--permutations", strconv.Itoa(ownShuffles))...)
+	own := b.ourTimer("cv", fixedAIM(file, "--permutations", strconv.Itoa(ownShuffles))...)
 	cached := inTurn(commandRounds(), append(b.studyPeers("cached", file, ownShuffles/peerShuffles), own)...)
-	plain := inTurn(1, b.studyPeers("shuffles", file, (1.+ownShuffles)/(1+peerShuffles))...) // which takes minutes
-	studyRow(name, "`permutation_test_score`", plain[0], plain[1], cached[2])
-	studyRow(name, "a script that has each fold's features", cached[0], cached[1], cached[2])
+	plain := inTurn(1, b.studyPeers("shuffles", file, (1.+ownShuffles)/(1+peerShuffles))...) // One round takes minutes.
+	studyRow(name, "`permutation_test_score`", plain, cached[2])
+	studyRow(name, "a script that has each fold's features", cached, cached[2])
 }
 
 func (b *bench) withinRow() {
 	file := realFile("myo_emg", "train")
-	peer := func(jobs int) timer {
-		return commandTimer(*python, "-B", source("peers/study_pyriemann.py"), "within", file, strconv.Itoa(jobs))
-	}
-	medians := inTurn(commandRounds(), peer(1), peer(runtime.NumCPU()), commandTimer(b.command(), b.cvArgs(file, "--split", "within")...))
-	studyRow("`cv --split within` on myo_emg, the whole command", "a loop over subjects, with its import", medians[0], medians[1], medians[2])
+	peer := func(jobs int) timer { return scriptTimer("study_pyriemann.py", "within", file, strconv.Itoa(jobs)) }
+	medians := inTurn(commandRounds(), peer(1), peer(runtime.NumCPU()), b.ourTimer("cv", fixedAIM(file, "--split", "within")...))
+	studyRow("`cv --split within` on myo_emg, the whole command", "a loop over subjects, with its import", medians, medians[2])
 }
 
-// coldRows time the whole command, which has run once on this machine, and then as if it never had.
+// coldRows times the whole train command, with the compiled programs cached on disk and without.
 func (b *bench) coldRows(file string) {
-	fit := commandTimer(b.command(), fixedAIM("train", file, "--json", "--backend", *backendName, "--out", filepath.Join(b.scratch, "model"))...)
+	fit := b.ourTimer("train", fixedAIM(file)...)
 	fit()
 	first := func() float64 {
 		defer os.Setenv("SPDRMLR_CACHE", os.Getenv("SPDRMLR_CACHE"))
@@ -116,6 +107,6 @@ func (b *bench) coldRows(file string) {
 		return fit()
 	}
 	medians := inTurn(*rounds, append(b.studyPeers("fit", file, 1), fit, first)...)
-	studyRow("`train`, the whole command", "`fit`, warm", medians[0], medians[1], medians[2])
-	studyRow("the same, the first time on a machine", "`fit`, warm", medians[0], medians[1], medians[3])
+	studyRow("`train`, the whole command", "`fit`, warm", medians, medians[2])
+	studyRow("the same, the first time on a machine", "`fit`, warm", medians, medians[3])
 }

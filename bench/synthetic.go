@@ -9,7 +9,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
@@ -19,8 +18,8 @@ import (
 
 const classes = 4
 
-// covariance is that of 2n normal samples, in which the class's own channel is a little louder.
-// Matrix i is of class i mod 4.
+// covariance returns matrix i of a synthetic set, which is of class i mod 4. It is the covariance of 2n normal
+// samples, in which the channel with the class's number is a little stronger.
 func covariance(i, n int, seed uint64) []float64 {
 	random, trial := rand.New(rand.NewPCG(seed, uint64(i))), make([][]float64, n)
 	for channel := range trial {
@@ -41,10 +40,11 @@ func synthetic(count, n int, seed uint64) *dataset.Set {
 	return set
 }
 
-// writeNpy writes float64 an item at a time, so that the file may outgrow memory.
+// writeNpy writes an npy file of float64 one item at a time, so that the file may be larger than memory.
 func writeNpy(to io.Writer, count int, itemShape string, item func(i int) []float64) {
 	w := bufio.NewWriter(to)
-	must(fmt.Fprintf(w, "\x93NUMPY\x01\x00\x76\x00%-117s\n", fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d,%s), }", count, itemShape)))
+	layout := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d,%s), }", count, itemShape)
+	must(fmt.Fprintf(w, "\x93NUMPY\x01\x00\x76\x00%-117s\n", layout))
 	for i := range count {
 		check(binary.Write(w, binary.LittleEndian, item(i)))
 	}
@@ -57,7 +57,7 @@ func (b *bench) npz(count, n int, seed uint64) string {
 
 // write saves a set whose labels are numbers as an npz.
 func (b *bench) write(name string, set *dataset.Set) string {
-	path := filepath.Join(b.scratch, name)
+	path := b.path(name)
 	file := must(os.Create(path))
 	archive := zip.NewWriter(file)
 	create := func(name string) io.Writer { return must(archive.CreateHeader(&zip.FileHeader{Name: name})) }
@@ -68,9 +68,9 @@ func (b *bench) write(name string, set *dataset.Set) string {
 	return path
 }
 
-// npy returns the arguments that name the matrices and their labels.
+// npy writes a synthetic set as two npy files, and returns the arguments that name them.
 func (b *bench) npy(count, n int) []string {
-	x, y := must(os.Create(filepath.Join(b.scratch, "X.npy"))), must(os.Create(filepath.Join(b.scratch, "y.npy")))
+	x, y := must(os.Create(b.path("X.npy"))), must(os.Create(b.path("y.npy")))
 	writeNpy(x, count, fmt.Sprintf(" %d, %[1]d", n), func(i int) []float64 { return covariance(i, n, 0) })
 	writeNpy(y, count, "", func(i int) []float64 { return []float64{float64(i % classes)} })
 	check(errors.Join(x.Close(), y.Close()))

@@ -3,12 +3,12 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
 // work is what a peer is asked to time; see peers/timing.py.
@@ -22,52 +22,42 @@ type work struct {
 	Device string `json:"device"`
 }
 
-// A peer is a Python process that waits for work. It ends when this one does.
-type peer struct {
-	requests io.Writer
-	answers  io.Reader
-}
-
-// peerEnvironment gives a script its best BLAS: the one that OpenBLAS picks for the processor, whatever the machine sets.
+// peerEnvironment returns the environment in which a script runs fastest. It lets OpenBLAS pick the kernels for the
+// processor, whatever the machine's own settings say.
 func peerEnvironment(script string) []string {
 	variables := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "OPENBLAS_") })
-	if strings.Contains(script, "pyriemann") { // which is up to five times faster on one thread, with matrices this small
+	// With matrices this small pyRiemann is up to five times faster on one thread. MiniRocket is timed in the same way.
+	if strings.Contains(script, "pyriemann") || strings.Contains(script, "minirocket") {
 		variables = append(variables, "OMP_NUM_THREADS=1")
 	}
 	return append(variables, "JAX_PLATFORMS="+peerDevice(), "XLA_PYTHON_CLIENT_PREALLOCATE=false", "PYTHONWARNINGS=ignore")
 }
 
-func peerDevice() string {
-	if *backendName == "cuda" {
-		return "cuda"
-	}
-	return "cpu"
-}
+func peerDevice() string { return lists.Either(*backendName == "cuda", "cuda", "cpu") }
 
-// A timer measures once.
+// A timer does some work once, and returns the time that it took.
 type timer func() float64
 
-func (b *bench) peerTimer(script string, w work) timer {
-	if b.peers[script] == nil {
-		command := exec.Command(*python, "-B", source("peers/"+script))
-		command.Stderr, command.Env = os.Stderr, peerEnvironment(script)
-		b.peers[script] = &peer{must(command.StdinPipe()), must(command.StdoutPipe())}
-		check(command.Start())
+// peerTimer returns a timer that has a script do some work, in milliseconds. One process of each script serves all timers.
+func (b *bench) peerTimer(name string, w work) timer {
+	if b.peers[name].Cmd == nil {
+		b.peers[name] = startStream(script(name))
 	}
 	w.Device = peerDevice()
 	return func() (milliseconds float64) {
-		err := json.NewEncoder(b.peers[script].requests).Encode(w)
+		err := json.NewEncoder(b.peers[name].requests).Encode(w)
 		if err == nil {
-			_, err = fmt.Fscanln(b.peers[script].answers, &milliseconds)
+			_, err = fmt.Fscanln(b.peers[name].answers, &milliseconds)
 		}
 		if err != nil {
-			panic(fmt.Errorf("%s failed (%w); run `%s -m pip install -r bench/requirements.txt ./python`", script, err, *python))
+			panic(fmt.Errorf("%s failed (%w); run `%s -m pip install -r bench/requirements.txt ./python`", name, err, *python))
 		}
 		return milliseconds
 	}
 }
 
-// durations calls f at least so many times, and for as long as the peers do, and returns the milliseconds, sorted.
+// durations calls f at least the given number of times, and for as long as the peers run. It returns the milliseconds
+// of the calls, sorted.
 func durations(least int, f func()) (all []float64) {
 	for start := time.Now(); len(all) < least || time.Since(start) < 300*time.Millisecond; {
 		before := time.Now()
@@ -78,22 +68,26 @@ func durations(least int, f func()) (all []float64) {
 	return all
 }
 
-func medianOf(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+// percentile99 returns the value that a hundredth of the values exceed.
+func percentile99(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[len(values)*99/100]
+}
 
+// ownTimer warms f up, and returns a timer that gives the median of its calls in milliseconds.
 func ownTimer(f func()) timer {
 	f()
 	f()
-	return func() float64 { return medianOf(durations(3, f)) }
+	return func() float64 { return lists.Median(durations(3, f)) }
 }
 
-// inTurn alternates the timers, so that a slow minute falls on all alike, and returns their medians.
+// inTurn runs the timers in turn, so that a slow spell of the machine affects all alike, and returns their medians.
 func inTurn(rounds int, timers ...timer) []float64 {
 	samples, medians := make([][]float64, len(timers)), make([]float64, len(timers))
 	for range rounds {
 		for i, measure := range timers {
-			time.Sleep(150 * time.Millisecond) // until the last side's threads have stopped spinning
+			time.Sleep(150 * time.Millisecond) // This lets the last side's threads stop spinning.
 			samples[i] = append(samples[i], measure())
-			medians[i] = medianOf(samples[i])
+			medians[i] = lists.Median(samples[i])
 		}
 	}
 	return medians
