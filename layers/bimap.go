@@ -104,7 +104,7 @@ func padded(x *Node, size int) *Node {
 	isAdded := ops.Mask(y, func(row, column *Node) *Node {
 		return LogicalAnd(Equal(row, column), GreaterOrEqual(row, ConstAs(row, int32(n))))
 	})
-	return unlessFlat(x, Where(isAdded, OnesLike(y), y))
+	return ops.UnlessFlat(x, Where(isAdded, OnesLike(y), y))
 }
 
 // BiMapWeights returns the W of the BiMap in scope that maps to the size m, as (n, m) or (bands, n, m).

@@ -14,7 +14,7 @@ func LogEig(x *graph.Node) *graph.Node { return manifold.Vech(logOrZero(x)) }
 // It is the log-Euclidean product of the two.
 func Residual(x, y *graph.Node) *graph.Node {
 	both := ops.Broadcast("Residual", x, y)
-	return unlessFlat(graph.Add(both[0], both[1]), manifold.Expm(graph.Add(logOrZero(both[0]), logOrZero(both[1]))))
+	return ops.UnlessFlat(graph.Add(both[0], both[1]), manifold.Expm(graph.Add(logOrZero(both[0]), logOrZero(both[1]))))
 }
 
-func logOrZero(x *graph.Node) *graph.Node { return unlessFlat(x, manifold.Logm(x)) }
+func logOrZero(x *graph.Node) *graph.Node { return ops.UnlessFlat(x, manifold.Logm(x)) }

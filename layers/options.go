@@ -90,11 +90,6 @@ func checkBands(layer string, x *graph.Node, bands int) []int {
 	return []int{bands}
 }
 
-// unlessFlat returns y, with zeros for each of the matrices x that is zero.
-func unlessFlat(x, y *graph.Node) *graph.Node {
-	return graph.Where(ops.IsFlat(x), graph.ZerosLike(y), y)
-}
-
 // constant starts a variable at some values, or all of it at one.
 func constant(values ...float64) model.VariableInitializer {
 	return func(g *graph.Graph, shape shapes.Shape) *graph.Node {

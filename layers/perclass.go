@@ -63,5 +63,5 @@ func (l *PerClassRMLR) Done() *Node {
 	directions := ops.Variable(l.scope, DirectionsVariable, ops.ChosenOr(mirrored, l.scope), l.x, l.outputs, n, n)
 	l.penalise(directions)
 	ops.KeepSettings(l.scope, l.name, headSettings{l.geometry(n), 1})
-	return unlessFlat(l.x, l.geometry(n).HyperplaneLogits(l.x, points.NodeValue(l.x), directions.NodeValue(l.x)))
+	return ops.UnlessFlat(l.x, l.geometry(n).HyperplaneLogits(l.x, points.NodeValue(l.x), directions.NodeValue(l.x)))
 }

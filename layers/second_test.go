@@ -42,9 +42,11 @@ func closeEigenvalues() device.Array {
 func TestSecondDerivativesOfTheMatrixFunctions(t *testing.T) {
 	functions := map[string]func(node) node{
 		"Logm": manifold.Logm, "Expm": manifold.Expm, "InvSqrtm": manifold.InvSqrtm, "Cholesky": manifold.Cholesky, "LogEig": layers.LogEig,
-		"Powm":      func(x node) node { return manifold.Powm(x, 1.7) },
-		"ReEig":     func(x node) node { return layers.RelativeReEig(layers.TraceNorm(layers.Shrink(x, 0.1)), 0.7) },
-		"Distance":  func(x node) node { return manifold.Distance(x, graph.MulScalar(graph.ReduceSum(x, 0), 0.3)) },
+		"Powm":  func(x node) node { return manifold.Powm(x, 1.7) },
+		"ReEig": func(x node) node { return layers.RelativeReEig(layers.TraceNorm(layers.Shrink(x, 0.1)), 0.7) },
+		"Distance": func(x node) node {
+			return manifold.NewGeometry(manifold.AIM).Distance(x, graph.MulScalar(graph.ReduceSum(x, 0), 0.3))
+		},
 		"one alone": func(x node) node { return manifold.Logm(graph.ReduceMean(x, 0)) },
 	}
 	check := func(t *testing.T, name string) {

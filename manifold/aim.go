@@ -18,7 +18,7 @@ func init() {
 }
 
 func aimLog(x, logP *Node, _ float64) *Node {
-	return solver.Apply(logarithm, x, powerFrame(logP, -0.5))
+	return solver.Apply(solver.Logarithm, x, powerFrame(logP, -0.5))
 }
 
 func aimExp(v, logP *Node, _ float64) *Node {
@@ -64,19 +64,19 @@ func between(s, x *Node) *Node { return ops.Product(s, x, s) }
 // rootFrame is P^-½ with its inverse.
 func rootFrame(p *Node) solver.Frame {
 	spectrum := solver.Decompose(p)
-	return solver.Frame{Matrix: spectrum.Apply(power(-0.5)), Inverse: spectrum.Apply(power(0.5))}
+	return solver.Frame{Matrix: spectrum.Apply(solver.Power(-0.5)), Inverse: spectrum.Apply(solver.Power(0.5))}
 }
 
 // aimHyperplanes is ⟨log(P^(−θ/2) X^θ P^(−θ/2)), A⟩/θ.
 func aimHyperplanes(x, logP, a *Node, theta float64) *Node {
 	x, frames := powerUnlessOne(x, theta), powerFrame(logP, -theta/2)
-	return DivScalar(curvedLogits(a, func(k int) *Node { return solver.Apply(logarithm, x, frameAt(frames, k)) }), theta)
+	return DivScalar(curvedLogits(a, func(k int) *Node { return solver.Apply(solver.Logarithm, x, frameAt(frames, k)) }), theta)
 }
 
 // powerFrame is P^t with its inverse, from one decomposition of log P.
 func powerFrame(logP *Node, t float64) solver.Frame {
 	spectrum := solver.Decompose(logP)
-	return solver.Frame{Matrix: spectrum.Apply(exponential(t)), Inverse: spectrum.Apply(exponential(-t))}
+	return solver.Frame{Matrix: spectrum.Apply(solver.Exponential(t)), Inverse: spectrum.Apply(solver.Exponential(-t))}
 }
 
 func frameAt(frames solver.Frame, k int) solver.Frame {

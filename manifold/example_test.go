@@ -5,6 +5,7 @@ import (
 	"log"
 
 	"github.com/gomlx/gomlx/core/graph"
+
 	"github.com/spdrmlr/spdrmlr/backend"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )

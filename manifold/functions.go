@@ -25,29 +25,31 @@ func apply(caller string, f solver.Spectral, x *Node) *Node {
 }
 
 // Logm is the matrix logarithm, U log(Λ) Uᵀ.
-func Logm(x *Node) *Node { return apply("Logm", logarithm, x) }
+func Logm(x *Node) *Node { return apply("Logm", solver.Logarithm, x) }
 
 // Expm is the matrix exponential, U exp(Λ) Uᵀ, of any symmetric matrix.
-func Expm(x *Node) *Node { return apply("Expm", exponential(1), x) }
+func Expm(x *Node) *Node { return apply("Expm", solver.Exponential(1), x) }
 
 // Sqrtm is the SPD square root.
-func Sqrtm(x *Node) *Node { return apply("Sqrtm", power(0.5), x) }
+func Sqrtm(x *Node) *Node { return apply("Sqrtm", solver.Power(0.5), x) }
 
 // InvSqrtm is the inverse of the SPD square root.
-func InvSqrtm(x *Node) *Node { return apply("InvSqrtm", power(-0.5), x) }
+func InvSqrtm(x *Node) *Node { return apply("InvSqrtm", solver.Power(-0.5), x) }
 
 // Powm is the matrix power, U Λ^θ Uᵀ.
-func Powm(x *Node, theta float64) *Node { return apply("Powm", power(theta), x) }
+func Powm(x *Node, theta float64) *Node { return apply("Powm", solver.Power(theta), x) }
 
 // Rectify is U max(Λ, threshold) Uᵀ, for any symmetric matrix, with zero slope at and below the threshold.
-func Rectify(x *Node, threshold float64) *Node { return apply("Rectify", rectifier(threshold), x) }
+func Rectify(x *Node, threshold float64) *Node {
+	return apply("Rectify", solver.Rectifier(threshold), x)
+}
 
 // RectifiedLogm is Logm of Rectify, with one decomposition in place of two. The threshold must be above 0.
 func RectifiedLogm(x *Node, threshold float64) *Node {
 	if !(threshold > 0) {
 		exceptions.Panicf("RectifiedLogm: the threshold must be above 0, got %g", threshold)
 	}
-	return apply("RectifiedLogm", rectifiedLogarithm(threshold), x)
+	return apply("RectifiedLogm", solver.RectifiedLogarithm(threshold), x)
 }
 
 // Cholesky is the lower triangular L with X = L Lᵀ. It is NaN for a matrix that is not positive definite.

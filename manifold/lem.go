@@ -13,7 +13,7 @@ func init() {
 	metrics[LEM] = formulas{log: lemLog, exp: flatExp(lemChart), hyperplanes: lemHyperplanes, chart: lemChart, space: euclidean, defaultTheta: 1}
 }
 
-func lemChart(float64) chart { return spectralChart(logarithm, exponential(1)) }
+func lemChart(float64) chart { return spectralChart(solver.Logarithm, solver.Exponential(1)) }
 
 func lemLog(x, logP *Node, _ float64) *Node { return solver.Minus(Logm(x), logP) }
 

@@ -20,7 +20,7 @@ func powerChart(theta float64) chart {
 	if theta == 0 {
 		return lemChart(0)
 	}
-	c := spectralChart(power(theta), power(1/theta))
+	c := spectralChart(solver.Power(theta), solver.Power(1/theta))
 	c.unit = 1 / theta
 	return c
 }
@@ -42,7 +42,7 @@ func pemHyperplanes(x, logP, a *Node, theta float64) *Node {
 // so that is left out; at larger θ leaving it out would swamp matrices of small scale.
 func pemCoordinates(x, logP *Node, theta float64) (chartX, chartP *Node) {
 	if math.Abs(theta) < 0.1 {
-		return apply("PEM", boxCox(theta), x), apply("PEM", boxCoxOfExp(theta), logP)
+		return apply("PEM", solver.BoxCox(theta), x), apply("PEM", solver.BoxCoxOfExp(theta), logP)
 	}
-	return apply("PEM", scaledPower(theta, 1/theta), x), DivScalar(apply("PEM", exponential(theta), logP), theta)
+	return apply("PEM", solver.ScaledPower(theta, 1/theta), x), DivScalar(apply("PEM", solver.Exponential(theta), logP), theta)
 }

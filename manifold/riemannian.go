@@ -75,7 +75,7 @@ func (g Geometry) Transport(p, q, v *Node) *Node {
 // They are divided by their sum, and a negative one gives NaN.
 //
 // The means of LEM, PEM and LCM are exact, and ignore steps. Those of AIM and BWM take that many steps, and the gradient passes
-// through them all. On the covariances of EEG a step gains about half a digit. FrechetMean iterates until it converges.
+// through them all. On the covariances of EEG a step gains about half a digit.
 func (g Geometry) Mean(x, weights *Node, steps int) *Node {
 	c, s := g.seen("Mean", x)
 	if x.Rank() < 3 || steps < 0 || weights != nil && (weights.Rank() == 0 || weights.Shape().Dim(-1) != x.Shape().Dim(-3)) {

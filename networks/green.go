@@ -66,7 +66,7 @@ func (n GREEN) Build(scope *model.Scope, trials *Node) *Node {
 }
 
 func (n GREEN) head(scope *model.Scope, x *Node, outputs int) *Node {
-	x = flattened(layers.LogEig(x))
+	x = ops.Flattened(layers.LogEig(x))
 	if n.Momentum != 0 {
 		mean := ops.Variable(scope, "running_mean", initializer.Zero, x, x.Shape().Dim(1)).SetTrainable(false)
 		if scope.IsTraining(x.Graph()) {

@@ -69,7 +69,7 @@ func (h Head) afterReEig(onLogarithms Head, scope *model.Scope, matrices *Node, 
 
 // linearOnTriangles is the head of most of the papers, after the logarithm.
 func linearOnTriangles(scope *model.Scope, logarithms *Node, outputs int) *Node {
-	return linear(scope, flattened(manifold.Vech(logarithms)), outputs)
+	return linear(scope, ops.Flattened(manifold.Vech(logarithms)), outputs)
 }
 
 // eachApart builds the part of a network that has variables, so that an item of the batch that is not finite spoils no other.
@@ -84,5 +84,3 @@ func checkTrials(network string, trials *Node, rank int) {
 			map[int]string{3: "(batch, channels, time)", 4: "(batch, bands, channels, time)"}[rank], trials.Shape().Dimensions)
 	}
 }
-
-func flattened(x *Node) *Node { return Reshape(x, x.Shape().Dim(0), -1) }

@@ -86,9 +86,6 @@ func thresholdOf(scope *model.Scope, x *Node, given float64) float64 {
 	return model.GetParamOr(scope, thresholdParam, cmp.Or(given, 1e4*ops.Epsilon(x.DType())))
 }
 
-// keepingFlat returns y, but zero where x is. ReEig would make a flat trial a matrix far from all others, which would sway a batch norm.
-func keepingFlat(x, y *Node) *Node { return Where(ops.IsFlat(x), ZerosLike(y), y) }
-
 // patchCovariances is layers.Covariance of so many equal layers.Patches, without copying those.
 func patchCovariances(x *Node, count int) *Node {
 	length := x.Shape().Dim(-1) / max(1, count)

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/gomlx/compute/dtypes"
-	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 	"gonum.org/v1/gonum/floats"
@@ -122,11 +121,9 @@ func (s *stateDict) set(key, variable string, dims ...int) {
 	if device.Size(dims) != len(a.Data) {
 		exceptions.Panicf("%q has the shape %v, where the network's settings give %v", key, a.Dims, dims)
 	}
-	value := s.tensorOf(device.Of(a.Data, dims...))
+	value := device.Of(a.Data, dims...).HostTensor(s.dtype)
 	must(s.at(path.Dir(variable)).VariableWithShape(path.Base(variable), value.Shape()).SetValue(value))
 }
-
-func (s *stateDict) tensorOf(a device.Array) *tensors.Tensor { return a.HostTensor(s.dtype) }
 
 func must(err error) {
 	if err != nil {
@@ -200,7 +197,7 @@ func (s *stateDict) biMap(module, scope string) {
 	if len(w.Dims) == 3 && w.Dims[0] == 1 {
 		w.Dims = w.Dims[1:]
 	}
-	must(layers.SetBiMapWeights(s.at(scope), s.tensorOf(w)))
+	must(layers.SetBiMapWeights(s.at(scope), w.HostTensor(s.dtype)))
 }
 
 // cayley is PyTorch's orthogonal parametrisation: the first m columns of B (I − A/2)⁻¹ (I + A/2), where the skew-symmetric A has the

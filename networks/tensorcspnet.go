@@ -7,6 +7,7 @@ import (
 	"github.com/gomlx/gomlx/ml/layers/activation"
 	"github.com/gomlx/gomlx/ml/model"
 
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
@@ -40,7 +41,7 @@ func (n TensorCSPNet) Build(scope *model.Scope, trials *Node) *Node {
 		x = Reshape(x, x.Shape().Dim(0), -1, x.Shape().Dim(-1), x.Shape().Dim(-1))
 		for i, size := range n.Sizes {
 			if i > 0 {
-				x = keepingFlat(x, layers.ReEig(x, thresholdOf(scope, x, 0)))
+				x = ops.UnlessFlat(x, layers.ReEig(x, thresholdOf(scope, x, 0)))
 			}
 			x = layers.NewBiMap(scope.At("bimap%d", i), x, size).Bands(x.Shape().Dim(1)).Unconstrained(true).Done()
 		}
@@ -51,7 +52,7 @@ func (n TensorCSPNet) Build(scope *model.Scope, trials *Node) *Node {
 
 // head starts with the paper's temporal convolution. That spans all the patches, so it is a linear layer.
 func (n TensorCSPNet) head(scope *model.Scope, logarithms *Node, outputs int) *Node {
-	x := linear(scope.At("temporal"), flattened(logarithms), n.Features)
+	x := linear(scope.At("temporal"), ops.Flattened(logarithms), n.Features)
 	for i := 0; n.Hidden && i < 2; i++ {
 		x = activation.Relu(linear(scope.At("hidden%d", i), x, n.Features))
 	}

@@ -55,7 +55,8 @@ func (n TSMNet) build(scope *model.Scope, trials *Node, batchNorm func(x *Node) 
 		x = convolution(scope.At("temporal"), InsertAxes(ops.Mirrored(x, n.Taps-1), 2), 1, n.TemporalFilters, n.Taps)
 		x = convolution(scope.At("spatial"), Reshape(x, x.Shape().Dim(0), -1, x.Shape().Dim(-1)), 1, n.SpatialFilters, 1)
 		x = layers.BiMap(scope.At("bimap"), layers.Covariance(x), n.Size)
-		x = batchNorm(keepingFlat(x, layers.ReEig(x, thresholdOf(scope.At("reeig"), x, n.Threshold))))
+		// ReEig would make a flat trial a matrix far from all others, which would sway the batch norm.
+		x = batchNorm(ops.UnlessFlat(x, layers.ReEig(x, thresholdOf(scope.At("reeig"), x, n.Threshold))))
 		return n.Head.or(logEigAndLinear, scope, x, n.Outputs)
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/tensors"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
 // An Array is row-major numbers on the host.
@@ -36,13 +38,7 @@ func Size(dims []int) int {
 }
 
 // Identity returns the n×n identity matrix.
-func Identity(n int) Array {
-	eye := Zeros(n, n)
-	for i := range n {
-		eye.Data[i*n+i] = 1
-	}
-	return eye
-}
+func Identity(n int) Array { return Of(Stack(nil, 1, n).Data, n, n) }
 
 // Stack copies n×n matrices into (size, n, n), and fills what is left with identities, which every solver takes.
 func Stack(matrices [][]float64, size, n int) Array {
@@ -110,9 +106,7 @@ func Read(t *tensors.Tensor) (Array, error) {
 
 func convert[To, From float32 | float64](from []From) []To {
 	to := make([]To, len(from))
-	for i, value := range from {
-		to[i] = To(value)
-	}
+	linalg.Convert(to, from)
 	return to
 }
 

@@ -5,8 +5,6 @@ import (
 	"math/bits"
 	"runtime"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
@@ -74,18 +72,9 @@ func (t Target) InChunks(ctx context.Context, count, size int, work func(from, t
 	if count > 0 && count <= size && ctx.Err() == nil {
 		return work(0, count) // a single prediction should not wait for another goroutine
 	}
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	if t.Devices > 1 {
-		group.SetLimit(1) // every call has all the devices
-	}
-	for from := 0; from < count && running.Err() == nil; from += size {
-		message.Go(group, func() error { return work(from, min(from+size, count)) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return t.inParallel(ctx, (count+size-1)/max(size, 1), runtime.GOMAXPROCS(0), func(_ context.Context, i int) error {
+		return work(i*size, min((i+1)*size, count))
+	})
 }
 
 // Matrices are Count matrices of Size×Size, made when they are needed.

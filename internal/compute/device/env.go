@@ -3,6 +3,7 @@ package device
 // What any piece of fitting or predicting runs with: a context, the devices, and a log.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 )
 
@@ -37,22 +39,23 @@ func (e Env) InFloat32() Env {
 	return e
 }
 
-// Each runs count jobs, so many at a time, until one fails or panics.
+// Each runs count jobs, at most atOnce at a time, until one fails or panics.
 func (e Env) Each(count, atOnce int, work func(env Env, i int) error) error {
-	group, running := errgroup.WithContext(e.Context)
-	group.SetLimit(atOnce)
-	if e.Devices > 1 {
-		group.SetLimit(1) // every call has all the devices
-	}
-	inner := e
-	inner.Context = running
+	return e.inParallel(e.Context, count, atOnce, func(running context.Context, i int) error {
+		inner := e
+		inner.Context = running
+		return work(inner, i)
+	})
+}
+
+// inParallel runs jobs under a context that ends when one of them fails.
+func (t Target) inParallel(ctx context.Context, count, atOnce int, work func(running context.Context, i int) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(lists.Either(t.Devices > 1, 1, atOnce)) // On several devices, every call needs them all.
 	for i := 0; i < count && running.Err() == nil; i++ {
-		message.Go(group, func() error { return work(inner, i) })
+		message.Go(group, func() error { return work(running, i) })
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return e.Err()
+	return cmp.Or(group.Wait(), ctx.Err())
 }
 
 // A Log gathers warnings and passes on progress. Many goroutines may use it at once, and the nil one discards everything.
@@ -124,9 +127,3 @@ func (l *Log) Approach(name string) (reach func(share float64)) {
 
 // ShareOfFall is how far a quantity that falls geometrically has come on its way to a goal.
 func ShareOfFall(first, now, goal float64) float64 { return math.Log(first/now) / math.Log(first/goal) }
-
-// LogOf returns the log of a context that is an Env, and otherwise nil.
-func LogOf(ctx context.Context) *Log {
-	env, _ := ctx.(Env)
-	return env.Log
-}

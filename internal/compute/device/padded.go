@@ -6,10 +6,12 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/tensors"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
 // Padded is an array whose rows lie apart, and may be fewer than its first axis or shorter than the others. It goes to the devices
-// without a copy on the way, and like a Split is shared evenly among them.
+// without a copy on the way, and its first axis is shared evenly among them.
 type Padded struct {
 	Rows [][]float64
 	Dims []int
@@ -53,9 +55,7 @@ func (p Padded) fill(flat any) {
 		case []float64:
 			copy(to[i*width:(i+1)*width], row)
 		case []float32:
-			for j, value := range row[:min(len(row), width)] {
-				to[i*width+j] = float32(value)
-			}
+			linalg.Convert(to[i*width:][:min(len(row), width)], row)
 		}
 	}
 }

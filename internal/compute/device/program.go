@@ -12,7 +12,6 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/support/exceptions"
 
-	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
@@ -63,12 +62,6 @@ func (p *Program) Run(variables Variables, inputs ...Input) ([]Array, error) {
 	}
 	defer Free(outputs...)
 	return join(outputs, p.target.Devices)
-}
-
-// Compile readies the graph for inputs of those dimensions, each device's, which Run otherwise does when it first meets them.
-func (p *Program) Compile(inputDims ...[]int) error {
-	_, err := p.graphFor(lists.Map(inputDims, func(dims []int) shapes.Shape { return shapes.Make(p.target.DType, dims...) }))
-	return err
 }
 
 func (p *Program) graphFor(inputShapes []shapes.Shape) (*graph.Graph, error) {
@@ -137,14 +130,6 @@ func join(outputs []*tensors.Tensor, devices int) ([]Array, error) {
 		}
 	}
 	return arrays, nil
-}
-
-// Compilations counts the graphs that the program holds.
-func (p *Program) Compilations() (count int) {
-	for range p.compiled.Range {
-		count++
-	}
-	return count
 }
 
 // Close frees the compiled graphs. No Run may be under way.

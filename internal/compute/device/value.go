@@ -1,8 +1,6 @@
 package device
 
 import (
-	"slices"
-
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/tensors"
@@ -21,14 +19,11 @@ func (t Target) Single() Target {
 	return t
 }
 
-// An Input is an Array, which every device gets whole, a Split, a Padded or a Value.
+// An Input is an Array, which every device gets whole, a Padded, which they share, or a Value.
 type Input interface {
 	// place returns the input on the devices, and whether that is a copy for the caller to free.
 	place(t Target) (v Value, copied bool, err error)
 }
-
-// A Split is an array whose first axis is shared evenly among the devices.
-type Split Array
 
 // A Value stays on the devices, one tensor on each, until it is freed.
 type Value []*tensors.Tensor
@@ -46,14 +41,6 @@ func (v Value) place(Target) (Value, bool, error) { return v, false, nil }
 
 func (a Array) place(t Target) (Value, bool, error) {
 	return t.putEach(func(device int) (*tensors.Tensor, error) { return a.Tensor(t.Backend, device, t.DType) })
-}
-
-func (s Split) place(t Target) (Value, bool, error) {
-	dims, size := slices.Clone(s.Dims), len(s.Data)/t.Devices
-	dims[0] /= t.Devices
-	return t.putEach(func(device int) (*tensors.Tensor, error) {
-		return Array{s.Data[device*size : (device+1)*size], dims}.Tensor(t.Backend, device, t.DType)
-	})
 }
 
 func (t Target) putEach(part func(device int) (*tensors.Tensor, error)) (v Value, copied bool, err error) {

@@ -6,53 +6,41 @@ import (
 	"unsafe"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/kernel"
 )
 
-// Eigen returns the eigenvalues of sym(X), rising, and the eigenvectors as rows. It fails on a matrix that is not finite.
+// Eigen returns the eigenvalues of sym(X), rising, and the eigenvectors as rows. It runs in C where the build has the kernels, and
+// otherwise in EigenInGo. It fails on a matrix that is not finite.
 func Eigen(x Matrix[float64]) (values []float64, vectors Matrix[float64], ok bool) {
 	n := x.Rows
 	if sum := floats.Sum(x.Data); math.IsNaN(sum - sum) {
 		return nil, vectors, false
 	}
-	if len(sets) == 0 {
-		return eigenInGo(x)
-	}
-	set := sets[len(sets)-1]
-	layout := set.LayoutOf(1, n, 8)
-	basis, order := Zeros[float64](n, layout.Stride*layout.Width), make([]int, n)
 	values, vectors = make([]float64, n), Zeros[float64](n, n)
-	kernel.Spectra(set, layout, x.Data, nil, values, basis.Data, nil)
+	var basis Matrix[float64]
+	if set, hasKernels := Instructions(); hasKernels {
+		layout := set.LayoutOf(1, n, 8)
+		basis = Zeros[float64](n, layout.Stride*layout.Width)
+		kernel.Spectra(set, layout, x.Data, nil, values, basis.Data, nil)
+		ok = !floats.HasNaN(values)
+	} else {
+		basis = Zeros[float64](n, n)
+		copy(vectors.Data, x.Data) // as working memory
+		ok = Symmetrise(vectors.Data) && EigenInGo(values, basis.Data, vectors.Data)
+	}
+	order := make([]int, n)
 	floats.ArgsortStable(values, order)
 	for i, place := range order {
 		copy(vectors.Row(i), basis.Row(place))
 	}
-	return values, vectors, !floats.HasNaN(values)
-}
-
-func eigenInGo(x Matrix[float64]) (values []float64, vectors Matrix[float64], ok bool) {
-	n := x.Rows
-	symmetric := mat.NewSymDense(n, nil)
-	for i := range n {
-		for j := i; j < n; j++ {
-			symmetric.SetSym(i, j, (x.Row(i)[j]+x.Row(j)[i])/2)
-		}
-	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(symmetric, true) {
-		return nil, vectors, false
-	}
-	var columns mat.Dense
-	eigen.VectorsTo(&columns)
-	return eigen.Values(nil), Of(mat.DenseCopyOf(columns.T()).RawMatrix().Data, n, n), true
+	return values, vectors, ok
 }
 
 // Logarithms sets each of the vectors to vech log(Fᵀ X F), for the matrix X in its place, as package manifold would. It computes in T,
 // with the kernels of one instruction set. The frame F may be nil.
 func Logarithms[T Real](set kernel.Set, vectors, matrices [][]float64, frame []float64) {
-	n, bytes := int(math.Sqrt(float64(len(matrices[0])))), int(unsafe.Sizeof(T(0)))
+	n, bytes := Side(matrices[0]), int(unsafe.Sizeof(T(0)))
 	layout := set.LayoutOf(len(matrices), n, bytes)
 	const entriesAtOnce = 1 << 13 // which stay in the cache, and hide the cost of a call
 	layout.Batch = min(layout.Batch, layout.Lanes*(1+entriesAtOnce/(n*n*layout.Lanes)))
@@ -69,11 +57,7 @@ func Logarithms[T Real](set kernel.Set, vectors, matrices [][]float64, frame []f
 	var transposed []T
 	if frame != nil {
 		transposed = take(n * n)
-		for i := range n {
-			for j, entry := range frame[i*n:][:n] {
-				transposed[j*n+i] = T(entry)
-			}
-		}
+		Transpose(transposed, frame)
 	}
 	for some := range slices.Chunk(matrices, layout.Batch) {
 		for i, x := range some {

@@ -1,125 +1,169 @@
+// Package linalg is linear algebra on the host, for work that is too small or too varied to be worth a compiled graph. It runs on the
+// calling goroutine: in package kernel's C where the build has that, which is about ten times as fast, and otherwise in gonum.
+//
+// It may import internal/compute and internal/base.
 package linalg
 
-// Checks and rearrangements of single n×n matrices, each given by rows.
-
 import (
-	"math"
+	"math/bits"
 	"slices"
+	"sync"
+	"unsafe"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/blas/blas64"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/kernel"
 )
 
-// Side is n.
-func Side(x []float64) int { return int(math.Sqrt(float64(len(x)))) }
+// Real is float32 or float64.
+type Real = kernel.Real
 
-// Diagonal returns a copy of the diagonal.
-func Diagonal(x []float64) []float64 {
-	n := Side(x)
-	diagonal := make([]float64, n)
-	for i := range diagonal {
-		diagonal[i] = x[i*n+i]
+// sets ends with the instruction set in use, and is empty without C. It is a variable so that a test can try each.
+var sets = kernel.Available()
+
+// Instructions returns the instruction set in use, if the build has the kernels.
+func Instructions() (_ kernel.Set, hasKernels bool) {
+	if len(sets) == 0 {
+		return 0, false
 	}
-	return diagonal
+	return sets[len(sets)-1], true
 }
 
-// Power is tr(X)/n.
-func Power(x []float64) (mean float64) {
-	n := Side(x)
-	for i := range n {
-		mean += x[i*n+i]
+// A Matrix is a view of numbers. Entry (i, j) is Data[i·down + j·across], and one of those two distances is 1.
+type Matrix[T Real] struct {
+	Data          []T
+	Rows, Columns int
+	down, across  int
+}
+
+// Of wraps numbers that are listed by rows.
+func Of[T Real](data []T, rows, columns int) Matrix[T] {
+	return Matrix[T]{data[:rows*columns], rows, columns, columns, 1}
+}
+
+// Zeros allocates a matrix.
+func Zeros[T Real](rows, columns int) Matrix[T] { return Of(make([]T, rows*columns), rows, columns) }
+
+// spare has working memory: as *[]float32 and as *[]float64, by the bits of its length.
+var spare [2][64]sync.Pool
+
+// Borrow returns a matrix whose numbers are left over from its last use. They are likely still in the cache, unlike those of Zeros.
+func Borrow[T Real](rows, columns int) (_ Matrix[T], giveBack func()) {
+	size := bits.Len(uint(rows * columns))
+	pool := &spare[unsafe.Sizeof(T(0))/8][size]
+	kept, _ := pool.Get().(*[]T)
+	if kept == nil || len(*kept) < rows*columns {
+		kept = new(make([]T, rows*columns))
 	}
-	return mean / float64(n)
+	return Of(*kept, rows, columns), func() { pool.Put(kept) }
 }
 
-// IsWiderThanFloat32 holds if some number has digits that a float32 would lose.
-func IsWiderThanFloat32(x []float64) bool {
-	return slices.ContainsFunc(x, func(value float64) bool { return float64(float32(value)) != value && !math.IsNaN(value) })
+// Stack copies rows of one length.
+func Stack[T Real](rows [][]float64) Matrix[T] {
+	return Zeros[T](len(rows), len(rows[0])).SetRows(rows)
 }
 
-// Pick returns the given rows and columns, in that order.
-func Pick(x []float64, channels []int) []float64 {
-	n := Side(x)
-	picked := make([]float64, 0, len(channels)*len(channels))
-	for _, i := range channels {
-		for _, j := range channels {
-			picked = append(picked, x[i*n+j])
+// SetRows copies rows into a matrix that is not transposed, and returns it.
+func (m Matrix[T]) SetRows(rows [][]float64) Matrix[T] {
+	for i, row := range rows {
+		Convert(m.Row(i), row)
+	}
+	return m
+}
+
+// Convert copies as many numbers as to holds.
+func Convert[To, From Real](to []To, from []From) {
+	if same, ok := any(from).([]To); ok {
+		copy(to, same)
+		return
+	}
+	for i, value := range from[:len(to)] {
+		to[i] = To(value)
+	}
+}
+
+// T is the transpose. It shares the numbers.
+func (m Matrix[T]) T() Matrix[T] { return Matrix[T]{m.Data, m.Columns, m.Rows, m.across, m.down} }
+
+// Part is the block of a size that starts at an entry. It shares the numbers.
+func (m Matrix[T]) Part(row, column, rows, columns int) Matrix[T] {
+	if row+rows > m.Rows || column+columns > m.Columns {
+		panic("linalg: the block is not within its matrix")
+	}
+	return Matrix[T]{m.Data[row*m.down+column*m.across:], rows, columns, m.down, m.across}
+}
+
+// Row returns one of a matrix that is not transposed. It shares the numbers.
+func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.down:][:m.Columns:m.Columns] }
+
+// AllRows returns every Row.
+func (m Matrix[T]) AllRows() [][]T {
+	rows := make([][]T, m.Rows)
+	for i := range rows {
+		rows[i] = m.Row(i)
+	}
+	return rows
+}
+
+// Clone copies the numbers.
+func (m Matrix[T]) Clone() Matrix[T] {
+	m.Data = slices.Clone(m.Data)
+	return m
+}
+
+// Add adds another matrix to this one, and returns it. Neither may be transposed.
+func (m Matrix[T]) Add(other Matrix[T]) Matrix[T] {
+	for i := range m.Rows {
+		row := m.Row(i)
+		for j, entry := range other.Row(i)[:len(row)] {
+			row[j] += entry
 		}
 	}
-	return picked
+	return m
 }
 
-// Asymmetry finds an entry above the diagonal that differs from its mirror image by more than rounding explains,
-// in numbers of the relative precision epsilon.
-func Asymmetry(x []float64, epsilon float64) (row, column int, found bool) {
-	n, tolerance := Side(x), max(1e-5, 16*epsilon)
-	roots := Diagonal(x)
-	for i, power := range roots {
-		roots[i] = math.Sqrt(math.Abs(power))
-		if !(roots[i] > 0) || math.IsInf(power, 0) { // a correlation's diagonal was taken out
-			roots[i] = 0
-		}
+// Product returns A B.
+func Product[T Real](a, b Matrix[T]) Matrix[T] { return Zeros[T](a.Rows, b.Columns).SetProduct(a, b) }
+
+// Gram returns A Aᵀ: the dot product of every pair of rows.
+func Gram[T Real](a Matrix[T]) Matrix[T] { return Zeros[T](a.Rows, a.Rows).SetGram(a) }
+
+// SetProduct sets a matrix that is not transposed to A B, and returns it.
+func (m Matrix[T]) SetProduct(a, b Matrix[T]) Matrix[T] { return m.multiply(a, b, false) }
+
+// SetGram is SetProduct for A Aᵀ, in half the time.
+func (m Matrix[T]) SetGram(a Matrix[T]) Matrix[T] { return m.multiply(a, a.T(), true) }
+
+func (m Matrix[T]) multiply(a, b Matrix[T], isSymmetric bool) Matrix[T] {
+	if a.Columns != b.Rows || m.Rows != a.Rows || m.Columns != b.Columns || m.across != 1 || min(m.Rows, m.Columns, a.Columns) < 1 {
+		panic("linalg: the shapes of a product do not agree")
 	}
-	for i := range n {
-		for j := range i {
-			gap := math.Abs(x[i*n+j] - x[j*n+i])
-			if gap > tolerance*roots[i]*roots[j] && gap > tolerance*math.Abs(x[i*n+j]) {
-				return j, i, true
-			}
-		}
+	if len(sets) == 0 {
+		turnA, strideA := a.forBLAS()
+		turnB, strideB := b.forBLAS()
+		Gemm(turnA, turnB, m.Rows, m.Columns, a.Columns, a.Data, strideA, b.Data, strideB, m.Data, m.down)
+		return m
 	}
-	return 0, 0, false
+	kernel.Multiply(sets[len(sets)-1], kernel.Product{Rows: a.Rows, Depth: a.Columns, Columns: b.Columns, Down: m.down,
+		A: [2]int{a.down, a.across}, B: [2]int{b.down, b.across}, IsSymmetric: isSymmetric}, m.Data, a.Data, b.Data)
+	return m
 }
 
-// Realify returns [[A, −B], [B, A]], the real matrix that acts as A + iB does, or A when there is no B.
-func Realify(a, b []float64) []float64 {
-	if b == nil {
-		return a
+// Gemm sets c to A B by gonum's BLAS, whose arguments these are. a, b and c are all []float32 or all []float64.
+func Gemm(turnA, turnB blas.Transpose, rows, columns, depth int, a any, strideA int, b any, strideB int, c any, strideC int) {
+	switch c := c.(type) {
+	case []float32:
+		blas32.Implementation().Sgemm(turnA, turnB, rows, columns, depth, 1, a.([]float32), strideA, b.([]float32), strideB, 0, c, strideC)
+	case []float64:
+		blas64.Implementation().Dgemm(turnA, turnB, rows, columns, depth, 1, a.([]float64), strideA, b.([]float64), strideB, 0, c, strideC)
 	}
-	n := Side(a)
-	x := make([]float64, 4*n*n)
-	for i := range n {
-		top, bottom := x[i*2*n:], x[(n+i)*2*n:]
-		for j := range n {
-			top[j], top[n+j] = a[i*n+j], -b[i*n+j]
-			bottom[j], bottom[n+j] = b[i*n+j], a[i*n+j]
-		}
-	}
-	return x
 }
 
-// BlockDiagonal sets matrices of one size along a diagonal.
-func BlockDiagonal(blocks [][]float64) []float64 {
-	if len(blocks) == 1 {
-		return blocks[0]
+func (m Matrix[T]) forBLAS() (turn blas.Transpose, stride int) {
+	if m.across == 1 && m.down >= m.Columns {
+		return blas.NoTrans, m.down
 	}
-	n := Side(blocks[0])
-	size := n * len(blocks)
-	x := make([]float64, size*size)
-	for b, block := range blocks {
-		for i := range n {
-			copy(x[(b*n+i)*size+b*n:], block[i*n:(i+1)*n])
-		}
-	}
-	return x
-}
-
-// vechTo lists the upper triangle of a symmetric matrix by rows, with the off-diagonal entries times √2.
-func Vech(x []float64) []float64 {
-	n := Side(x)
-	v := make([]float64, n*(n+1)/2)
-	vechTo(v, x, n)
-	return v
-}
-
-// Unvech returns the symmetric matrix whose upper triangle a vector lists by rows, with the off-diagonal entries times √2.
-func Unvech(v []float64) []float64 {
-	n := int(math.Sqrt(float64(2 * len(v))))
-	x := make([]float64, n*n)
-	for i := range n {
-		x[i*n+i] = v[0]
-		floats.ScaleTo(x[i*n+i+1:(i+1)*n], 1/math.Sqrt2, v[1:n-i])
-		v = v[n-i:]
-	}
-	Mirror(x, true, 1)
-	return x
+	return blas.Trans, m.across
 }

@@ -48,6 +48,9 @@ func Dims(x *Node, drop int, tail ...int) []int {
 // Stacked flattens the leading axes of (…, n, m) into one.
 func Stacked(x *Node) *Node { return Reshape(x, -1, x.Shape().Dim(-2), x.Shape().Dim(-1)) }
 
+// Flattened joins all the axes but the first into one.
+func Flattened(x *Node) *Node { return Reshape(x, x.Shape().Dim(0), -1) }
+
 // Like gives y leading axes of size 1, so that it broadcasts against x.
 func Like(y, x *Node) *Node { return ExpandLeftToRank(y, x.Rank()) }
 

@@ -12,12 +12,15 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
-var checks sync.Map // what was checked → func() error
+// selfChecks remembers a backend's results, as a func() error for each solver, dtype and size.
+type selfChecks struct{ sync.Map }
 
 func checkOnce(be compute.Backend, s Solver, dtype dtypes.DType, n int) error {
-	check, _ := checks.LoadOrStore([4]any{be, s.String(), dtype, n}, sync.OnceValue(func() error {
+	check, _ := xlahook.State[selfChecks](be).LoadOrStore([3]any{s.String(), dtype, n}, sync.OnceValue(func() error {
 		if err := selfCheck(be, s, dtype, n); err != nil {
 			return fmt.Errorf("the %s solver failed its self-check: %w", s, err)
 		}
@@ -60,9 +63,7 @@ func matrixOf(n int, entry func(gap float64) float64) *mat.Dense {
 func inFloat32(m *mat.Dense) *tensors.Tensor {
 	raw := m.RawMatrix()
 	flat := make([]float32, len(raw.Data))
-	for i, value := range raw.Data {
-		flat[i] = float32(value)
-	}
+	linalg.Convert(flat, raw.Data)
 	return tensors.FromFlatDataAndDimensions(flat, raw.Rows, raw.Cols)
 }
 

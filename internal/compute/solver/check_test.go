@@ -14,9 +14,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/cuda"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/host"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/portable"
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/layers"
@@ -24,23 +21,23 @@ import (
 )
 
 // roughProducts rounds what it multiplies to the ten bits of TF32.
-type roughProducts struct{ host.Solver }
+type roughProducts struct{ solver.Gonum }
 
 func (r roughProducts) Decompose(x, frame *graph.Node) (values, basis *graph.Node) {
 	rounded := func(x *graph.Node) *graph.Node {
 		return graph.ConvertDType(graph.ConvertDType(x, dtypes.Float16), x.DType())
 	}
-	return r.Solver.Decompose(rounded(x), rounded(frame))
+	return r.Gonum.Decompose(rounded(x), rounded(frame))
 }
 
 func TestTheSelfCheckSeesRoughProductsAndWrongEigenvectors(t *testing.T) {
-	transposed := portable.Solver{Eigen: func(x *graph.Node) (*graph.Node, *graph.Node) {
-		values, basis := host.Solver{}.Decompose(x, nil)
+	transposed := solver.Portable{Eigen: func(x *graph.Node) (*graph.Node, *graph.Node) {
+		values, basis := solver.Gonum{}.Decompose(x, nil)
 		return values, graph.Transpose(basis, 1, 2)
 	}}
 	for _, n := range []int{1, 3, 22, 128} {
-		require.NoError(t, solver.SelfCheck(Named(t, "go"), host.Solver{}, dtypes.Float32, n))
-		assert.Error(t, solver.SelfCheck(Named(t, "go"), roughProducts{host.Solver{}}, dtypes.Float32, n), n)
+		require.NoError(t, solver.SelfCheck(Named(t, "go"), solver.Gonum{}, dtypes.Float32, n))
+		assert.Error(t, solver.SelfCheck(Named(t, "go"), roughProducts{solver.Gonum{}}, dtypes.Float32, n), n)
 		if n > 1 {
 			assert.Error(t, solver.SelfCheck(Named(t, "go"), transposed, dtypes.Float32, n), n)
 		}
@@ -59,7 +56,7 @@ func TestThePortableSolverSaysOnceWhyItRuns(t *testing.T) {
 }
 
 func TestEveryProductOfTheLayersAsksForFullPrecision(t *testing.T) {
-	for _, s := range []solver.Solver{cuda.New(), portable.Solver{}} {
+	for _, s := range []solver.Solver{solver.CUDA, solver.Portable{}} {
 		solver.Use(t, s)
 		g, scope := graph.NewGraph(Named(t, "cpu"), "forward"), model.NewStore().RootScope()
 		x := layers.Covariance(graph.Parameter(g, "x", shapes.Make(dtypes.Float32, 8, 5, 20)))

@@ -13,9 +13,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/kernel"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/cuda"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/host"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/portable"
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
@@ -45,7 +42,7 @@ func Choose(be compute.Backend, dtype dtypes.DType, n int) (Choice, error) {
 	if index < 0 && forced != "" && forced != "native" {
 		return Choice{}, fmt.Errorf("%s=%s: this machine offers %s and native", KernelVariable, forced, strings.Join(Kernels(), ", "))
 	}
-	choice := Choice{portable.Solver{}, KernelVariable + " asks for it"}
+	choice := Choice{portableSolver{}, KernelVariable + " asks for it"}
 	if forced != "portable" {
 		native, err := checkedNative(be, dtype, n, index)
 		if err == nil {
@@ -76,12 +73,12 @@ func checkedNative(be compute.Backend, dtype dtypes.DType, n, kernel int) (_ Sol
 		native := cpuSolvers()[kernel-1]
 		return native, checkOnce(be, native, dtypes.Float64, checkedSize)
 	case xlahook.GoPlatform:
-		return host.Solver{}, checkOnce(be, host.Solver{}, dtypes.Float64, checkedSize)
+		return gonumSolver{}, checkOnce(be, gonumSolver{}, dtypes.Float64, checkedSize)
 	case "cuda":
-		if n > cuda.MaxSize {
-			return nil, fmt.Errorf("the CUDA solver stops at n = %d", cuda.MaxSize)
+		if n > cudaMaxSize {
+			return nil, fmt.Errorf("the CUDA solver stops at n = %d", cudaMaxSize)
 		}
-		return cuda.New(), checkUpTo(n, func(n int) error { return checkOnce(be, cuda.New(), dtype, n) })
+		return onCUDA, checkUpTo(n, func(n int) error { return checkOnce(be, onCUDA, dtype, n) })
 	default:
 		return nil, fmt.Errorf("there is no native solver for %s", platform)
 	}

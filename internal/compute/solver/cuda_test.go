@@ -22,8 +22,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/cuda"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/portable"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 
@@ -31,14 +29,14 @@ type kernel func(x []float64) (values, basis []float64)
 
 func emulated[Real float32 | float64](t *testing.T, n int) kernel {
 	program, name := filepath.Join(t.TempDir(), "emulate"), map[int]string{4: "float", 8: "double"}[binary.Size(Real(0))]
-	output, err := exec.Command(cmp.Or(os.Getenv("CC"), "cc"), "-O2", "-DREAL="+name, fmt.Sprint("-DSIZE=", cuda.SizeClass(n)), "-o", program, "cuda/tools/emulate.c", "-lm").CombinedOutput()
+	output, err := exec.Command(cmp.Or(os.Getenv("CC"), "cc"), "-O2", "-DREAL="+name, fmt.Sprint("-DSIZE=", solver.CUDASizeClass(n)), "-o", program, "cuda/tools/emulate.c", "-lm").CombinedOutput()
 	require.NoError(t, err, string(output))
 	return func(x []float64) (values, basis []float64) {
 		var input bytes.Buffer
 		for _, value := range x {
 			require.NoError(t, binary.Write(&input, binary.NativeEndian, Real(value)))
 		}
-		run := exec.Command(program, fmt.Sprint(n), fmt.Sprint(cuda.Threads(n)))
+		run := exec.Command(program, fmt.Sprint(n), fmt.Sprint(solver.CUDAThreads(n)))
 		run.Stdin, run.Stderr = &input, os.Stderr
 		output, err := run.Output()
 		require.NoError(t, err)
@@ -55,7 +53,7 @@ func TestEmulatedKernelMeetsTheReferenceValues(t *testing.T) {
 	decompose := emulated[float64](t, 4)
 	for _, c := range Golden(t, "matrix_functions.json") {
 		values, basis := decompose(Symmetrised(c.Array("X")).Data)
-		solver.Use(t, portable.Solver{Eigen: func(x *graph.Node) (*graph.Node, *graph.Node) {
+		solver.Use(t, solver.Portable{Eigen: func(x *graph.Node) (*graph.Node, *graph.Node) {
 			values, basis := values, basis
 			if x.Type() == graph.NodeTypeConstant || !dependsOnInput(x) { // PEM's reference, log P = 0
 				values, basis = decompose(make([]float64, 16))
@@ -113,7 +111,7 @@ func TestCUDACallIsWellFormed(t *testing.T) {
 	if BackendName() != "cpu" {
 		t.Skip("on other backends the reference tests make the call itself")
 	}
-	_, err := graph.CallOnce(Backend(t), cuda.New().Eigenvalues, [][][]float32{{{1}}})
+	_, err := graph.CallOnce(Backend(t), solver.CUDA.Eigenvalues, [][][]float32{{{1}}})
 	assert.ErrorContains(t, err, "__gpu$xla.gpu.ptx")
 	assert.NotContains(t, err.Error(), "parse")
 }

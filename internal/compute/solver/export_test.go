@@ -13,6 +13,13 @@ func Use(t *testing.T, s Solver) {
 	t.Cleanup(func() { forMatrices = usual })
 }
 
-var SelfCheck = selfCheck
+type (
+	Portable = portableSolver
+	Gonum    = gonumSolver
+)
 
-var CheckUpTo = checkUpTo
+var (
+	SelfCheck, CheckUpTo       = selfCheck, checkUpTo
+	CPUSolvers, CUDA           = cpuSolvers, onCUDA
+	CUDASizeClass, CUDAThreads = cudaSizeClass, cudaThreads
+)

@@ -23,7 +23,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/cuda"
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/layers"
@@ -91,7 +90,7 @@ func TestProgramsCompileForAnH100(t *testing.T) {
 	_, err = joined.PredictWindow(trial, "") // It finds its references' roots now, while the solver is still the host's.
 	require.NoError(t, err)
 
-	solver.Use(t, cuda.New())
+	solver.Use(t, solver.CUDA)
 	programs := map[string]string{}
 	for metric, input := range map[manifold.Metric]shapes.Shape{ // between them, these take five of the six kernels
 		manifold.AIM: shapes.Make(dtypes.Float32, 256, 22, 22), manifold.LEM: shapes.Make(dtypes.Float32, 64, 64, 64),

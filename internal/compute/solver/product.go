@@ -40,7 +40,7 @@ func Times(x, w *Node) *Node {
 
 // Inner returns (batch, K): the dot product of each item of x (batch, …) with each of w (K, …).
 func Inner(x, w *Node) *Node {
-	x, w = flat(x), flat(w)
+	x, w = ops.Flattened(x), ops.Flattened(w)
 	m := multiplierFor(w)
 	plain := func(in []*Node) *Node { return ops.Contract("bi,ki->bk", in[0], in[1]) }
 	if m == nil {
@@ -50,8 +50,6 @@ func Inner(x, w *Node) *Node {
 		ops.Dependence{Input: x, Gradient: func(g *Node) *Node { return m.Times(g, w) }},
 		ops.Dependence{Input: w, Gradient: func(g *Node) *Node { return m.TransposedTimes(g, x) }})
 }
-
-func flat(items *Node) *Node { return Reshape(items, items.Shape().Dim(0), -1) }
 
 // Congruence is ops.Congruence, on the solver where that is faster. As X is symmetric, W's gradient is Σ X W (G + Gᵀ).
 func Congruence(x, w *Node) *Node {
@@ -72,9 +70,9 @@ func Congruence(x, w *Node) *Node {
 // Combine returns Σ weights[i] · x[i], flat and with no gradient.
 func Combine(x, weights *Node) *Node {
 	if m := multiplierFor(InsertAxes(weights, 0)); m != nil {
-		return Reshape(m.TransposedTimes(InsertAxes(weights, -1), flat(x)), -1)
+		return Reshape(m.TransposedTimes(InsertAxes(weights, -1), ops.Flattened(x)), -1)
 	}
-	return StopGradient(ops.Contract("b,bi->i", weights, flat(x)))
+	return StopGradient(ops.Contract("b,bi->i", weights, ops.Flattened(x)))
 }
 
 // Minus subtracts p from each item of x. XLA would sum p's gradient a column at a time.

@@ -1,13 +1,14 @@
-// Package solver builds matrix functions and their gradients on whichever solver suits a backend.
+// Package solver builds matrix functions and their gradients on whichever solver suits a backend. There are four, each in the
+// file of its name: cpu (C kernels under XLA), cuda, gonum (for GoMLX's Go backend) and portable (graph operations alone).
+// spectral.go has the functions of eigenvalues, and choose.go picks the solver.
 //
-// It may import internal/compute and internal/base.
+// It may import kernel, linalg, ops, xlahook and internal/base.
 package solver
 
 import (
 	. "github.com/gomlx/gomlx/core/graph"
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/fused"
 )
 
 // A Solver does the cubic work on matrices (batch, n, n), symmetrising each input first.
@@ -40,16 +41,36 @@ type Spectral struct {
 	Slopes func(values *Node) *Node
 	// Bend returns f″(λ), and how far λ must move for that to change much.
 	Bend func(values *Node) (second, reach *Node)
-	// Fused, if it has a kind, lets a solver use kernels of its own for the same function.
-	Fused fused.Function
+	// fused, if it is set, lets a solver use kernels of its own for the same function.
+	fused fused
+}
+
+// fused names a function of eigenvalues that a solver may apply inside its own kernels, which spares the graph several passes over
+// the batch. The zero value names none.
+type fused struct {
+	kind             int
+	exponent, factor float64
+}
+
+const (
+	fusedLogarithm   = iota + 1 // log max(λ, factor)
+	fusedPower                  // factor · λ^exponent
+	fusedExponential            // exp(exponent · λ)
+)
+
+// functionKernels are the methods of a Solver for one function f, so they are given neither its values nor its slopes.
+type functionKernels interface {
+	// Apply is Decompose followed by Recompose.
+	Apply(x, frame *Node) (values, basis, y *Node)
+	Recompose(values, basis *Node) *Node
+	PullBack(values, basis, gradient, frame *Node) *Node
+	PullBackFrame(values, basis, gradient *Node) *Node
 }
 
 // on returns the function's kernels: the solver's own, or else its general ones with the values and the slopes in the graph.
-func (f Spectral) on(s Solver) fused.Kernels {
-	if fuser, ok := s.(interface {
-		Fuse(fused.Function) fused.Kernels
-	}); ok && f.Fused.Kind != 0 {
-		return fuser.Fuse(f.Fused)
+func (f Spectral) on(s Solver) functionKernels {
+	if fuser, ok := s.(interface{ Fuse(fused) functionKernels }); ok && f.fused.kind != 0 {
+		return fuser.Fuse(f.fused)
 	}
 	return &inGraph{Solver: s, f: f}
 }

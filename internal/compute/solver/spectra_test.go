@@ -15,9 +15,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/cpu"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/host"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/portable"
 	. "github.com/spdrmlr/spdrmlr/internal/testkit"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
@@ -59,8 +56,8 @@ func hardMatrices(n int) [][]float64 {
 }
 
 func TestHardSpectraKeepTheirVectorsOrthogonal(t *testing.T) {
-	solvers := map[solver.Solver]string{&host.Solver{}: "go"}
-	for _, s := range cpu.Available() {
+	solvers := map[solver.Solver]string{&solver.Gonum{}: "go"}
+	for _, s := range solver.CPUSolvers() {
 		solvers[s] = "cpu"
 	}
 	for s, backend := range solvers {
@@ -104,7 +101,7 @@ func TestFusedFunctionsAgreeWithTheirGraphs(t *testing.T) {
 		inputs := []device.Input{x, logs, random.Normal(1, x.Dims...)}
 		got := map[dtypes.DType][]device.Array{dtypes.Float32: Run(t, dtypes.Float32, all, inputs...), dtypes.Float64: Run(t, dtypes.Float64, all, inputs...)}
 		t.Run("against the portable solver", func(t *testing.T) {
-			solver.Use(t, portable.Solver{})
+			solver.Use(t, solver.Portable{})
 			for k, want := range Run(t, dtypes.Float64, all, inputs...) {
 				Close(t, want.Data, got[dtypes.Float64][k].Data, 1e-12, batch, k)
 				Close(t, want.Data, got[dtypes.Float32][k].Data, 2e-4, batch, k)

@@ -24,8 +24,8 @@ type Batches struct {
 	// Checkpoint is the folder in which a network saves its progress, if any.
 	Checkpoint string
 
-	// inputs is nil for a model that takes the rows' matrices.
-	inputs func(rows *dataset.Set) []device.Input
+	// inputs returns what the model takes of a batch, padded to a number of rows.
+	inputs func(rows *dataset.Set, padTo int) []device.Input
 }
 
 // sized sets the size to the user's, or else to the usual one, within what the rows and the memory allow.
@@ -49,13 +49,9 @@ func (b Batches) each(env device.Env, c coding, epoch int, use func(data []devic
 			if err != nil {
 				return err
 			}
-			size := evenly(env, b.Size)
-			data := []device.Input{device.Split(c.targets(batch, size)), device.Split(c.weights(batch, size))}
-			if b.inputs != nil {
-				data = append(b.inputs(batch), data...)
-			} else {
-				data = slices.Insert(data, 0, device.Input(device.Split(device.Stack(batch.Matrices, size, batch.Size))))
-			}
+			size := (b.Size + env.Devices - 1) / env.Devices * env.Devices // so that every device gets as many rows
+			targets, weights := c.labels(batch, size)
+			data := append(b.inputs(batch, size), targets, weights)
 			select {
 			case ready <- data:
 			case <-running.Done():

@@ -47,7 +47,7 @@ func (n *network) checkpoint(env device.Env) checkpoint {
 }
 
 // resume restores the trainer, if there is a file.
-func (c checkpoint) resume(env device.Env, trainer *stepper) (p progress, err error) {
+func (c checkpoint) resume(env device.Env, optimiser *adam) (p progress, err error) {
 	if c.path == "" {
 		return p, nil
 	}
@@ -62,17 +62,17 @@ func (c checkpoint) resume(env device.Env, trainer *stepper) (p progress, err er
 		return p, fmt.Errorf("cannot resume from %s (%w); delete it to start again", c.path, err)
 	}
 	env.Warnf("resumed from %s, after epoch %d", c.path, len(p.Curve))
-	return p, errors.Join(trainer.write(modelScope, p.Weights), trainer.write(adamScope, p.Adam))
+	return p, errors.Join(optimiser.write(modelScope, p.Weights), optimiser.write(adamScope, p.Adam))
 }
 
-func (c checkpoint) save(trainer *stepper, p progress) (err error) {
+func (c checkpoint) save(optimiser *adam, p progress) (err error) {
 	if c.path == "" {
 		return nil
 	}
-	if p.Weights, err = trainer.read(modelScope); err != nil {
+	if p.Weights, err = optimiser.read(modelScope); err != nil {
 		return err
 	}
-	if p.Adam, err = trainer.read(adamScope); err != nil {
+	if p.Adam, err = optimiser.read(adamScope); err != nil {
 		return err
 	}
 	var data bytes.Buffer

@@ -1,43 +1,177 @@
 package head
 
-// The convex fit of W and b, on features that are computed once.
+// The convex fit of W and b, on features that are computed once. The device finds the loss and its gradient, and L-BFGS on the host
+// sees a function of one flat vector.
 
 import (
-	"github.com/gomlx/gomlx/core/graph"
+	"math"
+	"slices"
+
+	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/model/initializer"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
 
-func (l loss) convex(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {
-	targets, rowWeights, vectors := data[0], data[1], data[2]
-	return l.penalised(scope, onFiniteVectors(scope, vectors, targets.Shape().Dim(1)), targets, rowWeights, l2)
+// A fit stops once it is sure to be no further than this above the optimum, relative to the loss. It is usually a hundred times nearer.
+// The penalty that a search estimates is good to a factor of about three, which moves the loss by far more than the first.
+const estimateGap, exactGap = 0.05, 1e-8
+
+// A variable is one of an objective's.
+type variable struct {
+	path string
+	dims []int
 }
 
-// minimise returns the best W and b for the standardised features.
-func (f *features) minimise(env device.Env, l2 float64) (r Result, err error) {
-	env = f.forDescent(env)
-	short := f.shortened()
-	count, size := inParts(env, len(short.rows))
-	data, err := place(env, count, append(f.coding.labels(f.Train, size), device.PaddedTo(size, short.rows, short.width))...)
-	if err != nil {
-		return r, err
-	}
-	defer data.free()
-	if r, err = f.surface("convex", loss.convex, data, f.layerOn(short.width)...).minimum(env, l2); err == nil {
-		r.Weights[WeightsPath] = f.expand(short.span, r.Weights[WeightsPath])
+// A convexFit is an objective with its data.
+type convexFit struct {
+	// name tells the objective's compiled graphs from those of any other.
+	name      string
+	objective objective
+	// variables are in the order of the flat vector, with W and b last.
+	variables []variable
+	// Each array of the data is cut along its first axis into this many parts, and the objective is summed over them.
+	data  []device.Padded
+	parts int
+}
+
+// fitShared returns the best W and b for the standardised features.
+func (f *features) fitShared(env device.Env, l2 float64) (Result, error) {
+	reduced := f.reduced()
+	r, err := f.minimise(f.inSuitablePrecision(env), f.fitOn(env, "convex", f.loss().shared, reduced.rows, reduced.width), l2)
+	if err == nil {
+		r.Weights[WeightsPath] = f.expand(reduced.span, r.Weights[WeightsPath])
 	}
 	return r, err
 }
 
-// forDescent takes float32 where the penalty is only an estimate. That halves the memory that each step reads, and costs digits
-// that the estimate does not have.
-func (p *Problem) forDescent(env device.Env) device.Env {
+// shared is the objective of one W and b for all rows.
+func (l loss) shared(scope *model.Scope, data []*Node, l2 *Node) *Node {
+	targets, rowWeights, vectors := data[0], data[1], data[2]
+	return l.penalised(scope, onFiniteVectors(scope, vectors, targets.Shape().Dim(1)), targets, rowWeights, l2)
+}
+
+// inSuitablePrecision takes float32 where the penalty is only an estimate. That halves the memory that each step reads, and costs
+// digits that the estimate does not have.
+func (p *Problem) inSuitablePrecision(env device.Env) device.Env {
 	return lists.Either(p.IsEstimate, env.InFloat32(), env)
 }
 
-// layerOn returns the variables of the layer on rows of a width.
-func (p *Problem) layerOn(width int) []variable {
-	return []variable{{WeightsPath, []int{len(p.Task.Outputs), width}}, {BiasesPath, []int{len(p.Task.Outputs)}}}
+// fitOn returns the fit of a W and a b to vectors of a width. Its data are the targets, the rows' weights and the vectors.
+func (f *features) fitOn(env device.Env, name string, loss objective, vectors [][]float64, width int) convexFit {
+	size, outputs := env.PartSize(len(vectors)), len(f.Task.Outputs)
+	parts := (len(vectors) + size - 1) / size
+	targets, weights := f.coding.labels(f.Train, parts*size)
+	return convexFit{
+		name: name, objective: loss, variables: []variable{{WeightsPath, []int{outputs, width}}, {BiasesPath, []int{outputs}}},
+		data: []device.Padded{targets, weights, device.PaddedTo(parts*size, vectors, width)}, parts: parts,
+	}
+}
+
+// minimise descends from zero to the optimum at the penalty l2, on the first device. The result's weights are the fit's variables.
+func (p *Problem) minimise(env device.Env, fit convexFit, l2 float64) (r Result, err error) {
+	env.Target = env.Single()
+	parts := make([][]device.Value, fit.parts) // Each has its share of the penalty, and then of each array.
+	for i := range parts {
+		inputs := []device.Input{device.Of([]float64{l2 / float64(fit.parts)})}
+		for _, whole := range fit.data {
+			size := whole.Dims[0] / fit.parts
+			inputs = append(inputs, whole.Part(i*size, size))
+		}
+		if parts[i], err = putEach(env.Target, inputs); err != nil {
+			return r, err
+		}
+		defer device.Free(slices.Concat(parts[i]...)...)
+	}
+	dims := lists.Map(parts[0], func(data device.Value) []int { return data[0].Shape().Dimensions })
+	program, giveBack := env.Borrow(gradientAndLoss(fit.objective, fit.variables), fit.name, p.loss(), fit.variables, dims)
+	defer giveBack()
+
+	size, scaling := fit.scaling()
+	// The bias is not penalised, so a large λ overstates the curvature. Such fits take few steps anyway.
+	curvature := min(max(l2, 1e-7), 1e-4)
+	d := newDescent(size, scaling, goal{lists.Either(p.IsEstimate, estimateGap, exactGap), curvature, ops.Epsilon(env.DType)})
+	reach := env.Approach("finding the weights")
+	defer reach(1)
+	for !d.done {
+		sum, err := sumOverParts(env, program, fit.weightsAt(d.trial), parts)
+		if err == nil {
+			err = d.tell(sum[size], sum[:size])
+		}
+		if err != nil {
+			return r, err
+		}
+		reach(d.share)
+	}
+	return Result{Head: Head{Weights: fit.weightsAt(d.point)}, Curve: d.curve, Converged: d.converged}, nil
+}
+
+// scaling returns the length of the flat vector, and a scaling that allows for b's greater curvature. The d features share a variance
+// of 1, so W's curvature runs from b's own down to a d-th of it. Taking the geometric mean saves a third of the steps.
+func (fit convexFit) scaling() (size int, _ scaling) {
+	const mostFactor = 20 // as many features are far from independent
+	for _, v := range fit.variables {
+		size += device.Size(v.dims)
+	}
+	w := fit.variables[len(fit.variables)-2]
+	return size, scaling{size - w.dims[0], min(math.Sqrt(float64(w.dims[1])), mostFactor)}
+}
+
+// weightsAt cuts a flat vector into the variables, without copying it.
+func (fit convexFit) weightsAt(point []float64) arrays {
+	weights := arrays{}
+	for _, v := range fit.variables {
+		size := device.Size(v.dims)
+		weights[v.path], point = device.Of(point[:size:size], v.dims...), point[size:]
+	}
+	return weights
+}
+
+// gradientAndLoss takes the penalty and one part of the data to the flat gradient, followed by the loss.
+func gradientAndLoss(objective objective, variables []variable) device.Build {
+	return func(scope *model.Scope, in []*Node) []*Node {
+		weights := lists.Map(variables, func(v variable) *Node {
+			return ops.Variable(scope, v.path[1:], initializer.Zero, in[0], v.dims...).NodeValue(in[0])
+		})
+		loss := objective(scope, in[1:], in[0])
+		return []*Node{Concatenate(lists.Map(append(Gradient(loss, weights...), loss), func(x *Node) *Node { return Reshape(x, -1) }), 0)}
+	}
+}
+
+// sumOverParts runs the program on each part. It adds the results in their order, so that the sum does not depend on the cores.
+func sumOverParts(env device.Env, program *device.Program, point arrays, parts [][]device.Value) (sum []float64, err error) {
+	variables, err := device.PutAll(env.Target, point)
+	if err != nil {
+		return nil, err
+	}
+	defer variables.Free()
+	// atOnce bounds the gradients that are held in memory. fewParts take less time than waking another core does.
+	const atOnce, fewParts = 32, 2
+	for first := 0; first < len(parts); first += atOnce {
+		results := make([][]float64, min(atOnce, len(parts)-first))
+		err := env.InChunks(env, len(results), fewParts, func(from, to int) error {
+			for i := from; i < to; i++ {
+				outputs, err := program.Run(variables, lists.Map(parts[first+i], func(v device.Value) device.Input { return v })...)
+				if err != nil {
+					return err
+				}
+				results[i] = outputs[0].Data
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if first == 0 {
+			sum, results = results[0], results[1:]
+		}
+		for _, result := range results {
+			floats.Add(sum, result)
+		}
+	}
+	return sum, nil
 }

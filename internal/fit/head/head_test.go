@@ -64,9 +64,8 @@ func TestEachDeviceGetsItsShareAlone(t *testing.T) {
 		assert.Equal(t, []int{3, 1, 1}, data[0].Shape().Dimensions)
 		return graph.Mul(scope.VariableWithShape("w", l2.Shape()).NodeValue(l2), device.Total(graph.ReduceAllSum(manifold.Sqrtm(data[0]))))
 	}
-	require.NoError(t, withAdam(envOn(t, 2), objective, arrays{"/w": device.Of([]float64{1})}, []any{t.Name()}, func(s *stepper) error {
-		require.NoError(t, s.put(device.Split(device.Of([]float64{1, 4, 9, 16, 25, 36}, 6, 1, 1))))
-		loss, err := s.step(0)
+	require.NoError(t, withAdam(envOn(t, 2), objective, arrays{"/w": device.Of([]float64{1})}, []any{t.Name()}, func(a *adam) error {
+		loss, _, err := a.step(envOn(t, 2), 0.1, 0, device.PaddedTo(6, [][]float64{{1}, {4}, {9}, {16}, {25}, {36}}, 1, 1))
 		assert.InDelta(t, 21, loss, 1e-12)
 		return err
 	}))

@@ -94,26 +94,11 @@ func linearOutputs(env device.Env, layer arrays, vectors [][]float64) ([][]float
 	if xlahook.OnHost(env.Backend) {
 		return lists.Map(vectors, func(v []float64) []float64 { return affine(w.Data, b.Data, v) }), nil
 	}
-	env.Target = env.Single()
-	program, giveBack := env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node {
-		return []*graph.Node{onVectors(scope, in[0], w.Dims[0])}
-	}, "on vectors", w.Dims)
-	defer giveBack()
-	variables, err := device.PutAll(env.Target, layer)
-	if err != nil {
-		return nil, err
-	}
-	defer variables.Free()
-	var outputs [][]float64
+	build := func(scope *model.Scope, in []*graph.Node) *graph.Node { return onVectors(scope, in[0], w.Dims[0]) }
 	size := env.PartSize(len(vectors))
-	for part := range slices.Chunk(vectors, size) {
-		results, err := program.Run(variables, device.PaddedTo(size, part, w.Dims[1]))
-		if err != nil {
-			return nil, err
-		}
-		outputs = append(outputs, results[0].Rows()[:len(part)]...)
-	}
-	return outputs, nil
+	return runInBatches(env.Single(), build, layer, len(vectors), size, func(rows []int) []device.Input {
+		return []device.Input{device.PaddedTo(size, lists.Pick(vectors, rows), w.Dims[1])}
+	}, "on vectors", w.Dims)
 }
 
 // affine is W v + b.

@@ -12,6 +12,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
+	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
@@ -41,7 +42,7 @@ type network struct {
 // A body is what differs between the networks on matrices and those on trials.
 type body struct {
 	// build takes the inputs of a batch to its outputs, and key tells that graph from others.
-	build func(scope *model.Scope, inputs []*graph.Node) *graph.Node
+	build forward
 	key   any
 	// example has the dimensions of the inputs for one row.
 	example [][]int
@@ -55,8 +56,13 @@ func (p *Problem) FitNetwork(env device.Env, c Choice, batches Batches) (Result,
 	outputs, size := len(p.Task.Outputs), p.Train.Size
 	// Adam moves every weight by about the rate, so the logits of a larger last layer move further.
 	const usualSize = 12
+	batches.inputs = func(rows *dataset.Set, padTo int) []device.Input {
+		matrices := device.PaddedTo(padTo, rows.Matrices, size, size)
+		matrices.Filler = device.Identity(size).Data // which every solver takes
+		return []device.Input{matrices}
+	}
 	last := slices.Min(append([]int{size}, c.Dims...))
-	return p.fitBody(env, c, batches, body{
+	return p.fitWithAdam(env, c, batches, body{
 		build:   func(scope *model.Scope, in []*graph.Node) *graph.Node { return c.Build(scope, in[0], outputs) },
 		example: [][]int{{1, size, size}}, rate: networkRate * min(1, usualSize/float64(last)),
 		heldOutputs: func(env device.Env, weights arrays) ([][]float64, error) {
@@ -70,48 +76,48 @@ func (p *Problem) FitNetwork(env device.Env, c Choice, batches Batches) (Result,
 	})
 }
 
-func (p *Problem) fitBody(env device.Env, c Choice, batches Batches, b body) (Result, error) {
+func (p *Problem) fitWithAdam(env device.Env, c Choice, batches Batches, b body) (Result, error) {
 	n := &network{Problem: p, Choice: c, coding: p.coding(), batches: batches.sized(networkBatch, p.Capacity), body: b}
 	start, err := n.initialWeights(env)
 	if err != nil {
 		return Result{}, err
 	}
 	key := []any{"network", p.loss(), c.Architecture, n.batches.Size, b.example, b.key, len(p.Task.Outputs)}
-	err = withAdam(env, p.loss().ofBuilt(b.build), start, key, func(s *stepper) error { return n.train(env, s) })
-	if err := survive(env, err, n.Best); err != nil {
+	err = withAdam(env, p.loss().ofNetwork(b.build), start, key, func(optimiser *adam) error { return n.train(env, optimiser) })
+	if err := forgiveDivergence(env, err, n.Best); err != nil {
 		return Result{}, err
 	}
 	r := Result{Curve: n.Curve, HeldCurve: n.HeldCurve, Converged: n.Halvings == halvings}
-	r.Held, err = n.judgeWeights(env, n.Best)
+	r.Held, err = n.scoreHeldOut(env, n.Best)
 	r.Head = Head{Architecture: c.Architecture, Weights: n.coding.inOwnUnits(n.Best)}
 	return r, err
 }
 
-// ofBuilt takes data that ends in the targets and the rows' weights.
-func (l loss) ofBuilt(build func(scope *model.Scope, inputs []*graph.Node) *graph.Node) objective {
+// ofNetwork takes data that ends in the targets and the rows' weights.
+func (l loss) ofNetwork(build forward) objective {
 	return func(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {
 		inputs := len(data) - 2
 		return l.penalised(scope, build(scope, data[:inputs]), data[inputs], data[inputs+1], l2)
 	}
 }
 
-func (n *network) train(env device.Env, s *stepper) (err error) {
+func (n *network) train(env device.Env, optimiser *adam) (err error) {
 	saved := n.checkpoint(env)
-	if n.progress, err = saved.resume(env, s); err != nil {
+	if n.progress, err = saved.resume(env, optimiser); err != nil {
 		return err
 	}
 	epochs := cmp.Or(n.batches.Epochs, maxEpochs)
 	patience := max(patientEpochs, patientSteps/n.batches.perEpoch())
 	advance := env.Begin("training "+n.String(), epochs-len(n.Curve))
 	for len(n.Curve) < epochs && n.Halvings < halvings {
-		if err := n.runEpoch(env, s); err != nil {
+		if err := n.runEpoch(env, optimiser); err != nil {
 			return err
 		}
 		if n.Stale >= patience {
 			n.Stale = 0
 			n.Halvings++
 		}
-		if err := saved.save(s, n.progress); err != nil {
+		if err := saved.save(optimiser, n.progress); err != nil {
 			return err
 		}
 		advance()
@@ -119,14 +125,11 @@ func (n *network) train(env device.Env, s *stepper) (err error) {
 	return nil
 }
 
-func (n *network) runEpoch(env device.Env, s *stepper) error {
+func (n *network) runEpoch(env device.Env, optimiser *adam) error {
 	var total float64
 	var last arrays
 	err := n.batches.each(env, n.coding, len(n.Curve), func(data []device.Input) error {
-		if err := s.put(data...); err != nil {
-			return err
-		}
-		loss, weights, err := s.adamStep(env, math.Ldexp(n.body.rate, -n.Halvings), n.L2)
+		loss, weights, err := optimiser.step(env, math.Ldexp(n.body.rate, -n.Halvings), n.L2, data...)
 		if err == nil {
 			total, last = total+loss, weights
 		}
@@ -138,7 +141,7 @@ func (n *network) runEpoch(env device.Env, s *stepper) error {
 	if err != nil {
 		return err
 	}
-	held, err := n.judgeWeights(env, last)
+	held, err := n.scoreHeldOut(env, last)
 	if err != nil {
 		return err
 	}
@@ -159,7 +162,7 @@ func (n *network) runEpoch(env device.Env, s *stepper) error {
 	return nil
 }
 
-func (n *network) judgeWeights(env device.Env, weights arrays) (held score.Tally, err error) {
+func (n *network) scoreHeldOut(env device.Env, weights arrays) (held score.Tally, err error) {
 	outputs, err := n.body.heldOutputs(env, weights)
 	if err != nil {
 		return held, err

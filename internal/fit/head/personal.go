@@ -36,28 +36,11 @@ func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
 type personalFit struct {
 	*features
 	gamma  float64
-	shared short
+	shared reducedRows
 	// own has each vector as √γ [v, 1] or, where no group has as many rows as those are long, in its group's span.
-	own   short
+	own   reducedRows
 	spans []*span
-	data  parts
 }
-
-// personally lays out the rows on the device. Call free when done.
-func (f *features) personally(env device.Env, gamma float64) (p *personalFit, err error) {
-	p = &personalFit{features: f, gamma: gamma, shared: f.shortened()}
-	groups := lists.Partition(f.Train.Groups)
-	if err := p.findOwnRows(groups); err != nil {
-		return nil, err
-	}
-	t := tilingOf(groups, f.Train.Len())
-	data := append(f.coding.labels(f.Train, 0), device.PaddedTo(0, p.shared.rows, p.shared.width), device.PaddedTo(0, p.own.rows, p.own.width))
-	owners := device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1)
-	p.data, err = place(env, 1, append(lists.Map(data, t.lay), owners)...)
-	return p, err
-}
-
-func (p *personalFit) free() { p.data.free() }
 
 func (p *personalFit) findOwnRows(groups [][]int) error {
 	width := p.shared.width + 1
@@ -95,17 +78,17 @@ func (p *personalFit) layers(variables arrays) (shared arrays, departures []arra
 	return arrays{WeightsPath: p.expand(p.shared.span, variables[WeightsPath]), BiasesPath: variables[BiasesPath]}, departures
 }
 
-// fitPersonally returns a head for the training rows' groups.
-func (f *features) fitPersonally(env device.Env, c Choice) (r Result, err error) {
-	env = f.forDescent(env)
-	p, err := f.personally(env, c.Gamma)
-	if err != nil {
+// fitPerGroup returns a head for the training rows' groups.
+func (f *features) fitPerGroup(env device.Env, c Choice) (r Result, err error) {
+	p, groups := &personalFit{features: f, gamma: c.Gamma, shared: f.reduced()}, lists.Partition(f.Train.Groups)
+	if err := p.findOwnRows(groups); err != nil {
 		return r, err
 	}
-	defer p.free()
-	departures := variable{departuresPath, []int{len(p.spans), len(f.Task.Outputs), p.own.width}}
-	s := f.surface("personal", loss.personal, p.data, slices.Insert(f.layerOn(p.shared.width), 0, departures)...)
-	if r, err = s.minimum(env, c.L2); err != nil {
+	t, fit := tilingOf(groups, f.Train.Len()), f.fitOn(env, "personal", f.loss().personal, p.shared.rows, p.shared.width)
+	owners := device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1)
+	fit.data, fit.parts = append(lists.Map(append(fit.data, device.PaddedTo(0, p.own.rows, p.own.width)), t.lay), owners), 1
+	fit.variables = slices.Insert(fit.variables, 0, variable{departuresPath, []int{len(groups), len(f.Task.Outputs), p.own.width}})
+	if r, err = f.minimise(f.inSuitablePrecision(env), fit, c.L2); err != nil {
 		return r, err
 	}
 	shared, own := p.layers(r.Weights)

@@ -1,6 +1,8 @@
 package head
 
 import (
+	"slices"
+
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
@@ -60,4 +62,28 @@ func (p *Predictor) Close() {
 		p.variables.Free()
 		p.giveBack()
 	}
+}
+
+// A forward takes the inputs of a batch to its outputs.
+type forward func(scope *model.Scope, inputs []*graph.Node) *graph.Node
+
+// runInBatches returns the outputs of count rows under some weights. inputs must pad each batch of rows to size, so that the graph,
+// which the backend keeps under the key, is compiled once.
+func runInBatches(target device.Target, f forward, weights arrays, count, size int, inputs func(rows []int) []device.Input,
+	key ...any) (outputs [][]float64, err error) {
+	program, giveBack := target.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node { return []*graph.Node{f(scope, in)} }, key...)
+	defer giveBack()
+	variables, err := device.PutAll(target, weights)
+	if err != nil {
+		return nil, err
+	}
+	defer variables.Free()
+	for rows := range slices.Chunk(lists.Range(0, count), size) {
+		results, err := program.Run(variables, inputs(rows)...)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, results[0].Rows()[:len(rows)]...)
+	}
+	return outputs, nil
 }

@@ -9,7 +9,6 @@ import (
 
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
-	"github.com/gomlx/gomlx/ml/train/optimizer"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
@@ -41,9 +40,8 @@ func (f *features) refine(env device.Env, c Choice, start arrays, more Refinemen
 	f.vectors, f.Train.Matrices = nil, make([][]float64, f.Train.Len())          // They are large.
 	f.coding.classWeights = codingOf(f.Task, more.Rows, f.Balanced).classWeights // A sample may miss a rare class.
 	batches := more.sized(refineBatch, f.Capacity)
-	batches.inputs = func(rows *dataset.Set) []device.Input {
-		size := evenly(env, batches.Size)
-		return []device.Input{device.Split(padded(slices.Repeat(rows.Matrices, size)[:size], size, len(rows.Matrices[0])))}
+	batches.inputs = func(rows *dataset.Set, padTo int) []device.Input {
+		return []device.Input{device.PaddedTo(padTo, slices.Repeat(rows.Matrices, padTo)[:padTo], len(rows.Matrices[0]))}
 	}
 	epochs := cmp.Or(batches.Epochs, min(max(2, refineSteps/batches.perEpoch()), 100))
 	steps, step := epochs*batches.perEpoch(), 0
@@ -53,16 +51,13 @@ func (f *features) refine(env device.Env, c Choice, start arrays, more Refinemen
 	}
 	rate := refineRate * min(1, math.Sqrt(usualFeatures/float64(len(f.centre))))
 	// Its graph has the references built in, so no other fit can use it.
-	s := newStepper(env.Target, f.inBatches(more), optimizer.Adam().Done())
-	defer s.Close()
-	err = s.write(modelScope, start)
+	optimiser := newAdam(env.Target, f.inBatches(more))
+	defer optimiser.Close()
+	err = optimiser.write(modelScope, start)
 	for epoch := 0; epoch < epochs && err == nil; epoch++ {
 		r.Curve = append(r.Curve, 0)
 		err = batches.each(env, f.coding, epoch, func(data []device.Input) error {
-			if err := s.put(data...); err != nil {
-				return err
-			}
-			loss, weights, err := s.adamStep(env, rate*(1-float64(step)/float64(steps)), c.L2)
+			loss, weights, err := optimiser.step(env, rate*(1-float64(step)/float64(steps)), c.L2, data...)
 			if err != nil {
 				return err
 			}
@@ -74,7 +69,7 @@ func (f *features) refine(env device.Env, c Choice, start arrays, more Refinemen
 	}
 	r.Converged, r.Moves = err == nil, r.Weights[movesPath].Data
 	floats.Scale(moveUnit, r.Moves)
-	return r, survive(env, err, r.Weights)
+	return r, forgiveDivergence(env, err, r.Weights)
 }
 
 // inBatches is the convex objective on vectors that are yet to be standardised, and perhaps to be found.

@@ -22,9 +22,9 @@ func (p *Problem) FitRMLR(env device.Env, c Choice, more *Refinement) (r Result,
 		c.L2 = f.usualPenalty()
 	}
 	if c.Gamma > 0 {
-		return f.fitPersonally(env, c)
+		return f.fitPerGroup(env, c)
 	}
-	if r, err = f.minimise(env, c.L2); err != nil {
+	if r, err = f.fitShared(env, c.L2); err != nil {
 		return r, err
 	}
 	rows := f.Train.Len()

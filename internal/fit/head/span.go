@@ -35,29 +35,33 @@ func spanOf(vectors [][]float64) *span {
 	return &span{vectors: vectors, factor: mat.NewTriDense(len(vectors), mat.Lower, factor)}
 }
 
-// short is what the layer is fitted on: a row for each vector, padded to a width.
-type short struct {
+// reducedRows is what the layer is fitted on: a row for each vector, padded to a width.
+type reducedRows struct {
 	rows  [][]float64
 	width int
 	span  *span // nil if the rows are the vectors themselves
 }
 
-// shortened returns the rows of the vectors' span, where those are much the shorter. Widths are rounded up, so that fits of about one
+// reduced returns the rows of the vectors' span, where those are much the shorter. Widths are rounded up, so that fits of about one
 // size share a compiled graph, unless the rows are so many that the padding would take longer than compiling.
-func (f *features) shortened() short {
+func (f *features) reduced() reducedRows {
 	const mostInASpan, mostPadded = 1000, 4000 // Beyond the first, the factor costs more than it saves.
 	rows, length := len(f.vectors), len(f.centre)
 	if size := max(64, device.Rounded(rows)); length > 2*size && rows <= mostInASpan {
 		if s := spanOf(f.vectors); s != nil {
-			return short{s.rows(), size, s}
+			return reducedRows{s.rows(), size, s}
 		}
 	}
-	return short{rows: f.vectors, width: lists.Either(rows <= mostPadded, device.Rounded(length), length)}
+	return reducedRows{rows: f.vectors, width: lists.Either(rows <= mostPadded, device.Rounded(length), length)}
 }
 
-// expand takes weights on what shortened returned to weights on the vectors.
+// expand takes weights on the reduced rows back to weights on the vectors, and drops their padding.
 func (f *features) expand(s *span, w device.Array) device.Array {
-	return padded(s.expand(w).Rows(), w.Dims[0], len(f.centre))
+	full := device.Zeros(w.Dims[0], len(f.centre))
+	for k, row := range s.expand(w).Rows() {
+		copy(full.Row(k), row)
+	}
+	return full
 }
 
 // rows returns each vector's coordinates in the span.

@@ -10,11 +10,11 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 	"github.com/spdrmlr/spdrmlr/layers"
 	"github.com/spdrmlr/spdrmlr/networks"
@@ -56,7 +56,7 @@ func (p *Problem) FitTSMNet(env device.Env, c Choice, batches Batches, samples i
 		n.Head = func(_ *model.Scope, x *graph.Node, outputs int) *graph.Node { return c.Build(scope, x, outputs) }
 		return n.BuildByDomain(scope, in[0], graph.ConvertDType(in[1], dtypes.Int32))
 	}
-	batches.inputs = func(rows *dataset.Set) []device.Input {
+	batches.inputs = func(rows *dataset.Set, _ int) []device.Input { // A TSMNet trains on one device, so it needs no padding.
 		trials := device.Zeros(rows.Len(), rows.Size, samples)
 		for i, channel := range slices.Concat(rows.Trials...) {
 			copy(trials.Data[i*samples:][:samples], channel)
@@ -65,9 +65,18 @@ func (p *Problem) FitTSMNet(env device.Env, c Choice, batches Batches, samples i
 		return []device.Input{trials, device.Of(numbers, rows.Len())}
 	}
 	b.heldOutputs = func(env device.Env, weights arrays) ([][]float64, error) {
-		return p.heldOutputsOf(env, c, b, batches, weights)
+		const size = 32
+		outputs, err := runInBatches(env.Target, b.build, weights, p.Held.Len(), size, func(rows []int) []device.Input {
+			return batches.inputs(p.Held.Subset(slices.Repeat(rows, size)[:size]), size)
+		}, "predict from trials", c.Architecture, b.key, b.example, len(p.Task.Outputs))
+		for _, row := range outputs {
+			if !ops.Finite(floats.Sum(row)) { // No batch has yet had a row of its domain.
+				clear(row)
+			}
+		}
+		return outputs, err
 	}
-	result, err := p.fitBody(env, c, batches, b)
+	result, err := p.fitWithAdam(env, c, batches, b)
 	if err != nil {
 		return result, Filters{}, err
 	}
@@ -75,33 +84,8 @@ func (p *Problem) FitTSMNet(env device.Env, c Choice, batches Batches, samples i
 	result.Head = Head{Architecture: Architecture{Kind: RMLR, Geometry: c.Geometry}, Weights: arrays{
 		ReferencePath: result.Weights[ReferencePath], WeightsPath: result.Weights[WeightsPath], BiasesPath: result.Weights[BiasesPath],
 	}}
-	result.Stiffness = stiffest // The network has no penalty that would say more.
+	result.Stiffness = mostPenalty // The network has no penalty that would say more.
 	return result, filters, err
-}
-
-func (p *Problem) heldOutputsOf(env device.Env, c Choice, b body, batches Batches, weights arrays) (outputs [][]float64, err error) {
-	const size = 32
-	program, giveBack := env.Borrow(func(scope *model.Scope, in []*graph.Node) []*graph.Node { return []*graph.Node{b.build(scope, in)} },
-		"predict from trials", c.Architecture, b.key, b.example, len(p.Task.Outputs))
-	defer giveBack()
-	variables, err := device.PutAll(env.Target, weights)
-	if err != nil {
-		return nil, err
-	}
-	defer variables.Free()
-	for rows := range slices.Chunk(lists.Range(0, p.Held.Len()), size) {
-		results, err := program.Run(variables, batches.inputs(p.Held.Subset(slices.Repeat(rows, size)[:size]))...)
-		if err != nil {
-			return nil, err
-		}
-		outputs = append(outputs, results[0].Rows()[:len(rows)]...)
-	}
-	for _, row := range outputs {
-		if !ops.Finite(floats.Sum(row)) { // No batch has yet had a row of its domain.
-			clear(row)
-		}
-	}
-	return outputs, nil
 }
 
 func filtersOf(env device.Env, n networks.TSMNet, weights arrays) (f Filters, err error) {
@@ -118,11 +102,10 @@ func filtersOf(env device.Env, n networks.TSMNet, weights arrays) (f Filters, er
 		return f, err
 	}
 	spatial := weights["/spatial"+WeightsPath].Data
-	var both mat.Dense
-	both.Mul(mat.NewDense(n.SpatialFilters, n.Size, w.Data).T(), mat.NewDense(n.SpatialFilters, len(spatial)/n.SpatialFilters, spatial))
+	both := linalg.Product(linalg.Of(w.Data, n.SpatialFilters, n.Size).T(), linalg.Of(spatial, n.SpatialFilters, len(spatial)/n.SpatialFilters))
 	return Filters{
 		Temporal: device.Of(weights["/temporal"+WeightsPath].Data, n.TemporalFilters, n.Taps),
-		Spatial:  device.Of(both.RawMatrix().Data, n.Size, both.RawMatrix().Cols), Threshold: n.Threshold,
+		Spatial:  device.Of(both.Data, both.Rows, both.Columns), Threshold: n.Threshold,
 		Scale: math.Exp(weights["/norm/log_scale"].Data[0]),
 	}, nil
 }

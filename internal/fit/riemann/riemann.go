@@ -7,7 +7,6 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
-	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
@@ -48,26 +47,6 @@ func Square(x []float64) device.Array { return device.Of(x, linalg.Side(x), lina
 
 func listed(matrices [][]float64) device.Matrices {
 	return device.Listed(matrices, linalg.Side(matrices[0]))
-}
-
-// Mean returns the Fréchet mean.
-func Mean(env device.Env, matrices [][]float64) ([]float64, error) {
-	const roughly = 1e-3
-	if env.Rough {
-		return MeanWithin(env, matrices, roughly)
-	}
-	return MeanWithin(env, matrices, max(1e-5, 1e3*ops.Epsilon(env.DType)))
-}
-
-// MeanWithin is Mean to a given residual.
-func MeanWithin(env device.Env, matrices [][]float64, tolerance float64) ([]float64, error) {
-	const tolerable = 1e-2
-	mean, err := manifold.NewAverager(env.Backend, env.DType, env.Devices).Mean(env, matrices, tolerance)
-	if err == nil && mean.Residual > tolerable {
-		env.Warnf("a Fréchet mean did not converge (residual %.1g); try %s, or %s",
-			mean.Residual, option.DType.Is("float64"), option.Metric.Is("LEM"))
-	}
-	return mean.Matrix, err
 }
 
 // Congruence returns Fᵀ X F for each matrix X.

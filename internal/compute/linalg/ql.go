@@ -1,10 +1,26 @@
-package host
+package linalg
 
 import (
 	"math"
 
+	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 )
+
+// EigenInGo is the eigensolver that needs no C. It sets values to the eigenvalues of a symmetric X, in no order, and the rows of basis
+// to its eigenvectors. It overwrites x. gonum's Dsyev does the same in twice the time, because it rotates columns and not rows.
+func EigenInGo(values, basis, x []float64) (converged bool) {
+	n, scale := len(values), max(floats.Norm(x, math.Inf(1)), 0x1p-1000)
+	floats.Scale(1/scale, x)
+	beside, reflectors, work := make([]float64, n), make([]float64, n-1), make([]float64, n)
+	lapack.Dsytd2(blas.Lower, n, x, n, values, beside[:n-1], reflectors)
+	lapack.Dorgtr(blas.Lower, n, x, n, reflectors, work, n)
+	Transpose(basis, x)
+	converged = iterateQL(values, beside, basis)
+	floats.Scale(scale, values)
+	return converged
+}
 
 // iterateQL diagonalises the tridiagonal matrix with the diagonal d and e beside it, whose norm is near 1, and turns the rows of
 // basis with it. e has room for n entries. This is the implicit QL method with Wilkinson's shift.

@@ -10,6 +10,7 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
 // mostKept bounds what is kept and not in use. A search on trials needs about half as many.
@@ -30,21 +31,26 @@ type keptValue struct {
 	lastUse   int
 }
 
-var kept = struct {
+// A graphCache is what one backend keeps.
+type graphCache struct {
 	sync.Mutex
 	values map[keptKey]*keptValue
-	clock  int
-}{values: map[keptKey]*keptValue{}}
+	clock  int // counts the returns, to tell which entry was used last
+}
 
 // Keep returns what the target keeps under a key, and makes it the first time. The key must tell all that decides the graphs,
 // with the sizes of their inputs. Call giveBack once, when done with it.
 func Keep[T Closer](t Target, create func() T, key ...any) (value T, giveBack func()) {
 	name := keptKey{t, os.Getenv(solver.KernelVariable), fmt.Sprintf("%#v", key)}
+	kept := xlahook.State[graphCache](t.Backend)
 	kept.Lock()
 	defer kept.Unlock()
+	if kept.values == nil {
+		kept.values = map[keptKey]*keptValue{}
+	}
 	entry := kept.values[name]
 	if entry == nil {
-		forgetOldest()
+		kept.forgetOldest()
 		entry = &keptValue{Closer: create()}
 		kept.values[name] = entry
 	}
@@ -63,7 +69,7 @@ func (t Target) Borrow(build Build, key ...any) (p *Program, giveBack func()) {
 }
 
 // forgetOldest makes room for one more, by closing what has lain unused for longest.
-func forgetOldest() {
+func (kept *graphCache) forgetOldest() {
 	for {
 		var oldest keptKey
 		idle := 0
@@ -78,20 +84,21 @@ func forgetOldest() {
 		if idle < mostKept {
 			return
 		}
-		if !oldest.target.Backend.IsFinalized() { // or else its graphs went with it
-			kept.values[oldest].Close()
-		}
+		kept.values[oldest].Close()
 		delete(kept.values, oldest)
 	}
 }
 
 // Compilations counts the graphs of the programs that a backend keeps.
 func Compilations(be compute.Backend) (count int) {
+	kept := xlahook.State[graphCache](be)
 	kept.Lock()
 	defer kept.Unlock()
-	for key, entry := range kept.values {
-		if program, ok := entry.Closer.(*Program); ok && key.target.Backend == be {
-			count += program.Compilations()
+	for _, entry := range kept.values {
+		if program, ok := entry.Closer.(*Program); ok {
+			for range program.compiled.Range {
+				count++
+			}
 		}
 	}
 	return count

@@ -41,22 +41,22 @@ func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
 	return c
 }
 
-// weights returns each row's, which sum to about 1, padded with zeros to size.
-func (c coding) weights(rows *dataset.Set, size int) device.Array {
-	weights := device.Zeros(size)
-	for row := range rows.Len() {
+// weights returns the weight of each row in the loss. They sum to about 1.
+func (c coding) weights(rows *dataset.Set) []float64 {
+	weights := make([]float64, rows.Len())
+	for row := range weights {
 		class := 0
 		if !c.Regression {
 			class = c.Class(rows, row)
 		}
-		weights.Data[row] = task.Weight(rows, row) * c.classWeights[class] / float64(rows.Len())
+		weights[row] = task.Weight(rows, row) * c.classWeights[class] / float64(rows.Len())
 	}
 	return weights
 }
 
-// targets returns each row's, padded with zeros to size.
-func (c coding) targets(rows *dataset.Set, size int) device.Array {
-	targets := device.Zeros(size, len(c.Outputs))
+// targets returns each row's one-hot class, or its standardised targets.
+func (c coding) targets(rows *dataset.Set) [][]float64 {
+	targets := device.Zeros(rows.Len(), len(c.Outputs))
 	for row := range rows.Len() {
 		if c.Regression {
 			floats.Div(floats.SubTo(targets.Row(row), rows.Targets[row], c.centre), c.spread)
@@ -64,13 +64,12 @@ func (c coding) targets(rows *dataset.Set, size int) device.Array {
 			targets.Row(row)[c.Class(rows, row)] = 1
 		}
 	}
-	return targets
+	return targets.Rows()
 }
 
-// labels returns the rows' targets and weights, padded to size.
-func (c coding) labels(rows *dataset.Set, size int) []device.Padded {
-	targets, weights := c.targets(rows, rows.Len()), c.weights(rows, rows.Len())
-	return []device.Padded{device.PaddedTo(size, targets.Rows(), len(c.Outputs)), device.PaddedTo(size, weights.Rows())}
+// labels returns the rows' targets and weights, padded with zeros to size rows.
+func (c coding) labels(rows *dataset.Set, size int) (targets, weights device.Padded) {
+	return device.PaddedTo(size, c.targets(rows), len(c.Outputs)), device.PaddedTo(size, device.Of(c.weights(rows), rows.Len()).Rows())
 }
 
 // decode turns standardised targets back, in place. It leaves logits as they are.
@@ -93,7 +92,7 @@ func (c coding) inOwnUnits(weights arrays) arrays {
 // Coded returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the function that takes outputs
 // back to the targets' own units, in place.
 func (p *Problem) Coded() (targets [][]float64, weights []float64, decode func(outputs []float64) []float64) {
-	c, rows := p.coding(), p.Train.Len()
-	weights = c.weights(p.Train, rows).Data
-	return c.targets(p.Train, rows).Rows(), floats.ScaleTo(weights, float64(rows), weights), c.decode
+	c := p.coding()
+	weights = c.weights(p.Train)
+	return c.targets(p.Train), floats.ScaleTo(weights, float64(p.Train.Len()), weights), c.decode
 }

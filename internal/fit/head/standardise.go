@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
@@ -24,7 +23,7 @@ type features struct {
 // standardised takes the training rows, which are tangent vectors, and changes them in place.
 func (p *Problem) standardised() (*features, error) {
 	f := &features{Problem: p, coding: p.coding(), vectors: p.Train.Matrices}
-	weights := f.coding.weights(p.Train, p.Train.Len()).Data
+	weights := f.coding.weights(p.Train)
 	f.centre = linalg.Combine(f.vectors, weights)
 	var variance float64
 	for row, v := range f.vectors {
@@ -48,13 +47,4 @@ func (f *features) layer(standardised arrays) arrays {
 		b.Data[k] -= floats.Dot(row, f.centre)
 	}
 	return f.coding.inOwnUnits(arrays{WeightsPath: w, BiasesPath: b})
-}
-
-// padded fills an array with rows, and cuts those that are too long.
-func padded(rows [][]float64, height, width int) device.Array {
-	array := device.Zeros(height, width)
-	for i, row := range rows {
-		copy(array.Row(i), row)
-	}
-	return array
 }

@@ -1,4 +1,4 @@
-package manifold
+package solver
 
 // Functions of eigenvalues, each with its divided differences (f(a) − f(b))/(a − b) in a form that does not
 // cancel. No form takes a logarithm or an exponential for each pair, which XLA computes slowly on a CPU.
@@ -10,50 +10,49 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/fused"
 )
 
-var logarithm = func() solver.Spectral {
+// Logarithm is log λ.
+var Logarithm = func() Spectral {
 	f := powerFamily(Log, 0, 1)
-	f.Fused.Kind = fused.Logarithm
+	f.fused.kind = fusedLogarithm
 	return f
 }()
 
-// rectifiedLogarithm is log max(λ, threshold), for a threshold above 0.
-func rectifiedLogarithm(threshold float64) solver.Spectral {
-	raised := rectifier(threshold)
-	return solver.Spectral{
-		Values: func(values *Node) *Node { return logarithm.Values(raised.Values(values)) },
-		Slopes: func(values *Node) *Node { return Mul(logarithm.Slopes(raised.Values(values)), raised.Slopes(values)) },
+// RectifiedLogarithm is log max(λ, threshold), for a threshold above 0.
+func RectifiedLogarithm(threshold float64) Spectral {
+	raised := Rectifier(threshold)
+	return Spectral{
+		Values: func(values *Node) *Node { return Logarithm.Values(raised.Values(values)) },
+		Slopes: func(values *Node) *Node { return Mul(Logarithm.Slopes(raised.Values(values)), raised.Slopes(values)) },
 		Bend: func(values *Node) (second, reach *Node) {
-			second, reach = logarithm.Bend(raised.Values(values))
+			second, reach = Logarithm.Bend(raised.Values(values))
 			return Where(GreaterThan(reach, values), ZerosLike(second), second), reach
 		},
-		Fused: fused.Function{Kind: fused.Logarithm, Factor: threshold},
+		fused: fused{kind: fusedLogarithm, factor: threshold},
 	}
 }
 
-// power is λ^θ.
-func power(theta float64) solver.Spectral { return scaledPower(theta, 1) }
+// Power is λ^θ.
+func Power(theta float64) Spectral { return ScaledPower(theta, 1) }
 
-// scaledPower is factor · λ^θ.
-func scaledPower(theta, factor float64) solver.Spectral {
+// ScaledPower is factor · λ^θ.
+func ScaledPower(theta, factor float64) Spectral {
 	f := powerFamily(func(v *Node) *Node { return MulScalar(PowScalar(v, theta), factor) }, theta, factor*theta)
-	f.Fused = fused.Function{Kind: fused.Power, Exponent: theta, Factor: factor}
+	f.fused = fused{kind: fusedPower, exponent: theta, factor: factor}
 	return f
 }
 
-// boxCox is (λ^θ − 1)/θ, accurate for the smallest θ.
-func boxCox(theta float64) solver.Spectral {
+// BoxCox is (λ^θ − 1)/θ, accurate for the smallest θ.
+func BoxCox(theta float64) Spectral {
 	return powerFamily(func(v *Node) *Node { return DivScalar(Expm1(MulScalar(Log(v), theta)), theta) }, theta, 1)
 }
 
 // powerFamily is any f on positive eigenvalues with f′(λ) = factor · λ^(θ−1). With u = ½ log(a/b),
 //
 //	(a^θ − b^θ)/(θ(a − b)) = (ab)^((θ−1)/2) · sinhc(θu)/sinhc(u).
-func powerFamily(f func(*Node) *Node, theta, factor float64) solver.Spectral {
-	return solver.Spectral{
+func powerFamily(f func(*Node) *Node, theta, factor float64) Spectral {
+	return Spectral{
 		Values: func(values *Node) *Node { return f(atLeast(values, floorOf(values))) },
 		Slopes: func(values *Node) *Node {
 			floor := floorOf(values)
@@ -85,9 +84,9 @@ func atLeast(values, floor *Node) *Node {
 	return Where(GreaterThan(values, floor), values, Add(floor, Sub(values, values)))
 }
 
-// rectifier is max(λ, threshold).
-func rectifier(threshold float64) solver.Spectral {
-	return solver.Spectral{
+// Rectifier is max(λ, threshold).
+func Rectifier(threshold float64) Spectral {
+	return Spectral{
 		Values: func(values *Node) *Node { return atLeast(values, Scalar(values.Graph(), values.DType(), threshold)) },
 		Slopes: func(values *Node) *Node {
 			return floorSlopes(values, Scalar(values.Graph(), values.DType(), threshold)).value()
@@ -106,19 +105,19 @@ func floorSlopes(values, floor *Node) fraction {
 	return fraction{Where(plain, above, rise), Where(plain, OnesLike(run), run)}
 }
 
-// exponential is exp(tλ).
-func exponential(t float64) solver.Spectral {
-	return solver.Spectral{
+// Exponential is exp(tλ).
+func Exponential(t float64) Spectral {
+	return Spectral{
 		Values: func(values *Node) *Node { return Exp(MulScalar(values, t)) },
 		Slopes: func(values *Node) *Node { return MulScalar(expSlopes(MulScalar(values, t)), t) },
 		Bend:   expBend(t, t*t),
-		Fused:  fused.Function{Kind: fused.Exponential, Exponent: t},
+		fused:  fused{kind: fusedExponential, exponent: t},
 	}
 }
 
-// boxCoxOfExp is (exp(θλ) − 1)/θ.
-func boxCoxOfExp(theta float64) solver.Spectral {
-	return solver.Spectral{
+// BoxCoxOfExp is (exp(θλ) − 1)/θ.
+func BoxCoxOfExp(theta float64) Spectral {
+	return Spectral{
 		Values: func(values *Node) *Node { return DivScalar(Expm1(MulScalar(values, theta)), theta) },
 		Slopes: func(values *Node) *Node { return expSlopes(MulScalar(values, theta)) },
 		Bend:   expBend(theta, theta),

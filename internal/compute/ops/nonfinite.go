@@ -15,6 +15,9 @@ func IsFlat(x *Node) *Node {
 	return Equal(size, ZerosLike(size))
 }
 
+// UnlessFlat returns y, with zeros for each of the matrices x that is all zero.
+func UnlessFlat(x, y *Node) *Node { return Where(IsFlat(x), ZerosLike(y), y) }
+
 // HasValue returns (…) for the results (…, n, n) of a matrix function, which are finite or else NaN throughout.
 func HasValue(y *Node) *Node {
 	last := AxisElem(y.Shape().Dim(-1) - 1)

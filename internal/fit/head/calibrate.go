@@ -20,14 +20,14 @@ import (
 // UsualGamma is γ wherever it is not searched. People differ enough that their own weights need more say than the shared ones.
 const UsualGamma = 3
 
-// trust scales the shared logits for a stranger, of whom they are surer than they should be.
-const trust = 0.5
+// unseenScale scales the shared logits for a stranger, of whom they are surer than they should be.
+const unseenScale = 0.5
 
-const softest, stiffest = 1e-4, 0.1
+const leastPenalty, mostPenalty = 1e-4, 0.1
 
 // Stiffness is λN/γ, kept where a few rows can still move the weights and cannot send them to infinity.
 func Stiffness(l2 float64, rows int, gamma float64) float64 {
-	return min(max(l2*float64(rows)/cmp.Or(gamma, UsualGamma), softest), stiffest)
+	return min(max(l2*float64(rows)/cmp.Or(gamma, UsualGamma), leastPenalty), mostPenalty)
 }
 
 // classLogits is empty for a regression, for many classes, and once the vectors are gone.
@@ -60,21 +60,16 @@ func (p *Problem) Teach(env device.Env, h Head, id person.ID, recentred bool) (H
 		b = p.unbiased(h, b)
 	}
 	if !p.Task.Regression && !h.Knows(id) {
-		w, b = floats.ScaleTo(make([]float64, len(w)), trust, w), floats.ScaleTo(make([]float64, len(b)), trust, b)
+		w, b = floats.ScaleTo(make([]float64, len(w)), unseenScale, w), floats.ScaleTo(make([]float64, len(b)), unseenScale, b)
 	}
 	offsets := p.offsets(lists.Map(p.Train.Matrices, func(v []float64) []float64 { return affine(w, b, v) }))
 	f, err := p.standardised()
 	if err != nil {
 		return h, err
 	}
-	count, size := inParts(env, len(f.vectors))
-	data, err := place(env, count,
-		append(f.coding.labels(p.Train, size), device.PaddedTo(size, f.vectors, len(f.centre)), device.PaddedTo(size, offsets, len(b)))...)
-	if err != nil {
-		return h, err
-	}
-	defer data.free()
-	r, err := f.surface("teach", loss.departing, data, f.layerOn(len(f.centre))...).minimum(env, h.Stiffness/float64(len(f.vectors)))
+	fit := f.fitOn(env, "calibration", f.loss().departure, f.vectors, len(f.centre))
+	fit.data = append(fit.data, device.PaddedTo(fit.data[0].Dims[0], offsets, len(b)))
+	r, err := f.minimise(env, fit, h.Stiffness/float64(len(f.vectors)))
 	if err != nil {
 		return h, err
 	}
@@ -116,7 +111,7 @@ func (p *Problem) offsets(outputs [][]float64) [][]float64 {
 	return outputs
 }
 
-func (l loss) departing(scope *model.Scope, data []*Node, l2 *Node) *Node {
+func (l loss) departure(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	targets, rowWeights, vectors, offsets := data[0], data[1], data[2], data[3]
 	outputs := Add(offsets, onFiniteVectors(scope, vectors, targets.Shape().Dim(1)))
 	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, scope.GetVariable(layers.BiasesVariable).NodeValue(l2)))

@@ -1,0 +1,252 @@
+//go:build cgo && unix
+
+package solver
+
+// The solver for XLA's CPU backend. It calls package kernel through XLA's foreign function interface.
+
+import (
+	"sync"
+
+	"github.com/gomlx/compute/shapes"
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+	"github.com/spdrmlr/spdrmlr/internal/compute/kernel"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
+)
+
+var cpuTarget = xlahook.Target{Name: "spdrmlr_solver", APIVersion: 4}
+
+// registrations belongs to the process and not to a backend, because a plugin is loaded only once.
+var registrations sync.Map // plugin path → func() error
+
+// registerCPU makes the kernels known to the loaded plugin at path.
+func registerCPU(path string) error {
+	kernel.ShareCores()
+	once, _ := registrations.LoadOrStore(path, sync.OnceValue(func() error { return kernel.Register(path, cpuTarget.Name) }))
+	return once.(func() error)()
+}
+
+// A cpuSolver runs the kernels of one instruction set.
+type cpuSolver struct{ kernel.Set }
+
+// cpuSolvers lists the solvers that this processor can run, the fastest last.
+func cpuSolvers() []Solver {
+	return lists.Map(kernel.Available(), func(s kernel.Set) Solver { return cpuSolver{s} })
+}
+
+// A layout has all of task.h's plan that depends on the call.
+type layout struct {
+	kernel.Layout
+	function int32
+	// These are for the operations on signals.
+	samples, taps, sets int
+	centred             int32
+}
+
+func (s cpuSolver) width(x *Node) int { return s.Width(x.DType().Size()) }
+
+func (s cpuSolver) layoutOf(x *Node) layout {
+	return layout{Layout: s.LayoutOf(x.Shape().Dim(0), x.Shape().Dim(1), x.DType().Size())}
+}
+
+// call runs an operation on the batch that like, of shape (batch, n, …), describes. Operands may be nil.
+func (s cpuSolver) call(operation int32, like *Node, results [][]int, operands ...*Node) []*Node {
+	return s.callWith(operation, s.layoutOf(like), results, operands...)
+}
+
+func (s cpuSolver) callWith(operation int32, l layout, results [][]int, operands ...*Node) []*Node {
+	g, like := operands[0].Graph(), operands[0]
+	inputs := []*Node{Const(g, []int32{
+		operation, int32(s.Set), int32(l.Lanes), int32(l.Batch), int32(l.N), int32(l.Stride), l.function,
+		int32(l.samples), int32(l.taps), int32(l.sets), l.centred,
+	})}
+	for _, operand := range operands {
+		if operand == nil {
+			operand = ScalarZero(g, like.DType())
+		}
+		inputs = append(inputs, operand)
+	}
+	resultShapes := make([]shapes.Shape, len(results))
+	for i, dims := range results {
+		resultShapes[i] = shapes.Make(like.DType(), dims...)
+	}
+	return cpuTarget.Call(resultShapes, inputs...)
+}
+
+// spectrumDims returns the shapes of the eigenvalues and of the basis, which stays in the kernel's layout.
+func (s cpuSolver) spectrumDims(x *Node) [][]int {
+	l := s.layoutOf(x)
+	return [][]int{{l.Batch, l.N}, {l.Tiles(), l.N, l.Stride * l.Width}}
+}
+
+func matrixDims(like *Node) [][]int {
+	return [][]int{{like.Shape().Dim(0), like.Shape().Dim(1), like.Shape().Dim(1)}}
+}
+
+// Eigenvalues implements Solver.
+func (s cpuSolver) Eigenvalues(x *Node) *Node {
+	return s.call(kernel.Eigenvalues, x, s.spectrumDims(x)[:1], x)[0]
+}
+
+// Decompose implements Solver.
+func (s cpuSolver) Decompose(x, frame *Node) (values, basis *Node) {
+	results := s.call(kernel.Decompose, x, s.spectrumDims(x), x, frame)
+	return results[0], results[1]
+}
+
+// Recompose implements Solver.
+func (s cpuSolver) Recompose(values, basis *Node) *Node {
+	return s.call(kernel.Recompose, values, matrixDims(values), basis, values)[0]
+}
+
+// Vectors implements Solver.
+func (s cpuSolver) Vectors(values, basis *Node) *Node {
+	l := s.layoutOf(values)
+	if l.Lanes > 1 {
+		basis = Reshape(TransposeAllAxes(Reshape(basis, l.Tiles(), l.N, l.N, l.Lanes), 0, 3, 1, 2), -1, l.N, l.N)
+	}
+	return Slice(basis, AxisRange(0, l.Batch), AxisRange(), AxisRange(0, l.N))
+}
+
+// PullBack implements Solver.
+func (s cpuSolver) PullBack(values, basis, gradient, slopes, frame *Node) *Node {
+	return s.call(kernel.PullBack, values, matrixDims(values), basis, values, gradient, slopes, frame)[0]
+}
+
+// PullBackFrame implements Solver.
+func (s cpuSolver) PullBackFrame(values, basis, gradient, slopes *Node) *Node {
+	return sumOfTiles(s.call(kernel.PullBackFrame, values, s.sumDims(values), basis, values, gradient, slopes)[0])
+}
+
+func (s cpuSolver) sumDims(like *Node) [][]int {
+	l := s.layoutOf(like)
+	return [][]int{{l.Tiles(), l.N, l.N}}
+}
+
+// sumOfTiles adds the tiles' sums in a fixed order, so that no result depends on the threads.
+func sumOfTiles(sums *Node) *Node { return ReduceSum(sums, 0) }
+
+// Cholesky implements Solver.
+func (s cpuSolver) Cholesky(x *Node) *Node {
+	return s.call(kernel.Cholesky, x, matrixDims(x), x)[0]
+}
+
+// CholeskyGradient implements Solver.
+func (s cpuSolver) CholeskyGradient(factor, gradient *Node) *Node {
+	return s.call(kernel.CholeskyGradient, factor, matrixDims(factor), factor, gradient)[0]
+}
+
+// LogCholesky returns the factor with the logarithm of its diagonal, and the map from that one's gradient to the matrix's.
+func (s cpuSolver) LogCholesky(x *Node) (_ *Node, pullBack func(gradient *Node) *Node) {
+	results := s.call(kernel.LogCholesky, x, append(matrixDims(x), s.spectrumDims(x)[1]), x)
+	return results[0], func(gradient *Node) *Node {
+		return s.call(kernel.LogCholeskyGradient, x, matrixDims(x), results[1], gradient)[0]
+	}
+}
+
+// Instructions returns the set that it runs.
+func (s cpuSolver) Instructions() kernel.Set { return s.Set }
+
+// withFunction is the solver for one of the functions of spectral.h.
+type withFunction struct {
+	cpuSolver
+	f fused
+}
+
+// Fuse returns the kernels that apply a function themselves.
+func (s cpuSolver) Fuse(f fused) functionKernels { return withFunction{s, f} }
+
+func (w withFunction) call(operation int32, like *Node, results [][]int, operands ...*Node) []*Node {
+	l := w.layoutOf(like)
+	l.function = []int32{fusedLogarithm: kernel.Logarithm, fusedPower: kernel.Power, fusedExponential: kernel.Exponential}[w.f.kind]
+	return w.callWith(operation, l, results, operands...)
+}
+
+func (w withFunction) numbers(like *Node) *Node {
+	return ConstAs(like, []float64{w.f.exponent, w.f.factor})
+}
+
+func (w withFunction) Apply(x, frame *Node) (values, basis, y *Node) {
+	results := w.call(kernel.Decompose, x, append(w.spectrumDims(x), x.Shape().Dimensions), x, frame, w.numbers(x))
+	return results[0], results[1], results[2]
+}
+
+func (w withFunction) Recompose(values, basis *Node) *Node {
+	return w.call(kernel.Recompose, values, matrixDims(values), basis, values, w.numbers(values))[0]
+}
+
+func (w withFunction) PullBack(values, basis, gradient, frame *Node) *Node {
+	return w.call(kernel.PullBack, values, matrixDims(values), basis, values, gradient, w.numbers(values), frame)[0]
+}
+
+func (w withFunction) PullBackFrame(values, basis, gradient *Node) *Node {
+	return sumOfTiles(w.call(kernel.PullBackFrame, values, w.sumDims(values), basis, values, gradient, w.numbers(values))[0])
+}
+
+// productLayout cuts the rows of a tall matrix into tiles that stay in the second-level cache.
+func productLayout(tall *Node, columns int) layout {
+	const tileEntries, leastRows = 1 << 15, 16
+	l := layout{Layout: kernel.Layout{Batch: tall.Shape().Dim(0), N: tall.Shape().Dim(1), Stride: columns}}
+	l.Lanes = min(max(tileEntries/max(l.N, columns)/leastRows, 1)*leastRows, 512)
+	return l
+}
+
+// Times returns A W, for a tall A.
+func (s cpuSolver) Times(a, w *Node) *Node {
+	l := productLayout(a, w.Shape().Dim(1))
+	return s.callWith(kernel.Times, l, [][]int{{l.Batch, l.Stride}}, a, w)[0]
+}
+
+// TimesTransposed returns A Wᵀ, for a tall A. Long rows meet few others as dot products, since a row of the result would not
+// fill a vector.
+func (s cpuSolver) TimesTransposed(a, w *Node) *Node {
+	const fewRows, leastVectors = 12, 4
+	l := productLayout(a, w.Shape().Dim(0))
+	if l.Stride > fewRows || l.N < leastVectors*s.width(a) {
+		return s.Times(a, Transpose(w, 0, 1))
+	}
+	return s.callWith(kernel.Inner, l, [][]int{{l.Batch, l.Stride}}, a, w)[0]
+}
+
+// TransposedTimes returns Aᵀ B, for tall A and B.
+func (s cpuSolver) TransposedTimes(a, b *Node) *Node {
+	if a.Shape().Dim(1) > b.Shape().Dim(1) { // vectors run along the rows of B
+		return Transpose(s.TransposedTimes(b, a), 0, 1)
+	}
+	l := productLayout(a, b.Shape().Dim(1))
+	return sumOfTiles(s.callWith(kernel.TransposedTimes, l, [][]int{{l.Tiles(), l.N, l.Stride}}, a, b)[0])
+}
+
+// Filters holds if the results of filtering x have enough samples for the kernels.
+func (s cpuSolver) Filters(x *Node, taps int) bool { return x.Shape().Dim(2)-taps+1 >= s.width(x) }
+
+func filterLayout(x *Node, outputs, taps, sets int) layout {
+	tiles := kernel.Layout{Batch: x.Shape().Dim(0), N: x.Shape().Dim(1), Lanes: 1, Stride: outputs}
+	return layout{Layout: tiles, samples: x.Shape().Dim(2), taps: taps, sets: sets}
+}
+
+// Filter is solver.Filter, with no gradient.
+func (s cpuSolver) Filter(x, w *Node) *Node {
+	l := filterLayout(x, w.Shape().Dim(1), w.Shape().Dim(3), w.Shape().Dim(0))
+	return s.callWith(kernel.Filter, l, [][]int{{l.Batch, l.Stride, l.samples - l.taps + 1}}, x, w)[0]
+}
+
+// Correlate returns Σ y[o, t] x[c, t + k] for each item, as (items, outputs, inputs, taps).
+func (s cpuSolver) Correlate(x, y *Node) *Node {
+	l := filterLayout(x, y.Shape().Dim(1), x.Shape().Dim(2)-y.Shape().Dim(2)+1, 1)
+	return s.callWith(kernel.Correlate, l, [][]int{{l.Batch, l.Stride, l.N, l.taps}}, x, y)[0]
+}
+
+// Gram is solver.Gram for z (items, n, sets, time), and returns (items · sets, n, n) with the map from its gradient to z's.
+func (s cpuSolver) Gram(z *Node, centred bool) (_ *Node, pullBack func(gradient *Node) *Node) {
+	dims := z.Shape().Dimensions
+	l := layout{Layout: kernel.Layout{Batch: dims[0] * dims[2], N: dims[1], Lanes: 1}, sets: dims[2], samples: dims[3]}
+	l.Stride = (l.samples+s.width(z)-1)/s.width(z) | 1 // An even one would have rows compete for a few cache sets.
+	if centred {
+		l.centred = 1
+	}
+	return s.callWith(kernel.Gram, l, [][]int{{l.Batch, l.N, l.N}}, z)[0], func(gradient *Node) *Node {
+		return s.callWith(kernel.GramGradient, l, [][]int{dims}, z, gradient)[0]
+	}
+}
