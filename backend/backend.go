@@ -2,6 +2,8 @@
 // or plain Go, which needs neither C nor a plugin.
 //
 // It announces a download, or a fallback, through log/slog's default logger.
+//
+// It may import internal/compute and internal/base.
 package backend
 
 import (

@@ -5,6 +5,7 @@ import (
 	"log"
 
 	"github.com/gomlx/compute/dtypes"
+
 	"github.com/spdrmlr/spdrmlr/backend"
 )
 
@@ -21,4 +22,19 @@ func ExampleOpen() {
 	}
 	fmt.Println(info.Platform, info.Solver)
 	// Output: go gonum
+}
+
+// Describe returns an Info, which says where and how the matrix functions run.
+func ExampleInfo() {
+	be, err := backend.Open("go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	info, err := backend.Describe(be, dtypes.Float32, 8)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(info.Kernel, info.Devices)
+	// Output: native 1
 }

@@ -27,14 +27,14 @@ type toolkit struct {
 // toolkits has the newest first.
 var toolkits = []toolkit{{"cuda13", 580, 7.5}, {"cuda12", 525, 5.2}}
 
-// A card is the machine's first. What is not known of it is zero.
+// A card describes the machine's first GPU. What is not known of it is zero.
 type card struct {
 	name       string
 	driver     int
 	capability float64
 }
 
-// askNvidia is a variable so that a test can answer.
+// askNvidia asks nvidia-smi for some fields. It is a variable so that a test can answer.
 var askNvidia = func(fields string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
@@ -53,7 +53,7 @@ func firstCard() (c card) {
 	return c
 }
 
-// check says what is too old for a toolkit.
+// check returns an error if the card or its driver is too old for a toolkit.
 func (c card) check(t toolkit) error {
 	switch {
 	case c.capability > 0 && c.capability < t.capability:
@@ -65,7 +65,7 @@ func (c card) check(t toolkit) error {
 	return nil
 }
 
-// toolkit returns the newest that the card can run, or else the oldest and why even that will not do.
+// toolkit returns the newest toolkit that the card can run, or else the oldest and why even that will not do.
 func (c card) toolkit() (t toolkit, err error) {
 	for _, t = range toolkits {
 		if err = c.check(t); err == nil {
@@ -75,8 +75,8 @@ func (c card) toolkit() (t toolkit, err error) {
 	return t, err
 }
 
-// checkCard says why the machine cannot run a plugin. It knows a plugin's toolkit by the folder that pip gives it, and takes one that
-// lies elsewhere, or is yet to be found, on trust.
+// checkCard returns an error if the machine cannot run a CUDA plugin. It knows a plugin's toolkit by the folder that
+// pip gives it, and trusts one that lies elsewhere or is yet to be found.
 func checkCard(platform, plugin string) error {
 	if platform != "cuda" {
 		return nil
@@ -94,7 +94,7 @@ func checkCard(platform, plugin string) error {
 	return nil
 }
 
-// cudaToolkit names the one to install.
+// cudaToolkit returns the name of the toolkit to install.
 func cudaToolkit() string {
 	t, _ := firstCard().toolkit()
 	return t.name

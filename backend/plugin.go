@@ -49,7 +49,7 @@ func findPlugin(platform string, downloads bool) (string, error) {
 	return install(platform, folder)
 }
 
-// seemsPresent is cheap, and loads nothing.
+// seemsPresent reports whether the machine seems to have a platform's device. It is cheap, and loads nothing.
 func seemsPresent(platform string) bool {
 	switch platform {
 	case "cuda":
@@ -65,7 +65,8 @@ func homeFolder() (string, error) {
 	return filepath.Join(libraries, "go-xla"), err
 }
 
-// installedPlugin prefers the earlier folder, and in it the plain name and then the last version.
+// installedPlugin returns the file of a platform's plugin, or "". It prefers the earlier folder, and in it the plain
+// name and then the last version.
 func installedPlugin(platform string) string {
 	patterns := []string{"pjrt_c_api_%s_plugin.*", "pjrt[-_]plugin[-_]%s.*", "pjrt_c_api_%s_*_plugin.*", "xla_%s_pjrt.so"}
 	for _, folder := range pluginFolders() {

@@ -22,7 +22,8 @@ const (
 	cacheBound    = 256 << 20
 )
 
-// keptPrograms is nil if there is no place for them. Call it while XLA's flags are in the environment.
+// keptPrograms returns the disk cache for a plugin's compiled programs, or nil if there is no place for one. Call it
+// while XLA's flags are in the environment.
 func keptPrograms(path string, plugin os.FileInfo) *xlahook.Programs {
 	var usual string
 	if caches, err := os.UserCacheDir(); err == nil {

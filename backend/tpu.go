@@ -13,7 +13,8 @@ import (
 // machine is a variable so that a test can give it devices.
 var machine = os.DirFS("/")
 
-// hasTPU looks for the chip, and not for libtpu, which pip installs anywhere and which can stall for minutes where there is none.
+// hasTPU reports whether the machine has a TPU. It looks for the chip, and not for libtpu, which pip installs anywhere
+// and which can stall for minutes where there is none.
 func hasTPU() bool {
 	const google = "0x1ae0"
 	chips := []string{"0x0027", "0x0056", "0x005e", "0x0062", "0x0063", "0x006f", "0x0076"} // from v2 to v7

@@ -51,7 +51,7 @@ func (i index) about(project string) (*installer.PipPackageInfo, error) {
 	return within(i.answer, "the package index", func() (*installer.PipPackageInfo, error) { return i.lookUp(project) })
 }
 
-// within gives up on work that has no time limit of its own.
+// within runs work that has no time limit of its own, and gives up on it after the limit.
 func within[T any](limit time.Duration, who string, work func() (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)

@@ -71,7 +71,7 @@ func openFile(name, path string, file os.FileInfo) (*xla.Backend, error) {
 	return xla.NewWithOptions(path+",tf32=false", nil)
 }
 
-// checkPlugin finds what would end the process, were the file loaded.
+// checkPlugin returns an error for a file that would end the process if it were loaded.
 func checkPlugin(path string) (os.FileInfo, error) {
 	file, err := os.Stat(path)
 	switch {

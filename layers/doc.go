@@ -19,4 +19,6 @@
 //
 // A layer's metric, θ, α, β, input power and variant do not show in its variables. So it notes them among its scope's hyperparameters, which GoMLX's
 // checkpoints save. A layer that is built on a loaded checkpoint takes those settings, and panics if it is told others.
+//
+// The package may import manifold, internal/compute and internal/base.
 package layers

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"os"
 
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/model"
@@ -112,4 +114,79 @@ func ExampleNewSPDRMLR_checkpoint() {
 		return layer.Done()
 	}, x)
 	// Output: SPDRMLR(n=2, outputs=3, metric=LCM, theta=1, input_tangent=false)
+}
+
+// The scope's hyperparameters choose the metric, and the layer's variables are found in it by name.
+func ExampleSPDRMLR() {
+	be, err := backend.Open("go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	store := model.NewStore()
+	store.SetParam(layers.ParamMetric, "PEM")
+	store.SetParam(layers.ParamTheta, 0.5)
+	model.MustCallOnce(be, store, func(scope *model.Scope, x *graph.Node) *graph.Node {
+		layer := layers.NewSPDRMLR(scope, x, 4)
+		fmt.Println(layer)
+		return layer.Done()
+	}, [][]float32{{2, 1}, {1, 2}})
+	for _, name := range []string{layers.ReferenceVariable, layers.WeightsVariable, layers.BiasesVariable} {
+		fmt.Println(name, store.RootScope().GetVariable(name).Shape().Dimensions)
+	}
+	// Output:
+	// SPDRMLR(n=2, outputs=4, metric=PEM, theta=0.5, input_tangent=false)
+	// reference [2 2]
+	// weights [4 3]
+	// biases [4]
+}
+
+// Each of three classes has a point and a direction of its own.
+func ExamplePerClassRMLR() {
+	be, err := backend.Open("go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	store := model.NewStore()
+	logits := model.MustCallOnce(be, store, func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return layers.NewPerClassRMLR(scope, x, 3).Metric(manifold.AIM).Done()
+	}, [][]float32{{2, 1}, {1, 2}})
+	fmt.Println(logits.Shape().Dimensions, store.RootScope().GetVariable(layers.DirectionsVariable).Shape().Dimensions)
+	// Output: [3] [3 2 2]
+}
+
+// The first layer's output stays in the tangent space, which spares an exponential and a logarithm.
+func ExampleSPDLinear() {
+	be, err := backend.Open("go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	y := model.MustCallOnce(be, model.NewStore(), func(scope *model.Scope, x *graph.Node) *graph.Node {
+		x = layers.NewSPDLinear(scope.In("first"), x, 4).OutputTangent(true).Done()
+		return layers.NewSPDLinear(scope.In("second"), x, 3).InputTangent(true).Done()
+	}, [][][]float32{{{2, 1}, {1, 2}}})
+	fmt.Println(y.Shape().Dimensions)
+	// Output: [1 3 3]
+}
+
+// Four wavelets give four bands of covariances, and each band then has its own BiMapLayer and BatchNorm. A DomainBatchNorm follows,
+// for one of two subjects.
+func ExampleWavelets() {
+	be, err := backend.Open("go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	y := model.MustCallOnce(be, model.NewStore(), func(scope *model.Scope, subject *graph.Node) *graph.Node {
+		trials := scope.RandomNormal(subject.Graph(), shapes.Make(dtypes.Float32, 8, 5, 128)) // (batch, channels, time) at 64 Hz
+		x := layers.NewWavelets(scope.In("wavelets"), trials, 64, 2, 4, 8, 16).Widths(1, 0.5, 0.25, 0.125).Length(0.5).Stride(2).
+			Covariance(false)
+		x = layers.NewBiMap(scope.In("bimap"), x, 3).Bands(4).Done()
+		x = layers.NewBatchNorm(scope.In("bands"), x).Bands(4).Done()
+		return layers.NewDomainBatchNorm(scope.In("subjects"), x, subject, 2).Adapt(true).Done()
+	}, int32(1))
+	fmt.Println(y.Shape().Dimensions)
+	// Output: [8 4 3 3]
 }

@@ -9,6 +9,8 @@
 //
 // A gradient may be differentiated again, which takes n³ numbers for each matrix and keeps two thirds of the digits.
 // A third derivative panics.
+//
+// Of this module it imports only internal/compute/ops and internal/compute/solver.
 package manifold
 
 import (

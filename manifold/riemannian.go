@@ -12,8 +12,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
 )
 
-// seen checks some matrices, and returns the metric's chart and space.
-func (g Geometry) seen(caller string, all ...*Node) (chart, space) {
+// coordinates checks some matrices, and returns the metric's change of coordinates and the plain metric that it leads to.
+func (g Geometry) coordinates(caller string, all ...*Node) (chart, space) {
 	for _, x := range all {
 		ops.CheckSquare(caller, x)
 	}
@@ -26,7 +26,7 @@ func (g Geometry) seen(caller string, all ...*Node) (chart, space) {
 //
 // The vector is the velocity of a curve of matrices, as in pyRiemann. Log gives the same vector in the coordinates that SPDRMLR uses.
 func (g Geometry) LogMap(p, x *Node) *Node {
-	c, s := g.seen("LogMap", p, x)
+	c, s := g.coordinates("LogMap", p, x)
 	in := ops.Broadcast("LogMap", c.to(p), c.to(x), p)
 	return c.pull(in[2], s.log(in[0], in[1]))
 }
@@ -34,7 +34,7 @@ func (g Geometry) LogMap(p, x *Node) *Node {
 // ExpMap is the exponential map, the inverse of LogMap: the point that the geodesic from P with the velocity V reaches at time 1.
 // PEM and BWM reach only so far. Beyond that PEM gives NaN, and BWM folds back.
 func (g Geometry) ExpMap(p, v *Node) *Node {
-	c, s := g.seen("ExpMap", p, v)
+	c, s := g.coordinates("ExpMap", p, v)
 	in := ops.Broadcast("ExpMap", c.to(p), v, p)
 	return c.from(s.exp(in[0], c.push(in[2], in[1])))
 }
@@ -42,7 +42,7 @@ func (g Geometry) ExpMap(p, v *Node) *Node {
 // Distance returns the length of the geodesic from A to B, with the shape (…). From a matrix to itself it is 0, and so is its gradient.
 // BWM has no distance with an α or β.
 func (g Geometry) Distance(a, b *Node) *Node {
-	c, s := g.seen("Distance", a, b)
+	c, s := g.coordinates("Distance", a, b)
 	if g.Metric == BWM && g.deformed() {
 		exceptions.Panicf("Distance: BWM has none with alpha or beta; leave them at 1 and 0")
 	}
@@ -54,7 +54,7 @@ func (g Geometry) Distance(a, b *Node) *Node {
 
 // Geodesic returns the point that is a share t of the way from A to B. t is a scalar, or has the shape (…).
 func (g Geometry) Geodesic(a, b, t *Node) *Node {
-	c, s := g.seen("Geodesic", a, b)
+	c, s := g.coordinates("Geodesic", a, b)
 	shares := BroadcastToDims(Reshape(ConvertDType(t, a.DType()), ops.Dims(t, 0, 1, 1)...), ops.Dims(t, 0, ops.Dims(a, 0)[a.Rank()-2:]...)...)
 	in := ops.Broadcast("Geodesic", c.to(a), c.to(b), shares)
 	return c.from(s.exp(in[0], Mul(s.log(in[0], in[1]), in[2])))
@@ -63,7 +63,7 @@ func (g Geometry) Geodesic(a, b, t *Node) *Node {
 // Transport carries the tangent vector V at P along the geodesic to Q, and keeps its length and its angles. This parallel transport
 // has no closed form under BWM, for which it panics.
 func (g Geometry) Transport(p, q, v *Node) *Node {
-	c, s := g.seen("Transport", p, q, v)
+	c, s := g.coordinates("Transport", p, q, v)
 	if s.transport == nil {
 		exceptions.Panicf("Transport: %s has no parallel transport in closed form; use another metric", g.Metric)
 	}
@@ -77,7 +77,7 @@ func (g Geometry) Transport(p, q, v *Node) *Node {
 // The means of LEM, PEM and LCM are exact, and ignore steps. Those of AIM and BWM take that many steps, and the gradient passes
 // through them all. On the covariances of EEG a step gains about half a digit.
 func (g Geometry) Mean(x, weights *Node, steps int) *Node {
-	c, s := g.seen("Mean", x)
+	c, s := g.coordinates("Mean", x)
 	if x.Rank() < 3 || steps < 0 || weights != nil && (weights.Rank() == 0 || weights.Shape().Dim(-1) != x.Shape().Dim(-3)) {
 		exceptions.Panicf("Mean: needs matrices (…, N, n, n), weights (…, N) or nil, and steps ≥ 0; got the matrices %s and %d steps", x.Shape(), steps)
 	}

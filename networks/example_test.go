@@ -5,6 +5,8 @@ import (
 	"log"
 
 	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/ml/train"
@@ -73,4 +75,49 @@ func ExampleLoadStateDict() {
 	}
 	fmt.Println(logits.Shape())
 	// Output: (Float32)[1, 3]
+}
+
+// Every network is a struct of settings, whose Build takes trials to logits.
+func ExampleNetwork() {
+	be, err := backend.Open("go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	logitsOf := func(network networks.Network, dims ...int) []int {
+		return model.MustCallOnce(be, model.NewStore(), func(scope *model.Scope, g *graph.Graph) *graph.Node {
+			return network.Build(scope, scope.RandomNormal(g, shapes.Make(dtypes.Float32, dims...)))
+		}).Shape().Dimensions
+	}
+	const classes, rate = 3, 64
+	for _, network := range []networks.Network{
+		networks.NewPhaseSPDNet(classes, 2, 1), networks.NewEEGSPDNet(classes), networks.NewTSMNet(classes),
+		networks.NewMAtt(classes), networks.NewGREEN(classes, rate),
+	} {
+		fmt.Printf("%T %v\n", network, logitsOf(network, 2, 6, 128)) // (batch, channels, time)
+	}
+	fmt.Println(logitsOf(networks.NewTensorCSPNet(classes), 2, 4, 6, 128)) // (batch, bands, channels, time)
+	// Output:
+	// networks.PhaseSPDNet [2 3]
+	// networks.EEGSPDNet [2 3]
+	// networks.TSMNet [2 3]
+	// networks.MAtt [2 3]
+	// networks.GREEN [2 3]
+	// [2 3]
+}
+
+// A Dataset knows the names that its labels' numbers stand for.
+func ExampleDataset() {
+	be, err := backend.Open("go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer be.Finalize()
+	set := &dataset.Set{Size: 1, Matrices: [][]float64{{1}, {4}, {2}, {5}}, Labels: []string{"rest", "move", "rest", "move"}}
+	data, err := networks.NewDataset(be, set, networks.DatasetOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(data.Classes, data.Outputs)
+	// Output: [move rest] 2
 }

@@ -7,6 +7,8 @@
 //
 // Build panics on a wrong shape or setting, as all graph-building code does. A flat trial is trained through, though its logits mean
 // nothing. One that is not finite gives NaN for itself, and no gradient; GoMLX's Loop stops at that, so NewDataset refuses such trials.
+//
+// The package may import layers, manifold, dataset and the internal packages that those data need, but not models, train or report.
 package networks
 
 import (
@@ -53,7 +55,8 @@ func (h Head) or(original Head, scope *model.Scope, matrices *Node, outputs int)
 
 const headScope = "head"
 
-// isPapers also notes that for checkpoints, since the paper's head and an SPDRMLR can have weights of one shape.
+// isPapers reports whether the head is the paper's. It also records that for checkpoints, since the paper's head and an
+// SPDRMLR can have weights of one shape.
 func (h Head) isPapers(scope *model.Scope) bool {
 	ops.KeepSettings(scope, "network", struct{ HeadIsNil bool }{h == nil})
 	return h == nil

@@ -100,7 +100,7 @@ func (s *stateDict) skip(names ...string) {
 	})
 }
 
-// takesHead holds if the network has the paper's head. Otherwise it skips that one's modules.
+// takesHead reports whether the network has the paper's head. If it has not, that head's modules are skipped.
 func (s *stateDict) takesHead(head Head, modules ...string) bool {
 	if head != nil {
 		s.skip(modules...)

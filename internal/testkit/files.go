@@ -23,7 +23,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 )
 
-// Matrices returns a set's as (N, n, n).
+// Matrices returns a set's matrices as one array (N, n, n).
 func Matrices(set *dataset.Set) device.Array {
 	return device.Of(slices.Concat(set.Matrices...), set.Len(), set.Size, set.Size)
 }
@@ -51,7 +51,7 @@ func Npy(value any) []byte {
 // Keys are the arrays of an npz file, each as Npy takes it.
 type Keys map[string]any
 
-// WriteNpz returns the file's path.
+// WriteNpz saves arrays as an npz file, and returns its path.
 func WriteNpz(t testing.TB, keys Keys) string {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
@@ -113,7 +113,7 @@ func (r Random) Cohort(people int) *dataset.Set {
 	return set
 }
 
-// Said fails unless exactly one of the warnings has every phrase.
+// Said fails the test unless exactly one of the warnings has every phrase.
 func Said(t testing.TB, warnings []string, phrases ...string) {
 	t.Helper()
 	hasAll := func(warning string) bool {

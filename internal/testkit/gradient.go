@@ -95,5 +95,5 @@ func CheckGradients(t testing.TB, f Differentiable, at Arrays, outputDims ...int
 	}
 }
 
-// ShapeOf is an array's in float64.
+// ShapeOf returns an array's shape in float64.
 func ShapeOf(a device.Array) shapes.Shape { return shapes.Make(dtypes.Float64, a.Dims...) }

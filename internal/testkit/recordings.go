@@ -35,7 +35,7 @@ func (r Random) Imagery(channels int, rate float64, events int, gain float64) *d
 	return recording
 }
 
-// ImageryOptions cut such a recording.
+// ImageryOptions returns the options that cut a recording of Imagery into trials.
 func ImageryOptions() dataset.Options {
 	return dataset.Options{Events: []string{"T1=left", "T2=right"}, Window: [2]float64{0.25, 1.25}, Band: [][2]float64{{8, 30}}}
 }
@@ -64,7 +64,7 @@ type Signal struct {
 	Samples     []float64
 }
 
-// EDFOf takes a recording that lasts whole seconds.
+// EDFOf returns the EDF of a recording that lasts whole seconds.
 func EDFOf(r *dataset.Recording) EDF {
 	e := EDF{Variant: "EDF+C", Events: r.Events, Spans: r.Spans}
 	for i, name := range r.Channels {
@@ -153,7 +153,7 @@ func CSVOf(r *dataset.Recording) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// Trials returns a set's as (N, channels, time).
+// Trials returns a set's trials as one array (N, channels, time).
 func Trials(set *dataset.Set) device.Array {
 	return device.Of(slices.Concat(slices.Concat(set.Trials...)...), set.Len(), set.Size, len(set.Trials[0][0]))
 }

@@ -86,7 +86,7 @@ func WriteFile(t testing.TB, name string, content []byte) string {
 	return path
 }
 
-// ReadFile fails the test if it cannot.
+// ReadFile returns a file's content, and fails the test if it cannot.
 func ReadFile(t testing.TB, path string) []byte {
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
@@ -99,7 +99,7 @@ type Format struct {
 	Options dataset.Options
 }
 
-// Formats lists them all.
+// Formats lists every way in which that data set is stored.
 func Formats() []Format {
 	same := func(name string) string { return Testdata("formats", "same", name) }
 	formats := []Format{

@@ -1,6 +1,6 @@
 // Package testkit is what the tests of every package share: the backend, reference values and made-up data.
 //
-// Only tests and benchmarks import it.
+// Only tests and benchmarks import it. It may import the public packages backend, dataset and manifold, and what lies below them.
 package testkit
 
 import (
@@ -30,7 +30,7 @@ func BackendName() string { return cmp.Or(os.Getenv(backendVariable), backend.De
 
 var opened sync.Map // a name → func() (compute.Backend, error)
 
-// Backend fails the test when the backend does not open.
+// Backend returns the backend that tests run on, and fails the test when it does not open.
 func Backend(t testing.TB) compute.Backend {
 	t.Helper()
 	return Named(t, BackendName())

@@ -1,7 +1,7 @@
 // Package device runs compiled graphs on host arrays, on one device or data-parallel on several,
 // and frees every buffer at once rather than leaving it to a finaliser.
 //
-// It may import internal/compute and internal/base.
+// It may import linalg, ops, solver, xlahook and internal/base.
 package device
 
 import (
@@ -28,7 +28,7 @@ func Of(data []float64, dims ...int) Array { return Array{data, dims} }
 // Zeros allocates an array.
 func Zeros(dims ...int) Array { return Array{make([]float64, Size(dims)), dims} }
 
-// Size is how many numbers an array of those dimensions holds.
+// Size returns how many numbers an array of those dimensions holds.
 func Size(dims []int) int {
 	size := 1
 	for _, dim := range dims {
@@ -61,7 +61,7 @@ func (a Array) Row(i int) []float64 {
 	return a.Data[i*size : (i+1)*size : (i+1)*size]
 }
 
-// Rows returns every Row.
+// Rows returns every item of the first axis, without copying them.
 func (a Array) Rows() [][]float64 {
 	rows := make([][]float64, a.Dims[0])
 	for i := range rows {

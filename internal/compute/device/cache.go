@@ -13,7 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
-// mostKept bounds what is kept and not in use. A search on trials needs about half as many.
+// mostKept bounds how many unused entries a backend keeps. A search on trials needs about half as many.
 const mostKept = 128
 
 // A Closer holds compiled graphs.
@@ -38,8 +38,8 @@ type graphCache struct {
 	clock  int // counts the returns, to tell which entry was used last
 }
 
-// Keep returns what the target keeps under a key, and makes it the first time. The key must tell all that decides the graphs,
-// with the sizes of their inputs. Call giveBack once, when done with it.
+// Keep returns what the target's backend has cached under a key, and calls create the first time. The key must hold all
+// that decides the graphs, including the sizes of their inputs. Call giveBack once, when done with the value.
 func Keep[T Closer](t Target, create func() T, key ...any) (value T, giveBack func()) {
 	name := keptKey{t, os.Getenv(solver.KernelVariable), fmt.Sprintf("%#v", key)}
 	kept := xlahook.State[graphCache](t.Backend)
@@ -63,7 +63,7 @@ func Keep[T Closer](t Target, create func() T, key ...any) (value T, giveBack fu
 	}
 }
 
-// Borrow is Keep for a program.
+// Borrow returns the program that is cached under a key, as Keep does.
 func (t Target) Borrow(build Build, key ...any) (p *Program, giveBack func()) {
 	return Keep(t, func() *Program { return t.Program(build) }, key...)
 }
@@ -89,7 +89,8 @@ func (kept *graphCache) forgetOldest() {
 	}
 }
 
-// Compilations counts the graphs of the programs that a backend keeps.
+// Compilations counts the compiled graphs of the programs that a backend keeps. Tests use it to see that a fit compiled
+// nothing new.
 func Compilations(be compute.Backend) (count int) {
 	kept := xlahook.State[graphCache](be)
 	kept.Lock()

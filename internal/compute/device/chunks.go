@@ -9,10 +9,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
-// ChunkSize is how many n×n matrices go to one call. It depends on no data set's length, so one compiled graph
-// serves all. On a CPU it is just enough to hide a call's cost, which keeps the padding of small groups small.
+// ChunkSize returns how many n×n matrices go to one call. It does not depend on the length of a data set, so one
+// compiled graph serves all. On a CPU it is just enough to hide the cost of a call, which keeps the padding of small
+// groups small.
 func (t Target) ChunkSize(n int) int {
-	entries := 1 << 14
+	entries := 1 << 14 // of a whole chunk; an accelerator needs far more to be kept busy
 	if !xlahook.OnHost(t.Backend) {
 		entries = 1 << 21
 	}
@@ -26,7 +27,8 @@ func (t Target) ChunkSize(n int) int {
 	return size * t.Devices
 }
 
-// BatchSize is the ChunkSize, or one of two smaller sizes for so few matrices. Any use of a program thus compiles few graphs.
+// BatchSize returns the ChunkSize or, for very few matrices, one of two smaller sizes. A program thus compiles at most
+// three graphs.
 func (t Target) BatchSize(count, n int) int {
 	size := t.ChunkSize(n)
 	for _, smaller := range []int{8, 1} {
@@ -37,7 +39,8 @@ func (t Target) BatchSize(count, n int) int {
 	return size
 }
 
-// PartSize is how many of count vectors go to one call. There are few sizes, so that sets of about one length share a graph.
+// PartSize returns how many of count vectors go to one call. There are only three sizes, so that sets of about one
+// length share a graph.
 func (t Target) PartSize(count int) int {
 	sizes := []int{32, 256, 2048}
 	if !xlahook.OnHost(t.Backend) {
@@ -52,14 +55,15 @@ func (t Target) PartSize(count int) int {
 	return sizes[2]
 }
 
-// RowsAtOnce is how many rows of that many numbers to copy at a time: about 8 MB, in whole batches, which need no padding.
+// RowsAtOnce returns how many rows of that many numbers to copy at a time: about 8 MB, in whole batches, which need no
+// padding.
 func RowsAtOnce(numbersToARow int) int {
 	const mostNumbers, batch = 1 << 20, 16
 	return batch << max(0, bits.Len(uint(mostNumbers/numbersToARow/batch))-1)
 }
 
-// Rounded is the room for a number of rows that must be in one array. It has four steps to an octave, so that sets of about one
-// length share a graph, and at most a fifth is padding.
+// Rounded rounds up the number of rows of an array. It has four steps to each doubling, so that sets of about one
+// length share a graph and at most a fifth is padding.
 func Rounded(count int) int {
 	step := max(1, 1<<bits.Len(uint(count))/8)
 	return (count + step - 1) / step * step
@@ -83,7 +87,7 @@ type Matrices struct {
 	At          func(i int) []float64
 }
 
-// Listed wraps n×n matrices that are at hand.
+// Listed wraps n×n matrices that are already in memory.
 func Listed(matrices [][]float64, n int) Matrices {
 	return Matrices{len(matrices), n, func(i int) []float64 { return matrices[i] }}
 }

@@ -1,7 +1,5 @@
 package device
 
-// What any piece of fitting or predicting runs with: a context, the devices, and a log.
-
 import (
 	"cmp"
 	"context"
@@ -18,7 +16,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 )
 
-// An Env is passed by value, as a context is.
+// An Env is what any piece of fitting or predicting runs with: a context, the devices and a log. It is passed by value,
+// as a context is.
 type Env struct {
 	context.Context
 	Target
@@ -27,13 +26,14 @@ type Env struct {
 	Rough bool
 }
 
-// Roughly is the env for the fits of a search. What they would warn of is lost, as the final fit meets it again.
+// Roughly returns the env for the fits of a search, which have loose tolerances and no log. The final fit meets again
+// whatever they would warn of.
 func (e Env) Roughly() Env {
 	e.Rough, e.Log = true, nil
 	return e
 }
 
-// InFloat32 is the env for work that needs few digits.
+// InFloat32 returns the env for work that needs few digits.
 func (e Env) InFloat32() Env {
 	e.DType = dtypes.Float32
 	return e
@@ -67,7 +67,7 @@ type Log struct {
 	warnings []string
 }
 
-// Warn keeps each warning once.
+// Warn records the warnings that the log does not have yet.
 func (l *Log) Warn(warnings ...string) {
 	if l == nil {
 		return
@@ -84,7 +84,7 @@ func (l *Log) Warn(warnings ...string) {
 // Warnf formats one warning.
 func (l *Log) Warnf(format string, args ...any) { l.Warn(fmt.Sprintf(format, args...)) }
 
-// Warnings returns a copy, which is never nil.
+// Warnings returns a copy of the warnings so far. It is never nil.
 func (l *Log) Warnings() []string {
 	if l == nil {
 		return []string{}
@@ -110,7 +110,8 @@ func (l *Log) Begin(name string, total int) (advance func()) {
 	return func() { report(1) }
 }
 
-// Approach is Begin for an iteration, whose function is told the share that is done. Work that is soon over is not shown.
+// Approach is Begin for an iteration whose number of steps is not known. Call reach with the share that is done. Work
+// that is over within a second is not shown.
 func (l *Log) Approach(name string) (reach func(share float64)) {
 	const soon, percent = time.Second, 100
 	start, shown := time.Now(), 0
@@ -125,5 +126,5 @@ func (l *Log) Approach(name string) (reach func(share float64)) {
 	}
 }
 
-// ShareOfFall is how far a quantity that falls geometrically has come on its way to a goal.
+// ShareOfFall returns the share of its way to a goal that a geometrically falling quantity has come.
 func ShareOfFall(first, now, goal float64) float64 { return math.Log(first/now) / math.Log(first/goal) }

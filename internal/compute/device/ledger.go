@@ -31,18 +31,19 @@ var ErrPending = errors.New("parts of the work are yet to be done")
 
 type ledgerKey struct{}
 
-// WithLedger has the work that is started with the context keep to a ledger.
+// WithLedger returns a context under which Parts shares its work through a ledger.
 func WithLedger(ctx context.Context, l *Ledger) context.Context {
 	return context.WithValue(ctx, ledgerKey{}, l)
 }
 
-// Ledger is nil for work that one process does alone.
+// Ledger returns the context's ledger, or nil for work that one process does alone.
 func (e Env) Ledger() *Ledger {
 	l, _ := e.Value(ledgerKey{}).(*Ledger)
 	return l
 }
 
-// Parts is Each for jobs that have a result, which encoding/gob must carry whole. Under a ledger, other processes may do them.
+// Parts runs count jobs as Env.Each does, and returns their results, which encoding/gob must be able to encode whole.
+// Under a ledger, other processes may do some of the jobs.
 func Parts[T any](env Env, step string, count, atOnce int, work func(env Env, i int) (T, error)) ([]T, error) {
 	results, l := make([]T, count), env.Ledger()
 	if l == nil {

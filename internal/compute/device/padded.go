@@ -10,21 +10,21 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
-// Padded is an array whose rows lie apart, and may be fewer than its first axis or shorter than the others. It goes to the devices
-// without a copy on the way, and its first axis is shared evenly among them.
+// Padded is an array that is given as separate rows. Rows that are missing or short are padded up to Dims. It goes to
+// the devices without a copy on the way, and its first axis is shared evenly among them.
 type Padded struct {
 	Rows [][]float64
 	Dims []int
-	// Filler stands for the rows that are missing. Whatever else is, is zero.
+	// Filler stands for the rows that are missing. Anything else that is missing is zero.
 	Filler []float64
 }
 
-// PaddedTo returns size rows, each of the given dimensions.
+// PaddedTo returns the rows padded to size rows, each of the given dimensions.
 func PaddedTo(size int, rows [][]float64, dims ...int) Padded {
 	return Padded{Rows: rows, Dims: slices.Concat([]int{size}, dims)}
 }
 
-// Part returns size rows, from one on.
+// Part returns size rows, starting at the row from.
 func (p Padded) Part(from, size int) Padded {
 	part := PaddedTo(size, p.Rows[min(from, len(p.Rows)):min(from+size, len(p.Rows))], p.Dims[1:]...)
 	part.Filler = p.Filler
@@ -43,7 +43,7 @@ func (p Padded) place(t Target) (Value, bool, error) {
 	})
 }
 
-// fill takes zeros, in float32 or float64.
+// fill writes the rows into a slice of float32 or float64 that holds zeros.
 func (p Padded) fill(flat any) {
 	width := Size(p.Dims[1:])
 	for i := range p.Dims[0] {

@@ -13,7 +13,7 @@ type Target struct {
 	Devices int // at least 1
 }
 
-// Single is the target's first device alone.
+// Single returns the target with only its first device.
 func (t Target) Single() Target {
 	t.Devices = 1
 	return t

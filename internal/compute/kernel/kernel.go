@@ -1,9 +1,9 @@
 //go:build cgo && unix
 
-// Package kernel has the C kernels for the processor. XLA calls them through its FFI, for package solver/cpu, and package linalg calls
+// Package kernel has the C kernels for the processor. XLA calls them through its FFI, for package solver, and package linalg calls
 // them directly. task.h lists the operations, and vector.h explains the two layouts.
 //
-// It may import internal/compute and internal/base.
+// It imports nothing of this module.
 package kernel
 
 // #cgo CFLAGS: -O2

@@ -8,7 +8,7 @@ type Set int32
 
 func (s Set) String() string { return [...]string{"baseline", "avx2", "avx512"}[s] }
 
-// Width is how many numbers of so many bytes a vector holds.
+// Width returns how many numbers of so many bytes a vector register holds.
 func (s Set) Width(bytes int) int { return (16 << s) / bytes }
 
 // A Layout says how a batch is cut into tiles. It depends on nothing but shapes, so calls that share a basis agree.
@@ -17,10 +17,11 @@ type Layout struct {
 	Lanes, Stride   int
 }
 
-// A matrix in each lane wins until a tile's working matrices outgrow the second-level cache.
+// largestForLanes is the largest n at which each lane of a vector has a matrix of its own. Beyond it a tile's working
+// matrices outgrow the second-level cache.
 const largestForLanes = 48
 
-// LayoutOf returns that for a batch of n×n matrices, whose numbers have so many bytes.
+// LayoutOf returns the layout of a batch of n×n matrices, whose numbers have so many bytes.
 func (s Set) LayoutOf(batch, n, bytes int) Layout {
 	l := Layout{Batch: batch, N: n, Width: s.Width(bytes), Lanes: 1}
 	if n <= largestForLanes && 2*batch > l.Width {
@@ -34,7 +35,7 @@ func (s Set) LayoutOf(batch, n, bytes int) Layout {
 	return l
 }
 
-// Tiles counts them.
+// Tiles returns how many tiles the batch is cut into.
 func (l Layout) Tiles() int { return (l.Batch + l.Lanes - 1) / l.Lanes }
 
 // A Product is the shapes of C = A B. A and B have the distance between the rows of each, and then that between its columns.
@@ -43,6 +44,6 @@ type Product struct {
 	Rows, Depth, Columns int
 	A, B                 [2]int
 	Down                 int
-	// IsSymmetric holds if C is known to be, which halves the work.
+	// IsSymmetric says that C is known to be symmetric, which halves the work.
 	IsSymmetric bool
 }

@@ -12,7 +12,7 @@ import (
 
 func blank(value float64) bool { return value == 0 || math.IsNaN(value) }
 
-// anyAbove holds when an entry above the diagonal, or with mirrored below it, passes a test.
+// anyAbove reports whether an entry above the diagonal, or with mirrored below it, passes a test.
 func anyAbove(x []float64, mirrored bool, passes func(float64) bool) bool {
 	n := Side(x)
 	for i := range n {
@@ -25,7 +25,7 @@ func anyAbove(x []float64, mirrored bool, passes func(float64) bool) bool {
 	return false
 }
 
-// FilledTriangle is "upper" or "lower" for a matrix whose other triangle is zero or missing, and otherwise empty.
+// FilledTriangle returns "upper" or "lower" for a matrix whose other triangle is zero or missing, and otherwise "".
 func FilledTriangle(x []float64) string {
 	filled := func(value float64) bool { return !blank(value) }
 	switch upper, lower := anyAbove(x, false, filled), anyAbove(x, true, filled); {
@@ -41,20 +41,25 @@ func everyDiagonal(x []float64, passes func(float64) bool) bool {
 	return !slices.ContainsFunc(Diagonal(x), func(value float64) bool { return !passes(value) })
 }
 
-// leftOut allows for what subtracting the identity leaves of a computed 1.
+// leftOut reports whether a diagonal entry is missing or zero. It allows for what subtracting the identity leaves of a
+// computed 1.
 func leftOut(value float64) bool { return !(math.Abs(value) > 1e-6) }
 
+// unit reports whether a value is ±1, to the few digits that a text file may keep.
 func unit(value float64) bool { return math.Abs(math.Abs(value)-1) < 1e-3 }
 
-// zOfOne holds for what the transform makes of a 1, which programs clip to anywhere from 0.99 on.
+// zOfOne reports whether a value could be Fisher's transform of a 1, which programs clip to anywhere from 0.99 on:
+// atanh 0.99 is 2.65.
 func zOfOne(value float64) bool { return value > 2.6 }
 
-// HasNoVariances holds for a diagonal that could be a correlation matrix's: of ones, left out, or after Fisher's transform.
+// HasNoVariances reports whether the diagonal could be a correlation matrix's: it is ones, left out or, if transformed,
+// Fisher's transform of ones.
 func HasNoVariances(x []float64, transformed bool) bool {
 	return everyDiagonal(x, func(value float64) bool { return leftOut(value) || unit(value) || transformed && zOfOne(value) })
 }
 
-// LooksLikeFisherZ holds for an infinite diagonal, and for entries beyond ±1 beside a diagonal of no variances.
+// LooksLikeFisherZ reports whether the matrix has an infinite diagonal, or entries beyond ±1 beside a diagonal that
+// holds no variances.
 func LooksLikeFisherZ(x []float64) bool {
 	beyondOne := func(value float64) bool { return math.Abs(value) > 1.001 }
 	if HasNoVariances(x, false) {
@@ -64,7 +69,7 @@ func LooksLikeFisherZ(x []float64) bool {
 	return infinite && Side(x) > 1 && HasNoVariances(x, true)
 }
 
-// HasClippedZ holds when the diagonal is all one number, that of Fisher's transform of a clipped 1.
+// HasClippedZ reports whether the diagonal is all one number, which is Fisher's transform of a clipped 1.
 func HasClippedZ(x []float64) bool {
 	r := math.Tanh(x[0])
 	const largest = 19.1 // of a float64 below 1
@@ -72,7 +77,8 @@ func HasClippedZ(x []float64) bool {
 		everyDiagonal(x, func(value float64) bool { return math.Abs(value-x[0]) < 1e-4 })
 }
 
-// looksPartial holds for partial correlations, which with their signs turned are a scaled precision matrix.
+// looksPartial reports whether the matrix could be partial correlations, which with their signs turned are a scaled
+// precision matrix.
 func looksPartial(x []float64) bool {
 	turned := make([]float64, len(x))
 	for i, value := range x {
@@ -82,7 +88,8 @@ func looksPartial(x []float64) bool {
 	return everyDiagonal(x, unit) && Exceeds(turned, 0)
 }
 
-// Recognise says what a bad matrix is instead of a covariance, and the remedy, or nothing if it cannot tell.
+// Recognise says what a bad matrix is instead of a covariance, and what to do about it. It returns "" if it cannot
+// tell.
 func Recognise(x []float64) string {
 	hasEntries := anyAbove(x, false, func(value float64) bool { return !blank(value) })
 	switch triangle := FilledTriangle(x); {
@@ -107,7 +114,7 @@ func Recognise(x []float64) string {
 	return ""
 }
 
-// SetUnitDiagonal works in place.
+// SetUnitDiagonal sets the diagonal to ones, in place.
 func SetUnitDiagonal(x []float64) {
 	for i, n := 0, Side(x); i < n; i++ {
 		x[i*n+i] = 1

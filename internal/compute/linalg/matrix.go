@@ -1,7 +1,7 @@
 // Package linalg is linear algebra on the host, for work that is too small or too varied to be worth a compiled graph. It runs on the
 // calling goroutine: in package kernel's C where the build has that, which is about ten times as fast, and otherwise in gonum.
 //
-// It may import internal/compute and internal/base.
+// It may import kernel and internal/base.
 package linalg
 
 import (
@@ -60,7 +60,7 @@ func Borrow[T Real](rows, columns int) (_ Matrix[T], giveBack func()) {
 	return Of(*kept, rows, columns), func() { pool.Put(kept) }
 }
 
-// Stack copies rows of one length.
+// Stack copies rows of one length into a new matrix.
 func Stack[T Real](rows [][]float64) Matrix[T] {
 	return Zeros[T](len(rows), len(rows[0])).SetRows(rows)
 }
@@ -73,7 +73,7 @@ func (m Matrix[T]) SetRows(rows [][]float64) Matrix[T] {
 	return m
 }
 
-// Convert copies as many numbers as to holds.
+// Convert fills to from the start of from, in to's precision.
 func Convert[To, From Real](to []To, from []From) {
 	if same, ok := any(from).([]To); ok {
 		copy(to, same)
@@ -95,7 +95,7 @@ func (m Matrix[T]) Part(row, column, rows, columns int) Matrix[T] {
 	return Matrix[T]{m.Data[row*m.down+column*m.across:], rows, columns, m.down, m.across}
 }
 
-// Row returns one of a matrix that is not transposed. It shares the numbers.
+// Row returns row i of a matrix that is not transposed. It shares the numbers.
 func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.down:][:m.Columns:m.Columns] }
 
 // AllRows returns every Row.
@@ -107,7 +107,7 @@ func (m Matrix[T]) AllRows() [][]T {
 	return rows
 }
 
-// Clone copies the numbers.
+// Clone returns a matrix with a copy of the numbers.
 func (m Matrix[T]) Clone() Matrix[T] {
 	m.Data = slices.Clone(m.Data)
 	return m
@@ -133,7 +133,7 @@ func Gram[T Real](a Matrix[T]) Matrix[T] { return Zeros[T](a.Rows, a.Rows).SetGr
 // SetProduct sets a matrix that is not transposed to A B, and returns it.
 func (m Matrix[T]) SetProduct(a, b Matrix[T]) Matrix[T] { return m.multiply(a, b, false) }
 
-// SetGram is SetProduct for A Aᵀ, in half the time.
+// SetGram sets a matrix that is not transposed to A Aᵀ, in half the time of SetProduct, and returns it.
 func (m Matrix[T]) SetGram(a Matrix[T]) Matrix[T] { return m.multiply(a, a.T(), true) }
 
 func (m Matrix[T]) multiply(a, b Matrix[T], isSymmetric bool) Matrix[T] {

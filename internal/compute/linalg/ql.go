@@ -25,7 +25,7 @@ func EigenInGo(values, basis, x []float64) (converged bool) {
 // iterateQL diagonalises the tridiagonal matrix with the diagonal d and e beside it, whose norm is near 1, and turns the rows of
 // basis with it. e has room for n entries. This is the implicit QL method with Wilkinson's shift.
 func iterateQL(d, e, basis []float64) (converged bool) {
-	const patience, mostSweeps, epsilon = 8, 60, 0x1p-53
+	const patience, mostSweeps, epsilon = 8, 60, 0x1p-53 // An eigenvalue usually takes two or three sweeps.
 	n := len(d)
 	rotations := make([]rotation, n)
 	for first := range n {

@@ -8,12 +8,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Combine is Σ weights[i]·rows[i].
+// Combine returns Σ weights[i]·rows[i].
 func Combine(rows [][]float64, weights []float64) []float64 {
 	return CombineTo(make([]float64, len(rows[0])), rows, weights)
 }
 
-// CombineTo is Combine into sum, which it returns.
+// CombineTo sets sum to Σ weights[i]·rows[i], and returns it.
 func CombineTo(sum []float64, rows [][]float64, weights []float64) []float64 {
 	clear(sum)
 	for i, row := range rows {
@@ -22,7 +22,7 @@ func CombineTo(sum []float64, rows [][]float64, weights []float64) []float64 {
 	return sum
 }
 
-// Average is the rows' arithmetic mean.
+// Average returns the rows' arithmetic mean.
 func Average(rows [][]float64) []float64 {
 	return Combine(rows, slices.Repeat([]float64{1 / float64(len(rows))}, len(rows)))
 }

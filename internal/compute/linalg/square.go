@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Side is n.
+// Side returns n, for an n×n matrix.
 func Side(x []float64) int { return int(math.Sqrt(float64(len(x)))) }
 
 // Diagonal returns a copy of the diagonal.
@@ -22,7 +22,7 @@ func Diagonal(x []float64) []float64 {
 	return diagonal
 }
 
-// Power is tr(X)/n.
+// Power returns the mean of the diagonal, tr(X)/n.
 func Power(x []float64) (mean float64) {
 	n := Side(x)
 	for i := range n {
@@ -31,7 +31,7 @@ func Power(x []float64) (mean float64) {
 	return mean / float64(n)
 }
 
-// IsWiderThanFloat32 holds if some number has digits that a float32 would lose.
+// IsWiderThanFloat32 reports whether some number has digits that a float32 would lose.
 func IsWiderThanFloat32(x []float64) bool {
 	return slices.ContainsFunc(x, func(value float64) bool { return float64(float32(value)) != value && !math.IsNaN(value) })
 }
@@ -87,7 +87,7 @@ func Realify(a, b []float64) []float64 {
 	return x
 }
 
-// BlockDiagonal sets matrices of one size along a diagonal.
+// BlockDiagonal returns the matrix that has blocks of one size along its diagonal.
 func BlockDiagonal(blocks [][]float64) []float64 {
 	if len(blocks) == 1 {
 		return blocks[0]

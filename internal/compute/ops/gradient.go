@@ -70,7 +70,8 @@ func (f Formula) pullBack(inputs []*Node, i int, gradient *Node) *Node {
 	return Gradient(ReduceAllSum(Mul(f(inputs), gradient)), inputs[i])[0]
 }
 
-// Last returns y, which panics with a reason if it is differentiated with respect to anything behind its inputs.
+// Last returns y, which cannot be differentiated further: a gradient with respect to anything behind its inputs panics
+// with the reason.
 func Last(y *Node, reason string, inputs ...*Node) *Node {
 	linked := make([]Dependence, len(inputs))
 	for i, input := range inputs {

@@ -9,7 +9,7 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 )
 
-// IsFlat returns (…), which holds for those of the matrices (…, n, m) that are all zero.
+// IsFlat returns booleans (…) that say which of the matrices (…, n, m) are all zero.
 func IsFlat(x *Node) *Node {
 	size := ReduceSum(Abs(StopGradient(x)), -2, -1)
 	return Equal(size, ZerosLike(size))
@@ -18,7 +18,8 @@ func IsFlat(x *Node) *Node {
 // UnlessFlat returns y, with zeros for each of the matrices x that is all zero.
 func UnlessFlat(x, y *Node) *Node { return Where(IsFlat(x), ZerosLike(y), y) }
 
-// HasValue returns (…) for the results (…, n, n) of a matrix function, which are finite or else NaN throughout.
+// HasValue returns booleans (…) that say which results (…, n, n) of a matrix function are finite. It reads one entry of
+// each, since a result is finite or else NaN throughout.
 func HasValue(y *Node) *Node {
 	last := AxisElem(y.Shape().Dim(-1) - 1)
 	return IsFinite(Reshape(SliceAxis(SliceAxis(StopGradient(y), -1, last), -2, last), Dims(y, 2)...))
@@ -31,7 +32,7 @@ func Apart(x *Node, f func(x *Node) *Node) *Node {
 	return OrNaN(isFinite, f(Where(isFinite, x, ZerosLike(x))))
 }
 
-// OrNaN keeps the items of y for which a condition on its leading axes holds.
+// OrNaN returns y, with NaN for each item of its leading axes at which a condition is false.
 func OrNaN(holds, y *Node) *Node { return Where(holds, y, Scalar(y.Graph(), y.DType(), math.NaN())) }
 
 // Root is the square root of numbers that are not negative, with a gradient of 0 at 0.

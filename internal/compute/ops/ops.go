@@ -1,6 +1,6 @@
 // Package ops has the matrix operations and graph idioms that GoMLX lacks.
 //
-// It may import internal/compute and internal/base.
+// It may import xlahook.
 package ops
 
 import (
@@ -21,7 +21,7 @@ func Epsilon(dtype dtypes.DType) float64 {
 	return 0x1p-52
 }
 
-// Finite holds for a number that is neither infinite nor NaN.
+// Finite reports whether a number is neither infinite nor NaN.
 func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // CheckFloat panics unless x is float32 or float64.

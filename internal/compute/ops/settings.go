@@ -13,7 +13,8 @@ import (
 // FiniteInput is the hyperparameter by which our own fits tell a layer that no tangent vector is bad.
 const FiniteInput = "spdrmlr_finite_input"
 
-// A note has its scope, since every scope below that inherits its hyperparameters.
+// A note is a layer's settings as a hyperparameter. It names its scope, since every scope below that one inherits its
+// hyperparameters.
 type note[T comparable] struct {
 	Scope    string
 	Settings T
@@ -24,7 +25,7 @@ type freshNote string
 
 func noteKey(layer string) string { return "spdrmlr_built_" + layer }
 
-// SavedSettings returns those that a checkpoint has for a kind of layer in this scope.
+// SavedSettings returns the settings that a loaded checkpoint has for a kind of layer in this scope.
 func SavedSettings[T comparable](scope *model.Scope, layer string) (settings T, found bool) {
 	value, _ := scope.GetParam(noteKey(layer))
 	text, _ := value.(string)
@@ -35,7 +36,8 @@ func SavedSettings[T comparable](scope *model.Scope, layer string) (settings T, 
 	return n.Settings, true
 }
 
-// KeepSettings notes them for the next checkpoint. It panics if the variables were loaded from one that had others.
+// KeepSettings records a layer's settings for the next checkpoint. It panics if the variables were loaded from one that
+// had other settings.
 func KeepSettings[T comparable](scope *model.Scope, layer string, settings T) {
 	text, err := json.Marshal(note[T]{scope.Scope(), settings})
 	if err != nil {

@@ -21,7 +21,8 @@ func Variable(scope *model.Scope, name string, start model.VariableInitializer, 
 	return scope.WithInitializer(start).VariableWithShape(name, shape)
 }
 
-// ChosenOr returns the initialiser that the scope was given, if any. Functions cannot be compared, but their code can.
+// ChosenOr returns the initialiser that the scope was given, or else the usual one. Functions cannot be compared, so it
+// compares the addresses of their code.
 func ChosenOr(usual model.VariableInitializer, scope *model.Scope) model.VariableInitializer {
 	if reflect.ValueOf(scope.Initializer()).Pointer() == reflect.ValueOf(scope.Store().RootScope().Initializer()).Pointer() {
 		return usual

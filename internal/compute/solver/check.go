@@ -19,6 +19,8 @@ import (
 // selfChecks remembers a backend's results, as a func() error for each solver, dtype and size.
 type selfChecks struct{ sync.Map }
 
+// checkOnce runs a solver's self-check on a backend the first time that it is asked for, and afterwards returns the
+// same result.
 func checkOnce(be compute.Backend, s Solver, dtype dtypes.DType, n int) error {
 	check, _ := xlahook.State[selfChecks](be).LoadOrStore([3]any{s.String(), dtype, n}, sync.OnceValue(func() error {
 		if err := selfCheck(be, s, dtype, n); err != nil {
@@ -52,14 +54,14 @@ func selfCheck(be compute.Backend, s Solver, dtype dtypes.DType, n int) (err err
 	return compare("the eigenvectors' orthogonality", results[1], identity)
 }
 
-// matrixOf makes each entry of its row less its column.
+// matrixOf returns the n×n matrix whose entry ij is a function of i − j.
 func matrixOf(n int, entry func(gap float64) float64) *mat.Dense {
 	m := mat.NewDense(n, n, nil)
 	m.Apply(func(i, j int, _ float64) float64 { return entry(float64(i - j)) }, m)
 	return m
 }
 
-// inFloat32 suits every device.
+// inFloat32 copies a matrix to a tensor of float32, which every device takes.
 func inFloat32(m *mat.Dense) *tensors.Tensor {
 	raw := m.RawMatrix()
 	flat := make([]float32, len(raw.Data))

@@ -50,7 +50,7 @@ func Lifted(x *Node) *Node {
 	return Add(x, Mul(Where(isRegular, ZerosLike(lift), lift), ops.Eye(x)))
 }
 
-// IsDefinite returns (…), which holds for the matrices that have a Cholesky factor.
+// IsDefinite returns booleans (…) that say which matrices have a Cholesky factor.
 func IsDefinite(x *Node) *Node {
 	factors := forMatrices(x).Cholesky(ops.Stacked(StopGradient(x)))
 	return Reshape(ops.HasValue(factors), ops.Dims(x, 2)...)

@@ -56,7 +56,7 @@ func Choose(be compute.Backend, dtype dtypes.DType, n int) (Choice, error) {
 	return choice, checkOnce(be, choice.Solver, dtypes.Float32, checkedSize) // an accelerator's products may be rough
 }
 
-// checkedSize serves the solvers that have one kernel for all sizes.
+// checkedSize is the n of the self-check for the solvers that have one kernel for all sizes.
 const checkedSize = 3
 
 // checkedNative returns the backend's native solver. kernel is an index into Kernels, or negative for the fastest.
@@ -84,8 +84,8 @@ func checkedNative(be compute.Backend, dtype dtypes.DType, n, kernel int) (_ Sol
 	}
 }
 
-// checkUpTo checks a size. The CUDA kernel needs shared memory for a whole matrix, and some cards have too little for the largest, so
-// where small ones pass it says at which size they stop.
+// checkUpTo runs the check for the size n. The CUDA kernel needs shared memory for a whole matrix, and some cards have
+// too little for the largest. So if n fails but small sizes pass, the error says at which size they stop.
 func checkUpTo(n int, check func(n int) error) error {
 	const fitsAnyCard = 64
 	err := check(n)
@@ -96,7 +96,8 @@ func checkUpTo(n int, check func(n int) error) error {
 	return fmt.Errorf("on this card the CUDA solver stops at n = %d in this precision, most likely for want of shared memory", fitsAnyCard+more)
 }
 
-// forMatrices is a variable so that a test can put another solver under the matrix functions.
+// forMatrices returns the solver for the matrices x. It is a variable so that a test can put another solver under the
+// matrix functions.
 var forMatrices = func(x *Node) Solver {
 	choice, err := Choose(x.Graph().Backend(), x.DType(), x.Shape().Dim(-1))
 	if err != nil {

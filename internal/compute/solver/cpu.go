@@ -28,14 +28,18 @@ func registerCPU(path string) error {
 }
 
 // A cpuSolver runs the kernels of one instruction set.
-type cpuSolver struct{ kernel.Set }
+type cpuSolver struct {
+	kernel.Set
+	// function is the one of spectral.h that the kernels apply themselves, or 0 for none.
+	function int32
+}
 
 // cpuSolvers lists the solvers that this processor can run, the fastest last.
 func cpuSolvers() []Solver {
-	return lists.Map(kernel.Available(), func(s kernel.Set) Solver { return cpuSolver{s} })
+	return lists.Map(kernel.Available(), func(s kernel.Set) Solver { return cpuSolver{Set: s} })
 }
 
-// A layout has all of task.h's plan that depends on the call.
+// A layout has the fields of task.h's plan that depend on the call.
 type layout struct {
 	kernel.Layout
 	function int32
@@ -47,7 +51,7 @@ type layout struct {
 func (s cpuSolver) width(x *Node) int { return s.Width(x.DType().Size()) }
 
 func (s cpuSolver) layoutOf(x *Node) layout {
-	return layout{Layout: s.LayoutOf(x.Shape().Dim(0), x.Shape().Dim(1), x.DType().Size())}
+	return layout{Layout: s.LayoutOf(x.Shape().Dim(0), x.Shape().Dim(1), x.DType().Size()), function: s.function}
 }
 
 // call runs an operation on the batch that like, of shape (batch, n, …), describes. Operands may be nil.
@@ -116,12 +120,8 @@ func (s cpuSolver) PullBack(values, basis, gradient, slopes, frame *Node) *Node 
 
 // PullBackFrame implements Solver.
 func (s cpuSolver) PullBackFrame(values, basis, gradient, slopes *Node) *Node {
-	return sumOfTiles(s.call(kernel.PullBackFrame, values, s.sumDims(values), basis, values, gradient, slopes)[0])
-}
-
-func (s cpuSolver) sumDims(like *Node) [][]int {
-	l := s.layoutOf(like)
-	return [][]int{{l.Tiles(), l.N, l.N}}
+	l := s.layoutOf(values)
+	return sumOfTiles(s.callWith(kernel.PullBackFrame, l, [][]int{{l.Tiles(), l.N, l.N}}, basis, values, gradient, slopes)[0])
 }
 
 // sumOfTiles adds the tiles' sums in a fixed order, so that no result depends on the threads.
@@ -145,7 +145,7 @@ func (s cpuSolver) LogCholesky(x *Node) (_ *Node, pullBack func(gradient *Node) 
 	}
 }
 
-// Instructions returns the set that it runs.
+// Instructions returns the instruction set that the solver runs.
 func (s cpuSolver) Instructions() kernel.Set { return s.Set }
 
 // withFunction is the solver for one of the functions of spectral.h.
@@ -155,14 +155,12 @@ type withFunction struct {
 }
 
 // Fuse returns the kernels that apply a function themselves.
-func (s cpuSolver) Fuse(f fused) functionKernels { return withFunction{s, f} }
-
-func (w withFunction) call(operation int32, like *Node, results [][]int, operands ...*Node) []*Node {
-	l := w.layoutOf(like)
-	l.function = []int32{fusedLogarithm: kernel.Logarithm, fusedPower: kernel.Power, fusedExponential: kernel.Exponential}[w.f.kind]
-	return w.callWith(operation, l, results, operands...)
+func (s cpuSolver) Fuse(f fused) functionKernels {
+	s.function = []int32{fusedLogarithm: kernel.Logarithm, fusedPower: kernel.Power, fusedExponential: kernel.Exponential}[f.kind]
+	return withFunction{s, f}
 }
 
+// numbers returns the function's parameters, which the kernels take in the place of its slopes.
 func (w withFunction) numbers(like *Node) *Node {
 	return ConstAs(like, []float64{w.f.exponent, w.f.factor})
 }
@@ -177,11 +175,11 @@ func (w withFunction) Recompose(values, basis *Node) *Node {
 }
 
 func (w withFunction) PullBack(values, basis, gradient, frame *Node) *Node {
-	return w.call(kernel.PullBack, values, matrixDims(values), basis, values, gradient, w.numbers(values), frame)[0]
+	return w.cpuSolver.PullBack(values, basis, gradient, w.numbers(values), frame)
 }
 
 func (w withFunction) PullBackFrame(values, basis, gradient *Node) *Node {
-	return sumOfTiles(w.call(kernel.PullBackFrame, values, w.sumDims(values), basis, values, gradient, w.numbers(values))[0])
+	return w.cpuSolver.PullBackFrame(values, basis, gradient, w.numbers(values))
 }
 
 // productLayout cuts the rows of a tall matrix into tiles that stay in the second-level cache.
@@ -218,7 +216,7 @@ func (s cpuSolver) TransposedTimes(a, b *Node) *Node {
 	return sumOfTiles(s.callWith(kernel.TransposedTimes, l, [][]int{{l.Tiles(), l.N, l.Stride}}, a, b)[0])
 }
 
-// Filters holds if the results of filtering x have enough samples for the kernels.
+// Filters reports whether the results of filtering x have enough samples to fill the kernels' vectors.
 func (s cpuSolver) Filters(x *Node, taps int) bool { return x.Shape().Dim(2)-taps+1 >= s.width(x) }
 
 func filterLayout(x *Node, outputs, taps, sets int) layout {
@@ -226,7 +224,7 @@ func filterLayout(x *Node, outputs, taps, sets int) layout {
 	return layout{Layout: tiles, samples: x.Shape().Dim(2), taps: taps, sets: sets}
 }
 
-// Filter is solver.Filter, with no gradient.
+// Filter computes the package's Filter, with no gradient.
 func (s cpuSolver) Filter(x, w *Node) *Node {
 	l := filterLayout(x, w.Shape().Dim(1), w.Shape().Dim(3), w.Shape().Dim(0))
 	return s.callWith(kernel.Filter, l, [][]int{{l.Batch, l.Stride, l.samples - l.taps + 1}}, x, w)[0]
@@ -238,7 +236,8 @@ func (s cpuSolver) Correlate(x, y *Node) *Node {
 	return s.callWith(kernel.Correlate, l, [][]int{{l.Batch, l.Stride, l.N, l.taps}}, x, y)[0]
 }
 
-// Gram is solver.Gram for z (items, n, sets, time), and returns (items · sets, n, n) with the map from its gradient to z's.
+// Gram computes the package's GramOfEach for z (items, n, sets, time). It returns (items · sets, n, n), and the map
+// from that result's gradient to z's.
 func (s cpuSolver) Gram(z *Node, centred bool) (_ *Node, pullBack func(gradient *Node) *Node) {
 	dims := z.Shape().Dimensions
 	l := layout{Layout: kernel.Layout{Batch: dims[0] * dims[2], N: dims[1], Lanes: 1}, sets: dims[2], samples: dims[3]}

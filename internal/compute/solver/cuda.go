@@ -21,7 +21,7 @@ var cudaKernels embed.FS
 // cudaMaxSize is the largest n: a block of 1024 threads, and a float64 matrix in shared memory.
 const cudaMaxSize = 128
 
-// cudaSolver is the portable solver with the kernel's eigendecomposition.
+// cudaSolver is the portable solver with the CUDA kernel's eigendecomposition.
 type cudaSolver struct{ portableSolver }
 
 var onCUDA = cudaSolver{portableSolver{Eigen: cudaEigen}}

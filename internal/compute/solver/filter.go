@@ -9,6 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
+// A convolver is a solver that has kernels for convolutions and for the products of a batch.
 type convolver interface {
 	Filters(x *Node, taps int) bool
 	Filter(x, w *Node) *Node
@@ -16,7 +17,7 @@ type convolver interface {
 	Gram(z *Node, centred bool) (_ *Node, pullBack func(gradient *Node) *Node)
 }
 
-// convolverFor is nil unless the solver has convolutions, and they suit x.
+// convolverFor returns the solver for x if it has convolutions that suit x, and otherwise nil.
 func convolverFor(x *Node, taps int) convolver {
 	if !xlahook.OnHost(x.Graph().Backend()) {
 		return nil
@@ -48,7 +49,7 @@ func Filter(x, w *Node) *Node {
 		ops.Dependence{Input: items, Gradient: atInput}, ops.Dependence{Input: w, Gradient: atWeights}), dims...)
 }
 
-// filterAsProduct copies the signal at each delay.
+// filterAsProduct is Filter in plain graph operations: it copies the signal at each delay, and takes one product.
 func filterAsProduct(in []*Node) *Node {
 	x, w := in[0], in[1]
 	sets, outputs, taps := w.Shape().Dim(0), w.Shape().Dim(1), w.Shape().Dim(3)

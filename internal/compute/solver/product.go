@@ -14,8 +14,8 @@ type multiplier interface {
 	TransposedTimes(a, b *Node) *Node
 }
 
-// multiplierFor is nil unless the solver has products, and w suits them. Beyond a size it outgrows the cache, and XLA's blocked
-// product is the better, unless it has so few rows that each is read only once or twice.
+// multiplierFor returns the solver if it has products that suit w, and otherwise nil. Beyond a size w outgrows the
+// cache and XLA's blocked product is the better, unless w has so few rows that each is read only once or twice.
 func multiplierFor(w *Node) multiplier {
 	const largestFactor, fewRows = 1 << 18, 12
 	if w.Shape().Size() > largestFactor && w.Shape().Dim(0) > fewRows || !xlahook.OnHost(w.Graph().Backend()) {

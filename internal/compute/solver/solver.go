@@ -75,7 +75,8 @@ func (f Spectral) on(s Solver) functionKernels {
 	return &inGraph{Solver: s, f: f}
 }
 
-// inGraph serves one decomposition.
+// inGraph gives a function's kernels on any solver, by computing its values and slopes in the graph. It serves one
+// decomposition.
 type inGraph struct {
 	Solver
 	f      Spectral

@@ -24,7 +24,7 @@ func Plugin(be compute.Backend) (platform, path string) {
 	return be.Name(), ""
 }
 
-// OnHost holds for the backends that compute on the processor that runs the program.
+// OnHost reports whether a backend computes on the processor that runs the program.
 func OnHost(be compute.Backend) bool {
 	platform, _ := Plugin(be)
 	return platform == "cpu" || platform == GoPlatform

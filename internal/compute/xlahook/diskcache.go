@@ -27,7 +27,7 @@ type DiskCache struct {
 // A Key names an entry.
 type Key [sha256.Size]byte
 
-// KeyOf tells any two lists of parts apart.
+// KeyOf hashes a list of parts with their lengths, so that no two lists have the same key.
 func KeyOf(parts ...[]byte) Key {
 	hash := sha256.New()
 	for _, part := range parts {
@@ -43,7 +43,7 @@ func (c *DiskCache) path(key Key) string {
 	return filepath.Join(c.Folder, hex.EncodeToString(key[:])+extension)
 }
 
-// Get returns nil unless the entry is whole, and was put under this very key.
+// Get returns an entry's data, or nil unless the entry is whole and was put under this very key.
 func (c *DiskCache) Get(key Key) []byte {
 	entry, err := os.ReadFile(c.path(key))
 	if err != nil || len(entry) < sha256.Size {
@@ -57,7 +57,8 @@ func (c *DiskCache) Get(key Key) []byte {
 	return data
 }
 
-// Put keeps the data, unless that alone would take much of the room. A reader may meet half an entry, which its seal gives away.
+// Put stores the data, unless that alone would take much of the room. A reader may meet half an entry, which its
+// checksum gives away.
 func (c *DiskCache) Put(key Key, data []byte) {
 	slack, size := c.Bound/8, int64(sha256.Size+len(data))
 	if size > slack || os.MkdirAll(c.Folder, 0o700) != nil {
@@ -71,7 +72,8 @@ func (c *DiskCache) Put(key Key, data []byte) {
 	_ = os.WriteFile(c.path(key), slices.Concat(seal[:], data), 0o600)
 }
 
-// trimTo removes nothing but entries.
+// trimTo removes the entries that were used longest ago, until the rest fit in room bytes. It leaves all other files
+// alone.
 func (c *DiskCache) trimTo(room int64) {
 	listed, _ := os.ReadDir(c.Folder)
 	var entries []fs.FileInfo

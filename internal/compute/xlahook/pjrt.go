@@ -37,7 +37,7 @@ func Install(plugin *pjrt.Plugin, kept *Programs) {
 	defer hooking.Unlock()
 	slot := slices.Index(plugins, plugin)
 	if slot < 0 {
-		table := FunctionTable(plugin)
+		table := functionTable(plugin)
 		if slot = len(plugins); table == nil || slot == C.SLOTS {
 			return
 		}

@@ -24,8 +24,8 @@ func xlaPlugin(be compute.Backend) (platform, path string) {
 // pluginIsLoaded does something only in exit_race.go.
 var pluginIsLoaded = func() {}
 
-// FunctionTable returns where a plugin keeps the address of its table of C functions, or nil if that has moved.
-func FunctionTable(plugin *pjrt.Plugin) *unsafe.Pointer {
+// functionTable returns where a plugin keeps the address of its table of C functions, or nil if that has moved.
+func functionTable(plugin *pjrt.Plugin) *unsafe.Pointer {
 	field := reflect.ValueOf(plugin).Elem().FieldByName("api")
 	if field.Kind() != reflect.Pointer || !strings.HasSuffix(field.Type().Elem().Name(), "PJRT_Api") {
 		return nil

@@ -1,7 +1,8 @@
 // Package xlahook reaches what GoMLX and go-xla do not export: a call out of a graph, the precision of a product, and a backend's plugin.
-// It reads private fields. Its tests, and .ci/outside with the newest GoMLX, fail when an upgrade moves them.
+// It also holds each backend's state, and keeps compiled programs on disk. It reads private fields.
+// Its tests, and .ci/outside with the newest GoMLX, fail when an upgrade moves them.
 //
-// It may import internal/compute and internal/base.
+// It imports nothing of this module.
 package xlahook
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/testkit"
 )
 
-// If an upgrade of GoMLX or go-xla broke the seam, everything would still work, slowly, on the portable solver.
+// If an upgrade of GoMLX or go-xla broke the hooks, everything would still work, slowly, on the portable solver.
 func TestTheNativeSolverIsReached(t *testing.T) {
 	t.Setenv(solver.KernelVariable, "")
 	be := testkit.Backend(t)

@@ -10,8 +10,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/person"
 )
 
-// Apply builds a head in a caller's graph, for one person or for nobody. Its weights become frozen variables below
-// scope, and a batch norm keeps to its running statistics even while the caller trains.
+// Apply builds the head in a caller's graph, with the weights of one subject if it has them and otherwise the shared
+// ones. The weights become frozen variables below scope, and a batch norm keeps to its running statistics even while
+// the caller trains.
 func (h Head) Apply(scope *model.Scope, x *graph.Node, outputs int, id person.ID) *graph.Node {
 	weights := h.Weights
 	if h.Kind == RMLR {

@@ -34,7 +34,7 @@ type Architecture struct {
 	BatchNorm bool  `json:"batch_norm,omitempty"`
 }
 
-// Check reports why the architecture cannot take n×n matrices.
+// Check returns an error unless the architecture can take n×n matrices.
 func (a Architecture) Check(n int) error {
 	switch {
 	case !slices.Contains([]Kind{RMLR, PerClass, SPDNet, TSMNet, MDM}, a.Kind):
@@ -94,3 +94,19 @@ func (a Architecture) Build(scope *model.Scope, x *graph.Node, outputs int) *gra
 
 // Curved reports whether a metric's reference matters. In the others it only shifts the bias.
 func Curved(metric manifold.Metric) bool { return metric == manifold.AIM || metric == manifold.BWM }
+
+// Huang and Van Gool's threshold. Conditioning gives each channel unit power, so it means the same on all data.
+const reEigThreshold = 1e-4
+
+// spdNetBlocks is a BiMap, perhaps a batch norm, and a ReEig for each size.
+func spdNetBlocks(scope *model.Scope, x *graph.Node, sizes []int, batchNorm bool) *graph.Node {
+	for i, size := range sizes {
+		block := scope.At("block%d", i)
+		x = layers.BiMap(block, x, size)
+		if batchNorm {
+			x = layers.NewBatchNorm(block, x).Done()
+		}
+		x = layers.ReEig(x, reEigThreshold)
+	}
+	return x
+}

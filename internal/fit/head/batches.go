@@ -28,7 +28,8 @@ type Batches struct {
 	inputs func(rows *dataset.Set, padTo int) []device.Input
 }
 
-// sized sets the size to the user's, or else to the usual one, within what the rows and the memory allow.
+// sized returns the settings with the batch size chosen: the user's, or else the usual one within the memory's
+// capacity. It never exceeds the number of rows.
 func (b Batches) sized(usual, capacity int) Batches {
 	b.Size = min(cmp.Or(b.Size, min(usual, max(2, capacity/2))), b.Rows.Len())
 	return b
@@ -36,8 +37,8 @@ func (b Batches) sized(usual, capacity int) Batches {
 
 func (b Batches) perEpoch() int { return b.Rows.Len() / b.Size }
 
-// each shuffles the rows for an epoch and passes full batches of matrices, targets and weights, reading one ahead.
-// The order depends on the seed and the epoch alone, so a resumed run repeats it.
+// each shuffles the rows for an epoch, and calls use with each full batch: its inputs, its targets and its rows'
+// weights. It reads one batch ahead. The order depends on the seed and the epoch alone, so a resumed run repeats it.
 func (b Batches) each(env device.Env, c coding, epoch int, use func(data []device.Input) error) error {
 	order := rand.New(rand.NewPCG(b.Seed, uint64(epoch)+1)).Perm(b.Rows.Len())
 	ready := make(chan []device.Input, 1)
@@ -71,6 +72,7 @@ func (b Batches) each(env device.Env, c coding, epoch int, use func(data []devic
 	return group.Wait()
 }
 
+// read loads some rows, in the order in which they are stored, and takes them through the stages.
 func (b Batches) read(rows []int) (*dataset.Set, error) {
 	slices.Sort(rows)
 	batch, err := b.Rows.Subset(rows).Load()

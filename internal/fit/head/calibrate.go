@@ -1,6 +1,6 @@
 package head
 
-// Teaching a fitted RMLR a new person, from a few labelled rows.
+// Calibrating a fitted RMLR on a new subject, from a few labelled rows.
 
 import (
 	"cmp"
@@ -17,22 +17,27 @@ import (
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
-// UsualGamma is γ wherever it is not searched. People differ enough that their own weights need more say than the shared ones.
+// UsualGamma is the γ of personal.go wherever it is not searched. Subjects differ enough that their own weights should
+// be penalised less than the shared ones.
 const UsualGamma = 3
 
-// unseenScale scales the shared logits for a stranger, of whom they are surer than they should be.
+// unseenScale multiplies the shared logits for an unseen subject, on whom they are more confident than they should be.
 const unseenScale = 0.5
 
+// leastPenalty and mostPenalty bound the penalty of a calibration, so that a few rows can still move the weights but
+// cannot send them to infinity.
 const leastPenalty, mostPenalty = 1e-4, 0.1
 
-// Stiffness is λN/γ, kept where a few rows can still move the weights and cannot send them to infinity.
+// Stiffness returns the penalty on a new subject's departure from the shared weights: λN/γ, for a fit to N rows, kept
+// within bounds.
 func Stiffness(l2 float64, rows int, gamma float64) float64 {
 	return min(max(l2*float64(rows)/cmp.Or(gamma, UsualGamma), leastPenalty), mostPenalty)
 }
 
-// classLogits is empty for a regression, for many classes, and once the vectors are gone.
+// classLogits returns how far each class's mean logits are from those of all the rows, with a row for each class. It is
+// empty for a regression, for many classes, and once the vectors have been freed.
 func (f *features) classLogits(w device.Array) device.Array {
-	const mostClasses = 64
+	const mostClasses = 64 // The table grows with the square of their number, and is saved with the model.
 	classes := len(f.Task.Outputs)
 	if f.Task.Regression || classes > mostClasses || f.vectors == nil {
 		return device.Array{}
@@ -50,12 +55,13 @@ func (f *features) classLogits(w device.Array) device.Array {
 	return logits
 }
 
-// Teach returns the head with weights for a name. It holds those that the name had, or else the shared ones, and fits their
-// departure D, c to the problem's rows, under their summed loss + Stiffness/2 (‖D‖² + ‖c‖²). It changes those rows.
-// recentred says that they were, on their own mean.
+// Teach calibrates a head on one subject's labelled rows, and returns it with weights for that subject. It starts from
+// the weights that the subject had, or else from the shared ones, and fits a departure D, c from them by minimising the
+// summed loss + Stiffness/2 (‖D‖² + ‖c‖²). It standardises the rows in place. recentred says that they were recentred
+// on their own mean.
 func (p *Problem) Teach(env device.Env, h Head, id person.ID, recentred bool) (Head, error) {
-	held := h.layerOf(id)
-	w, b := held[WeightsPath].Data, held[BiasesPath].Data
+	start := h.layerOf(id)
+	w, b := start[WeightsPath].Data, start[BiasesPath].Data
 	if recentred {
 		b = p.unbiased(h, b)
 	}
@@ -79,7 +85,8 @@ func (p *Problem) Teach(env device.Env, h Head, id person.ID, recentred bool) (H
 	return h.withPeople([]string{id.Name()}, []arrays{own}), nil
 }
 
-// unbiased allows for a mean that was taken from another mix of classes than the training set's, as when one is missing.
+// unbiased returns the biases, corrected for rows that were recentred on a mix of classes other than the training
+// set's, as when a class is missing.
 func (p *Problem) unbiased(h Head, biases []float64) []float64 {
 	biases = slices.Clone(biases)
 	if logits := h.Weights[classLogitsPath]; logits.Data != nil {
@@ -90,10 +97,11 @@ func (p *Problem) unbiased(h Head, biases []float64) []float64 {
 	return biases
 }
 
-// offsets takes the outputs of the weights that are held, and returns what the departure's are added to. A missing class is left
-// out of the softmax, or it would be learned as one that never comes. A regression is instead left with its errors as targets.
+// offsets takes the outputs of the starting weights, and returns what the departure's outputs are added to. A missing
+// class is left out of the softmax, or it would be learned as one that never occurs. A regression has no offsets: its
+// targets are replaced by its errors.
 func (p *Problem) offsets(outputs [][]float64) [][]float64 {
-	const never = -1e4
+	const never = -1e4 // a logit whose exponential is 0
 	if p.Task.Regression {
 		errors := *p.Train
 		errors.Targets = lists.Map(errors.Targets, slices.Clone)
@@ -111,6 +119,7 @@ func (p *Problem) offsets(outputs [][]float64) [][]float64 {
 	return outputs
 }
 
+// departure is the objective of a calibration. Unlike the others it also penalises the biases.
 func (l loss) departure(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	targets, rowWeights, vectors, offsets := data[0], data[1], data[2], data[3]
 	outputs := Add(offsets, onFiniteVectors(scope, vectors, targets.Shape().Dim(1)))

@@ -16,17 +16,19 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 )
 
-// progress is all that a network's training needs to carry on after an epoch.
+// progress is all that a network's training needs to carry on after an epoch. Checkpoints store its fields by name, so
+// do not rename them.
 type progress struct {
 	Weights, Adam, Best arrays
 	Curve, HeldCurve    []float64
 	Stale, Halvings     int // Stale counts the epochs since the held-out loss last fell
 }
 
-// A checkpoint is the file of one network on one data set. With no path it does nothing.
+// A checkpoint is the file in which one network on one data set saves its progress. With no path it does nothing.
 type checkpoint struct{ path string }
 
-// checkpoint names the file by all that decides the training, so that no run resumes from another's.
+// checkpoint returns the checkpoint whose name is a hash of all that decides the training, so that no run resumes from
+// another's.
 func (n *network) checkpoint(env device.Env) checkpoint {
 	b := n.batches
 	if b.Checkpoint == "" {
@@ -46,7 +48,8 @@ func (n *network) checkpoint(env device.Env) checkpoint {
 	return checkpoint{filepath.Join(b.Checkpoint, fmt.Sprintf("%.8x.checkpoint", hash.Sum(nil)))}
 }
 
-// resume restores the trainer, if there is a file.
+// resume restores the weights and Adam's moments from the file, if there is one, and returns the progress that it
+// records.
 func (c checkpoint) resume(env device.Env, optimiser *adam) (p progress, err error) {
 	if c.path == "" {
 		return p, nil
@@ -65,6 +68,7 @@ func (c checkpoint) resume(env device.Env, optimiser *adam) (p progress, err err
 	return p, errors.Join(optimiser.write(modelScope, p.Weights), optimiser.write(adamScope, p.Adam))
 }
 
+// save replaces the file in one step, so that a run that is stopped never leaves half of one.
 func (c checkpoint) save(optimiser *adam, p progress) (err error) {
 	if c.path == "" {
 		return nil

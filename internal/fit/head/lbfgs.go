@@ -14,13 +14,16 @@ import (
 )
 
 const (
+	// lbfgsMemory is how many moves the estimate of the Hessian rests on.
 	lbfgsMemory = 30
 	// Armijo's constant: the share of the promised decrease that a move must deliver.
 	sufficientDecrease = 1e-4
-	maxConvexSteps     = 2000
+	// maxConvexSteps ends a descent that does not converge.
+	maxConvexSteps = 2000
 )
 
-// A descent minimises one function. The caller evaluates that at trial, and tells it the result, until it is done.
+// A descent is one run of L-BFGS. The caller evaluates the function at trial and passes the result to tell, until done
+// is set.
 type descent struct {
 	trial []float64
 	// point is the last trial that was accepted, and curve has the loss at each such.
@@ -55,18 +58,19 @@ type scaling struct {
 
 func (s scaling) apply(v []float64) { floats.Scale(s.factor, v[:s.entries]) }
 
-// square is vᵀ D v.
+// square returns vᵀ D v, where D is the scaling's diagonal matrix.
 func (s scaling) square(v []float64) float64 {
 	return s.factor*floats.Dot(v[:s.entries], v[:s.entries]) + floats.Dot(v[s.entries:], v[s.entries:])
 }
 
-// newDescent starts at zero.
+// newDescent starts a descent at zero, for a function of size numbers.
 func newDescent(size int, s scaling, g goal) *descent {
 	vector := func() []float64 { return make([]float64, size) }
 	return &descent{trial: vector(), point: vector(), gradient: vector(), move: vector(), scaling: s, goal: g}
 }
 
-// tell accepts the trial and makes a new move, or else halves the last one.
+// tell takes the loss and the gradient at the trial point. If the loss has fallen enough it accepts the point and
+// proposes a new move, and otherwise it halves the last move.
 func (d *descent) tell(loss float64, gradient []float64) error {
 	if d.curve == nil || d.isLowEnough(loss) {
 		if d.curve != nil {
@@ -85,7 +89,7 @@ func (d *descent) tell(loss float64, gradient []float64) error {
 	if !ops.Finite(loss + promise) {
 		return errNotFinite
 	}
-	loss = max(loss, 1e-4)
+	loss = max(loss, 1e-4) // The gap is relative, and the loss of separable classes tends to 0.
 	d.steps++
 	slope, flatEnough := floats.Dot(d.gradient, d.gradient), 2*d.goal.curvature*d.goal.gap*loss
 	d.steepest = max(d.steepest, slope)
@@ -97,7 +101,7 @@ func (d *descent) tell(loss float64, gradient []float64) error {
 
 func (d *descent) loss() float64 { return d.curve[len(d.curve)-1] }
 
-// isLowEnough is Armijo's condition, allowing for rounding.
+// isLowEnough reports whether a trial's loss meets Armijo's condition, allowing for rounding.
 func (d *descent) isLowEnough(loss float64) bool {
 	return loss <= d.loss()+sufficientDecrease*floats.Dot(d.gradient, d.move)+4*d.goal.epsilon*math.Abs(d.loss())
 }
@@ -111,7 +115,8 @@ type pair struct {
 	curvature    float64
 }
 
-// push learns from a move, unless it shows no curvature.
+// push adds a move to the history, and drops the oldest if that is full. A move that shows no positive curvature is not
+// added.
 func (h *history) push(move, gradient, lastGradient []float64) {
 	var p pair
 	if len(*h) == lbfgsMemory {

@@ -20,19 +20,21 @@ import (
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
-// onVectors is the SPDRMLR on the joined tangent vectors of a product of manifolds. To the layer, each entry is a channel of 1×1 matrices.
+// onVectors builds the SPDRMLR on the joined tangent vectors of a product of manifolds. To the layer, each entry is a
+// channel of 1×1 matrices.
 func onVectors(scope *model.Scope, vectors *graph.Node, outputs int) *graph.Node {
 	return layers.NewSPDRMLR(scope, vectors, outputs).InputTangent(true).Size(1).Channels(vectors.Shape().Dim(1)).Done()
 }
 
-// onFiniteVectors spares each step of a fit the layer's search for bad rows, which would take longer than its product.
+// onFiniteVectors is onVectors for vectors that are known to be finite. It spares each step of a fit the layer's search
+// for bad rows, which would take longer than its product.
 func onFiniteVectors(scope *model.Scope, vectors *graph.Node, outputs int) *graph.Node {
 	scope.SetParam(ops.FiniteInput, true)
 	return onVectors(scope, vectors, outputs)
 }
 
-// CheckSizes reports why the head cannot take n×n matrices, or for an RMLR vectors of n, to that many outputs. A graph checks its own
-// variables.
+// CheckSizes returns an error unless the head can take n×n matrices, or for an RMLR vectors of length n, to that many
+// outputs. The variables of other kinds are checked when their graph is built.
 func (h Head) CheckSizes(n, outputs int) error {
 	people := len(h.People)
 	has := func(path string, dims ...int) bool { return slices.Equal(h.Weights[path].Dims, dims) }
@@ -45,10 +47,11 @@ func (h Head) CheckSizes(n, outputs int) error {
 	return h.Check(lists.Either(h.Kind == RMLR, 1, n))
 }
 
-// Knows holds for one of the People, and for any session of theirs.
+// Knows reports whether the head has weights of its own for a subject. Those serve all the subject's sessions.
 func (h Head) Knows(id person.ID) bool { return person.NewIndex(h.People).Find(id) >= 0 }
 
-// Serves says for each row whether the head has weights for it.
+// Serves reports for each row whether the head has weights for it. A head with no weights for single subjects serves
+// every row.
 func (h Head) Serves(rows *dataset.Set) []bool {
 	if len(h.People) == 0 {
 		return slices.Repeat([]bool{true}, rows.Len())
@@ -56,7 +59,7 @@ func (h Head) Serves(rows *dataset.Set) []bool {
 	return lists.Map(ownersOf(rows, person.NewIndex(h.People)), func(place int) bool { return place >= 0 })
 }
 
-// ownersOf returns each row's place among some people, or −1.
+// ownersOf returns the index of each row's subject among some people, or −1 for a subject who is not among them.
 func ownersOf(rows *dataset.Set, people person.Index) []int {
 	if len(rows.Groups) == 0 {
 		return slices.Repeat([]int{-1}, rows.Len())
@@ -64,7 +67,7 @@ func ownersOf(rows *dataset.Set, people person.Index) []int {
 	return lists.Map(person.All(rows.Groups, rows.Sessions, rows.SharedSessions), people.Find)
 }
 
-// layerAt returns the W and the b of the person at a place, or at −1 the shared ones.
+// layerAt returns the W and the b of the subject with an index, or for −1 the shared ones.
 func (h Head) layerAt(place int) arrays {
 	w, b := h.Weights[WeightsPath], h.Weights[BiasesPath]
 	if place >= 0 {
@@ -73,9 +76,11 @@ func (h Head) layerAt(place int) arrays {
 	return arrays{WeightsPath: w, BiasesPath: b}
 }
 
+// layerOf returns a subject's W and b, or the shared ones if the head has none for them.
 func (h Head) layerOf(id person.ID) arrays { return h.layerAt(person.NewIndex(h.People).Find(id)) }
 
-// WithColumns returns the head with a function applied to every row of its W, and of each person's.
+// WithColumns returns the head with a function applied to every row of its W, and of each subject's. The function may
+// change the number of columns.
 func (h Head) WithColumns(f func(row []float64) []float64) Head {
 	h.Weights = maps.Clone(h.Weights)
 	for _, path := range []string{WeightsPath, ownWeightsPath} {
@@ -88,7 +93,8 @@ func (h Head) WithColumns(f func(row []float64) []float64) Head {
 	return h
 }
 
-// linearOutputs applies a layer to vectors. On a CPU the host stands in for the layer's graph, which would take longer to call.
+// linearOutputs returns W v + b for each vector v. On a CPU the host computes that itself, since calling the layer's
+// graph would take longer.
 func linearOutputs(env device.Env, layer arrays, vectors [][]float64) ([][]float64, error) {
 	w, b := layer[WeightsPath], layer[BiasesPath]
 	if xlahook.OnHost(env.Backend) {
@@ -101,7 +107,7 @@ func linearOutputs(env device.Env, layer arrays, vectors [][]float64) ([][]float
 	}, "on vectors", w.Dims)
 }
 
-// affine is W v + b.
+// affine returns W v + b.
 func affine(w, b, v []float64) []float64 {
 	y := slices.Clone(b)
 	for k := range y {

@@ -25,9 +25,10 @@ func (l loss) penalised(scope *model.Scope, outputs, targets, rowWeights, l2 *No
 	return Add(device.Total(dot(rowWeights, l.ofRows(outputs, targets))), penalty(l2, weights.NodeValue(l2)))
 }
 
+// penalty is λ/2 ‖W‖².
 func penalty(l2, weights *Node) *Node { return Mul(MulScalar(l2, 0.5), ReduceAllSum(Square(weights))) }
 
-// ofRows takes rows of logits and one-hot targets, or of estimates and targets.
+// ofRows returns the loss of each row, from logits and one-hot targets or from estimates and targets.
 func (l loss) ofRows(outputs, targets *Node) *Node {
 	if l.regression {
 		return MulScalar(ReduceSum(Square(Sub(outputs, targets)), 1), 0.5)

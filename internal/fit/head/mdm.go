@@ -25,9 +25,10 @@ func nearestMean(scope *model.Scope, x *Node, classes int) *Node {
 	return ops.Join(logits, 1)
 }
 
-// FitMDM finds the Fréchet mean of each class. One that the rows lack gets a mean that nothing is near.
+// FitMDM fits the minimum distance to mean classifier: it finds the Fréchet mean of each class. A class that has no
+// rows gets a mean that no matrix is near.
 func (p *Problem) FitMDM(env device.Env, a Architecture) (Result, error) {
-	const farAway = 30
+	const farAway = 30 // The mean is then e³⁰ I, and the matrices have about unit power.
 	logMeans := device.Stack(nil, len(p.Task.Outputs), p.Train.Size)
 	floats.Scale(farAway, logMeans.Data)
 	for _, rows := range lists.Partition(p.Train.Labels) {

@@ -23,13 +23,13 @@ const (
 	networkRate  = 0.02
 	networkBatch = 64
 	maxEpochs    = 300
-	// The rate halves whenever this many epochs, and this many steps, bring no noticeably better held-out loss.
+	// The rate halves whenever this many epochs, and this many steps, bring no held-out loss that is lower by noticeable.
 	patientEpochs, patientSteps, noticeable = 4, 60, 1e-3
 	// Training stops at this many halvings.
 	halvings = 4
 )
 
-// A network is one choice on its way to being trained.
+// A network is the state of one training run.
 type network struct {
 	*Problem
 	Choice
@@ -39,7 +39,7 @@ type network struct {
 	progress
 }
 
-// A body is what differs between the networks on matrices and those on trials.
+// A body is what differs between the networks that take matrices and those that take trials.
 type body struct {
 	// build takes the inputs of a batch to its outputs, and key tells that graph from others.
 	build forward
@@ -76,6 +76,7 @@ func (p *Problem) FitNetwork(env device.Env, c Choice, batches Batches) (Result,
 	})
 }
 
+// fitWithAdam trains a network of any body, and scores its best weights on the held-out rows.
 func (p *Problem) fitWithAdam(env device.Env, c Choice, batches Batches, b body) (Result, error) {
 	n := &network{Problem: p, Choice: c, coding: p.coding(), batches: batches.sized(networkBatch, p.Capacity), body: b}
 	start, err := n.initialWeights(env)
@@ -93,7 +94,8 @@ func (p *Problem) fitWithAdam(env device.Env, c Choice, batches Batches, b body)
 	return r, err
 }
 
-// ofNetwork takes data that ends in the targets and the rows' weights.
+// ofNetwork returns a network's objective. Its data are the network's inputs, followed by the targets and the rows'
+// weights.
 func (l loss) ofNetwork(build forward) objective {
 	return func(scope *model.Scope, data []*graph.Node, l2 *graph.Node) *graph.Node {
 		inputs := len(data) - 2
@@ -101,6 +103,8 @@ func (l loss) ofNetwork(build forward) objective {
 	}
 }
 
+// train runs epochs, from the checkpoint if there is one, until they are used up or the learning rate has been halved
+// often enough.
 func (n *network) train(env device.Env, optimiser *adam) (err error) {
 	saved := n.checkpoint(env)
 	if n.progress, err = saved.resume(env, optimiser); err != nil {
@@ -125,6 +129,7 @@ func (n *network) train(env device.Env, optimiser *adam) (err error) {
 	return nil
 }
 
+// runEpoch takes a step on each batch, and then keeps the weights if their held-out loss is the lowest so far.
 func (n *network) runEpoch(env device.Env, optimiser *adam) error {
 	var total float64
 	var last arrays
@@ -170,7 +175,8 @@ func (n *network) scoreHeldOut(env device.Env, weights arrays) (held score.Tally
 	return n.judge(n.coding, outputs), nil
 }
 
-// initialWeights are the layers' own, except that a per-class layer, having no bias, starts with its points amid the data.
+// initialWeights returns the weights that the layers start with. A per-class layer has no bias, so its points start at
+// the mean of the data instead of the identity.
 func (n *network) initialWeights(env device.Env) (arrays, error) {
 	store := model.NewStore()
 	defer store.Finalize()

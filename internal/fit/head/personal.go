@@ -1,6 +1,6 @@
 package head
 
-// A head for each person. Group g's logits are (W + D_g) v + b + c_g, under the penalty λ/2 (‖W‖² + Σ (‖D_g‖² + ‖c_g‖²)/γ).
+// A head for each subject. Group g's logits are (W + D_g) v + b + c_g, under the penalty λ/2 (‖W‖² + Σ (‖D_g‖² + ‖c_g‖²)/γ).
 //
 // The variable is [D_g, c_g]/√γ, on the rows √γ [v, 1], so that one penalty covers all. A step visits each row once for the
 // shared weights and once for its own group's, however many groups there are.
@@ -22,6 +22,8 @@ import (
 
 const departuresPath = "/departures"
 
+// personal is the objective with a departure from the shared weights for each group. The rows are laid out in tiles,
+// and owners has the group of each tile.
 func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	targets, rowWeights, vectors, ownRows, owners := data[0], data[1], data[2], data[3], data[4]
 	departures := scope.GetVariable(departuresPath[1:]).NodeValue(l2)
@@ -32,7 +34,7 @@ func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, departures))
 }
 
-// personalFit is features as the personal objective takes them.
+// A personalFit holds the features as the personal objective takes them.
 type personalFit struct {
 	*features
 	gamma  float64
@@ -42,6 +44,7 @@ type personalFit struct {
 	spans []*span
 }
 
+// findOwnRows sets the rows that multiply each group's departure.
 func (p *personalFit) findOwnRows(groups [][]int) error {
 	width := p.shared.width + 1
 	p.spans, p.own.width = make([]*span, len(groups)), min(width, device.Rounded(largest(groups)))
@@ -78,7 +81,7 @@ func (p *personalFit) layers(variables arrays) (shared arrays, departures []arra
 	return arrays{WeightsPath: p.expand(p.shared.span, variables[WeightsPath]), BiasesPath: variables[BiasesPath]}, departures
 }
 
-// fitPerGroup returns a head for the training rows' groups.
+// fitPerGroup returns a head that has weights for each group of the training rows.
 func (f *features) fitPerGroup(env device.Env, c Choice) (r Result, err error) {
 	p, groups := &personalFit{features: f, gamma: c.Gamma, shared: f.reduced()}, lists.Partition(f.Train.Groups)
 	if err := p.findOwnRows(groups); err != nil {
@@ -101,7 +104,7 @@ func (f *features) fitPerGroup(env device.Env, c Choice) (r Result, err error) {
 	return r, nil
 }
 
-// withPeople returns a head that has these people's layers too, in place of any that they had.
+// withPeople returns a head that also has these subjects' layers, in place of any that they had.
 func (h Head) withPeople(names []string, layers []arrays) Head {
 	var w, b []float64
 	for _, layer := range layers {

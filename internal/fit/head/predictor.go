@@ -22,7 +22,7 @@ type Predictor struct {
 	variables device.Variables
 }
 
-// Predictor readies the head for n×n matrices, or an RMLR for its vectors. Call Close when done.
+// Predictor prepares the head for n×n matrices, or an RMLR for its tangent vectors. Call Close when done.
 func (h Head) Predictor(env device.Env, n, outputs int) (_ *Predictor, err error) {
 	p := &Predictor{head: h, people: person.NewIndex(h.People)}
 	if h.Kind == RMLR {

@@ -1,6 +1,6 @@
 package head
 
-// Going on from the convex fit under GoMLX's trainer.
+// Continuing the convex fit with Adam, in mini-batches.
 
 import (
 	"cmp"
@@ -26,7 +26,8 @@ const (
 	movesPath = "/moves"
 )
 
-// A Refinement carries a fit on in mini-batches, which may have more rows than memory holds.
+// A Refinement continues a convex fit in mini-batches, so that it can learn the references or use more rows than memory
+// holds.
 type Refinement struct {
 	// Batches give tangent vectors, unless there are Tangents.
 	Batches
@@ -37,7 +38,7 @@ type Refinement struct {
 
 // refine runs Adam from some W and b, at a rate that falls to zero. The features' centre and scale stay those of the start.
 func (f *features) refine(env device.Env, c Choice, start arrays, more Refinement) (r Result, err error) {
-	f.vectors, f.Train.Matrices = nil, make([][]float64, f.Train.Len())          // They are large.
+	f.vectors, f.Train.Matrices = nil, make([][]float64, f.Train.Len())          // They are large, and no longer needed.
 	f.coding.classWeights = codingOf(f.Task, more.Rows, f.Balanced).classWeights // A sample may miss a rare class.
 	batches := more.sized(refineBatch, f.Capacity)
 	batches.inputs = func(rows *dataset.Set, padTo int) []device.Input {
@@ -72,7 +73,8 @@ func (f *features) refine(env device.Env, c Choice, start arrays, more Refinemen
 	return r, forgiveDivergence(env, err, r.Weights)
 }
 
-// inBatches is the convex objective on vectors that are yet to be standardised, and perhaps to be found.
+// inBatches returns the convex objective for a mini-batch, whose vectors are not yet standardised. If the references
+// are learned, it first computes the vectors.
 func (f *features) inBatches(more Refinement) objective {
 	return func(scope *model.Scope, data []*Node, l2 *Node) *Node {
 		vectors, targets, rowWeights := data[0], data[1], data[2]

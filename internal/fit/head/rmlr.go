@@ -11,8 +11,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 )
 
-// FitRMLR minimises the penalised loss of the training rows, which are tangent vectors. It changes those. With a Refinement, that is
-// only the start.
+// FitRMLR minimises the penalised loss of the training rows, which are tangent vectors, and standardises those in
+// place. With a Refinement, it goes on from that optimum in mini-batches.
 func (p *Problem) FitRMLR(env device.Env, c Choice, more *Refinement) (r Result, err error) {
 	f, err := p.standardised()
 	if err != nil {
@@ -38,8 +38,8 @@ func (p *Problem) FitRMLR(env device.Env, c Choice, more *Refinement) (r Result,
 	return r, nil
 }
 
-// Regress fits a shared layer to the training rows, which are vectors of any kind, at scikit-learn's default penalty. It returns the
-// outputs for some other vectors.
+// Regress fits one linear model to the training rows, which are vectors of any kind, at scikit-learn's default penalty.
+// It returns the model's outputs for some other vectors.
 func (p *Problem) Regress(env device.Env, others [][]float64) ([][]float64, error) {
 	p.Untuned = true
 	r, err := p.FitRMLR(env, Choice{}, nil)
@@ -49,8 +49,8 @@ func (p *Problem) Regress(env device.Env, others [][]float64) ([][]float64, erro
 	return linearOutputs(env, r.layerAt(-1), others)
 }
 
-// usualPenalty is C = 1, or a ridge's α = 1, on the features before they were scaled. For two classes scikit-learn has one row of
-// weights, the difference of ours, whose square is twice theirs.
+// usualPenalty returns the λ that equals scikit-learn's C = 1, or a ridge's α = 1, on the features before they were
+// scaled. For two classes scikit-learn has one row of weights, the difference of ours, whose square is twice theirs.
 func (f *features) usualPenalty() float64 {
 	penalty := 1 / (float64(f.Train.Len()) * f.scale * f.scale)
 	if !f.Task.Regression && len(f.Task.Outputs) == 2 {
@@ -59,7 +59,8 @@ func (f *features) usualPenalty() float64 {
 	return penalty
 }
 
-// head takes the shared weights on the standardised features, and changes them. They were fitted to so many rows.
+// head returns the head for shared weights that were fitted to the standardised features of so many rows. It overwrites
+// those weights.
 func (f *features) head(c Choice, standardised arrays, rows int) Head {
 	classLogits := f.classLogits(standardised[WeightsPath])
 	h := Head{Architecture: c.Architecture, Weights: f.layer(standardised), Stiffness: Stiffness(c.L2, rows, c.Gamma)}
@@ -69,7 +70,8 @@ func (f *features) head(c Choice, standardised arrays, rows int) Head {
 	return h
 }
 
-// Energies returns the sum of the squared weights that multiply each span of the vectors. A person's own stand for the shared ones.
+// Energies returns the sum of the squared weights that multiply each range of the vectors' entries. Where subjects have
+// weights of their own, it sums over those instead of the shared ones.
 func (h Head) Energies(spans [][2]int) []float64 {
 	weights := h.Weights[lists.Either(h.People != nil, ownWeightsPath, WeightsPath)]
 	return lists.Map(spans, func(span [2]int) (energy float64) {

@@ -15,7 +15,7 @@ type span struct {
 	factor  *mat.TriDense
 }
 
-// spanOf is nil if the vectors' Gram matrix has no factor.
+// spanOf returns the span of some vectors, or nil if their Gram matrix has no Cholesky factor.
 func spanOf(vectors [][]float64) *span {
 	const jitter = 1e4 * 0x1p-52 // Centred rows are dependent, and so are repeated ones.
 	const columnsAtOnce = 1024   // A copy of them all would double the memory that the vectors take.
@@ -35,7 +35,7 @@ func spanOf(vectors [][]float64) *span {
 	return &span{vectors: vectors, factor: mat.NewTriDense(len(vectors), mat.Lower, factor)}
 }
 
-// reducedRows is what the layer is fitted on: a row for each vector, padded to a width.
+// reducedRows are what the layer is fitted on: a row for each vector, to be padded to a width.
 type reducedRows struct {
 	rows  [][]float64
 	width int

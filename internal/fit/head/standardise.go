@@ -20,7 +20,7 @@ type features struct {
 	vectors [][]float64
 }
 
-// standardised takes the training rows, which are tangent vectors, and changes them in place.
+// standardised centres and scales the training rows, which are tangent vectors, in place.
 func (p *Problem) standardised() (*features, error) {
 	f := &features{Problem: p, coding: p.coding(), vectors: p.Train.Matrices}
 	weights := f.coding.weights(p.Train)

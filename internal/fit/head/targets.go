@@ -12,8 +12,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 )
 
-// A coding turns labels into what the loss takes: one-hot classes with their weights, or standardised targets.
-// It is fitted to training rows.
+// A coding turns labels into what the loss takes: one-hot classes with their weights, or standardised targets. It is
+// fitted to the training rows, as scikit-learn's label encoders and scalers are.
 type coding struct {
 	task.Task
 	// classWeights multiply each row's own weight, which then have a mean of 1 over those rows. A regression has one for all.
@@ -23,6 +23,7 @@ type coding struct {
 
 func (p *Problem) coding() coding { return codingOf(p.Task, p.Train, p.Balanced) }
 
+// codingOf fits a coding to some rows. If balanced, every class that is present gets the same total weight.
 func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
 	c := coding{Task: t}
 	if c.Regression {
@@ -80,7 +81,8 @@ func (c coding) decode(outputs []float64) []float64 {
 	return outputs
 }
 
-// inOwnUnits folds the targets' centre and spread into the last layer, in place.
+// inOwnUnits folds the targets' mean and standard deviation into the last layer, in place, so that it predicts in the
+// targets' own units.
 func (c coding) inOwnUnits(weights arrays) arrays {
 	for k, spread := range c.spread {
 		floats.Scale(spread, weights[WeightsPath].Row(k))

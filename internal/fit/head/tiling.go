@@ -7,14 +7,16 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 )
 
-// A tiling lays rows out in tiles of one height, each of which belongs to one group.
+// A tiling lays rows out in tiles of one height, each of which belongs to one group. One batched product then
+// multiplies every row by its own group's weights.
 type tiling struct {
 	height int
 	owners []float64 // of each tile
 	slots  []int     // of each row
 }
 
-// tilingOf gives each group one tile if they are of a size, and otherwise cuts them so that little is padding.
+// tilingOf gives each group one tile if the groups are of about one size, and otherwise cuts them so that little is
+// padding.
 func tilingOf(groups [][]int, rows int) tiling {
 	t := tiling{height: largest(groups), slots: make([]int, rows)}
 	if 2*t.height*len(groups) > 3*rows {
@@ -39,7 +41,7 @@ func largest[T any](groups [][]T) int {
 	return slices.Max(lists.Map(groups, func(rows []T) int { return len(rows) }))
 }
 
-// lay moves rows to their slots.
+// lay returns the rows in their tiles, with zeros between them.
 func (t tiling) lay(rows device.Padded) device.Padded {
 	laid := make([][]float64, len(t.owners)*t.height)
 	for row, values := range rows.Rows {

@@ -26,7 +26,8 @@ const tsmNetRate = 5e-3
 // TSMNetFilters counts the spatial filters, whose covariance the BiMap takes.
 var TSMNetFilters = networks.NewTSMNet(1).SpatialFilters
 
-// TSMNetSize is what the BiMap usually maps to. That is well within what the filters and the samples span, so no matrix is singular.
+// TSMNetSize returns the size that the BiMap usually maps to. That is well within what the filters and the samples
+// span, so no matrix is singular.
 func TSMNetSize(channels, samples int) int {
 	n := networks.NewTSMNet(1)
 	return max(1, min(n.Size, n.TemporalFilters*channels/2, samples/2))
@@ -38,7 +39,7 @@ type Domains struct {
 	Of    func(rows *dataset.Set) []string
 }
 
-// Filters are a trained TSMNet, up to its batch norm.
+// Filters are the part of a trained TSMNet that comes before its batch norm.
 type Filters struct {
 	// Temporal is (filters, taps). Spatial is (size, channels · filters), and has the BiMap in it.
 	Temporal, Spatial device.Array
@@ -46,7 +47,8 @@ type Filters struct {
 	Threshold, Scale float64
 }
 
-// FitTSMNet is FitNetwork for rows that have their trials. Those are cut to so many samples. The result's head is the SPDRMLR alone.
+// FitTSMNet is FitNetwork for a TSMNet, on trials that it cuts to so many samples. The result's head is the last layer
+// alone, and the layers before it come back as Filters.
 func (p *Problem) FitTSMNet(env device.Env, c Choice, batches Batches, samples int, domains Domains) (Result, Filters, error) {
 	n := networks.NewTSMNet(len(p.Task.Outputs))
 	n.Size, n.Taps, n.Domains = c.Dims[0], min(n.Taps, (samples+1)/2), len(domains.Names)
@@ -88,6 +90,7 @@ func (p *Problem) FitTSMNet(env device.Env, c Choice, batches Batches, samples i
 	return result, filters, err
 }
 
+// filtersOf reads the Filters from a trained TSMNet's weights.
 func filtersOf(env device.Env, n networks.TSMNet, weights arrays) (f Filters, err error) {
 	store := model.NewStore()
 	defer store.Finalize()

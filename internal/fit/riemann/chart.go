@@ -22,7 +22,8 @@ type Chart struct {
 	frame, logReference []float64
 }
 
-// NewChart takes the logarithms of a mean G, a centre H and the reference, any of which may be nil for the identity. F is G^-½ H^½.
+// NewChart returns the chart that recentres from a mean G to a centre H, so that F is G^-½ H^½, and then maps to the
+// tangent space at a reference. It takes the logarithms of all three, any of which may be nil for the identity.
 func NewChart(env device.Env, g manifold.Geometry, logMean, logCentre, logReference []float64) (c Chart, err error) {
 	c = Chart{geometry: g, logReference: logReference}
 	times := func(log []float64, exponent float64) {
@@ -52,7 +53,8 @@ func Logarithms(env device.Env, matrices [][]float64, frame []float64) ([][]floa
 	return logs, Chart{geometry: manifold.NewGeometry(manifold.LEM), frame: frame}.Tangents(env, logs, matrices)
 }
 
-// Tangents sets vectors to those of the matrices. There is one graph to a size and a geometry, however many charts there are.
+// Tangents sets vectors to the matrices' tangent vectors. One graph is compiled for each size and geometry, however
+// many charts there are.
 func (c Chart) Tangents(env device.Env, vectors, matrices [][]float64) error {
 	n := linalg.Side(matrices[0])
 	if logarithms := c.direct(env, n); logarithms != nil {
@@ -79,8 +81,9 @@ func (c Chart) Tangents(env device.Env, vectors, matrices [][]float64) error {
 // chunkOnHost is enough entries to hide the cost of handing them to another core.
 const chunkOnHost = 1 << 16
 
-// direct is nil unless the vectors are plain logarithms, and the processor's own kernels may find them. That is so where the backend
-// would call those itself, and in a search, whose sample is small. It spares a compilation for each size, and copies of each matrix.
+// direct returns a function that finds the tangent vectors without a graph, or nil. That needs vectors that are plain
+// logarithms, and either a backend that would call the processor's kernels itself or a search, whose sample is small.
+// It spares a compilation for each size, and copies of each matrix.
 func (c Chart) direct(env device.Env, n int) func(vectors, matrices [][]float64) {
 	set, isDirect := solver.Direct(env.Backend, env.DType, n)
 	if !isDirect && env.Rough {
@@ -100,7 +103,7 @@ func (c Chart) direct(env device.Env, n int) func(vectors, matrices [][]float64)
 	}
 }
 
-// Build is Tangents in a graph, for matrices (batch, n, n).
+// Build returns the tangent vectors of matrices (batch, n, n) in a graph.
 func (c Chart) Build(x *graph.Node) *graph.Node {
 	n := x.Shape().Dim(-1)
 	logP := graph.ConstAs(x, lists.Either(c.logReference == nil, device.Zeros(n, n), device.Of(c.logReference, n, n)).Rows())

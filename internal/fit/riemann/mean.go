@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
+
 	"github.com/gomlx/gomlx/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -114,4 +116,21 @@ func meanLogarithm(env device.Env, matrices [][]float64, whitener []float64) ([]
 		floats.Add(sums[0], sum)
 	}
 	return sums[0], nil
+}
+
+// MeanOfBlocks returns the Fréchet mean of block-diagonal matrices, which is the mean of each block. With fewer than
+// two blocks a matrix is taken whole.
+func MeanOfBlocks(env device.Env, matrices [][]float64, blocks int) (_ []float64, err error) {
+	if blocks < 2 {
+		return Mean(env, matrices)
+	}
+	means := make([][]float64, blocks)
+	for block := range means {
+		n := linalg.Side(matrices[0]) / blocks
+		channels := lists.Range(block*n, (block+1)*n)
+		if means[block], err = Mean(env, lists.Map(matrices, func(x []float64) []float64 { return linalg.Pick(x, channels) })); err != nil {
+			return nil, err
+		}
+	}
+	return linalg.BlockDiagonal(means), nil
 }

@@ -1,6 +1,7 @@
-// Package riemann runs package manifold's graphs on matrices that lie on the host, each given by rows.
+// Package riemann runs package manifold's graphs on matrices that lie on the host, each given by rows: Fréchet means,
+// recentring, tangent vectors and functions of one matrix.
 //
-// It may import any package but internal/front, models, train and report.
+// It may import manifold, internal/compute and internal/base.
 package riemann
 
 import (
@@ -19,7 +20,7 @@ type Formula func(in []*graph.Node) *graph.Node
 
 func (f Formula) build(_ *model.Scope, in []*graph.Node) []*graph.Node { return []*graph.Node{f(in)} }
 
-// Once runs a formula on the first device. name must be the formula's alone.
+// Once runs a formula on the first device. Its graph is cached under the name, which no other formula may have.
 func (f Formula) Once(env device.Env, name string, inputs ...device.Array) (device.Array, error) {
 	var shapes [][]int
 	var given []device.Input
@@ -78,7 +79,7 @@ func FromTangents(env device.Env, vectors [][]float64, logP device.Array) ([][]f
 	return exponential.each(env, "from tangents", tangents, logP)
 }
 
-// Eigenvalues returns those of each matrix, in no order.
+// Eigenvalues returns each matrix's eigenvalues, in no order.
 func Eigenvalues(env device.Env, matrices device.Matrices) ([][]float64, error) {
 	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)
 }

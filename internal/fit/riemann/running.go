@@ -22,7 +22,8 @@ func Follow(env device.Env, x, mean, centreRoot []float64, share float64) (recen
 	return both.Row(0), both.Row(1), nil
 }
 
-// Toward is the second result of Follow, with G and the point given by their logarithms.
+// Toward returns the point that is a share of the way from G to X along the geodesic. G and the result are given by
+// their logarithms.
 func Toward(env device.Env, logMean, x []float64, share float64) ([]float64, error) {
 	step := Formula(func(in []*graph.Node) *graph.Node {
 		_, moved := follow(in[1], manifold.Expm(in[0]), in[2])
