@@ -5,12 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spdrmlr/spdrmlr/internal/base/lists"
-
 	"github.com/gomlx/gomlx/core/graph"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
