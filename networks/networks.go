@@ -7,6 +7,8 @@
 //
 // Build panics on a wrong shape or setting, as all graph-building code does. A flat trial is trained through, though its logits mean
 // nothing. One that is not finite gives NaN for itself, and no gradient; GoMLX's Loop stops at that, so NewDataset refuses such trials.
+//
+// The package may import layers, manifold, dataset and the internal packages that those data need, but not models, train or report.
 package networks
 
 import (
@@ -53,7 +55,8 @@ func (h Head) or(original Head, scope *model.Scope, matrices *Node, outputs int)
 
 const headScope = "head"
 
-// isPapers also notes that for checkpoints, since the paper's head and an SPDRMLR can have weights of one shape.
+// isPapers reports whether the head is the paper's. It also records that for checkpoints, since the paper's head and an
+// SPDRMLR can have weights of one shape.
 func (h Head) isPapers(scope *model.Scope) bool {
 	ops.KeepSettings(scope, "network", struct{ HeadIsNil bool }{h == nil})
 	return h == nil
@@ -69,7 +72,7 @@ func (h Head) afterReEig(onLogarithms Head, scope *model.Scope, matrices *Node, 
 
 // linearOnTriangles is the head of most of the papers, after the logarithm.
 func linearOnTriangles(scope *model.Scope, logarithms *Node, outputs int) *Node {
-	return linear(scope, flattened(manifold.Vech(logarithms)), outputs)
+	return linear(scope, ops.Flattened(manifold.Vech(logarithms)), outputs)
 }
 
 // eachApart builds the part of a network that has variables, so that an item of the batch that is not finite spoils no other.
@@ -84,5 +87,3 @@ func checkTrials(network string, trials *Node, rank int) {
 			map[int]string{3: "(batch, channels, time)", 4: "(batch, bands, channels, time)"}[rank], trials.Shape().Dimensions)
 	}
 }
-
-func flattened(x *Node) *Node { return Reshape(x, x.Shape().Dim(0), -1) }

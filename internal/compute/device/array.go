@@ -1,7 +1,7 @@
 // Package device runs compiled graphs on host arrays, on one device or data-parallel on several,
 // and frees every buffer at once rather than leaving it to a finaliser.
 //
-// It may import internal/compute and internal/base.
+// It may import linalg, ops, solver, xlahook and internal/base.
 package device
 
 import (
@@ -12,6 +12,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/tensors"
+
+	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 )
 
 // An Array is row-major numbers on the host.
@@ -26,7 +28,7 @@ func Of(data []float64, dims ...int) Array { return Array{data, dims} }
 // Zeros allocates an array.
 func Zeros(dims ...int) Array { return Array{make([]float64, Size(dims)), dims} }
 
-// Size is how many numbers an array of those dimensions holds.
+// Size returns how many numbers an array of those dimensions holds.
 func Size(dims []int) int {
 	size := 1
 	for _, dim := range dims {
@@ -36,13 +38,7 @@ func Size(dims []int) int {
 }
 
 // Identity returns the n×n identity matrix.
-func Identity(n int) Array {
-	eye := Zeros(n, n)
-	for i := range n {
-		eye.Data[i*n+i] = 1
-	}
-	return eye
-}
+func Identity(n int) Array { return Of(Stack(nil, 1, n).Data, n, n) }
 
 // Stack copies n×n matrices into (size, n, n), and fills what is left with identities, which every solver takes.
 func Stack(matrices [][]float64, size, n int) Array {
@@ -65,7 +61,7 @@ func (a Array) Row(i int) []float64 {
 	return a.Data[i*size : (i+1)*size : (i+1)*size]
 }
 
-// Rows returns every Row.
+// Rows returns every item of the first axis, without copying them.
 func (a Array) Rows() [][]float64 {
 	rows := make([][]float64, a.Dims[0])
 	for i := range rows {
@@ -110,9 +106,7 @@ func Read(t *tensors.Tensor) (Array, error) {
 
 func convert[To, From float32 | float64](from []From) []To {
 	to := make([]To, len(from))
-	for i, value := range from {
-		to[i] = To(value)
-	}
+	linalg.Convert(to, from)
 	return to
 }
 

@@ -1,6 +1,6 @@
 // Package ops has the matrix operations and graph idioms that GoMLX lacks.
 //
-// It may import internal/compute and internal/base.
+// It may import xlahook.
 package ops
 
 import (
@@ -21,7 +21,7 @@ func Epsilon(dtype dtypes.DType) float64 {
 	return 0x1p-52
 }
 
-// Finite holds for a number that is neither infinite nor NaN.
+// Finite reports whether a number is neither infinite nor NaN.
 func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // CheckFloat panics unless x is float32 or float64.
@@ -47,6 +47,9 @@ func Dims(x *Node, drop int, tail ...int) []int {
 
 // Stacked flattens the leading axes of (…, n, m) into one.
 func Stacked(x *Node) *Node { return Reshape(x, -1, x.Shape().Dim(-2), x.Shape().Dim(-1)) }
+
+// Flattened joins all the axes but the first into one.
+func Flattened(x *Node) *Node { return Reshape(x, x.Shape().Dim(0), -1) }
 
 // Like gives y leading axes of size 1, so that it broadcasts against x.
 func Like(y, x *Node) *Node { return ExpandLeftToRank(y, x.Rank()) }

@@ -13,9 +13,6 @@ import (
 
 	"github.com/spdrmlr/spdrmlr/internal/base/message"
 	"github.com/spdrmlr/spdrmlr/internal/compute/kernel"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/cuda"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/host"
-	"github.com/spdrmlr/spdrmlr/internal/compute/solver/portable"
 	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
@@ -45,7 +42,7 @@ func Choose(be compute.Backend, dtype dtypes.DType, n int) (Choice, error) {
 	if index < 0 && forced != "" && forced != "native" {
 		return Choice{}, fmt.Errorf("%s=%s: this machine offers %s and native", KernelVariable, forced, strings.Join(Kernels(), ", "))
 	}
-	choice := Choice{portable.Solver{}, KernelVariable + " asks for it"}
+	choice := Choice{portableSolver{}, KernelVariable + " asks for it"}
 	if forced != "portable" {
 		native, err := checkedNative(be, dtype, n, index)
 		if err == nil {
@@ -59,7 +56,7 @@ func Choose(be compute.Backend, dtype dtypes.DType, n int) (Choice, error) {
 	return choice, checkOnce(be, choice.Solver, dtypes.Float32, checkedSize) // an accelerator's products may be rough
 }
 
-// checkedSize serves the solvers that have one kernel for all sizes.
+// checkedSize is the n of the self-check for the solvers that have one kernel for all sizes.
 const checkedSize = 3
 
 // checkedNative returns the backend's native solver. kernel is an index into Kernels, or negative for the fastest.
@@ -76,19 +73,19 @@ func checkedNative(be compute.Backend, dtype dtypes.DType, n, kernel int) (_ Sol
 		native := cpuSolvers()[kernel-1]
 		return native, checkOnce(be, native, dtypes.Float64, checkedSize)
 	case xlahook.GoPlatform:
-		return host.Solver{}, checkOnce(be, host.Solver{}, dtypes.Float64, checkedSize)
+		return gonumSolver{}, checkOnce(be, gonumSolver{}, dtypes.Float64, checkedSize)
 	case "cuda":
-		if n > cuda.MaxSize {
-			return nil, fmt.Errorf("the CUDA solver stops at n = %d", cuda.MaxSize)
+		if n > cudaMaxSize {
+			return nil, fmt.Errorf("the CUDA solver stops at n = %d", cudaMaxSize)
 		}
-		return cuda.New(), checkUpTo(n, func(n int) error { return checkOnce(be, cuda.New(), dtype, n) })
+		return onCUDA, checkUpTo(n, func(n int) error { return checkOnce(be, onCUDA, dtype, n) })
 	default:
 		return nil, fmt.Errorf("there is no native solver for %s", platform)
 	}
 }
 
-// checkUpTo checks a size. The CUDA kernel needs shared memory for a whole matrix, and some cards have too little for the largest, so
-// where small ones pass it says at which size they stop.
+// checkUpTo runs the check for the size n. The CUDA kernel needs shared memory for a whole matrix, and some cards have
+// too little for the largest. So if n fails but small sizes pass, the error says at which size they stop.
 func checkUpTo(n int, check func(n int) error) error {
 	const fitsAnyCard = 64
 	err := check(n)
@@ -99,7 +96,8 @@ func checkUpTo(n int, check func(n int) error) error {
 	return fmt.Errorf("on this card the CUDA solver stops at n = %d in this precision, most likely for want of shared memory", fitsAnyCard+more)
 }
 
-// forMatrices is a variable so that a test can put another solver under the matrix functions.
+// forMatrices returns the solver for the matrices x. It is a variable so that a test can put another solver under the
+// matrix functions.
 var forMatrices = func(x *Node) Solver {
 	choice, err := Choose(x.Graph().Backend(), x.DType(), x.Shape().Dim(-1))
 	if err != nil {

@@ -24,11 +24,12 @@ type Batches struct {
 	// Checkpoint is the folder in which a network saves its progress, if any.
 	Checkpoint string
 
-	// inputs is nil for a model that takes the rows' matrices.
-	inputs func(rows *dataset.Set) []device.Input
+	// inputs returns what the model takes of a batch, padded to a number of rows.
+	inputs func(rows *dataset.Set, padTo int) []device.Input
 }
 
-// sized sets the size to the user's, or else to the usual one, within what the rows and the memory allow.
+// sized returns the settings with the batch size chosen: the user's, or else the usual one within the memory's
+// capacity. It never exceeds the number of rows.
 func (b Batches) sized(usual, capacity int) Batches {
 	b.Size = min(cmp.Or(b.Size, min(usual, max(2, capacity/2))), b.Rows.Len())
 	return b
@@ -36,8 +37,8 @@ func (b Batches) sized(usual, capacity int) Batches {
 
 func (b Batches) perEpoch() int { return b.Rows.Len() / b.Size }
 
-// each shuffles the rows for an epoch and passes full batches of matrices, targets and weights, reading one ahead.
-// The order depends on the seed and the epoch alone, so a resumed run repeats it.
+// each shuffles the rows for an epoch, and calls use with each full batch: its inputs, its targets and its rows'
+// weights. It reads one batch ahead. The order depends on the seed and the epoch alone, so a resumed run repeats it.
 func (b Batches) each(env device.Env, c coding, epoch int, use func(data []device.Input) error) error {
 	order := rand.New(rand.NewPCG(b.Seed, uint64(epoch)+1)).Perm(b.Rows.Len())
 	ready := make(chan []device.Input, 1)
@@ -49,13 +50,9 @@ func (b Batches) each(env device.Env, c coding, epoch int, use func(data []devic
 			if err != nil {
 				return err
 			}
-			size := evenly(env, b.Size)
-			data := []device.Input{device.Split(c.targets(batch, size)), device.Split(c.weights(batch, size))}
-			if b.inputs != nil {
-				data = append(b.inputs(batch), data...)
-			} else {
-				data = slices.Insert(data, 0, device.Input(device.Split(device.Stack(batch.Matrices, size, batch.Size))))
-			}
+			size := (b.Size + env.Devices - 1) / env.Devices * env.Devices // so that every device gets as many rows
+			targets, weights := c.labels(batch, size)
+			data := append(b.inputs(batch, size), targets, weights)
 			select {
 			case ready <- data:
 			case <-running.Done():
@@ -75,6 +72,7 @@ func (b Batches) each(env device.Env, c coding, epoch int, use func(data []devic
 	return group.Wait()
 }
 
+// read loads some rows, in the order in which they are stored, and takes them through the stages.
 func (b Batches) read(rows []int) (*dataset.Set, error) {
 	slices.Sort(rows)
 	batch, err := b.Rows.Subset(rows).Load()

@@ -1,6 +1,6 @@
 package head
 
-// A head for each person. Group g's logits are (W + D_g) v + b + c_g, under the penalty λ/2 (‖W‖² + Σ (‖D_g‖² + ‖c_g‖²)/γ).
+// A head for each subject. Group g's logits are (W + D_g) v + b + c_g, under the penalty λ/2 (‖W‖² + Σ (‖D_g‖² + ‖c_g‖²)/γ).
 //
 // The variable is [D_g, c_g]/√γ, on the rows √γ [v, 1], so that one penalty covers all. A step visits each row once for the
 // shared weights and once for its own group's, however many groups there are.
@@ -22,6 +22,8 @@ import (
 
 const departuresPath = "/departures"
 
+// personal is the objective with a departure from the shared weights for each group. The rows are laid out in tiles,
+// and owners has the group of each tile.
 func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	targets, rowWeights, vectors, ownRows, owners := data[0], data[1], data[2], data[3], data[4]
 	departures := scope.GetVariable(departuresPath[1:]).NodeValue(l2)
@@ -32,33 +34,17 @@ func (l loss) personal(scope *model.Scope, data []*Node, l2 *Node) *Node {
 	return Add(l.penalised(scope, outputs, targets, rowWeights, l2), penalty(l2, departures))
 }
 
-// personalFit is features as the personal objective takes them.
+// A personalFit holds the features as the personal objective takes them.
 type personalFit struct {
 	*features
 	gamma  float64
-	shared short
+	shared reducedRows
 	// own has each vector as √γ [v, 1] or, where no group has as many rows as those are long, in its group's span.
-	own   short
+	own   reducedRows
 	spans []*span
-	data  parts
 }
 
-// personally lays out the rows on the device. Call free when done.
-func (f *features) personally(env device.Env, gamma float64) (p *personalFit, err error) {
-	p = &personalFit{features: f, gamma: gamma, shared: f.shortened()}
-	groups := lists.Partition(f.Train.Groups)
-	if err := p.findOwnRows(groups); err != nil {
-		return nil, err
-	}
-	t := tilingOf(groups, f.Train.Len())
-	data := append(f.coding.labels(f.Train, 0), device.PaddedTo(0, p.shared.rows, p.shared.width), device.PaddedTo(0, p.own.rows, p.own.width))
-	owners := device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1)
-	p.data, err = place(env, 1, append(lists.Map(data, t.lay), owners)...)
-	return p, err
-}
-
-func (p *personalFit) free() { p.data.free() }
-
+// findOwnRows sets the rows that multiply each group's departure.
 func (p *personalFit) findOwnRows(groups [][]int) error {
 	width := p.shared.width + 1
 	p.spans, p.own.width = make([]*span, len(groups)), min(width, device.Rounded(largest(groups)))
@@ -95,17 +81,17 @@ func (p *personalFit) layers(variables arrays) (shared arrays, departures []arra
 	return arrays{WeightsPath: p.expand(p.shared.span, variables[WeightsPath]), BiasesPath: variables[BiasesPath]}, departures
 }
 
-// fitPersonally returns a head for the training rows' groups.
-func (f *features) fitPersonally(env device.Env, c Choice) (r Result, err error) {
-	env = f.forDescent(env)
-	p, err := f.personally(env, c.Gamma)
-	if err != nil {
+// fitPerGroup returns a head that has weights for each group of the training rows.
+func (f *features) fitPerGroup(env device.Env, c Choice) (r Result, err error) {
+	p, groups := &personalFit{features: f, gamma: c.Gamma, shared: f.reduced()}, lists.Partition(f.Train.Groups)
+	if err := p.findOwnRows(groups); err != nil {
 		return r, err
 	}
-	defer p.free()
-	departures := variable{departuresPath, []int{len(p.spans), len(f.Task.Outputs), p.own.width}}
-	s := f.surface("personal", loss.personal, p.data, slices.Insert(f.layerOn(p.shared.width), 0, departures)...)
-	if r, err = s.minimum(env, c.L2); err != nil {
+	t, fit := tilingOf(groups, f.Train.Len()), f.fitOn(env, "personal", f.loss().personal, p.shared.rows, p.shared.width)
+	owners := device.PaddedTo(len(t.owners), device.Of(t.owners, len(t.owners)).Rows(), 1)
+	fit.data, fit.parts = append(lists.Map(append(fit.data, device.PaddedTo(0, p.own.rows, p.own.width)), t.lay), owners), 1
+	fit.variables = slices.Insert(fit.variables, 0, variable{departuresPath, []int{len(groups), len(f.Task.Outputs), p.own.width}})
+	if r, err = f.minimise(f.inSuitablePrecision(env), fit, c.L2); err != nil {
 		return r, err
 	}
 	shared, own := p.layers(r.Weights)
@@ -118,7 +104,7 @@ func (f *features) fitPersonally(env device.Env, c Choice) (r Result, err error)
 	return r, nil
 }
 
-// withPeople returns a head that has these people's layers too, in place of any that they had.
+// withPeople returns a head that also has these subjects' layers, in place of any that they had.
 func (h Head) withPeople(names []string, layers []arrays) Head {
 	var w, b []float64
 	for _, layer := range layers {

@@ -1,13 +1,13 @@
-// Package riemann runs package manifold's graphs on matrices that lie on the host, each given by rows.
+// Package riemann runs package manifold's graphs on matrices that lie on the host, each given by rows: Fréchet means,
+// recentring, tangent vectors and functions of one matrix.
 //
-// It may import any package but internal/front, models, train and report.
+// It may import manifold, internal/compute and internal/base.
 package riemann
 
 import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/model"
 
-	"github.com/spdrmlr/spdrmlr/internal/base/option"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
 	"github.com/spdrmlr/spdrmlr/internal/compute/ops"
@@ -20,7 +20,7 @@ type Formula func(in []*graph.Node) *graph.Node
 
 func (f Formula) build(_ *model.Scope, in []*graph.Node) []*graph.Node { return []*graph.Node{f(in)} }
 
-// Once runs a formula on the first device. name must be the formula's alone.
+// Once runs a formula on the first device. Its graph is cached under the name, which no other formula may have.
 func (f Formula) Once(env device.Env, name string, inputs ...device.Array) (device.Array, error) {
 	var shapes [][]int
 	var given []device.Input
@@ -48,26 +48,6 @@ func Square(x []float64) device.Array { return device.Of(x, linalg.Side(x), lina
 
 func listed(matrices [][]float64) device.Matrices {
 	return device.Listed(matrices, linalg.Side(matrices[0]))
-}
-
-// Mean returns the Fréchet mean.
-func Mean(env device.Env, matrices [][]float64) ([]float64, error) {
-	const roughly = 1e-3
-	if env.Rough {
-		return MeanWithin(env, matrices, roughly)
-	}
-	return MeanWithin(env, matrices, max(1e-5, 1e3*ops.Epsilon(env.DType)))
-}
-
-// MeanWithin is Mean to a given residual.
-func MeanWithin(env device.Env, matrices [][]float64, tolerance float64) ([]float64, error) {
-	const tolerable = 1e-2
-	mean, err := manifold.NewAverager(env.Backend, env.DType, env.Devices).Mean(env, matrices, tolerance)
-	if err == nil && mean.Residual > tolerable {
-		env.Warnf("a Fréchet mean did not converge (residual %.1g); try %s, or %s",
-			mean.Residual, option.DType.Is("float64"), option.Metric.Is("LEM"))
-	}
-	return mean.Matrix, err
 }
 
 // Congruence returns Fᵀ X F for each matrix X.
@@ -99,7 +79,7 @@ func FromTangents(env device.Env, vectors [][]float64, logP device.Array) ([][]f
 	return exponential.each(env, "from tangents", tangents, logP)
 }
 
-// Eigenvalues returns those of each matrix, in no order.
+// Eigenvalues returns each matrix's eigenvalues, in no order.
 func Eigenvalues(env device.Env, matrices device.Matrices) ([][]float64, error) {
 	return Formula(func(in []*graph.Node) *graph.Node { return solver.Eigenvalues(in[0]) }).each(env, "eigenvalues", matrices)
 }

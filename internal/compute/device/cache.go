@@ -10,9 +10,10 @@ import (
 	"github.com/gomlx/compute"
 
 	"github.com/spdrmlr/spdrmlr/internal/compute/solver"
+	"github.com/spdrmlr/spdrmlr/internal/compute/xlahook"
 )
 
-// mostKept bounds what is kept and not in use. A search on trials needs about half as many.
+// mostKept bounds how many unused entries a backend keeps. A search on trials needs about half as many.
 const mostKept = 128
 
 // A Closer holds compiled graphs.
@@ -30,21 +31,26 @@ type keptValue struct {
 	lastUse   int
 }
 
-var kept = struct {
+// A graphCache is what one backend keeps.
+type graphCache struct {
 	sync.Mutex
 	values map[keptKey]*keptValue
-	clock  int
-}{values: map[keptKey]*keptValue{}}
+	clock  int // counts the returns, to tell which entry was used last
+}
 
-// Keep returns what the target keeps under a key, and makes it the first time. The key must tell all that decides the graphs,
-// with the sizes of their inputs. Call giveBack once, when done with it.
+// Keep returns what the target's backend has cached under a key, and calls create the first time. The key must hold all
+// that decides the graphs, including the sizes of their inputs. Call giveBack once, when done with the value.
 func Keep[T Closer](t Target, create func() T, key ...any) (value T, giveBack func()) {
 	name := keptKey{t, os.Getenv(solver.KernelVariable), fmt.Sprintf("%#v", key)}
+	kept := xlahook.State[graphCache](t.Backend)
 	kept.Lock()
 	defer kept.Unlock()
+	if kept.values == nil {
+		kept.values = map[keptKey]*keptValue{}
+	}
 	entry := kept.values[name]
 	if entry == nil {
-		forgetOldest()
+		kept.forgetOldest()
 		entry = &keptValue{Closer: create()}
 		kept.values[name] = entry
 	}
@@ -57,13 +63,13 @@ func Keep[T Closer](t Target, create func() T, key ...any) (value T, giveBack fu
 	}
 }
 
-// Borrow is Keep for a program.
+// Borrow returns the program that is cached under a key, as Keep does.
 func (t Target) Borrow(build Build, key ...any) (p *Program, giveBack func()) {
 	return Keep(t, func() *Program { return t.Program(build) }, key...)
 }
 
 // forgetOldest makes room for one more, by closing what has lain unused for longest.
-func forgetOldest() {
+func (kept *graphCache) forgetOldest() {
 	for {
 		var oldest keptKey
 		idle := 0
@@ -78,20 +84,22 @@ func forgetOldest() {
 		if idle < mostKept {
 			return
 		}
-		if !oldest.target.Backend.IsFinalized() { // or else its graphs went with it
-			kept.values[oldest].Close()
-		}
+		kept.values[oldest].Close()
 		delete(kept.values, oldest)
 	}
 }
 
-// Compilations counts the graphs of the programs that a backend keeps.
+// Compilations counts the compiled graphs of the programs that a backend keeps. Tests use it to see that a fit compiled
+// nothing new.
 func Compilations(be compute.Backend) (count int) {
+	kept := xlahook.State[graphCache](be)
 	kept.Lock()
 	defer kept.Unlock()
-	for key, entry := range kept.values {
-		if program, ok := entry.Closer.(*Program); ok && key.target.Backend == be {
-			count += program.Compilations()
+	for _, entry := range kept.values {
+		if program, ok := entry.Closer.(*Program); ok {
+			for range program.compiled.Range {
+				count++
+			}
 		}
 	}
 	return count

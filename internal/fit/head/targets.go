@@ -12,8 +12,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/fit/task"
 )
 
-// A coding turns labels into what the loss takes: one-hot classes with their weights, or standardised targets.
-// It is fitted to training rows.
+// A coding turns labels into what the loss takes: one-hot classes with their weights, or standardised targets. It is
+// fitted to the training rows, as scikit-learn's label encoders and scalers are.
 type coding struct {
 	task.Task
 	// classWeights multiply each row's own weight, which then have a mean of 1 over those rows. A regression has one for all.
@@ -23,6 +23,7 @@ type coding struct {
 
 func (p *Problem) coding() coding { return codingOf(p.Task, p.Train, p.Balanced) }
 
+// codingOf fits a coding to some rows. If balanced, every class that is present gets the same total weight.
 func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
 	c := coding{Task: t}
 	if c.Regression {
@@ -41,22 +42,22 @@ func codingOf(t task.Task, rows *dataset.Set, balanced bool) coding {
 	return c
 }
 
-// weights returns each row's, which sum to about 1, padded with zeros to size.
-func (c coding) weights(rows *dataset.Set, size int) device.Array {
-	weights := device.Zeros(size)
-	for row := range rows.Len() {
+// weights returns the weight of each row in the loss. They sum to about 1.
+func (c coding) weights(rows *dataset.Set) []float64 {
+	weights := make([]float64, rows.Len())
+	for row := range weights {
 		class := 0
 		if !c.Regression {
 			class = c.Class(rows, row)
 		}
-		weights.Data[row] = task.Weight(rows, row) * c.classWeights[class] / float64(rows.Len())
+		weights[row] = task.Weight(rows, row) * c.classWeights[class] / float64(rows.Len())
 	}
 	return weights
 }
 
-// targets returns each row's, padded with zeros to size.
-func (c coding) targets(rows *dataset.Set, size int) device.Array {
-	targets := device.Zeros(size, len(c.Outputs))
+// targets returns each row's one-hot class, or its standardised targets.
+func (c coding) targets(rows *dataset.Set) [][]float64 {
+	targets := device.Zeros(rows.Len(), len(c.Outputs))
 	for row := range rows.Len() {
 		if c.Regression {
 			floats.Div(floats.SubTo(targets.Row(row), rows.Targets[row], c.centre), c.spread)
@@ -64,13 +65,12 @@ func (c coding) targets(rows *dataset.Set, size int) device.Array {
 			targets.Row(row)[c.Class(rows, row)] = 1
 		}
 	}
-	return targets
+	return targets.Rows()
 }
 
-// labels returns the rows' targets and weights, padded to size.
-func (c coding) labels(rows *dataset.Set, size int) []device.Padded {
-	targets, weights := c.targets(rows, rows.Len()), c.weights(rows, rows.Len())
-	return []device.Padded{device.PaddedTo(size, targets.Rows(), len(c.Outputs)), device.PaddedTo(size, weights.Rows())}
+// labels returns the rows' targets and weights, padded with zeros to size rows.
+func (c coding) labels(rows *dataset.Set, size int) (targets, weights device.Padded) {
+	return device.PaddedTo(size, c.targets(rows), len(c.Outputs)), device.PaddedTo(size, device.Of(c.weights(rows), rows.Len()).Rows())
 }
 
 // decode turns standardised targets back, in place. It leaves logits as they are.
@@ -81,7 +81,8 @@ func (c coding) decode(outputs []float64) []float64 {
 	return outputs
 }
 
-// inOwnUnits folds the targets' centre and spread into the last layer, in place.
+// inOwnUnits folds the targets' mean and standard deviation into the last layer, in place, so that it predicts in the
+// targets' own units.
 func (c coding) inOwnUnits(weights arrays) arrays {
 	for k, spread := range c.spread {
 		floats.Scale(spread, weights[WeightsPath].Row(k))
@@ -93,7 +94,7 @@ func (c coding) inOwnUnits(weights arrays) arrays {
 // Coded returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the function that takes outputs
 // back to the targets' own units, in place.
 func (p *Problem) Coded() (targets [][]float64, weights []float64, decode func(outputs []float64) []float64) {
-	c, rows := p.coding(), p.Train.Len()
-	weights = c.weights(p.Train, rows).Data
-	return c.targets(p.Train, rows).Rows(), floats.ScaleTo(weights, float64(rows), weights), c.decode
+	c := p.coding()
+	weights = c.weights(p.Train)
+	return c.targets(p.Train), floats.ScaleTo(weights, float64(p.Train.Len()), weights), c.decode
 }
