@@ -27,6 +27,9 @@ const svgStart = `<svg xmlns="http://www.w3.org/2000/svg" class="spdrmlr" `
 func (p Page) Files() (files []File, err error) {
 	for _, section := range p.Sections {
 		for _, f := range section.Figures {
+			if !figureName.MatchString(f.Name + ".svg") { // It would overwrite a user's file unchecked, and outlast the next run.
+				return nil, fmt.Errorf("the figure %q is not among the names that a folder is checked for", f.Name)
+			}
 			body, err := f.body()
 			var numbers bytes.Buffer
 			if err = errors.Join(err, csv.NewWriter(&numbers).WriteAll(f.csvRows())); err != nil {
@@ -93,5 +96,5 @@ func (p Page) WriteFigures(folder string) error {
 }
 
 // figureName matches the names of the files that WriteFigures may remove. A copy under another name is kept.
-var figureName = regexp.MustCompile(`^(roc|reliability|permutations|groups|search|training|scatter|bands|` +
-	`(predictions|connections|waveform)-\d+|pattern-\d+-(strongest|weakest))\.(svg|csv)$`)
+var figureName = regexp.MustCompile(`^(roc|reliability|permutations|groups|search|training|scatter|bands|thresholds|online-accuracy|` +
+	`(predictions|connections|waveform|member|decisions)-\d+|pattern-\d+-(strongest|weakest))\.(svg|csv)$`)
