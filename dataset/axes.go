@@ -18,7 +18,7 @@ import (
 type axes string
 
 // axesHint is the advice that ends an error which a wrong order of the axes may have caused.
-var axesHint = option.Text("check the order of the axes: give %s or nnN for matrices, "+
+var axesHint = option.LazyError("check the order of the axes: give %s or nnN for matrices, "+
 	"and Nct, Ntc or ctN only if they are signals over time", option.Axes.Is("Nnn"))
 
 // sampleItems is how many matrices are examined to interpret an array. It is enough to outvote a few bad ones, and is

@@ -42,7 +42,7 @@ func (w *Windowing) Conform(r *Recording) (_ *Recording, err error) {
 	if conformed.choice, err = w.choose(r, conformed.Rate); err != nil {
 		return nil, aboutFile(r.name(), err)
 	}
-	conformed.warn(slices.Concat(match.Doubts, signal.TooSlow(conformed.Rate, min(w.Rate, w.SourceRate)), conformed.choice.Warnings))
+	conformed.warn(slices.Concat(match.Warnings, signal.TooSlow(conformed.Rate, min(w.Rate, w.SourceRate)), conformed.choice.Warnings))
 	conformed.setSpans(conformed.choice.Events, conformed.choice.Bad)
 	return &conformed, nil
 }

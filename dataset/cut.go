@@ -192,7 +192,7 @@ func (c *epocher) checkScales() error {
 	const otherUnit = 100 // Units differ by a factor of 1000, and subjects and amplifiers by about 10 at most.
 	recordings := lists.Partition(c.from)
 	amplitudes := lists.Map(recordings, func(rows []int) float64 {
-		return math.Sqrt(lists.Median(lists.Map(lists.Pick(c.set.Matrices, rows), linalg.Power)))
+		return math.Sqrt(lists.Median(lists.Map(lists.Pick(c.set.Matrices, rows), linalg.MeanDiagonal)))
 	})
 	usual := lists.Median(amplitudes)
 	pathAt := func(i int) string { return c.pathOf(c.from[recordings[i][0]]) }

@@ -113,7 +113,7 @@ func (c *epocher) cutOne(index int, slots []recording.Slot, kept *windowStore) e
 			cutter.Skip(gap)
 		}
 		return cutter.Push(samples, func(window signal.Window) error {
-			if c.lost.Count(recording.Blame(window.Lost, r.choice.Bad, r.Rate/stretch, window.Start, length)) {
+			if c.lost.Count(recording.WhyLost(window.Lost, r.choice.Bad, r.Rate/stretch, window.Start, length)) {
 				return nil
 			}
 			x, slot := w.matrixOf(window.Samples, c.encoding.estimator), window.Tag.(*recording.Slot)

@@ -63,7 +63,7 @@ func TestSideTablesJoinByID(t *testing.T) {
 
 	data := scans(t, cohort, "participant_id,", id)
 	set := read(t, data, options{Labels: labels("participant_id", lists.Range(2, 12), id), LabelColumn: "diagnosis"})
-	Said(t, set.Warnings, "no row", "sub-000", "sub-001")
+	WarnedOnce(t, set.Warnings, "no row", "sub-000", "sub-001")
 	assert.Equal(t, "sub-000", set.ID(slices.Index(set.Labels, "")))
 	strangers := labels("participant_id", shuffled, func(row int) string { return fmt.Sprint("P", row, ",") })
 	refused(t, data, options{Labels: strangers, LabelColumn: "diagnosis"}, "none of its participant_id", "sub-000")
@@ -89,7 +89,7 @@ func TestRepeatedPeopleAreTheGroups(t *testing.T) {
 		for _, path := range []string{npz, csv} {
 			set := read(t, path, options{})
 			assert.Equal(t, people, set.Groups, name)
-			Said(t, set.Warnings, name, "taken as the groups", "Options.NoGroups")
+			WarnedOnce(t, set.Warnings, name, "taken as the groups", "Options.NoGroups")
 			assert.Nil(t, read(t, path, options{NoGroups: true}).Groups)
 		}
 		assert.Equal(t, cohort.Labels, read(t, npz, options{}).Labels)
@@ -112,13 +112,13 @@ func TestTheLabelIsNeverAlsoTheGroups(t *testing.T) {
 
 	set = read(t, text(t, "subject,group,label,a\nx,ill,1,1\nx,ill,1,2\ny,well,0,3\nz,ill,1,4\n"), options{})
 	assert.Equal(t, []string{"x", "x", "y", "z"}, set.Groups)
-	Said(t, set.Warnings, "only repeat the label")
+	WarnedOnce(t, set.Warnings, "only repeat the label")
 }
 
 func TestAChannelNamedLikeATrigger(t *testing.T) {
 	for _, name := range []string{"STI 014", "STI101", "Status", "TRIGGER", "Marker"} {
 		path := WriteNpz(t, Keys{"X": Seed(1).Normal(1, 4, 3, 20), "ch_names": []string{"C3", name, "St1"}})
-		Said(t, read(t, path, options{}).Warnings, name, "trigger")
+		WarnedOnce(t, read(t, path, options{}).Warnings, name, "trigger")
 		assert.Empty(t, read(t, path, options{DropChannels: []string{name}}).Warnings)
 	}
 }

@@ -98,11 +98,11 @@ func TestWindowsAtAGapAreCountedAndLeftOut(t *testing.T) {
 	file.Events = []dataset.Event{{"T1", 1}, {"T2", 3}, {"T1", 11}, {"T2", 15}}
 	set := cut(t, ImageryOptions(), WriteFile(t, "gap.edf", file.Bytes()))
 	assert.Equal(t, []float64{1, 11}, set.Times)
-	Said(t, set.Warnings, "2 of 4 windows are left out", "1 where the window crosses a gap", "1 where the window runs off")
+	WarnedOnce(t, set.Warnings, "2 of 4 windows are left out", "1 where the window crosses a gap", "1 where the window runs off")
 	after := &dataset.Recording{Rate: 100, Channels: r.Channels, Samples: Between(r.Samples, 400, 1000), Events: []dataset.Event{{"T1", 1}, {"T2", 3}}}
 	Close(t, inMemory(t, after).Matrices[0], set.Matrices[1], 1e-9, "the filter starts anew")
 
-	Said(t, cut(t, ImageryOptions(), WriteBrainVision(t, r, "MULTIPLEXED", "INT_16", "Mk9=New Segment,,151\n")).Warnings, "1 where the window crosses a gap")
+	WarnedOnce(t, cut(t, ImageryOptions(), WriteBrainVision(t, r, "MULTIPLEXED", "INT_16", "Mk9=New Segment,,151\n")).Warnings, "1 where the window crosses a gap")
 	lines := strings.SplitAfter(CSVOf(r), "\n")
 	set = cut(t, ImageryOptions(), WriteFile(t, "a.csv", []byte(strings.Join(slices.Delete(lines, 150, 162), ""))))
 	assert.Equal(t, []float64{3, 5, 7}, set.Times)
@@ -118,7 +118,7 @@ func TestTheNumberOfRecordsComesFromTheFilesSize(t *testing.T) {
 
 	r = opened(t, WriteFile(t, "a.edf", whole[:len(whole)-9]), dataset.Options{})
 	assert.Len(t, samplesOf(t, r)[0], 900)
-	Said(t, r.Warnings, "cut short")
+	WarnedOnce(t, r.Warnings, "cut short")
 }
 
 func TestChannelsArePickedBeforeTheirRatesAreCompared(t *testing.T) {
@@ -188,7 +188,7 @@ func TestBIDS(t *testing.T) {
 	assert.Equal(t, []string{"E0", "E3", "E4"}, set.Channels)
 	assert.Equal(t, []string{"sub-01/ses-a", "sub-01/ses-b", "sub-02/ses-a"}, lists.Distinct(set.Recordings()))
 	assert.Equal(t, slices.Repeat([]string{"left", "right"}, 3), set.Labels)
-	Said(t, set.Warnings, `["E2"] are absent or bad`)
+	WarnedOnce(t, set.Warnings, `["E2"] are absent or bad`)
 
 	o.Events, o.EventColumn = []string{"7=a", "8=b"}, "value"
 	assert.Equal(t, []string{"a", "b", "a"}, cut(t, o, filepath.Join(root, "sub-02")).Labels)
@@ -248,7 +248,7 @@ func TestTextAsItIsSaved(t *testing.T) {
 func TestAnEventThatIsSpeltAnotherWayIsNamed(t *testing.T) {
 	r := imagery()
 	r.Events[2].Name = "t1"
-	Said(t, inMemory(t, r).Warnings, `the events ["t1"] are left out`)
+	WarnedOnce(t, inMemory(t, r).Warnings, `the events ["t1"] are left out`)
 }
 
 func TestOpenBCI(t *testing.T) {
@@ -261,8 +261,8 @@ func TestOpenBCI(t *testing.T) {
 	r := opened(t, WriteFile(t, "OpenBCI-RAW.txt", []byte(text)), dataset.Options{})
 	assert.Equal(t, []string{"EXG Channel 0", "EXG Channel 2"}, r.Channels)
 	assert.Equal(t, []any{250.0, "µV", 2.4}, []any{r.Rate, r.Unit, r.Seconds()})
-	Said(t, r.Warnings, `"EXG Channel 1" is railed`)
-	Said(t, r.Notes, "gaps, which no window or filter crosses: 1")
+	WarnedOnce(t, r.Warnings, `"EXG Channel 1" is railed`)
+	WarnedOnce(t, r.Notes, "gaps, which no window or filter crosses: 1")
 }
 
 func TestWhatIsWrongWithTheOptionsIsNamed(t *testing.T) {

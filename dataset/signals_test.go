@@ -78,7 +78,7 @@ func TestAnAnalogueTriggerIsNoSignal(t *testing.T) {
 	for _, samples := range [][]float64{noisy, smooth} {
 		set := inMemory(t, With(r, "Erg1", samples))
 		sameRows(t, inMemory(t, r), set)
-		Said(t, set.Warnings, `"Erg1" is at rest between like pulses`)
+		WarnedOnce(t, set.Warnings, `"Erg1" is at rest between like pulses`)
 	}
 	blinks := sampled(r, func(at int) float64 { return noise[at] + min(Pulses(r, 20)[at], 1)*float64(200+at) })
 	assert.Len(t, inMemory(t, With(r, "frontalis", blinks)).Channels, 4)
@@ -89,7 +89,7 @@ func TestATriggerAmongTrialsIsNamed(t *testing.T) {
 	o.Band, o.Channels = nil, "E0,E1,E2,cue"
 	set, err := dataset.Cut([]*dataset.Recording{With(r, "cue", Pulses(r, 60))}, o)
 	require.NoError(t, err)
-	Said(t, read(t, WriteNpz(t, Keys{"X": Trials(set)}), dataset.Options{}).Warnings, `the channel "3" stays flat between a few levels`)
+	WarnedOnce(t, read(t, WriteNpz(t, Keys{"X": Trials(set)}), dataset.Options{}).Warnings, `the channel "3" stays flat between a few levels`)
 }
 
 func TestTablesWithNoHeaderLoseTheirAccelerometers(t *testing.T) {
@@ -164,7 +164,7 @@ func TestBadSpansAndSeamsAreNamedForWhatTheyAre(t *testing.T) {
 	}
 	set := inMemory(t, r)
 	assert.Equal(t, []float64{1, 7, 11, 13}, set.Times[:4])
-	Said(t, set.Warnings, `2 where the window overlaps a span marked "BAD_muscle"`, "1 where the window crosses a gap")
+	WarnedOnce(t, set.Warnings, `2 where the window overlaps a span marked "BAD_muscle"`, "1 where the window crosses a gap")
 	after := &dataset.Recording{Rate: 100, Channels: r.Channels, Samples: Between(r.Samples, 950, 1500), Events: []dataset.Event{{"T1", 1.5}, {"T2", 3.5}}}
 	Close(t, inMemory(t, after).Matrices[0], set.Matrices[2], 1e-9, "the filter starts anew at a seam")
 
@@ -176,7 +176,7 @@ func TestBadSpansAndSeamsAreNamedForWhatTheyAre(t *testing.T) {
 	status := sampled(r, func(at int) float64 { return lists.Either(at < 100 || at >= 950 && at < 1050, 65536.0, 0) })
 	file := EDFOf(With(r, "Status", status))
 	file.IsBDF, file.Variant = true, "BDF+C"
-	Said(t, cut(t, ImageryOptions(), WriteFile(t, "paused.bdf", file.Bytes())).Warnings, "1 of 12 windows", "crosses a gap")
+	WarnedOnce(t, cut(t, ImageryOptions(), WriteFile(t, "paused.bdf", file.Bytes())).Warnings, "1 of 12 windows", "crosses a gap")
 }
 
 func TestRecordingsThatDisagreeAreNamed(t *testing.T) {
@@ -190,8 +190,8 @@ func TestRecordingsThatDisagreeAreNamed(t *testing.T) {
 	}
 	set, err := dataset.Cut([]*dataset.Recording{first, volts, renamed}, ImageryOptions())
 	require.NoError(t, err)
-	Said(t, set.Warnings, "volts.csv: its signals are", "different units")
-	Said(t, set.Warnings, `renamed.edf has no event ["T2=right"]`, `["right"]`)
+	WarnedOnce(t, set.Warnings, "volts.csv: its signals are", "different units")
+	WarnedOnce(t, set.Warnings, `renamed.edf has no event ["T2=right"]`, `["right"]`)
 
 	first.Events, renamed.Events = []dataset.Event{{"T1", 1}, {"T1", 3}}, []dataset.Event{{"T2", 1}, {"T2", 3}}
 	set, err = dataset.Cut([]*dataset.Recording{first, renamed}, ImageryOptions())
@@ -215,5 +215,5 @@ func TestBIDSAsItIsKept(t *testing.T) {
 	set := cut(t, ImageryOptions(), root)
 	assert.Equal(t, slices.Concat(slices.Repeat([]string{"sub-01"}, 6), slices.Repeat([]string{"sub-02"}, 3)), set.Groups)
 	assert.Equal(t, []string{"20", "40"}, lists.Distinct(set.Column("age")))
-	Said(t, set.Warnings, `the tasks ["task-a" "task-b"] are pooled`)
+	WarnedOnce(t, set.Warnings, `the tasks ["task-a" "task-b"] are pooled`)
 }

@@ -15,7 +15,7 @@ const (
 )
 
 // layoutChoices is the advice that ends an error about triangles.
-var layoutChoices = option.Text("give %s (the upper triangle by rows, as np.triu_indices), "+
+var layoutChoices = option.LazyError("give %s (the upper triangle by rows, as np.triu_indices), "+
 	"lower (the lower triangle by rows, as np.tril_indices) or nilearn (lower, with the diagonal divided by √2), "+
 	"and %s if the diagonal was left out", option.Layout.Is(LayoutUpper), option.UnitDiagonal)
 

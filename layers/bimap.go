@@ -58,7 +58,7 @@ func (l *BiMapLayer) Done() *Node {
 	}
 	ops.KeepSettings(l.scope, "BiMap", struct{ Unconstrained bool }{l.unconstrained})
 	w := ops.Stacked(l.weights(checkBands("BiMap", l.x, l.bands), max(n, l.size)))
-	return ops.Apart(l.x, func(x *Node) *Node { return solver.CongruenceInTurn(padded(ops.Sym(x), l.size), w) })
+	return ops.SkipNonFinite(l.x, func(x *Node) *Node { return solver.CongruenceInTurn(padded(ops.Sym(x), l.size), w) })
 }
 
 func (l *BiMapLayer) weights(bands []int, n int) *Node {

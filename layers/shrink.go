@@ -27,7 +27,7 @@ func LearnedShrink(scope *model.Scope, x *Node, start float64) *Node {
 		exceptions.Panicf("LearnedShrink: the start must be above 0 and below 1, got %g", start)
 	}
 	logit := ops.Variable(scope, "shrinkage", constant(math.Log(start/(1-start))), x).NodeValue(x)
-	return ops.Apart(x, func(x *Node) *Node { return shrunk(x, Sigmoid(logit)) })
+	return ops.SkipNonFinite(x, func(x *Node) *Node { return shrunk(x, Sigmoid(logit)) })
 }
 
 func shrunk(x, share *Node) *Node {

@@ -56,7 +56,7 @@ func (l *Wavelets) Stride(samples int) *Wavelets {
 
 // Done builds the layer, and returns the real and the imaginary parts, each (…, wavelets, n, time).
 func (l *Wavelets) Done() (re, im *Node) {
-	y := ops.Apart(l.x, l.filtered)
+	y := ops.SkipNonFinite(l.x, l.filtered)
 	y = Transpose(y, y.Rank()-4, y.Rank()-3)
 	return ops.At(y, y.Rank()-2, 0), ops.At(y, y.Rank()-2, 1)
 }
@@ -64,7 +64,7 @@ func (l *Wavelets) Done() (re, im *Node) {
 // Covariance builds the layer, and returns the real part of Z Zᴴ/time for each wavelet, as (…, wavelets, n, n).
 // With crossed it returns one matrix for all, (…, wavelets·n, wavelets·n), which also holds what different frequencies share.
 func (l *Wavelets) Covariance(crossed bool) *Node {
-	return ops.Apart(l.x, func(x *Node) *Node { return realCovariance(l.filtered(x), crossed) })
+	return ops.SkipNonFinite(l.x, func(x *Node) *Node { return realCovariance(l.filtered(x), crossed) })
 }
 
 func realCovariance(y *Node, crossed bool) *Node {

@@ -67,7 +67,7 @@ func bwmHyperplanes(x, logP, a *Node, theta float64) *Node {
 
 // halfDisplacement is sym(R) − Q, with R = Q^½ (Q^½ S Q^½)^½ Q^-½ and root = Q^½.
 func halfDisplacement(s *Node, root solver.Frame) *Node {
-	r := ops.Apart(solver.Apply(solver.Power(0.5), s, root), func(middle *Node) *Node {
+	r := ops.SkipNonFinite(solver.Apply(solver.Power(0.5), s, root), func(middle *Node) *Node {
 		return solver.Times(ops.T(solver.Times(middle, root.Matrix)), root.Inverse)
 	})
 	return Sub(ops.Sym(r), ops.Like(ops.Times(root.Matrix, root.Matrix), s))

@@ -19,7 +19,7 @@ const noSecondDerivative = "Funm has no second derivative, as it is not given fâ
 // A second derivative panics.
 func Funm(x *Node, f, derivative func(eigenvalues *Node) *Node) *Node {
 	ops.CheckSquare("Funm", x)
-	return ops.Apart(x, func(x *Node) *Node {
+	return ops.SkipNonFinite(x, func(x *Node) *Node {
 		spectrum := solver.Decompose(x)
 		values, vectors := spectrum.Eigenbasis()
 		mapped, slopes := f(values), derivative(values)

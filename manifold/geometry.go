@@ -176,14 +176,14 @@ func (g Geometry) HyperplaneLogits(x, logP, direction *Node) *Node {
 
 // flatLogits is ⟨x − p, a⟩ for x (batch, n, n), and p and a (K, n, n).
 func flatLogits(x, p, a *Node) *Node {
-	return ops.Apart(x, func(x *Node) *Node { return Sub(solver.Inner(x, a), InsertAxes(ReduceSum(Mul(p, a), 1, 2), 0)) })
+	return ops.SkipNonFinite(x, func(x *Node) *Node { return Sub(solver.Inner(x, a), InsertAxes(ReduceSum(Mul(p, a), 1, 2), 0)) })
 }
 
 // curvedLogits is ⟨tangent(k), a[k]⟩, where each class maps the batch for itself.
 func curvedLogits(a *Node, tangent func(class int) *Node) *Node {
 	logits := make([]*Node, a.Shape().Dim(0))
 	for k := range logits {
-		logits[k] = ops.Apart(tangent(k), func(v *Node) *Node { return solver.Inner(v, ops.Span(a, 0, k, k+1)) })
+		logits[k] = ops.SkipNonFinite(tangent(k), func(v *Node) *Node { return solver.Inner(v, ops.Span(a, 0, k, k+1)) })
 	}
 	return ops.Join(logits, 1)
 }

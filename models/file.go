@@ -49,9 +49,9 @@ type savedSpec struct {
 
 	Checksums map[string][]string `json:"checksums,omitempty"`
 
-	Pipelines []pipeline.Saved `json:"pipelines"`
-	Detector     *outlier.Detector   `json:"outliers,omitempty"`
-	Training  json.RawMessage  `json:"training,omitempty"`
+	Pipelines []pipeline.Saved  `json:"pipelines"`
+	Detector  *outlier.Detector `json:"outliers,omitempty"`
+	Training  json.RawMessage   `json:"training,omitempty"`
 }
 
 // Save writes the model as one safetensors file, atomically.
@@ -137,7 +137,7 @@ func ReadSpec(path string) (Spec, error) {
 }
 
 // ErrNotAModel is the error for a file of some other kind altogether.
-var ErrNotAModel = option.Text("this is not a model file; give one that %s or %s made, before the data", option.Fit, option.Import)
+var ErrNotAModel = option.LazyError("this is not a model file; give one that %s or %s made, before the data", option.Fit, option.Import)
 
 func readFile(path string) (p parts, err error) {
 	file, err := os.Open(path)

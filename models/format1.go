@@ -33,7 +33,7 @@ func decodeFormat1(text []byte, all arrays) (spec Spec, fitted pipeline.Fitted, 
 		Head:   head.Head{Architecture: spec.Plain, Weights: pipeline.Under("plain", all)},
 		Mean:   all["mean"],
 	}
-	plain.Head.Stiffness = head.Stiffness(summary.Training.Winner.L2, summary.Training.Matrices, 0)
+	plain.Head.CalibrationPenalty = head.CalibrationPenalty(summary.Training.Winner.L2, summary.Training.Matrices, 0)
 	if len(spec.Groups) == 0 {
 		return spec, pipeline.Fitted{plain}, nil
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-var errNoRate = option.Text("the model was not trained on recordings, so it takes windows and no samples; train it on recordings, "+
+var errNoRate = option.LazyError("the model was not trained on recordings, so it takes windows and no samples; train it on recordings, "+
 	"or on trials with %s", option.Rate)
 
 // live turns samples into rows, just as dataset.Cut does.
@@ -123,7 +123,7 @@ func (s *Stream) push(ctx context.Context, samples [][]float64, use func(Answer)
 func (s *Stream) answerWindow(window signal.Window) (a Answer, err error) {
 	rate := s.model.spec.Windowing.Rate
 	end := float64(window.Start+s.live.length) / rate
-	lost := recording.Blame(window.Lost, s.live.bad, rate, window.Start, s.live.length)
+	lost := recording.WhyLost(window.Lost, s.live.bad, rate, window.Start, s.live.length)
 	if lost == nil {
 		a, err = s.answer(s.live.row(window), s.options.Group, end)
 	}

@@ -103,7 +103,7 @@ func TestAModelTakesOnlyItsOwnWindows(t *testing.T) {
 	window := Between(r.Samples, 0, 200)
 	alone, err := m.PredictWindow(window, "")
 	require.NoError(t, err)
-	Said(t, alone.Warnings, "taken to be unfiltered")
+	WarnedOnce(t, alone.Warnings, "taken to be unfiltered")
 	Close(t, replayed(t, m, r, models.StreamOptions{Every: 100})[0].Outputs, alone.Rows[0].Outputs, 1e-9)
 }
 
@@ -149,7 +149,7 @@ func TestNoiseAndBadChannelsAreMarked(t *testing.T) {
 		answers := replayed(t, m, r, models.StreamOptions{})
 		assert.GreaterOrEqual(t, rejectedShare(answers), 0.95, name)
 		assert.Zero(t, rejectedShare(replayed(t, m, r, models.StreamOptions{Reject: 101})), name)
-		Said(t, slices.Concat(lists.Map(answers, func(a models.Answer) []string { return a.Warnings })...), "every window has been rejected")
+		WarnedOnce(t, slices.Concat(lists.Map(answers, func(a models.Answer) []string { return a.Warnings })...), "every window has been rejected")
 	}
 }
 

@@ -27,7 +27,7 @@ func (c *calibration) readLabels() error {
 		return message.BadOption(option.SupervisedCalibration, nil,
 			"a %s model cannot be calibrated with labels; leave it out, or train one with %s", c.spec.Plain.Kind, option.Model.Is("rmlr"))
 	}
-	reading := task.Reading{Regression: c.spec.Classes == nil, Skip: c.SkipBad, Known: c.spec.Classes}
+	reading := task.LabelOptions{Regression: c.spec.Classes == nil, Skip: c.SkipBad, Known: c.spec.Classes}
 	set, warnings, err := reading.Labelled(c.set)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (c *calibration) fitPersonalHead() error {
 		counts := lists.Map(problem.Task.Counts(rows), func(count int) float64 { return float64(max(count, 1)) })
 		problem.Train, problem.Balanced = problem.Task.Weighted(rows, floats.DivTo(counts, shares, counts)), false
 	}
-	if p.Head, err = problem.Teach(c.env, p.Head, c.id, p.Recentres()); err != nil {
+	if p.Head, err = problem.Calibrate(c.env, p.Head, c.id, p.Recentres()); err != nil {
 		return err
 	}
 	if c.pipelines[0].Head.People == nil {

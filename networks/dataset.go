@@ -94,7 +94,7 @@ func numbered(values, names []string) *tensors.Tensor {
 }
 
 func (d *Dataset) labelsOf(set *dataset.Set, options DatasetOptions) (*tensors.Tensor, error) {
-	set, _, err := task.Reading{Regression: options.Regression, Known: d.Classes}.Labelled(set)
+	set, _, err := task.LabelOptions{Regression: options.Regression, Known: d.Classes}.Labelled(set)
 	if err != nil {
 		return nil, err
 	}

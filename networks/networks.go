@@ -77,7 +77,7 @@ func linearOnTriangles(scope *model.Scope, logarithms *Node, outputs int) *Node 
 
 // eachApart builds the part of a network that has variables, so that an item of the batch that is not finite spoils no other.
 func eachApart(x *Node, build func(x *Node) *Node) *Node {
-	return ops.Apart(Reshape(x, x.Shape().Dim(0), -1, x.Shape().Dim(-1)), func(good *Node) *Node { return build(ReshapeWithShape(good, x.Shape())) })
+	return ops.SkipNonFinite(Reshape(x, x.Shape().Dim(0), -1, x.Shape().Dim(-1)), func(good *Node) *Node { return build(ReshapeWithShape(good, x.Shape())) })
 }
 
 func checkTrials(network string, trials *Node, rank int) {

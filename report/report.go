@@ -44,7 +44,7 @@ func OfReplay(ctx context.Context, be compute.Backend, recordings []*dataset.Rec
 	if len(recordings) == 0 || m == nil {
 		return nil, errors.New("a report needs the recordings, the model, and the result of replaying them")
 	}
-	return OfEvaluation(ctx, be, results.SubjectOf(recordings, m.Spec()), m, e)
+	return OfEvaluation(ctx, be, results.ReplayedSet(recordings, m.Spec()), m, e)
 }
 
 func build(ctx context.Context, be compute.Backend, r *results.Results, source option.Phrase, warnings []string) (_ *Report, err error) {

@@ -33,7 +33,7 @@ type Decision struct {
 
 // labelledUnitsOf names each row's group if all have one label, or else its recording if those do. It is nil where none has several rows.
 func labelledUnitsOf(s plan.Study) (names []string, of string) {
-	labels, recordings := s.Task.Numbered(s.Set), lists.Map(s.Origins, func(o dataset.Origin) string { return o.Recording })
+	labels, recordings := s.Task.LabelIndices(s.Set), lists.Map(s.Origins, func(o dataset.Origin) string { return o.Recording })
 	for i, names := range [][]string{s.Groups, recordings} {
 		wholes := lists.Partition(names)
 		isMixed := slices.ContainsFunc(wholes, func(rows []int) bool { return !lists.Alike(labels, rows) })
@@ -54,7 +54,7 @@ func (r *record) byGroup() *ByGroup {
 	var firsts []int
 	for _, rows := range lists.Split(r.answeredAmong(lists.Range(0, r.Len())), names) {
 		outputs := linalg.Average(lists.Pick(r.outputs, rows))
-		o := r.Task.Judge(r.Set, rows[0], outputs)
+		o := r.Task.Outcome(r.Set, rows[0], outputs)
 		o.Fold = r.outcomes[rows[0]].Fold
 		d := Decision{Name: names[rows[0]], Rows: len(rows), TrueTargets: o.Truth, PredictedTargets: o.Estimate}
 		if !r.Task.Regression {

@@ -108,9 +108,9 @@ func membersOf(all []search.Member, axes member.Axes) []Member {
 			Coefficients: m.Coefficients, Parts: m.Parts, Copies: m.Copies, Lag: m.Lag,
 		}
 		// Before the last fit it is not known which of its narrow bands a member keeps, nor how much each place counts.
-		if isFitted := floats.Sum(m.Energies) > 0; isFitted {
+		if isFitted := floats.Sum(m.SquaredWeights) > 0; isFitted {
 			for i, name := range m.Places(axes) {
-				public.Places = append(public.Places, Place{name, m.Energies[i] / floats.Sum(m.Energies)})
+				public.Places = append(public.Places, Place{name, m.SquaredWeights[i] / floats.Sum(m.SquaredWeights)})
 			}
 		}
 		public.Bands = lists.Map(m.Bands, func(band signal.Band) [2]float64 { return band })

@@ -162,7 +162,7 @@ func (r *run) confoundsOnly(env device.Env, request plan.Request) (*Scores, erro
 	alone := newRecord(r.Study, false)
 	for _, fold := range r.folds {
 		train := r.Only(fold.Train)
-		encoded, err := r.Confounds.FittedTo(train.Set).Encode(r.Subset(slices.Concat(fold.Train, fold.Held)))
+		encoded, err := r.Confounds.Fit(train.Set).Encode(r.Subset(slices.Concat(fold.Train, fold.Held)))
 		if err != nil {
 			return nil, err
 		}
@@ -172,7 +172,7 @@ func (r *run) confoundsOnly(env device.Env, request plan.Request) (*Scores, erro
 			return nil, err
 		}
 		for i, row := range fold.Held {
-			alone.enter(answer{Row: row, Outcome: r.Task.Judge(r.Set, row, outputs[i])})
+			alone.enter(answer{Row: row, Outcome: r.Task.Outcome(r.Set, row, outputs[i])})
 		}
 	}
 	return new(score.Of(r.scoredAlike(alone).outcomesOf(lists.Range(0, r.Len())))), nil

@@ -70,8 +70,8 @@ func TestAnUnusedColumnThatPredictsTheLabelIsNamed(t *testing.T) {
 	v := validate(t, Seed(1).Clinic(1), without(), train.Protocol{})
 	assert.Greater(t, v.Accuracy, train.Score(0.7))
 	assert.Nil(t, v.ConfoundsOnly)
-	Said(t, v.Warnings, "unused column") // and so not sex too
-	Said(t, v.Warnings, `"site"`, "Options.Confounds = site")
+	WarnedOnce(t, v.Warnings, "unused column") // and so not sex too
+	WarnedOnce(t, v.Warnings, `"site"`, "Options.Confounds = site")
 }
 
 func TestAnUnusedMeasurementIsNamedOnlyIfItPredictsTheLabel(t *testing.T) {
@@ -85,15 +85,15 @@ func TestAnUnusedMeasurementIsNamedOnlyIfItPredictsTheLabel(t *testing.T) {
 		}
 	}
 	warnings := validate(t, set, without(), train.Protocol{}).Warnings
-	Said(t, warnings, "unused column") // and so not the others too
-	Said(t, warnings, `"motion"`)
+	WarnedOnce(t, warnings, "unused column") // and so not the others too
+	WarnedOnce(t, warnings, `"motion"`)
 }
 
 func TestAMisspeltLevelIsNamed(t *testing.T) {
 	t.Parallel()
 	set := Seed(1).Clinic(1)
 	set.Covariates["site"][3] = "A."
-	Said(t, validate(t, set, without("site", "sex"), train.Protocol{}).Warnings, "only one row", `site ["A."]`)
+	WarnedOnce(t, validate(t, set, without("site", "sex"), train.Protocol{}).Warnings, "only one row", `site ["A."]`)
 }
 
 func TestATrueEffectSurvivesBesideAConfound(t *testing.T) {
@@ -154,7 +154,7 @@ func TestPredictionAsksForTheConfounds(t *testing.T) {
 
 	got, err = predict(m, withColumn(set, "site", func(int, string) string { return "C" }))
 	require.NoError(t, err)
-	Said(t, got.Warnings, "a level of a confound that the training data did not have")
+	WarnedOnce(t, got.Warnings, "a level of a confound that the training data did not have")
 	_, err = predict(m, &dataset.Set{Size: set.Size, Matrices: set.Matrices})
 	assert.ErrorContains(t, err, "needs each row's site")
 	for _, bad := range []string{"n/a", "", "forty", "-9999"} {

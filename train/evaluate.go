@@ -95,7 +95,7 @@ func Evaluate(ctx context.Context, m *models.Model, set *dataset.Set, options mo
 
 // studyFor reads a set's labels as those of a model's outputs.
 func studyFor(spec models.Spec, set *dataset.Set, options models.PredictOptions) (s plan.Study, warnings []string, err error) {
-	reading := task.Reading{Regression: spec.Classes == nil, Skip: options.SkipBad, Known: spec.Classes}
+	reading := task.LabelOptions{Regression: spec.Classes == nil, Skip: options.SkipBad, Known: spec.Classes}
 	if s.Set, warnings, err = reading.Labelled(set); err != nil {
 		return s, nil, err
 	}

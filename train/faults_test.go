@@ -48,7 +48,7 @@ func TestDuplicatesNeverFallOnBothSides(t *testing.T) {
 	for _, groups := range [][]string{nil, lists.Map(lists.Range(0, 120), func(row int) string { return strconv.Itoa(row / 6) })} {
 		tiled.Groups = groups
 		v := validate(t, tiled, train.Options{Metric: manifold.LEM, L2: new(1e-5)}, train.Protocol{})
-		Said(t, v.Warnings, "80 of 120", "duplicates")
+		WarnedOnce(t, v.Warnings, "80 of 120", "duplicates")
 		assert.Less(t, v.Accuracy, train.Score(0.72))
 	}
 }
@@ -58,7 +58,7 @@ func TestGroupsThatRepeatTheLabel(t *testing.T) {
 	cohort := Seed(1).Cohort(60)
 	cohort.Groups = cohort.Labels
 	v := validate(t, cohort, fixed(manifold.LEM), train.Protocol{})
-	Said(t, v.Warnings, "only repeat the label")
+	WarnedOnce(t, v.Warnings, "only repeat the label")
 	assert.NotNil(t, cohort.Groups, "the caller's set is left alone")
 }
 
@@ -80,10 +80,10 @@ func TestSkippedMatricesAreCountedByClass(t *testing.T) {
 	options.SkipBad = true
 	somePatients := spoil(func(row int) bool { return row%2 == 1 && row < 32 })
 	m, summary := fit(t, somePatients, options)
-	Said(t, summary.Warnings, `16 of 30 "patient", 0 of 30 "control"`)
+	WarnedOnce(t, summary.Warnings, `16 of 30 "patient", 0 of 30 "control"`)
 	evaluation, err := train.Evaluate(t.Context(), m, somePatients, models.PredictOptions{SkipBad: true})
 	require.NoError(t, err)
-	Said(t, evaluation.Warnings, `16 of 30 "patient"`)
+	WarnedOnce(t, evaluation.Warnings, `16 of 30 "patient"`)
 }
 
 func TestLeavingOnePersonOutOfNoiseScoresChance(t *testing.T) {
@@ -149,7 +149,7 @@ func TestOneLoudMatrixMovesNothingFar(t *testing.T) {
 		want, _ := fit(t, clean, options)
 		m, summary := fit(t, loud, options)
 		require.Len(t, summary.Warnings, 1)
-		Said(t, summary.Warnings, "matrix 5 is an outlier", "channel 0")
+		WarnedOnce(t, summary.Warnings, "matrix 5 is an outlier", "channel 0")
 		assert.Zero(t, m.Spec().Conditioning.Shrinkage)
 		Close(t, want.Spec().Conditioning.Scale, m.Spec().Conditioning.Scale, 0.03)
 		assert.GreaterOrEqual(t, evaluate(t, m, test).Accuracy, train.Score(0.99))
@@ -161,10 +161,10 @@ func TestIgnoredOptionsAreSaid(t *testing.T) {
 	t.Parallel()
 	set := Seed(1).Gaussian(20, 2, 32)
 	_, summary := fit(t, set, train.Options{Metric: manifold.LEM, Theta: new(0.5), L2: new(1e-3)})
-	Said(t, summary.Warnings, "Options.Theta is ignored")
+	WarnedOnce(t, summary.Warnings, "Options.Theta is ignored")
 	_, summary = fit(t, set, train.Options{Model: models.MDM, Epochs: 5, L2: new(1.0)})
-	Said(t, summary.Warnings, "Options.Epochs is ignored")
-	Said(t, summary.Warnings, "Options.L2 is ignored")
+	WarnedOnce(t, summary.Warnings, "Options.Epochs is ignored")
+	WarnedOnce(t, summary.Warnings, "Options.L2 is ignored")
 }
 
 func roundTrip[T any](t *testing.T, value T) (again T) {

@@ -51,7 +51,7 @@ func TestNoFoldTrainsOnTheSamplesOfAHeldRow(t *testing.T) {
 	v, err := train.CrossValidate(t.Context(), Backend(t), set, options, train.Protocol{Split: "within"})
 	require.NoError(t, err)
 	assert.Less(t, v.Interval.Low.Accuracy, train.Score(0.5))
-	Said(t, v.Warnings, "class and time cannot be told apart")
+	WarnedOnce(t, v.Warnings, "class and time cannot be told apart")
 	explanation, err := v.Explain(t.Context(), Backend(t))
 	require.NoError(t, err)
 	assert.Contains(t, explanation.Withheld, "drift")
@@ -73,17 +73,17 @@ func TestARecordingThatIsThereTwiceIsFound(t *testing.T) {
 	cropped.Events = lists.Map(original.Events[5:34], func(e dataset.Event) dataset.Event { return dataset.Event{Name: e.Name, Time: e.Time - 10} })
 	for name, again := range map[string]*dataset.Recording{"rounded": Rounded(Seed(1).Imagery(6, 100, 40, 1)), "filtered": &filtered, "cropped": Rounded(&cropped)} {
 		again.Source = name
-		Said(t, plan.Advice(cutAll(t, original, again)), name+" holds the same recording as recording 0")
-		warnings, err := task.Overlap(cutAll(t, original), cutAll(t, again))
+		WarnedOnce(t, plan.Advice(cutAll(t, original, again)), name+" holds the same recording as recording 0")
+		warnings, err := task.OverlapWarnings(cutAll(t, original), cutAll(t, again))
 		require.NoError(t, err)
-		Said(t, warnings, "duplicates of ones in the training data")
+		WarnedOnce(t, warnings, "duplicates of ones in the training data")
 	}
 	joined := *original
 	joined.Samples = lists.Map(lists.Range(0, 6), func(i int) []float64 { return slices.Concat(original.Samples[i], filtered.Samples[i]) })
 	for _, e := range original.Events {
 		joined.Events = append(slices.Clip(joined.Events), dataset.Event{Name: e.Name, Time: e.Time + original.Seconds()})
 	}
-	Said(t, plan.Advice(cutAll(t, &joined)), "holds one run twice")
+	WarnedOnce(t, plan.Advice(cutAll(t, &joined)), "holds one run twice")
 	others := lists.Map(lists.Range(2, 62), func(seed int) *dataset.Recording { return Seed(uint64(seed)).Imagery(2, 100, 12, 2) })
 	assert.Empty(t, plan.Advice(cutAll(t, others...)), "people who follow one protocol are no copies")
 }
@@ -99,6 +99,6 @@ func TestAConfoundInAnotherUnitIsNamed(t *testing.T) {
 	m, _ := fit(t, aged(1), train.Options{Metric: manifold.LEM, L2: new(1e-3), Confounds: []string{"age"}})
 	assert.Empty(t, evaluate(t, m, aged(1.1)).Warnings)
 	for _, factor := range []float64{12, 1.0 / 12} {
-		Said(t, evaluate(t, m, aged(factor)).Warnings, "a median age of", "another unit")
+		WarnedOnce(t, evaluate(t, m, aged(factor)).Warnings, "a median age of", "another unit")
 	}
 }

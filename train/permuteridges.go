@@ -69,7 +69,7 @@ func (t *permutation) headlineFor(l search.Permutation, outputs [][]float64) flo
 	r := run{record: &record{Study: t.Study, answered: make([]bool, t.Len()), outcomes: make([]score.Outcome, t.Len())}, folds: l.Folds}
 	for _, fold := range l.Folds {
 		for _, row := range fold.Held {
-			r.outcomes[row], r.answered[row], outputs = t.Task.Judge(t.Set, l.From[row], outputs[0]), true, outputs[1:]
+			r.outcomes[row], r.answered[row], outputs = t.Task.Outcome(t.Set, l.From[row], outputs[0]), true, outputs[1:]
 		}
 	}
 	r.compareWithinFolds()

@@ -37,11 +37,11 @@ func TestPersonalHeadsWinWherePeopleDiffer(t *testing.T) {
 
 	strangers := evaluate(t, m, anonymous(test))
 	assert.Less(t, strangers.Accuracy, train.Score(0.6))
-	Said(t, strangers.Warnings, "180 matrices are of no group")
+	WarnedOnce(t, strangers.Warnings, "180 matrices are of no group")
 
 	renumbered := *test
 	renumbered.Groups = slices.Concat(test.Groups[30:], test.Groups[:30])
-	Said(t, evaluate(t, m, &renumbered).Warnings, "far from the stored mean")
+	WarnedOnce(t, evaluate(t, m, &renumbered).Warnings, "far from the stored mean")
 	oneClass := lists.Keep(lists.Range(0, 180), func(row int) bool { return test.Labels[row] == "0" })
 	assert.Empty(t, evaluate(t, m, test.Subset(oneClass)).Warnings)
 }
@@ -112,7 +112,7 @@ func TestAClassThatIsMissingIsStillPredicted(t *testing.T) {
 	for _, rows := range [][]int{{0, 1, 3, 4}, {0, 3, 6}} {
 		taught, warnings, err := m.Calibrate(t.Context(), newcomer.Subset(rows), as)
 		require.NoError(t, err)
-		Said(t, warnings, `"2"`, "not calibrated")
+		WarnedOnce(t, warnings, `"2"`, "not calibrated")
 		after, err := train.Evaluate(t.Context(), taught, newcomer, as)
 		require.NoError(t, err)
 		assert.Greater(t, after.Accuracy, train.Score(0.9))

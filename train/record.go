@@ -54,7 +54,7 @@ func (r *record) predict(ctx context.Context, m *models.Model, rows []int, optio
 			}
 			row := rows[first+i]
 			r.undecided[row] = p.Undecided
-			r.enter(answer{row, r.Task.Judge(r.Set, row, p.Outputs), p.Outputs})
+			r.enter(answer{row, r.Task.Outcome(r.Set, row, p.Outputs), p.Outputs})
 		}
 		return nil
 	})

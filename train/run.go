@@ -82,7 +82,7 @@ func (r *run) describePooling(s Scores) string {
 
 func (r *run) validation(env device.Env, design crossval.Design) *Validation {
 	v := &Validation{Evaluation: r.evaluation(design), PValue: Score(math.NaN()), UnshuffledScore: Score(math.NaN())}
-	env.Warn(r.Task.TinyClasses(r.Set, min(len(r.folds), plan.Folds))...)
+	env.Warn(r.Task.SmallClassWarnings(r.Set, min(len(r.folds), plan.Folds))...)
 	for i, result := range r.results {
 		summary := result.Summary.value
 		env.Warn(result.Warnings...)

@@ -160,7 +160,7 @@ func (c *validating) splitOfFolds(env device.Env) (split Holdout) {
 		split = lists.Either(c.study.Sessions != nil && !divide(lists.Partition(stage.Recordings(c.study.Set))), WholeSessions, WithinGroups)
 	}
 	overlaps := slices.ContainsFunc(c.folds, func(f crossval.Fold) bool {
-		return len(crossval.Apart(c.design.Extents, f.Train, f.Held)) < len(f.Train)
+		return len(crossval.NonOverlapping(c.design.Extents, f.Train, f.Held)) < len(f.Train)
 	})
 	if units, _ := c.design.Ungrouped().Units(); overlaps || (split == WithinGroups || c.design.GroupRows() == nil) && divide(units) {
 		env.Warnf("the given folds train on copies or close neighbours of the trials that they test, so the score is likely to be too "+

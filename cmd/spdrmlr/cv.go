@@ -89,7 +89,7 @@ func (r *cvRun) print(ctx context.Context, v *train.Validation, scored *results.
 		return err
 	}
 	if v.Rejected != nil {
-		r.say("%s", results.RejectionsLine(v))
+		r.say("%s", results.HeldOutOutliersLine(v))
 	}
 	if v.Baselines != nil || v.ConfoundsOnly != nil {
 		r.printTable(results.ComparisonsTable(v))
@@ -139,14 +139,14 @@ func asOperand(path string) string {
 }
 
 var predictionsOutput = output{"--predictions", "a table of held-out predictions", func(path string) bool {
-	return bytes.HasPrefix(page.HeadOf(path), []byte(results.HeldOutStart))
+	return bytes.HasPrefix(page.ReadPrefix(path), []byte(results.HeldOutHeader))
 }}
 
 func (a *app) writePredictions(path string, v *train.Validation) error {
 	if path == "" {
 		return nil
 	}
-	text, err := results.HeldOutCSV(v, page.AsText)
+	text, err := results.HeldOutCSV(v, page.EscapeCell)
 	if err != nil {
 		return err
 	}

@@ -64,5 +64,5 @@ func (a *app) scoreReplay(ctx context.Context, m *models.Model, paths []string) 
 	}
 	a.ignoreSkipping(m.Spec())
 	evaluation, err := train.EvaluateReplay(ctx, m, recordings, a.reading, a.live)
-	return results.SubjectOf(recordings, m.Spec()), evaluation, err
+	return results.ReplayedSet(recordings, m.Spec()), evaluation, err
 }

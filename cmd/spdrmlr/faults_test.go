@@ -60,7 +60,7 @@ func TestACohortFromFilesToPredictions(t *testing.T) {
 	assert.Equal(t, []any{"age"}, object(t, append([]string{"inspect"}, data...)...)["unused"])
 
 	result = object(t, quickly(slices.Concat([]string{"train"}, data, []string{"--out", model, "--test", scans, "--test-labels", participants})...)...)
-	Said(t, warningsIn(result), "60 of its 60", "duplicates")
+	WarnedOnce(t, warningsIn(result), "60 of its 60", "duplicates")
 	rows := table(t, "predict", model, scans, "--with-ids")
 	assert.Equal(t, []string{"id", "label", "control", "patient"}, rows[0])
 	assert.Equal(t, []string{"sub-003", "patient"}, rows[4][:2])
@@ -96,8 +96,8 @@ func TestWarningsReachStderrAndTheJSON(t *testing.T) {
 			phrases = append(phrases, "--test-labels is ignored")
 		}
 		for _, phrase := range phrases {
-			Said(t, warningsIn(result), phrase)
-			Said(t, strings.Split(stderr, "\n"), phrase)
+			WarnedOnce(t, warningsIn(result), phrase)
+			WarnedOnce(t, strings.Split(stderr, "\n"), phrase)
 		}
 	}
 }
@@ -185,14 +185,14 @@ func TestAStreamLineIsObeyed(t *testing.T) {
 	assert.Equal(t, answers[0].Probabilities, answers[1].Probabilities)
 	assert.NotEqual(t, answers[0].Probabilities, answers[2].Probabilities)
 	assert.Empty(t, answers[2].Warnings)
-	Said(t, answers[3].Warnings, `"nobody"`, "`spdrmlr calibrate`")
-	Said(t, answers[4].Warnings, `"chanels"`)
+	WarnedOnce(t, answers[3].Warnings, `"nobody"`, "`spdrmlr calibrate`")
+	WarnedOnce(t, answers[4].Warnings, `"chanels"`)
 	assert.Equal(t, []string{`"NaN 7"`, "8"}, []string{string(answers[5].ID), string(answers[6].ID)})
 	assert.Contains(t, answers[5].Error, "finite")
 	assert.Contains(t, answers[6].Error, `"C3" is missing`)
 
 	calibrated := Testdata("models", "v1_calibrated.safetensors")
-	Said(t, streamed(t, calibrated, "{"+x+"}")[0].Warnings, "--group", `"s2"`)
+	WarnedOnce(t, streamed(t, calibrated, "{"+x+"}")[0].Warnings, "--group", `"s2"`)
 	_, stderr := spdrmlr(t, "predict", calibrated, same("plain.npy"))
 	assert.Contains(t, stderr, "--group")
 }

@@ -34,7 +34,7 @@ type predictionWriter struct {
 
 func newPredictionWriter(w io.Writer, spec models.Spec, columns extraColumns) *predictionWriter {
 	const bufferBytes = 32 << 20 // This holds some hundred thousand predictions.
-	header := lists.Map(spec.Outputs(), page.AsText)
+	header := lists.Map(spec.Outputs(), page.EscapeCell)
 	if spec.Classes != nil {
 		header = slices.Insert(header, 0, "label")
 	}
@@ -46,8 +46,8 @@ func newPredictionWriter(w io.Writer, spec models.Spec, columns extraColumns) *p
 
 func (s *predictionWriter) write(id, file string, a models.Answer) error {
 	time := strconv.FormatFloat(a.Time, 'f', -1, 64)
-	cells := s.around(predictionCells(a.Prediction, s.width), page.AsText(id), page.AsText(file), time,
-		strconv.FormatBool(a.Undecided), page.Digits(a.Outlier), strconv.FormatBool(a.Rejected))
+	cells := s.around(predictionCells(a.Prediction, s.width), page.EscapeCell(id), page.EscapeCell(file), time,
+		strconv.FormatBool(a.Undecided), page.FormatFloat(a.Outlier), strconv.FormatBool(a.Rejected))
 	if len(cells) == 1 && cells[0] == "" { // CSV readers skip a blank line, which would shift the later rows.
 		cells[0] = "NaN"
 	}
@@ -66,7 +66,7 @@ func predictionCells(row models.Prediction, columns int) []string {
 	case row.Outputs == nil:
 		return make([]string, columns)
 	case row.Probabilities == nil:
-		return lists.Map(row.Outputs, page.Digits)
+		return lists.Map(row.Outputs, page.FormatFloat)
 	}
-	return append([]string{page.AsText(row.Label)}, lists.Map(row.Probabilities, page.Digits)...)
+	return append([]string{page.EscapeCell(row.Label)}, lists.Map(row.Probabilities, page.FormatFloat)...)
 }

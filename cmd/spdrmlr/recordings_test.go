@@ -59,7 +59,7 @@ func (l trained) stream(t *testing.T, stdin string, flags ...string) (outputs []
 
 func asTable(outputs []live.Output) [][]string {
 	return append([][]string{{"time", "label", "left", "right"}}, lists.Map(outputs, func(o live.Output) []string {
-		return []string{strconv.FormatFloat(*o.Time, 'f', -1, 64), fmt.Sprint(o.Label), page.Digits(o.Probabilities["left"]), page.Digits(o.Probabilities["right"])}
+		return []string{strconv.FormatFloat(*o.Time, 'f', -1, 64), fmt.Sprint(o.Label), page.FormatFloat(o.Probabilities["left"]), page.FormatFloat(o.Probabilities["right"])}
 	})...)
 }
 

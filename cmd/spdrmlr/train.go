@@ -145,7 +145,7 @@ func (r *trainRun) read(args []string) (err error) {
 	}
 	set, test := r.set, r.testSet
 	if len(test.Labels) == 0 && len(test.Targets) == 0 {
-		_, _, whyUnlabelled := task.Reading{}.Labelled(test)
+		_, _, whyUnlabelled := task.LabelOptions{}.Labelled(test)
 		return fmt.Errorf("%w (for --test, the flags are --test-labels and --test-groups)", whyUnlabelled)
 	}
 	if test.Size != set.Size && (test.Channels == nil || set.Channels == nil) {
@@ -156,11 +156,11 @@ func (r *trainRun) read(args []string) (err error) {
 		test.Groups = people
 	}
 	regression := strings.EqualFold(string(r.options.Task), "regress")
-	reading := task.Reading{Regression: regression, Skip: r.predicting.SkipBad, Known: set.Labels}
+	reading := task.LabelOptions{Regression: regression, Skip: r.predicting.SkipBad, Known: set.Labels}
 	if _, _, err := reading.Labelled(test); err != nil {
 		return err
 	}
-	overlap, err := task.Overlap(set, test)
+	overlap, err := task.OverlapWarnings(set, test)
 	r.warn(overlap...)
 	return err
 }

@@ -84,7 +84,7 @@ func (r *trainRun) print(spec models.Spec, s *train.Summary, onTrain, onTest *tr
 		r.say("for groups %s: %s", lists.Either(c.Recentred, "that are calibrated without labels", "with no stored mean"), c)
 	}
 	if s.Rejected != nil {
-		r.say("%s", results.RejectedLine(s))
+		r.say("%s", results.TrainingOutliersLine(s))
 	}
 	r.say("%s", results.ScoresLine("train ", onTrain.Scores))
 	if onTest != nil {

@@ -113,8 +113,8 @@ func (r Random) Cohort(people int) *dataset.Set {
 	return set
 }
 
-// Said fails the test unless exactly one of the warnings has every phrase.
-func Said(t testing.TB, warnings []string, phrases ...string) {
+// WarnedOnce fails the test unless exactly one of the warnings has every phrase.
+func WarnedOnce(t testing.TB, warnings []string, phrases ...string) {
 	t.Helper()
 	hasAll := func(warning string) bool {
 		return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(warning, phrase) })

@@ -35,7 +35,7 @@ func TestANoticeIsSentOnce(t *testing.T) {
 	var outer, inner []string
 	defer Listen(func(text string) { outer = append(outer, text) })()
 	Notice("first")
-	stop := Hear(func(text string) { inner = append(inner, text) })
+	stop := ListenForNew(func(text string) { inner = append(inner, text) })
 	Notice("first")
 	Notice("second")
 	stop()

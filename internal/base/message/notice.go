@@ -31,11 +31,11 @@ func Notice(format string, args ...any) {
 // Listen sends notices to hear until stop is called. It forgets the earlier notices, so that they may be sent again.
 func Listen(hear func(text string)) (stop func()) {
 	said.Clear()
-	return Hear(hear)
+	return ListenForNew(hear)
 }
 
-// Hear is like Listen, but does not repeat the notices that were sent earlier.
-func Hear(hear func(text string)) (stop func()) {
+// ListenForNew is like Listen, but does not repeat the notices that were sent earlier.
+func ListenForNew(hear func(text string)) (stop func()) {
 	before := listener.Swap(&hear)
 	return func() { listener.Store(before) }
 }

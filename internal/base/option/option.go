@@ -63,9 +63,9 @@ func (o Option) Is(value any) Phrase {
 // File returns the option with a file for its value. Python takes the values themselves.
 func (o Option) File() Phrase { return Phrase{o.Go + " = FILE", o.Command + " FILE", o.Python} }
 
-// Text returns an error whose text is formatted only when it is printed. Package-level errors need that, because they
+// LazyError returns an error whose text is formatted only when it is printed. Package-level errors need that, because they
 // are created before SpellFor is called.
-func Text(format string, args ...any) error { return &text{format, args} }
+func LazyError(format string, args ...any) error { return &text{format, args} }
 
 type text struct {
 	format string

@@ -9,7 +9,7 @@ import (
 
 func TestEachReaderGetsItsOwnSpelling(t *testing.T) {
 	defer SpellFor(Go)
-	err := Text("give %s", DropChannels) // This is made before the reader is known.
+	err := LazyError("give %s", DropChannels) // This is made before the reader is known.
 	for reader, want := range map[Reader][]string{
 		Go:      {"give Options.DropChannels", "Options.Axes = Ntc", "Options.L2 = 0.1", "Options.Labels = FILE"},
 		Command: {"give --drop-channels", "--axes Ntc", "--l2 0.1", "--labels FILE"},

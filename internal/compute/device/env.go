@@ -110,9 +110,9 @@ func (l *Log) Begin(name string, total int) (advance func()) {
 	return func() { report(1) }
 }
 
-// Approach is Begin for an iteration whose number of steps is not known. Call reach with the share that is done. Work
+// BeginIteration is Begin for an iteration whose number of steps is not known. Call reach with the share that is done. Work
 // that is over within a second is not shown.
-func (l *Log) Approach(name string) (reach func(share float64)) {
+func (l *Log) BeginIteration(name string) (reach func(share float64)) {
 	const soon, percent = time.Second, 100
 	start, shown := time.Now(), 0
 	var advance func()

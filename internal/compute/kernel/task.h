@@ -1,4 +1,4 @@
-// What a kernel is handed, by the FFI handler or by direct.c. Package solver/cpu builds the calls that come through XLA.
+// What a kernel is handed, by the FFI handler or by direct.c. Package solver builds the calls that come through XLA.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>

@@ -6,7 +6,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-var errNoSpectrum = option.Text("a mean or a reference is not finite; try %s", option.DType.Is("float64"))
+var errNoSpectrum = option.LazyError("a mean or a reference is not finite; try %s", option.DType.Is("float64"))
 
 func square(x []float64) Matrix[float64] { return Of(x, Side(x), Side(x)) }
 

@@ -22,8 +22,8 @@ func Diagonal(x []float64) []float64 {
 	return diagonal
 }
 
-// Power returns the mean of the diagonal, tr(X)/n.
-func Power(x []float64) (mean float64) {
+// MeanDiagonal returns the mean of the diagonal, tr(X)/n.
+func MeanDiagonal(x []float64) (mean float64) {
 	n := Side(x)
 	for i := range n {
 		mean += x[i*n+i]

@@ -25,9 +25,9 @@ func HasValue(y *Node) *Node {
 	return IsFinite(Reshape(SliceAxis(SliceAxis(StopGradient(y), -1, last), -2, last), Dims(y, 2)...))
 }
 
-// Apart returns f of the matrices (…, n, m), whose leading axes f must keep. One that is not finite gives NaN, but f gets zeros in
+// SkipNonFinite returns f of the matrices (…, n, m), whose leading axes f must keep. One that is not finite gives NaN, but f gets zeros in
 // its place, and no gradient passes through it.
-func Apart(x *Node, f func(x *Node) *Node) *Node {
+func SkipNonFinite(x *Node, f func(x *Node) *Node) *Node {
 	isFinite := IsFinite(ReduceSum(StopGradient(x), -2, -1))
 	return OrNaN(isFinite, f(Where(isFinite, x, ZerosLike(x))))
 }

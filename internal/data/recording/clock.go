@@ -96,9 +96,9 @@ func (c *Clock) lostSamples(next []float64) int {
 	return int(min(math.Round(shift/c.period), math.MaxInt32))
 }
 
-// Doubt returns a warning if the latest stamps contradict the sampling rate, and otherwise "". It warns at most once in
+// Warning returns a warning if the latest stamps contradict the sampling rate, and otherwise "". It warns at most once in
 // four horizons.
-func (c *Clock) Doubt() string {
+func (c *Clock) Warning() string {
 	const horizons, tolerance = 4, 0.12 // Over so long a time, a burst moves the measured rate by half as much.
 	if c.steps < horizons*c.horizon {
 		return ""

@@ -103,7 +103,7 @@ func TestALiveClockDoubtsAnotherRate(t *testing.T) {
 	} {
 		clock := recording.NewClock(125)
 		clock.Advance(stampsOf(stampers["precise"](Seed(1)), without(1200), rate))
-		doubt := clock.Doubt()
+		doubt := clock.Warning()
 		assert.True(t, strings.Contains(doubt, phrase) && (doubt == "") == (phrase == ""), doubt)
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (r *Recording) gapsByCounter(stats []*channelStats) (gaps []Gap, isPacketCounter bool) {
 	for i, c := range r.Channels {
 		t := stats[i]
-		if c.Aside != aCounter || !t.keepsValues || t.missing > 0 {
+		if c.WhyNoSignal != aCounter || !t.keepsValues || t.missing > 0 {
 			continue
 		}
 		if gaps, numbersSamples := counterGaps(t.values); numbersSamples {

@@ -20,8 +20,8 @@ type Match struct {
 	// Rows has each wanted channel's place in the source, and Factors what takes it to the wanted unit.
 	Rows    []int
 	Factors []float64
-	// Doubts are warnings about wanted channels that are marked bad, are dead, or have another reference.
-	Doubts []string
+	// Warnings are warnings about wanted channels that are marked bad, are dead, or have another reference.
+	Warnings []string
 }
 
 // MatchTo finds the wanted channels by name, or takes them all if none is named. It refuses another rate, or another kind of unit.
@@ -46,12 +46,12 @@ func MatchTo(want Selection, have []Channel) (m Match, err error) {
 		case c.Rate != 0 && want.Rate != 0 && !SameRate(c.Rate, want.Rate):
 			return m, fmt.Errorf("its rate is %g Hz, but the model's is %g Hz; resample it, or train again with %s, which takes any rate",
 				c.Rate, want.Rate, option.Resample)
-		case c.Aside == markedBad, c.Aside == flat, c.Aside == railed:
-			m.Doubts = append(m.Doubts, fmt.Sprintf("the channel %q is %s, but it is needed and so is used", c.Name, c.Aside))
+		case c.WhyNoSignal == markedBad, c.WhyNoSignal == flat, c.WhyNoSignal == railed:
+			m.Warnings = append(m.Warnings, fmt.Sprintf("the channel %q is %s, but it is needed and so is used", c.Name, c.WhyNoSignal))
 		}
 	}
 	if have := picked[0].Reference; have != "" && want.Reference != "" && have != want.Reference {
-		m.Doubts = append(m.Doubts, fmt.Sprintf("its channels' names give their reference as %s, "+
+		m.Warnings = append(m.Warnings, fmt.Sprintf("its channels' names give their reference as %s, "+
 			"and those of the training data as %s. They are matched, but another reference changes every covariance; "+
 			"give all recordings the same one if you can", have, want.Reference))
 	}

@@ -71,9 +71,9 @@ type Channel struct {
 	// Rail is the size at which the amplifier saturates.
 	Rail float64
 
-	// Aside is empty for a signal. Otherwise it says why the channel is left out, unless it is asked for. Interpret
+	// WhyNoSignal is empty for a signal. Otherwise it says why the channel is left out, unless it is asked for. Interpret
 	// sets it.
-	Aside Reason
+	WhyNoSignal Reason
 }
 
 // A Span is something that happened at a time, and may have lasted.
@@ -110,7 +110,7 @@ func (r *Recording) Note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-var errTooManyEvents = option.Text("it has more than %d events; "+
+var errTooManyEvents = option.LazyError("it has more than %d events; "+
 	"if they come from a channel that is no trigger, name the right one with %s", MaxEvents, option.EventColumn)
 
 // Add appends a span. It fails if there are MaxEvents already.

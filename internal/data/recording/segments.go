@@ -51,7 +51,7 @@ func (r *Recording) findClock(stats []*channelStats, o Options) (err error) {
 
 func (r *Recording) timeChannel(stats []*channelStats) int {
 	return slices.IndexFunc(lists.Range(0, len(stats)), func(i int) bool {
-		return r.Channels[i].Aside == aTime && stats[i].keepsValues && !stats[i].isMostlyEmpty()
+		return r.Channels[i].WhyNoSignal == aTime && stats[i].keepsValues && !stats[i].isMostlyEmpty()
 	})
 }
 

@@ -42,10 +42,10 @@ func (r *Recording) Select(asked, dropped []string) (s Selection, err error) {
 	picked = lists.Keep(picked, func(i int) bool { return !slices.Contains(drops, i) })
 	for _, i := range lists.Without(len(names), picked) {
 		c := r.Channels[i]
-		s.LeftOut = append(s.LeftOut, fmt.Sprintf("%s (%s)", c.Name, cmp.Or(c.Aside, "not picked")))
+		s.LeftOut = append(s.LeftOut, fmt.Sprintf("%s (%s)", c.Name, cmp.Or(c.WhyNoSignal, "not picked")))
 		// A table with no header often has columns of zeros that its device does not use.
-		if asked == nil && c.Aside.isFault() && !slices.Contains(drops, i) && (!c.IsUnnamed || c.Aside == railed) {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("the channel %q is %s, so it is left out; %s picks any channel", c.Name, c.Aside,
+		if asked == nil && c.WhyNoSignal.isFault() && !slices.Contains(drops, i) && (!c.IsUnnamed || c.WhyNoSignal == railed) {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("the channel %q is %s, so it is left out; %s picks any channel", c.Name, c.WhyNoSignal,
 				option.Channels))
 		}
 	}
@@ -71,7 +71,7 @@ func commonestUnit(channels []Channel) string {
 // columns, or only for its signals.
 func (r *Recording) NameColumns(names []string) (bool, error) {
 	isNumber := func(name string) bool { _, err := strconv.Atoi(name); return err == nil }
-	orFaulty := lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].Aside == "" || r.Channels[i].Aside.isFault() })
+	orFaulty := lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].WhyNoSignal == "" || r.Channels[i].WhyNoSignal.isFault() })
 	hasName := func(c Channel) bool { return !c.IsUnnamed }
 	if orFaulty == nil || slices.ContainsFunc(lists.Pick(r.Channels, orFaulty), hasName) || lists.Count(names, isNumber) == len(names) {
 		return false, nil

@@ -92,14 +92,14 @@ func (r *Recording) findSignals(stats []*channelStats, chosen int) {
 	for i := range r.Channels {
 		c := &r.Channels[i]
 		c.Unit, c.Type = Unit(c.Unit), cmp.Or(c.Type, typeInName(c.Name))
-		c.Aside = lists.Either(i == chosen, aTrigger, c.certainReason(stats[i]))
+		c.WhyNoSignal = lists.Either(i == chosen, aTrigger, c.certainReason(stats[i]))
 	}
 	// Each of these rules gives way if it would leave nothing: a watch's signals are its motion.
 	exclude := func(reason func(c Channel, t *channelStats) Reason) {
 		left := r.signals()
 		reasons := lists.Map(left, func(i int) Reason { return reason(r.Channels[i], stats[i]) })
 		for k := 0; k < len(left) && slices.Contains(reasons, ""); k++ {
-			r.Channels[left[k]].Aside = reasons[k]
+			r.Channels[left[k]].WhyNoSignal = reasons[k]
 		}
 	}
 	named := func(reason Reason, matches func(c Channel) bool) {
@@ -123,12 +123,12 @@ func (r *Recording) findSignals(stats []*channelStats, chosen int) {
 	}
 	r.findUnnamedMotion(stats)
 	for _, i := range r.signals() {
-		r.Channels[i].Aside = lists.Either[Reason](r.Channels[i].IsBad, markedBad, "")
+		r.Channels[i].WhyNoSignal = lists.Either[Reason](r.Channels[i].IsBad, markedBad, "")
 	}
 }
 
 func (r *Recording) signals() []int {
-	return lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].Aside == "" })
+	return lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].WhyNoSignal == "" })
 }
 
 // certainReason returns why a channel is not a signal whatever the other channels are, or "".
@@ -204,8 +204,8 @@ func (r *Recording) findUnnamedMotion(stats []*channelStats) {
 	usual := quantile(lists.Map(signals[:(len(signals)+1)/2], movement), 0.5)
 	var odd []string
 	for _, i := range signals {
-		if r.Channels[0].Aside == aCounter && stats[i].largest <= mostG && farLess*movement(i) < usual {
-			r.Channels[i].Aside = motion
+		if r.Channels[0].WhyNoSignal == aCounter && stats[i].largest <= mostG && farLess*movement(i) < usual {
+			r.Channels[i].WhyNoSignal = motion
 		} else if muchLess*movement(i) < usual {
 			odd = append(odd, r.Channels[i].Name)
 		}

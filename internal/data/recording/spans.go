@@ -100,9 +100,9 @@ func (name badSpanError) Error() string {
 	return fmt.Sprintf("overlaps a span marked %q", string(name))
 }
 
-// Blame explains why a window is lost. If it overlaps a bad span, the error names that span. Otherwise the given
+// WhyLost explains why a window is lost. If it overlaps a bad span, the error names that span. Otherwise the given
 // reason, which may be nil, is returned.
-func Blame(reason error, bad []Span, rate float64, first, length int) error {
+func WhyLost(reason error, bad []Span, rate float64, first, length int) error {
 	for i := 0; i < len(bad) && reason != nil; i++ {
 		if from, to := bad[i].samples(rate); from < first+length && first < to {
 			return badSpanError(bad[i].Name)

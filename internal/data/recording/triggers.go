@@ -48,7 +48,7 @@ func (r *Recording) findEvents(stats []*channelStats, chosen int) error {
 		if c.isBioSemiStatus() {
 			r.Spans = append(r.Spans, r.resumptions(c, stats[i])...)
 		}
-		if c.Aside != aTrigger || chosen >= 0 && i != chosen || r.eventsAreListed {
+		if c.WhyNoSignal != aTrigger || chosen >= 0 && i != chosen || r.eventsAreListed {
 			continue
 		}
 		switch t, isNamed := r.triggerOf(c, stats[i]), c.IsTrigger() || possibleTriggerName.MatchString(c.Name) || i == chosen; {

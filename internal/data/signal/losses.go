@@ -43,7 +43,7 @@ func (l Losses) Describe(kept int) string {
 
 // CheckCovariance returns ErrNoCovariance for a window's matrix that is zero or not finite.
 func CheckCovariance(x []float64) error {
-	if power := linalg.Power(x); !(power > 0) || math.IsInf(power, 0) {
+	if power := linalg.MeanDiagonal(x); !(power > 0) || math.IsInf(power, 0) {
 		return ErrNoCovariance
 	}
 	return nil

@@ -84,7 +84,7 @@ func (s sample) waveforms() (all []Waveform) {
 		return nil
 	}
 	means := lists.Map(classes, func(rows []int) [][]float64 {
-		powers := lists.Map(lists.Pick(s.Matrices, rows), linalg.Power)
+		powers := lists.Map(lists.Pick(s.Matrices, rows), linalg.MeanDiagonal)
 		return lists.Pick(signal.MeanTrial(lists.Pick(s.raw.Trials, rows), powers), s.conditioning.Kept)
 	})
 	offset, channels := 0, lists.Range(0, s.Size)

@@ -92,8 +92,8 @@ func (a Architecture) Build(scope *model.Scope, x *graph.Node, outputs int) *gra
 	return layers.NewSPDRMLR(scope, x, outputs).Metric(a.Metric).Theta(a.Theta).AlphaBeta(a.Alpha, a.Beta).Done()
 }
 
-// Curved reports whether a metric's reference matters. In the others it only shifts the bias.
-func Curved(metric manifold.Metric) bool { return metric == manifold.AIM || metric == manifold.BWM }
+// IsCurved reports whether a metric's reference matters. In the others it only shifts the bias.
+func IsCurved(metric manifold.Metric) bool { return metric == manifold.AIM || metric == manifold.BWM }
 
 // Huang and Van Gool's threshold. Conditioning gives each channel unit power, so it means the same on all data.
 const reEigThreshold = 1e-4

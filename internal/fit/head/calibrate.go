@@ -28,9 +28,9 @@ const unseenScale = 0.5
 // cannot send them to infinity.
 const leastPenalty, mostPenalty = 1e-4, 0.1
 
-// Stiffness returns the penalty on a new subject's departure from the shared weights: λN/γ, for a fit to N rows, kept
+// CalibrationPenalty returns the penalty on a new subject's departure from the shared weights: λN/γ, for a fit to N rows, kept
 // within bounds.
-func Stiffness(l2 float64, rows int, gamma float64) float64 {
+func CalibrationPenalty(l2 float64, rows int, gamma float64) float64 {
 	return min(max(l2*float64(rows)/cmp.Or(gamma, UsualGamma), leastPenalty), mostPenalty)
 }
 
@@ -55,11 +55,11 @@ func (f *features) classLogits(w device.Array) device.Array {
 	return logits
 }
 
-// Teach calibrates a head on one subject's labelled rows, and returns it with weights for that subject. It starts from
+// Calibrate calibrates a head on one subject's labelled rows, and returns it with weights for that subject. It starts from
 // the weights that the subject had, or else from the shared ones, and fits a departure D, c from them by minimising the
-// summed loss + Stiffness/2 (‖D‖² + ‖c‖²). It standardises the rows in place. recentred says that they were recentred
+// summed loss + CalibrationPenalty/2 (‖D‖² + ‖c‖²). It standardises the rows in place. recentred says that they were recentred
 // on their own mean.
-func (p *Problem) Teach(env device.Env, h Head, id person.ID, recentred bool) (Head, error) {
+func (p *Problem) Calibrate(env device.Env, h Head, id person.ID, recentred bool) (Head, error) {
 	start := h.layerOf(id)
 	w, b := start[WeightsPath].Data, start[BiasesPath].Data
 	if recentred {
@@ -75,7 +75,7 @@ func (p *Problem) Teach(env device.Env, h Head, id person.ID, recentred bool) (H
 	}
 	fit := f.fitOn(env, "calibration", f.loss().departure, f.vectors, len(f.centre))
 	fit.data = append(fit.data, device.PaddedTo(fit.data[0].Dims[0], offsets, len(b)))
-	r, err := f.minimise(env, fit, h.Stiffness/float64(len(f.vectors)))
+	r, err := f.minimise(env, fit, h.CalibrationPenalty/float64(len(f.vectors)))
 	if err != nil {
 		return h, err
 	}

@@ -95,7 +95,7 @@ func (p *Problem) minimise(env device.Env, fit convexFit, l2 float64) (r Result,
 	// The bias is not penalised, so a large λ overstates the curvature. Such fits take few steps anyway.
 	curvature := min(max(l2, 1e-7), 1e-4)
 	d := newDescent(size, scaling, goal{lists.Either(p.IsEstimate, estimateGap, exactGap), curvature, ops.Epsilon(env.DType)})
-	reach := env.Approach("finding the weights")
+	reach := env.BeginIteration("finding the weights")
 	defer reach(1)
 	for !d.done {
 		sum, err := sumOverParts(env, program, fit.weightsAt(d.trial), parts)

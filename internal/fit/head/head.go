@@ -37,8 +37,8 @@ type Head struct {
 
 	// People have weights of their own. A head that has any serves no one else.
 	People []string `json:"people,omitempty"`
-	// Stiffness is λN/γ: the penalty on a new person's departure from the shared weights, against their summed loss.
-	Stiffness float64 `json:"stiffness,omitempty"`
+	// CalibrationPenalty is λN/γ: the penalty on a new person's departure from the shared weights, against their summed loss.
+	CalibrationPenalty float64 `json:"stiffness,omitempty"`
 }
 
 // A Choice is all that is decided about a head before it is fitted.
@@ -89,7 +89,7 @@ func (p *Problem) logMean(env device.Env) (device.Array, error) {
 func (p *Problem) judge(c coding, outputs [][]float64) score.Tally {
 	outcomes := make([]score.Outcome, p.Held.Len())
 	for row := range outcomes {
-		outcomes[row] = p.Task.Judge(p.Held, row, c.decode(outputs[row]))
+		outcomes[row] = p.Task.Outcome(p.Held, row, c.decode(outputs[row]))
 	}
 	return score.TallyOf(outcomes)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/layers"
 )
 
-var errNotFinite = option.Text("the loss is not finite: try %s, or an %s nearer to 0", option.DType.Is("float64"), option.Theta)
+var errNotFinite = option.LazyError("the loss is not finite: try %s, or an %s nearer to 0", option.DType.Is("float64"), option.Theta)
 
 // A loss is cross-entropy, or for regression half the squared error.
 type loss struct{ regression bool }

@@ -63,16 +63,16 @@ func (f *features) usualPenalty() float64 {
 // those weights.
 func (f *features) head(c Choice, standardised arrays, rows int) Head {
 	classLogits := f.classLogits(standardised[WeightsPath])
-	h := Head{Architecture: c.Architecture, Weights: f.layer(standardised), Stiffness: Stiffness(c.L2, rows, c.Gamma)}
+	h := Head{Architecture: c.Architecture, Weights: f.layer(standardised), CalibrationPenalty: CalibrationPenalty(c.L2, rows, c.Gamma)}
 	if classLogits.Data != nil {
 		h.Weights[classLogitsPath] = classLogits
 	}
 	return h
 }
 
-// Energies returns the sum of the squared weights that multiply each range of the vectors' entries. Where subjects have
+// SquaredWeights returns the sum of the squared weights that multiply each range of the vectors' entries. Where subjects have
 // weights of their own, it sums over those instead of the shared ones.
-func (h Head) Energies(spans [][2]int) []float64 {
+func (h Head) SquaredWeights(spans [][2]int) []float64 {
 	weights := h.Weights[lists.Either(h.People != nil, ownWeightsPath, WeightsPath)]
 	return lists.Map(spans, func(span [2]int) (energy float64) {
 		for row := range slices.Chunk(weights.Data, weights.Dims[len(weights.Dims)-1]) {

@@ -91,9 +91,9 @@ func (c coding) inOwnUnits(weights arrays) arrays {
 	return weights
 }
 
-// Coded returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the function that takes outputs
+// EncodedTargets returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the function that takes outputs
 // back to the targets' own units, in place.
-func (p *Problem) Coded() (targets [][]float64, weights []float64, decode func(outputs []float64) []float64) {
+func (p *Problem) EncodedTargets() (targets [][]float64, weights []float64, decode func(outputs []float64) []float64) {
 	c := p.coding()
 	weights = c.weights(p.Train)
 	return c.targets(p.Train), floats.ScaleTo(weights, float64(p.Train.Len()), weights), c.decode

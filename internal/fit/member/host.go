@@ -154,7 +154,7 @@ func copyEvery(stride int, to, from []float64) {
 }
 
 func shrink(x []float64, share float64) {
-	power := linalg.Power(x)
+	power := linalg.MeanDiagonal(x)
 	floats.Scale(1-share, x)
 	lift(x, share*power)
 }

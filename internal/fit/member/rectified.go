@@ -53,7 +53,7 @@ func rectify(s *Sample, input Steps, m Member) Member {
 
 	// Filters of white input would see mostly noise, and those of the raw input would all see its loudest direction.
 	values, vectors := eigen(c)
-	least := leastShrinkage * linalg.Power(c)
+	least := leastShrinkage * linalg.MeanDiagonal(c)
 	halfWhite := linalg.Recompose(values, vectors, func(value float64) float64 { return math.Pow(max(value, 0)+least, -0.25) })
 	random := rand.New(rand.NewPCG(uint64(m.Lag), uint64(len(m.Variant))))
 	drawn := linalg.Zeros[float64](randomFilters, len(values))

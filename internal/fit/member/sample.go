@@ -43,7 +43,7 @@ type Sample struct {
 func NewSample(shape Shape, trials []*Trial) *Sample {
 	s := &Sample{Shape: shape, Trials: trials}
 	s.powers = sync.OnceValue(func() []float64 {
-		return lists.Map(trials, func(t *Trial) float64 { return linalg.Power(t.covariance()) })
+		return lists.Map(trials, func(t *Trial) float64 { return linalg.MeanDiagonal(t.covariance()) })
 	})
 	s.components = sync.OnceValues(func() ([]float64, [][]float64) { return eigen(s.meanOf(s.few(enoughTrials), (*onHost).matrix)) })
 	s.spreads, s.narrowBands = sync.OnceValue(s.findSpreads), sync.OnceValue(s.findNarrowBands)
@@ -164,7 +164,7 @@ func eigen(x []float64) (values []float64, vectors [][]float64) {
 // whitener returns W such that W C Wᵀ = I. It leaves out the directions in which C has only what shrinkage put there.
 func whitener(c []float64) linalg.Matrix[float64] {
 	values, vectors := eigen(c)
-	floor := 2 * leastShrinkage * linalg.Power(c)
+	floor := 2 * leastShrinkage * linalg.MeanDiagonal(c)
 	kept := max(1, lists.Count(values, func(value float64) bool { return value > floor }))
 	for i, vector := range vectors[:kept] {
 		floats.Scale(1/math.Sqrt(cmp.Or(values[i], 1)), vector)

@@ -34,7 +34,7 @@ type shape struct {
 
 func shapeOf(x []float64) shape {
 	const ridge = 1e-6 // so that a flat channel is far, and not infinitely far
-	n, s := linalg.Side(x), shape{power: linalg.Power(x)}
+	n, s := linalg.Side(x), shape{power: linalg.MeanDiagonal(x)}
 	s.scaled = floats.ScaleTo(make([]float64, len(x)), 1/s.power, x)
 	for i := range n {
 		s.scaled[i*n+i] = max(s.scaled[i*n+i], 0) + ridge

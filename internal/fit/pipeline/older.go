@@ -179,7 +179,7 @@ func onWholeMatrix(g manifold.Geometry, w []float64, n int) []float64 {
 			}
 			continue
 		}
-		added := (math.Sqrt(g.Alpha+float64(side)*g.Beta) - math.Sqrt(g.Alpha)) * linalg.Power(linalg.Unvech(block))
+		added := (math.Sqrt(g.Alpha+float64(side)*g.Beta) - math.Sqrt(g.Alpha)) * linalg.MeanDiagonal(linalg.Unvech(block))
 		for i := range side {
 			row := make([]float64, n-first-i)
 			floats.ScaleTo(row[:side-i], math.Sqrt(g.Alpha), block[:side-i])

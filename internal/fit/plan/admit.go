@@ -49,7 +49,7 @@ func Admit(env device.Env, set *dataset.Set, request Request) (Study, error) {
 		return s, err
 	}
 	env.Warn(remedies...)
-	env.Warn(task.Duplicates(s.Set)...)
+	env.Warn(task.DuplicateWarnings(s.Set)...)
 	return s, nil
 }
 
@@ -61,18 +61,18 @@ func labelled(set *dataset.Set, o Request) (s Study, warnings []string, err erro
 	if s.Confounds, err = task.ConfoundsOf(set, o.Confounds); err != nil {
 		return s, nil, err
 	}
-	reading := task.Reading{Regression: o.Regression, Skip: o.SkipBad, Confounds: s.Confounds}
+	reading := task.LabelOptions{Regression: o.Regression, Skip: o.SkipBad, Confounds: s.Confounds}
 	if s.Set, warnings, err = reading.Labelled(set); err != nil {
 		return s, nil, err
 	}
 	if s.Task, err = taskOf(s.Set, o); err != nil {
 		return s, nil, err
 	}
-	warnings = slices.Concat(warnings, task.LookAlikes(s.Set), s.Task.Suspects(s.Set, s.Confounds), s.Confounds.LoneLevels(s.Set))
+	warnings = slices.Concat(warnings, task.SimilarNameWarnings(s.Set), s.Task.ConfoundWarnings(s.Set, s.Confounds), s.Confounds.RareLevelWarnings(s.Set))
 	if s.IgnoresFiles = s.FilesShareOutClasses(); s.IgnoresFiles {
 		s.Groups, s.GroupsKey = nil, ""
 	}
-	design := crossval.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Sessions: s.Sessions}
+	design := crossval.Design{Labels: s.Task.LabelIndices(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Sessions: s.Sessions}
 	if s.SharedSessions = s.SharedSessions || SessionsAreSites(design); design.GroupsRepeatLabels() {
 		s.Groups, s.GroupsKey = nil, ""
 		warnings = append(warnings, s.Name()+": the groups only repeat the label, and no fold could hold one out, so they are set aside. "+
@@ -116,12 +116,12 @@ func SkippedByClass(set *dataset.Set, faults stage.Faults) []string {
 
 // Advice is what training says of the order and the sizes of the classes.
 func (s Study) Advice(request Request) (warnings []string) {
-	design := crossval.Design{Labels: s.Task.Numbered(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
+	design := crossval.Design{Labels: s.Task.LabelIndices(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
 	if ConfoundsTime(design, false) {
 		warnings = append(warnings, s.TimeWarning())
 	}
 	if request.Searches() {
-		warnings = append(warnings, s.Task.TinyClasses(s.Set, Folds)...)
+		warnings = append(warnings, s.Task.SmallClassWarnings(s.Set, Folds)...)
 	}
 	return warnings
 }
@@ -132,7 +132,7 @@ func Advice(set *dataset.Set) []string {
 	if err != nil {
 		return []string{"it would stop: " + err.Error()}
 	}
-	return slices.Concat(warnings, s.Advice(Request{Model: head.RMLR}), task.Duplicates(s.Set))
+	return slices.Concat(warnings, s.Advice(Request{Model: head.RMLR}), task.DuplicateWarnings(s.Set))
 }
 
 // ConfoundsTime reports whether a slow drift could give the model its score. Whole groups are safe from that if their blocks come in

@@ -72,7 +72,7 @@ func (r Request) geometries() (all []manifold.Geometry) {
 // heads lists those to try, each at the fixed penalty. Confounds' effects are found at one reference, so that is then not learned.
 func (r Request) heads(hasConfounds bool) []head.Choice {
 	return lists.Map(r.geometries(), func(g manifold.Geometry) head.Choice {
-		learns := r.Model == head.RMLR && r.Epochs > 0 && head.Curved(g.Metric) && !r.FixedReference && !hasConfounds
+		learns := r.Model == head.RMLR && r.Epochs > 0 && head.IsCurved(g.Metric) && !r.FixedReference && !hasConfounds
 		a := head.Architecture{Kind: r.Model, Geometry: g, Dims: slices.Clone(r.Dims), BatchNorm: r.BatchNorm}
 		return head.Choice{Architecture: a, L2: r.fixedL2(), LearnedReference: learns || r.IsNetwork()}
 	})

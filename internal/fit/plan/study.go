@@ -61,13 +61,13 @@ func (s Study) Checksums() map[string][]string {
 
 // People lists the rows of each group that has several labels. A head of its own would tell the others' one label by their name.
 func (s Study) People() [][]int {
-	labels := s.Task.Numbered(s.Set)
+	labels := s.Task.LabelIndices(s.Set)
 	return lists.Keep(lists.Partition(s.Groups), func(rows []int) bool { return !lists.Alike(labels, rows) })
 }
 
 // PureRecording names a group or session that has one label, which recentring would erase, if there is one.
 func (s Study) PureRecording() string {
-	names, labels := stage.Recordings(s.Set), s.Task.Numbered(s.Set)
+	names, labels := stage.Recordings(s.Set), s.Task.LabelIndices(s.Set)
 	for _, rows := range lists.Partition(names) {
 		if lists.Alike(labels, rows) {
 			return names[rows[0]]

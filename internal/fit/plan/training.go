@@ -66,7 +66,7 @@ func (s Study) ForTraining(env device.Env, request Request) (t Training, err err
 		}
 	}
 	if t.All.OnDisk() { // Nothing has looked for its duplicates yet.
-		env.Warn(task.Duplicates(t.Set)...)
+		env.Warn(task.DuplicateWarnings(t.Set)...)
 	}
 	return t, nil
 }

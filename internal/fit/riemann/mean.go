@@ -54,7 +54,7 @@ func frechetMean(env device.Env, matrices [][]float64, tolerance float64) (mean 
 	}
 	var best, previous []float64
 	residual, first, stepSize, bestStep := math.Inf(1), 0.0, 1.0, 0
-	reach := env.Approach("finding the mean")
+	reach := env.BeginIteration("finding the mean")
 	defer reach(1)
 	for step := 0; step <= min(bestStep+patience, mostSteps); step++ {
 		direction, err := meanLogarithm(env, matrices, whitener)

@@ -36,8 +36,8 @@ type Member struct {
 	Share float64
 	// L2 is its penalty, against the mean loss. The candidate's own is one over the sum of their inverses.
 	L2 float64
-	// Energies say how much of the weights multiply each of its matrices. They are known once it is fitted.
-	Energies []float64
+	// SquaredWeights say how much of the weights multiply each of its matrices. They are known once it is fitted.
+	SquaredWeights []float64
 }
 
 func (c Candidate) members() []member.Member {

@@ -72,9 +72,9 @@ func (s *source) fit(env device.Env, c Candidate, length *stage.Length) (f Final
 	if err != nil {
 		return f, err
 	}
-	energies := result.Energies(product.Spans())
+	energies := result.SquaredWeights(product.Spans())
 	for i, count := range counts {
-		c.Members[i].Energies, energies = energies[:count], energies[count:]
+		c.Members[i].SquaredWeights, energies = energies[:count], energies[count:]
 	}
 	return finalOf(c, slices.Concat(front, back), result), nil
 }
@@ -97,7 +97,7 @@ func (s *source) spaceFor(c Candidate) (space tangentSpace, counts []int, err er
 	}
 	space = tangentSpace{Settings: c.Settings, product: stage.NewProduct(c.Geometry, all, len(c.Members) == 1), enoughForAMean: enoughForSeveral}
 	if len(c.Members) == 1 {
-		isExact := !c.IsScored() && (c.Recentred || head.Curved(c.Metric))
+		isExact := !c.IsScored() && (c.Recentred || head.IsCurved(c.Metric))
 		space.enoughForAMean = lists.Either(isExact, s.rows.Len(), enoughForOne)
 	} else {
 		space.mayRound = s.rows.Len()*space.product.Features() > manyNumbers

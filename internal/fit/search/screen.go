@@ -34,7 +34,7 @@ type labelling struct {
 
 func newLabelling(rows plan.Training, folds []crossval.Fold, gamma float64) labelling {
 	l := labelling{rows: rows, folds: folds, ridge: stacking.Ridge{AreClasses: !rows.Task.Regression, Gamma: gamma}}
-	l.ridge.Targets, l.ridge.Weights, l.decode = (&head.Problem{Task: rows.Task, Train: rows.Set, Balanced: rows.Plan.IsBalanced}).Coded()
+	l.ridge.Targets, l.ridge.Weights, l.decode = (&head.Problem{Task: rows.Task, Train: rows.Set, Balanced: rows.Plan.IsBalanced}).EncodedTargets()
 	if gamma > 0 {
 		l.ridge.People = lists.Partition(rows.Groups)
 	}
@@ -113,7 +113,7 @@ func (s screening) tally(outputs [][]float64) score.Tally {
 		if !all.Plan.IsBalanced {
 			floats.Add(outputs[i], shift)
 		}
-		outcome := t.Judge(s.rows.Set, held[i], s.decode(outputs[i]))
+		outcome := t.Outcome(s.rows.Set, held[i], s.decode(outputs[i]))
 		outcome.SampleWeight *= ratios[outcome.Class]
 		return outcome
 	}))

@@ -60,7 +60,7 @@ func (t tangentSpace) fit(env device.Env) (fitted stage.Tangential, vectors [][]
 		return err
 	}
 	err = keep(forMeans, rows)
-	rest, reach := lists.Without(t.rows.Len(), forMeans), env.Approach("computing features")
+	rest, reach := lists.Without(t.rows.Len(), forMeans), env.BeginIteration("computing features")
 	for size, done := t.rowsAtOnce(), 0; done < len(rest) && err == nil; done += size {
 		some := rest[done:min(done+size, len(rest))]
 		if rows, err = t.matricesOf(some); err == nil {
@@ -95,7 +95,7 @@ func (t tangentSpace) about(env device.Env, rows *dataset.Set) (stage.Tangential
 	if t.Recentred {
 		return t.product.Recentred(env, rows, t.IsPersonal())
 	}
-	if !head.Curved(t.Metric) { // The reference only shifts the bias, and a calibration's own mean is far less exact.
+	if !head.IsCurved(t.Metric) { // The reference only shifts the bias, and a calibration's own mean is far less exact.
 		env = env.Roughly()
 	}
 	return t.product.About(env, rows)
@@ -124,7 +124,7 @@ func weigh(env device.Env, product *stage.Product, vectors [][]float64, counts [
 	return nil
 }
 
-var errNotFinite = option.Text("the tangent vectors are not finite: try %s, or an %s nearer to 0", option.DType.Is("float64"), option.Theta)
+var errNotFinite = option.LazyError("the tangent vectors are not finite: try %s, or an %s nearer to 0", option.DType.Is("float64"), option.Theta)
 
 // withVectors returns the rows with vectors in place of their matrices.
 func withVectors(rows *dataset.Set, vectors [][]float64) *dataset.Set {

@@ -33,7 +33,7 @@ func init() { register(func() Stage { return &Deconfounding{} }) }
 // Deconfounder returns the Fitter for some confounds, which reads the labels too.
 func Deconfounder(confounds task.Confounds) Fitter {
 	return func(env device.Env, training *dataset.Set) (Stage, error) {
-		d := &Deconfounding{Confounds: confounds.FittedTo(training)}
+		d := &Deconfounding{Confounds: confounds.Fit(training)}
 		mean, err := riemann.Mean(env, training.Matrices)
 		if err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func Deconfounder(confounds task.Confounds) Fitter {
 
 // DeconfoundingOfVectors is for rows that are tangent vectors.
 func DeconfoundingOfVectors(confounds task.Confounds, training *dataset.Set) (*Deconfounding, error) {
-	d := &Deconfounding{Confounds: confounds.FittedTo(training)}
+	d := &Deconfounding{Confounds: confounds.Fit(training)}
 	return d, d.findEffects(training, training.Matrices)
 }
 

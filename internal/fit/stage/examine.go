@@ -89,7 +89,7 @@ func precisionOf(env device.Env, rows *dataset.Set, row int) float64 {
 // isPlainlyRegular reports whether a conditioned matrix can be seen to have full rank without its eigenvalues.
 // Its trace stands in for λmax, which is less.
 func (c Conditioning) isPlainlyRegular(x []float64, epsilon float64) bool {
-	n, power := float64(len(c.Kept)), linalg.Power(x)
+	n, power := float64(len(c.Kept)), linalg.MeanDiagonal(x)
 	if len(c.Kept) > largestForCholesky || !(power > 0) {
 		return false
 	}
@@ -99,7 +99,7 @@ func (c Conditioning) isPlainlyRegular(x []float64, epsilon float64) bool {
 // isPlainlyAsInTraining is the same for a conditioning that shrinks: nothing is more negative than rounding explains, and the
 // rank is no lower than in training, since a submatrix has that.
 func (c Conditioning) isPlainlyAsInTraining(x []float64, epsilon float64) bool {
-	n, power := float64(len(c.Kept)), linalg.Power(x)
+	n, power := float64(len(c.Kept)), linalg.MeanDiagonal(x)
 	if c.Shrinkage == 0 || c.Rank < 1 || c.Rank > len(c.Kept) || len(c.Kept) > largestForCholesky || !(power > 0) {
 		return false
 	}
@@ -161,7 +161,7 @@ func (c Conditioning) screen(set *dataset.Set, row int) error {
 	if err := set.CheckSymmetric(row); err != nil {
 		return err
 	}
-	if linalg.Power(x) == 0 { // every channel would be taken for a flat one
+	if linalg.MeanDiagonal(x) == 0 { // every channel would be taken for a flat one
 		return c.whyIndefinite(set, row, spectrum{lowest: -1})
 	}
 	return nil

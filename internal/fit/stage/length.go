@@ -130,5 +130,5 @@ func differInPower(trial [][]float64, x []float64) bool {
 	for _, channel := range trial {
 		power += stat.PopVariance(channel, nil) / float64(len(trial))
 	}
-	return math.Abs(power-linalg.Power(x)) > 1e-6*power
+	return math.Abs(power-linalg.MeanDiagonal(x)) > 1e-6*power
 }

@@ -148,8 +148,8 @@ func (r *RecentredProduct) usualPower(env device.Env, place int) (float64, error
 	if err != nil {
 		return 0, err
 	}
-	r.powers.Store(place, linalg.Power(mean))
-	return linalg.Power(mean), nil
+	r.powers.Store(place, linalg.MeanDiagonal(mean))
+	return linalg.MeanDiagonal(mean), nil
 }
 
 // Build implements Graphical, for a group that the stage serves.

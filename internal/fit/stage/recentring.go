@@ -137,7 +137,7 @@ func (r *Recentring) Transform(env device.Env, rows *dataset.Set) (*dataset.Set,
 func (r *Recentring) Check(env device.Env, rows *dataset.Set, found *Findings) error {
 	places := r.placesOf(rows)
 	return r.remarkOnMixUps(places, found, func(group []int) (bool, error) {
-		if !r.Units.check(rows, group, linalg.Power(r.Means.Row(places[group[0]])), found) {
+		if !r.Units.check(rows, group, linalg.MeanDiagonal(r.Means.Row(places[group[0]])), found) {
 			return false, nil
 		}
 		some := r.Spread.rowsToJudge(group, found)

@@ -13,7 +13,7 @@ import (
 
 // Units changes nothing. It remarks on matrices whose scale is far from the training set's, as volts are from microvolts.
 type Units struct {
-	// Power is the least, the median and the greatest tr(X)/n in training.
+	// MeanDiagonal is the least, the median and the greatest tr(X)/n in training.
 	Power [3]float64 `json:"power"`
 }
 
@@ -25,7 +25,7 @@ func FitUnits(_ device.Env, training *dataset.Set) (Stage, error) {
 }
 
 func unitsOf(rows *dataset.Set) *Units {
-	powers := lists.Map(rows.Matrices, linalg.Power)
+	powers := lists.Map(rows.Matrices, linalg.MeanDiagonal)
 	return &Units{[3]float64{slices.Min(powers), lists.Median(powers), slices.Max(powers)}}
 }
 
@@ -59,7 +59,7 @@ func (u *Units) check(set *dataset.Set, rows []int, usual float64, found *Findin
 	if rows == nil || !(u.Power[1] > 0) {
 		return true
 	}
-	factor := lists.Median(lists.Map(lists.Pick(set.Matrices, rows), linalg.Power)) / usual
+	factor := lists.Median(lists.Map(lists.Pick(set.Matrices, rows), linalg.MeanDiagonal)) / usual
 	if factor < u.Power[0]/u.Power[1]/margin || factor > u.Power[2]/u.Power[1]*margin {
 		found.Remarks.Add(Remark{"units", len(rows),
 			fmt.Sprintf("are %.1e times the scale of the training set's, or %.1e times in amplitude: check the units", factor, math.Sqrt(factor))})

@@ -78,9 +78,9 @@ func levelOf(value string) string {
 	return strings.ToLower(strings.TrimSpace(value))
 }
 
-// FittedTo returns the confounds with the levels, means and standard deviations of the rows, none of which may lack a
+// Fit returns the confounds with the levels, means and standard deviations of the rows, none of which may lack a
 // value.
-func (all Confounds) FittedTo(rows *dataset.Set) Confounds {
+func (all Confounds) Fit(rows *dataset.Set) Confounds {
 	return lists.Map(all, func(c Confound) Confound {
 		values := rows.Column(c.Name)
 		if !c.Categorical {
@@ -93,8 +93,8 @@ func (all Confounds) FittedTo(rows *dataset.Set) Confounds {
 	})
 }
 
-// LoneLevels warns of the levels that only one row has. Their effect cannot be estimated, and most are typing errors.
-func (all Confounds) LoneLevels(set *dataset.Set) (warnings []string) {
+// RareLevelWarnings warns of the levels that only one row has. Their effect cannot be estimated, and most are typing errors.
+func (all Confounds) RareLevelWarnings(set *dataset.Set) (warnings []string) {
 	for _, c := range lists.Keep(all, func(c Confound) bool { return c.Categorical }) {
 		values := set.Column(c.Name)
 		lone := lists.Keep(lists.Partition(lists.Map(values, levelOf)), func(rows []int) bool { return len(rows) == 1 })

@@ -13,13 +13,13 @@ import (
 // Design returns which rows of a set belong together, by their labels, groups, sessions and confounds. For a set in
 // memory it also finds duplicate matrices and serial correlation.
 func (t Task) Design(set *dataset.Set, confounds Confounds) crossval.Design {
-	d := crossval.Design{Labels: t.Numbered(set), Continuous: t.Regression, Groups: set.Groups, Sessions: set.Sessions, Spans: Spans(set)}
+	d := crossval.Design{Labels: t.LabelIndices(set), Continuous: t.Regression, Groups: set.Groups, Sessions: set.Sessions, Spans: Spans(set)}
 	if d.Levels = confounds.Strata(set); d.Levels == nil && set.SharedSessions {
 		d.Levels, _ = lists.Number(set.Sessions)
 	}
 	if len(set.Matrices) > 0 {
 		d.Originals, _ = copiesIn(set)
-		d.Serial = d.NeighboursAreAlike(func(row int) []float64 { return summaryOf(set.Matrices[row]) })
+		d.Serial = d.IsSeriallyCorrelated(func(row int) []float64 { return summaryOf(set.Matrices[row]) })
 	}
 	if d.Extents = Extents(set); d.Extents != nil && d.Originals != nil {
 		d.Extents = lists.Pick(d.Extents, d.Originals)
@@ -72,8 +72,8 @@ func (t Task) DesignForFolds(set *dataset.Set, confounds Confounds) (crossval.De
 	return d, err
 }
 
-// Numbered returns each row's class or, for a regression, a number that rows with equal targets share.
-func (t Task) Numbered(set *dataset.Set) []int {
+// LabelIndices returns each row's class or, for a regression, a number that rows with equal targets share.
+func (t Task) LabelIndices(set *dataset.Set) []int {
 	if !t.Regression {
 		return t.Classes(set)
 	}

@@ -172,5 +172,5 @@ func sharedTrials(training, test *dataset.Set) int {
 	if first, _ := copiesIn(both); first != nil {
 		extents = lists.Pick(extents, first)
 	}
-	return test.Len() - len(crossval.Apart(extents, lists.Range(training.Len(), both.Len()), lists.Range(0, training.Len())))
+	return test.Len() - len(crossval.NonOverlapping(extents, lists.Range(training.Len(), both.Len()), lists.Range(0, training.Len())))
 }

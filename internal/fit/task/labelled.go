@@ -11,8 +11,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format/table"
 )
 
-// A Reading says how to interpret a set's labels, and what to do with rows that lack one.
-type Reading struct {
+// A LabelOptions says how to interpret a set's labels, and what to do with rows that lack one.
+type LabelOptions struct {
 	Regression bool
 	// Skip leaves out the rows that lack a label or a group, instead of refusing them.
 	Skip bool
@@ -24,7 +24,7 @@ type Reading struct {
 
 // Labelled returns the rows that have a label and a positive weight, and any warnings. For a regression it converts the
 // Labels to Targets.
-func (r Reading) Labelled(set *dataset.Set) (*dataset.Set, []string, error) {
+func (r LabelOptions) Labelled(set *dataset.Set) (*dataset.Set, []string, error) {
 	if err := set.Check(); err != nil {
 		return nil, nil, err
 	}

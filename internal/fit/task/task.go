@@ -64,8 +64,8 @@ func (t Task) Counts(set *dataset.Set) []int {
 	return counts
 }
 
-// Judge compares a model's outputs for a row with the row's label or targets.
-func (t Task) Judge(set *dataset.Set, row int, outputs []float64) (o score.Outcome) {
+// Outcome compares a model's outputs for a row with the row's label or targets.
+func (t Task) Outcome(set *dataset.Set, row int, outputs []float64) (o score.Outcome) {
 	if t.Regression {
 		o = score.Regressed(set.Targets[row], slices.Clone(outputs))
 	} else {

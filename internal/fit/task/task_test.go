@@ -36,18 +36,18 @@ func TestPlainCodesAreRefusedOrSkipped(t *testing.T) {
 		for regression, labels := range map[bool][]func(int) string{true: {age, rating}, false: {binary, diagnosis}} {
 			for _, label := range labels {
 				set := labelled(label, five(code)...)
-				_, _, err := Reading{Regression: regression}.Labelled(set)
+				_, _, err := LabelOptions{Regression: regression}.Labelled(set)
 				assert.ErrorContains(t, err, strconv.Quote(code))
 				assert.ErrorContains(t, err, "sub-004")
 
-				kept, warnings, err := Reading{Regression: regression, Skip: true}.Labelled(set)
+				kept, warnings, err := LabelOptions{Regression: regression, Skip: true}.Labelled(set)
 				require.NoError(t, err)
 				assert.Equal(t, 55, kept.Len(), code)
-				Said(t, warnings, "skipped", "5 of 60", code)
+				WarnedOnce(t, warnings, "skipped", "5 of 60", code)
 			}
 		}
 	}
-	_, _, err := Reading{Regression: true}.Labelled(labelled(age, "-9999", "-8888"))
+	_, _, err := LabelOptions{Regression: true}.Labelled(labelled(age, "-9999", "-8888"))
 	assert.ErrorContains(t, err, "-9999")
 	assert.ErrorContains(t, err, "-8888")
 }
@@ -61,17 +61,17 @@ func TestPossibleCodesAreNamedUntilDeclared(t *testing.T) {
 		{age, true, "-1"}, {age, true, "-32768"}, {age, true, "12345"}, {age, true, "99"},
 		{binary, false, "-1"}, {binary, false, "9"}, {binary, false, "255"}, {diagnosis, false, "unknown"},
 	} {
-		set, reading := labelled(c.label, five(c.code)...), Reading{Regression: c.regression, Skip: true}
+		set, reading := labelled(c.label, five(c.code)...), LabelOptions{Regression: c.regression, Skip: true}
 		kept, warnings, err := reading.Labelled(set)
 		require.NoError(t, err)
 		assert.Equal(t, 60, kept.Len())
-		Said(t, warnings, strconv.Quote(c.code), "Options.Missing")
+		WarnedOnce(t, warnings, strconv.Quote(c.code), "Options.Missing")
 
 		set.Missing = []string{c.code, "-5"}
 		kept, warnings, err = reading.Labelled(set)
 		require.NoError(t, err)
 		assert.Equal(t, 55, kept.Len(), c.code)
-		Said(t, warnings, `no label or group has the code "-5"`)
+		WarnedOnce(t, warnings, `no label or group has the code "-5"`)
 	}
 }
 
@@ -90,13 +90,13 @@ func TestRealValuesAreNoCodes(t *testing.T) {
 		"a gesture":       {func(row int) string { return []string{"none", "fist", "open"}[row%3] }, false},
 		"two codes":       {func(row int) string { return []string{"1", "99"}[row%2] }, false},
 	} {
-		_, warnings, err := Reading{Regression: c.regression}.Labelled(labelled(c.label))
+		_, warnings, err := LabelOptions{Regression: c.regression}.Labelled(labelled(c.label))
 		assert.NoError(t, err, name)
 		assert.Empty(t, warnings, name)
 	}
 	continent := labelled(func(row int) string { return []string{"EU", "AS"}[row%2] }, five("NA")...)
 	continent.Missing = []string{""}
-	_, warnings, err := Reading{}.Labelled(continent)
+	_, warnings, err := LabelOptions{}.Labelled(continent)
 	assert.NoError(t, err)
 	assert.Empty(t, warnings)
 }
@@ -104,7 +104,7 @@ func TestRealValuesAreNoCodes(t *testing.T) {
 func TestTargetsWithCommas(t *testing.T) {
 	first := func(decimalComma bool, labels ...string) (float64, error) {
 		set := &dataset.Set{Size: 1, Matrices: [][]float64{{1}, {2}}, Labels: labels, DecimalComma: decimalComma}
-		set, _, err := Reading{Regression: true}.Labelled(set)
+		set, _, err := LabelOptions{Regression: true}.Labelled(set)
 		if err != nil {
 			return 0, err
 		}
@@ -133,18 +133,18 @@ func TestManySmallClassesNeedAsking(t *testing.T) {
 	asked, err := ToClassify(set, true)
 	require.NoError(t, err)
 	assert.Len(t, asked.Outputs, 1000)
-	assert.Len(t, asked.TinyClasses(set, 5), 6, "not one for each")
+	assert.Len(t, asked.SmallClassWarnings(set, 5), 6, "not one for each")
 }
 
 func TestLookAlikesAndDuplicatesAreNamed(t *testing.T) {
 	set := Seed(1).Cohort(6)
-	assert.Empty(t, slices.Concat(LookAlikes(set), Duplicates(set)))
+	assert.Empty(t, slices.Concat(SimilarNameWarnings(set), DuplicateWarnings(set)))
 	set.Groups = []string{"anna", "Anna", "anna ", "bo", "0027", "27"}
-	Said(t, LookAlikes(set), `"anna" "Anna" "anna "`, "3 groups")
-	assert.Len(t, LookAlikes(set), 1)
+	WarnedOnce(t, SimilarNameWarnings(set), `"anna" "Anna" "anna "`, "3 groups")
+	assert.Len(t, SimilarNameWarnings(set), 1)
 
-	Said(t, Duplicates(set.Subset([]int{0, 1, 2, 1, 1})), "2 of 5", "duplicates")
-	overlap, err := Overlap(set.Subset([]int{0, 1, 2}), AsFloat32(set))
+	WarnedOnce(t, DuplicateWarnings(set.Subset([]int{0, 1, 2, 1, 1})), "2 of 5", "duplicates")
+	overlap, err := OverlapWarnings(set.Subset([]int{0, 1, 2}), AsFloat32(set))
 	require.NoError(t, err)
-	Said(t, overlap, "3 of its 6")
+	WarnedOnce(t, overlap, "3 of its 6")
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// Suspects warns of each unused column that predicts the labels well, either as a category or as a measurement.
-func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
+// ConfoundWarnings warns of each unused column that predicts the labels well, either as a category or as a measurement.
+func (t Task) ConfoundWarnings(set *dataset.Set, named Confounds) (warnings []string) {
 	const (
 		mostLevels, rowsPerLevel = 40, 4 // A column with more levels, or fewer rows to each, is more like ids than a category.
 		chance                   = 0.01  // the chance of any false warning, which is shared among the columns
@@ -28,7 +28,7 @@ func (t Task) Suspects(set *dataset.Set, named Confounds) (warnings []string) {
 		isNamed := slices.ContainsFunc(named, func(c Confound) bool { return slices.Equal(set.Column(c.Name), set.Covariates[name]) })
 		return len(set.Covariates[name]) == set.Len() && len(lists.Distinct(set.Covariates[name])) > 1 && !isNamed
 	})
-	labels, level := t.Numbered(set), chance/float64(len(names))
+	labels, level := t.LabelIndices(set), chance/float64(len(names))
 	for _, name := range names {
 		values := set.Covariates[name]
 		share, p := t.explainedByNumbers(set, labels, values)

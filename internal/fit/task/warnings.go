@@ -13,9 +13,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/option"
 )
 
-// LookAlikes warns of labels, groups and sessions that differ only in letter case or spacing, and so may be one name
+// SimilarNameWarnings warns of labels, groups and sessions that differ only in letter case or spacing, and so may be one name
 // typed in two ways.
-func LookAlikes(set *dataset.Set) (warnings []string) {
+func SimilarNameWarnings(set *dataset.Set) (warnings []string) {
 	const most = 5 // More warnings of one kind would hide the others.
 	for _, column := range []struct {
 		what, takenAs string
@@ -35,8 +35,8 @@ func LookAlikes(set *dataset.Set) (warnings []string) {
 	return warnings
 }
 
-// TinyClasses warns of the classes that have fewer rows than there are folds.
-func (t Task) TinyClasses(set *dataset.Set, folds int) (warnings []string) {
+// SmallClassWarnings warns of the classes that have fewer rows than there are folds.
+func (t Task) SmallClassWarnings(set *dataset.Set, folds int) (warnings []string) {
 	const most = 5 // More warnings of one kind would hide the others.
 	counts := t.Counts(set)
 	tiny := lists.Where(len(counts), func(class int) bool { return counts[class] < folds })
@@ -50,8 +50,8 @@ func (t Task) TinyClasses(set *dataset.Set, folds int) (warnings []string) {
 	return warnings
 }
 
-// Duplicates warns of the rows that repeat an earlier matrix. It examines only a set in memory.
-func Duplicates(set *dataset.Set) []string {
+// DuplicateWarnings warns of the rows that repeat an earlier matrix. It examines only a set in memory.
+func DuplicateWarnings(set *dataset.Set) []string {
 	first, repeats := copiesIn(set)
 	copies := lists.Where(len(first), func(row int) bool { return first[row] != row })
 	if copies == nil {
@@ -73,8 +73,8 @@ func Duplicates(set *dataset.Set) []string {
 	return []string{warning}
 }
 
-// Overlap warns of the rows of a test set that are in the training set too.
-func Overlap(training, test *dataset.Set) ([]string, error) {
+// OverlapWarnings warns of the rows of a test set that are in the training set too.
+func OverlapWarnings(training, test *dataset.Set) ([]string, error) {
 	trained, err := fingerprints(training)
 	if err != nil {
 		return nil, err

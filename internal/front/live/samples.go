@@ -97,7 +97,7 @@ func (s *Server) pushStamped(r request) (outputs []Output, err error) {
 			s.clock = recording.NewClock(s.rate())
 		}
 		gaps = s.clock.Advance(r.stamps)
-		if doubt := s.clock.Doubt(); doubt != "" {
+		if doubt := s.clock.Warning(); doubt != "" {
 			s.pendingWarnings = lists.Distinct(append(s.pendingWarnings, doubt))
 		}
 	} else if s.clock != nil && r.length > 0 {

@@ -122,15 +122,15 @@ func (c Chart) axes() *plot.Plot {
 }
 
 func (c Chart) csvRows() [][]string {
-	rows := [][]string{{"series", AsText(cmp.Or(c.XLabel, "x")), AsText(cmp.Or(c.YLabel, "y"))}}
+	rows := [][]string{{"series", EscapeCell(cmp.Or(c.XLabel, "x")), EscapeCell(cmp.Or(c.YLabel, "y"))}}
 	for _, s := range c.Series {
 		for i := range max(len(s.X), len(s.Y)) {
-			row := []string{AsText(s.Name), Digits(s.x(i)), ""}
+			row := []string{EscapeCell(s.Name), FormatFloat(s.x(i)), ""}
 			if s.Mark == Bars && c.Names != nil {
-				row[1] = AsText(c.Names[i])
+				row[1] = EscapeCell(c.Names[i])
 			}
 			if s.Y != nil {
-				row[2] = Digits(s.Y[i])
+				row[2] = FormatFloat(s.Y[i])
 			}
 			rows = append(rows, row)
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// AsText escapes a CSV cell so that a spreadsheet does not run it as a formula. Numbers, such as -1, stay as they are.
-func AsText(cell string) string {
+// EscapeCell escapes a CSV cell so that a spreadsheet does not run it as a formula. Numbers, such as -1, stay as they are.
+func EscapeCell(cell string) string {
 	start := strings.TrimLeft(cell, " \t\r\n")
 	if _, err := strconv.ParseFloat(cell, 64); err == nil || start == "" {
 		return cell
@@ -19,5 +19,5 @@ func AsText(cell string) string {
 	return cell
 }
 
-// Digits writes a number with as many digits as it needs to be read back exactly.
-func Digits(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }
+// FormatFloat writes a number with as many digits as it needs to be read back exactly.
+func FormatFloat(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }

@@ -49,7 +49,7 @@ func isFigure(path string) bool {
 	if isCSV {
 		path = stem + ".svg"
 	}
-	return strings.HasSuffix(path, ".svg") && bytes.HasPrefix(HeadOf(path), []byte(svgStart))
+	return strings.HasSuffix(path, ".svg") && bytes.HasPrefix(ReadPrefix(path), []byte(svgStart))
 }
 
 // PrepareFolder makes a folder for figures, and refuses one in which they might overwrite something else.

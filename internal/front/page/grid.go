@@ -22,9 +22,9 @@ type Grid struct {
 func (Grid) size() (width, height vg.Length) { return chartWidth, chartWidth + barHeight }
 
 func (g Grid) csvRows() [][]string {
-	rows := [][]string{append([]string{g.What}, lists.Map(g.Names, AsText)...)}
+	rows := [][]string{append([]string{g.What}, lists.Map(g.Names, EscapeCell)...)}
 	for i, values := range g.Values {
-		rows = append(rows, append([]string{AsText(g.Names[i])}, lists.Map(values, Digits)...))
+		rows = append(rows, append([]string{EscapeCell(g.Names[i])}, lists.Map(values, FormatFloat)...))
 	}
 	return rows
 }

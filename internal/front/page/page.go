@@ -64,13 +64,13 @@ var source string
 
 // IsPage reports whether Write wrote a file.
 func IsPage(path string) bool {
-	head := HeadOf(path)
+	head := ReadPrefix(path)
 	return bytes.HasPrefix(head, []byte("<!doctype html>")) &&
 		bytes.Contains(head, []byte(`<meta name="generator" content="spdrmlr">`))
 }
 
-// HeadOf returns the first kilobyte of a file, which is enough to tell its kind, or nil if the file cannot be read.
-func HeadOf(path string) []byte {
+// ReadPrefix returns the first kilobyte of a file, which is enough to tell its kind, or nil if the file cannot be read.
+func ReadPrefix(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil

@@ -40,7 +40,7 @@ func TestTextIsEscaped(t *testing.T) {
 
 func TestACellIsNoFormula(t *testing.T) {
 	for cell, want := range map[string]string{"=A1": "'=A1", " @x": "' @x", "-1": "-1", "left": "left", "": ""} {
-		assert.Equal(t, want, AsText(cell))
+		assert.Equal(t, want, EscapeCell(cell))
 	}
 }
 
@@ -52,7 +52,7 @@ func TestFiguresReplaceOnlyEarlierFigures(t *testing.T) {
 	require.NoError(t, p.WriteFigures(folder))
 	assert.NoFileExists(t, filepath.Join(folder, "connections-1.svg"))
 	assert.FileExists(t, filepath.Join(folder, "notes.csv"))
-	assert.Equal(t, "series,a,y\na,0,0.25\na,1,0.5\n", string(HeadOf(filepath.Join(folder, "roc.csv"))))
+	assert.Equal(t, "series,a,y\na,0,0.25\na,1,0.5\n", string(ReadPrefix(filepath.Join(folder, "roc.csv"))))
 
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "roc.svg"), []byte("mine"), 0o644))
 	assert.ErrorContains(t, p.WriteFigures(folder), "might be overwritten")

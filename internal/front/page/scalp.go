@@ -27,9 +27,9 @@ func (Scalp) size() (width, height vg.Length) { return smallWidth, 150 + barHeig
 func (s Scalp) csvRows() [][]string {
 	rows := [][]string{{"channel", "x", "y", "gain"}}
 	for i, name := range s.Channels {
-		rows = append(rows, []string{AsText(name), "", "", Digits(s.Gains[i])})
+		rows = append(rows, []string{EscapeCell(name), "", "", FormatFloat(s.Gains[i])})
 		if p, has := s.Points[i]; has {
-			rows[i+1][1], rows[i+1][2] = Digits(p.X), Digits(p.Y)
+			rows[i+1][1], rows[i+1][2] = FormatFloat(p.X), FormatFloat(p.Y)
 		}
 	}
 	return rows

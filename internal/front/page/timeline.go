@@ -57,7 +57,7 @@ func (t Timeline) csvRows() [][]string {
 	rows := [][]string{{"kind", "class", "from", "to"}}
 	for i, bars := range [][]Bar{t.Behind, t.Bars} {
 		for _, b := range bars {
-			rows = append(rows, []string{[]string{"asked for", "decided"}[i], AsText(t.Rows[b.Row]), Digits(b.From), Digits(b.To)})
+			rows = append(rows, []string{[]string{"asked for", "decided"}[i], EscapeCell(t.Rows[b.Row]), FormatFloat(b.From), FormatFloat(b.To)})
 		}
 	}
 	return rows

@@ -13,8 +13,8 @@ import (
 
 // This file writes the held-out predictions of a cross-validation as CSV.
 
-// HeldOutStart is the start of the header that HeldOutCSV writes, by which such a file is recognised.
-const HeldOutStart = "id,group,fold,true"
+// HeldOutHeader is the start of the header that HeldOutCSV writes, by which such a file is recognised.
+const HeldOutHeader = "id,group,fold,true"
 
 // HeldOutCSV returns the held-out predictions as CSV, with the user's text passed through escaped. The column of a
 // class or a target has a prefix, because its name might be "id" or "fold".
@@ -29,9 +29,9 @@ func HeldOutCSV(v *train.Validation, escaped func(string) string) ([]byte, error
 	}
 	rows := [][]string{append([]string{"id", "group", "fold"}, header...)}
 	for _, p := range v.Predictions {
-		cells := lists.Map(slices.Concat(p.TrueTargets, p.Outputs), page.Digits)
+		cells := lists.Map(slices.Concat(p.TrueTargets, p.Outputs), page.FormatFloat)
 		if v.Classes != nil {
-			cells = append([]string{escaped(p.TrueLabel), escaped(p.Label)}, lists.Map(p.Probabilities, page.Digits)...)
+			cells = append([]string{escaped(p.TrueLabel), escaped(p.Label)}, lists.Map(p.Probabilities, page.FormatFloat)...)
 		}
 		rows = append(rows, append([]string{escaped(p.ID), escaped(p.Group), strconv.Itoa(p.Fold)}, cells...))
 	}

@@ -47,13 +47,13 @@ func byClass(counts map[string]int) string {
 		func(name string) string { return fmt.Sprintf("%s %d", name, counts[name]) }), ", ")
 }
 
-// RejectedLine returns a line that counts the outliers that were left out of a fit.
-func RejectedLine(s *train.Summary) string {
+// TrainingOutliersLine returns a line that counts the outliers that were left out of a fit.
+func TrainingOutliersLine(s *train.Summary) string {
 	return "outlying trials that were left out of fitting, by class: " + byClass(s.Rejected)
 }
 
-// RejectionsLine returns a line that counts the outliers among the held-out trials, and gives their score.
-func RejectionsLine(v *train.Validation) string {
+// HeldOutOutliersLine returns a line that counts the outliers among the held-out trials, and gives their score.
+func HeldOutOutliersLine(v *train.Validation) string {
 	line := "outlying held-out trials, which are scored like the others, by class: " + byClass(v.Rejected.ByClass)
 	if r := v.Rejected; r.Outlying != nil && r.Others != nil {
 		m := measuresOf(v.Scores)[0]

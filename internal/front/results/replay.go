@@ -13,9 +13,9 @@ import (
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
-// SubjectOf returns an empty set that carries the name, size and windowing of replayed recordings, for the heading of
+// ReplayedSet returns an empty set that carries the name, size and windowing of replayed recordings, for the heading of
 // a report.
-func SubjectOf(recordings []*dataset.Recording, spec models.Spec) *dataset.Set {
+func ReplayedSet(recordings []*dataset.Recording, spec models.Spec) *dataset.Set {
 	set := &dataset.Set{Source: recordings[0].Source, Size: spec.Conditioning.Size, Windowing: spec.Windowing}
 	if len(recordings) > 1 {
 		set.Source += fmt.Sprintf(" and %d more", len(recordings)-1)

@@ -91,10 +91,10 @@ func (r *Results) scoresSection() page.Section {
 func (r *Results) furtherLines() []string {
 	lines := decisionLines(r.evaluation)
 	if v := r.validation; v != nil && v.Rejected != nil {
-		return append(lines, RejectionsLine(v))
+		return append(lines, HeldOutOutliersLine(v))
 	}
 	if r.summary != nil && r.summary.Rejected != nil {
-		return append(lines, RejectedLine(r.summary))
+		return append(lines, TrainingOutliersLine(r.summary))
 	}
 	return lines
 }

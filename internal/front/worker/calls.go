@@ -175,7 +175,7 @@ func (c *call) scoreReplay(ctx context.Context) (m *models.Model, _ *dataset.Set
 		return nil, nil, nil, err
 	}
 	e, err = train.EvaluateReplay(ctx, m, c.recordings(), c.data, c.live)
-	return m, results.SubjectOf(c.recordings(), m.Spec()), e, err
+	return m, results.ReplayedSet(c.recordings(), m.Spec()), e, err
 }
 
 // transform attaches the tangent vectors, and returns the number of rows.

@@ -77,7 +77,7 @@ func (w *worker) answer(ctx context.Context, request pipeMessage) error {
 	c := &call{cache: &w.cache, message: request}
 	var notices []string
 	var mutex sync.Mutex
-	stop := message.Hear(func(text string) {
+	stop := message.ListenForNew(func(text string) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		notices = append(notices, text)

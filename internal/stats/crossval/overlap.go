@@ -13,8 +13,8 @@ import (
 // overlaps nothing.
 type Extent struct{ Recording, First, End int }
 
-// Apart returns the rows that share no sample with any of the others. Without extents that is all of them.
-func Apart(extents []Extent, rows, others []int) []int {
+// NonOverlapping returns the rows that share no sample with any of the others. Without extents that is all of them.
+func NonOverlapping(extents []Extent, rows, others []int) []int {
 	if extents == nil {
 		return rows
 	}
@@ -36,5 +36,5 @@ func Apart(extents []Extent, rows, others []int) []int {
 // row.
 func (d Design) LeavesOutOverlaps(f Fold) bool {
 	others := lists.Without(d.len(), f.Held)
-	return len(Apart(d.Extents, others, f.Held)) < len(others)
+	return len(NonOverlapping(d.Extents, others, f.Held)) < len(others)
 }

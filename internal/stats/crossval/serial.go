@@ -11,13 +11,13 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 )
 
-// NeighboursAreAlike reports whether rows resemble the next row of their run more than chance explains, as the windows
+// IsSeriallyCorrelated reports whether rows resemble the next row of their run more than chance explains, as the windows
 // of one recording do. features describes a row by a few numbers.
 //
 // Each feature is standardised among the rows of one label, level and group, so differences between classes, sites or
 // subjects do not count. The mean product of neighbours is then zero for independent rows, and is tested against its
 // standard error.
-func (d Design) NeighboursAreAlike(features func(row int) []float64) bool {
+func (d Design) IsSeriallyCorrelated(features func(row int) []float64) bool {
 	const (
 		enoughRows     = 5000 // More rows add time but hardly any power.
 		leastPairs     = 8    // Fewer pairs give no usable standard error.

@@ -68,7 +68,7 @@ static void check_values(const void* x, const void* values, int batch, int n) {
   }
 }
 
-// The layouts are those of layout.go, and of product.go in package solver/cpu.
+// The layouts are those of layout.go, and of product.go in package solver.
 static void exercise_spectra(int set, int width, int batch, int n, int lanes) {
   int stride = lanes > 1 ? n : (n + width - 1) / width, tiles = (batch + lanes - 1) / lanes;
   if (lanes == 1 && stride % 8 == 0) stride++;

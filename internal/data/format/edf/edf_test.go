@@ -52,7 +52,7 @@ func TestALastRecordThatIsCutShortIsLeftOut(t *testing.T) {
 	data := twoSeconds().Bytes()
 	r := open(t, data[:len(data)-1])
 	assert.Len(t, samplesOf(t, r, 0)[0], 2)
-	testkit.Said(t, r.Warnings, "cut short")
+	testkit.WarnedOnce(t, r.Warnings, "cut short")
 }
 
 func TestTextThatStartsWithAZeroIsNotEDF(t *testing.T) {

@@ -36,7 +36,7 @@ func TestOnlyTheLastRowMayBeCutShort(t *testing.T) {
 	rows := strings.Repeat("1.5,2.5,3.5\n", 8)
 	r := open(t, rows+"1.5")
 	assert.Len(t, samplesOf(t, r, 2)[0], 8)
-	testkit.Said(t, r.Warnings, "last line, 9, is cut short")
+	testkit.WarnedOnce(t, r.Warnings, "last line, 9, is cut short")
 	err := open(t, rows+"1.5\n1.5,2.5,3.5\n").Read([]int{0}, func(recording.Piece) error { return nil })
 	assert.ErrorContains(t, err, "line 9 has too few columns")
 }
