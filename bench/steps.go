@@ -32,10 +32,6 @@ var gpuAIMSteps = []work{
 	{Kind: "AIM", Batch: 1024, N: 64}, {Kind: "AIM", Batch: 256, N: 128},
 }
 
-// aimOperations is the usual count of operations for one matrix in an AIM step, divided by n³: 9 for the
-// eigendecomposition, and 2 for each of seven products.
-const aimOperations = 23
-
 // steps times a training step on each vector instruction set of this processor.
 func (b *bench) steps() {
 	kernels, rows := []string{"native"}, cpuAIMSteps
@@ -46,7 +42,7 @@ func (b *bench) steps() {
 		rows = gpuAIMSteps
 	}
 	header("A training step: forward, backward and Adam, in milliseconds. LEM, PEM and LCM include the gradient to the input.",
-		"step", "dtype", "SPD Learn", "JAX", "solver", "spdrmlr", "against the faster", "against SPD Learn", "share of peak")
+		"step", "dtype", "SPD Learn", "JAX", "solver", "spdrmlr", "against the faster", "against SPD Learn")
 	for _, kind := range []string{"LEM", "PEM", "LCM", "SPDNet"} {
 		rows = append(rows, work{Kind: kind, Batch: 256, N: 22})
 	}
@@ -76,12 +72,8 @@ func (b *bench) stepRows(name string, w work, kernels []string) {
 		jax = figure(medians[1])
 	}
 	for i, own := range medians[peers:] {
-		share := "–"
-		if peak := peakOperations(solvers[i], dtype); w.Kind == "AIM" && peak > 0 {
-			share = fmt.Sprintf("%.0f%% of %.0f GFLOP/s", 100*aimOperations*float64(w.Batch*w.N*w.N*w.N)/(own/1e3)/peak, peak/1e9)
-		}
 		row(name, w.DType, figure(medians[0]), jax, solvers[i], figure(own),
-			times(slices.Min(medians[:peers])/own), times(medians[0]/own), share)
+			times(slices.Min(medians[:peers])/own), times(medians[0]/own))
 	}
 }
 

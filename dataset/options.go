@@ -38,7 +38,8 @@ type Options struct {
 	// the bands of a filter bank. Examples are "Nnn", "nnN", "Nct", "Ntc" and "Nctb".
 	Axes string
 	// Layout is the order of a triangle: LayoutUpper, LayoutLower or LayoutNilearn.
-	// For square matrices it names the half that is filled.
+	// For square matrices it names the half that is filled. It is never guessed, because weak correlations that are read in the wrong
+	// order are still positive definite.
 	Layout string
 	// UnitDiagonal says that a diagonal of ones was left out, zeroed or blanked.
 	UnitDiagonal bool

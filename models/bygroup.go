@@ -26,7 +26,8 @@ func (m *Model) PredictByGroup(ctx context.Context, set *dataset.Set, options Pr
 		groups = allOf(set, m.personNamed(options.Group)).Groups
 	}
 	if len(groups) == 0 {
-		return nil, nil, message.BadData(set.Name(), "it does not say which subject each trial is from; name the groups with %s", option.AnyGroups)
+		return nil, nil, message.BadData(set.Name(), "it does not say which subject each trial is from; name the groups with %s",
+			option.AnyGroups)
 	}
 	places, names := lists.Number(groups)
 	all := lists.Map(names, func(name string) GroupPrediction { return GroupPrediction{Group: name} })

@@ -27,7 +27,7 @@ import (
 type Model struct {
 	spec      Spec
 	pipelines pipeline.Fitted
-	detector     *outlier.Detector // nil where the training data is not known
+	detector  *outlier.Detector // nil where the training data is not known
 	target    device.Target
 
 	mutex      sync.RWMutex      // held for reading by every prediction
@@ -42,10 +42,10 @@ func init() {
 
 // parts are all that a model's file holds.
 type parts struct {
-	spec   Spec
-	fitted pipeline.Fitted
-	detector  *outlier.Detector
-	format int // of the file, if they come from one
+	spec     Spec
+	fitted   pipeline.Fitted
+	detector *outlier.Detector
+	format   int // of the file, if they come from one
 }
 
 // checked fills in what the spec says of the rest, if all fits together.
@@ -60,18 +60,21 @@ func assemble(be compute.Backend, all parts) (*Model, error) {
 	if be == nil {
 		return nil, errors.New("there is no backend; open one with backend.Open")
 	}
+	all.fitted = slices.Clone(all.fitted)
+	for i, p := range all.fitted { // A caller's summary has the same slice.
+		all.fitted[i].Head.Dims = slices.Clone(p.Head.Dims)
+	}
 	all, err := all.checked()
 	if err != nil {
 		return nil, err
 	}
 	spec, fitted := all.spec, all.fitted
-	m := &Model{spec: spec, pipelines: slices.Clone(fitted), detector: all.detector}
+	m := &Model{spec: spec, pipelines: fitted, detector: all.detector}
 	m.target = device.Target{Backend: be, DType: dtypes.Float64, Devices: 1}
 	if platform, _ := xlahook.Plugin(be); spec.DType == "float32" || platform == "tpu" {
 		m.target.DType = dtypes.Float32
 	}
-	for i, p := range fitted {
-		m.pipelines[i].Head.Dims = slices.Clone(p.Head.Dims)
+	for _, p := range fitted {
 		n, _ := p.Size(spec.Conditioning.Size, len(spec.Outputs())) // describing has checked it
 		predictor, err := p.Head.Predictor(m.env(context.Background()), n, len(spec.Outputs()))
 		if err != nil {

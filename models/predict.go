@@ -103,7 +103,8 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 	if set, err = m.identified(set, options.Group); err != nil {
 		return nil, err
 	}
-	err = inPieces(set, m.pipelines.Entries(m.spec.Conditioning.Size)+2*len(m.spec.Outputs())+samplesOfARow(set), func(first int, piece *dataset.Set) error {
+	numbersToARow := m.pipelines.Entries(m.spec.Conditioning.Size) + 2*len(m.spec.Outputs()) + samplesOfARow(set)
+	err = inPieces(set, numbersToARow, func(first int, piece *dataset.Set) error {
 		rows, err := p.predictPiece(first, piece)
 		if err != nil {
 			return err
@@ -212,7 +213,8 @@ func (p *predicting) run(pipeline int, rows *dataset.Set) (outputs [][]float64, 
 	}
 	for row, output := range outputs {
 		if found.Faults[row] == nil && !ops.Finite(floats.Sum(output)) {
-			found.Faults[row] = message.BadRow(rows, row, "%w in the model's %s arithmetic: check its units and its rank", ErrNotFinite, p.spec.DType)
+			found.Faults[row] = message.BadRow(rows, row, "%w in the model's %s arithmetic: check its units and its rank", ErrNotFinite,
+				p.spec.DType)
 		}
 	}
 	for _, remark := range found.Remarks {

@@ -14,19 +14,11 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/signal"
 )
 
-// Replay calls use with the answers that a Stream would give if it were sent the recording. There is one at each of the
+// ReplayEach calls use with the answers that a Stream would give if it were sent a recording. There is one at each of the
 // model's events, with its label as the Event. With options.Every, or for a model that was trained on spans, there is
 // one at every step instead. Windows that are lost are left out, and counted in the warnings.
 //
-// events may be nil. Otherwise it replaces the model's events, in the form of dataset.Options.Events.
-func (m *Model) Replay(ctx context.Context, recording *dataset.Recording, events []string, options StreamOptions, use func(Answer) error,
-) (warnings []string, err error) {
-	r := replay{m, dataset.Options{Events: events}, options}
-	return r.all(ctx, []*dataset.Recording{recording}, func(_ int, a Answer) error { return use(a) })
-}
-
-// ReplayEach is like Replay for several recordings, whose groups and confounds it finds as dataset.Cut does. Each
-// recording gets its own stream, and each answer comes with the index of its recording.
+// Groups and confounds are found as dataset.Cut finds them. Each recording gets its own stream, and each answer its recording's index.
 func (m *Model) ReplayEach(ctx context.Context, recordings []*dataset.Recording, reading dataset.Options, options StreamOptions,
 	use func(recording int, a Answer) error,
 ) (warnings []string, err error) {
@@ -64,7 +56,7 @@ func checkHasEvents(recordings []*dataset.Recording, reading dataset.Options) er
 	return err
 }
 
-// ReplayAll is like Replay for files, which it opens as OpenAll does. Each answer comes with its file.
+// ReplayAll is ReplayEach for files, which it opens as OpenAll does. Each answer comes with its file.
 func (m *Model) ReplayAll(ctx context.Context, paths []string, reading dataset.Options, options StreamOptions,
 	use func(file string, a Answer) error,
 ) (warnings []string, err error) {

@@ -140,7 +140,8 @@ func (s *Stream) Answer(set *dataset.Set, group string) (_ Answer, err error) {
 		return Answer{}, err
 	}
 	if channels := s.model.spec.sensors(); len(set.Trials) == 1 && set.Size != channels && len(set.Trials[0][0]) == channels {
-		return Answer{}, message.BadData(set.Name(), "the window has %d rows of %d; send a row for each of the %[2]d channels", set.Size, channels)
+		return Answer{}, message.BadData(set.Name(), "the window has %d rows of %d; send a row for each of the %[2]d channels", set.Size,
+			channels)
 	}
 	interval := 1.0
 	if w := s.model.spec.Windowing; w != nil {

@@ -41,7 +41,7 @@ func streamOf(t testing.TB, m *models.Model, options models.StreamOptions) *mode
 }
 
 func replayed(t testing.TB, m *models.Model, r *dataset.Recording, options models.StreamOptions) (answers []models.Answer) {
-	_, err := m.Replay(t.Context(), r, nil, options, func(a models.Answer) error {
+	_, err := m.ReplayEach(t.Context(), []*dataset.Recording{r}, dataset.Options{}, options, func(_ int, a models.Answer) error {
 		answers = append(answers, a)
 		return nil
 	})

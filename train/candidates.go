@@ -90,10 +90,8 @@ func (c *Candidate) UnmarshalJSON(data []byte) error {
 
 // candidateOf describes one that the search has scored.
 func candidateOf(c search.Candidate, axes member.Axes) Candidate {
-	public := Candidate{
-		Settings: c.Settings, Personal: c.IsPersonal(),
-		Accuracy: Score(c.Held.Accuracy()), LogLoss: Score(c.Held.LogLoss(c.IsBalanced)), R2: Score(c.Held.R2()),
-	}
+	held := c.Held.Scores(c.IsBalanced)
+	public := Candidate{Settings: c.Settings, Personal: c.IsPersonal(), Accuracy: held.Accuracy, LogLoss: held.LogLoss, R2: held.R2}
 	if public.Members = membersOf(c.Members, axes); len(public.Members) == 1 {
 		only := public.Members[0]
 		public.Copies, public.Lag, public.Bands = only.Copies, only.Lag, len(only.Bands)

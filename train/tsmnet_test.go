@@ -53,8 +53,8 @@ func TestATSMNetIsSavedCalibratedAndStreamed(t *testing.T) {
 	assert.Less(t, after.LogLoss, before.LogLoss/2)
 
 	var streamed []float64
-	_, err = calibrated.Replay(t.Context(), withOwnGains(1), nil, models.StreamOptions{PredictOptions: models.PredictOptions{Group: "s1"}},
-		func(a models.Answer) error {
+	_, err = calibrated.ReplayEach(t.Context(), []*dataset.Recording{withOwnGains(1)}, dataset.Options{}, models.StreamOptions{PredictOptions: models.PredictOptions{Group: "s1"}},
+		func(_ int, a models.Answer) error {
 			streamed = append(streamed, a.Outputs...)
 			return nil
 		})

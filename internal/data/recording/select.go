@@ -71,7 +71,10 @@ func commonestUnit(channels []Channel) string {
 // columns, or only for its signals.
 func (r *Recording) NameColumns(names []string) (bool, error) {
 	isNumber := func(name string) bool { _, err := strconv.Atoi(name); return err == nil }
-	orFaulty := lists.Where(len(r.Channels), func(i int) bool { return r.Channels[i].WhyNoSignal == "" || r.Channels[i].WhyNoSignal.isFault() })
+	orFaulty := lists.Where(len(r.Channels), func(i int) bool {
+		why := r.Channels[i].WhyNoSignal
+		return why == "" || why.isFault()
+	})
 	hasName := func(c Channel) bool { return !c.IsUnnamed }
 	if orFaulty == nil || slices.ContainsFunc(lists.Pick(r.Channels, orFaulty), hasName) || lists.Count(names, isNumber) == len(names) {
 		return false, nil

@@ -29,7 +29,8 @@ type Waveform struct {
 	Classes []Curve
 }
 
-// isConnectome reports whether the matrices are correlations, or have many channels that are neither on the scalp nor sampled at a known rate.
+// isConnectome reports whether the matrices are correlations, or have many channels that are neither on the scalp nor
+// sampled at a known rate.
 func (s sample) isConnectome() bool {
 	const many = 30
 	if _, onScalp := recording.OnScalp(s.channelNames()); onScalp || s.raw.Bands > 0 || s.Windowing != nil {

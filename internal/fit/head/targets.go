@@ -91,8 +91,8 @@ func (c coding) inOwnUnits(weights arrays) arrays {
 	return weights
 }
 
-// EncodedTargets returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the function that takes outputs
-// back to the targets' own units, in place.
+// EncodedTargets returns the training rows' targets as the loss takes them, their weights with a mean of 1, and the
+// function that takes outputs back to the targets' own units, in place.
 func (p *Problem) EncodedTargets() (targets [][]float64, weights []float64, decode func(outputs []float64) []float64) {
 	c := p.coding()
 	weights = c.weights(p.Train)

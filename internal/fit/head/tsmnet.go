@@ -105,7 +105,8 @@ func filtersOf(env device.Env, n networks.TSMNet, weights arrays) (f Filters, er
 		return f, err
 	}
 	spatial := weights["/spatial"+WeightsPath].Data
-	both := linalg.Product(linalg.Of(w.Data, n.SpatialFilters, n.Size).T(), linalg.Of(spatial, n.SpatialFilters, len(spatial)/n.SpatialFilters))
+	both := linalg.Product(linalg.Of(w.Data, n.SpatialFilters, n.Size).T(),
+		linalg.Of(spatial, n.SpatialFilters, len(spatial)/n.SpatialFilters))
 	return Filters{
 		Temporal: device.Of(weights["/temporal"+WeightsPath].Data, n.TemporalFilters, n.Taps),
 		Spatial:  device.Of(both.Data, both.Rows, both.Columns), Threshold: n.Threshold,

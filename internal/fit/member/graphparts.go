@@ -1,4 +1,3 @@
-//
 // It may import any package but internal/front, models, train and report.
 package member
 

@@ -68,7 +68,8 @@ func labelled(set *dataset.Set, o Request) (s Study, warnings []string, err erro
 	if s.Task, err = taskOf(s.Set, o); err != nil {
 		return s, nil, err
 	}
-	warnings = slices.Concat(warnings, task.SimilarNameWarnings(s.Set), s.Task.ConfoundWarnings(s.Set, s.Confounds), s.Confounds.RareLevelWarnings(s.Set))
+	warnings = slices.Concat(warnings, task.SimilarNameWarnings(s.Set), s.Task.ConfoundWarnings(s.Set, s.Confounds),
+		s.Confounds.RareLevelWarnings(s.Set))
 	if s.IgnoresFiles = s.FilesShareOutClasses(); s.IgnoresFiles {
 		s.Groups, s.GroupsKey = nil, ""
 	}
@@ -116,7 +117,8 @@ func SkippedByClass(set *dataset.Set, faults stage.Faults) []string {
 
 // Advice is what training says of the order and the sizes of the classes.
 func (s Study) Advice(request Request) (warnings []string) {
-	design := crossval.Design{Labels: s.Task.LabelIndices(s.Set), Continuous: s.Task.Regression, Groups: s.Groups, Extents: task.Extents(s.Set)}
+	design := crossval.Design{Labels: s.Task.LabelIndices(s.Set), Continuous: s.Task.Regression, Groups: s.Groups,
+		Extents: task.Extents(s.Set)}
 	if ConfoundsTime(design, false) {
 		warnings = append(warnings, s.TimeWarning())
 	}

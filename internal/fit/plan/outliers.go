@@ -37,7 +37,7 @@ func FitDetector(env device.Env, rows *dataset.Set, stages stage.List, byGroup, 
 // A Rejector finds the rows that lie too far from some training rows. It reads no labels.
 type Rejector struct {
 	conditioning stage.Conditioning
-	detector        *outlier.Detector
+	detector     *outlier.Detector
 	deviations   float64
 }
 

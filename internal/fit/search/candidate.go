@@ -77,7 +77,10 @@ func (c Candidate) scoredBy(held score.Tally, rows plan.Training) Candidate {
 func (c Candidate) loss() float64 { return c.Held.Loss(c.IsBalanced) }
 
 // IsScored reports whether it was tried on held-out rows.
-func (c Candidate) IsScored() bool { return ops.Finite(c.Held.Accuracy()) || ops.Finite(c.Held.R2()) }
+func (c Candidate) IsScored() bool {
+	s := c.Held.Scores(c.IsBalanced)
+	return !s.Accuracy.IsNaN() || !s.R2.IsNaN()
+}
 
 // beats is false for a candidate without a score, and true against one.
 func (c Candidate) beats(other Candidate) bool {

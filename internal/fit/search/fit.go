@@ -95,7 +95,8 @@ func (s *source) spaceFor(c Candidate) (space tangentSpace, counts []int, err er
 		}
 		all, counts = append(all, sizes...), append(counts, len(sizes))
 	}
-	space = tangentSpace{Settings: c.Settings, product: stage.NewProduct(c.Geometry, all, len(c.Members) == 1), enoughForAMean: enoughForSeveral}
+	space = tangentSpace{Settings: c.Settings, product: stage.NewProduct(c.Geometry, all, len(c.Members) == 1),
+		enoughForAMean: enoughForSeveral}
 	if len(c.Members) == 1 {
 		isExact := !c.IsScored() && (c.Recentred || head.IsCurved(c.Metric))
 		space.enoughForAMean = lists.Either(isExact, s.rows.Len(), enoughForOne)

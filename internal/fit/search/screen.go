@@ -13,7 +13,6 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
-	"github.com/spdrmlr/spdrmlr/internal/fit/head"
 	"github.com/spdrmlr/spdrmlr/internal/fit/member"
 	"github.com/spdrmlr/spdrmlr/internal/fit/plan"
 	"github.com/spdrmlr/spdrmlr/internal/fit/stacking"
@@ -34,7 +33,7 @@ type labelling struct {
 
 func newLabelling(rows plan.Training, folds []crossval.Fold, gamma float64) labelling {
 	l := labelling{rows: rows, folds: folds, ridge: stacking.Ridge{AreClasses: !rows.Task.Regression, Gamma: gamma}}
-	l.ridge.Targets, l.ridge.Weights, l.decode = (&head.Problem{Task: rows.Task, Train: rows.Set, Balanced: rows.Plan.IsBalanced}).EncodedTargets()
+	l.ridge.Targets, l.ridge.Weights, l.decode = problemOf(rows, rows.Set, nil).EncodedTargets()
 	if gamma > 0 {
 		l.ridge.People = lists.Partition(rows.Groups)
 	}

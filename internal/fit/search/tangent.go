@@ -124,7 +124,8 @@ func weigh(env device.Env, product *stage.Product, vectors [][]float64, counts [
 	return nil
 }
 
-var errNotFinite = option.LazyError("the tangent vectors are not finite: try %s, or an %s nearer to 0", option.DType.Is("float64"), option.Theta)
+var errNotFinite = option.LazyError("the tangent vectors are not finite: try %s, or an %s nearer to 0", option.DType.Is("float64"),
+	option.Theta)
 
 // withVectors returns the rows with vectors in place of their matrices.
 func withVectors(rows *dataset.Set, vectors [][]float64) *dataset.Set {

@@ -43,7 +43,8 @@ func (c *Covariance) describe(t *Traits) { t.Estimator = &c.Estimator }
 // Check implements Checker.
 func (c *Covariance) Check(_ device.Env, rows *dataset.Set, found *Findings) error {
 	if rows.Matrices != nil && rows.Estimator != "" && c.Estimator != "" && rows.Estimator != c.Estimator {
-		found.Remarks.Add(Remark{"estimator", rows.Len(), fmt.Sprintf("were estimated by %s, but the model's by %s", rows.Estimator, c.Estimator)})
+		found.Remarks.Add(Remark{"estimator", rows.Len(), fmt.Sprintf("were estimated by %s, but the model's by %s", rows.Estimator,
+			c.Estimator)})
 	}
 	return nil
 }

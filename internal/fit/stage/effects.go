@@ -98,7 +98,8 @@ func (r regression) byPerson(groups []string) regression {
 	return regression{means(r.vectors), means(r.confounds), means(r.labels)}
 }
 
-// jamesSteinFactor is 1 − (what noise would give)/(the labels' sum of squares), and 0 unless that sum passes Dempster's test for many features.
+// jamesSteinFactor is 1 − (what noise would give)/(the labels' sum of squares), and 0 unless that sum passes Dempster's
+// test for many features.
 func (r regression) jamesSteinFactor() float64 {
 	const significant = 2.5 // standard deviations
 	count := len(r.vectors)

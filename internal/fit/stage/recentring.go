@@ -112,7 +112,8 @@ func (r *Recentring) WithGroup(env device.Env, group string, rows *dataset.Set) 
 func (r *Recentring) withMeans(groups []string, means [][]float64) *Recentring {
 	names, all := r.adding(groups, means, r.Means)
 	stacked := device.Stack(all, len(all), linalg.Side(all[0]))
-	return &Recentring{GroupIndex: GroupIndex{Groups: names, Sites: r.Sites}, Units: r.Units, Spread: r.Spread, Means: stacked, Centre: r.Centre}
+	return &Recentring{GroupIndex: GroupIndex{Groups: names, Sites: r.Sites}, Units: r.Units, Spread: r.Spread, Means: stacked,
+		Centre: r.Centre}
 }
 
 // Transform implements Stage.

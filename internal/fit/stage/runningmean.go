@@ -45,7 +45,9 @@ func runningMeanOfMatrices(env device.Env, centre []float64) (*RunningMean, erro
 }
 
 // RunningMean implements Tangential.
-func (p *Product) RunningMean() *RunningMean { return p.runningMeanFrom(func(*dataset.Set) int { return 0 }) }
+func (p *Product) RunningMean() *RunningMean {
+	return p.runningMeanFrom(func(*dataset.Set) int { return 0 })
+}
 
 // RunningMean implements Tangential.
 func (r *RecentredProduct) RunningMean() *RunningMean {

@@ -72,8 +72,8 @@ func (s Spread) rowsToJudge(group []int, found *Findings) []int {
 	return lists.Pick(group, lists.Sample(len(group), enough, 0))
 }
 
-// isOtherSubject reports whether some recentred matrices, given by their logarithms, have a mean that is about as far from the stored one as
-// another subject's would be. The squared distance must exceed the sum of what three innocent causes could add to it.
+// isOtherSubject reports whether some recentred matrices, given by their logarithms, have a mean that is about as far from
+// the stored one as another subject's would be. The squared distance must exceed the sum of what three innocent causes could add to it.
 func (s Spread) isOtherSubject(logs [][]float64) bool {
 	const (
 		// A subject's own mean lies at 0 and another's at Apart, so the line is drawn halfway. Where subjects are so alike that this is less
@@ -82,7 +82,8 @@ func (s Spread) isOtherSubject(logs [][]float64) bool {
 		// By chance the mean of k rows lies at variance/k, times a χ² over its degrees. With six or more, that passes 2.5 once in fifty.
 		chance = 2.5
 		// Rows of only some classes lack the variance between the classes, and lie that far off the mean on average. Those of one class
-		// may lie twice as far, which is 4 in squares. A few rows' variance falls 30% short by chance, so only what is missing beyond that counts.
+		// may lie twice as far, which is 4 in squares. A few rows' variance falls 30% short by chance, so only what is missing
+		// beyond that counts.
 		oneClass, usualShortfall = 4, 0.3
 	)
 	if len(logs) == 0 {

@@ -16,6 +16,8 @@ import (
 // session, sessions of one label within their group, and groups of the same structure exchange all their labels. So
 // subjects with one label each are shuffled among each other, and subjects with several labels are shuffled within
 // themselves.
+//
+// If the spans of two classes alternate with no pause, drift makes the test err on the safe side.
 type Shuffler struct {
 	design Design
 	// exchangeable lists the sets of groups that have the same structure.

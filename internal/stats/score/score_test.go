@@ -22,23 +22,12 @@ func TestScoresOfAKnownTable(t *testing.T) {
 	assert.InDelta(t, 0.5, float64(Of([]Outcome{withMargin(0, 1), withMargin(1, 1)}).AUC), 0, "a tie counts half")
 }
 
-func TestTalliesAddUpToTheScores(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	var classified, regressed []Outcome
-	for range 50 {
-		truth := 1e9 + random.NormFloat64()
-		classified = append(classified, withMargin(random.IntN(2), random.NormFloat64()))
-		regressed = append(regressed, Regressed([]float64{truth}, []float64{truth + random.NormFloat64()}))
-	}
-	inParts := func(outcomes []Outcome) (sum Tally) {
-		for part := range slices.Chunk(outcomes, 7) {
-			sum.Add(TallyOf(part))
-		}
-		return sum
-	}
-	assert.InDelta(t, float64(Of(classified).LogLoss), inParts(classified).Loss(false), 1e-12)
-	assert.InDelta(t, float64(Of(classified).Accuracy), inParts(classified).Accuracy(), 1e-12)
-	assert.InDelta(t, float64(Of(regressed).R2), inParts(regressed).R2(), 1e-6)
+func TestATallyMayGiveEveryClassTheSameSay(t *testing.T) {
+	right, wrong := withMargin(0, -2), withMargin(1, -2)
+	tally := TallyOf([]Outcome{right, right, right, wrong})
+	assert.InDelta(t, (3*right.Loss+wrong.Loss)/4, tally.Loss(false), 1e-12)
+	assert.InDelta(t, (right.Loss+wrong.Loss)/2, tally.Loss(true), 1e-12)
+	assert.True(t, math.IsNaN(Tally{}.Loss(false)))
 }
 
 func TestNaNNeverWins(t *testing.T) {
@@ -46,7 +35,7 @@ func TestNaNNeverWins(t *testing.T) {
 	assert.InDelta(t, 0.5, PValue(0.9, []float64{0.5, math.NaN(), 0.3}), 0)
 	constant := []Outcome{Regressed([]float64{1}, []float64{1}), Regressed([]float64{1}, []float64{2})}
 	assert.True(t, math.IsNaN(float64(Of(constant).R2)))
-	assert.True(t, math.IsNaN(TallyOf(constant).R2()))
+	assert.True(t, math.IsNaN(TallyOf(constant).Loss(false)))
 }
 
 func allRight(classes []int) []Outcome {
