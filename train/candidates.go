@@ -36,7 +36,7 @@ type Candidate struct {
 
 // A Member is one of the matrices that a model makes of a row, or several of one kind.
 type Member struct {
-	// Kind is plain, oas, csp, mean, waveform, parts, delays, rectified, lines, bands or evoked. Name says in words what it sees.
+	// Kind is one of those that docs/search.md lists. Name says in words what it sees.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	// Share is its weight in the search, from which its penalty L2 follows. All the members' shares sum to 1.

@@ -1,7 +1,8 @@
 //go:build cgo && unix
 
 // Package kernel has the C kernels for the processor. XLA calls them through its FFI, for package solver, and package linalg calls
-// them directly. task.h lists the operations, and vector.h explains the two layouts.
+// them directly. task.h lists the operations, and vector.h explains the two layouts. They also do tall products, covariances
+// and convolutions, which XLA does slowly on a CPU.
 //
 // It imports nothing of this module.
 package kernel

@@ -1,8 +1,7 @@
-// It may import any package but internal/front, models, train and report.
 package member
 
-// Package signal's steps from a trial to a matrix as graphs, so that a gradient can reach the trial. Trials are (batch, channels,
-// time).
+// The steps of package signal, from a trial to a matrix as graphs, so that a gradient can reach the trial.
+// Trials are (batch, channels, time).
 
 import (
 	"slices"

@@ -39,7 +39,8 @@ func TestTextIsEscaped(t *testing.T) {
 }
 
 func TestACellIsNoFormula(t *testing.T) {
-	for cell, want := range map[string]string{"=A1": "'=A1", " @x y": "' @x y", "-1": "-1", "left": "left", "": ""} {
+	assert.Equal(t, "' @x", EscapeCell(" @x"))
+	for cell, want := range map[string]string{"=A1": "'=A1", "-1": "-1", "left": "left", "": ""} {
 		assert.Equal(t, want, EscapeCell(cell))
 	}
 }

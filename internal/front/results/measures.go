@@ -6,13 +6,18 @@ import (
 	"fmt"
 	"strings"
 
+	"gonum.org/v1/gonum/floats/scalar"
+
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/train"
 )
 
 // formatted returns a function that writes a score, multiplied by scale, or a dash if it is NaN.
 func formatted(format string, scale train.Score) func(train.Score) string {
-	return func(s train.Score) string { return lists.Either(s.IsNaN(), "–", fmt.Sprintf(format, scale*s)) }
+	const digits = 10 // Equal scores that were summed in another order would otherwise fall on either side of a tie.
+	return func(s train.Score) string {
+		return lists.Either(s.IsNaN(), "–", fmt.Sprintf(format, scalar.Round(float64(scale*s), digits)))
+	}
 }
 
 var percent, decimal = formatted("%.1f%%", 100), formatted("%.3f", 1)
