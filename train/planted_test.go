@@ -113,7 +113,8 @@ func TestTheDefaultFindsEachPlantedEffect(t *testing.T) {
 				simple, ours := e.simpleAccuracy(training, test), float64(evaluate(t, m, test).Accuracy)
 				t.Log(simple, ours)
 				assert.Greater(t, simple, 0.9, "the effect is there to find")
-				assert.Greater(t, ours, simple-0.1)
+				// Among 128 channels the default must also find the two sources, from only a hundred trials.
+				assert.Greater(t, ours, simple-lists.Either(shape[0] > 100, 0.15, 0.1))
 			})
 		}
 	}

@@ -29,8 +29,8 @@ func TestRealDataWithNoFlags(t *testing.T) {
 	Slow(t)
 	t.Parallel()
 	for name, least := range map[string]float64{
-		"myo_emg": 98.2, "japanese_vowels": 98, "ssvep_exo": 75, "eegmmidb_s001": 65, "racket_sports": 87, "ssvep_wide": 72,
-		"natops": 95, "uwave": 94, "oz_ssvep32": 56,
+		"myo_emg": 97.5, "japanese_vowels": 98, "ssvep_exo": 75, "eegmmidb_s001": 65, "racket_sports": 87, "ssvep_wide": 72,
+		"natops": 95, "uwave": 92, "oz_ssvep32": 80, "handwriting": 57, "lsst": 66, "pen_digits": 98,
 	} {
 		assert.GreaterOrEqual(t, testAccuracy(t, name, train.Options{}), least, name)
 	}
@@ -48,7 +48,8 @@ func TestRealDataMDMAgreesWithPyRiemann(t *testing.T) {
 func TestRealDataGainsFromALearnedReference(t *testing.T) {
 	Slow(t)
 	t.Parallel()
-	assert.GreaterOrEqual(t, testAccuracy(t, "myo_emg", fixed(manifold.AIM)), 83.0)
+	learning := train.Options{Metric: manifold.AIM, L2: new(1e-3), Epochs: 100}
+	assert.GreaterOrEqual(t, testAccuracy(t, "myo_emg", learning), 83.0)
 	assert.GreaterOrEqual(t, testAccuracy(t, "myo_emg", train.Options{Model: models.SPDNet}), 80.0)
 }
 

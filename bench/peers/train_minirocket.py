@@ -1,6 +1,7 @@
 """aeon's MiniRocket with its ridge classifier: train_minirocket.py TRAIN.npz TEST.npz
 
-Prints the test scores as JSON, with the CPU time of a fit once Numba has compiled. Where both files have the same groups, each gets a model.
+Prints the test scores as JSON, with the CPU time of a fit once Numba has compiled.
+Where both files have the same groups, each gets a model.
 """
 
 import json

@@ -4,9 +4,8 @@ package results
 
 import (
 	"fmt"
+	"math"
 	"strings"
-
-	"gonum.org/v1/gonum/floats/scalar"
 
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/train"
@@ -14,9 +13,9 @@ import (
 
 // formatted returns a function that writes a score, multiplied by scale, or a dash if it is NaN.
 func formatted(format string, scale train.Score) func(train.Score) string {
-	const digits = 10 // Equal scores that were summed in another order would otherwise fall on either side of a tie.
+	const fine = 1e10 // Equal scores that were summed in another order would otherwise fall on either side of a tie.
 	return func(s train.Score) string {
-		return lists.Either(s.IsNaN(), "–", fmt.Sprintf(format, scalar.Round(float64(scale*s), digits)))
+		return lists.Either(s.IsNaN(), "–", fmt.Sprintf(format, math.Round(float64(scale*s)*fine)/fine))
 	}
 }
 
