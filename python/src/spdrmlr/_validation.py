@@ -141,7 +141,7 @@ def _source(estimator: Any, arrays: dict[str, Any], protocol: dict[str, Any]) ->
 
 
 def _share(request: Message, jobs: int) -> Message:
-    """Asks which parts are lacking, has joblib do those, and asks again, until there is a result. internal/compute/device has the ledger."""
+    """Asks which parts are lacking, has joblib do those, and asks again, until there is a result. See ledger.go."""
     parts_to_a_job = 4  # so that a lost or slow machine costs little
     request |= Message({"pieces": parts_to_a_job * jobs})
     while pending := (reply := call("cross_validate", request)).body["result"].get("pending"):
