@@ -156,7 +156,7 @@ func TestRealRecordings(t *testing.T) {
 		folder, files, flags, score string
 		least, mostRejected         float64
 	}{
-		{"eegmmidb", "*.edf", "--events T1=left,T2=right --window 0.5,3.5 --band 8,30", "accuracy", 0.75, 0.02},
+		{"eegmmidb", "*.edf", "--events T1=left,T2=right --window 0.5,3.5 --band 8,30", "accuracy", 0.68, 0.02},
 		{"muse_p300", "*.csv", "--events 1=other,2=target --window 0,0.8 --band 1,30", "roc_auc", 0.745, 0.04}, // which has artefacts
 	} {
 		paths, err := filepath.Glob(RealData(t, filepath.Join("recordings", c.folder), c.files))

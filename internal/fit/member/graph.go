@@ -81,7 +81,7 @@ func (s *Step) build(b *Batch, z, x *Node) (_, _ *Node) {
 		// The root has no slope at 0, so a flat channel is kept from it.
 		amplitudes := Sqrt(MaxScalar(ReduceAndKeep(Square(z), ReduceMean, 2), 1e-36))
 		z = Div(z, AddScalar(ReduceAndKeep(amplitudes, ReduceMean, 1), quietest))
-	case Asinh:
+	case Arcsinh:
 		sign := StopGradient(Where(LessThan(z, ZerosLike(z)), Neg(OnesLike(z)), OnesLike(z)))
 		z = Mul(sign, Log(Add(Mul(sign, z), Sqrt(OnePlus(Square(z))))))
 	case ReLU:

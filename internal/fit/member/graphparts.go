@@ -63,7 +63,9 @@ func momentsOf(covariance *Node) (m moments) {
 	m.covariance = covariance
 	m.identity = StopGradient(ops.Keep(ConvertDType(GreaterThan(covariance, ZerosLike(covariance)), covariance.DType()), Equal))
 	m.channels = ops.Trace(m.identity)
-	m.power = Div(ops.Trace(covariance), m.channels)
+	// A part of a trial may be wholly flat. Its identity is then zero, so any power will do.
+	isLive := GreaterThan(m.channels, ZerosLike(m.channels))
+	m.power = Where(isLive, Div(ops.Trace(covariance), MaxScalar(m.channels, 1)), OnesLike(m.channels))
 	m.square = ReduceAndKeep(Square(Div(covariance, m.power)), ReduceSum, 1, 2)
 	return m
 }
@@ -75,7 +77,7 @@ func (m moments) shrunk(numerator *Node) *Node {
 	return Add(Mul(OneMinus(rho), m.covariance), Mul(Mul(rho, m.power), m.identity))
 }
 
-// BuildBlockDiagonal is matrix.BlockDiagonal.
+// BuildBlockDiagonal is linalg.BlockDiagonal.
 func BuildBlockDiagonal(blocks []*Node) *Node {
 	return ops.Join(lists.Map(lists.Range(0, len(blocks)), func(row int) *Node {
 		cells := slices.Repeat([]*Node{ZerosLike(blocks[row])}, len(blocks))

@@ -89,7 +89,7 @@ func (h *onHost) apply(s *Step) {
 			amplitude += math.Sqrt(floats.Dot(row, row)/float64(columns)) / float64(z.Rows)
 		}
 		h.mapRows(func(to, from []float64) { floats.ScaleTo(to, 1/amplitude, from) })
-	case Asinh:
+	case Arcsinh:
 		h.mapRows(func(to, from []float64) {
 			for t, value := range from {
 				to[t] = math.Copysign(math.Log(math.Abs(value)+math.Sqrt(value*value+1)), value)

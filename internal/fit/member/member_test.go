@@ -94,6 +94,21 @@ func TestEveryMemberIsTheSameOnTheHostAndInAGraph(t *testing.T) {
 	}
 }
 
+func TestAFlatPartIsTheSameOnTheHostAndInAGraph(t *testing.T) {
+	trials := noise(1, 20, 6, 30)
+	s, _ := sampleOf(trials, signal.Band{})
+	variants := s.Variants("parts")
+	m := variants[len(variants)-1] // It has the offsets, so a stretch of zeros stays exactly flat.
+	for _, channel := range trials[0] {
+		clear(channel[20:])
+	}
+	got, err := graph.CallOnce(testkit.Named(t, "go"), func(x *graph.Node) *graph.Node {
+		return graph.Concatenate(m.Build(NewBatch(x, layers.Covariance(x), signal.Band{})), 0)
+	}, trials[:1])
+	require.NoError(t, err)
+	testkit.Close(t, slices.Concat(Apply(trialOf(trials[0], signal.Band{}), m)...), tensors.MustCopyFlatData[float64](got), 1e-9)
+}
+
 func TestAMemberSurvivesItsFile(t *testing.T) {
 	trial := trialOf(noise(2, 1, 3, 64)[0], signal.Band{})
 	for _, m := range everyMember(sampleOf(noise(1, 20, 3, 64), signal.Band{})) {

@@ -27,7 +27,7 @@ var rectified = kind{
 			all = append(all, rectify(s, steps.then(&Step{Op: Normalise}), Member{Lag: lag}))
 			if s.hasOffsets() {
 				steps, _ = s.withOffsets(randomFilters)
-				all = append(all, rectify(s, steps.then(&Step{Op: Asinh}), Member{Lag: lag, Variant: withOffsets}))
+				all = append(all, rectify(s, steps.then(&Step{Op: Arcsinh}), Member{Lag: lag, Variant: withOffsets}))
 			}
 		}
 		return all

@@ -41,8 +41,8 @@ const (
 	Clock Op = "clock"
 	// Normalise divides Z by the mean amplitude of its rows.
 	Normalise Op = "normalise"
-	// Asinh and ReLU act on each entry.
-	Asinh, ReLU Op = "asinh", "relu"
+	// Arcsinh and ReLU act on each entry.
+	Arcsinh, ReLU Op = "asinh", "relu"
 )
 
 // These ops set or change X.
@@ -165,7 +165,7 @@ func (s Steps) size(channels int) (side int, err error) {
 			rows, columns, fits = rows+len(step.Matrix), 0, fits && step.width() > 0
 		case Clock:
 			rows, fits = rows+step.Count, fits && step.Count > 0
-		case Normalise, Asinh, ReLU:
+		case Normalise, Arcsinh, ReLU:
 		case Covariance, Moment:
 			side = rows
 		case OAS, Shrink, Lift:
