@@ -86,6 +86,7 @@ func (w *Windowing) String() string {
 // Check returns an error if the rate, the window or the filters are invalid, or too large for that many channels.
 func (w *Windowing) Check(channels int) error {
 	// These limits catch mistakes, such as a window in samples, before they exhaust memory: 2²⁷ numbers take 1 GiB.
+	// Filter banks have a few dozen bands at most, and each band copies every channel.
 	const mostFilters, mostNumbers = 64, 1 << 27
 	rows, samples := channels*max(1, len(w.Band)), (w.Window[1]-w.Window[0])*w.Rate
 	switch {

@@ -34,7 +34,7 @@ type adapting struct {
 	mean   *stage.RunningMean
 }
 
-// A update is one window's effect on the memory, which is kept only if the window is accepted.
+// An update is one window's effect on the history, which is kept only if the window is accepted.
 type update struct {
 	*history
 	time, share float64

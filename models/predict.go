@@ -118,7 +118,7 @@ func (p *predicting) predictEach(set *dataset.Set, options PredictOptions, use f
 		return nil, stage.Refusal(p.result.Faults, set.Len())
 	}
 	p.result.Warnings = p.warnings(set, options)
-	p.result.topics = append(p.remarks.Topics(), lists.Either(p.unseen > 0, "strangers", ""))
+	p.result.topics = append(p.remarks.Topics(), lists.Either(p.unseen > 0, "unseen", ""))
 	return &p.result, nil
 }
 

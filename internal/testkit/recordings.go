@@ -10,10 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/spdrmlr/spdrmlr/dataset"
 	"github.com/spdrmlr/spdrmlr/internal/base/lists"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/data/recording"
 )
 
 // Imagery returns a recording in µV with an event every two seconds, T1 and T2 in turn. For 1.5 s after each, a source of its own
@@ -210,4 +213,16 @@ func Rounded(r *dataset.Recording) *dataset.Recording {
 		return lists.Map(channel, func(value float64) float64 { return math.Round(10*value) / 10 })
 	})
 	return r
+}
+
+// SamplesOf reads all of some channels of a recording that a format has decoded.
+func SamplesOf(t testing.TB, r *recording.Recording, channels ...int) [][]float64 {
+	all := make([][]float64, len(channels))
+	require.NoError(t, r.Read(channels, func(p recording.Piece) error {
+		for i := range all {
+			all[i] = append(all[i], p.Samples[i]...)
+		}
+		return nil
+	}))
+	return all
 }

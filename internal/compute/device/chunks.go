@@ -58,6 +58,7 @@ func (t Target) PartSize(count int) int {
 // RowsAtOnce returns how many rows of that many numbers to copy at a time: about 8 MB, in whole batches, which need no
 // padding.
 func RowsAtOnce(numbersToARow int) int {
+	// 8 MB is small beside any limit of memory, and large beside the cost of a call. Doubling from 16 rows leaves few sizes to compile.
 	const mostNumbers, batch = 1 << 20, 16
 	return batch << max(0, bits.Len(uint(mostNumbers/numbersToARow/batch))-1)
 }

@@ -32,7 +32,7 @@ func iterateQL(d, e, basis []float64) (converged bool) {
 		for sweeps := 0; ; sweeps++ {
 			last, floor := first, epsilon
 			if sweeps > patience { // eigenvalues that are only rounding cannot be found to their own precision
-				floor = 1
+				floor = 1 // so they are found to ε of the whole matrix instead
 			}
 			for last < n-1 && math.Abs(e[last]) > epsilon*(math.Abs(d[last])+math.Abs(d[last+1])+floor) {
 				last++

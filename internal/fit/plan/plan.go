@@ -85,7 +85,7 @@ func Resolve(r Request, f Facts) (p Plan, err error) {
 		return p, err
 	}
 	if p.InBatches && !f.exceedsMemory() && f.People > 1 && !f.HasOnlyFiles && r.Personal == Auto && r.Searches() {
-		p.warnf("training in mini-batches gives known subjects no means or classifiers of their own; for those, %s", f.toFitInMemory())
+		p.warnf("with mini-batches, subjects are not recentred and get no personal classifiers; to have those, %s", f.toFitInMemory())
 	}
 	err = p.resolveEmbedding()
 	p.resolveRows()

@@ -16,6 +16,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/base/person"
 	"github.com/spdrmlr/spdrmlr/internal/compute/device"
 	"github.com/spdrmlr/spdrmlr/internal/compute/linalg"
+	"github.com/spdrmlr/spdrmlr/internal/fit/riemann"
 	"github.com/spdrmlr/spdrmlr/manifold"
 )
 
@@ -62,7 +63,7 @@ func (g *GroupNorm) squaredDistances(env device.Env, rows *dataset.Set) ([]float
 	if err != nil {
 		return nil, err
 	}
-	logs, err := logsOf(env, recentred.Matrices)
+	logs, err := riemann.Logarithms(env, recentred.Matrices, nil)
 	return lists.Map(logs, func(v []float64) float64 { return floats.Dot(v, v) }), err
 }
 
@@ -77,15 +78,12 @@ func (*GroupNorm) Name() string { return "batch_norm" }
 // Arrays implements WithArrays.
 func (g *GroupNorm) Arrays() map[string]*device.Array { return g.Recentring.Arrays() }
 
-// Known implements Recentrer.
-func (g *GroupNorm) Known() []string { return g.Recentring.Known() }
-
 // Serves implements Selective.
 func (g *GroupNorm) Serves(rows *dataset.Set) []bool { return g.Recentring.Serves(rows) }
 
 // Size implements Stage.
 func (g *GroupNorm) Size(n int) (int, error) {
-	if !(g.Scale > 0) || slices.ContainsFunc(g.Known(), func(name string) bool { return !(g.Variances[name] >= 0) }) {
+	if !(g.Scale > 0) || slices.ContainsFunc(g.Recentring.Groups, func(name string) bool { return !(g.Variances[name] >= 0) }) {
 		return 0, errors.New("the batch norm has no scale")
 	}
 	return g.Recentring.Size(n)
@@ -114,7 +112,7 @@ func (g *GroupNorm) Check(env device.Env, rows *dataset.Set, found *Findings) er
 
 func (g *GroupNorm) power(id person.ID) float64 {
 	const epsilon = 1e-5 // as in layers.BatchNorm
-	return g.Scale / math.Sqrt(g.Variances[g.Known()[g.Recentring.placeOf(id)]]+epsilon)
+	return g.Scale / math.Sqrt(g.Variances[g.Recentring.Groups[g.Recentring.placeOf(id)]]+epsilon)
 }
 
 // Transform implements Stage.
@@ -159,7 +157,7 @@ func (p *PooledNorm) Arrays() map[string]*device.Array { return p.Norm.Arrays() 
 
 // Size implements Stage.
 func (p *PooledNorm) Size(n int) (int, error) {
-	if !slices.Equal(p.Norm.Known(), []string{WholeSet}) {
+	if !slices.Equal(p.Norm.Recentring.Groups, []string{WholeSet}) {
 		return 0, errors.New("the batch norm has no mean")
 	}
 	return p.Norm.Size(n)

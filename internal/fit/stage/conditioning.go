@@ -190,8 +190,10 @@ func (s *Conditioner) ForDetector(env device.Env, rows *dataset.Set, found *Find
 	if err != nil {
 		return nil, err
 	}
-	conditioned, err := s.Transform(env, rows)
-	if err == nil && found != nil {
+	var conditioned *dataset.Set
+	if found == nil {
+		conditioned, err = s.Transform(env, rows)
+	} else {
 		conditioned, err = s.Mend(env, rows, found)
 	}
 	if err != nil {

@@ -23,9 +23,6 @@ type GroupIndex struct {
 	index   person.Index
 }
 
-// Known implements Recentrer.
-func (r *GroupIndex) Known() []string { return r.Groups }
-
 // placeOf returns someone's place among the Groups, or −1.
 func (r *GroupIndex) placeOf(id person.ID) int {
 	r.indexed.Do(func() { r.index = person.NewIndex(r.Groups) })

@@ -44,7 +44,7 @@ func FitRecentring(env device.Env, training *dataset.Set) (Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	logs, err := logsOf(env, sample.Matrices)
+	logs, err := riemann.Logarithms(env, sample.Matrices, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func (r *Recentring) Check(env device.Env, rows *dataset.Set, found *Findings) e
 		if err != nil {
 			return false, err
 		}
-		logs, err := logsOf(env, recentred.Matrices)
+		logs, err := riemann.Logarithms(env, recentred.Matrices, nil)
 		return r.Spread.isOtherSubject(logs), err
 	})
 }

@@ -46,13 +46,6 @@ func somePairs(groups int) [][2]int {
 	return lists.Map(lists.Sample(groups, enough, 0), func(i int) [2]int { return [2]int{i, (i + groups/2) % groups} })
 }
 
-func logsOf(env device.Env, matrices [][]float64) ([][]float64, error) {
-	if len(matrices) == 0 {
-		return nil, nil
-	}
-	return riemann.Logarithms(env, matrices, nil)
-}
-
 // scatter returns the squared distance of two or more matrices' mean from the identity, and their variance, from their logarithms.
 func scatter(logs [][]float64) (offset, variance float64) {
 	mean, count := linalg.Average(logs), float64(len(logs))

@@ -56,8 +56,6 @@ type (
 	Recentrer interface {
 		Stage
 		Selective
-		// Known lists the groups.
-		Known() []string
 		// WithGroup returns a copy that holds the mean of some rows too, as a group's.
 		WithGroup(env device.Env, group string, rows *dataset.Set) (Stage, error)
 	}

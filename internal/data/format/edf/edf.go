@@ -85,13 +85,13 @@ func Annotate(target *recording.Recording, file *io.SectionReader, source string
 	later := h.start.Sub(target.Start).Seconds()
 	switch {
 	case h.start.IsZero() || target.Start.IsZero():
-		later = 0
+		later = 0 // Without both start times, the two files can only be taken to start together.
 	case later > target.Seconds() || -later > target.Seconds() && !slices.ContainsFunc(r.Spans, func(s recording.Span) bool {
 		return s.Time+s.Duration > -later // The recording may have been cropped from a longer one.
 	}):
 		target.Warn("by their headers, it and %s start at times that are far apart. They are taken to start together; check that they "+
 			"belong to each other", source)
-		later = 0
+		later = 0 // A shift that large would leave no event in the recording.
 	case later != 0:
 		target.Warn("by their headers, %s starts %g s %s than it does, so the events are moved by that", source, math.Abs(later),
 			lists.Either(later > 0, "later", "earlier"))

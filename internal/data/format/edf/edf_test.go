@@ -36,7 +36,7 @@ func TestSamplesAndAnnotationsAreReadFromEDFAndBDF(t *testing.T) {
 		assert.Equal(t, []string{"C3"}, r.Names())
 		assert.Equal(t, "µV", r.Channels[0].Unit)
 		assert.Equal(t, []recording.Span{{Name: "fermé", Time: 0.5, Duration: 0.5}}, r.Spans)
-		assert.InDeltaSlice(t, file.Signals[0].Samples, samplesOf(t, r, 0)[0], 1e-9)
+		assert.InDeltaSlice(t, file.Signals[0].Samples, testkit.SamplesOf(t, r, 0)[0], 1e-9)
 	}
 }
 
@@ -51,7 +51,7 @@ func TestOnlyADiscontinuousFileHasGaps(t *testing.T) {
 func TestALastRecordThatIsCutShortIsLeftOut(t *testing.T) {
 	data := twoSeconds().Bytes()
 	r := open(t, data[:len(data)-1])
-	assert.Len(t, samplesOf(t, r, 0)[0], 2)
+	assert.Len(t, testkit.SamplesOf(t, r, 0)[0], 2)
 	testkit.WarnedOnce(t, r.Warnings, "cut short")
 }
 
@@ -61,15 +61,4 @@ func TestTextThatStartsWithAZeroIsNotEDF(t *testing.T) {
 
 func sectionOf(content string) *io.SectionReader {
 	return io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))
-}
-
-func samplesOf(t *testing.T, r *recording.Recording, channels ...int) [][]float64 {
-	all := make([][]float64, len(channels))
-	require.NoError(t, r.Read(channels, func(p recording.Piece) error {
-		for i := range all {
-			all[i] = append(all[i], p.Samples[i]...)
-		}
-		return nil
-	}))
-	return all
 }

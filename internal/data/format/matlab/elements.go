@@ -13,6 +13,7 @@ import (
 	"github.com/spdrmlr/spdrmlr/internal/data/format"
 )
 
+// The numbers in this file are fixed by MathWorks' "MAT-File Format". A tag is an element's type and its length, of 4 bytes each.
 const tagBytes = 8
 
 // The types of element that are not numbers.

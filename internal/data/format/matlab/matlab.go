@@ -21,11 +21,11 @@ import (
 const Magic = "MATLAB 5"
 
 const (
-	headerBytes = 128
-	maxNesting  = 32 // The reader recurses, so a damaged file must not nest without end.
+	headerBytes = 128 // The format fixes it: 116 of text, 8 of an offset, the version and the byte order.
+	maxNesting  = 32  // The reader recurses, so a damaged file must not nest without end.
 )
 
-// The classes of array. Those from double to uint64 are numeric.
+// The classes of array, as the format numbers them. Those from double to uint64 are numeric.
 const (
 	mxCell   = 1
 	mxStruct = 2

@@ -85,7 +85,7 @@ func (h Header) cost() float64 {
 
 // readNumbers decodes a block at a time, so that the raw bytes of a large array are never all in memory.
 func readNumbers(r io.Reader, element format.NumberType, count int, asText bool) (format.Array, error) {
-	const numbersPerBlock = 1 << 13
+	const numbersPerBlock = 1 << 13 // 64 KB of float64, which stays in the processor's cache
 	a := format.Array{Real: make([]float64, 0, count), Epsilon: element.Epsilon()}
 	block := make([]byte, min(count, numbersPerBlock)*element.Bytes)
 	for len(a.Real) < count {

@@ -28,14 +28,14 @@ func TestTheLinesAboveTheSamplesGiveNamesUnitsAndRate(t *testing.T) {
 	} {
 		r := open(t, content)
 		assert.Equal(t, []recording.Channel{{Name: "C3", Unit: "uV", Rate: 250}, {Name: "C4", Unit: "uV", Rate: 250}}, r.Channels)
-		assert.Equal(t, [][]float64{{1.5, 3, 5}, {2, 4.5, 6}}, samplesOf(t, r, 0, 1))
+		assert.Equal(t, [][]float64{{1.5, 3, 5}, {2, 4.5, 6}}, testkit.SamplesOf(t, r, 0, 1))
 	}
 }
 
 func TestOnlyTheLastRowMayBeCutShort(t *testing.T) {
 	rows := strings.Repeat("1.5,2.5,3.5\n", 8)
 	r := open(t, rows+"1.5")
-	assert.Len(t, samplesOf(t, r, 2)[0], 8)
+	assert.Len(t, testkit.SamplesOf(t, r, 2)[0], 8)
 	testkit.WarnedOnce(t, r.Warnings, "last line, 9, is cut short")
 	err := open(t, rows+"1.5\n1.5,2.5,3.5\n").Read([]int{0}, func(recording.Piece) error { return nil })
 	assert.ErrorContains(t, err, "line 9 has too few columns")
@@ -48,15 +48,4 @@ func TestTextWithoutNumbersIsRefused(t *testing.T) {
 
 func sectionOf(content string) *io.SectionReader {
 	return io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))
-}
-
-func samplesOf(t *testing.T, r *recording.Recording, channels ...int) [][]float64 {
-	all := make([][]float64, len(channels))
-	require.NoError(t, r.Read(channels, func(p recording.Piece) error {
-		for i := range all {
-			all[i] = append(all[i], p.Samples[i]...)
-		}
-		return nil
-	}))
-	return all
 }

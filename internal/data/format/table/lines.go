@@ -13,7 +13,7 @@ import (
 // ReadLines reads a table with one row to each line, such as BIDS's. Its header is the first row that has one of the
 // required columns, and there may be no rows below it.
 func ReadLines(file *io.SectionReader, required ...string) (*Table, error) {
-	const mostBytes = 256 << 20
+	const mostBytes = 256 << 20 // A million events, the most that a recording may have, fit at 256 bytes to a line.
 	if file.Size() > mostBytes {
 		return nil, fmt.Errorf("it is larger than %d MB, too large for a table of events, channels or people", mostBytes>>20)
 	}

@@ -15,7 +15,7 @@ import (
 
 // Head returns the whole lines among a file's first bytes, as UTF-8.
 func Head(file *io.SectionReader) (string, error) {
-	const mostBytes = 1 << 18
+	const mostBytes = 1 << 18 // It holds a preamble and a hundred rows of a few hundred channels, which show the layout.
 	data, err := io.ReadAll(io.LimitReader(format.TextReader(file), mostBytes))
 	if err != nil {
 		return "", err
